@@ -1,0 +1,1 @@
+"""Share, continue and roll back DeepSeek Harness sessions with Git."""

@@ -1,0 +1,3 @@
+from dsh_git.cli.main import main
+
+main()

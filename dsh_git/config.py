@@ -1,0 +1,187 @@
+"""The team's policy: `.dsh-git.yaml`. docs/settings.md describes each key."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dsh_git import limits
+from dsh_git.errors import DshGitError
+
+POLICY_FILE = ".dsh-git.yaml"
+
+
+@dataclass(frozen=True)
+class TeamRule:
+    kind: str
+    pattern: str
+
+
+@dataclass(frozen=True)
+class Recipient:
+    name: str
+    key: str
+
+
+@dataclass(frozen=True)
+class Policy:
+    rules: tuple[TeamRule, ...] = ()
+    allow: tuple[str, ...] = field(default=(), repr=False)
+    store: str = "files"
+    subject: str = "Save DSH session {id}"
+    seal: bool = False
+    recipients: tuple[Recipient, ...] = ()
+    tracking: bool = True
+    exclude: tuple[str, ...] = ()
+    scan_interval: int = 30
+    resume_rollback: bool = True
+    rollback_on_delete: bool = True
+    max_files: int = 500_000
+    max_file_size: int = 64 * limits.MIB
+    max_store_size: int = 2 * limits.GIB
+
+
+class _SettingError(Exception):
+    def __init__(self, node: Any, problem: str) -> None:
+        super().__init__(f"line {node.start_mark.line + 1}: {problem}")
+
+
+# The readers take YAML nodes rather than values. Nodes know their line, and keep a scalar as it
+# was typed: an allowed value such as 0123 or 1e10 must not turn into a number.
+
+
+def _text(node: Any) -> str:
+    if node.id != "scalar" or not node.value:
+        raise _SettingError(node, "expected one value")
+    return str(node.value)
+
+
+def _one_of(choices: dict[str, Any]) -> Callable[[Any], Any]:
+    def read(node: Any) -> Any:
+        if (choice := _text(node).lower()) not in choices:
+            raise _SettingError(node, "expected " + " or ".join(list(choices)[:2]))
+        return choices[choice]
+
+    return read
+
+
+def _count(node: Any) -> int:
+    if not re.fullmatch(r"\d{1,15}|\d{1,3}([_,]\d{3}){1,4}", text := _text(node)):
+        raise _SettingError(node, "expected a whole number")
+    return int(re.sub("[_,]", "", text))
+
+
+def _size(node: Any) -> int:
+    if not (match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmg])i?)?b?", _text(node).lower())):
+        raise _SettingError(node, "expected a size such as 64 MiB")
+    return int(float(match[1]) * 1024 ** " kmg".index(match[2] or " "))
+
+
+def _is_empty(node: Any) -> bool:
+    return bool(node.tag == "tag:yaml.org,2002:null")
+
+
+def _list_of(read_item: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
+    def read(node: Any) -> tuple[Any, ...]:
+        items = node.value if node.id == "sequence" else [node]
+        return tuple(read_item(item) for item in items if not _is_empty(item))
+
+    return read
+
+
+def _mapping(node: Any, readers: dict[str, Callable[[Any], Any]], *, complete: bool) -> dict[str, Any]:
+    if node.id != "mapping":
+        raise _SettingError(node, "expected `key: value` lines")
+    values = {}
+    for key, value in node.value:
+        name = _text(key)
+        if name not in readers:
+            raise _SettingError(key, f"unknown key `{name[:40]}` (known: {', '.join(readers)})")
+        if name in values:
+            raise _SettingError(key, f"`{name}` is given twice")
+        values[name] = readers[name](value)
+    if complete and (missing := readers.keys() - values.keys()):
+        raise _SettingError(node, f"`{min(missing)}` is missing")
+    return values
+
+
+def _kind(node: Any) -> str:
+    if not re.fullmatch(r"[a-z]{1,24}(-[a-z]{1,24}){0,7}", kind := _text(node)):
+        raise _SettingError(node, "a kind is lower-case words joined by `-`, such as acme-token")
+    return kind
+
+
+def _pattern(node: Any) -> str:
+    from dsh_git.patterns import linear
+
+    try:
+        matches_nothing = linear(pattern := _text(node), utf8=True).search(b"")
+    except ValueError as error:
+        raise _SettingError(node, f"not an RE2 pattern ({error})") from None
+    if matches_nothing:
+        raise _SettingError(node, "the pattern matches empty text")
+    if "\b" in pattern:
+        raise _SettingError(node, r"in double quotes \b is a backspace; put the pattern in single quotes")
+    return pattern
+
+
+def _rule(node: Any) -> TeamRule:
+    return TeamRule(**_mapping(node, {"kind": _kind, "pattern": _pattern}, complete=True))
+
+
+def _recipient(node: Any) -> Recipient:
+    return Recipient(**_mapping(node, {"name": _text, "key": _text}, complete=True))
+
+
+_flag = _one_of({"true": True, "false": False, "yes": True, "no": False, "on": True, "off": False})
+_SETTINGS: dict[str, Callable[[Any], Any]] = {
+    "version": _one_of({"1": 1}),
+    "rules": _list_of(_rule),
+    "allow": _list_of(_text),
+    "store": _one_of({"files": "files", "ref": "ref"}),
+    "subject": _text,
+    "seal": _flag,
+    "recipients": _list_of(_recipient),
+    "tracking": _flag,
+    "exclude": _list_of(_text),
+    "scan_interval": _count,
+    "resume_rollback": _flag,
+    "rollback_on_delete": _flag,
+    "max_files": _count,
+    "max_file_size": _size,
+    "max_store_size": _size,
+}
+
+
+def parse_policy(data: bytes, source: str = POLICY_FILE) -> Policy:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    hint = "see docs/settings.md"
+    if len(data) > limits.POLICY_BYTES:
+        raise DshGitError(f"{source} is larger than {limits.describe(limits.POLICY_BYTES)}")
+    try:
+        root = YAML(typ="safe", pure=True).compose(data)
+        settings = {} if root is None or _is_empty(root) else _mapping(root, _SETTINGS, complete=False)
+    except _SettingError as error:
+        raise DshGitError(f"{source}, {error}", hint=hint) from None
+    except RecursionError:
+        raise DshGitError(f"{source} is nested too deeply", hint=hint) from None
+    except YAMLError as error:
+        # The library's own message quotes the line, which may hold an allowed value.
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or "not UTF-8 or UTF-16 text"
+        raise DshGitError(
+            f"{source}{f', line {mark.line + 1}' if mark else ''}: {problem}", hint=hint
+        ) from None
+    settings.pop("version", None)
+    return Policy(**settings)
+
+
+def read_policy(root: Path) -> Policy:
+    try:
+        with open(root / POLICY_FILE, "rb") as file:
+            return parse_policy(file.read(limits.POLICY_BYTES + 1))
+    except FileNotFoundError:
+        return Policy()

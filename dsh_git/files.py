@@ -1,0 +1,159 @@
+"""Durable writes and path guards. Every write that must survive a crash goes through here."""
+
+import hashlib
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dsh_git import jsontext, progress
+from dsh_git.errors import DshGitError
+from dsh_git.jsontext import Object
+
+_LOCK_SECONDS = 120
+_GIT_DIRECTORY = re.compile(r"(\.git|git~\d+)[. ]*(:.*)?", re.DOTALL)
+
+
+def sync_directory(path: Path) -> None:
+    if os.name == "nt":  # Windows cannot open a directory, and NTFS journals renames itself.
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_directory(path: Path, mode: int = 0o700) -> None:
+    """Create a directory and its missing parents, all with this mode."""
+    if not path.is_dir():
+        make_directory(path.parent, mode)
+        path.mkdir(mode, exist_ok=True)
+        sync_directory(path.parent)
+
+
+def write_new(path: Path, chunks: Iterable[bytes], mode: int) -> None:
+    """Create a file that must not exist, not even as a symlink, and sync it."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.writelines(chunks)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def staging(path: Path, chunks: Iterable[bytes], mode: int = 0o600) -> Iterator[Path]:
+    """Write beside `path`, and replace it only if the block succeeds."""
+    temporary = path.with_name(f".dsh-git-{os.urandom(6).hex()}.tmp")
+    try:
+        write_new(temporary, chunks, mode)
+        yield temporary
+        rename(temporary, path)
+    except BaseException as error:
+        with suppress(OSError):
+            temporary.unlink()
+        if isinstance(error, OSError) and error.filename in (None, temporary, str(temporary)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+
+
+def write(path: Path, chunks: Iterable[bytes], mode: int = 0o600) -> None:
+    """Replace a file. After a crash it holds the old bytes or the new ones."""
+    with staging(path, chunks, mode):
+        pass
+
+
+def rename(source: Path, target: Path) -> None:
+    os.replace(source, target)
+    sync_directory(target.parent)
+    if source.parent != target.parent:
+        sync_directory(source.parent)
+
+
+def remove(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        path.unlink()
+        sync_directory(path.parent)
+
+
+def write_record(path: Path, record: Object, version: int = 1) -> None:
+    """Store one of our own small JSON files, with the version of its format."""
+    make_directory(path.parent)
+    write(path, [jsontext.dump({"version": version, **record}), b"\n"])
+
+
+def read_record(path: Path, version: int = 1) -> Object | None:
+    try:
+        record: Object = json.loads(path.read_bytes())
+        found = record.pop("version")
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise DshGitError(f"{path} is damaged", hint="restore it from a backup, or move it away") from None
+    if found != version:
+        raise DshGitError(f"{path} was written by a newer dsh-git", hint="upgrade dsh-git")
+    return record
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """An operating-system lock, which dies with its process."""
+    from filelock import FileLock, Timeout
+
+    make_directory(path.parent)
+    lock = FileLock(path, mode=0o600)
+    for _ in range(_LOCK_SECONDS):
+        try:
+            lock.acquire(timeout=1, poll_interval=0.01)
+            break
+        except Timeout:
+            progress.report("Waiting for another dsh-git process")
+    else:
+        raise DshGitError(f"another dsh-git process holds {path}", hint="try again when it has finished")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def read_chunks(path: Path) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        yield from iter(lambda: file.read(1 << 20), b"")
+
+
+def name_for(text: str) -> str:
+    """A file name for any text: safe on every file system, and distinct even where case is folded."""
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:24]
+
+
+def is_git_directory(name: str) -> bool:
+    """Whether some file system would open `.git` under this name (case, NTFS and HFS+ spellings)."""
+    if not name.isascii():
+        name = "".join(char for char in name if unicodedata.category(char) != "Cf")
+    return any(_GIT_DIRECTORY.fullmatch(part) for part in name.casefold().split("\\"))
+
+
+def escape_reason(path: str) -> str | None:
+    """Why a `/`-separated path may not be written inside a worktree, judging by its spelling alone."""
+    parts = path.split("/")
+    if "\0" in path or any(part in ("", ".", "..") for part in parts):
+        return "leaves the worktree"
+    if os.name == "nt" and re.search(r"[\\:]", path):
+        return "leaves the worktree"
+    return "enters .git" if any(map(is_git_directory, parts)) else None
+
+
+def parents(path: str) -> list[str]:
+    """The directories above a `/`-separated path, outermost first."""
+    return [path[: match.start()] for match in re.finditer("/", path)]
+
+
+def symlink_above(root: Path, path: str) -> str | None:
+    return next((parent for parent in parents(path) if os.path.islink(root / parent)), None)
+
+
+def is_within(path: str, scopes: Iterable[str]) -> bool:
+    """Whether a path is one of `scopes` or lies below one. The empty scope is the whole worktree."""
+    return any(not scope or path == scope or path.startswith(scope + "/") for scope in scopes)

@@ -1,0 +1,1 @@
+"""pygit2 and the git command."""

@@ -1,0 +1,79 @@
+"""Running the user's `git`."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from dsh_git.errors import DshGitError
+
+# Git sets these for hooks. A child that inherited them would act on the wrong index or repository.
+_HOOK_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
+
+# An agent can write .git/config, and we may be running outside its sandbox.
+_NO_PROGRAMS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+
+
+class GitError(DshGitError):
+    pass
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    # A replace ref would show a scan other objects than a push sends.
+    return {**inherited, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(extra or {})}
+
+
+def attempt(
+    cwd: Path,
+    *args: str,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    hooks: bool = False,
+    show_progress: bool = False,
+) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            ["git", *(() if hooks else _NO_PROGRAMS), *args],
+            cwd=cwd,
+            input=stdin,
+            stdout=subprocess.PIPE,
+            stderr=None if show_progress else subprocess.PIPE,
+            env=environment(env),
+        )
+    except FileNotFoundError as error:
+        if error.filename != "git":
+            raise
+        raise DshGitError("git was not found on PATH", hint="install Git 2.39 or later") from None
+
+
+def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+    return (result.stderr or b"").decode(errors="replace").strip().removeprefix("fatal: ")
+
+
+def run(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    result = attempt(cwd, *args, stdin=stdin, env=env)
+    if result.returncode:
+        raise GitError(f"git {args[0]} failed: {complaint(result)}")
+    return result.stdout
+
+
+@contextmanager
+def streaming(cwd: Path, *args: str) -> Iterator[IO[bytes]]:
+    """Read a command's output without holding it all. The reader may stop early."""
+    with subprocess.Popen(
+        ["git", *_NO_PROGRAMS, *args],
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=environment(),
+    ) as process:
+        assert process.stdout is not None
+        yield process.stdout
+
+
+def split_paths(output: bytes) -> list[str]:
+    return [os.fsdecode(path) for path in output.split(b"\0") if path]

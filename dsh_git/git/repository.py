@@ -1,0 +1,161 @@
+"""A repository, and what we read from it.
+
+Reading goes through `git`, which understands every object format, ref store and index, and fetches
+what a partial clone lacks.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from dsh_git.errors import DshGitError, UsageError
+from dsh_git.git import command
+
+FILE_MODES = ("100644", "100755")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A path in a tree or in the index."""
+
+    path: str
+    mode: str
+    blob: str
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    git_dir: Path
+    common_dir: Path
+    object_format: str
+    bare: bool
+
+    @property
+    def private_dir(self) -> Path:
+        path = self.common_dir / "dsh"
+        if path.is_symlink():
+            raise DshGitError(f"{path} is a symlink", hint="remove it; the private store must be a directory")
+        return path
+
+    @property
+    def worktree_name(self) -> str:
+        """Empty for the main worktree. Unlike its path, this survives a move."""
+        return "" if self.git_dir == self.common_dir else self.git_dir.name
+
+    def worktree_named(self, name: str) -> "Repository | None":
+        if name == self.worktree_name:
+            return self
+        found = (find(path) for path in self.worktrees() if path.is_dir())
+        siblings = (repo for repo in found if repo and not repo.bare and repo.common_dir == self.common_dir)
+        return next((repo for repo in siblings if repo.worktree_name == name), None)
+
+    def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        return command.run(self.root, *args, stdin=stdin, env=env)
+
+    def text(self, *args: str) -> str:
+        return os.fsdecode(self.git(*args)).rstrip("\n")
+
+    def maybe(self, *args: str) -> str | None:
+        """A command's output, or None if it fails."""
+        result = command.attempt(self.root, *args)
+        return None if result.returncode else os.fsdecode(result.stdout).rstrip("\n")
+
+    def plain(self, *args: str) -> str:
+        """A command's output under the user's settings alone, with their hooks left on."""
+        return os.fsdecode(command.attempt(self.root, *args, hooks=True).stdout).rstrip("\n")
+
+    def config(self, key: str) -> str | None:
+        return self.maybe("config", "--get", key)
+
+    def commit_id(self, revision: str) -> str | None:
+        return self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.maybe("merge-base", "--is-ancestor", "--end-of-options", older, newer) is not None
+
+    def worktrees(self) -> list[Path]:
+        fields = command.split_paths(self.git("worktree", "list", "--porcelain", "-z"))
+        listed = [Path(field.removeprefix("worktree ")) for field in fields if field.startswith("worktree ")]
+        return list(dict.fromkeys([self.root, *(path.resolve() for path in listed)]))
+
+    def relative(self, path: Path) -> str:
+        """A path as Git spells it. The last component may be a symlink, and is not followed."""
+        absolute = Path(os.path.abspath(path))
+        if absolute.resolve() == self.root:
+            return ""
+        located = absolute.parent.resolve() / absolute.name
+        if not located.is_relative_to(self.root):
+            raise UsageError(f"{path} is outside the worktree {self.root}")
+        return located.relative_to(self.root).as_posix()
+
+    def tree(self, revision: str, *paths: str) -> list[Entry]:
+        output = self.git("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", revision, "--", *paths)
+        rows = (row.split("\t", 1) for row in command.split_paths(output))
+        return [Entry(path, facts.split()[0], facts.split()[2]) for facts, path in rows]
+
+    def open_blob(self, blob: str) -> AbstractContextManager[IO[bytes]]:
+        return command.streaming(self.root, "cat-file", "blob", blob)
+
+    def blob_sizes(self, blobs: Iterable[str]) -> dict[str, int]:
+        stdin = "".join(f"{blob}\n" for blob in blobs).encode()
+        rows = self.git("cat-file", "--batch-check", stdin=stdin).decode().splitlines() if stdin else []
+        return {row[0]: int(row[2]) for row in map(str.split, rows) if row[1] == "blob"}
+
+    def read_objects(self, names: Iterable[str]) -> dict[str, bytes]:
+        """The contents of the named objects that exist, in one process."""
+        wanted = list(dict.fromkeys(names))
+        if not wanted:
+            return {}
+        output = self.git("cat-file", "--batch", "-z", stdin=b"".join(os.fsencode(n) + b"\0" for n in wanted))
+        found, position = {}, 0
+        for name in wanted:
+            if output.startswith(missing := os.fsencode(name) + b" missing\n", position):
+                position += len(missing)
+                continue
+            start = output.index(b"\n", position) + 1
+            last_word = output[position:start].split()[-1]
+            position = start
+            if last_word.isdigit():
+                found[name] = output[start : start + int(last_word)]
+                position += int(last_word) + 1
+        return found
+
+    def blob_id(self, chunks: Iterable[bytes], size: int) -> str:
+        digest = hashlib.new(self.object_format, b"blob %d\0" % size)
+        for chunk in chunks:
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def tracked_paths(self) -> set[str]:
+        return set(command.split_paths(self.git("ls-files", "-z")))
+
+
+def find(start: Path) -> Repository | None:
+    facts = ("--absolute-git-dir", "--git-common-dir", "--show-object-format", "--is-bare-repository")
+    result = command.attempt(
+        start, "rev-parse", "--path-format=absolute", *facts, "--show-toplevel", env={"LC_ALL": "C"}
+    )
+    lines = os.fsdecode(result.stdout).split("\n")[:-1]
+    if len(lines) < len(facts):
+        if b"not a git repository" in result.stderr:
+            return None
+        raise command.GitError(command.complaint(result))
+    git_dir, common_dir, object_format, _, *top = lines
+    # Git prints no top level in a bare repository or inside .git, where server hooks run.
+    root = Path(top[0] if top else git_dir).resolve()
+    return Repository(root, Path(git_dir).resolve(), Path(common_dir).resolve(), object_format, bare=not top)
+
+
+def require(start: Path) -> Repository:
+    repo = find(start)
+    if repo is None or repo.bare:
+        raise DshGitError(
+            f"{start} is not in a Git repository's worktree",
+            hint="change into your project, or run `git init`",
+        )
+    return repo

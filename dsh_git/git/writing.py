@@ -1,0 +1,120 @@
+"""Writing objects and refs durably, without touching the index or a branch.
+
+pygit2 does it where it can. It cannot open SHA-256 or reftable repositories, so those get plumbing.
+"""
+
+import io
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from dsh_git.errors import DshGitError
+from dsh_git.git import command
+from dsh_git.git.repository import Repository
+
+_FSYNC = {"GIT_CONFIG_PARAMETERS": "'core.fsync=all'"}
+
+
+class RefMovedError(DshGitError):
+    """Another process updated the ref first."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    email: str
+
+
+def identity(repo: Repository) -> Identity:
+    """The user's Git identity, or a fixed one of ours. Never a guess from the machine's name."""
+    ident = repo.maybe("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT") or ""
+    name, _, rest = ident.partition(" <")
+    email = rest.partition(">")[0]
+    return Identity(name, email) if name and email else Identity("dsh-git", "dsh-git@localhost")
+
+
+class Writer(Protocol):
+    def blob(self, data: bytes) -> str: ...
+
+    def blob_from_file(self, path: Path) -> str: ...
+
+    def commit(self, ref: str | None, parent: str | None, files: Mapping[str, str], message: str) -> str:
+        """Commit these blobs by name. `ref` moves only if it still points at `parent`."""
+
+
+class _Library:
+    def __init__(self, repo: Repository) -> None:
+        import pygit2
+
+        pygit2.settings.enable_fsync_gitdir(True)
+        self._library = pygit2.Repository(str(repo.common_dir))
+        author = identity(repo)
+        self._signature = pygit2.Signature(author.name, author.email)
+
+    def blob(self, data: bytes) -> str:
+        return str(self._library.create_blob(data))
+
+    def blob_from_file(self, path: Path) -> str:
+        with io.FileIO(path) as file:  # create_blob_fromdisk would convert line ends.
+            return str(self._library.create_blob_fromiobase(file))
+
+    def commit(self, ref: str | None, parent: str | None, files: Mapping[str, str], message: str) -> str:
+        import pygit2
+
+        tree = self._library.TreeBuilder()
+        for name, blob in files.items():
+            tree.insert(name, pygit2.Oid(hex=blob), pygit2.enums.FileMode.BLOB)
+        parents = [pygit2.Oid(hex=parent)] if parent else []
+        who = self._signature
+        commit = self._library.create_commit(None, who, who, message, tree.write(), parents)
+        try:
+            if ref and parent:
+                self._library.create_commit(ref, who, who, message, tree.write(), parents)
+            elif ref:
+                self._library.references.create(ref, commit)
+        except (pygit2.GitError, OSError, ValueError) as error:
+            raise RefMovedError(f"could not update {ref}: {error}", hint="run the command again") from None
+        return str(commit)
+
+
+class _Plumbing:
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        author = identity(repo)
+        self._env = dict(_FSYNC)
+        for role in ("AUTHOR", "COMMITTER"):
+            self._env |= {f"GIT_{role}_NAME": author.name, f"GIT_{role}_EMAIL": author.email}
+
+    def _git(self, *args: str, stdin: bytes = b"") -> str:
+        return self._repo.git(*args, stdin=stdin, env=self._env).decode().strip()
+
+    def blob(self, data: bytes) -> str:
+        return self._git("hash-object", "-w", "--stdin", stdin=data)
+
+    def blob_from_file(self, path: Path) -> str:
+        return self._git("hash-object", "-w", "--no-filters", "--", str(path))
+
+    def commit(self, ref: str | None, parent: str | None, files: Mapping[str, str], message: str) -> str:
+        rows = "".join(f"100644 blob {blob}\t{name}\0" for name, blob in files.items())
+        tree = self._git("mktree", "-z", stdin=os.fsencode(rows))
+        parents = ["-p", parent] if parent else []
+        commit = self._git("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
+        if ref:
+            move_ref(self._repo, ref, commit, parent)
+        return commit
+
+
+def writer(repo: Repository) -> Writer:
+    if repo.object_format != "sha1" or repo.config("core.repositoryFormatVersion") != "0":
+        return _Plumbing(repo)  # Version 1 means extensions, and libgit2 knows only some.
+    return _Library(repo)
+
+
+def move_ref(repo: Repository, ref: str, new: str | None, old: str | None) -> None:
+    """Compare and swap. None stands for a ref that does not exist."""
+    change = (ref, new) if new else ("-d", ref)
+    result = command.attempt(repo.root, "update-ref", *change, old or "", env=_FSYNC)
+    if result.returncode:
+        raise RefMovedError(f"could not update {ref}: {command.complaint(result)}", hint="run it again")

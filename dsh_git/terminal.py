@@ -1,0 +1,15 @@
+"""Keeping other people's text from acting on a terminal."""
+
+import re
+
+# Controls, bidirectional overrides and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def escape(text: str) -> str:
+    """Spell out control characters, keeping newlines and tabs."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return escape(text).replace("\n", "\\n").replace("\t", "\\t")

@@ -1,0 +1,1 @@
+"""Files that get installed elsewhere: Git hook scripts, the DSH plugin and CI templates."""

@@ -1,0 +1,87 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.clones import Clone
+from tests.support.hosts import releases
+from tests.support.model import Model
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+PROJECT = Path(__file__).parent.parent
+RELEASES = releases()
+IN_CI = bool(os.environ.get("CI"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated_environment(request, tmp_path_factory):
+    """Nothing of the developer's reaches a test: no home, no Git settings, no keys."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(("PIP_", "UV_", "SSL_", "PYTEST_"))
+    }
+    original = dict(os.environ)
+    os.environ.clear()
+    os.environ.update(
+        kept,
+        PATH=f"{Path(sys.executable).parent}{os.pathsep}{original['PATH']}",
+        HOME=str(tmp_path_factory.mktemp("home")),
+        KF_RULE_CACHE_DIR=str(tmp_path_factory.getbasetemp().parent / "scanner-rules"),
+        GIT_CONFIG_NOSYSTEM="1",
+        LC_ALL="C.UTF-8",
+    )
+    os.umask(0o022)
+    return original
+
+
+@pytest.fixture
+def installer_environment(_isolated_environment):
+    """The developer's own settings, for the tests that install packages."""
+    return {**_isolated_environment, "KF_RULE_CACHE_DIR": os.environ["KF_RULE_CACHE_DIR"]}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    clone = Clone(tmp_path / "app")
+    clone.git("init", "-q")
+    clone.commit({"README": "app\n"}, "Start")
+    return clone
+
+
+@pytest.fixture
+def author(repo):
+    """A clone whose origin is the bare repository `../origin.git`."""
+    repo.git("init", "-q", "--bare", "../origin.git")
+    repo.git("remote", "add", "origin", repo.root.parent / "origin.git")
+    repo.git("push", "-q", "-u", "origin", "main")
+    return repo
+
+
+@pytest.fixture
+def model():
+    with Model() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(params=RELEASES, ids=lambda release: release.version)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(params=[one for one in RELEASES if one.format], ids=lambda release: release.version)
+def recent_release(request):
+    """The releases that take our plugin and lock their sessions."""
+    return request.param
+
+
+@pytest.fixture
+def newest():
+    return RELEASES[-1]

@@ -1,0 +1,118 @@
+"""A person's clone, with their own home and DSH home."""
+
+import json
+import os
+import shlex
+import stat
+import subprocess
+from pathlib import Path
+
+from tests.support.logs import Log
+from tests.support.running import Result, run_dsh
+
+
+class Clone:
+    def __init__(self, root, person="author"):
+        self.root = Path(root)
+        self.user_home = self.root.parent / f"{person}-home"
+        self.user_home.mkdir(parents=True, exist_ok=True)
+        self.home = self.user_home / ".dsh"
+        self.root.mkdir(parents=True, exist_ok=True)
+        config = f"[user]\nname = {person}\nemail = {person}@example.com\n[init]\ndefaultBranch = main\n"
+        (self.user_home / ".gitconfig").write_text(config + '[protocol "file"]\nallow = always\n')
+        self.env = {**os.environ, "HOME": str(self.user_home), "DSH_HOME": str(self.home)}
+
+    def run(self, *words, status=0, cwd="", stdin=b"", env=None):
+        done = subprocess.run(
+            [*map(str, words)],
+            cwd=self.root / cwd,
+            env=self.env | (env or {}),
+            input=stdin,
+            capture_output=True,
+        )
+        result = Result(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+        assert status in (None, result.status), result.text
+        return result
+
+    def git(self, *args, **options):
+        return self.run("git", *args, **options).out.rstrip("\n")
+
+    def sh(self, script, **options):
+        return self.run("sh", "-ec", script, **options)
+
+    def dsh(self, *args, status=0, cwd="", env=None, fault=None):
+        result = run_dsh(args, self.root / cwd, self.env | (env or {}), fault)
+        assert status in (None, result.status), result.text
+        return result
+
+    def write(self, contents):
+        for name, content in contents.items():
+            (path := self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def read(self, name):
+        return (self.root / name).read_bytes().decode()
+
+    def exists(self, name):
+        return os.path.lexists(self.root / name)
+
+    def commit(self, contents=None, message="Change", *options):
+        self.write(contents or {})
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message, *options)
+        return self.git("rev-parse", "HEAD")
+
+    def agent(self, session, script="", *, writes=None):
+        """One tracked turn."""
+        if not (self.root / self.git("rev-parse", "--git-common-dir") / "dsh" / "install.json").exists():
+            self.dsh("install", "--no-host")
+        lines = [
+            f"printf %s {shlex.quote(text)} > {shlex.quote('./' + name)}"
+            for name, text in (writes or {}).items()
+        ]
+        return self.dsh("track", session, "--", "sh", "-ec", "\n".join([*lines, script]))
+
+    def session(self, prompt="Please fix it", title="Fix the login bug", **options):
+        """A session in this person's DSH."""
+        log = Log(self.root, title, **options).user(prompt).assistant(["Done", "."])
+        log.store(self.home)
+        return log
+
+    def exports(self):
+        return sorted((self.root / ".dsh-sessions").glob("*"))
+
+    def export(self):
+        (path,) = self.exports()
+        return json.loads(path.read_bytes())
+
+    def tree(self):
+        """Every path outside .git, with its kind, mode and bytes."""
+        found = {}
+        for directory, folders, names in os.walk(self.root):
+            folders[:] = [name for name in folders if name != ".git"]
+            for path in (Path(directory, name) for name in (*folders, *names)):
+                mode = path.lstat().st_mode
+                content = (
+                    os.readlink(path)
+                    if stat.S_ISLNK(mode)
+                    else path.read_bytes()
+                    if stat.S_ISREG(mode)
+                    else None
+                )
+                found[str(path.relative_to(self.root))] = (oct(mode), content)
+        return found
+
+    def objects(self, repository=""):
+        """The contents of every Git object, reachable or not."""
+        return self.git("cat-file", "--batch-all-objects", "--batch", cwd=repository)
+
+    def clone_as(self, person, *options, folder=None):
+        other = Clone(self.root.parent / (folder or person), person)
+        other.git(
+            "clone",
+            "-q",
+            *options,
+            f"file://{self.git('remote', 'get-url', 'origin').removeprefix('file://')}",
+            ".",
+        )
+        return other
