@@ -1,0 +1,1 @@
+"""The only code that knows DSH: its formats, store, registry and patch file."""

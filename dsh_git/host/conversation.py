@@ -1,0 +1,123 @@
+"""A log as people read it: a title, figures, and what was said and done in each turn."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dsh_git.host import streams, tools
+from dsh_git.jsontext import Json, Object, dig, objects
+from dsh_git.session import EventLog, Session
+
+_COUNTED = {
+    "userMessages": "user/message",
+    "assistantMessages": "assistant/message",
+    "toolCalls": "tool/call",
+    "turns": "turn/start",
+}
+
+
+@dataclass(frozen=True)
+class Message:
+    """`role` is user, context, assistant, reasoning, call, result, error or interrupted."""
+
+    turn: int
+    role: str
+    text: str
+    tool: str = ""
+
+
+def title(events: EventLog) -> str:
+    titles = [dig(event, "data", "title") for event in events.select("session/title")]
+    return titles[-1] if titles and isinstance(titles[-1], str) else ""
+
+
+def statistics(events: EventLog) -> dict[str, int]:
+    counts = Counter(events.types)
+    return {"events": len(events), **{name: counts[event_type] for name, event_type in _COUNTED.items()}}
+
+
+def tools_used(events: EventLog) -> dict[str, int]:
+    return dict(Counter(str(dig(call, "data", "name")) for call in events.select("tool/call")).most_common())
+
+
+def first_prompt(events: EventLog) -> str:
+    prompts = (event for event in events.select("user/message") if _is_typed(event))
+    return next((_text(dig(event, "data", "content")) for event in prompts), "")
+
+
+def _is_typed(event: Object) -> bool:
+    return dig(event, "data", "source", "kind") in ("user", None)
+
+
+def _text(content: Json) -> str:
+    if isinstance(content, str):
+        return content
+    parts = (
+        _text(block.get("content", block.get("text", f"[{block.get('type')}]"))) for block in objects(content)
+    )
+    return "\n".join(parts)
+
+
+def _arguments(arguments: Json) -> str:
+    try:
+        fields = (json.loads(arguments) if isinstance(arguments, str) else arguments).items()
+        return "\n".join(
+            f"{key}: {value if isinstance(value, str) else json.dumps(value)}" for key, value in fields
+        )
+    except (ValueError, AttributeError, RecursionError):
+        return str(arguments)
+
+
+def _inherited(session: Session) -> int:
+    """How many events a forked subagent copied from its parent."""
+    if session.header.get("origin") != "subagent":
+        return 0
+    marks = (event for event in session.events.select("session/end-seed") if dig(event, "data", "inherited"))
+    return int(session.header.get("seedLength") or max((event["seq"] for event in marks), default=0))
+
+
+def messages(session: Session) -> Iterator[Message]:
+    turn, first = 0, _inherited(session)
+    shown = ("user/message", "assistant/message", "assistant/attempt", "tool/call", "tool/result")
+    for event in session.events.select("turn/start", *shown):
+        if event["seq"] < first:
+            continue
+        data = event["data"]
+        content = dig(data, "message", "content")
+        match event["type"]:
+            case "turn/start":
+                number = dig(data, "turn")
+                turn = number if type(number) is int else turn + 1
+            case "user/message":
+                yield Message(turn, "user" if _is_typed(event) else "context", _text(dig(data, "content")))
+            case "assistant/message":
+                for block in objects(content):
+                    if block.get("type") in ("text", "reasoning") and block.get("text"):
+                        role = "assistant" if block["type"] == "text" else "reasoning"
+                        yield Message(turn, role, str(block["text"]))
+            case "assistant/attempt":
+                if text := "\n".join("".join(block.pieces) for block in streams.blocks([event])):
+                    yield Message(turn, "interrupted", text)
+            case "tool/call":
+                yield Message(turn, "call", _arguments(dig(data, "arguments")), str(dig(data, "name")))
+            case "tool/result":
+                failed = dig(data, "message", "isError") or any(b.get("isError") for b in objects(content))
+                yield Message(turn, "error" if failed else "result", _text(content))
+
+
+def turns_that_typed(events: EventLog, path: str, line: str) -> Iterator[int]:
+    """The turns in which an edit tool was told to add this line to this file."""
+    for event in events.select("tool/call"):
+        try:
+            arguments = json.loads(event["data"]["arguments"])
+            named = tools.named_path(event["data"]["name"], arguments).replace("\\", "/")
+            new, old = (
+                "\n".join(str(arguments.get(key, "")) for key in keys).splitlines()
+                for keys in (("content", "file_text", "new_string", "new_str"), ("old_string", "old_str"))
+            )
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            continue
+        if f"/{named}".endswith(f"/{path}") and line in new and line not in old:
+            if type(turn := event["data"].get("turn")) is int:
+                yield turn

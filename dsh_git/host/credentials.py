@@ -1,0 +1,32 @@
+"""The keys that the host itself holds."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from dsh_git.errors import DshGitError
+from dsh_git.jsontext import Json
+
+
+def variables(home: Path) -> Iterator[tuple[str, str]]:
+    path = home / ".credentials.yaml"
+    if not path.is_file():
+        return
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        document = YAML(typ="base").load(path.read_bytes())
+    except YAMLError:
+        raise DshGitError(
+            f"{path} is not valid YAML, so its keys cannot be looked for", hint="repair it; DSH needs it too"
+        ) from None
+    yield from _leaves(document, "", is_credential=False)
+
+
+def _leaves(value: Json, name: str, *, is_credential: bool) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _leaves(item, str(key), is_credential=name == "refs" or key == "key")
+    elif isinstance(value, str):
+        # Every entry under `refs` is a credential, whatever its name.
+        yield (f"{name}_SECRET" if is_credential else name), value

@@ -1,0 +1,112 @@
+"""What the host accepts as a header and as an event, in log formats 0, 3 and 4."""
+
+from collections.abc import Iterator
+
+from dsh_git.errors import InvalidDataError
+from dsh_git.jsontext import Json, Object
+
+FORMATS = (0, 3, 4)
+FIRST_RELEASE = {0: "0.1.1", 3: "0.1.5", 4: "0.2.1"}
+
+_EVENT_KEYS = frozenset(("type", "seq", "time", "data", "surfaceOp", "sourceEventSeqs", "ignorable"))
+_PACKED = {"text-chunks": "text-delta", "reasoning-chunks": "reasoning-delta"}
+_PACKED_CALL = "tool-call-chunks"
+_LARGEST_INTEGER = 2**53 - 1
+_LAST_MILLISECOND = 253_402_214_400_000  # The year 9999, where date libraries stop.
+
+
+class UnknownFormatError(InvalidDataError):
+    """Well-formed data from a DSH, or a dsh-git, that this release does not know."""
+
+
+def is_count(value: Json) -> bool:
+    return type(value) is int and 0 <= value <= _LARGEST_INTEGER
+
+
+def is_time(value: Json) -> bool:
+    return is_count(value) and value < _LAST_MILLISECOND
+
+
+def require_known(version: Json) -> None:
+    if not is_count(version):
+        raise InvalidDataError("the session header has no format version")
+    if version not in FORMATS:
+        raise UnknownFormatError(
+            f"unknown DSH log format {version}; this dsh-git reads formats 0, 3 and 4",
+            hint="upgrade dsh-git" if version > FORMATS[-1] else "open the session once in a newer DSH",
+        )
+
+
+def check_header(header: Json) -> None:
+    if not isinstance(header, dict):
+        raise InvalidDataError("the session header is missing")
+    require_known(header.get("version"))
+    if not isinstance(header.get("id"), str) or not header["id"]:
+        raise InvalidDataError("the session header has no id")
+    if not is_time(header.get("createdAt")):
+        raise InvalidDataError("the session header has no valid createdAt")
+    for key in ("cwd", "parentSession", "origin", "agentPreset"):
+        if not isinstance(header.get(key, ""), str):
+            raise InvalidDataError(f"the session header's {key} is not text")
+    for key in ("delegationDepth", "seedLength"):
+        if not is_count(header.get(key, 0)):
+            raise InvalidDataError(f"the session header's {key} is not a count")
+
+
+def check_event(event: Json, seq: int) -> None:
+    if type(event) is not dict or type(event.get("type")) is not str:
+        raise InvalidDataError(f"event {seq} has no type")
+    found = event.get("seq")
+    if type(found) is not int:
+        raise InvalidDataError(f"event {seq} has no seq")
+    if found != seq:
+        raise InvalidDataError(f"gap in seq: expected event {seq}, found {found}")
+    if type(event.get("time")) is not int or "data" not in event:
+        raise InvalidDataError(f"event {seq} lacks its time or data")
+    if len(event) > 4 and not _EVENT_KEYS.issuperset(event):
+        raise InvalidDataError(f"event {seq} has a key that DSH refuses")
+
+
+def logical_events(row: Object) -> Iterator[Object]:
+    """The events that a stored row stands for. It is yielded itself if it needs no expanding."""
+    if "seq0" in row and (row["type"] in _PACKED or row["type"] == _PACKED_CALL):
+        yield from _unpack(row)
+    elif any(isinstance(item, list) for item in row.get("sourceEventSeqs", ())):
+        yield {**row, "sourceEventSeqs": _expand(row["sourceEventSeqs"], row["seq"])}
+    else:
+        yield row
+
+
+def _unpack(row: Object) -> Iterator[Object]:
+    data, time = row["data"], row["time0"]
+    is_call = row["type"] == _PACKED_CALL
+    pieces = data["args" if is_call else "texts"]
+    for offset, (piece, gap) in enumerate(zip(pieces, [0, *data["dt"]], strict=True)):
+        time += gap
+        if is_call:
+            call = {key: data[key] for key in ("id", "name") if key in data}
+            chunk = {"type": "tool-call-delta", "index": data["index"], **call, "argumentsDelta": piece}
+        else:
+            chunk = {"type": _PACKED[row["type"]], "index": data["index"], "text": piece}
+        body = {"turn": data["turn"], "step": data["step"], "chunk": chunk}
+        yield {"type": "assistant/chunk", "seq": row["seq0"] + offset, "time": time, "data": body}
+
+
+def _expand(items: list[Json], own_seq: int) -> list[int]:
+    seqs: list[int] = []
+    for item in items:
+        first, last = item if isinstance(item, list) else (item, item)
+        if not 0 <= first <= last < own_seq or len(seqs) + last - first >= own_seq:
+            raise InvalidDataError(f"event {own_seq} refers to events that do not come before it")
+        seqs.extend(range(first, last + 1))
+    return seqs
+
+
+def inert(event: Object) -> Object:
+    """An event that does nothing, to stand in for one that must go: other events refer to its seq.
+
+    An empty inbox splice is valid anywhere in every format. An unknown type marked `ignorable`
+    would stop a later migration of the log.
+    """
+    data = {"target": "next-turn", "start": 0, "inserted": []}
+    return {"type": "agent/inbox/spliced", "seq": event["seq"], "time": event["time"], "data": data}

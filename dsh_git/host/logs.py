@@ -1,0 +1,139 @@
+"""Reading and encoding one log file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from dsh_git import jsontext, limits
+from dsh_git.compression import frame, zstd
+from dsh_git.errors import InvalidDataError
+from dsh_git.host import formats
+from dsh_git.jsontext import Object
+from dsh_git.session import EventLog, Session
+
+_READ_BYTES = 64 * limits.KIB
+_EVIDENCE_EVENTS = 10
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        if path.suffix != ".zstd":
+            yield from iter(lambda: file.read(_READ_BYTES), b"")
+            return
+        decoder = zstd.ZstdDecompressor()
+        while True:
+            data = b""
+            if decoder.eof:
+                data, decoder = decoder.unused_data, zstd.ZstdDecompressor()
+            if decoder.needs_input and not (data := data or file.read(_READ_BYTES)):
+                return  # A torn last frame is normal: the host may be writing it now.
+            try:
+                yield decoder.decompress(data, limits.MIB)
+            except zstd.ZstdError:
+                # A crash can leave zeros where the last frame was to go.
+                if data and not (data + file.read(limits.EVENT_BYTES)).strip(b"\0"):
+                    return
+                raise InvalidDataError("its compressed data is damaged") from None
+
+
+def lines(path: Path) -> Iterator[bytes]:
+    """Complete lines only. The split is on the newline byte, since text may hold other separators."""
+    pending: list[bytes] = []
+    total = pending_bytes = 0
+    for block in _blocks(path):
+        total += len(block)
+        if total > limits.LOG_BYTES:
+            raise InvalidDataError(f"it expands past the limit of {limits.describe(limits.LOG_BYTES)}")
+        *complete, rest = block.split(b"\n")
+        if complete:
+            complete[0] = b"".join([*pending, complete[0]])
+            pending, pending_bytes = [], 0
+            yield from complete
+        pending.append(rest)
+        pending_bytes += len(rest)
+        if pending_bytes > limits.EVENT_BYTES:
+            raise InvalidDataError(f"an event is over the limit of {limits.describe(limits.EVENT_BYTES)}")
+
+
+def _header(line: bytes | None) -> Object:
+    try:
+        header: Object = jsontext.parse(line or b"")
+    except ValueError:
+        raise InvalidDataError("it does not start with a session header") from None
+    if not isinstance(header, dict) or header.pop("type", None) != "session":
+        raise InvalidDataError("it does not start with a session header")
+    return header
+
+
+def read_header(path: Path) -> Object:
+    """The header as it stands, unchecked, so that a log of an unknown format can still be placed."""
+    return _header(next(lines(path), None))
+
+
+def read(path: Path) -> Session:
+    try:
+        rows = lines(path)
+        header = _header(next(rows, None))
+        formats.check_header(header)
+        events = EventLog()
+        for number, line in enumerate(rows, start=2):
+            _add_row(events, line, number)
+    except InvalidDataError as error:
+        raise type(error)(f"{path}: {error.message}", hint=error.hint) from None
+    return Session(header, events)
+
+
+def _add_row(events: EventLog, line: bytes, number: int) -> None:
+    try:
+        row = jsontext.parse(line)
+        if "seq0" not in row:
+            formats.check_event(row, len(events))
+        for event in formats.logical_events(row):
+            if event is row and "seq0" not in row:
+                events.append_line(row["type"], line.strip())
+            else:
+                formats.check_event(event, len(events))
+                events.append(event)
+    except jsontext.StrictJsonError as error:
+        raise InvalidDataError(f"line {number}: {error}") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InvalidDataError(f"line {number} is damaged") from None
+
+
+def encode(session: Session, *, compressed: bool) -> Iterator[bytes]:
+    header = jsontext.dump({"type": "session", **session.header}) + b"\n"
+    if compressed:
+        yield frame(header)  # The host stops listing sessions if the first frame holds anything else.
+        yield from session.events.frames()
+    else:
+        yield header
+        yield from session.events.blocks()
+
+
+@dataclass(frozen=True)
+class Glance:
+    """`evidence` holds the events that could show part of the title to be a secret."""
+
+    title: str
+    events: int
+    evidence: list[Object]
+
+
+def glance(path: Path) -> Glance:
+    """A log's raw title and length, without parsing the rest."""
+    title, last, evidence = "", b"", list[Object]()
+    try:
+        for last in islice(lines(path), 1, None):
+            if b'"session/title"' in last and (event := jsontext.parse(last))["type"] == "session/title":
+                title = str(event["data"]["title"])
+            elif b'"user/message"' in last and len(evidence) < _EVIDENCE_EVENTS:
+                evidence.append(jsontext.parse(last))
+        if words := [word.encode() for word in re.findall(r"[!#-\[\]-~]{6,}", title) if not word.isalpha()]:
+            mentions = (line for line in lines(path) if any(word in line for word in words))
+            evidence += map(jsontext.parse, islice(mentions, 5 * _EVIDENCE_EVENTS))
+        count = list(formats.logical_events(jsontext.parse(last)))[-1]["seq"] + 1 if last else 0
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError):
+        raise InvalidDataError("an event is damaged") from None
+    return Glance(title, count, evidence)

@@ -1,0 +1,106 @@
+"""Mounting our plugin in `$DSH_HOME/cordis.patch.yml`.
+
+The YAML parser only locates things. The edit is made on the text, so that the user's rows, comments
+and `!!js` tags stay byte for byte.
+"""
+
+import io
+import re
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from dsh_git import files
+from dsh_git.errors import DshGitError
+
+# A missing plugin file would stop the host, so the row turns itself off.
+_ROW = """\
+- insert:
+    - id: dsh-git
+      name: ./dsh-git/plugin.mjs
+      disabled: !!js "!process.getBuiltinModule('node:fs').existsSync(dshHomePath('dsh-git', 'plugin.mjs'))"
+"""
+
+
+def path_in(home: Path) -> Path:
+    return home / "cordis.patch.yml"
+
+
+def _read(home: Path) -> tuple[str, Any]:
+    path = path_in(home)
+    try:
+        text = path.read_bytes().decode() if path.exists() else ""
+        rows = YAML().compose(text.removeprefix("\ufeff"))
+        if rows is not None and rows.id != "sequence" and rows.value:
+            raise ValueError
+    except (YAMLError, ValueError):
+        raise DshGitError(f"{path} is not a YAML list", hint="repair it, or install with --no-host") from None
+    return text, rows if rows is not None and rows.id == "sequence" else None
+
+
+def _child(node: Any, key: str) -> Any:
+    return (
+        next((value for name, value in node.value if name.value == key), None)
+        if node.id == "mapping"
+        else None
+    )
+
+
+def _our_lines(rows: Any) -> range | None:
+    for row in rows.value if rows else ():
+        inserted = _child(row, "insert")
+        for plugin in inserted.value if inserted and inserted.id == "sequence" else ():
+            if (name := _child(plugin, "id")) and name.value == "dsh-git":
+                first = row if len(inserted.value) == 1 else plugin
+                return range(first.start_mark.line, plugin.value[-1][1].end_mark.line + 1)
+    return None
+
+
+def is_mounted(home: Path) -> bool:
+    return _our_lines(_read(home)[1]) is not None
+
+
+def _write(home: Path, text: str) -> None:
+    path = path_in(home).resolve()  # Dotfile managers make it a symlink.
+    try:
+        YAML().compose(text.removeprefix("\ufeff"))
+    except YAMLError:
+        raise DshGitError(
+            f"{path} has a layout that cannot be edited safely", hint=f"edit this row by hand:\n{_ROW}"
+        ) from None
+    files.make_directory(path.parent)
+    files.write(path, [text.encode()], path.stat().st_mode & 0o777 if path.exists() else 0o600)
+
+
+def mount(home: Path) -> None:
+    text, rows = _read(home)
+    if _our_lines(rows) is not None:
+        return
+    indent = 0
+    if rows is not None and not rows.value:
+        shift = text.startswith("\ufeff")
+        text = text[: rows.start_mark.index + shift] + re.sub(
+            r"^\r?\n", "", text[rows.end_mark.index + shift :]
+        )
+    elif rows is not None and rows.flow_style:
+        document, stream = YAML().load(text), io.StringIO()
+        document.fa.set_block_style()
+        YAML().dump(document, stream)
+        text = stream.getvalue()
+    elif rows is not None:
+        indent = rows.start_mark.column
+    row = ("\n" if text and not text.endswith("\n") else "") + textwrap.indent(_ROW, " " * indent)
+    _write(home, text + (row.replace("\n", "\r\n") if "\r\n" in text else row))
+
+
+def unmount(home: Path) -> None:
+    text, rows = _read(home)
+    if (ours := _our_lines(rows)) is None:
+        return
+    rest = "".join(line for number, line in enumerate(re.split(r"(?<=\n)", text)) if number not in ours)
+    remaining = YAML().compose(rest.removeprefix("\ufeff"))
+    # A file with no list in it stops the host.
+    _write(home, rest if remaining is not None and remaining.id == "sequence" else rest + "[]\n")

@@ -1,0 +1,127 @@
+"""The model's output as it was streamed, in pieces that can cut a secret anywhere."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from dsh_git import jsontext
+from dsh_git.jsontext import Json, Object, dig, objects
+from dsh_git.session import EventLog
+
+_STEP_ENDS = ("assistant/message", "step/end", "turn/end")
+_OPAQUE_KEYS = ("replayState", "signature", "thinkingSignature", "encryptedContent", "encrypted_content")
+_BULKY_BYTES = 16 * 1024
+
+Slot = tuple[Any, str | int]
+
+
+@dataclass
+class Block:
+    """The pieces of one text, reasoning or tool-call block, wherever they are stored."""
+
+    slots: list[Slot]
+    pieces: list[str]
+    joined: str = ""
+
+    def join(self) -> None:
+        """Put the whole text in the first piece and nothing in the rest, which every format accepts."""
+        self.joined = "".join(self.pieces)
+        for container, key in self.slots:
+            container[key] = ""
+        container, key = self.slots[0]
+        container[key] = self.joined
+
+    def split_if_unchanged(self) -> None:
+        container, key = self.slots[0]
+        if container[key] == self.joined:
+            for (container, key), piece in zip(self.slots, self.pieces, strict=True):
+                container[key] = piece
+
+
+def replies(events: Iterable[Object]) -> Iterator[list[Object]]:
+    """Events in order, grouped so that one model reply is never divided.
+
+    Format 0 spreads a reply over many events. Every other event forms a group of its own.
+    """
+    group: list[Object] = []
+    for event in events:
+        if not group and event["type"] != "assistant/chunk":
+            yield [event]
+            continue
+        group.append(event)
+        if event["type"] in _STEP_ENDS:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def _records(event: Object) -> list[Object]:
+    data = event["data"]
+    if type(data) is not dict:
+        return []
+    return objects(data["stream"]) if "stream" in data else [data] if "chunk" in data else []
+
+
+def blocks(group: list[Object]) -> list[Block]:
+    found: list[Block] = []
+    open_blocks: dict[tuple[str, str], Block] = {}
+    for event in group:
+        for record in _records(event):
+            chunk = record["chunk"] if type(record.get("chunk")) is dict else record
+            kind = str(chunk.get("type"))
+            if kind == "finish":  # A retry starts its indexes again.
+                open_blocks.clear()
+            for container, key in _slots(chunk):
+                name = (kind.rpartition("-")[0], str(chunk.get("index")))
+                if (block := open_blocks.get(name)) is None:
+                    block = open_blocks[name] = Block([], [])
+                    found.append(block)
+                block.slots.append((container, key))
+                block.pieces.append(container[key])
+    return found
+
+
+def _slots(chunk: Object) -> list[Slot]:
+    for key in ("text", "argumentsDelta"):
+        if type(chunk.get(key)) is str:
+            return [(chunk, key)]
+    pieces = chunk.get("texts", chunk.get("args"))
+    if type(pieces) is not list:
+        return []
+    return [(pieces, index) for index, piece in enumerate(pieces) if type(piece) is str]
+
+
+def opaque_data(group: list[Object]) -> list[Slot]:
+    """Signatures and replay data, which the provider rejects once they or their text have changed."""
+    holders: list[Json] = []
+    for event in group:
+        if event["type"].startswith("assistant/"):
+            message = dig(event, "data", "message")
+            holders += [dig(message, "source"), *objects(dig(message, "content"))]
+            for record in _records(event):
+                holders += [record.get("chunk"), dig(record, "chunk", "block")]
+    return [
+        (holder, key) for holder in holders if type(holder) is dict for key in _OPAQUE_KEYS if key in holder
+    ]
+
+
+def drop_bulky_opaque_data(events: EventLog) -> int:
+    """Encrypted reasoning cannot be scanned, and the host resumes without it. Counts the replies."""
+    stripped: dict[int, Object] = {}
+    count = 0
+    for group in replies(events.select("assistant/chunk", "assistant/attempt", *_STEP_ENDS)):
+        opaque = opaque_data(group)
+        if any(len(jsontext.dump(container[key])) > _BULKY_BYTES for container, key in opaque):
+            count += 1
+            for container, key in opaque:
+                del container[key]
+            stripped |= {event["seq"]: event for event in group}
+    events.replace(stripped)
+    return count
+
+
+def file_view(event: Object) -> str | None:
+    """The text of a file that a `read` result stores line by line."""
+    lines = objects(dig(event, "data", "meta", "lines"))
+    return "\n".join(str(line.get("text", "")) for line in lines) if len(lines) > 1 else None

@@ -1,0 +1,37 @@
+"""What the host's tools can write."""
+
+from dsh_git.jsontext import Json, dig
+
+_PATH_ARGUMENTS = {"write": "file_path", "edit": "file_path", "str_replace_editor": "path"}
+# A subagent's own calls are tracked one by one, so starting it writes nothing.
+_READ_ONLY = frozenset(
+    """
+    read read_image glob grep skill todo_write job_list job_output job_kill create_goal get_goal
+    update_goal exit_plan_mode ask_user_question subagent subagent_fork list_agents send_message
+    interrupt_agent working_directory
+    """.split()
+)
+
+
+def can_write(tool: str, arguments: Json = None) -> bool:
+    """A tool that we do not know can."""
+    if tool == "str_replace_editor" and dig(arguments, "command") == "view":
+        return False
+    return tool not in _READ_ONLY and not tool.startswith(("web_", "session_git_"))
+
+
+def _text(arguments: Json, key: str) -> str:
+    value = dig(arguments, key)
+    return value if isinstance(value, str) and "\0" not in value else ""
+
+
+def named_path(tool: str, arguments: Json) -> str:
+    return _text(arguments, _PATH_ARGUMENTS.get(tool, ""))
+
+
+def shell_command(tool: str, arguments: Json) -> str:
+    return _text(arguments, "command") if tool == "bash" else ""
+
+
+def working_directory(arguments: Json) -> str:
+    return _text(arguments, "workdir")
