@@ -1,0 +1,1 @@
+"""Finding and replacing secrets in JSON values. Nothing here reads or writes a user's files."""

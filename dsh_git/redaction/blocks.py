@@ -1,0 +1,90 @@
+"""Secrets that span lines: private keys and Kubernetes secrets.
+
+Each line is a hit of its own, so that line numbers, diff marks and quotes around it stay as they are.
+"""
+
+import re
+from collections.abc import Iterator
+
+from dsh_git.redaction import shapes, values
+from dsh_git.redaction.hits import Hit, Rule, decode
+
+_REACH = 16 * 1024
+_GAP = 160  # Room for a line's prefix, such as a path and a line number.
+_LONG_RUN = re.compile(rb"\\+[nrt]|(-----(?:BEGIN|END))|((?:[A-Za-z0-9+/]|\\/){40,}+={0,2})")
+_SHORT_LAST_LINES = re.compile(
+    rb"""(?:\\+[nr]|\s)[^\n]{0,120}?(?<![\w+/\\])([A-Za-z0-9+/=]{3,39})"""
+    rb"""(?=["',+ ]*(?:\\+[nr]|\r?\n|\Z|-----END))"""
+)
+_DATA_SECTION = re.compile(rb"(?m)^(?:\d+[:\t] ?)?( *)(?:data|stringData):\r?$")
+_DATA_ENTRY = re.compile(rb"\r?\n(?:\d+[:\t] ?)?( +)[\w.-]{1,253}: *")
+
+
+def _is_key_material(run: bytes) -> bool:
+    return (shapes.looks_random(decode(run)) and not shapes.is_hex(decode(run))) or b"AAAA" in run
+
+
+def _hits(text: bytes, spans: list[tuple[int, int]]) -> Iterator[Hit]:
+    for start, end in spans:
+        yield Hit(
+            start, end, "private-key", whole=b"".join(text[a:b] for a, b in spans[:8]).replace(b"+", b"")
+        )
+
+
+def _after_begin(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    spans: list[tuple[int, int]] = []
+    reach = end + 3 * _GAP  # An encrypted key has header lines first.
+    for run in _LONG_RUN.finditer(text, end, end + _REACH):
+        if run[1] or run.start() > reach:
+            break
+        if run[2] and (spans or _is_key_material(run[2])):
+            spans.append(run.span())
+            reach = run.end() + _GAP
+    position = spans[-1][1] if spans else end
+    footer = text.find(b"-----END", position, position + 2 * _GAP)
+    is_cut = len(text) - position < 80
+    if (spans and footer >= 0) or is_cut:
+        stop = footer + 8 if footer >= 0 else len(text)
+        last = _SHORT_LAST_LINES.finditer(text, position, stop)
+        spans += [line.span(1) for line in last if footer >= 0 or values.is_machine_made(decode(line[1]))]
+    return _hits(text, [span for span in spans if text[span[0] : span[1]] != b"END"])
+
+
+def _before_end(text: bytes, start: int, _: int) -> Iterator[Hit]:
+    """The host keeps only the tail of a long output, so a key can lack its first line."""
+    window = max(0, start - _REACH)
+    window = max(window, text.rfind(b"-----", window, start))
+    if text[max(0, window - 80) : window].rpartition(b"-----")[2].startswith(b"BEGIN"):
+        return iter(())
+    spans: list[tuple[int, int]] = []
+    reach = start
+    for run in reversed([run for run in _LONG_RUN.finditer(text, window, start) if run[2]]):
+        if run.end() < reach - _GAP or not _is_key_material(run[2]):
+            break
+        spans.insert(0, run.span())
+        reach = run.start()
+    if spans:
+        spans += [line.span(1) for line in _SHORT_LAST_LINES.finditer(text, spans[-1][1], start + 8)]
+    return _hits(text, spans)
+
+
+def _kubernetes(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    # kubectl prints keys in alphabetical order, so the data can come before the kind.
+    first = max(0, start - _REACH // 4)
+    first = max(first, text.rfind(b"apiVersion:", first, start))
+    last = text.find(b"apiVersion:", end, end + _REACH // 4)
+    for section in _DATA_SECTION.finditer(text, first, last if last > 0 else end + _REACH // 4):
+        position = section.end()
+        while (entry := _DATA_ENTRY.match(text, position)) and len(entry[1]) > len(section[1]):
+            if not (value := values.read(text, entry.end())) or position > end + _REACH:
+                break
+            if len(value.text) >= 8 and not shapes.is_stand_in(value.text):
+                yield Hit(value.start, value.end, "kubernetes-secret")
+            position = value.end + value.quoted
+
+
+RULES = [
+    Rule(r"-----BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----|Private-Lines: \d+", _after_begin),
+    Rule(r"-----END[A-Z0-9 ]{0,40}PRIVATE KEY", _before_end),
+    Rule(r"kind: Secret\b", _kubernetes),
+]

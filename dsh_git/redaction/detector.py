@@ -1,0 +1,62 @@
+"""Running every rule over a batch of texts."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from dsh_git import limits
+from dsh_git.config import TeamRule
+from dsh_git.patterns import Pattern, linear
+from dsh_git.redaction import assignments, blocks, prose, protocols, providers, tokens
+from dsh_git.redaction.batch import Batch
+from dsh_git.redaction.hits import Hit, Rule
+
+# The more specific first: a value keeps the kind of the first rule that finds it.
+_RULES = [*blocks.RULES, *tokens.RULES, *protocols.RULES, *assignments.RULES, *prose.RULES]
+_IMAGE_DATA = re.compile(rb"data:(?:image|font|audio|video)/[\w.+-]{1,30};base64,[A-Za-z0-9+/]{40,}")
+
+
+@cache
+def _compiled() -> list[tuple[Pattern, Rule]]:
+    return [(linear(rule.trigger), rule) for rule in _RULES]
+
+
+def without_media(text: bytes) -> bytes:
+    """Star out data URIs: enough random base64 matches any short prefix by chance."""
+    return _IMAGE_DATA.sub(lambda uri: uri[0] if b"/svg" in uri[0][:16] else b"*" * len(uri[0]), text)
+
+
+def own_hits(batch: Batch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int, Hit]]:
+    for team_rule in team_rules:
+        yield from _team_hits(batch, team_rule)
+    for trigger, rule in _compiled():
+        for index, start, end in batch.matches(trigger):
+            for hit in rule.read(batch.texts[index], start, end):
+                yield index, hit
+
+
+def provider_hits(batch: Batch) -> Iterator[tuple[int, Hit]]:
+    # Some rules look around a match. Scanning each suspect again, alone, makes the verdict on a text
+    # independent of its neighbours.
+    for index in sorted({batch.locate(hit.start)[0] for hit in providers.find(batch.joined)}):
+        for hit in providers.find(batch.texts[index]):
+            yield index, hit
+
+
+def _team_hits(batch: Batch, rule: TeamRule) -> Iterator[tuple[int, Hit]]:
+    """The secret is the pattern's first group if it has one, else the whole match."""
+    pattern = linear(f"(?m){rule.pattern}", utf8=True)
+    step = limits.TEAM_MATCH_BYTES
+    text, position = batch.joined, 0
+    # RE2 is linear for one match. Finding every match is linear only if each search is bounded.
+    while position < len(text):
+        window_end = position + step
+        for match in pattern.finditer(text, position, min(len(text), window_end + step)):
+            if match.span()[0] >= window_end:
+                break
+            position = match.span()[1]
+            start, end = match.span(1 if pattern.groups and match.span(1)[0] >= 0 else 0)
+            index, offset = batch.locate(start)
+            if (end := min(end - offset, len(batch.texts[index]))) > start - offset:
+                yield index, Hit(start - offset, end, rule.kind)
+        position = max(position, window_end)

@@ -1,0 +1,33 @@
+"""What every rule is, and what it reports."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Hit(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    # For one line of a secret that has several: what all its lines share.
+    whole: bytes = b""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`trigger` is an RE2 pattern that finds candidates quickly, in many texts at once.
+
+    `read` gets one text and the trigger's span in it. It looks a bounded distance around that span,
+    which keeps the whole scan linear.
+    """
+
+    trigger: str
+    read: Callable[[bytes, int, int], Iterable[Hit]]
+
+
+def decode(value: bytes) -> str:
+    return value.decode(errors="replace")
+
+
+def line_before(text: bytes, position: int, reach: int = 200) -> bytes:
+    return text[max(0, position - reach) : position].rpartition(b"\n")[2]

@@ -1,0 +1,35 @@
+"""Secrets that this machine holds, which are matched exactly whatever they look like."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from dsh_git.redaction import names, shapes, values
+from dsh_git.redaction.names import Sensitivity
+
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+|set[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*[=:][ \t]*"""
+    r"""(?:"((?:\\.|[^"\\])*+)"|'([^']*+)'|`([^`]*+)`|([^\r\n]*))""",
+    re.MULTILINE,
+)
+
+
+def dotenv_variables(text: str) -> Iterator[tuple[str, str]]:
+    """Every assignment, with each reading that some dotenv dialect would give it."""
+    for name, double_quoted, single_quoted, backticked, bare in _ASSIGNMENT.findall(text):
+        yield name, single_quoted or backticked or double_quoted or re.split(r"\s#", bare)[0].strip()
+        if "\\" in double_quoted:
+            yield name, re.sub(r"\\(.)", lambda escape: {"n": "\n"}.get(escape[1], escape[1]), double_quoted)
+
+
+def secret_values(variables: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for name, value in variables:
+        sensitivity = names.sensitivity(name)
+        if sensitivity is Sensitivity.RANDOM:
+            if values.is_secret(value, sensitivity):
+                yield value
+        elif sensitivity and len(value) >= (6 if value.isalpha() or value.isdigit() else 4):
+            if not shapes.is_stand_in(value) and "\n" not in value:
+                yield value
+        if login := re.match(r"[\w+.:-]+://[^\s:/]*:(\S{6,})@[^@]*$", value):
+            if not shapes.is_stand_in(login[1]):
+                yield login[1]

@@ -1,0 +1,20 @@
+"""`[REDACTED:<kind>:<n>]`, which takes a secret's place."""
+
+import re
+
+# The kind admits no digits, so that a forged placeholder cannot carry a token past a scan.
+PATTERN = r"\[REDACTED:([a-z]{1,24}(?:-[a-z]{1,24}){0,7}):(\d{1,7})\]"
+_PLACEHOLDER = re.compile(PATTERN.encode())
+
+
+def spell(kind: str, number: int) -> bytes:
+    return f"[REDACTED:{kind}:{number}]".encode()
+
+
+def numbers(text: bytes) -> list[int]:
+    return [int(match[2]) for match in _PLACEHOLDER.finditer(text)]
+
+
+def blank(text: bytes) -> bytes:
+    """Star them out, at the same length, so that no rule takes one for a name or a value."""
+    return _PLACEHOLDER.sub(lambda match: b"*" * len(match[0]), text)

@@ -1,0 +1,112 @@
+"""Passwords and keys told in a sentence, in English or Chinese."""
+
+import re
+from collections.abc import Iterator
+
+from dsh_git.redaction import names, shapes, values
+from dsh_git.redaction.hits import Hit, Rule, decode, line_before
+from dsh_git.redaction.names import Sensitivity
+
+_ENGLISH_LINK = re.compile(
+    rb"""(?i)(?:[ ](?:for|of|on|to|in|at|I|we|you)(?:[ ][\w@.'/:-]{1,40}){1,6}?)?
+    (?:(?:'s|[ ](?:is|was|are|be|to|as|it's|becomes|remains))
+        (?:[ ](?:now|still|just|currently|actually|set[ ]to|changed[ ]to))*
+    |[ ](?:has[ ]been|was|got)[ ](?:set|changed|reset|rotated|updated)[ ]to
+    |[ ]?(?:[:,?-]|->|\xe2\x80\x94|\xe2\x86\x92)(?:[ ]it's|[ ]it[ ]is)?)
+    :?\s{1,3}\**""",
+    re.VERBOSE,
+)
+_CHINESE_LINK = re.compile(
+    r"(?:\*\*|[)\"']|）)?\s{0,2}(?:(?:[\xe4-\xe9][\x80-\xbf]{2}){0,6}(?:是|为|成|用|填|如下|改|输入)|)"
+    r"\s{0,2}(?::|=|：|，)?\**\s{0,3}".encode()
+)
+_LOGIN_PAIR = re.compile(
+    r"(?:\s|:|：|是|为|are|is|with|as|using){0,6}[\w.@-]{2,64}(?: ?/ ?| and |:)".encode()
+)
+_AS_PASSWORD = re.compile(rb"""["'`]?([^\s"'`]{6,128})["'`]?$""")
+_ENDS_SENTENCE = re.compile(r"\Z|[.,;]?\r?\n|[.,;]\s|\.\Z|，|。|；".encode())
+# What is said about a password, as opposed to what it is.
+_DESCRIPTION = re.compile(
+    r".*(ed|ing|ly|ble|ive|ous|ful|less|ent|ant|al|ary|ory|ic|tion)|wrong|correct|incorrect|weak|strong|valid"
+    r"|blank|short|long|secure|insecure|unsafe|known|given|shown|written|chosen|taken|stolen|forgotten|simple"
+    r"|complex|unique|random|necessary|there|below|above|again|right|plaintext|cleartext|bcrypt|scrypt"
+    r"|always|never|either|itself|enough|broken|common|false|stale|ready|login|verify|decrypt|encrypt|unlock"
+    r"|continue|proceed|access|recover|regain|something|anything|nothing|whatever|useless|secret|private"
+)
+
+
+def _rating(word: bytes) -> Sensitivity:
+    rating = names.sensitivity(decode(word).replace(" ", "_"))
+    return rating if rating is Sensitivity.PASSWORD else Sensitivity.TOKEN
+
+
+def _told(text: bytes, position: int, rating: Sensitivity, *, stated: bool) -> Iterator[Hit]:
+    """`stated` means that the sentence says outright that this is the value."""
+    if not (value := values.read(text, position, rb"\*\*$")):
+        return
+    if rating is Sensitivity.PASSWORD:
+        is_word = re.fullmatch(r"[a-z]{6,}|[a-z]+(-[a-z]+){2,}", value.text)
+        ends_sentence = _ENDS_SENTENCE.match(text, value.end)
+        is_plain = is_word and ends_sentence and not _DESCRIPTION.fullmatch(value.text.partition("-")[0])
+        is_literal = value.quoted and text[value.start - 1 : value.start] != b"`"
+        found = stated and (is_plain or is_literal) and values.is_secret(value.text, rating)
+    else:
+        found = stated and len(value.text) >= 10 and values.is_secret(value.text, rating)
+        found = found and not values.is_expression(value.text) and bool(re.search(r"\d.*\d", value.text))
+    if found or values.is_unmistakable(value.text, rating):
+        yield Hit(value.start, value.end, "password" if rating is Sensitivity.PASSWORD else "secret")
+
+
+def _english(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    word, before = text[start:end], line_before(text, start, 60).lower()
+    if word.lower() == b"key" and not re.search(
+        rb"\b(my|our|here's the|here is the|new|use this)( \w+)? $", before
+    ):
+        return
+    if word.lower() == b"pass" and text.startswith((b" to ", b" as ", b" in ", b" on "), end):
+        return  # A verb.
+    if link := _ENGLISH_LINK.match(text, end):
+        is_owned = re.search(rb"\b(my|our|the|his|her|their|whose|its)( [\w-]+){0,3} $|^$", before)
+        stated = bool(is_owned and re.search(rb"(?i)( is| was|'s)( now| still)?:?\s+$", link[0]))
+        is_change = re.search(rb"\b(set|changed?|reset|updated?)\b", before + link[0]) and b" to " in link[0]
+        yield from _told(text, link.end(), _rating(word), stated=stated or bool(is_change))
+    if link := _CHINESE_LINK.match(text, end):
+        if not link[0].isascii():
+            yield from _told(text, link.end(), _rating(word), stated=True)
+
+
+def _chinese(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    if link := _CHINESE_LINK.match(text, end):
+        yield from _told(text, link.end(), _rating(text[start:end]), stated=bool(link[0].strip()))
+
+
+def _login_pair(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """ "Log in as admin / PASSWORD"."""
+    if pair := _LOGIN_PAIR.match(text, end):
+        value = values.read(text, pair.end())
+        if value and "/" not in value.text and not value.text.isdigit():
+            yield from _told(text, pair.end(), Sensitivity.PASSWORD, stated=False)
+
+
+def _named_afterwards(text: bytes, start: int, _: int) -> Iterator[Hit]:
+    """ "Use PASSWORD as the password"."""
+    line = line_before(text, start, 140)
+    if (found := _AS_PASSWORD.search(line)) and values.is_unmistakable(
+        decode(found[1]), Sensitivity.PASSWORD
+    ):
+        if shapes.is_mixed(decode(found[1])) and found[1].isascii():
+            offset = start - len(line)
+            yield Hit(offset + found.start(1), offset + found.end(1), "password")
+
+
+RULES = [
+    Rule(
+        r"(?i)\b(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?:api|access|secret|license) ?key|key)\b",
+        _english,
+    ),
+    Rule(names.CHINESE_HINTS, _chinese),
+    Rule(
+        r"(?i)\b(?:credentials|creds|(?:log|sign)(?:ged)? ?in) |账号密码|用户名和?密码|账号/密码", _login_pair
+    ),
+    Rule(r" (?:as|is) (?:the|my|your|our) (?:\w+ )?pass(?:word|phrase)", _named_afterwards),
+]

@@ -1,0 +1,156 @@
+"""Credentials in URLs, HTTP headers and command lines, where the position gives them away."""
+
+import re
+from collections.abc import Iterator
+
+from dsh_git.redaction import shapes, values
+from dsh_git.redaction.hits import Hit, Rule, decode, line_before
+from dsh_git.redaction.names import Sensitivity
+
+# A raw password may hold @, / and #, so the host is what follows the last @.
+_USER_INFO = re.compile(
+    rb"""([^\s:/"'<>]{0,128}):((?!\d{1,5}(?:[/?#,]|@?\Z))(?:(?!://)[^\s"'`\\]){1,256})@(?=[\w\[$%{<*(/-]|\Z)"""
+)
+_TOKEN_AS_USER = re.compile(rb"([\w.~%-]{20,512})(?::(?:x-oauth-basic)?)?@\w")
+_DRIVER_LOGIN = re.compile(rb"""\b\w{1,64}:([^\s"'`]{3,128})$""")
+_HEADER_VALUE = re.compile(
+    rb"""["'\]]{0,2}[ ]?(?:[:=,]|=>)[ \[]{0,3}[fb]?["'`]?(?:([A-Za-z][\w-]{1,20}) +)?"""
+)
+_CREDENTIAL = re.compile(rb"[\w.~+/=:%|!@#*-]{6,8192}")
+_COOKIE = re.compile(rb"""[ ]?([\w.%$-]{1,80})="?([^\s;"'\\,]{0,4096})"?;?""")
+_SESSION_COOKIE = re.compile(r"(?i)sess|sid|auth|token|jwt|secret|key|login|remember|csrf|xsrf|ticket")
+
+_ARGUMENTS = rb"(?:[^\n|;&]|\\\r?\n){0,600}?"
+_USER = rb"""["']?[^\s:"']{0,128}"""
+# For each program, what stands between its name and the password.
+_COMMANDS = {
+    rb"curl|http|https|xh": _ARGUMENTS
+    + rb"\s(?:-[a-zA-Z]{0,6}[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])"
+    + _USER
+    + b":",
+    rb"mysql\w*|mariadb[\w-]*|7za?|unrar": _ARGUMENTS + rb"\s-p(?=\S)",
+    rb"sshpass": rb" +-p ?",
+    rb"mongo\w*|(?:docker|podman|az|oc|cf|registry) login": _ARGUMENTS + rb"\s-p[ =]",
+    rb"redis-cli|valkey-cli": _ARGUMENTS + rb"\s-a ",
+    rb"sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|zip|unzip": _ARGUMENTS + rb"\s-P ?",
+    rb"ldap(?:search|add|modify|delete|whoami)": _ARGUMENTS + rb"\s-w ",
+    rb"smbclient|rpcclient": _ARGUMENTS + rb"\s-U ?[^\s%]{1,64}%",
+    rb"openssl": _ARGUMENTS + rb"""\s(?:-pass\w{0,3} ["']?pass:|-k )""",
+    rb"htpasswd": rb" +-\w{0,4}b\w{0,4} +(?:\S{1,200} +)?\S{1,64} +(?=\S+[ \t]*(?:\n|\Z))",
+    rb"rabbitmqctl": rb" +(?:add_user|change_password) +\S{1,64} +",
+    rb"ssh-keygen": _ARGUMENTS + rb"\s-[NP] ",
+    rb"ConvertTo-SecureString": rb""" +(?:-String +)?(?=["'])""",
+    rb"IDENTIFIED|identified": rb"""(?i: (?:WITH \w{1,40} )?BY )(?=["']|\w{1,99};)""",
+}
+_PIPED = re.compile(
+    rb"""(?:echo|printf) +(?:-n +)?["']?(?:\w{1,32}:(?=.*chpasswd))?([^\s"']{4,256})["']? *\|"""
+    rb"""[^|\n]{0,200}?(?:--password-stdin|chpasswd|sudo -S|passwd --stdin|--with-token)$"""
+)
+_LOGIN_CALL = re.compile(rb"""\(\s{0,40}(?:["'][^"'\n]{1,128}["']|[\w.]{1,40}), ?(?=["'])""")
+
+
+def _is_password(value: str) -> bool:
+    return len(value) >= 3 and not shapes.is_stand_in(value)
+
+
+def _url(text: bytes, start: int, _: int) -> Iterator[Hit]:
+    if token := _TOKEN_AS_USER.match(text, start + 3):
+        if values.is_machine_made(decode(token[1])):
+            yield Hit(*token.span(1), "token")
+    elif login := _USER_INFO.match(text, start + 3):
+        # An @ further on, in the path or the query, is not the one before the host.
+        password = re.split(rb"@[\w.-]+(?::\d+)?[/?]", login[2])[0]
+        if _is_password(decode(password)):
+            yield Hit(login.start(2), login.start(2) + len(password), "url-password")
+
+
+def _driver_login(text: bytes, start: int, _: int) -> Iterator[Hit]:
+    line = line_before(text, start)
+    if (login := _DRIVER_LOGIN.search(line)) and b"://" not in login[0] and _is_password(decode(login[1])):
+        yield Hit(start - len(login[1]), start, "url-password")
+
+
+def _oracle_login(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    login = re.compile(rb"""([^\s"'`]{3,128})@""").match(text, end)
+    if login and _is_password(decode(login[1])):
+        yield Hit(*login.span(1), "url-password")
+
+
+def _authorization(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    header = _HEADER_VALUE.match(text, end)
+    if not header or not (credential := _CREDENTIAL.match(text, header.end())):
+        return
+    value = decode(credential[0]).rstrip(".")
+    if re.match(r"[A-Za-z_]{2,24}=[^=]", value) and not value.lower().startswith(("token=", "key=")):
+        return  # The parameters of a signed request.
+    is_basic = (header[1] or b"").lower() == b"basic" and len(value) % 4 == 0 and not value.istitle()
+    if values.is_secret(value, Sensitivity.TOKEN) or (is_basic and shapes.looks_random(value)):
+        if not values.is_expression(value):
+            yield Hit(credential.start(), credential.start() + len(value), "authorization")
+
+
+def _bearer(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    if credential := _CREDENTIAL.match(text, end):
+        value = decode(credential[0]).rstrip(".")
+        if values.is_unmistakable(value, Sensitivity.TOKEN):
+            yield Hit(end, end + len(value), "authorization")
+
+
+def _cookies(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    for _ in range(64):
+        if not (cookie := _COOKIE.match(text, end)):
+            return
+        end = cookie.end()
+        is_session = _SESSION_COOKIE.search(decode(cookie[1]))
+        if values.is_secret(decode(cookie[2]), Sensitivity.TOKEN if is_session else Sensitivity.RANDOM):
+            yield Hit(*cookie.span(2), "cookie")
+
+
+def _command(programs: bytes, lead_in: bytes) -> Rule:
+    def read(text: bytes, _: int, end: int) -> Iterator[Hit]:
+        # The trigger took the space after the program's name.
+        if not (found := re.compile(lead_in).match(text, end - 1)):
+            return
+        opened = found[0].rpartition(b" ")[2][:1]
+        if opened in (b'"', b"'") and (close := text.find(opened, found.end(), found.end() + 256)) > 0:
+            value: values.Value | None = values.Value(
+                found.end(), close, decode(text[found.end() : close]), True
+            )
+        else:
+            value = values.read(text, found.end(), rb"&&|\|")
+        if value and _is_password(value.text) and not re.match(r"-|[\d.]+:\d+|[A-Z_]+$", value.text):
+            yield Hit(value.start, value.end, "password")
+
+    return Rule(rf"\b(?:{programs.decode()}) ", read)
+
+
+def _piped(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    line = line_before(text, end, 600)
+    if (echo := _PIPED.search(line)) and _is_password(decode(echo[1])):
+        offset = end - len(line)
+        yield Hit(offset + echo.start(1), offset + echo.end(1), "password")
+
+
+def _login_call(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    if (call := _LOGIN_CALL.match(text, end - 1)) and (value := values.read(text, call.end())):
+        if values.is_secret(value.text, Sensitivity.PASSWORD) and not shapes.is_trivial(value.text):
+            yield Hit(value.start, value.end, "password")
+
+
+def _pgpass(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    if (value := values.read(text, end)) and _is_password(value.text):
+        yield Hit(value.start, value.end, "password")
+
+
+RULES = [
+    Rule(r"://[^\s:/]{0,128}:\S|://[\w.~%-]{20,512}@", _url),
+    Rule(r"@(?:tcp|unix)\(", _driver_login),
+    Rule(r"(?:jdbc:oracle:\w+:|sqlplus +)\w+/", _oracle_login),
+    Rule(r"(?i)authorization", _authorization),
+    Rule(r"\b[Bb]earer +", _bearer),
+    Rule(r"""(?i)cookies?["'\]]{0,2} ?[:=,] ?["']?|(?:\s-b|--cookie) ["']?""", _cookies),
+    Rule(r"--password-stdin|chpasswd|sudo -S|passwd --stdin|--with-token", _piped),
+    Rule(r"(?:\bauth ?= ?|(?:Basic|Digest)Auth\w{0,12}|Credentials?|\.login|\.authenticate)\(", _login_call),
+    Rule(r":5432:[\w*-]+:[\w*-]+:", _pgpass),
+    *(_command(programs, lead_in) for programs, lead_in in _COMMANDS.items()),
+]

@@ -1,0 +1,63 @@
+"""Kingfisher's provider rules, through its offline scanner. Nothing here validates a secret."""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TYPE_CHECKING
+
+from dsh_git import progress
+from dsh_git.redaction import shapes
+from dsh_git.redaction.hits import Hit, decode
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+# Public identifiers, and kinds that our own rules locate more exactly.
+_SKIPPED = re.compile(
+    r"client-id|access-id|api-id|public-key|-pub-|^private-key|credential-uri|^curl-|^kubernetes"
+    r"|^mongodb-connection|^gcp-service-account|^jwt-base64"
+)
+# Kingfisher hides the parts of a composite finding, and some of those parts are the secret.
+_HIDDEN_SECRETS = re.compile(r"secret|passphrase|security-token")
+# Many rules want a quote, space or semicolon after a token. This blanks the rest and keeps offsets.
+_BLANKED = bytes([*range(0x80, 0x100), *b",()[]{}<>&|*!?#\\"])
+_BLANK = bytes.maketrans(_BLANKED, b" " * len(_BLANKED))
+
+
+def _build() -> "Scanner":
+    from kingfisher_sdk import DetectionPolicy, Scanner
+
+    policy = DetectionPolicy(inline_ignores=False, markup_context=False, cli_match_semantics=False)
+    return Scanner(base64=False, policy=policy)
+
+
+@cache
+def warm_up() -> "Future[Scanner]":
+    """Start loading the rules on another core. It takes half a second, and several the first time."""
+    return ThreadPoolExecutor(1).submit(_build)
+
+
+def _scanner() -> "Scanner":
+    while True:
+        try:
+            return warm_up().result(timeout=0.5)
+        except TimeoutError:
+            progress.report("Preparing the secret scanner (slow only the first time)")
+
+
+def find(text: bytes) -> Iterator[Hit]:
+    # Kingfisher would take text with many NULs, or with a BOM, for UTF-16 and shift the offsets.
+    plain = text.replace(b"\0", b"\n") + b"\n"
+    for view in dict.fromkeys((plain, plain.translate(_BLANK).replace(b". ", b"  ").replace(b".\n", b" \n"))):
+        for finding in _scanner().scan(view):
+            rule = finding.rule_id.removeprefix("betterleaks.").removeprefix("veles.secrets/")
+            if _SKIPPED.search(rule) or not (finding.visible or _HIDDEN_SECRETS.search(rule)):
+                continue
+            start, end = finding.location["start_offset"], finding.location["end_offset"]
+            if (inner := view.find(secret := finding.secret.encode(), start, end)) >= 0:
+                start, end = inner, inner + len(secret)
+            value = decode(text[start:end])
+            is_guess = not finding.visible and (shapes.is_hex(value) or not shapes.looks_random(value))
+            if not is_guess and "***" not in value:
+                yield Hit(start, min(end, len(text)), "-".join(re.findall("[a-z]{1,24}", rule)[:8]))

@@ -1,0 +1,215 @@
+"""Redaction in three steps: read a whole document, settle what is secret, then rewrite it.
+
+Reading comes first because a value that is named once is a secret wherever else it stands.
+"""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dsh_git.config import Policy
+from dsh_git.jsontext import Json
+from dsh_git.redaction import detector, placeholders, providers, shapes, views
+from dsh_git.redaction.batch import Batch
+from dsh_git.redaction.corpus import Corpus
+from dsh_git.redaction.hits import Hit, decode
+from dsh_git.redaction.spread import Secret, Spread
+
+_SHORTEST_SPREAD = 6
+_CUT_TITLE_BYTES = 36  # The host cuts a fallback title at 40 bytes, on a character boundary.
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Everything that decides what a secret is."""
+
+    policy: Policy = field(default_factory=Policy)
+    known: frozenset[str] = field(default=frozenset(), repr=False)
+    with_providers: bool = True
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+    secret: Secret
+    needs_quotes: bool = False
+
+
+class Redactor:
+    def __init__(self, rules: Rules) -> None:
+        if rules.with_providers:
+            providers.warm_up()
+        self.allowed_values_used: set[bytes] = set()
+        self.numbers: dict[Secret, int] = {}
+        self._rules = rules
+        self._corpus = Corpus(self._detect)
+        self._allowed = {views.to_bytes(value) for value in {*rules.policy.allow} - rules.known}
+        self._secrets: dict[bytes, Secret] = {}
+        self._spans: dict[int, list[_Span]] = {}
+        self._affected: set[int] = set()
+        self._replaced: list[Secret] = []
+
+    def read(self, value: Json) -> None:
+        self._corpus.add(value)
+
+    def _detect(self, texts: list[bytes], batch: Batch) -> None:
+        hits = list(detector.own_hits(batch, self._rules.policy.rules))
+        if self._rules.with_providers:
+            hits = [*detector.provider_hits(batch), *hits]
+        for index, hit in hits:
+            self._record(texts[index], hit)
+
+    def _record(self, text: bytes, hit: Hit) -> None:
+        value = text[hit.start : hit.end]
+        if value in self._allowed:
+            self.allowed_values_used.add(value)
+            return
+        if placeholders.blank(value) != value:
+            return
+        secret = self._secrets.setdefault(hit.whole or value, Secret(hit.kind, bool(hit.whole), True))
+        self._secrets.setdefault(value, secret)
+        self._spans.setdefault(hash(text), []).append(_Span(hit.start, hit.end, secret))
+
+    def settle(self) -> bool:
+        """Finish reading. Returns whether anything may need replacing."""
+        self._corpus.flush()
+        if spreading := dict(self._spellings()):
+            spread = Spread(spreading)
+            for hashes, batch in self._corpus.batches():
+                for index, start, end, secret in spread.find(batch):
+                    if not any(_covers(batch.texts[index], value, start, end) for value in self._allowed):
+                        self._spans.setdefault(hashes[index], []).append(_Span(start, end, secret))
+        waiting = list(self._spans)
+        while waiting:
+            if (name := waiting.pop()) not in self._affected:
+                self._affected.add(name)
+                waiting += self._corpus.sources.get(name, ())
+        return bool(self._affected)
+
+    def _spellings(self) -> Iterator[tuple[bytes, Secret]]:
+        """The values to look for everywhere."""
+        known = {views.to_bytes(value) for value in self._rules.known}
+        for value in sorted(known):
+            self._secrets.setdefault(value, Secret("known-value"))
+        vocabulary = {word for name in self._corpus.vocabulary for word in name.replace("-", "/").split("/")}
+        for value, secret in self._secrets.items():
+            spellings = [value, views.undisguised(value)]
+            if len(value) % 4 == 0 and (decoded := views.decode_base64(value)) and decoded.isascii():
+                spellings.append(decoded.strip().split(b":", 1)[-1])
+            if _SHORTEST_SPREAD <= len(value) < 16:  # Too short for its base64 to be noticed as such.
+                spellings.append(base64.b64encode(value).rstrip(b"="))
+            for spelling in spellings:
+                text = decode(spelling)
+                is_structure = text in vocabulary and text.isalpha() and not shapes.looks_random(text)
+                long_enough = len(spelling) >= _SHORTEST_SPREAD or spelling in known
+                if long_enough and not is_structure and not shapes.is_trivial(text):
+                    if spelling not in self._allowed:
+                        yield spelling, secret
+
+    def values_present(self) -> list[str]:
+        return [decode(value) for value, secret in self._secrets.items() if secret.is_present]
+
+    def rewrite(self, value: Json) -> tuple[Json, list[Secret]]:
+        """A value that was read, with placeholders, and what they replaced. Containers change in place."""
+        self._replaced = []
+        return self._rewrite(value, ""), self._replaced
+
+    def _rewrite(self, value: Json, key: str) -> Json:
+        if type(value) is str:
+            return self._rewrite_text(value, key)
+        if type(value) is list:
+            value[:] = [self._rewrite(item, key) for item in value]
+        elif type(value) is dict:
+            members = [
+                (self._rewrite_text(name, ""), self._rewrite(item, name)) for name, item in value.items()
+            ]
+            value.clear()
+            for name, item in members:
+                while name in value:  # Two pieces of one secret were both keys.
+                    name += "_"
+                value[name] = item
+        return value
+
+    def _rewrite_text(self, string: str, key: str) -> str:
+        text = views.to_bytes(string)
+        if hash(text) not in self._affected and key != "title" and not views.is_secret_like(key):
+            return string
+        pieces, position = [], 0
+        for span in sorted(self._spans_in(text, key, frozenset()), key=lambda span: (span.start, -span.end)):
+            if span.start >= position:
+                number = self.numbers.setdefault(
+                    span.secret, self._corpus.highest_placeholder + len(self.numbers) + 1
+                )
+                placeholder = placeholders.spell(span.secret.kind, number)
+                pieces += [
+                    text[position : span.start],
+                    b'"%b"' % placeholder if span.needs_quotes else placeholder,
+                ]
+                self._replaced.append(span.secret)
+            position = max(position, span.end)
+        return views.to_text(b"".join([*pieces, text[position:]])) if pieces else string
+
+    def _spans_in(self, text: bytes, key: str, visiting: frozenset[int]) -> Iterator[_Span]:
+        """What to replace in a text, gathered from each of its readings."""
+        if views.is_secret_like(key):
+            labelled, offset = views.labelled(key, text)
+            for span in self._spans_in(labelled, "", visiting):
+                if offset <= span.start < offset + len(text) and hash(text) not in self._corpus.opened:
+                    yield _Span(span.start - offset, min(span.end - offset, len(text)), span.secret)
+        if key == "title":
+            yield from self._cut_title(text)
+        if (name := hash(text)) not in self._affected or name in visiting:
+            return
+        visiting |= {name}
+        if name in self._corpus.opened:
+            yield from self._spans_in_json(text, visiting)
+            return
+        yield from self._spans.get(name, ())
+        if (plain := views.undisguised(text)) != text and hash(plain) in self._affected:
+            offsets = views.Offsets.of_undisguised(text)
+            for span in self._spans_in(plain, "", visiting):
+                yield _Span(*offsets.span(span.start, span.end), span.secret)
+        for encoded in self._corpus.encodings.get(name, ()):
+            if inner := next(self._spans_in(encoded.decoded, "", visiting), None):
+                yield from (_Span(start, end, inner.secret) for start, end in encoded.spans)
+
+    def _spans_in_json(self, text: bytes, visiting: frozenset[int]) -> Iterator[_Span]:
+        """Each span stays inside one literal, so the text remains JSON."""
+        for literal in views.literals(text):
+            if not (spans := list(self._spans_in(literal.value, literal.key, visiting))):
+                continue
+            if literal.is_number:
+                yield _Span(literal.start, literal.end, spans[0].secret, needs_quotes=True)
+                continue
+            offsets = views.Offsets.of_json_string(text[literal.start : literal.end])
+            for span in spans:
+                start, end = offsets.span(span.start, span.end)
+                yield _Span(literal.start + start, literal.start + end, span.secret)
+
+    def _cut_title(self, title: bytes) -> Iterator[_Span]:
+        """A title can end in a piece of a secret that is too short to be recognised elsewhere."""
+        if not _CUT_TITLE_BYTES <= len(title) <= 200:
+            return
+        for value, secret in self._secrets.items():
+            start = title.find(value[:3])
+            while start >= 0 and secret.is_present and len(value) >= _SHORTEST_SPREAD:
+                if value.startswith(title[start:]) and not title[start - 1 : start].isalnum():
+                    if not shapes.is_trivial(decode(value)):
+                        yield _Span(start, len(title), secret)
+                start = title.find(value[:3], start + 1)
+
+
+def _covers(text: bytes, allowed: bytes, start: int, end: int) -> bool:
+    """Whether an allowed value is what stands at this span: it may share a piece with a secret."""
+    return (
+        end - start < len(allowed)
+        and text.find(allowed, max(0, end - len(allowed)), start + len(allowed)) >= 0
+    )
+
+
+def mask(value: Json, rules: Rules) -> Json:
+    """Redact one small value for display."""
+    redactor = Redactor(rules)
+    redactor.read(value)
+    return redactor.rewrite(value)[0] if redactor.settle() else value

@@ -1,0 +1,113 @@
+"""What a value looks like: random, made up by a person, or only standing in for a secret."""
+
+import re
+
+from dsh_git.redaction import names
+
+_SEGMENT = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{6}|^[^aeiouy]{4,}$|q[^ul]|[jv][^aeiouysgwc]", re.IGNORECASE)
+_HEX = re.compile(r"[0-9a-fA-F]+(-[0-9a-fA-F]+)*")
+_REFERENCE = re.compile(
+    r"""
+      \$[{(] | \{\{ | \#\{ | <%= | %\(\w+\) | \*\*\* | \.\.\. | … | •• | \{\w*(\[.*|\.\w+)?(![rs])?\}
+    | ^\$([A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+([A-Z][a-z]+)+|env:\w+|\d)$ | ^%\w+%$ | ^(%[-\d.]*[srdv]\W?)+$
+    | ^<[^<>]*>?$ | ^\[[^\[\]]*\]$ | ^@[A-Z_]+@$ | ^__\w+__$ | ^:[a-z_]+$ | ^[*&!][a-z_]+$
+    | ^(ENC[\[(]|(op|vault|secret|env|file|ssm|arn):)
+    """,
+    re.VERBOSE,
+)
+_LOCATION = re.compile(
+    r"[a-z][a-z0-9+.-]*://|(~|\.{1,2})[/\\]|[A-Za-z]:\\|/[a-z._][a-z0-9._-]*(/[\w.@-]*)+$|/[a-z]+$"
+    r"|[\w./-]+\.(pem|key|json|ya?ml|txt|crt|p12|pfx|jks|env|py|js|ts|html|pub|conf|cfg|ini|toml)$"
+    r"|(ssh|ecdsa)-[\w-]+ |sha\d+[-:]|-----BEGIN|data:|\d{1,3}(\.\d{1,5}){2,}$"
+)
+_STAND_IN_WORDS = frozenset(
+    """
+    your yours example placeholder changeme change replace insert enter here todo tbd fixme redacted
+    dummy sample hidden masked removed omitted xxx xxxx
+    """.split()
+)
+_NO_VALUE = frozenset(
+    """
+    none null nil undefined true false yes no on off empty unset required optional string str bytes int
+    bool boolean any text varchar object number value default auto include omit write read unknown basic
+    bearer digest n/a
+    """.split()
+)
+_FILLER = frozenset(
+    """
+    my the a some api access client user db new old current name value id x
+    """.split()
+)
+STOP_WORDS = frozenset(
+    """
+    the a an to of for is are be if or and not in on with that this use used must should can will when
+    from by as it no was has have your you please
+    """.split()
+)
+_DEFAULTS = frozenset(
+    """
+    postgres postgresql mysql mariadb redis mongo mongodb root admin administrator guest user test
+    testing tester demo local localhost development production staging docker minio minioadmin rabbitmq
+    elastic oracle ubuntu vagrant airflow grafana keycloak jenkins neo4j public private system master
+    database enabled disabled anonymous unused invalid foobar 1234 12345 123456
+    """.split()
+)
+
+
+def looks_random(value: str) -> bool:
+    """Whether a machine, rather than a language, produced these characters."""
+    value = value[:256]
+    if len(set(value)) < 5:
+        return False
+    if _HEX.fullmatch(value):
+        return True
+    segments = _SEGMENT.findall(value)
+    total = sum(map(len, segments))
+    if total < 6:
+        return False
+    # Among lower-case letters, a run of capitals is at best an acronym.
+    has_both_cases = bool(re.search(r"[a-z][A-Z]", value))
+    spoken = (
+        word
+        for word in segments
+        if len(word) > 2 and word.isalpha() and not (has_both_cases and word.isupper())
+    )
+    in_words = sum(len(word) for word in spoken if not _UNPRONOUNCEABLE.search(word))
+    return in_words < 0.6 * total or (len(segments) > 4 and total < 3 * len(segments))
+
+
+def is_hex(value: str) -> bool:
+    return bool(_HEX.fullmatch(value))
+
+
+def is_mixed(value: str) -> bool:
+    """Letters with digits or with punctuation that names do not have, as in a made-up password."""
+    return bool(re.search(r"[A-Za-z]", value) and re.search(r"[\d!@#$%^&*+?~]", value))
+
+
+def is_stand_in(value: str) -> bool:
+    """A placeholder, reference, path or keyword where a secret could have been."""
+    if len(set(value)) < 3 and not value.isdigit():
+        return True
+    if (
+        value.lower().rstrip("?") in _NO_VALUE
+        or _REFERENCE.search(value[:256])
+        or _LOCATION.match(value[:256])
+    ):
+        return True
+    if re.search(r"(?i)x{6}|0{12}|EXAMPLE(KEY)?$|你的|您的|请", value):
+        return True
+    parts = names.words(value)
+    if len(value) >= 16 and looks_random(value):
+        return False
+    if _STAND_IN_WORDS.intersection(parts) or value.lower().startswith(("your", "changeme")):
+        return not re.search(r"\d.*[!@#$%^&*]|[!@#$%^&*].*\d", value)
+    only_names = re.fullmatch(r"[A-Za-z_. :-]+", value)
+    return bool(only_names) and all(part in names.SECRET_WORDS or part in _FILLER for part in parts)
+
+
+def is_trivial(value: str) -> bool:
+    """Too common to be replaced everywhere without shredding the transcript."""
+    lowered = value.lower()
+    return lowered in _DEFAULTS or lowered in _NO_VALUE or lowered in names.SECRET_WORDS

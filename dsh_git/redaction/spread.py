@@ -1,0 +1,104 @@
+"""Finding a secret, once it is known, everywhere else: whole, or as the piece that a cut left."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from dsh_git.patterns import linear
+from dsh_git.redaction import shapes
+from dsh_git.redaction.batch import Batch
+from dsh_git.redaction.hits import decode
+
+_ANCHOR = 8
+_STRIDE = 4  # With this, any 11 bytes of a value hold a whole anchor.
+_FRAGMENT = 12
+_OWNERS_PER_ANCHOR = 8
+_CUT_AFTER = re.compile(
+    rb"""\s{0,2}(?:\Z|\[\.\.\.\]|\.\.\.|\xe2\x80\xa6|\*\*\*|[(\[<](?:line|output|response) )"""
+)
+_CUT_BEFORE = re.compile(rb"(?:\A|\[\.\.\.\]|\.\.\.|\xe2\x80\xa6|\*\*\*)\s{0,2}\Z")
+
+
+@dataclass(eq=False)
+class Secret:
+    kind: str
+    # A private key contains its public key, so a piece from its middle proves nothing.
+    has_public_parts: bool = False
+    is_present: bool = False
+
+
+class Spread:
+    def __init__(self, secrets: Mapping[bytes, Secret]) -> None:
+        self._secrets = secrets
+        self._owners: dict[bytes, list[tuple[bytes, int]]] = {}
+        for value in secrets:
+            last = max(0, len(value) - _ANCHOR)
+            stride = _ANCHOR * 8 if secrets[value].has_public_parts else _STRIDE
+            anchored = False
+            for offset in sorted({*range(0, min(last, 1024), stride), last}):
+                owners = self._owners.setdefault(value[offset : offset + _ANCHOR], [])
+                # Many tokens share a prefix. Their other anchors find them, at linear cost.
+                if len(owners) < _OWNERS_PER_ANCHOR or (offset == last and not anchored):
+                    owners.append((value, offset))
+                    anchored = True
+        anchors = sorted(self._owners)
+        self._patterns = [
+            linear(b"|".join(map(_literal, anchors[start : start + 5000])))
+            for start in range(0, len(anchors), 5000)
+        ]
+
+    def find(self, batch: Batch) -> Iterator[tuple[int, int, int, Secret]]:
+        """Each occurrence as a text's index, a span in it, and the secret."""
+        for pattern in self._patterns:
+            position = 0
+            seen_until: dict[bytes, int] = {}
+            while match := pattern.search(batch.joined, position):
+                start = match.span()[0]
+                position = start + 1
+                index, offset = batch.locate(start)
+                text = batch.texts[index]
+                for length in range(4, _ANCHOR + 1):
+                    for value, at in self._owners.get(batch.joined[start : start + length], ()):
+                        if seen_until.get(value, 0) > start:
+                            continue
+                        if span := self._occurrence(text, start - offset, value, at):
+                            seen_until[value] = offset + span[1]
+                            yield index, *span, self._secrets[value]
+
+    def _occurrence(self, text: bytes, position: int, value: bytes, at: int) -> tuple[int, int] | None:
+        origin = position - at
+        if origin >= 0 and text.startswith(value, origin):
+            self._secrets[value].is_present = True
+            end = origin + len(value)
+            inside_word = text[origin - 1 : origin].isalnum() or text[end : end + 1].isalnum()
+            return None if inside_word and _could_be_part_of_a_word(decode(value)) else (origin, end)
+        first, last = at, at
+        while first > 0 and origin + first > 0 and text[origin + first - 1] == value[first - 1]:
+            first -= 1
+        while last < len(value) and origin + last < len(text) and text[origin + last] == value[last]:
+            last += 1
+        start, end, piece = origin + first, origin + last, decode(value[first:last])
+        is_cut = (first == 0 and _CUT_AFTER.match(text, end)) or (
+            last == len(value) and _CUT_BEFORE.search(text, max(0, start - 8), start)
+        )
+        if is_cut and (len(piece) >= _FRAGMENT or (len(piece) >= _ANCHOR and not piece.isalpha())):
+            return start, end
+        is_fragment = len(piece) >= _FRAGMENT and not self._secrets[value].has_public_parts
+        return (
+            (start, end)
+            if is_fragment and shapes.looks_random(piece) and not _is_prefix_only(piece)
+            else None
+        )
+
+
+def _literal(anchor: bytes) -> bytes:
+    return b"".join(b"\\x%02x" % byte for byte in anchor)
+
+
+def _could_be_part_of_a_word(value: str) -> bool:
+    return len(value) < 7 or (len(value) < 12 and (value.isalpha() or shapes.is_hex(value)))
+
+
+def _is_prefix_only(piece: str) -> bool:
+    """What all of a provider's tokens start with, such as "sk-ant-api03-"."""
+    return max(map(len, re.split(r"[^A-Za-z0-9]", piece))) < 7 and not shapes.is_hex(piece.strip("-"))
