@@ -1,0 +1,1 @@
+"""The export document, the folder that holds it, and sealing."""

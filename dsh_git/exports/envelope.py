@@ -1,0 +1,103 @@
+"""The outside of a sealed export or journal: what can be validated without a key."""
+
+import base64
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dsh_git import jsontext
+from dsh_git.errors import InvalidDataError
+from dsh_git.exports.document import SEALED_FORMAT
+from dsh_git.host import formats
+from dsh_git.jsontext import Json, Object
+
+KEY_PREFIX = "x25519:"
+_CLEAR_FIELDS = ("format", "content", "id", "savedAt", "eventCount", "recipients", "nonce")
+_WRAPPED_KEY_BYTES = 80  # An encapsulated key, the content key and a tag.
+_LINE_BYTES = 48 * 1024
+
+
+def encode(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def decode(text: Json, length: int | None = None) -> bytes:
+    """Strict base64, or ValueError."""
+    data = base64.b64decode(text, validate=True)
+    if encode(data) != text or length not in (None, len(data)):
+        raise ValueError
+    return data
+
+
+def public_key_bytes(key: str) -> bytes:
+    if not key.startswith(KEY_PREFIX):
+        raise ValueError
+    return decode(key.removeprefix(KEY_PREFIX), 32)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    clear: Object
+    ciphertext: bytes
+
+    @classmethod
+    def of(cls, fields: Object) -> "Envelope":
+        try:
+            ciphertext = b"".join(map(decode, fields.pop("ciphertext")))
+            _check_clear_fields(fields)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise InvalidDataError("the sealed envelope is malformed") from None
+        if not _looks_encrypted(ciphertext):
+            raise InvalidDataError("the sealed envelope holds data that is not encrypted")
+        recipients = [{key: one[key] for key in ("name", "key", "wrapped")} for one in fields["recipients"]]
+        return cls({key: fields[key] for key in _CLEAR_FIELDS} | {"recipients": recipients}, ciphertext)
+
+    @property
+    def names(self) -> list[str]:
+        return [recipient["name"] for recipient in self.clear["recipients"]]
+
+    def readable_fields(self) -> Object:
+        """The clear fields that could hold text, for a scan."""
+        return {"id": self.clear["id"], "names": self.names}
+
+    def chunks(self) -> Iterator[bytes]:
+        yield jsontext.dump(self.clear)[:-1] + b',"ciphertext":[\n'
+        for start in range(0, len(self.ciphertext), _LINE_BYTES):
+            line = base64.b64encode(self.ciphertext[start : start + _LINE_BYTES])
+            yield b'%b"%b"' % (b",\n" if start else b"", line)
+        yield b"\n]}\n"
+
+
+def _check_clear_fields(fields: Object) -> None:
+    recipients = fields["recipients"]
+    if not (
+        fields.keys() == set(_CLEAR_FIELDS)
+        and fields["format"] == SEALED_FORMAT
+        and fields["content"] in ("export", "journal")
+        and isinstance(fields["id"], str)
+        and 0 < len(fields["id"]) <= 200
+        and formats.is_time(fields["savedAt"])
+        and formats.is_count(fields["eventCount"])
+        and isinstance(recipients, list)
+        and recipients
+    ):
+        raise ValueError
+    decode(fields["nonce"], 12)
+    for recipient in recipients:
+        public_key_bytes(recipient["key"])
+        is_named = isinstance(recipient["name"], str) and len(recipient["name"]) <= 200
+        if not (
+            is_named
+            and len(recipient) == 3
+            and _looks_encrypted(decode(recipient["wrapped"], _WRAPPED_KEY_BYTES))
+        ):
+            raise ValueError
+
+
+def _looks_encrypted(data: bytes) -> bool:
+    """Nobody can prove that without a key, but text and merely compressed data can be told apart."""
+    is_compressed = data.startswith((b"\x28\xb5\x2f\xfd", b"\x1f\x8b\x08\x00", b"PK\x03\x04"))
+    has_text = re.search(rb"[ -~]{36}", data)
+    sample = data[:65536]
+    return len(data) > 16 and not is_compressed and not has_text and len(zlib.compress(sample)) >= len(sample)

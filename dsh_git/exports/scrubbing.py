@@ -1,0 +1,148 @@
+"""Applying redaction to a whole export: head, headers, events, streams and subagents."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from dsh_git import progress
+from dsh_git.errors import InvalidDataError
+from dsh_git.exports.document import Export
+from dsh_git.host import formats, streams
+from dsh_git.jsontext import Object
+from dsh_git.redaction.redactor import Redactor, Rules
+from dsh_git.redaction.spread import Secret
+from dsh_git.session import EventLog, Session
+
+_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Where a secret stood. `subagent` counts from 1, and `event` is None in a head or header."""
+
+    kind: str
+    line: int = 1
+    event: int | None = None
+    subagent: int = 0
+
+
+@dataclass
+class Scrubbed:
+    findings: list[Finding] = field(default_factory=list)
+    kinds: Counter[str] = field(default_factory=Counter)
+    values: list[str] = field(default_factory=list, repr=False)
+    allowed_values_used: int = 0
+    opaque_dropped: int = 0
+
+
+def scrub(
+    export: Export, rules: Rules, *, originals: Sequence[Session] = (), settle: bool = True
+) -> Scrubbed:
+    """Replace every secret, in place. Secrets in `originals` count too, wherever the export repeats them.
+
+    A replacement can uncover another secret, by shortening a line or ending a name. With `settle`,
+    rounds follow until the result scans clean; a check needs only the first.
+    """
+    result = Scrubbed()
+    for _ in range(_ROUNDS):
+        redactor = Redactor(rules)
+        redactor.read(export.head)
+        for session in (*export.family, *originals):
+            _read(redactor, session)
+        changed = _rewrite(redactor, export, result) if redactor.settle() else []
+        result.kinds.update(secret.kind for secret in redactor.numbers)
+        result.values += redactor.values_present()
+        result.allowed_values_used = max(result.allowed_values_used, len(redactor.allowed_values_used))
+        if not changed or not settle or _is_clean(changed, rules):
+            return result
+    raise InvalidDataError(
+        "redaction does not settle", hint="look for a rule in the policy that matches too much"
+    )
+
+
+def _read(redactor: Redactor, session: Session) -> None:
+    redactor.read(session.header)
+    for group in streams.replies(session.events):
+        _read_group(redactor, group)
+        if group[0]["seq"] % 5000 == 4999:
+            progress.report(f"Scanning: event {group[0]['seq'] + 1:,} of {len(session.events):,}")
+
+
+def _read_group(redactor: Redactor, group: list[Object]) -> None:
+    for block in streams.blocks(group):
+        block.join()
+    for event in group:
+        redactor.read(event)
+        if event["type"] == "tool/result" and (view := streams.file_view(event)):
+            redactor.read(view)
+
+
+def _rewrite(redactor: Redactor, export: Export, result: Scrubbed) -> list[EventLog]:
+    """Returns what changed, as logs to scan again."""
+    changed = []
+    for position, session in enumerate(export.family):
+        events = _rewrite_events(redactor, session, position, result)
+        session.events.replace(events)
+        secrets = redactor.rewrite(session.header)[1] + (
+            redactor.rewrite(export.head)[1] if position == 0 else []
+        )
+        formats.check_header(session.header)
+        result.findings += [Finding(kind, subagent=position) for kind in _kinds(secrets)]
+        head = {"type": "", "seq": 0, "data": [export.head, session.header]}
+        if events or secrets:
+            changed.append(EventLog([*events.values(), head]))
+    return changed
+
+
+def _rewrite_events(
+    redactor: Redactor, session: Session, position: int, result: Scrubbed
+) -> dict[int, Object]:
+    rewritten: dict[int, Object] = {}
+    lines = session.events.file_lines
+    for group in streams.replies(session.events):
+        blocks = streams.blocks(group)
+        for block in blocks:
+            block.join()
+        found = [(event["seq"], redactor.rewrite(event)[1]) for event in group]
+        if not any(secrets for _, secrets in found):
+            continue
+        for block in blocks:
+            block.split_if_unchanged()
+        opaque = streams.opaque_data(group)
+        result.opaque_dropped += bool(opaque)
+        for container, key in opaque:
+            del container[key]
+        for event in group:
+            formats.check_event(event, event["seq"])
+            rewritten[event["seq"]] = event
+        for seq, secrets in found:
+            result.findings += [
+                Finding(kind, lines[seq] if lines else 1, seq, position) for kind in _kinds(secrets)
+            ]
+    return rewritten
+
+
+def _kinds(secrets: Iterable[Secret]) -> list[str]:
+    return list(dict.fromkeys(secret.kind for secret in secrets))
+
+
+def _is_clean(logs: list[EventLog], rules: Rules) -> bool:
+    redactor = Redactor(rules)
+    for log in logs:
+        for group in streams.replies(log):
+            _read_group(redactor, group)
+    return not redactor.settle()
+
+
+def record(export: Export, scrubbed: Scrubbed) -> None:
+    """Add what was redacted and dropped to the export's own account of itself."""
+    details = export.head.setdefault("dshGit", {"version": 1})
+    for name, counts in (
+        ("redactions", scrubbed.kinds),
+        ("leftOut", {"providerData": scrubbed.opaque_dropped}),
+    ):
+        earlier = details.get(name) if isinstance(details.get(name), dict) else {}
+        total = Counter({key: count for key, count in earlier.items() if type(count) is int}) + Counter(
+            counts
+        )
+        details[name] = dict(sorted(total.items()))
