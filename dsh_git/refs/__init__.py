@@ -1,0 +1,1 @@
+"""Session refs, their sync with a remote, and their links to commits."""

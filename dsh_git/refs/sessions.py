@@ -1,0 +1,162 @@
+"""Session refs, and what each of their commits holds."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from dsh_git import files
+from dsh_git.git.repository import Entry, Repository
+from dsh_git.git.writing import Writer, move_ref
+
+NAMESPACE = "refs/dsh/"
+LOCAL = "refs/dsh/sessions/"
+JOURNAL = "journal.json"
+RETRACTION = "retraction"
+
+
+def key_for(session_id: str) -> str:
+    """The last part of a session's ref. It is the id itself, unless Git would refuse that."""
+    is_plain = re.fullmatch(r"[A-Za-z0-9][\w-]{0,150}", session_id, re.ASCII)
+    return session_id if is_plain else f"_{files.name_for(session_id)}"
+
+
+def tracking_prefix(remote: str) -> str:
+    return f"refs/dsh/remotes/{remote}/sessions/"
+
+
+def fetch_refspec(remote: str, key: str = "*") -> str:
+    """Into tracking refs: fetching onto the same name would destroy an unpushed save."""
+    return f"+{LOCAL}{key}:{tracking_prefix(remote)}{key}"
+
+
+@dataclass(frozen=True)
+class Save:
+    """One commit of a session ref."""
+
+    commit: str
+    entries: tuple[Entry, ...]
+
+    def _blob(self, name: str) -> str | None:
+        return next((entry.blob for entry in self.entries if entry.path == name), None)
+
+    @property
+    def export(self) -> Entry | None:
+        return next((entry for entry in self.entries if entry.path not in (JOURNAL, RETRACTION)), None)
+
+    @property
+    def journal(self) -> str | None:
+        return self._blob(JOURNAL)
+
+    @property
+    def retraction(self) -> str | None:
+        """A mark that every commit since the last retraction carries, and no earlier one."""
+        return self._blob(RETRACTION)
+
+    def files(self) -> dict[str, str]:
+        return {entry.path: entry.blob for entry in self.entries}
+
+    def supersedes(self, other: "Save") -> bool:
+        """Whether `other` belongs to a history that has since been retracted."""
+        return self.retraction not in (None, other.retraction)
+
+
+def _commit_of(save: Save | None) -> str | None:
+    return save.commit if save else None
+
+
+def _entries(tree: bytes, id_bytes: int) -> Iterator[Entry]:
+    position = 0
+    while position < len(tree):
+        end = tree.index(b"\0", position) + 1
+        mode, _, name = os.fsdecode(tree[position : end - 1]).partition(" ")
+        position = end + id_bytes
+        yield Entry(name, mode, tree[end:position].hex())
+
+
+def saves(repo: Repository, commits: Iterable[str]) -> dict[str, Save]:
+    trees = repo.read_objects(f"{commit}^{{commit}}^{{tree}}" for commit in commits)
+    by_commit = {name.partition("^")[0]: tree for name, tree in trees.items()}
+    return {
+        commit: Save(commit, tuple(_entries(tree, len(commit) // 2))) for commit, tree in by_commit.items()
+    }
+
+
+def targets(repo: Repository, prefix: str) -> dict[str, str]:
+    rows = repo.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
+    return dict(row.split(" ") for row in rows)
+
+
+def chosen_remote(repo: Repository) -> str:
+    return repo.config("dsh.remote") or "origin"
+
+
+@dataclass(frozen=True)
+class SessionRef:
+    """One session as this clone has it: our own saves, and the remote's when we last looked."""
+
+    key: str
+    local: Save | None = None
+    remote: Save | None = None
+
+    @property
+    def name(self) -> str:
+        return LOCAL + self.key
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self.local and self.remote and self.remote.supersedes(self.local))
+
+    def is_waiting(self, repo: Repository) -> bool:
+        """Whether there are saves that the remote lacks."""
+        if not self.local or self.is_stale or self.local == self.remote:
+            return False
+        return not (self.remote and repo.is_ancestor(self.local.commit, self.remote.commit))
+
+    def newest(self, repo: Repository) -> Save | None:
+        return self.local if self.is_waiting(repo) or not self.remote else self.remote
+
+    def commit(
+        self, repo: Repository, writer: Writer, tree: dict[str, str], message: str, *, squash: bool = False
+    ) -> bool:
+        """Add a save, unless the newest one already has this tree. `squash` drops unpushed saves."""
+        parent = newest = self.newest(repo)
+        if newest and newest.retraction:
+            tree = {**tree, RETRACTION: newest.retraction}
+        has_diverged = self.remote and newest and not repo.is_ancestor(self.remote.commit, newest.commit)
+        if squash or has_diverged:
+            parent = self.remote
+        if parent and parent.files() == tree:
+            if parent != self.local:
+                move_ref(repo, self.name, parent.commit, _commit_of(self.local))
+            return parent != newest
+        if parent == self.local:
+            writer.commit(self.name, _commit_of(parent), tree, message)
+        else:
+            commit = writer.commit(None, _commit_of(parent), tree, message)
+            move_ref(repo, self.name, commit, _commit_of(self.local))
+        return True
+
+
+def read_all(repo: Repository) -> dict[str, SessionRef]:
+    refs = targets(repo, NAMESPACE)
+    if not refs:
+        return {}
+    found = saves(repo, refs.values())
+    local, remote = (
+        {
+            ref.removeprefix(prefix): found.get(commit)
+            for ref, commit in refs.items()
+            if ref.startswith(prefix)
+        }
+        for prefix in (LOCAL, tracking_prefix(chosen_remote(repo)))
+    )
+    return {key: SessionRef(key, local.get(key), remote.get(key)) for key in sorted({*local, *remote})}
+
+
+def read(repo: Repository, session_id: str) -> SessionRef:
+    key = key_for(session_id)
+    names = (LOCAL + key, tracking_prefix(chosen_remote(repo)) + key)
+    commits = [targets(repo, name).get(name) for name in names]
+    found = saves(repo, filter(None, commits))
+    return SessionRef(key, *(found.get(commit or "") for commit in commits))

@@ -1,0 +1,1 @@
+"""Planning a rollback, applying it, and recovering from an interrupted one."""

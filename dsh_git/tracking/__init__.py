@@ -1,0 +1,1 @@
+"""Worktree scans, the content store, journals and resource trackers."""

@@ -1,0 +1,111 @@
+"""Processes that a call left running. They carry the session's id in their environment."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from dsh_git.jsontext import Json
+from dsh_git.tracking.journal import Resource
+from dsh_git.tracking.resources import Observation
+
+_SHELLS = ("sh", "bash", "dash", "zsh", "pwsh", "pwsh.exe")
+_GRACE_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Process:
+    """A pid can be reused, so a process is its pid and its start time."""
+
+    pid: int
+    started: float
+    name: str
+
+    @classmethod
+    def of(cls, process: psutil.Process) -> "Process":
+        return cls(process.pid, process.create_time(), process.name())
+
+    def find(self) -> psutil.Process | None:
+        with suppress(psutil.Error):
+            process = psutil.Process(self.pid)
+            # The start time is derived from the boot time, which clock adjustments shift a little.
+            if abs(process.create_time() - self.started) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+                return process
+        return None
+
+
+def current() -> Process:
+    return Process.of(psutil.Process())
+
+
+def _is_idle_shell(process: psutil.Process) -> bool:
+    """A terminal tool keeps one open for the whole session."""
+    has_work = any(word == "-c" or not word.startswith("-") for word in process.cmdline()[1:])
+    return process.name() in _SHELLS and not has_work and not process.children()
+
+
+def belonging_to(agents: Iterable[str], pids: Iterable[int], inside: Path | None = None) -> list[Process]:
+    agents = set(agents)
+    found = []
+    for pid in pids:
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if process.environ().get("DSH_SESSION_ID") in agents and not _is_idle_shell(process):
+                if inside is None or Path(process.cwd()).is_relative_to(inside):
+                    found.append(Process.of(process))
+    # A rollback may be run from one of the session's own shells.
+    ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())} if found else set()
+    return [process for process in found if process.pid not in ours]
+
+
+def survivors(recorded: Iterable[Process], agents: Iterable[str], root: Path, since: float) -> list[Process]:
+    """The recorded processes that still run, their descendants, and any that daemonised in the worktree."""
+    found: dict[int, Process] = {}
+    for process in filter(None, (process.find() for process in recorded)):
+        with suppress(psutil.Error):
+            found |= {one.pid: Process.of(one) for one in (process, *process.children(recursive=True))}
+    if agents:
+        strays = belonging_to(agents, psutil.pids(), inside=root)
+        found |= {process.pid: process for process in strays if process.started >= since - 2}
+    return [process for process in found.values() if process.find() and process.pid != os.getpid()]
+
+
+def stop(processes: Iterable[Process]) -> list[Process]:
+    """Ask them to end, then make them. Returns those that would not."""
+    remaining = list(processes)
+    for signal in (psutil.Process.terminate, psutil.Process.kill):
+        alive = [found for process in remaining if (found := process.find())]
+        for process in alive:
+            with suppress(psutil.Error):
+                signal(process)
+        for _ in range(_GRACE_SECONDS * 20):
+            if not (remaining := [process for process in remaining if process.find()]):
+                return []
+            psutil.wait_procs(alive, timeout=0.05)
+    return remaining
+
+
+class ProcessTracker:
+    def before(self, seen: Observation) -> Json:
+        return psutil.pids()
+
+    def after(self, seen: Observation, memo: Json) -> list[Resource]:
+        # Only the program's name is recorded: its arguments may hold a secret.
+        return [
+            Resource(
+                "process",
+                process.name,
+                "started",
+                "session_created",
+                None,
+                {**vars(process), "agent": seen.agent},
+            )
+            for process in belonging_to([seen.agent], set(psutil.pids()) - set(memo))
+        ]
+
+
+def from_resource(resource: Resource) -> Process:
+    return Process(resource.details["pid"], resource.details["started"], resource.name)
