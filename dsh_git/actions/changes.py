@@ -1,0 +1,244 @@
+"""What a session did: its journal, its net effect by resource, and its patch."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from dsh_git.actions.journals import Found
+from dsh_git.git import merging
+from dsh_git.jsontext import Object
+from dsh_git.redaction.redactor import Rules, mask
+from dsh_git.rollback.disk import Disk
+from dsh_git.rollback.selection import Selection, path_of
+from dsh_git.tracking import processes, resources, workspace
+from dsh_git.tracking.journal import Entry, Resource
+from dsh_git.tracking.recorder import reason
+from dsh_git.tracking.states import ABSENT, Change, State
+
+
+@dataclass(frozen=True)
+class Row:
+    turn: int
+    call: str
+    tool: str
+    time: float
+    type: str
+    name: str
+    action: str
+    owner: str
+    certain: bool = True
+    undone: bool = False
+    details: Object = field(default_factory=dict)
+    # Only in the net effect: what is there now.
+    present: str = ""
+
+
+def row_of(entry: Entry, *, undone: bool = False) -> Row:
+    one = entry.resource
+    about = (one.type, one.name, one.action, one.owner, entry.certain, undone, one.details)
+    return Row(entry.turn, entry.call, entry.tool, entry.time, *about)
+
+
+def is_worth_listing(resource: Resource, seen: set[tuple[str, str]]) -> bool:
+    """A move is listed once, at its new place, and a package once, however many paths it has."""
+    if resource.type == "dependency" and resource.change:
+        package = (resource.details["in"], resource.name)
+        is_first = "version" in resource.details and package not in seen
+        seen.add(package)
+        return is_first
+    return not ("to" in resource.details and resource.action == "deleted")
+
+
+def journal_rows(found: Found, selection: Selection) -> list[Row]:
+    seen: set[tuple[str, str]] = set()
+    entries = (
+        entry for entry in selection.choose(found.history.entries) if is_worth_listing(entry.resource, seen)
+    )
+    return [row_of(entry, undone=entry.key in found.history.undone) for entry in entries]
+
+
+@dataclass(frozen=True)
+class Effect:
+    session: str
+    shared: bool
+    resources: list[Row]
+    preexisting: int | None
+    baseline_commit: str | None
+    uncovered: dict[str, str]
+    gaps: list[Object]
+
+
+def uncovered(found: Found) -> dict[str, str]:
+    listed: dict[str, str] = dict(found.history.baseline.get("uncovered", {}))
+    for entry in found.history.entries:
+        if (change := entry.resource.change) and not found.shared:
+            if change.before.kind in ("unknown", "bulk") or change.after.kind == "unknown":
+                listed[change.path] = reason(
+                    change.after if change.after.kind == "unknown" else change.before
+                )
+    return listed | {
+        one.entry.resource.name: f"not shared: {one.withheld}" for one in found.shared or () if one.withheld
+    }
+
+
+def effect(found: Found) -> Effect:
+    history, project = found.history, found.project
+    chains: dict[tuple[str, str], list[Entry]] = {}
+    for entry in history.entries:
+        chains.setdefault(
+            (path_of(entry), "") if entry.resource.change else (entry.resource.type, _identity(entry)), []
+        ).append(entry)
+    rows, seen, touched = [], set[tuple[str, str]](), 0
+    with workspace.opened(project.repo, project.policy) as opened:
+        disk = Disk(opened)
+        for chain in chains.values():
+            entry = replace(chain[-1], resource=_net(chain), certain=all(one.certain for one in chain))
+            change = entry.resource.change
+            touched += bool(change and change.before.kind in ("file", "link", "bulk"))
+            is_net_nothing = (
+                change and change.before == change.after and (not found.shared or change.after == ABSENT)
+            )
+            if not is_net_nothing and is_worth_listing(entry.resource, seen):
+                undone = all(one.key in history.undone for one in chain)
+                rows.append(replace(row_of(entry, undone=undone), present=_present(found, entry, disk)))
+    preexisting = None if found.shared is not None else max(0, history.baseline["files"] - touched)
+    rows.sort(key=lambda row: (row.type, row.name))
+    return Effect(
+        found.session,
+        found.shared is not None,
+        rows,
+        preexisting,
+        history.baseline.get("head"),
+        uncovered(found),
+        found.gaps,
+    )
+
+
+def _identity(entry: Entry) -> str:
+    return f"{entry.resource.name} {[entry.resource.details.get(key) for key in ('pid', 'scope', 'in')]}"
+
+
+def _net(chain: list[Entry]) -> Resource:
+    first, last = chain[0].resource, chain[-1].resource
+    if len(chain) == 1 or not first.change or not last.change:
+        return replace(
+            last,
+            details=last.details | {key: first.details[key] for key in ("before",) if key in first.details},
+        )
+    change = Change(first.change.path, first.change.before, last.change.after)
+    if change.before == ABSENT and change.after != ABSENT:
+        return replace(first, change=change)
+    action = change.action if change.before != change.after else last.action
+    return replace(
+        last,
+        change=change,
+        action=action,
+        owner=last.owner if action == last.action else resources.owner(change),
+    )
+
+
+def _present(found: Found, entry: Entry, disk: Disk) -> str:
+    resource = entry.resource
+    if resource.type == "process" and not found.shared:
+        return "running" if processes.from_resource(resource).find() else "exited"
+    if resource.type == "environment":
+        return "already gone" if resource.details.get("scope") == "shell" else "set while the host runs"
+    if not resource.change:
+        return "reported only"
+    state = disk.read(resource.change.path, as_bulk=resource.type == "dependency")[0]
+    before, after = resource.change.before, resource.change.after
+    if found.shared is not None:
+        blobs = [one.blobs for one in found.shared if path_of(one.entry) == resource.change.path]
+        before, after = before._replace(content=blobs[0][0]), after._replace(content=blobs[-1][1])
+        state = State(state.kind, after.mode if state.kind == after.kind else before.mode, state.content)
+        if state.kind == "file" and not before.content and not after.content:
+            return "present"
+    if state == after:
+        return "as the session left it"
+    if state == before:
+        return "as before the session"
+    return "deleted since" if state == ABSENT else "changed since"
+
+
+def _git_mode(state: State) -> bytes:
+    return b"120000" if state.kind == "link" else b"100755" if state.mode & 0o100 else b"100644"
+
+
+def _quoted(prefix: bytes, path: str) -> bytes:
+    name = prefix + os.fsencode(path)
+    escaped = b"".join(b"\\%03o" % byte if byte < 32 or byte in b'"\\' else bytes([byte]) for byte in name)
+    return name if escaped == name else b'"%b"' % escaped
+
+
+def _file_patch(change: Change, hunks: bytes | None, note: str = "") -> bytes:
+    old, new = _quoted(b"a/", change.path), _quoted(b"b/", change.path)
+    lines = [b"diff --git %b %b" % (old, new)]
+    if not change.before.is_stored:
+        old, lines = b"/dev/null", [*lines, b"new file mode " + _git_mode(change.after)]
+    elif not change.after.is_stored:
+        new, lines = b"/dev/null", [*lines, b"deleted file mode " + _git_mode(change.before)]
+    elif _git_mode(change.before) != _git_mode(change.after):
+        lines += [b"old mode " + _git_mode(change.before), b"new mode " + _git_mode(change.after)]
+    if hunks is None:
+        lines.append(note.encode() or b"Binary files %b and %b differ" % (old, new))
+    elif hunks:
+        lines += [b"--- " + old, b"+++ " + new, hunks.removesuffix(b"\n")]
+    return b"\n".join([*lines, b""])
+
+
+def _patches(found: Found, selection: Selection) -> Iterator[tuple[Entry, bytes, list[bytes]]]:
+    """Each run of the session's edits to a file, its patch, and the whole texts that it was cut from."""
+    chosen = [
+        entry for entry in selection.choose(found.history.entries) if entry.certain or selection.names(entry)
+    ]
+    if found.shared is not None:
+        keys = {entry.key for entry in chosen}
+        for one in found.shared:
+            if (
+                one.entry.key in keys
+                and (change := one.entry.resource.change)
+                and (one.patch is not None or one.withheld)
+            ):
+                yield one.entry, _file_patch(change, one.patch, f"Contents not shared: {one.withheld}"), []
+        return
+    runs: dict[str, list[tuple[Entry, Change]]] = {}
+    for entry in chosen:
+        if change := entry.resource.change:
+            run = runs.setdefault(change.path, [])
+            if run and run[-1][1].after == change.before:
+                change = Change(change.path, run.pop()[1].before, change.after)
+            run.append((entry, change))
+    with workspace.opened(found.project.repo, found.project.policy) as opened:
+        disk = Disk(opened)
+        for entry, change in (pair for _, run in sorted(runs.items()) for pair in run):
+            states = (change.before, change.after)
+            if change.before != change.after and {state.kind for state in states} - {
+                "absent",
+                "directory",
+            } <= {"file", "link"}:
+                if any(state.is_stored for state in states):
+                    sides = [disk.data(change.path, state) if state.is_stored else b"" for state in states]
+                    is_text = not any(map(merging.is_binary, sides))
+                    yield (
+                        entry,
+                        _file_patch(change, merging.hunks(*sides) if is_text else None),
+                        sides if is_text else [],
+                    )
+
+
+@dataclass(frozen=True)
+class FilePatch:
+    path: str
+    patch: str
+
+
+def diff(found: Found, selection: Selection, rules: Rules) -> list[FilePatch]:
+    """Redacted, like all our output. The whole files are read too, since a hunk can lack a secret's name."""
+    patches = list(_patches(found, selection))
+    context = [side.decode(errors="replace") for _, _, sides in patches for side in sides]
+    texts = (
+        mask([[patch.decode(errors="surrogateescape") for _, patch, _ in patches], context], rules)[0]
+        if patches
+        else []
+    )
+    return [FilePatch(path_of(entry), text) for (entry, _, _), text in zip(patches, texts, strict=True)]

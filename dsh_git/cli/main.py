@@ -1,0 +1,85 @@
+"""The entry point, and the one error boundary."""
+
+import importlib
+import io
+import os
+import sys
+
+import click
+
+from dsh_git.cli import output
+from dsh_git.errors import DshGitError, explain
+
+# Group: (module, its commands). A module is imported only when one of its commands runs.
+GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
+    "Set up": {"setup": ("install", "uninstall", "status"), "demo": ("demo",), "completion": ("completion",)},
+    "Share": {
+        "saving": ("sessions", "save", "key"),
+        "loading": ("list", "show", "load"),
+        "sync": ("push", "fetch", "retract"),
+        "review": ("log", "blame"),
+    },
+    "Guard": {"guard": ("check", "redact"), "hooks": ("hook",)},
+    "Undo": {"journal": ("track", "changes", "resources", "diff"), "undo": ("rollback", "apply", "gc")},
+    "Tidy": {"tidy": ("archive", "unarchive", "delete", "restore", "purge", "open")},
+    "Look": {"web": ("web",)},
+}
+_MODULES = {name: module for group in GROUPS.values() for module, names in group.items() for name in names}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"dsh_git.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, modules in GROUPS.items():
+            commands = (self.get_command(ctx, name) for names in modules.values() for name in names)
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{one.name:<10}", one.get_short_help_str(64)) for one in commands if one]
+                )
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExample:\n  git dsh demo\n  git dsh save -h",
+)
+@click.version_option(package_name="dsh-git", prog_name="dsh-git")
+def cli() -> None:
+    """Share, continue and roll back DeepSeek Harness (DSH) sessions with Git."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    output.show_progress()
+    try:
+        status = cli.main(prog_name="git dsh", complete_var="_GIT_DSH_COMPLETE", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        output.wants_json = "--json" in sys.argv
+        error.show()
+        output.finish_with_error(DshGitError(error.format_message()))
+        status = 2
+    except (click.Abort, KeyboardInterrupt):
+        output.note("interrupted; `git dsh status` shows anything left unfinished")
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    except Exception as error:
+        failure = explain(error)
+        output.error(failure, is_final=True)
+        output.finish_with_error(failure)
+        status = failure.status
+    output.clear_progress()
+    sys.exit(status or 0)

@@ -1,0 +1,43 @@
+"""web."""
+
+import importlib.util
+import sys
+
+import click
+
+from dsh_git.actions.project import Project
+from dsh_git.cli import options, output
+from dsh_git.errors import DshGitError
+
+
+def require_extra() -> None:
+    if not all(map(importlib.util.find_spec, ("flask", "waitress", "markdown_it", "pygments"))):
+        raise DshGitError(
+            "this needs the web extra",
+            hint=f'in your clone of dsh-git, run: {sys.executable} -m pip install ".[web]"',
+        )
+
+
+def serve(project: Project, port: int, *, open_browser: bool) -> None:
+    require_extra()
+    from dsh_git.web import server
+
+    listening = server.listen(project, port)
+    output.document({"url": listening.url})
+    output.say(listening.url)
+    sys.stdout.flush()
+    output.note("Press Ctrl-C to stop.")
+    listening.run(open_browser=open_browser)
+
+
+@options.command("web", "", "--port 8377 --no-open")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The port, on loopback. Default: a free one."
+)
+@click.option("--no-open", is_flag=True, help="Print the address, and open no browser.")
+def web_command(port: int, no_open: bool) -> None:
+    """Read, load and roll back sessions in a browser.
+
+    The printed address carries a token for this run. Anyone who has it can act as you.
+    """
+    serve(options.project(), port, open_browser=not no_open)

@@ -1,0 +1,1 @@
+"""Putting our Git hooks beside whatever else a repository runs."""

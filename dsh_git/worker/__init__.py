@@ -1,0 +1,1 @@
+"""The process that the DSH plugin starts and talks to."""

@@ -1,0 +1,48 @@
+#!/bin/sh
+# Installed by dsh-git. `git dsh uninstall` removes it and puts back what was here.
+hook=@HOOK@
+python=@PYTHON@
+updates=
+if [ "$hook" = pre-push ]; then
+    # Both hooks need the list of refs, and no PATH is certain to hold `cat`.
+    while IFS= read -r line; do
+        updates="$updates$line
+"
+    done
+fi
+
+previous="${0%/*}/$hook.before-dsh-git"
+if [ -x "$previous" ]; then
+    printf %s "$updates" | @RUN_PREVIOUS@ || exit
+fi
+
+# A GUI client may have given us no PATH.
+PATH="${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin"
+folder=':(top,icase,glob)**/.dsh-sessions'
+
+# Most commits need no Python.
+case $hook in
+pre-commit)
+    git diff --cached --quiet --no-ext-diff --no-textconv --no-renames --ignore-submodules=none \
+        --diff-filter=d -- "$folder" "$folder/**" && exit 0
+    ;;
+commit-msg)
+    saved="${0%/*}/@PRIVATE@/uncommitted.txt"
+    [ -s "$saved" ] || exit 0
+    git -c core.quotePath=false diff --cached --name-only --no-renames |
+        grep -qxFf "$saved" || exit 0
+    ;;
+esac
+
+if [ -x "$python" ]; then
+    printf %s "$updates" | "$python" @FLAGS@ -m dsh_git hook "$hook" "$@"
+elif command -v git-dsh >/dev/null; then
+    printf %s "$updates" | git-dsh hook "$hook" "$@"
+elif [ "$hook" = pre-push ] && [ "${updates#*refs/dsh/}" = "$updates" ] &&
+    [ -z "$(git rev-list -1 --full-history --branches --tags HEAD --not --remotes="$1" -- "$folder/**")" ]; then
+    exit 0
+else
+    echo "dsh-git: cannot check session exports: $python is gone, and git-dsh is not on PATH." >&2
+    echo "hint: install dsh-git again, then run \`git dsh install\`" >&2
+    false
+fi || [ "$hook" = commit-msg ] # A missing trailer must not stop a commit.

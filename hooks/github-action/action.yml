@@ -1,0 +1,34 @@
+name: dsh-git check
+description: Rejects invalid or unredacted DSH session exports in any commit of a push or pull request.
+inputs:
+  range:
+    description: The commits to check, as A..B. The policy is read from A. Needs fetch-depth 0.
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}..${{ github.event.pull_request.head.sha || github.sha }}
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-python@v5
+      id: python
+      with:
+        python-version: "3.12"
+        update-environment: false
+    - name: Install dsh-git
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/dsh-git"
+        "$RUNNER_TEMP/dsh-git/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../.."
+    - name: Check exports
+      shell: bash
+      env:
+        RANGE: ${{ inputs.range }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+      run: |
+        # A new branch has no earlier commit, and after a forced push the earlier one is gone.
+        if ! git cat-file -e "${RANGE%%..*}^{commit}" 2>/dev/null; then
+          start=0000000000000000000000000000000000000000
+          if [ "$GITHUB_REF_NAME" != "$DEFAULT_BRANCH" ]; then start="origin/$DEFAULT_BRANCH"; fi
+          RANGE="$start..${RANGE##*..}"
+        fi
+        "$RUNNER_TEMP/dsh-git/bin/git-dsh" check --format github --range "$RANGE"

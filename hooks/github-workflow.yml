@@ -1,0 +1,15 @@
+# Copy to .github/workflows/dsh-git.yml, and replace OWNER/dsh-git with where you keep dsh-git.
+name: DSH sessions
+on:
+  pull_request:
+  push:
+permissions:
+  contents: read
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: OWNER/dsh-git/hooks/github-action@main

@@ -1,0 +1,22 @@
+# Copy into .gitlab-ci.yml, and set the CI/CD variable DSH_GIT_URL to the Git URL of dsh-git.
+dsh-git-check:
+  image: python:3.12
+  variables:
+    GIT_DEPTH: "0"
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH
+  before_script:
+    - pip install --quiet "git+$DSH_GIT_URL"
+  script:
+    - |
+      start="${CI_MERGE_REQUEST_DIFF_BASE_SHA:-$CI_COMMIT_BEFORE_SHA}"
+      # A new branch has no earlier commit, and after a forced push the earlier one is gone.
+      if ! git cat-file -e "$start^{commit}" 2>/dev/null; then
+        start=0000000000000000000000000000000000000000
+        if [ "$CI_COMMIT_BRANCH" != "$CI_DEFAULT_BRANCH" ]; then
+          git fetch --quiet origin "$CI_DEFAULT_BRANCH"
+          start=FETCH_HEAD
+        fi
+      fi
+      git dsh check --range "$start..$CI_COMMIT_SHA"

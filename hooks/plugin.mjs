@@ -1,0 +1,221 @@
+// dsh-git's plugin for DSH. It decides nothing: it passes events to a Python worker, and does for the
+// worker what only code inside the host can do. Nothing here may throw into the host.
+import { spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import { appendFileSync, readFileSync } from 'node:fs'
+import { createInterface } from 'node:readline'
+
+export const name = 'dsh-git'
+export const inject = ['tools']
+
+const beside = (file) => new URL(file, import.meta.url)
+const attempt = (work) => {
+  try {
+    return work()
+  } catch {
+    return undefined
+  }
+}
+
+// One JSON object a line, both ways. A working worker says so, so only silence counts as a hang.
+class Worker {
+  #child
+  #waiting = new Map()
+  #serial = 0
+  #restingUntil = 0
+
+  constructor(settings, services) {
+    this.settings = settings
+    this.services = services
+  }
+
+  #start() {
+    const [file, ...args] = this.settings.command
+    const child = spawn(file, args, { stdio: ['pipe', 'pipe', 'inherit'], windowsHide: true })
+    child.on('error', (error) => this.#fail(child, `the worker could not start (${error.code})`))
+    child.on('close', (code, signal) => this.#fail(child, `the worker exited (${code ?? signal})`))
+    child.stdin.on('error', () => {})
+    createInterface({ input: child.stdout }).on('line', (line) => attempt(() => this.#receive(child, JSON.parse(line))))
+    return child
+  }
+
+  #fail(child, error) {
+    if (this.#child !== child) return
+    this.#child = undefined
+    child.kill('SIGKILL')
+    for (const { settle } of [...this.#waiting.values()]) settle({ error })
+  }
+
+  #receive(child, message) {
+    for (const { timer } of this.#waiting.values()) timer.refresh()
+    if (message.ask === undefined) return this.#waiting.get(message.id)?.settle(message)
+    Promise.resolve()
+      .then(() => this.services[message.op](message))
+      .catch((error) => ({ error: String(error?.message ?? error) }))
+      .then((answer) => child.stdin.write(JSON.stringify({ ...answer, answers: message.ask }) + '\n'))
+      .catch(() => {})
+  }
+
+  // Always resolves.
+  ask(request, silenceMs = this.settings.silenceMs) {
+    if (Date.now() < this.#restingUntil) return Promise.resolve({ error: 'the worker hung a moment ago' })
+    return new Promise((resolve) => {
+      const child = (this.#child ??= this.#start())
+      const id = ++this.#serial
+      const line = JSON.stringify({ id, ...request }) + '\n'
+      const timer = setTimeout(() => {
+        this.#restingUntil = Date.now() + this.settings.restMs
+        this.#fail(child, 'the worker hung')
+      }, silenceMs)
+      const settle = (reply) => {
+        clearTimeout(timer)
+        this.#waiting.delete(id)
+        resolve(reply)
+      }
+      this.#waiting.set(id, { timer, settle })
+      child.stdin.write(line)
+    }).catch((error) => ({ error: `the worker could not be asked (${error?.code ?? error?.name})` }))
+  }
+
+  stop() {
+    this.#child?.stdin.end()
+  }
+}
+
+// The web host keeps no handle to the agents that it opens, so we keep them, to be able to close one.
+function keepHandles(ctx, handles) {
+  const agents = Object.getPrototypeOf(ctx.agents)
+  for (const method of ['create', 'resume']) {
+    const original = agents[method]
+    agents[method] = function (...args) {
+      const opening = original.apply(this, args)
+      Promise.resolve(opening).then((handle) => handles.set(handle.agent.id, handle)).catch(() => {})
+      return opening
+    }
+    ctx.effect(() => () => { agents[method] = original })
+  }
+  ctx.on('agent/disposed', ({ agent }) => { handles.delete(agent.id) })
+}
+
+function hostServices(ctx, handles) {
+  const withSidebar = (change) => async (request) => {
+    const registry = ctx.get('workspaceRegistry')
+    if (!registry) return { done: false }
+    await change(registry, request)
+    return { done: true }
+  }
+  return {
+    announce: withSidebar(async (registry, { session, title }) => {
+      const { items } = await ctx.get('sessionController').list({}, AbortSignal.timeout(15000))
+      const row = items.find((item) => item.sessionId === session)
+      if (!row) throw new Error('it does not list that session')
+      await (await registry.create(row.cwd)).attachSession(session)
+      const projections = { asOfSeq: 0, ...row.projections, values: { title, ...row.projections?.values } }
+      ctx.emit('api-session/added', title ? { ...row, projections } : row)
+    }),
+    archive: withSidebar((registry, { session }) => registry.archiveSession(session)),
+    unarchive: withSidebar((registry, { session }) => registry.unarchiveSession(session)),
+    withdraw: withSidebar(async (registry, { session }) => {
+      for (const workspace of registry.list()) await workspace.detachSession(session)
+      await registry.unarchiveSession(session)
+      await registry.unpinSession?.(session)
+      ctx.emit('api-session/removed', session)
+    }),
+    async release({ sessions }) {
+      for (const session of sessions.filter((id) => handles.has(id))) {
+        await ctx.get('workspaceRegistry')?.stopSessionActivity?.(session)
+        await handles.get(session)?.dispose()
+      }
+      return { loaded: sessions.filter((id) => ctx.get('sessions')?.get(id)) }
+    },
+    environment: () => ({ variables: { ...process.env } }),
+    'set-environment'({ variables }) {
+      for (const [key, value] of Object.entries(variables)) {
+        if (value === null) delete process.env[key]
+        else process.env[key] = value
+      }
+      return {}
+    },
+  }
+}
+
+export function apply(ctx) {
+  const settings = attempt(() => JSON.parse(readFileSync(beside('plugin.json'), 'utf8')))
+  if (!settings) return
+  const handles = new Map()
+  const turns = new Map()
+  const worker = new Worker(settings, hostServices(ctx, handles))
+
+  function who(agent) {
+    const session = agent?.session
+    let root = session?.header
+    while (root?.origin === 'subagent') {
+      root = attempt(() => ctx.get('sessions').get(root.parentSession).header) ?? { id: root.parentSession }
+    }
+    return {
+      agent: session?.header?.id,
+      session: root?.id,
+      turn: turns.get(root?.id),
+      home: root?.cwd ?? session?.header?.cwd,
+      cwd: attempt(() => ctx.get('workingDirectory').get(session)) ?? session?.header?.cwd,
+      mode: attempt(() => ctx.get('sandboxPolicy').resolve({ session }).mode),
+    }
+  }
+  const about = (exec) => ({ ...who(exec.agent), tool: exec.name, call: exec.callId, args: exec.arguments })
+
+  async function track(op, facts) {
+    const { error } = await worker.ask({ op, ...facts, environment: process.env })
+    if (!error) return
+    const gap = { version: 1, session: facts.session, cwd: facts.cwd, turn: facts.turn, tool: facts.tool, reason: error }
+    attempt(() => appendFileSync(beside('gaps.jsonl'), JSON.stringify(gap) + '\n', { mode: 0o600 }))
+  }
+
+  ctx.on('session/event', (session, event) => {
+    if (event.type === 'turn/start') turns.set(session.header.id, event.data.turn)
+  })
+
+  ctx.on('tools/execute', async (exec, next) => {
+    const facts = attempt(() => about(exec))
+    if (!facts?.session) return next()
+    await track('before', facts)
+    try {
+      return await next()
+    } finally {
+      await track('after', facts)
+    }
+  })
+
+  ctx.on('agent/pre-step', async ({ agent }, next) => {
+    const decision = await next()
+    if (decision?.kind === 'reject' || !decision?.messages?.length) return decision
+    const { notice } = await worker.ask({ op: 'step', ...attempt(() => who(agent)) })
+    if (!notice) return decision
+    const content = [{ type: 'text', text: notice }]
+    const message = { role: 'user', id: randomUUID(), source: { kind: 'plugin:dsh-git' }, content }
+    return { ...decision, messages: [...decision.messages, message] }
+  })
+
+  // Registered once the host is up, so that another plugin with these names gets them and still loads.
+  let hasTools = false
+  ctx.on('agent/created', () => {
+    for (const tool of hasTools ? [] : settings.tools) {
+      attempt(() =>
+        ctx.tools.register({
+          ...tool,
+          output: { schema: { type: 'string' }, render: (_args, text) => [{ type: 'text', text }] },
+          async execute(_args, exec) {
+            await ctx.get('sessions')?.flush(exec.agent.session)
+            const reply = await worker.ask({ op: 'tool', ...about(exec) }, settings.toolSilenceMs)
+            if (reply.error) throw new Error(reply.error)
+            return reply.text
+          },
+        }),
+      )
+    }
+    hasTools = true
+  })
+
+  ctx.inject(['agents', 'workspaceRegistry'], (web) => { attempt(() => keepHandles(web, handles)) })
+  worker.ask({ op: 'start' }, settings.toolSilenceMs)
+  ctx.effect(() => () => worker.stop())
+}
