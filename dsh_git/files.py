@@ -46,7 +46,7 @@ def write_new(path: Path, chunks: Iterable[bytes], mode: int) -> None:
 @contextmanager
 def staging(path: Path, chunks: Iterable[bytes], mode: int = 0o600) -> Iterator[Path]:
     """Write beside `path`, and replace it only if the block succeeds."""
-    temporary = path.with_name(f".dsh-git-{os.urandom(6).hex()}.tmp")
+    temporary = path.with_name(f".dsh-git-{name_for(path.name)[:8]}-{os.urandom(6).hex()}.tmp")
     try:
         write_new(temporary, chunks, mode)
         yield temporary
@@ -76,6 +76,12 @@ def remove(path: Path) -> None:
     with suppress(FileNotFoundError):
         path.unlink()
         sync_directory(path.parent)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Remove what killed writes of this file left beside it."""
+    for leftover in path.parent.glob(f".dsh-git-{name_for(path.name)[:8]}-*.tmp"):
+        remove(leftover)
 
 
 def write_record(path: Path, record: Object, version: int = 1) -> None:

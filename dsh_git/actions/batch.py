@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from dsh_git.errors import DshGitError, explain
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Result = TypeVar("Result", covariant=True)
 
 
 class NoMatchError(DshGitError):

@@ -145,7 +145,7 @@ def _present(found: Found, entry: Entry, disk: Disk) -> str:
         return "already gone" if resource.details.get("scope") == "shell" else "set while the host runs"
     if not resource.change:
         return "reported only"
-    state = disk.read(resource.change.path, as_bulk=resource.type == "dependency")[0]
+    state = disk.read(resource.change.path, as_package=resource.change.is_of_package)[0]
     before, after = resource.change.before, resource.change.after
     if found.shared is not None:
         blobs = [one.blobs for one in found.shared if path_of(one.entry) == resource.change.path]

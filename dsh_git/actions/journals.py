@@ -73,6 +73,12 @@ def resolve(project: Project, query: str) -> str:
     )
 
 
+def title_of(project: Project, session: str) -> str:
+    titles = {row.id: row.title for row in catalog.listing(project)}
+    titles |= {row.id: row.title for row in sessions.rows(project)}
+    return titles.get(session, "")
+
+
 def private(project: Project, session: str) -> Found | None:
     if not (journal := Journal.of(project.repo.private_dir, session)).exists():
         return None

@@ -29,6 +29,8 @@ def prepare(
             by_path.setdefault(change.path, []).append(shared)
     replay = Replay()
     known = repo.read_objects(blob for shared in everything for blob in shared.blobs if blob)
+    nearby = repo.read_objects(f"{commit}:{path}" for path in by_path for commit in ("HEAD", "HEAD~"))
+    known |= {content_id(data): data for data in nearby.values()}
     for path, chain in by_path.items():
         if not (wanted := [shared for shared in chain if shared.entry.key in chosen]):
             continue
@@ -36,7 +38,8 @@ def prepare(
             replay.left_alone[path] = f"its contents were not shared: {withheld}"
             continue
         current, data = disk.read(path)
-        versions = _versions(chain, {**known, content_id(data): data})
+        at_hand = {blob: known[blob] for shared in chain for blob in shared.blobs if blob in known}
+        versions = _versions(chain, {**at_hand, content_id(data): data})
         sides = [_exact_sides(shared, versions, data) for shared in wanted]
         if any(pair is None for pair in sides):
             sides = _patched_sides(wanted, data, forward=forward)
@@ -81,11 +84,24 @@ def _patched_sides(chain: list[Shared], data: bytes, *, forward: bool) -> list[t
     """Without the author's exact versions, fit the hunks to the file as it is."""
     sides: list[tuple[bytes, bytes] | None] = []
     for shared in chain if forward else reversed(chain):
-        if (patched := patches.apply(shared.patch or b"", data, reverse=not forward)) is None:
+        if (patched := _fit(shared.patch or b"", data, reverse=not forward)) is None:
             return [None]
         sides.append((data, patched) if forward else (patched, data))
         data = patched
     return sides if forward else sides[::-1]
+
+
+def _fit(patch: bytes, data: bytes, *, reverse: bool) -> bytes | None:
+    if b"\r\n" in data and b"\r\n" not in patch:
+        plain = data.replace(b"\r\n", b"\n")
+        fitted = _fit(patch, plain, reverse=reverse) if plain.replace(b"\n", b"\r\n") == data else None
+        return fitted and fitted.replace(b"\n", b"\r\n")
+    for context in (3, 2, 1):
+        if (patched := patches.apply(patch, data, reverse=reverse, context=context)) is not None:
+            return patched
+        if patches.apply(patch, data, reverse=not reverse, context=context) is not None:
+            return data  # It has been done already.
+    return None
 
 
 def _change(shared: Shared, sides: tuple[bytes, bytes], current: State, disk: Disk) -> Change:

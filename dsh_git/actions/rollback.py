@@ -243,7 +243,8 @@ def _plan_session(found: Found, request: Request, force: bool, opened: Workspace
         for one in activities
         if not one.is_job
     ]
-    selected = [entry for entry in chosen.choose(history.entries) if entry.key not in history.undone]
+    settled = history.undone | (selection.reinstalled(history.entries) if found.shared is None else set())
+    selected = [entry for entry in chosen.choose(history.entries) if entry.key not in settled]
     if chosen.paths and not chosen.choose(history.entries):
         raise DshGitError(
             f"{found.session} changed nothing at {', '.join(chosen.paths)}", hint="see `git dsh changes`"
@@ -392,6 +393,12 @@ def settle(project: Project, *, abort: bool, dry_run: bool = False) -> Report:
     if report.ran and not abort:
         _tell_model(project, report)
     return report
+
+
+def recovery(project: Project, session: str) -> Literal["interrupted", "undoable"] | None:
+    if intents.unfinished(project.repo):
+        return "interrupted"
+    return "undoable" if intents.last_undoable(project.repo, session) else None
 
 
 def resume_interrupted(project: Project) -> None:

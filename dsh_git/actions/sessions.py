@@ -87,7 +87,8 @@ def _glance(root: StoredSession, redactor: Redactor) -> Object:
 
 
 def forget_titles(project: Project) -> None:
-    files.remove(project.repo.private_dir / "titles.json")
+    files.remove(path := project.repo.private_dir / "titles.json")
+    files.remove_leftovers(path)
 
 
 def rows(project: Project) -> list[Row]:

@@ -41,16 +41,17 @@ class Shown:
 
 
 def show(shared: Shared, rules: Rules, *, transcript: bool) -> Shown:
+    return read_redacted(shared, rules, transcript=transcript)[1]
+
+
+def read_redacted(shared: Shared, rules: Rules, *, transcript: bool) -> tuple[Export, Shown]:
     """Whoever wrote the export, what is shown has been redacted."""
     providers.warm_up()
     export = shared.read()
     scrubbed = scrubbing.scrub(export, rules)
-    name = (
-        naming.masked(shared.name)
-        if naming.leaks(shared.name, export.title, scrubbed.values)
-        else shared.name
-    )
-    return describe(export, name, transcript=transcript, unredacted=scrubbed.kinds.total())
+    leaks = naming.leaks(shared.name, export.title, scrubbed.values)
+    name = naming.masked(shared.name) if leaks else shared.name
+    return export, describe(export, name, transcript=transcript, unredacted=scrubbed.kinds.total())
 
 
 def describe(export: Export, name: str, *, transcript: bool, unredacted: int = 0) -> Shown:

@@ -146,21 +146,30 @@ def _make_fit_to_leave(
                 f"{ref.key} was not pushed: its export file is no longer in {naming.FOLDER}",
                 hint=f"push it anyway with --yes, or drop it with `git update-ref -d {ref.name}`",
             )
-    report = check.Report()
-    check.check_saves(
-        report, repo, _unpushed(project, tip.commit, ref.remote), project.rules, CleanCache(project)
-    )
-    is_edited = bool(
-        file and tip.export and (file.name, file.blob_id(repo)) != (tip.export.path, tip.export.blob)
-    )
-    if not report.problems and not is_edited:
+    if not (why := _why_replace(project, ref, tip, file)):
         return []
     if not dry_run:
         writer = writing.writer(repo)
         tree = present_version(project, writer, tip, file)
         ref.commit(repo, writer, tree, save.message(project, ref.key), squash=True)
-    why = "its export has changed since" if is_edited else "they no longer scan clean"
     return [f"replaced the unpushed saves by the present version: {why}"]
+
+
+def _why_replace(project: Project, ref: SessionRef, tip: Save, file: Shared | None) -> str:
+    repo, commits, report = project.repo, _unpushed(project, tip.commit, ref.remote), check.Report()
+    if file and tip.export and (file.name, file.blob_id(repo)) != (tip.export.path, tip.export.blob):
+        return "its export has changed since"
+    check.check_saves(report, repo, commits, project.rules, CleanCache(project))
+    if report.problems:
+        return "they no longer scan clean"
+    # A server that refused them for their subject or author must get them as they would be made now.
+    expected = (f"<{writing.identity(repo).email}>".encode(), save.message(project, ref.key).encode())
+    is_current = all(
+        expected[0] in text and text.endswith(expected[1]) for text in repo.read_objects(commits).values()
+    )
+    return (
+        "" if is_current or not tip.export else "your Git identity or the policy's subject has changed since"
+    )
 
 
 def present_version(

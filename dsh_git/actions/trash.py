@@ -54,7 +54,8 @@ class Removal:
 
     def enter(self, project: Project, state: Stage) -> None:
         self.state = state
-        files.write_record(_record_path(project, self.session), asdict(self))
+        files.remove_leftovers(path := _record_path(project, self.session))
+        files.write_record(path, asdict(self))
 
 
 def _record_path(project: Project, session: str) -> Path:
@@ -109,6 +110,7 @@ def _copy(source: Path, target: Path) -> None:
         for child in (*children[: len(children) - len(logs)], *reversed(logs)):
             _copy(child, target / child.name)
     else:
+        files.remove_leftovers(target)
         files.write(target, files.read_chunks(source))
         shutil.copystat(source, target)
 

@@ -72,8 +72,7 @@ def _remove(
         output.require_consent("Go ahead?")
 
     def remove(planned: Tidied) -> Tidied:
-        # One session's rollback changes the next one's plan, so only a single plan can be held to.
-        expected = planned.rollback.id if planned.rollback and not yes and len(ready) == 1 else None
+        expected = planned.rollback.id if planned.rollback and not yes else None
         return lifecycle.remove(project, planned.id, settings, expected=expected)
 
     def present(done: Tidied) -> None:

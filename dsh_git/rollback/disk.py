@@ -35,12 +35,12 @@ class Disk:
                 return parent
         return None
 
-    def read(self, path: str, *, as_bulk: bool = False) -> tuple[State, bytes]:
+    def read(self, path: str, *, as_package: bool = False) -> tuple[State, bytes]:
         """Never through a symlink: what lies behind one is not at this path."""
         if self.obstacle_above(path) and not self._is_merely_unreadable(path):
             return ABSENT, b""
-        if as_bulk and os.path.lexists(self.root / path):
-            return states.fingerprint(self.root / path), b""
+        if as_package and os.path.lexists(self.root / path):
+            return states.of_package(self.root / path), b""
         return states.read(self.root / path, self._workspace.policy.max_file_size)
 
     def _is_merely_unreadable(self, path: str) -> bool:

@@ -83,8 +83,7 @@ def _chains(changes: Sequence[Change]) -> dict[str, list[Change]]:
 
 
 def _plan_path(plan: Plan, disk: Disk, path: str, chain: list[Change], *, force: bool) -> None:
-    is_package = any(state.kind == "bulk" and not state.size for state in (chain[-1].before, chain[-1].after))
-    current, data = disk.read(path, as_bulk=is_package)
+    current, data = disk.read(path, as_package=chain[-1].is_of_package)
     for state in (current, *(state for change in chain for state in (change.before, change.after))):
         if state.kind == "unknown":
             return plan.leave(path, state.content)

@@ -56,6 +56,23 @@ def _is_parent_needed(entry: Entry, above: set[str]) -> bool:
     return change is not None and change.path in above and change.action in ("created", "deleted")
 
 
+def reinstalled(entries: Sequence[Entry]) -> set[str]:
+    """The keys of installs that only put back a package which the session had removed."""
+    removed: set[tuple[str, str]] = set()
+    own: set[tuple[str, str]] = set()
+    keys = set()
+    for entry in (entry for entry in entries if entry.resource.type == "dependency"):
+        directory = entry.resource.details["in"]
+        package = (directory, entry.resource.name)
+        if entry.resource.action == "removed" and package not in own:
+            removed |= {package, (directory, directory)}  # What has no package's name bears the directory's.
+        elif entry.resource.action == "installed" and package in removed:
+            keys.add(entry.key)
+        elif entry.resource.action == "installed":
+            own.add(package)
+    return keys
+
+
 def committed(entries: Sequence[Entry], repo: Repository, disk: Disk, base: str | None) -> set[str]:
     """The keys of those entries whose work is in HEAD, and of those that such work depends on."""
     changes = {entry.key: entry.resource.change for entry in entries if entry.resource.change}

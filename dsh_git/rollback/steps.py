@@ -26,8 +26,7 @@ class _Run:
         self._disk = disk
 
     def look(self, step: Change) -> State:
-        is_package = any(state.kind == "bulk" and not state.size for state in (step.before, step.after))
-        return self._disk.read(step.path, as_bulk=is_package)[0]
+        return self._disk.read(step.path, as_package=step.is_of_package)[0]
 
     def _temporary(self, step: Change) -> Path:
         return (self._disk.root / step.path).with_name(f".dsh-git-{files.name_for(step.path)}.tmp")

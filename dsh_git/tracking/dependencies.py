@@ -77,7 +77,7 @@ def _compare(root: Path, directory: str, old: Inventory, new: Inventory) -> Iter
             )
     for path, name in _new_paths(root / directory, old, new).items():
         if os.path.lexists(root / directory / path):
-            yield created(name, path, states.fingerprint(root / directory / path))
+            yield created(name, path, states.of_package(root / directory / path))
 
 
 def _new_paths(root: Path, old: Inventory, new: Inventory) -> dict[str, str]:

@@ -76,17 +76,26 @@ class _Follower:
         was_clean = self.is_checkout_of(state, old)
         if self.is_checkout_of(final, new):
             return final if was_clean else state  # Otherwise uncommitted work was destroyed.
-        if is_reset:  # A soft or mixed reset leaves the file alone.
-            return state
         if new.mode == "000000":
-            return ABSENT if was_clean else state
+            return ABSENT if was_clean and not is_reset else state
         if final.kind != "file" or not new.mode.startswith("100"):
             return state
+        edited = self._contents.read(final.content) or b""
+        base, theirs = (_with_line_ends_of(edited, self._data(blob)) for blob in (old, new))
+        scratch = self._repo.private_dir
+        # A soft or mixed reset leaves the file alone, and then it lacks what the new commit changed.
+        if is_reset and not (was_clean and merging.merge(base, edited, theirs, scratch) == edited):
+            return state
         if was_clean:
-            return self._file(self._data(new), final)
+            return self._file(theirs, final)
         ours = self._contents.read(state.content) if state.kind == "file" else None
-        merged = ours and merging.merge(self._data(old), ours, self._data(new), self._repo.private_dir)
+        merged = ours and merging.merge(base, ours, theirs, scratch)
         return self._file(merged, state) if merged else state
+
+
+def _with_line_ends_of(checked_out: bytes, stored: bytes) -> bytes:
+    is_converted = b"\r\n" in checked_out and b"\r\n" not in stored and not merging.is_binary(stored)
+    return stored.replace(b"\n", b"\r\n") if is_converted else stored
 
 
 def without_gits_part(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 _HEADER = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 
@@ -43,19 +44,33 @@ def is_well_formed(patch: bytes) -> bool:
     return True
 
 
-def apply(patch: bytes, data: bytes, *, reverse: bool = False) -> bytes | None:
-    """A hunk applies where it says, or at the one other place where all its lines match."""
+def _shared_lines(one: list[bytes], other: list[bytes]) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
+
+
+def _trimmed(hunk: _Hunk, context: int) -> tuple[int, list[list[bytes]]]:
+    """Both sides with at most `context` shared lines at each end, and how many went from the start."""
+    leading = _shared_lines(*hunk.sides)
+    trailing = _shared_lines(*(side[leading:][::-1] for side in hunk.sides))
+    first, last = max(0, leading - context), max(0, trailing - context)
+    return first, [side[first : len(side) - last] for side in hunk.sides]
+
+
+def apply(patch: bytes, data: bytes, *, reverse: bool = False, context: int = 3) -> bytes | None:
+    """A hunk applies where it says, or at the one other place where it matches with this much context."""
     source = int(reverse)
     line_starts = [0, *(match.end() for match in re.finditer(b"\n", data))]
-    pieces, position = [], 0
+    padded, pieces, position = b"\n" + data, [], 0
     for hunk in _parse(patch):
-        old, new = b"".join(hunk.sides[source]), b"".join(hunk.sides[1 - source])
-        at = line_starts[min(max(0, hunk.starts[source]), len(line_starts) - 1)]
+        skipped, sides = _trimmed(hunk, context) if context < 3 else (0, [*hunk.sides])
+        old, new = b"".join(sides[source]), b"".join(sides[1 - source])
+        at = line_starts[min(max(0, hunk.starts[source] + skipped), len(line_starts) - 1)]
         if at < position or not data.startswith(old, at) or (not old and data):
-            at = (b"\n" + data).find(b"\n" + old, position)
-            if at < 0 or not old or (b"\n" + data).find(b"\n" + old, at + 1) >= 0:
+            at = padded.find(b"\n" + old, position)
+            if at < 0 or not old or padded.find(b"\n" + old, at + 1) >= 0:
                 return None
-        if not (old.endswith(b"\n") and new.endswith(b"\n")) and at + len(old) != len(data) and old and new:
+        lacks_final_newline = any(side and not side.endswith(b"\n") for side in (old, new))
+        if lacks_final_newline and at + len(old) != len(data):
             return None
         pieces += [data[position:at], new]
         position = at + len(old)

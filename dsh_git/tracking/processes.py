@@ -16,6 +16,11 @@ _SHELLS = ("sh", "bash", "dash", "zsh", "pwsh", "pwsh.exe")
 _GRACE_SECONDS = 3
 
 
+def _epoch() -> float:
+    """Linux counts a start time from boot, so its wall-clock value shifts whenever the clock is set."""
+    return psutil.boot_time() if psutil.LINUX else 0
+
+
 @dataclass(frozen=True)
 class Process:
     """A pid can be reused, so a process is its pid and its start time."""
@@ -26,13 +31,13 @@ class Process:
 
     @classmethod
     def of(cls, process: psutil.Process) -> "Process":
-        return cls(process.pid, process.create_time(), process.name())
+        return cls(process.pid, process.create_time() - _epoch(), process.name())
 
     def find(self) -> psutil.Process | None:
         with suppress(psutil.Error):
             process = psutil.Process(self.pid)
-            # The start time is derived from the boot time, which clock adjustments shift a little.
-            if abs(process.create_time() - self.started) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+            is_same = abs(process.create_time() - _epoch() - self.started) < 0.05
+            if is_same and process.status() != psutil.STATUS_ZOMBIE:
                 return process
         return None
 
@@ -69,7 +74,7 @@ def survivors(recorded: Iterable[Process], agents: Iterable[str], root: Path, si
             found |= {one.pid: Process.of(one) for one in (process, *process.children(recursive=True))}
     if agents:
         strays = belonging_to(agents, psutil.pids(), inside=root)
-        found |= {process.pid: process for process in strays if process.started >= since - 2}
+        found |= {process.pid: process for process in strays if process.started + _epoch() >= since - 2}
     return [process for process in found.values() if process.find() and process.pid != os.getpid()]
 
 

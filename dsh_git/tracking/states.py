@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 Kind = Literal["absent", "file", "link", "directory", "bulk", "unknown"]
+# Every install rewrites these, so a change to one is nobody's work.
+_INSTALLERS_NOTES = (".package-lock.json", ".modules.yaml", ".yarn-integrity", "lock.yaml")
 
 
 class State(NamedTuple):
@@ -26,6 +28,11 @@ class State(NamedTuple):
     def is_stored(self) -> bool:
         return self.kind in ("file", "link")
 
+    @property
+    def is_package(self) -> bool:
+        """A large file has a size, and part of a package has none."""
+        return self.kind == "bulk" and not self.size
+
 
 ABSENT = State("absent")
 
@@ -35,6 +42,10 @@ class Change:
     path: str
     before: State
     after: State
+
+    @property
+    def is_of_package(self) -> bool:
+        return self.before.is_package or self.after.is_package
 
     @property
     def action(self) -> str:
@@ -54,24 +65,28 @@ def content_id(data: bytes) -> str:
     return digest.hexdigest()
 
 
-def _describe(status: os.stat_result) -> str:
-    return f"{status.st_size}-{status.st_mtime_ns}"
-
-
-def fingerprint(path: Path | str) -> State:
-    """A bulk's state. It survives a move, and changes when anything inside is edited."""
-    status = os.lstat(path)
-    facts = [str(status.st_ino)]
-    if stat.S_ISDIR(status.st_mode):
-        for directory, folders, names in os.walk(path):
-            folders[:] = sorted(set(folders) - {"__pycache__"})
-            for name in sorted(names):
-                file = os.path.join(directory, name)
-                facts.append(f"{file.removeprefix(str(path))}-{_describe(os.lstat(file))}")
-    else:
-        facts.append(_describe(status))
-    size = 0 if stat.S_ISDIR(status.st_mode) else status.st_size
+def _bulk(facts: list[str], size: int = 0) -> State:
     return State("bulk", 0, hashlib.sha256(os.fsencode("\0".join(facts))).hexdigest()[:32], size)
+
+
+def _describe(status: os.stat_result) -> str:
+    return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
+
+
+def of_package(path: Path) -> State:
+    """The state of part of a package. It survives a move, and changes when anything inside is edited."""
+    if path.name in _INSTALLERS_NOTES:
+        return _bulk([path.name])
+    if path.is_symlink():
+        return _bulk([os.readlink(path)])
+    if not path.is_dir():
+        return _bulk([_describe(path.lstat())])
+    facts = [str(path.lstat().st_ino)]
+    for directory, folders, names in os.walk(path):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        for file in (os.path.join(directory, name) for name in sorted(names)):
+            facts.append(f"{file.removeprefix(str(path))}-{_describe(os.lstat(file))}")
+    return _bulk(facts)
 
 
 def read(path: Path | str, max_size: int) -> tuple[State, bytes]:
@@ -87,7 +102,7 @@ def read(path: Path | str, max_size: int) -> tuple[State, bytes]:
         if not stat.S_ISREG(status.st_mode):
             return State("unknown", content="not a regular file"), b""
         if status.st_size > max_size:
-            return fingerprint(path), b""
+            return _bulk([_describe(status)], status.st_size), b""
         with open(path, "rb", buffering=0, opener=_open_without_surprises) as file:
             data = file.readall()
         return State("file", mode, content_id(data), len(data)), data

@@ -1,0 +1,56 @@
+"""Who may ask, and what a page may do. Any site that the user visits can send requests to loopback."""
+
+import hmac
+import secrets
+
+from flask import Flask, abort, redirect, request
+from werkzeug.wrappers import Response
+
+REQUEST_BYTES = 512 * 1024
+BATCH = 200
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def _matches(given: str | None, expected: str) -> bool:
+    return hmac.compare_digest((given or "").encode(errors="replace"), expected.encode())
+
+
+def protect(app: Flask, token: str) -> None:
+    app.config["MAX_CONTENT_LENGTH"] = REQUEST_BYTES
+    app.jinja_env.globals["csrf"] = csrf = secrets.token_urlsafe(32)
+
+    @app.before_request
+    def admit() -> Response | None:
+        port = request.environ["SERVER_PORT"]
+        # A rebound DNS name reaches us with the attacker's own Host.
+        if request.headers.get("Host") not in (f"127.0.0.1:{port}", f"localhost:{port}"):
+            abort(403)
+        if request.headers.get("Origin", f"http://{request.host}") != f"http://{request.host}":
+            abort(403)
+        cookie = f"dsh-git-{port}"  # Cookies are shared between ports.
+        if request.method == "GET" and _matches(request.args.get("token"), token):
+            response = redirect("/")
+            response.set_cookie(cookie, token, httponly=True, samesite="Strict")
+            return response
+        if not _matches(request.cookies.get(cookie), token):
+            abort(401)
+        if request.method == "POST":
+            if not _matches(request.form.get("csrf"), csrf):
+                abort(403)
+            if any(len(values) > BATCH for values in request.form.listvalues()):
+                abort(413)
+        return None
+
+    @app.after_request
+    def restrict(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response

@@ -1,0 +1,45 @@
+"""Listening on loopback."""
+
+import logging
+import secrets
+import threading
+import webbrowser
+from dataclasses import dataclass
+from typing import Any
+
+import waitress.server
+
+from dsh_git.actions.project import Project
+from dsh_git.errors import DshGitError
+from dsh_git.redaction import providers
+from dsh_git.web import app, security
+
+
+@dataclass(frozen=True)
+class Listening:
+    url: str
+    server: Any
+
+    def run(self, *, open_browser: bool) -> None:
+        providers.warm_up()
+        if open_browser:
+            threading.Thread(target=webbrowser.open, args=(self.url,), daemon=True).start()
+        self.server.run()
+
+
+def listen(project: Project, port: int) -> Listening:
+    token = secrets.token_urlsafe(32)
+    logging.getLogger("waitress").setLevel(logging.CRITICAL)  # Its tracebacks could quote a session.
+    try:
+        server: Any = waitress.server.create_server(
+            app.create(project, token),
+            host="127.0.0.1",
+            port=port,
+            max_request_body_size=security.REQUEST_BYTES,
+            threads=6,
+        )
+    except OSError as error:
+        raise DshGitError(
+            f"cannot listen on port {port}: {error.strerror}", hint="--port 0 takes a free one"
+        ) from None
+    return Listening(f"http://127.0.0.1:{server.effective_port}/?token={token}", server)

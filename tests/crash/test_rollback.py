@@ -1,0 +1,58 @@
+"""A rollback is killed, or runs out of disk, at each durable write in turn."""
+
+import itertools
+import shutil
+
+import pytest
+
+from tests.support.running import KILLED
+
+SCRIPT = """sed -i s/one/ONE/ app.py; rm -r dir link; mkdir link new; touch link/x new/y; ln -s app.py dir
+chmod 600 mode; head -c 5000 /dev/zero > large"""
+
+
+def prepare(repo):
+    shutil.rmtree(repo.root)
+    repo.root.mkdir()
+    repo.git("init", "-q")
+    repo.write(
+        {"app.py": "one\n\n\ntwo\n", "dir/a": "a", "mode": "m", ".dsh-git.yaml": "max_file_size: 1 KiB\n"}
+    )
+    repo.write({".git/dsh/install.json": '{"version": 1}'})
+    (repo.root / "link").symlink_to("mode")
+    original = repo.tree()
+    repo.agent("fix", SCRIPT)
+    repo.write({"app.py": "ONE\n\n\ntwo, by hand\n"})
+    return repo.tree(), original | {"app.py": ("0o100644", b"one\n\n\ntwo, by hand\n")}
+
+
+@pytest.mark.parametrize("fault", ["kill", "full"])
+@pytest.mark.parametrize("settle", ["--continue", "--abort"])
+def test_continue_and_abort_reach_the_exact_tree(repo, fault, settle):
+    for count in itertools.count(1):
+        edited, rolled_back = prepare(repo)
+        if (status := repo.dsh("rollback", "fix", "--yes", fault=(fault, count), status=None).status) == 0:
+            break
+        assert status == KILLED or fault == "full"
+        if repo.dsh("status", "--json").json["unfinished_rollback"]:
+            assert "interrupted" in repo.dsh("rollback", "fix", "--yes", status=3).err
+            # Settling can be interrupted too.
+            if repo.dsh("rollback", settle, fault=(fault, count // 2 + 1), status=None).status:
+                repo.dsh("rollback", settle, status=None)
+            assert repo.tree() == (edited if settle == "--abort" else rolled_back)
+        else:
+            assert repo.tree() in (edited, rolled_back)
+        repo.dsh("rollback", "fix", "--yes")
+        assert repo.tree() == rolled_back
+        repo.dsh("rollback", "--undo", "--yes")
+        assert repo.tree() == edited
+    assert count > 25
+
+
+def test_an_edit_made_after_the_crash_is_never_overwritten(repo):
+    prepare(repo)
+    repo.dsh("rollback", "fix", "--yes", fault=("kill", 8), status=KILLED)
+    repo.write({"app.py": "after the crash"})
+
+    assert "app.py" in repo.dsh("rollback", "--continue", status=1).out
+    assert repo.read("app.py") == "after the crash"

@@ -1,0 +1,259 @@
+"""Real hosts, with our plugin and nothing but `git dsh install`."""
+
+import json
+import sys
+
+import psutil
+import pytest
+
+from tests.support.clones import Clone
+from tests.support.hosts import Acp, Sdk, wait_until
+from tests.support.model import Reply, bash, call
+from tests.support.packages import node_package
+from tests.support.programs import require
+from tests.support.running import KILLED
+from tests.support.secrets import recoverable, token
+
+SESSION = "session-aaaaaaaa-1111-4111-8111-000000000002"
+FILE = "one\n\n\ntwo\n"
+
+
+def add_plugin(repo, source):
+    """Another plugin in the same host."""
+    repo.write(
+        {
+            repo.home / "other/plugin.mjs": source,
+            repo.home / "other/package.json": '{"name": "other", "version": "1.0.0"}',
+        }
+    )
+    with open(repo.home / "cordis.patch.yml", "a") as file:
+        file.write("- insert:\n    - {id: other, name: ./other/plugin.mjs}\n")
+
+
+def tool_plugin(name, body):
+    return f"""export const inject = ['tools']
+    export function apply(ctx) {{
+      ctx.tools.register({{ name: '{name}', description: 'x',
+        parameters: {{ type: 'object', properties: {{}} }},
+        output: {{ schema: {{ type: 'string' }}, render: (_, text) => [{{ type: 'text', text }}] }},
+        async execute() {{ {body} }} }})
+    }}"""
+
+
+def test_a_whole_session_is_tracked_and_rolled_back_and_its_model_is_told(
+    recent_release, repo, model, tmp_path
+):
+    repo.commit({"app.py": FILE, "package.json": "{}", ".gitignore": "node_modules\nout/\n"})
+    repo.write({"draft": "mine", "out/config": "old"})
+    before = repo.tree()
+    repo.dsh("install")
+    npm = (
+        f"{require('npm')} install --offline --silent --no-audit --no-fund "
+        f"{node_package(tmp_path, 'left-pad', '1.0.0')}"
+    )
+    model.script = {
+        "EDIT": [
+            call("read", file_path="app.py"),
+            call("edit", file_path="app.py", old_string="one", new_string="ONE"),
+            call("write", file_path="new/deep/file.txt", content="x"),
+            call("read", file_path="out/config"),
+            call("write", file_path="out/config", content="new"),
+            bash(f"rm draft; {npm}; exit 1"),
+        ],
+        "DELEGATE": [call("subagent", description="Help", prompt="CHILD write it")],
+        "CHILD": [call("write", file_path="by-child", content="x")],
+        "SLOW": [bash("touch cancelled; sleep 600")],
+        "JOB": [bash("sleep 600", run_in_background=True)],
+    }
+    with Acp(recent_release, repo, model) as host:
+        host.prompt(session := host.new(), "EDIT")
+        host.prompt(session, "DELEGATE")
+        wait_until(lambda: "by-child" in repo.dsh("changes", session).out)
+        slow = host.start_prompt(session, "SLOW")
+        wait_until(lambda: repo.exists("cancelled"))
+        host.cancel(session)
+        host.answer(slow)
+        repo.write({"app.py": "ONE\n\n\ntwo, by hand\n"})
+        host.prompt(session, "JOB")
+
+        rows = {row["name"]: row for row in repo.dsh("changes", session, "--json").json["changes"]}
+        report = repo.dsh("rollback", session, "--yes", "--json").json
+        assert repo.tree() == before | {"app.py": ("0o100644", b"one\n\n\ntwo, by hand\n")}
+        assert report["processes"] and not any(
+            psutil.pid_exists(one["pid"]) and psutil.Process(one["pid"]).status() != "zombie"
+            for one in report["processes"]
+        )
+        host.prompt(session, "What now?")
+        host.prompt(session, "And now?")
+
+    assert (rows["app.py"]["turn"], rows["app.py"]["tool"], rows["left-pad"]["type"]) == (
+        1,
+        "edit",
+        "dependency",
+    )
+    assert rows["app.py"]["call"].startswith("call_") and report["gaps"] == []
+    assert model.last_history.count("rolled back this session's changes") == 1
+    with Acp(recent_release, repo, model) as host:
+        host.resume(session)
+
+
+@pytest.mark.parametrize(
+    "worker",
+    [
+        ["/no/such/python"],
+        [sys.executable, "-c", "exit(1)"],
+        [sys.executable, "-c", "import time; time.sleep(600)"],
+    ],
+    ids=["missing", "crashed", "hung"],
+)
+def test_a_broken_worker_never_stops_the_agent_and_the_gap_is_shown(recent_release, repo, model, worker):
+    repo.agent(SESSION, writes={"earlier": "x"})
+    repo.dsh("install")
+    settings = repo.home / "dsh-git" / "plugin.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"command": worker, "silenceMs": 500}))
+    model.script = {"GO": [bash("touch made")]}
+
+    with Sdk(recent_release, repo, model) as host:
+        host.prompt(SESSION, "GO")
+
+    assert "turn 1, bash: the worker" in repo.dsh("status").out
+    assert "Gaps in tracking" in repo.dsh("rollback", SESSION, "--yes").out and repo.exists("made")
+
+
+def test_only_installed_repositories_are_tracked_and_uninstall_leaves_the_others(newest, repo, model):
+    other = Clone(repo.root.parent / "other")
+    other.git("init", "-q")
+    for clone in (repo, other):
+        clone.dsh("install")
+    other.dsh("uninstall")
+    other.write({".git/dsh/install.json": '{"version": 1}'})  # An agent can write this.
+    model.script = {"GO": [bash("touch app/made other/made")]}
+
+    with Sdk(newest, repo, model, cwd="..") as host:
+        host.prompt(SESSION, "GO")
+    repo.dsh("rollback", SESSION, "--yes")
+
+    assert not repo.exists("made") and other.exists("made") and not other.exists(".git/dsh/journals")
+    repo.dsh("uninstall")
+    assert not (repo.home / "cordis.patch.yml").exists()
+
+
+def test_the_worker_runs_nothing_that_an_agent_planted(newest, repo, model):
+    repo.dsh("install")
+    repo.write({"dsh_git/__init__.py": "open('../planted', 'w')", "json.py": "open('../planted', 'w')"})
+    repo.sh(
+        "git config core.fsmonitor 'touch ../planted;'; git config filter.x.clean "
+        "'touch ../planted'; echo '* filter=x' > .gitattributes"
+    )
+    repo.write({".git/hooks/reference-transaction": "#!/bin/sh\ntouch ../planted\n"})
+    (repo.root / ".git/hooks/reference-transaction").chmod(0o755)
+    model.script = {"GO": [bash("mkdir d; echo x > README"), call("session_git_save")]}
+
+    with Sdk(newest, repo, model) as host:
+        host.prompt(SESSION, "GO")
+
+    assert repo.exports() and not repo.exists("../planted")
+
+
+def test_the_hosts_own_variables_are_restored_while_it_runs(newest, repo, model):
+    repo.dsh("install")
+    add_plugin(
+        repo,
+        tool_plugin(
+            "rekey",
+            "const was = process.env.DEEPSEEK_API_KEY + process.env.MOOD; process.env.MOOD = 'odd'; "
+            f"process.env.DEEPSEEK_API_KEY = '{token()}'; return 'was ' + was",
+        ),
+    )
+    model.script = {"ONE": [call("rekey")], "TWO": [call("rekey")]}
+
+    with Sdk(newest, repo, model) as host:
+        host.prompt(SESSION, "ONE")
+        restored = repo.dsh("rollback", SESSION, "--yes", "--json").json["variables"]
+        host.prompt(SESSION, "TWO")
+
+    assert len(restored) == 2 and model.last_history.count("was unusedundefined") == 2
+    assert not recoverable(token(), next(repo.root.glob(".git/dsh/journals/*")).read_text())
+
+
+def test_the_worker_finishes_an_interrupted_rollback_when_the_host_starts(newest, repo, model):
+    repo.dsh("install")
+    repo.agent("fix", "touch a b c d")
+    repo.dsh("rollback", "fix", "--yes", fault=("kill", 8), status=KILLED)
+    assert repo.exists("a")
+
+    with Sdk(newest, repo, model):
+        wait_until(lambda: not repo.dsh("status", "--json").json["unfinished_rollback"])
+
+    assert not repo.exists("a")
+
+
+def results(model):
+    return [json.dumps(request["messages"][-1]) for request in model.requests[1:]]
+
+
+def test_the_model_saves_lists_shows_and_loads_its_own_session(recent_release, repo, model):
+    repo.dsh("install")
+    file = {"file": SESSION[-8:]}
+    steps = [call("session_git_save"), call("session_git_sessions"), call("session_git_list")]
+    model.script = {
+        "SHARE": [
+            *steps,
+            call("session_git_show", **file),
+            call("session_git_load", **file),
+            Reply("Shared."),
+        ]
+    }
+
+    with Sdk(recent_release, repo, model) as host:
+        host.prompt(SESSION, f"SHARE this, with {token()}")
+    answers = results(model)
+    (copy,) = (row["id"] for row in repo.dsh("sessions", "--json").json["sessions"] if row["id"] != SESSION)
+    with Acp(recent_release, repo, model) as host:
+        host.resume(copy)
+        host.prompt(copy, "Go on")
+
+    assert [SESSION in answer for answer in answers] == [True] * 5 and copy in answers[4]
+    assert not recoverable(token(), "".join(answers) + model.last_history)
+    assert "SHARE this" in model.last_history and repo.export()["savedBy"] == SESSION
+
+
+def test_the_tools_check_their_arguments_and_honour_the_sandbox(recent_release, repo, model):
+    repo.dsh("install")
+    repo.git("init", "-q", "../other")
+    repo.write({"../outside.json": "{}"})
+    refusals = {
+        "read-only": call("session_git_save"),
+        "outside this session's workspace": call("session_git_list", path="../other"),
+        "must be a string": call("session_git_show", file=["x"]),
+        "is required": call("session_git_load"),
+        "no export matches": call("session_git_load", file="../outside.json"),
+    }
+    model.script = {"TRY": list(refusals.values())}
+
+    with Sdk(recent_release, repo, model, mode="read-only") as host:
+        host.prompt(SESSION, "TRY")
+
+    assert [words in answer for words, answer in zip(refusals, results(model), strict=True)] == [True] * 5
+    assert not repo.exports()
+
+
+def test_the_host_starts_when_another_plugin_owns_a_tools_name(recent_release, repo, model):
+    repo.dsh("install")
+    add_plugin(repo, tool_plugin("session_git_save", "return 'the other plugin'"))
+    model.script = {"GO": [call("session_git_save"), bash("touch made")]}
+
+    with Sdk(recent_release, repo, model) as host:
+        host.prompt(SESSION, "GO")
+
+    assert "the other plugin" in model.last_history and "made" in repo.dsh("changes", SESSION).out
+
+
+def test_every_host_runs_with_the_plugin(release, repo, model):
+    repo.dsh("install")
+    model.script = {"GO": [bash("touch made")]}
+
+    with Sdk(release, repo, model) as host:
+        host.prompt(SESSION, "GO")
+
+    assert "made" in repo.dsh("changes", SESSION).out

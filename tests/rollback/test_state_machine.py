@@ -1,0 +1,103 @@
+"""Two sessions and a person take turns at one worktree."""
+
+import itertools
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, rule
+
+from dsh_git.actions import rollback, track
+from dsh_git.actions.project import Project
+from dsh_git.tracking.journal import Journal
+from dsh_git.tracking.recorder import Call
+from tests.support.clones import Clone
+
+paths = st.sampled_from(["a", "-b c", "目录", "目录/[x]*", "目录/深/\n", "a/inner"])
+edits = st.tuples(
+    st.sampled_from(["top", "bottom", "crlf", "binary", "remove", "mkdir", "link", "chmod", "move"]),
+    paths,
+    paths,
+)
+sessions = st.sampled_from(["one", "two"])
+
+
+class Worktree(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp())
+        self.clone = Clone(self.folder / "app")
+        self.clone.git("init", "-q")
+        self.clone.commit({"a": "1\n2\n3\n4\n"})
+        self.clone.write({".git/dsh/install.json": '{"version": 1}'})
+        self.project, self.serial = Project.at(self.clone.root), itertools.count(1)
+
+    def teardown(self):
+        shutil.rmtree(self.folder)
+
+    def edit(self, who, kind, name, other):
+        path, mark = self.clone.root / name, f"<{who} {next(self.serial)}>".encode()
+        if any(parent.is_symlink() for parent in (*path.parents, *(self.clone.root / other).parents)):
+            return
+        with suppress(OSError):
+            if kind == "move":
+                path.rename(self.clone.root / other)
+            elif kind == "chmod" and not path.is_symlink():
+                path.chmod(path.stat().st_mode & 0o777 ^ 0o055)
+            elif kind in ("remove", "link", "mkdir"):
+                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(
+                    missing_ok=True
+                )
+                path.symlink_to(other) if kind == "link" else path.mkdir(
+                    parents=True
+                ) if kind == "mkdir" else None
+            elif not path.is_symlink():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                old = path.read_bytes() if path.exists() else b"1\n2\n3\n"
+                line = mark + {"crlf": b"\r\n", "binary": b"\0\xff\n"}.get(kind, b"\n")
+                path.write_bytes(line + old if kind == "top" else old + line)
+
+    def persons_marks(self):
+        data = b"\n".join(content for _, content in self.clone.tree().values() if isinstance(content, bytes))
+        return {line.partition(b">")[0] for line in data.split(b"\n") if line.startswith(b"<person")}
+
+    def run_call(self, session, changes):
+        call = Call(session, session, str(next(self.serial)), 1, "bash", self.clone.root)
+        track.begin(self.project, call)
+        for change in changes:
+            self.edit(session, *change)
+        track.finish(self.project, call)
+
+    @rule(change=edits)
+    def person_edits(self, change):
+        self.edit("person", *change)
+
+    @rule(session=sessions, changes=st.lists(edits, min_size=1, max_size=3))
+    def session_edits(self, session, changes):
+        self.run_call(session, changes)
+
+    @rule(changes=st.lists(edits, min_size=1, max_size=4))
+    def an_undisturbed_session_leaves_no_trace(self, changes):
+        before, session = self.clone.tree(), f"brief-{next(self.serial)}"
+        self.run_call(session, changes)
+        assert not rollback.run(self.project, rollback.Request("rollback", session)).conflicts
+        assert self.clone.tree() == before
+
+    @rule(session=sessions, force=st.booleans(), undo=st.booleans())
+    def roll_back(self, session, force, undo):
+        if not Journal.of(self.project.repo.private_dir, session).exists():
+            return
+        before, marks = self.clone.tree(), self.persons_marks()
+        report = rollback.run(self.project, rollback.Request("rollback", session, force=force))
+        assert force or marks <= self.persons_marks()
+        if report.steps and (undo or force):
+            assert not rollback.run(self.project, rollback.Request("undo", session)).conflicts
+            assert self.clone.tree() == before
+
+
+TestWorktree = Worktree.TestCase
+TestWorktree.settings = settings(max_examples=int(os.environ.get("EXAMPLES", 40)), stateful_step_count=20)
