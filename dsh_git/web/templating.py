@@ -28,7 +28,8 @@ def translator(language: str) -> Callable[..., str]:
     """The English text is the key. Anything without a translation, such as a Git error, stays as it is."""
 
     def translate(text: str, **values: object) -> str:
-        translated = chinese().get(text, text) if language == "zh" else text
+        english = text.replace("_", " ") if text.isidentifier() else text  # A state or an owner.
+        translated = chinese().get(text, english) if language == "zh" else english
         return translated.format(**values) if values else translated
 
     return translate

@@ -1,0 +1,69 @@
+import os
+import pty
+import subprocess
+
+import pytest
+
+from dsh_git.errors import explain
+from tests.support.logs import Log
+from tests.support.secrets import token
+
+
+@pytest.fixture
+def busy(author):
+    author.session(id="s1")
+    author.agent("s1", writes={"README": "changed\n"})
+    author.dsh("save")
+    author.write({".dsh-sessions/theirs.json": Log().user(token()).text()})
+    return author
+
+
+def state(repo):
+    git_state = (
+        repo.git("for-each-ref") + repo.git("for-each-ref", cwd="../origin.git") + repo.read(".git/config")
+    )
+    homes = {path: path.is_file() and path.read_bytes() for path in repo.user_home.rglob("*")}
+    return repo.tree(), git_state, homes, sorted(os.listdir(repo.root / ".git/hooks"))
+
+
+def test_a_dry_run_changes_nothing_and_json_is_one_document(busy):
+    writing = (
+        "install,uninstall,save,key,load,push,fetch,retract s1,redact "
+        ".,track s1 touch x,rollback s1,apply s1,gc"
+    )
+    writing += ",archive s1,unarchive s1,delete s1,purge s1"
+    before = state(busy)
+
+    for command in writing.split(","):
+        assert isinstance(busy.dsh(*command.split(), "-n", "--json").json, dict)
+    for command in "status,sessions,list,show s1,log,blame README:1,changes s1,resources s1,diff s1".split(
+        ","
+    ):
+        assert isinstance(busy.dsh(*command.split(), "--json").json, dict)
+
+    assert state(busy) == before
+
+
+def test_errors_have_their_statuses_and_a_json_form(repo):
+    assert repo.dsh("show", "--json", status=2).json["error"]["message"]
+    assert repo.dsh("show", "nothing", "--json", status=3).json["error"]["hint"] == "see `git dsh list`"
+
+
+@pytest.mark.parametrize(("answer", "is_rolled_back"), [(b"y\n", True), (b"\n", False)])
+def test_on_a_terminal_a_rollback_asks(busy, answer, is_rolled_back):
+    ours, theirs = pty.openpty()
+    os.write(ours, answer)
+
+    subprocess.run(
+        ["git-dsh", "rollback", "s1"], cwd=busy.root, env=busy.env, stdin=theirs, stdout=theirs, stderr=theirs
+    )
+
+    assert b"Go ahead?" in os.read(ours, 10_000)
+    assert (busy.read("README") == "app\n") == is_rolled_back
+
+
+def test_an_unexpected_error_never_quotes_its_data():
+    with pytest.raises(ValueError) as raised:
+        int(token())
+
+    assert "ValueError" in explain(raised.value).message and token() not in explain(raised.value).message
