@@ -1,0 +1,231 @@
+"""The speed and memory benchmark: python -m tests.bench [exports] [memory] [commits] [tracking]
+
+It needs `kingfisher` (from kingfisher-bin) on PATH, and prints the rows of docs/performance.md.
+"""
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from dsh_git.actions.gc import disk_use
+from tests.bench import workloads
+from tests.bench.measuring import paired, peak_megabytes, report, timed
+from tests.support.clones import Clone
+
+KINGFISHER = ("kingfisher", "scan", "--no-validate", "--no-update-check")
+
+
+def new_clone(folder, name):
+    clone = Clone(folder / name / "app")
+    clone.git("init", "-q")
+    clone.commit({"README": "app\n"})
+    return clone
+
+
+def command(clone, *words, prepare=None):
+    return timed(partial(clone.run, *words), prepare)
+
+
+def with_export(folder, name, megabytes):
+    clone = new_clone(folder, name)
+    log = workloads.session(clone.root, megabytes)
+    log.store(clone.home)
+    clone.run("git-dsh", "save")
+    return clone, log
+
+
+def exports(folder):
+    for megabytes, limit in ((100, 3), (10, 1.25)):
+        clone, log = with_export(folder, f"exports-{megabytes}", megabytes)
+        (path,) = clone.exports()
+        check = command(clone, "git-dsh", "check")
+        peer = timed(partial(clone.run, *KINGFISHER, path, status=None))
+        report(
+            f"`check`, {megabytes} MB ({len(log.events):,} events)",
+            "Kingfisher's CLI",
+            *paired(check, peer),
+            limit,
+        )
+    forget = partial(
+        clone.sh, f"rm -rf .git/dsh/saved {path}; git update-ref -d refs/dsh/sessions/{log.id}; git prune"
+    )
+    report(
+        "`save`, 10 MB", "Our `check`", *paired(command(clone, "git-dsh", "save", prepare=forget), check), 2
+    )
+    parse = command(clone, sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1], 'rb'))", path)
+    report("`load`, 10 MB", "`json.load`", *paired(command(clone, "git-dsh", "load", path), parse), 3)
+
+    small, _ = with_export(folder, "exports-small", 0.01)
+    for one in (clone, small):
+        (original,) = one.exports()
+        for number in range(199):
+            os.link(original, original.with_name(f"copy-{number}.json"))
+    report(
+        "`list`, 200 exports of 10 MB",
+        "200 of 10 KB",
+        *paired(*(command(one, "git-dsh", "list") for one in (clone, small))),
+        1.5,
+    )
+
+
+def memory(folder):
+    clone, log = with_export(folder, "memory", 100)
+    clone.sh("rm -r .git/dsh/saved .dsh-sessions")
+    peaks = {"save": [peak_megabytes(clone, "git-dsh", "save")]}
+    for text in (log.text(), log.text().replace('},{"type"', '},\n{"type"')):
+        clone.write({"big.json": text})
+        for name in ("check", "load", "redact"):
+            peaks.setdefault(name, []).append(peak_megabytes(clone, "git-dsh", name, "big.json"))
+    for name, found in peaks.items():
+        report(f"`{name}`, 100 MB: peak memory", "The limit", max(found), 300, 1, "MB")
+
+
+def commits(folder):
+    hooked, plain = (new_clone(folder, name) for name in ("hooked", "plain"))
+    for clone in (hooked, plain):
+        for number in range(500):
+            clone.session(id=f"session-{number:08}")
+        clone.run("git-dsh", "save", "--all")
+        clone.commit()
+    # A saved change that awaits its trailer puts the commit-msg hook to work.
+    hooked.agent("session-00000000", writes={"pending": "x"})
+    hooked.run("git-dsh", "save", "session-00000000")
+    serial = itertools.count()
+
+    def commit(clone):
+        return command(
+            clone,
+            "git",
+            "commit",
+            "-qm",
+            "x",
+            prepare=lambda: clone.sh(f"echo {next(serial)} > README; git add README"),
+        )
+
+    ours, bare, python = paired(
+        commit(hooked), commit(plain), command(plain, sys.executable, "-c", "pass"), runs=21
+    )
+    report(
+        "A commit with no export, 500 sessions stored",
+        "No hooks, plus a Python start",
+        ours,
+        bare + python,
+        2,
+    )
+
+    clone, log = with_export(folder, "commit", 10)
+    clone.run("git-dsh", "install", "--no-host")
+
+    def grow():
+        log.user("More").store(clone.home)
+        clone.sh("git dsh save; git add -A")
+
+    times = paired(
+        command(clone, "git", "commit", "-qm", "x", prepare=grow), command(clone, "git-dsh", "check")
+    )
+    report("A commit of the export just saved", "Our `check`", *times, 0.4)
+
+
+class Worker:
+    """The real worker, asked as the plugin asks it."""
+
+    def __init__(self, clone):
+        clone.run("git-dsh", "install")
+        words = [sys.executable, "-I", "-m", "dsh_git.worker", clone.home]
+        self.process = subprocess.Popen(words, env=clone.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.clone = clone
+
+    def ask(self, op, tool, **arguments):
+        about = {
+            "session": "s",
+            "agent": "s",
+            "call": "c",
+            "turn": 1,
+            "home": str(self.clone.root),
+            "cwd": str(self.clone.root),
+        }
+        request = {"id": 1, "op": op, "tool": tool, "args": arguments, "environment": self.clone.env, **about}
+        self.process.stdin.write(json.dumps(request).encode() + b"\n")
+        self.process.stdin.flush()
+        while not (reply := json.loads(self.process.stdout.readline())):
+            pass
+        assert "error" not in reply, reply
+
+    def call(self, tool, change=None, **arguments):
+        """The seconds that tracking adds to one call."""
+        before = timed(partial(self.ask, "before", tool, **arguments))()
+        return before + timed(partial(self.ask, "after", tool, **arguments), change)()
+
+
+def tracking(folder):
+    for count, scan_limit in ((8_000, 0.75), (100_000, 0.9), (1_000, None)):
+        clone = new_clone(folder, f"tracking-{count}")
+        workloads.fill(clone, count)
+        shadow_dir = clone.root.parent / "shadow.git"
+        shadow = partial(
+            clone.sh, "git add -A && git write-tree", env={"GIT_DIR": str(shadow_dir), "GIT_WORK_TREE": "."}
+        )
+        worker = Worker(clone)
+
+        def change(clone=clone):
+            clone.write({"d0/e0/f0.py": str(time.time())})
+
+        def start_afresh(clone=clone):
+            clone.sh("cd .git/dsh; rm -rf store.db borrowed journals")
+
+        new_shadow = partial(clone.sh, f"rm -rf {shadow_dir}; git init -q --bare {shadow_dir}")
+        first = paired(
+            command(clone, "git-dsh", "track", "s", prepare=start_afresh), timed(shadow, new_shadow), runs=1
+        )
+        if count == 100_000:
+            report("The first baseline, 100,000 files", "Shadow Git", *first, 0.25)
+            sizes = (
+                disk_use(clone.root / ".git/dsh"),
+                int(clone.run("du", "-sk", shadow_dir).out.split()[0]) * 1024,
+            )
+            report("The same, on disk", "Shadow Git", *(size / 1e6 for size in sizes), 0.1, "MB")
+        if scan_limit:
+            tools = [
+                partial(worker.call, "bash", change, command="x"),
+                partial(worker.call, "write", change, file_path="d0/e0/f0.py"),
+            ]
+            shell, write, read, peer = paired(
+                *tools, partial(worker.call, "read"), timed(shadow, change), runs=11
+            )
+            report(
+                f"One scan around a shell call, {count:,} files", "Shadow Git", shell / 2, peer, scan_limit
+            )
+            report(f"Tracking `write`, {count:,} files", "Shadow Git", write, peer, 0.1)
+            report(f"Tracking `read`, {count:,} files", "Shadow Git", read, peer, 0.1)
+        worker.process.stdin.close()
+        worker.process.wait()
+
+    def roll_back(count):
+        clone = Clone(folder / f"tracking-{count}" / "app")
+        edit = partial(clone.agent, "ten", "for file in d0/e1/*; do echo edited >> $file; done")
+        return command(clone, "git-dsh", "rollback", "ten", "--yes", prepare=edit)
+
+    report(
+        "Rolling back 10 files among 100,000",
+        "Among 1,000",
+        *paired(roll_back(100_000), roll_back(1_000)),
+        1.5,
+    )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (exports, memory, commits, tracking)}
+    if not shutil.which("kingfisher"):
+        sys.exit("kingfisher is not on PATH: pip install kingfisher-bin")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["KF_RULE_CACHE_DIR"] = f"{scratch}/rules"
+        print("| Work | Beside | Ours | Theirs | Ratio | Target |\n|---|---|---|---|---|---|")
+        for name in sys.argv[1:] or parts:
+            parts[name](Path(scratch))

@@ -1,0 +1,182 @@
+"""Fuzzes one of our readers: python -m tests.bench.fuzz export|log|journal [libFuzzer options]
+
+It needs atheris. Any exception but our own errors is a finding, and belongs in tests/test_fuzz_findings.py.
+"""
+
+import io
+import json
+import random
+import sys
+import tempfile
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["dsh_git"]):
+    from dsh_git.actions import show
+    from dsh_git.compression import zstd
+    from dsh_git.errors import DshGitError
+    from dsh_git.exports import reading, scrubbing
+    from dsh_git.exports.document import Export
+    from dsh_git.host import images, importing, logs, store
+    from dsh_git.redaction.redactor import Rules
+    from dsh_git.refs import shared_journal
+    from dsh_git.tracking import patches
+    from dsh_git.tracking.journal import Journal
+
+from tests.support.logs import Log
+from tests.support.secrets import token
+
+FOLDER = Path(tempfile.mkdtemp())
+ODD_VALUES = [
+    None,
+    True,
+    -1,
+    0,
+    2**70,
+    1.5,
+    "",
+    "..",
+    "\ud800",
+    "\0",
+    "x" * 300,
+    [],
+    {},
+    [[]],
+    [None],
+    [{}],
+    {"type": "image"},
+]
+
+
+def export(data):
+    with suppress(DshGitError):
+        reading.read_summary(io.BytesIO(data))
+    if isinstance(document := reading.read(io.BytesIO(data)), Export):
+        scrubbing.record(document, scrubbing.scrub(document, Rules(with_providers=False)))
+        show.describe(document, "", transcript=True)
+        reading.read(io.BytesIO(b"".join(document.chunks())))
+        importing.adopt(document.family, FOLDER, document.detail("directory"))
+        images.omit(document.family[0], lambda _: False)
+
+
+def log(data):
+    for name, content in (
+        ("session.jsonl.zstd", data),
+        ("session.jsonl.zstd", zstd.compress(data)),
+        ("session.jsonl", data),
+    ):
+        (path := FOLDER / name).write_bytes(content)
+        store.families([store.inspect(path)])
+        for read in (logs.glance, logs.read):
+            with suppress(DshGitError):
+                read(path)
+
+
+def journal(data):
+    (path := FOLDER / "journal").write_bytes(
+        b"".join(b"%08x %b\n" % (zlib.crc32(line), line) for line in data.split(b"\n"))
+    )
+    with suppress(DshGitError):
+        Journal(path).read().contents()
+    for shared in shared_journal.entries(shared_journal.parse(data)):
+        patches.apply(shared.patch or b"", b"a\nb\n", context=1)
+
+
+def seeds(target):
+    one = (
+        Log(version=0)
+        .user(f"password: {token()} %41\\n")
+        .assistant(["a", "b"])
+        .tool("read", {"a": 1}, "x", meta={"lines": [{}, {}]})
+    )
+    one.add("goal/change", {"goal": {"id": "g", "revision": 1}, "updatedAt": 1}).add(
+        "subagent/catalog", {"childId": "c"}
+    )
+    one.add(
+        "agent/inbox/spliced",
+        {"target": "next-turn", "start": 0, "inserted": [{"type": "image", "attachment": {}}]},
+    )
+    one.add("working-directory/change", {"cwd": "/work/app/a"}, sourceEventSeqs=[[0, 1]])
+    if target is export:
+        child = one.child().user("x")
+        details = {"version": 1, "directory": ".", "redactions": {"a": 1}}
+        return [
+            [one.export(dshGit=details, children=[{"session": child.header, "events": child.events}])],
+            [Log().assistant(["a", token()]).export()],
+        ]
+    if target is log:
+        packed = {"turn": 1, "step": 1, "index": 0, "dt": [1], "texts": ["a", "b"]}
+        return [
+            [
+                {"type": "session", **one.header},
+                *one.events,
+                {"type": "text-chunks", "seq0": len(one.events), "time0": 1, "data": packed},
+            ]
+        ]
+    call = {"turn": 1, "call": "c", "tool": "t", "time": 1.0, "certain": True}
+    about = {"type": "file", "name": "a", "action": "x", "owner": "x", "details": {}}
+    change = {"path": "a", "before": ["absent", 0, "", 0], "after": ["file", 420, "ab", 1]}
+    baseline = {
+        "type": "baseline",
+        "version": 1,
+        "session": "s",
+        "worktree": "",
+        "time": 1.0,
+        "files": 1,
+        "uncovered": {},
+        "head": None,
+    }
+    shared = {
+        "before": "file",
+        "after": "file",
+        "patch": "@@ -1,2 +1,2 @@\n a\n-b\n+c\n\\ No newline\n",
+        "blobs": ["", ""],
+    }
+    private = [
+        baseline,
+        {"type": "call", **call, "resources": [{**about, "change": change}]},
+        {"type": "rollback", "undone": ["2.0"], "redone": []},
+    ]
+    return [private, [{"version": 1, "changes": [call | about | shared]}]]
+
+
+def mutate(data, max_size, seed):
+    """Byte mutations seldom leave valid JSON, so half the time a value is swapped for an odd one instead."""
+    generator = random.Random(seed)
+    with suppress(ValueError, RecursionError, IndexError):
+        rows = [json.loads(line) for line in data.split(b"\n") if line]
+        slots, waiting = [], list(rows)
+        for value in waiting:
+            if isinstance(value, dict | list):
+                keys = list(value) if isinstance(value, dict) else range(len(value))
+                slots += [(value, key) for key in keys]
+                waiting += [value[key] for key in keys]
+        if generator.random() < 0.5:
+            container, key = generator.choice(slots)
+            container[key] = generator.choice(ODD_VALUES)
+            if generator.random() < 0.2:
+                del container[key]
+            return _lines(rows)[:max_size]
+    return atheris.Mutate(data, max_size)
+
+
+def _lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+if __name__ == "__main__":
+    target = {"export": export, "log": log, "journal": journal}[sys.argv[1]]
+    (corpus := FOLDER / "corpus").mkdir()
+    for number, rows in enumerate(seeds(target)):
+        (corpus / str(number)).write_bytes(_lines(rows))
+
+    def run(data):
+        with suppress(DshGitError):
+            target(data)
+
+    options = ["-max_total_time=600", "-timeout=10", f"-artifact_prefix={FOLDER}/", *sys.argv[2:]]
+    atheris.Setup([sys.argv[0], str(corpus), *options], run, custom_mutator=mutate)
+    atheris.Fuzz()
