@@ -158,7 +158,7 @@ def parse_policy(data: bytes, source: str = POLICY_FILE) -> Policy:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    hint = "see docs/settings.md"
+    hint = "correct that line; the settings page of dsh-git's manual describes each key"
     if len(data) > limits.POLICY_BYTES:
         raise DshGitError(f"{source} is larger than {limits.describe(limits.POLICY_BYTES)}")
     try:

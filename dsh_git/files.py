@@ -4,8 +4,9 @@ import hashlib
 import json
 import os
 import re
+import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +16,15 @@ from dsh_git.jsontext import Object
 
 _LOCK_SECONDS = 120
 _GIT_DIRECTORY = re.compile(r"(\.git|git~\d+)[. ]*(:.*)?", re.DOTALL)
+
+
+def sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # There, fsync leaves the data in the drive's own cache.
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def sync_directory(path: Path) -> None:
@@ -40,7 +50,7 @@ def write_new(path: Path, chunks: Iterable[bytes], mode: int) -> None:
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.writelines(chunks)
         file.flush()
-        os.fsync(file.fileno())
+        sync(file.fileno())
 
 
 @contextmanager
@@ -156,10 +166,6 @@ def parents(path: str) -> list[str]:
     return [path[: match.start()] for match in re.finditer("/", path)]
 
 
-def symlink_above(root: Path, path: str) -> str | None:
-    return next((parent for parent in parents(path) if os.path.islink(root / parent)), None)
-
-
-def is_within(path: str, scopes: Iterable[str]) -> bool:
+def is_within(path: str, scopes: Container[str]) -> bool:
     """Whether a path is one of `scopes` or lies below one. The empty scope is the whole worktree."""
-    return any(not scope or path == scope or path.startswith(scope + "/") for scope in scopes)
+    return any(place in scopes for place in ("", *parents(path), path))

@@ -18,6 +18,7 @@ fi
 
 # A GUI client may have given us no PATH.
 PATH="${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin"
+unset GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS GIT_ICASE_PATHSPECS
 folder=':(top,icase,glob)**/.dsh-sessions'
 
 # Most commits need no Python.

@@ -1,10 +1,11 @@
 """The project's exports as one list, whether they are files or session refs."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
 
@@ -17,7 +18,10 @@ from dsh_git.exports.document import Export, Summary
 from dsh_git.exports.envelope import Envelope
 from dsh_git.git.repository import Entry, Repository
 from dsh_git.host import companion
+from dsh_git.redaction import placeholders
 from dsh_git.refs import sessions
+
+_PLAIN_WORDS = re.compile(r"(?!.*(?i:pass|secret))(?:[A-Z]?[a-z]{1,15}\b|[ ,.?]|[^\x00-\x7f])*+")
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -99,7 +103,13 @@ def _summarised(shared: Shared) -> Shared:
 
 
 def from_file(path: Path) -> Shared:
-    return _summarised(Shared(path.name, partial(open_file, path), path.lstat().st_size, path))
+    status = path.lstat()
+    return _from_file(path, status.st_size, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=8192)
+def _from_file(path: Path, size: int, _version: object) -> Shared:
+    return _summarised(Shared(path.name, partial(open_file, path), size, path))
 
 
 def from_blob(repo: Repository, entry: Entry, size: int | None = None) -> Shared:
@@ -133,12 +143,12 @@ def everything(project: Project) -> list[Shared]:
         shared = from_blob(repo, entry, size)
         if (file := by_id.get(shared.id)) is None:
             listed.append(shared)
-        elif _saved_at(shared) > _saved_at(file):
+        elif saved_at(shared) > saved_at(file):
             listed[listed.index(file)] = shared
-    return sorted(listed, key=_saved_at, reverse=True)
+    return sorted(listed, key=saved_at, reverse=True)
 
 
-def _saved_at(shared: Shared) -> int:
+def saved_at(shared: Shared) -> int:
     return shared.summary.saved_at if shared.summary else 0
 
 
@@ -158,19 +168,21 @@ def find(project: Project, query: str, *, cwd: Path | None = None) -> Shared:
 
 
 def display(project: Project, listed: list[Shared]) -> list[tuple[str, str]]:
-    """Each export's file name and title, safe to show. Another tool's are not redacted yet."""
-    pairs = [(shared.label, shared.summary.title if shared.summary else "") for shared in listed]
-    foreign = [
-        index for index, shared in enumerate(listed) if shared.summary and not shared.summary.redacted_by_us
-    ]
-    if foreign:
+    """Each export's file name and title, safe to show. Anyone may have written the title."""
+    titles = [shared.summary.title if shared.summary else "" for shared in listed]
+    is_foreign = any(shared.summary and not shared.summary.redacted_by_us for shared in listed)
+    masked = titles
+    # Starting the scanner is slow, and a title of ours that is plain words does not need it.
+    if is_foreign or not all(
+        _PLAIN_WORDS.fullmatch(re.sub(placeholders.PATTERN, "", title)) for title in titles
+    ):
         from dsh_git.redaction.redactor import mask
 
-        titles = mask([pairs[index][1] for index in foreign], project.rules)
-        for index, title in zip(foreign, titles, strict=True):
-            name = listed[index].name
-            pairs[index] = (pairs[index][0] if title == pairs[index][1] else naming.masked(name), title)
-    return pairs
+        masked = mask(list(titles), replace(project.rules, with_providers=is_foreign))
+    rows = zip(listed, titles, masked, strict=True)
+    return [
+        (shared.label if safe == title else naming.masked(shared.name), safe) for shared, title, safe in rows
+    ]
 
 
 def is_new(project: Project, summary: Summary) -> bool:

@@ -12,7 +12,6 @@ from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.selection import Selection, path_of
 from dsh_git.tracking import processes, resources, workspace
 from dsh_git.tracking.journal import Entry, Resource
-from dsh_git.tracking.recorder import reason
 from dsh_git.tracking.states import ABSENT, Change, State
 
 
@@ -73,9 +72,9 @@ def uncovered(found: Found) -> dict[str, str]:
     for entry in found.history.entries:
         if (change := entry.resource.change) and not found.shared:
             if change.before.kind in ("unknown", "bulk") or change.after.kind == "unknown":
-                listed[change.path] = reason(
+                listed[change.path] = (
                     change.after if change.after.kind == "unknown" else change.before
-                )
+                ).why_uncovered
     return listed | {
         one.entry.resource.name: f"not shared: {one.withheld}" for one in found.shared or () if one.withheld
     }

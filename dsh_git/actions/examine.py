@@ -79,6 +79,10 @@ def examine(source: Source, rules: Rules, *, to_fix: bool = False) -> Examinatio
     try:
         if source.mode not in FILE_MODES:
             raise InvalidDataError("it is a symlink or a submodule; an export must be a regular file")
+        folders = source.path.partition(f"{naming.FOLDER}/")[2].removesuffix(source.name)
+        if folders and mask(folders, rules) != folders:
+            result.file = f"{naming.FOLDER}/***"
+            raise InvalidDataError("the name of a folder above it holds a secret", hint="rename that folder")
         if source.in_ref and source.name == sessions.JOURNAL:
             _journal(source, rules, result)
         elif not _is_plain_text(source, rules, result):
@@ -132,14 +136,17 @@ def _sealing(source: Source, result: Examination, message: str, fix: str) -> Non
 
 
 def _envelope(sealed: Envelope, source: Source, rules: Rules, result: Examination) -> None:
-    result.unscanned = "sealed, not scanned"
     _scan_value([sealed.readable_fields(), source.path], source, rules, result)
-    if not rules.policy.seal:
+    if rules.policy.seal:
+        result.unscanned = "sealed, not scanned"
+    else:
+        where = (
+            "in an earlier push, since commits are checked under the policy before them"
+            if source.commit
+            else "in .dsh-git.yaml"
+        )
         _sealing(
-            source,
-            result,
-            "sealed, not scanned",
-            "set `seal: true` in .dsh-git.yaml, or save it again unsealed",
+            source, result, "sealed, not scanned", f"set `seal: true` {where}, or save it again unsealed"
         )
 
 
@@ -169,10 +176,6 @@ def _document(source: Source, rules: Rules, result: Examination, *, to_fix: bool
     if isinstance(export, Envelope):
         return _envelope(export, source, rules, result)
     result.export, result.scrubbed = export, scrubbing.scrub(export, rules, settle=to_fix)
-    inside = source.path.rpartition(f"{naming.FOLDER}/")[2] if naming.FOLDER in source.path else source.name
-    if mask(inside, rules) != inside and mask(source.name, rules) == source.name:
-        result.file = f"{naming.FOLDER}/***"
-        raise InvalidDataError("the name of a folder above it holds a secret", hint="rename that folder")
     secrets = [*result.scrubbed.values, *rules.known]
     result.name_leaks = mask(source.name, rules) != source.name or naming.leaks(
         source.name, export.title, secrets

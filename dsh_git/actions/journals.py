@@ -134,7 +134,15 @@ def find(project: Project, query: str) -> Found:
         raise UntrackedError(f"{session} is untracked: it has no baseline, because {gaps[-1]['reason']}")
     raise UntrackedError(
         f"{session} is untracked: it has no baseline, so nothing is attributed to it",
-        hint="`git dsh install` tracks later sessions"
-        if stored
-        else "`git dsh fetch` brings a teammate's journal",
+        hint=_advice(project, is_own=stored is not None),
+    )
+
+
+def _advice(project: Project, *, is_own: bool) -> str:
+    if not is_own:
+        return "`git dsh fetch` brings a teammate's journal, which needs your key if it is sealed"
+    return (
+        "it wrote nothing, or ran without the plugin"
+        if project.is_installed()
+        else "`git dsh install` tracks later sessions"
     )

@@ -1,13 +1,14 @@
 """This person's key pair, and whom exports are sealed for."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from dsh_git import config, files
 from dsh_git.actions.project import Project
 from dsh_git.config import POLICY_FILE, Recipient
 from dsh_git.errors import DshGitError
+from dsh_git.exports import naming
 from dsh_git.exports.document import Export
 from dsh_git.git import writing
 
@@ -98,11 +99,18 @@ def require_confirmed(project: Project) -> None:
         )
 
 
-def seal(project: Project, export: Export, content: str, chunks: Iterable[bytes]) -> Iterable[bytes]:
+def file_name(project: Project, export: Export, taken: Container[str] = ()) -> str:
+    return naming.file_name("sealed" if project.policy.seal else export.title, export.id, taken)
+
+
+def as_stored(project: Project, export: Export, journal: bytes | None = None) -> Iterable[bytes]:
+    """The export, or its journal if one is given, sealed if the policy says so."""
+    chunks = export.chunks() if journal is None else [journal]
+    if not project.policy.seal:
+        return chunks
     from dsh_git.exports import sealing
 
     require_confirmed(project)
-    label = {"content": content, "id": export.id, "savedAt": export.head.get("savedAt") or 0}
-    return sealing.seal(
-        chunks, {**label, "eventCount": len(export.family[0].events)}, project.policy.recipients
-    ).chunks()
+    label = {"content": "export" if journal is None else "journal", "id": export.id}
+    sizes = {"savedAt": export.head.get("savedAt") or 0, "eventCount": len(export.family[0].events)}
+    return sealing.seal(chunks, {**label, **sizes}, project.policy.recipients).chunks()

@@ -5,17 +5,20 @@ a removal that was killed anywhere is finished by the next one.
 """
 
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from dsh_git import files
-from dsh_git.actions import batch, catalog, gc, journals, rollback, sessions, track, trash
+from dsh_git.actions import batch, catalog, gc, journals, model_notices, rollback, sessions, track, trash
+from dsh_git.actions.planning import Report, Request
 from dsh_git.actions.project import Project
 from dsh_git.actions.trash import Removal
 from dsh_git.errors import DshGitError, InterruptedWorkError, explain
 from dsh_git.host import companion, running, sidebar, store
 from dsh_git.host.store import StoredSession
 from dsh_git.rollback import intent as intents
+from dsh_git.rollback.disk import Forecast
 from dsh_git.tracking.journal import Journal
 
 
@@ -33,7 +36,7 @@ class Tidied:
     title: str
     state: str
     subagents: int = 0
-    rollback: "rollback.Report | None" = None
+    rollback: Report | None = None
     failures: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
@@ -71,18 +74,15 @@ def _family(project: Project, session: str) -> list[StoredSession]:
     return next((family for family in sessions.families(project) if family[0].id == session), [])
 
 
-def _request(removal: Removal) -> rollback.Request:
-    return rollback.Request(
-        "rollback", removal.session, force=removal.force, keep_committed=not removal.committed
-    )
+def _request(removal: Removal) -> Request:
+    return Request("rollback", removal.session, force=removal.force, keep_committed=not removal.committed)
 
 
 def _removal(project: Project, session: str, title: str, options: Options) -> Removal:
     removal = trash.removal_of(project, session)
     if removal is None or removal.state == "active":
         family = _family(project, session)
-        folders = {one.id: one.log.parent.relative_to(project.store.root).as_posix() for one in family}
-        removal = Removal(session, title, family[0].cwd if family else "", folders, time.time())
+        removal = Removal(session, title, family[0].cwd if family else "", {}, time.time())
     elif removal.state == "restoring":
         raise DshGitError(
             f"a restore of {session} was interrupted", hint="run `git dsh restore` for it again"
@@ -97,6 +97,8 @@ def _removal(project: Project, session: str, title: str, options: Options) -> Re
             options.committed or removal.committed,
             options.force or removal.force,
         )
+    for member in _family(project, session):
+        removal.folders.setdefault(member.id, member.log.parent.relative_to(project.store.root).as_posix())
     removal.purge |= options.purge
     removal.keep_changes = options.keep_changes or not project.policy.rollback_on_delete
     removal.committed, removal.force = options.committed, options.force
@@ -107,12 +109,32 @@ def _will_roll_back(project: Project, removal: Removal) -> bool:
     return not removal.keep_changes and Journal.of(project.repo.private_dir, removal.session).exists()
 
 
-def preview_removal(project: Project, query: str, options: Options) -> Tidied:
-    removal = _removal(project, *find(project, query), options)
+def preview_removals(
+    project: Project, queries: Sequence[str], options: Options
+) -> list[batch.Outcome[Tidied]]:
+    """In the order to remove them in: newest work first, each planned on what the earlier ones leave."""
+    found = batch.each(queries, lambda query: find(project, query))
+
+    def last_worked(session: str) -> float:
+        with suppress(DshGitError, OSError):
+            return max(
+                (one.time for one in Journal.of(project.repo.private_dir, session).read().entries), default=0
+            )
+        return 0
+
+    titles, forecast = dict(one.result for one in found if one.result), Forecast()
+    ordered = sorted(titles, key=last_worked, reverse=True)
+    previews = batch.each(
+        ordered, lambda one: _preview(project, _removal(project, one, titles[one], options), forecast)
+    )
+    return [*(batch.Outcome[Tidied](one.name, error=one.error) for one in found if one.error), *previews]
+
+
+def _preview(project: Project, removal: Removal, forecast: Forecast) -> Tidied:
     result = Tidied(removal.session, removal.title, removal.state if removal.logs != "in_store" else "active")
     result.subagents = max(0, len(removal.folders) - 1)
     if _will_roll_back(project, removal) and not intents.unfinished(project.repo):
-        result.rollback = rollback.preview(project, _request(removal))
+        result.rollback = rollback.preview(project, _request(removal), forecast)
     elif not removal.keep_changes:
         result.notices.append("it is untracked, so no files change")
     return result
@@ -122,7 +144,7 @@ def remove(project: Project, query: str, options: Options, *, expected: str | No
     """With `expected`, the rollback must still be the one with that id."""
     with files.locked(project.repo.private_dir / "removal.lock"):
         removal = _removal(project, *find(project, query), options)
-        notices = _release(project, removal) if removal.logs == "in_store" else []
+        notices = _release(project, removal)
         if expected and _will_roll_back(project, removal):
             if rollback.preview(project, _request(removal)).id != expected:
                 raise DshGitError(
@@ -178,10 +200,10 @@ def _advance(project: Project, removal: Removal, notices: list[str]) -> Tidied:
             removal.enter(
                 project, "rollback_failed" if removal.conflicts or removal.failures else "rollback_verified"
             )
+        _mark_seen(project, removal)
+        if not removal.purge:  # Again after a kill, since the session may have gone on meanwhile.
+            trash.copy_in(project, removal)
         if removal.logs == "in_store":
-            _mark_seen(project, removal)
-            if not removal.purge:
-                trash.copy_in(project, removal)
             removal.logs = "destroyed" if removal.purge else "in_trash"
         removal.enter(project, "session_deleted")
         _clear_away(project, removal, result)
@@ -204,7 +226,7 @@ def _advance(project: Project, removal: Removal, notices: list[str]) -> Tidied:
     return result
 
 
-def _roll_back(project: Project, removal: Removal) -> rollback.Report | None:
+def _roll_back(project: Project, removal: Removal) -> Report | None:
     removal.conflicts, removal.failures = [], []
     if not _will_roll_back(project, removal):
         return None
@@ -241,7 +263,7 @@ def _clear_away(project: Project, removal: Removal, result: Tidied) -> None:
     if removal.purge:
         trash.empty(project, removal)
         sessions.forget_titles(project)
-        rollback.take_notice(project, removal.session)
+        model_notices.take(project, removal.session)
         removal.logs, removal.title = "destroyed", ""
 
 

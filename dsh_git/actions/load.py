@@ -94,7 +94,7 @@ def load(project: Project, shared: Shared, options: Options) -> Loaded:
             session, lambda name: name in export.attachments or images.read(project.home, name) is not None
         )
     root = export.family[0]
-    title = export.title if "dshGit" in export.head else catalog.display(project, [shared])[0][1]
+    title = catalog.display(project, [shared])[0][1]
     if not options.dry_run:
         for name, data in export.attachments.items():
             images.write(project.home, name, data)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from dsh_git import config, limits
 from dsh_git.config import Policy
+from dsh_git.errors import DshGitError
 from dsh_git.git import ignore, repository
 from dsh_git.git.repository import Repository
 from dsh_git.host import credentials
@@ -34,6 +35,14 @@ class Project:
     @cached_property
     def policy(self) -> Policy:
         return config.read_policy(self.repo.root)
+
+    @property
+    def policy_or_default(self) -> Policy:
+        """For undoing: an agent that breaks the policy file must not block its own rollback."""
+        try:
+            return self.policy
+        except DshGitError:
+            return Policy()
 
     @cached_property
     def rules(self) -> "Rules":

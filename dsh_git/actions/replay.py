@@ -50,9 +50,7 @@ def prepare(
         changes = [
             _change(shared, pair, current, disk) for shared, pair in zip(wanted, sides, strict=True) if pair
         ]
-        replay.changes += (
-            [Change(path, one.after, one.before) for one in changes[::-1]] if forward else changes
-        )
+        replay.changes += [one.inverse() for one in reversed(changes)] if forward else changes
     return replay
 
 

@@ -64,12 +64,7 @@ def _fresh_copy(project: Project, key: str, writer: writing.Writer) -> dict[str,
     if file or (tip and tip.export) or not (family := host_sessions.find_anywhere(project, key)):
         return sync.present_version(project, writer, tip, file)
     export = drafting.draft(project, family, attachments=False).export
-    chunks = keys.seal(project, export, "export", export.chunks()) if project.policy.seal else export.chunks()
-    return {
-        naming.file_name("sealed" if project.policy.seal else export.title, export.id): writer.blob(
-            b"".join(chunks)
-        )
-    }
+    return {keys.file_name(project, export): writer.blob(b"".join(keys.as_stored(project, export)))}
 
 
 def retract(project: Project, planned: Retraction) -> None:

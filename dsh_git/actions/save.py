@@ -2,15 +2,16 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dsh_git import files, jsontext
-from dsh_git.actions import batch, catalog, drafting, keys, links, sessions
+from dsh_git.actions import batch, catalog, drafting, edits, keys, links, sessions
 from dsh_git.actions.catalog import Shared
 from dsh_git.actions.clean_cache import CleanCache
+from dsh_git.actions.edits import LastSave
 from dsh_git.actions.project import Project
 from dsh_git.actions.sessions import Family
 from dsh_git.errors import DshGitError
@@ -30,6 +31,7 @@ class Options:
     attachments: bool = False
     dry_run: bool = False
     saver: str = ""
+    afresh: bool = False
 
 
 @dataclass
@@ -48,19 +50,6 @@ class Saved:
     sealed_for: list[str]
     withheld: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
-
-
-@dataclass
-class _LastSave:
-    """What we last wrote for a session. A sealed export cannot be compared in any other way."""
-
-    digests: list[str] = field(default_factory=list)
-    blob: str = ""
-    recipients: list[str] = field(default_factory=list)
-    journal_digest: str = ""
-    journal_blob: str = ""
-    is_edited: bool = False
-    has_images: bool = False
 
 
 def save(
@@ -100,21 +89,11 @@ def _is_retracted(project: Project, session_id: str) -> bool:
     return bool(newest and newest.retraction and not newest.export)
 
 
-def _digest(export: Export) -> str:
-    """Of everything but when, by whom and on which commit it was saved."""
-    details = {**export.head.get("dshGit", {}), "baseCommit": None}
-    stable = replace(export, head={**export.head, "savedAt": 0, "savedBy": "", "dshGit": details})
-    digest = hashlib.sha256()
-    for chunk in stable.chunks():
-        digest.update(chunk)
-    return digest.hexdigest()
-
-
 def save_family(project: Project, family: Family, options: Options) -> Saved:
     if _is_retracted(project, family[0].id):
         raise DshGitError(
             f"{family[0].id} was retracted",
-            hint="share it again with `git dsh retract --keep`, which redacts it afresh",
+            hint=f"`git dsh retract --keep {family[0].id}` shares a freshly redacted copy",
         )
     if options.dry_run:
         return _Saver(project, family, options).preview()
@@ -128,48 +107,39 @@ def preview_export(project: Project, family: Family) -> Export:
 
 
 class _Saver:
+    """One save. Making it only reads; `write` then writes the file, the ref and our record of both."""
+
     def __init__(self, project: Project, family: Family, options: Options) -> None:
         self._project, self._repo, self._policy = project, project.repo, project.policy
         self._session = family[0].id
-        self._record_path = self._repo.private_dir / "saved" / f"{files.name_for(self._session)}.json"
-        self._last = _LastSave(**(files.read_record(self._record_path) or {}))
+        self._recipients = [one.key for one in self._policy.recipients] if self._policy.seal else []
+        self._last = LastSave.read(project, self._session)
         listed = catalog.in_files(project)
         self._existing = next((shared for shared in listed if shared.id == self._session), None)
         self._existing_blob = self._existing.blob_id(self._repo) if self._existing else None
-        earlier, edited = self._read_existing()
-        self._was_just_edited = bool(edited and self._existing_blob != self._last.blob)
-        self._last.is_edited = bool(edited)
+        self._ref = refs.read(self._repo, self._session)
+
+        version = self._existing or edits.elsewhere(project, self._ref.newest(self._repo))
+        blob = self._existing_blob or (version.blob if version else None)
+        earlier = edits.Earlier() if options.afresh else edits.compare(version, blob, self._last)
+        self._is_edited = earlier.edited is not None
+        self._was_just_edited = self._is_edited and blob != self._last.blob
+
         self._draft = drafting.draft(
-            project, family, attachments=options.attachments, edited=edited, saver=options.saver
+            project, family, attachments=options.attachments, edited=earlier.edited, saver=options.saver
         )
         self.export = self._draft.export
-        self._digest = _digest(self.export)
-        self._ref = refs.read(self._repo, self.export.id)
+        if self.export.id != self._session:  # The id itself was a secret.
+            self._ref = refs.read(self._repo, self.export.id)
+        self._digest = edits.digest(self.export)
         self._name = self._choose_name(listed)
-        self._recipients = [one.key for one in self._policy.recipients] if self._policy.seal else []
-        self._unchanged_blob = self._find_unchanged(earlier)
-
-    def _read_existing(self) -> tuple[str, Export | None]:
-        """The digest of the session's file if we cannot vouch for it, and the file if it was edited."""
-        if not self._existing or (self._existing_blob == self._last.blob and not self._last.is_edited):
-            return "", None
-        with suppress(DshGitError):
-            digest = _digest(export := self._existing.read())
-            is_ours = bool(self._last.digests) and "dshGit" in export.head
-            is_edited = is_ours and (self._last.is_edited or digest not in self._last.digests)
-            return digest, export if is_edited else None
-        return "", None
+        self._unchanged_blob = self._find_unchanged(earlier.digest)
 
     def _find_unchanged(self, earlier_digest: str) -> str | None:
         """The blob that already holds this export, if any."""
-        if (
-            not self._policy.seal
-            and self._existing
-            and self._existing.summary
-            and not self._existing.summary.sealed
-        ):
-            if earlier_digest == self._digest:
-                return self._existing_blob
+        summary = self._existing.summary if self._existing else None
+        if summary and not summary.sealed and not self._policy.seal and earlier_digest == self._digest:
+            return self._existing_blob
         is_same = self._last.digests[-1:] == [self._digest] and self._last.recipients == self._recipients
         return self._last.blob if is_same and self._repo.blob_sizes([self._last.blob]) else None
 
@@ -183,7 +153,7 @@ class _Saver:
             for shared in listed
             if shared.problem and shared.path and not shared.path.is_symlink()
         }
-        fresh = naming.file_name("sealed" if self._policy.seal else self.export.title, self.export.id)
+        fresh = keys.file_name(self._project, self.export)
         kept = self._existing.name if self._existing else in_ref
         if (
             self._policy.seal
@@ -195,7 +165,7 @@ class _Saver:
             # A merge conflict leaves the session's own file unreadable. Saving again repairs it.
             if name.lower() not in taken or (name == in_ref and name in damaged):
                 return name
-        return naming.file_name("sealed" if self._policy.seal else self.export.title, self.export.id, taken)
+        return keys.file_name(self._project, self.export, taken)
 
     def _journal(self) -> Object | None:
         if not (journal := Journal.of(self._repo.private_dir, self._session)).exists():
@@ -223,8 +193,8 @@ class _Saver:
 
     def _result(self, journal: Object | None, *, changed: bool) -> Saved:
         details = self.export.head["dshGit"]
-        if self._last.is_edited:
-            self._draft.notices.append("kept your edits to the export; delete its file to start afresh")
+        if self._is_edited:
+            self._draft.notices.append("kept your edits to the export; --afresh would discard them")
         return Saved(
             id=self.export.id,
             title=self.export.title,
@@ -244,9 +214,6 @@ class _Saver:
 
     def preview(self) -> Saved:
         return self._result(self._journal(), changed=self._unchanged_blob is None)
-
-    def _sealed(self, content: str, chunks: Iterable[bytes]) -> Iterable[bytes]:
-        return keys.seal(self._project, self.export, content, chunks) if self._policy.seal else chunks
 
     def write(self) -> Saved:
         writer, journal = writing.writer(self._repo), self._journal()
@@ -270,7 +237,7 @@ class _Saver:
 
     def _write_file(self, writer: writing.Writer, path: Path, journal: Object | None) -> bool:
         if not self._unchanged_blob:
-            chunks = self._sealed("export", self.export.chunks())
+            chunks = keys.as_stored(self._project, self.export)
         elif self._existing and self._unchanged_blob == self._existing_blob:
             chunks = self._existing.chunks()
         else:
@@ -294,7 +261,7 @@ class _Saver:
             digest = hashlib.sha256(jsontext.dump([journal, self._recipients])).hexdigest()
             if digest != last.journal_digest or not self._repo.blob_sizes([last.journal_blob]):
                 last.journal_blob = writer.blob(
-                    b"".join(self._sealed("journal", [shared_journal.encode(journal)]))
+                    b"".join(keys.as_stored(self._project, self.export, shared_journal.encode(journal)))
                 )
             tree[refs.JOURNAL], last.journal_digest = last.journal_blob, digest
         elif (
@@ -311,7 +278,8 @@ class _Saver:
         )
         last.digests = [*(digest for digest in last.digests if digest != self._digest), self._digest]
         last.blob, last.recipients, last.has_images = blob, self._recipients, bool(self.export.attachments)
-        files.write_record(self._record_path, asdict(last))
+        last.is_edited = self._is_edited
+        last.write(self._project, self._session)
         return changed
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from dsh_git.actions import catalog, gc, install, sessions, trash
+from dsh_git.actions import catalog, gc, install, sessions, track, trash
 from dsh_git.actions.project import Project
 from dsh_git.errors import DshGitError
 from dsh_git.gates import hooks
@@ -82,6 +82,7 @@ def _add_tracking(project: Project, result: Status) -> None:
         except DshGitError as error:
             result.damaged.append(error.message)
     try:
+        result.gaps += track.unended_calls(project)
         unfinished = intents.unfinished(project.repo)
         result.unfinished_rollback = unfinished.session if unfinished else None
     except DshGitError as error:

@@ -1,10 +1,11 @@
 """Moving session refs to and from the one chosen remote."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from dsh_git.actions import batch, catalog, check, keys, redact, save
+from dsh_git.actions import batch, catalog, check, edits, keys, redact, save
 from dsh_git.actions.catalog import Shared
 from dsh_git.actions.clean_cache import CleanCache
 from dsh_git.actions.examine import Source, examine
@@ -117,6 +118,27 @@ def push(
     return outcomes
 
 
+def edited_since_pushed(project: Project) -> list[str]:
+    """The sessions whose file was edited or redacted after that very save had been pushed."""
+    repo, refs, found = project.repo, sessions.read_all(project.repo), []
+    for file in catalog.in_files(project):
+        ref = refs.get(sessions.key_for(file.id))
+        if (
+            ref
+            and ref.local
+            and ref.remote
+            and (pushed := ref.remote.export)
+            and file.blob_id(repo) != pushed.blob
+        ):
+            theirs = catalog.from_blob(repo, pushed)
+            with suppress(DshGitError):
+                if catalog.saved_at(theirs) == catalog.saved_at(file) and edits.digest(
+                    theirs.read()
+                ) != edits.digest(file.read()):
+                    found.append(ref.key)
+    return found
+
+
 def _unpushed(project: Project, tip: str, pushed: Save | None) -> list[str]:
     return history.commits(project.repo, [tip, *([f"^{pushed.commit}"] if pushed else [])])
 
@@ -146,13 +168,14 @@ def _make_fit_to_leave(
                 f"{ref.key} was not pushed: its export file is no longer in {naming.FOLDER}",
                 hint=f"push it anyway with --yes, or drop it with `git update-ref -d {ref.name}`",
             )
+    file = file or edits.elsewhere(project, tip)
     if not (why := _why_replace(project, ref, tip, file)):
         return []
     if not dry_run:
         writer = writing.writer(repo)
         tree = present_version(project, writer, tip, file)
         ref.commit(repo, writer, tree, save.message(project, ref.key), squash=True)
-    return [f"replaced the unpushed saves by the present version: {why}"]
+    return [f"{'would replace' if dry_run else 'replaced'} the unpushed saves by the present version: {why}"]
 
 
 def _why_replace(project: Project, ref: SessionRef, tip: Save, file: Shared | None) -> str:
@@ -161,7 +184,11 @@ def _why_replace(project: Project, ref: SessionRef, tip: Save, file: Shared | No
         return "its export has changed since"
     check.check_saves(report, repo, commits, project.rules, CleanCache(project))
     if report.problems:
-        return "they no longer scan clean"
+        return (
+            "they are not sealed as the policy asks"
+            if all(one.rule == "sealing" for one in report.problems)
+            else "they no longer scan clean"
+        )
     # A server that refused them for their subject or author must get them as they would be made now.
     expected = (f"<{writing.identity(repo).email}>".encode(), save.message(project, ref.key).encode())
     is_current = all(
@@ -193,13 +220,9 @@ def present_version(
             f"{file.label} is sealed, and the policy has no `seal: true`", hint="run `git dsh save`"
         )
     if found.name_leaks or project.policy.seal:
-        name = naming.file_name("sealed" if project.policy.seal else export.title, export.id)
-    if was_changed or is_sealed != project.policy.seal:
-        chunks = (
-            keys.seal(project, export, "export", export.chunks()) if project.policy.seal else export.chunks()
-        )
-    else:
-        chunks = file.chunks()
+        name = keys.file_name(project, export)
+    needs_writing = was_changed or is_sealed != project.policy.seal
+    chunks = keys.as_stored(project, export) if needs_writing else file.chunks()
     tree = {name: writer.blob(b"".join(chunks))}
     if tip and tip.journal:
         versions = [Version(tip.commit, Entry(sessions.JOURNAL, FILE_MODES[0], tip.journal))]

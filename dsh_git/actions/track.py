@@ -15,9 +15,9 @@ from dsh_git.actions.project import Project
 from dsh_git.config import POLICY_FILE
 from dsh_git.errors import DshGitError, explain
 from dsh_git.redaction.redactor import mask
-from dsh_git.tracking import workspace
+from dsh_git.tracking import processes, workspace
 from dsh_git.tracking.journal import Entry, Journal, Resource
-from dsh_git.tracking.recorder import Call, Recorder, running
+from dsh_git.tracking.recorder import UNENDED, Call, Recorder, running
 from dsh_git.tracking.snapshot import BudgetError
 
 
@@ -66,6 +66,20 @@ def finish(project: Project, call: Call) -> list[Resource]:
         return recorder.finish(call)
 
 
+def abandon(project: Project, call: Call) -> None:
+    with recording(project) as recorder:
+        recorder.abandon(call)
+
+
+def unended_calls(project: Project) -> list[dict[str, object]]:
+    """Calls that were killed since the last scan, which will record them as gaps."""
+    if not (project.repo.private_dir / "store.db").exists():
+        return []
+    with workspace.opened(project.repo, project.policy) as opened:
+        dead = [one for one in running(opened).values() if not one.is_alive and not one.is_job]
+    return [{"session": one.session, "turn": one.turn, "tool": one.tool, "reason": UNENDED} for one in dead]
+
+
 def enforce_budget(project: Project, session: str) -> None:
     limit = project.policy.max_store_size
     if (project.repo.private_dir / "store.db").stat().st_size > limit:
@@ -80,7 +94,7 @@ def enforce_budget(project: Project, session: str) -> None:
 def watch_jobs(project: Project, *, is_due: bool) -> bool:
     """Scan if a background job has ended, or if a periodic scan is due. Returns whether any still runs."""
     with workspace.opened(project.repo, project.policy) as opened:
-        alive = [job.is_alive() for job in running(opened).values() if job.is_job]
+        alive = [job.is_alive for job in running(opened).values() if job.is_job]
         if alive and (is_due or not all(alive)):
             recorder_for(project, opened).observe()
     return any(alive)
@@ -118,7 +132,9 @@ def track(
             journal.append_call(
                 turn, call.id, call.tool, [], certain=True
             )  # A turn counts even if it changes nothing.
-        status = _run(command, session, output)
+        status = _run(
+            command, {"DSH_SESSION_ID": session, processes.WORKTREE: str(project.repo.root)}, output
+        )
         try:
             found = finish(project, call)
             enforce_budget(project, session)
@@ -133,10 +149,10 @@ def track(
     return Tracked(session, turn, is_first, [*map(changes.row_of, entries)], status, warning)
 
 
-def _run(command: Sequence[str], session: str, output: int | None) -> int:
+def _run(command: Sequence[str], variables: dict[str, str], output: int | None) -> int:
     """The exit status, as a shell would report it."""
     try:
-        process = subprocess.Popen(command, env={**os.environ, "DSH_SESSION_ID": session}, stdout=output)
+        process = subprocess.Popen(command, env={**os.environ, **variables}, stdout=output)
     except OSError as error:
         os.write(2, f"git dsh track: cannot run the command: {error.strerror}\n".encode())
         return 127 if isinstance(error, FileNotFoundError) else 126

@@ -64,10 +64,11 @@ def confirm_recipients(project: Project, *, yes: bool) -> None:
 @click.argument("queries", nargs=-1, metavar="[SESSION...]")
 @click.option("--all", "everything", is_flag=True, help="Save every session of this repository.")
 @click.option("--attachments", is_flag=True, help="Take images along. They cannot be scanned for secrets.")
+@click.option("--afresh", is_flag=True, help="Discard edits that were made to the export by hand.")
 @options.dry_run
 @click.option("-y", "--yes", is_flag=True, help="Accept a changed list of recipients without asking.")
 def save_command(
-    queries: tuple[str, ...], everything: bool, attachments: bool, dry_run: bool, yes: bool
+    queries: tuple[str, ...], everything: bool, attachments: bool, afresh: bool, dry_run: bool, yes: bool
 ) -> int:
     """Redact a session and write its export.
 
@@ -79,7 +80,9 @@ def save_command(
     project = options.project()
     if not dry_run:
         confirm_recipients(project, yes=yes)
-    found = save.save(project, queries, save.Options(attachments, dry_run), everything=everything)
+    found = save.save(
+        project, queries, save.Options(attachments, dry_run, afresh=afresh), everything=everything
+    )
     status = output.outcomes(found, lambda saved: _say_saved(saved, dry_run=dry_run))
     if not found:
         say("No sessions to save.")

@@ -30,7 +30,10 @@ def push_command(queries: tuple[str, ...], dry_run: bool, yes: bool) -> int:
         for notice in pushed.notices:
             note(f"note: {notice}")
 
-    found = sync.push(options.project(), queries, dry_run=dry_run, push_deleted=push_deleted)
+    found = sync.push(project := options.project(), queries, dry_run=dry_run, push_deleted=push_deleted)
+    for session in sync.edited_since_pushed(project):
+        note(f"warning: the remote still has {session} as it was before its file was edited")
+        output.hint(f"`git dsh retract --keep {session}` replaces it")
     if not found:
         say("Nothing to push.")
     return output.outcomes(found, present)

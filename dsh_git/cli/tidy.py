@@ -62,7 +62,7 @@ def _say_removal(planned: Tidied, *, purge: bool) -> None:
 def _remove(
     project: Project, queries: tuple[str, ...], settings: Options, *, dry_run: bool, yes: bool
 ) -> int:
-    plans = batch.each(queries, lambda query: lifecycle.preview_removal(project, query, settings))
+    plans = lifecycle.preview_removals(project, queries, settings)
     if dry_run:
         return output.outcomes(plans, partial(_say_removal, purge=settings.purge))
     ready = {one.result.id: one.result for one in plans if one.result}
@@ -78,7 +78,8 @@ def _remove(
     def present(done: Tidied) -> None:
         _presenter("Purged" if settings.purge else "Deleted")(done)
         if done.state == "rollback_failed":
-            if done.rollback:
+            planned = ready[done.id].rollback
+            if done.rollback and (not planned or done.rollback.conflicts != planned.conflicts):
                 say_conflicts(done.rollback)
             output.listing("Its rollback failed:", done.failures)
             output.hint(

@@ -6,8 +6,8 @@ import click
 
 from dsh_git import limits
 from dsh_git.actions import gc, rollback
+from dsh_git.actions.planning import Report, Request
 from dsh_git.actions.project import Project
-from dsh_git.actions.rollback import Report, Request
 from dsh_git.cli import options, output
 from dsh_git.cli.journal import say_gaps, selection_of
 from dsh_git.cli.output import count, say
@@ -42,7 +42,7 @@ def say_plan(report: Report) -> None:
     output.listing("Not covered:", uncovered, most=10)
     say_gaps(report.gaps)
     if report.commits_since:
-        say(f"Commits made since the baseline stay: {' '.join(report.commits_since)}")
+        say(f"Commits since the baseline stay: {' '.join(report.commits_since)}")
     for line in report.notes:
         say(f"Note: {one_line(line)}")
 
@@ -72,7 +72,7 @@ def _carry_out(project: Project, request: Request, *, dry_run: bool, yes: bool) 
         if report.steps and request.kind != "undo":
             output.hint("`git dsh rollback --undo` reverses this")
     if report.conflicts and not request.force:
-        output.hint("--force overwrites conflicts, and keeps a copy for --undo")
+        output.hint("--force overwrites conflicts and includes uncertain changes; --undo reverses it")
     return int(bool(report.conflicts))
 
 

@@ -75,10 +75,18 @@ def masked(path: str) -> str:
     return f"{path.removesuffix(name)}{hidden}{match[4] or '' if match else ''}"
 
 
-def cautious(path: str) -> str:
-    """A path for messages about a file that could not be scanned: masked if it may hold a token."""
-    words = _own_words(PurePosixPath(path).name).split("-")
-    is_suspect = any(
+def _may_hold_a_token(name: str) -> bool:
+    words = _own_words(name).split("-")
+    return leaks(name) or any(
         len(word) >= 10 and shapes.is_mixed(word) and shapes.looks_random(word) for word in words
     )
-    return masked(path) if is_suspect or leaks(PurePosixPath(path).name) else path
+
+
+def cautious(path: str) -> str:
+    """A path for messages about a file that could not be scanned: masked where it may hold a token."""
+    outside, folder, inside = path.rpartition(f"{FOLDER}/") if FOLDER in path else path.rpartition("/")
+    return (
+        outside
+        + folder
+        + "/".join(masked(name) if _may_hold_a_token(name) else name for name in inside.split("/"))
+    )

@@ -12,6 +12,11 @@ from dsh_git.errors import DshGitError
 # Git sets these for hooks. A child that inherited them would act on the wrong index or repository.
 _HOOK_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
+# `git --literal-pathspecs commit` passes this on to hooks, where ours would then match nothing.
+_PATHSPEC_VARIABLES = tuple(f"GIT_{style}_PATHSPECS" for style in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))
+# A partial clone would fetch a missing object, by a command that .git/config names.
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+
 # An agent can write .git/config, and we may be running outside its sandbox.
 _NO_PROGRAMS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
 
@@ -21,7 +26,9 @@ class GitError(DshGitError):
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    inherited = {
+        name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES + _PATHSPEC_VARIABLES
+    }
     # A replace ref would show a scan other objects than a push sends.
     return {**inherited, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(extra or {})}
 
@@ -73,6 +80,8 @@ def streaming(cwd: Path, *args: str) -> Iterator[IO[bytes]]:
     ) as process:
         assert process.stdout is not None
         yield process.stdout
+        if not process.stdout.read(1) and process.wait():
+            raise GitError(f"git {' '.join(args)} failed")
 
 
 def split_paths(output: bytes) -> list[str]:

@@ -106,12 +106,18 @@ class Repository:
         rows = self.git("cat-file", "--batch-check", stdin=stdin).decode().splitlines() if stdin else []
         return {row[0]: int(row[2]) for row in map(str.split, rows) if row[1] == "blob"}
 
-    def read_objects(self, names: Iterable[str]) -> dict[str, bytes]:
+    def read_objects(self, names: Iterable[str], *, fetch: bool = True) -> dict[str, bytes]:
         """The contents of the named objects that exist, in one process."""
         wanted = list(dict.fromkeys(names))
         if not wanted:
             return {}
-        output = self.git("cat-file", "--batch", "-z", stdin=b"".join(os.fsencode(n) + b"\0" for n in wanted))
+        output = self.git(
+            "cat-file",
+            "--batch",
+            "-z",
+            stdin=b"".join(os.fsencode(n) + b"\0" for n in wanted),
+            env=None if fetch else command.OFFLINE,
+        )
         found, position = {}, 0
         for name in wanted:
             if output.startswith(missing := os.fsencode(name) + b" missing\n", position):

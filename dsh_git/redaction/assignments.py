@@ -12,22 +12,26 @@ _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.
 _OPERATOR = re.compile(
     rb"""(?P<close>(?:\[\d{0,4}\]|["'`\]*]{0,3}))
     (?: :[ ]?[&A-Za-z][\w.\[\]|'&<> ]{0,40}?[ ](?==[ ]) | [ ](?:string|String|str)[ ](?==) )?   # a type
-    (?P<operator>[ \t]{0,40}(?:===?|!==?|:=|=>|\?=|:-(?=\S)|=|:|\xef\xbc\x9a)\**[ \t]{0,40})""",
+    (?P<operator>[ \t]{0,40}(?:===?|!==?|:=|=>|<-|\?=|:-(?=\S)|=|:|\xef\xbc[\x9a\x9d])\**[ \t]{0,40})""",
     re.VERBOSE,
 )
-# What may stand between the operator and a literal: a wrapper call, a list, a YAML block, a line break.
+# Space that may run on to the next line, past its line number or diff mark.
+_BLANK = rb"[ \t]{0,80}(?:\\?\r?\n[ ]{0,8}(?:\d{1,7}[:\t]|[-+](?=[ \t]))?[ \t]{0,80})?"
+# What may stand between the operator and a literal: a YAML block, a wrapper call, a list, a line break.
 _LEAD_IN = re.compile(
-    rb"""(?:[|>][-+]?\r?\n(?:\d{1,7}[:\t])?[ \t]{1,40}
-    |(?:(?:new[ ])?(?:Secret\w{0,9}|String(?:::from)?|\[\]byte|Buffer\.from|Some)\(|[(\[])?
-     \s{0,80}(?=[bru]?["']))""",
+    rb"""[|>][-+]?(?=\r?\n)%b|(?:\'{3}|"{3})\r?\n
+    |(?:(?:new[ ])?(?:Secret\w{0,9}|String(?:::from)?|\[\]byte|Buffer\.from|Some|Field)\(
+       |[\w.]{1,40}\([^()\n]{0,120}?\bdefault=|[(\[])?%b(?=[bru]?["'])"""
+    % (_BLANK, _BLANK),
     re.VERBOSE,
 )
+# Between one literal and the next part of the same secret, the next in a list, or its new value.
+_CONTINUATION = re.compile(rb"""["'`]?[ ]?(?:,|\+|->)?%b(?:\+[ ])?(?:value:[ ])?""" % _BLANK)
 _SCHEME = re.compile(rb"(?i)(?:bearer|token|basic) +")
 _FALLBACK = re.compile(rb"""["'\])]{0,3}[ ]?(?:,|\|\||\?\?|\?:|or[ ])\s{0,40}(?:default[ ]?=[ ]?)?(?=["'])""")
 _PAIRED_VALUE = re.compile(
-    rb"""(?:["']?,?\s{1,60}(?:\d{1,7}[:\t]\s{0,60})?|",)["']?(?:Parameter)?[Vv]alue["']?[ ]?[:=][ ]?
-    |</(?:name|key)>\s{0,60}<(?:value|string)>""",
-    re.VERBOSE,
+    rb"""["']?,?%b["']?(?:Parameter|android:)?[Vv]alue["']?[ ]?[:=][ ]?|</(?:name|key)>%b<(?:value|string)>"""
+    % (_BLANK, _BLANK)
 )
 _ELEMENT = re.compile(
     rb"(?: [^<>\n]{0,200})?>\s{0,40}(?:<!\[CDATA\[([^\n]{1,4096}?)\]\]>|([^<\n]{1,4096}?)\s{0,40}</)"
@@ -54,6 +58,8 @@ class _Name:
         self.in_query = self.before.endswith((b"?", b"&", b"&amp;"))
         if self.in_query and self.text.lower().rpartition("-")[2] in ("sig", "sign", "signature", "key"):
             self.sensitivity = Sensitivity.TOKEN
+        if self.in_query and self.text == "appid" and re.match(rb"=[0-9a-f]{32}\b", text[end : end + 40]):
+            self.sensitivity = Sensitivity.TOKEN
         # "Secret Key: ...", as consoles and people write it.
         if self.sensitivity and (previous := re.search(rb"([A-Za-z]+) $", self.before[-20:])):
             spaced = names.sensitivity(f"{decode(previous[1])}_{self.text}")
@@ -66,12 +72,30 @@ class _Name:
 
 def _read(text: bytes, start: int, end: int) -> Iterator[Hit]:
     name = _Name(text, start, end)
-    if not name.sensitivity:
+    is_verdict = name.text.lower() == "pass" and name.text != "pass" and text[end : end + 1] == b":"
+    # An image's tag, a Maven coordinate, an ARN, or a line of grep's output.
+    is_path = name.before.endswith((b"/", b":")) and re.match(
+        rb":(v?\d[\d.]*\b|[\w/-]+-\w{6}\b)", text[end : end + 80]
+    )
+    if not name.sensitivity or is_verdict or is_path:
         return
     for form in (_paired, _element, _assigned, _argument, _spaced):
         if (value := form(text, end, name)) and not _is_identifier_of_something(value, name):
-            yield name.hit(value)
+            yield from map(name.hit, (value, *_continuations(text, value, name)))
             return
+
+
+def _continuations(text: bytes, value: Value, name: _Name) -> Iterator[Value]:
+    for _ in range(64):
+        link = _CONTINUATION.match(text, value.end)
+        following = values.read(text, link.end()) if link and link.end() > value.end + 1 else None
+        if not link or not following or not (following.quoted or re.search(rb"\\\r?\n|value: ", link[0])):
+            return
+        is_next_member = text[following.end + 1 : following.end + 3].lstrip().startswith((b":", b"="))
+        is_next_argument = b"," in link[0] and not name.text.lower().endswith("s")
+        if is_next_member or is_next_argument or not values.is_unmistakable(following.text, name.sensitivity):
+            return
+        yield (value := following)
 
 
 def _is_identifier_of_something(value: Value, name: _Name) -> bool:
@@ -146,8 +170,15 @@ def _bare(text: bytes, value: Value, name: _Name, operator: bytes) -> Value | No
     is_env_line = (
         starts_line and operator == b"=" and name.text.isupper() and _LINE_END.match(text, value.end)
     )
-    is_dotted_words = is_env_line and not _CODE_IN_A_VALUE.search(value.text)
-    if (values.is_expression(value.text) and not is_dotted_words) or text[value.end : value.end + 1] == b"(":
+    is_whole_setting = starts_line and operator in (b"=", b": ") and _LINE_END.match(text, value.end)
+    only_looks_like_code = (is_env_line and not _CODE_IN_A_VALUE.search(value.text)) or (
+        is_whole_setting and re.fullmatch(r"[^.<]*\d{3}[^.<]*", value.text)
+    )
+    if "(" in value.text and text[value.end : value.end + 1] in (b'"', b"'"):
+        return None  # A call with a string argument.
+    if (values.is_expression(value.text) and not only_looks_like_code) or text[
+        value.end : value.end + 1
+    ] == b"(":
         return None
     if (
         starts_line
@@ -239,7 +270,9 @@ def _spaced(text: bytes, end: int, name: _Name) -> Value | None:
     """`--password VALUE`, `ENV API_KEY VALUE`, `.netrc`, a table row."""
     if not (gap := _SPACED.match(text, end)) or not (value := values.read(text, gap.end(), rb";$|&&|\|")):
         return None
-    is_flag = name.text.startswith("-") and not value.text.startswith("-") and not value.text.isupper()
+    if value.text.startswith("-") or re.match(r"(id|src|type)=", value.text):
+        return None
+    is_flag = name.text.startswith("-") and not value.text.isupper()
     is_directive = name.text in ("requirepass", "masterauth") or re.search(
         rb"(\bENV|#define|\bsetx?|\bsetenv|\blogin \S+|\bWITH|\bENCRYPTED) +$", name.before[-60:]
     )

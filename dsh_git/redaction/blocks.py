@@ -83,7 +83,15 @@ def _kubernetes(text: bytes, start: int, end: int) -> Iterator[Hit]:
             position = value.end + value.quoted
 
 
+def _web_key(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    """The private members of a JSON Web Key."""
+    members = re.compile(rb"""["'](?:d|p|q|dp|dq|qi|k)["'] ?: ?["']([\w-]{22,})""")
+    for member in members.finditer(text, max(0, start - _REACH // 4), end + _REACH // 4):
+        yield Hit(*member.span(1), "private-key")
+
+
 RULES = [
+    Rule(r"""["']kty["'] ?:""", _web_key),
     Rule(r"-----BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----|Private-Lines: \d+", _after_begin),
     Rule(r"-----END[A-Z0-9 ]{0,40}PRIVATE KEY", _before_end),
     Rule(r"kind: Secret\b", _kubernetes),

@@ -8,7 +8,7 @@ from dsh_git.compression import frame, zstd
 from dsh_git.errors import InvalidDataError
 from dsh_git.jsontext import Json
 from dsh_git.patterns import Pattern, linear
-from dsh_git.redaction import detector, placeholders, views
+from dsh_git.redaction import detector, names, placeholders, views
 from dsh_git.redaction.batch import Batch
 
 _BATCH_BYTES = limits.MIB
@@ -33,7 +33,9 @@ class Corpus:
         self.sources: dict[int, list[int]] = {}
         self.encodings: dict[int, list[views.Encoded]] = {}
         self.opened: set[int] = set()
-        self.vocabulary: set[str] = set()
+        self.keys: set[str] = set()
+        self.structural_values: set[str] = set()
+        self.password_keys: set[str] = set()
         self.highest_placeholder = 0
         self._on_batch = on_batch
         self._seen_strings: set[int] = set()
@@ -50,14 +52,14 @@ class Corpus:
             self.flush()
 
     def _walk(self, value: Json, key: str) -> None:
-        seen, vocabulary = self._seen_strings, self.vocabulary
+        seen, keys = self._seen_strings, self.keys
         if type(value) is dict:
             if "value" in value:
                 self._add_named_value(value)
             for name, item in value.items():
-                if name not in vocabulary:
-                    vocabulary.add(name)
-                    self._add_text(views.to_bytes(name))
+                if name not in keys:
+                    keys.add(name)
+                    self._add_key(name)
                 kind = type(item)
                 if kind is str:
                     if (mark := hash((name, item))) not in seen:
@@ -65,6 +67,8 @@ class Corpus:
                         self._add_member(name, item)
                 elif kind is dict or kind is list:
                     self._walk(item, name)
+                elif name in self.password_keys and kind is int:
+                    self._add_member(name, str(item))
         elif type(value) is list:
             for item in value:
                 if item and type(item) is not int:
@@ -73,11 +77,16 @@ class Corpus:
         elif type(value) is str:
             self._add_member(key, value)
 
+    def _add_key(self, name: str) -> None:
+        self._add_text(views.to_bytes(name))
+        if views.is_secret_like(name) and names.sensitivity(name) is names.Sensitivity.PASSWORD:
+            self.password_keys.add(name)
+
     def _add_member(self, key: str, value: str) -> None:
         text = views.to_bytes(value)
         self._add_text(text)
-        if key in _STRUCTURAL and value not in self.vocabulary:
-            self.vocabulary.add(value)
+        if key in _STRUCTURAL:
+            self.structural_values.add(value)
         if views.is_secret_like(key):
             self._add_text(views.labelled(key, text)[0])
 
@@ -123,8 +132,10 @@ class Corpus:
             for name, item in value:
                 self._add_text(views.to_bytes(name), source, layers)
                 self._add_nested(item, name, source, layers)
-                if name in ("value", "Value"):
-                    self._add_named_value({name.lower(): item for name, item in value})
+                if name in ("value", "Value", "ParameterValue"):
+                    self._add_named_value(
+                        {name.removeprefix("Parameter").lower(): item for name, item in value}
+                    )
         elif type(value) is list:
             for item in value:
                 self._add_nested(item, key, source, layers)

@@ -7,12 +7,12 @@ from functools import cache
 from dsh_git import limits
 from dsh_git.config import TeamRule
 from dsh_git.patterns import Pattern, linear
-from dsh_git.redaction import assignments, blocks, prose, protocols, providers, tokens
+from dsh_git.redaction import assignments, blocks, nearby, prose, protocols, providers, tokens
 from dsh_git.redaction.batch import Batch
 from dsh_git.redaction.hits import Hit, Rule
 
 # The more specific first: a value keeps the kind of the first rule that finds it.
-_RULES = [*blocks.RULES, *tokens.RULES, *protocols.RULES, *assignments.RULES, *prose.RULES]
+_RULES = [*blocks.RULES, *tokens.RULES, *protocols.RULES, *assignments.RULES, *prose.RULES, *nearby.RULES]
 _IMAGE_DATA = re.compile(rb"data:(?:image|font|audio|video)/[\w.+-]{1,30};base64,[A-Za-z0-9+/]{40,}")
 
 

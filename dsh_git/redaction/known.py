@@ -21,6 +21,12 @@ def dotenv_variables(text: str) -> Iterator[tuple[str, str]]:
             yield name, re.sub(r"\\(.)", lambda escape: {"n": "\n"}.get(escape[1], escape[1]), double_quoted)
 
 
+def _is_template(value: str) -> bool:
+    """What .env.example left behind, or a path or reference. With digits in it, odd spelling is no excuse."""
+    is_made_up = re.search(r"\d\d", value) and not re.search(r"^[/~.$<]|://|^\w:\\|0{6}|123456", value)
+    return shapes.is_stand_in(value) and not is_made_up
+
+
 def secret_values(variables: Iterable[tuple[str, str]]) -> Iterator[str]:
     for name, value in variables:
         sensitivity = names.sensitivity(name)
@@ -28,7 +34,7 @@ def secret_values(variables: Iterable[tuple[str, str]]) -> Iterator[str]:
             if values.is_secret(value, sensitivity):
                 yield value
         elif sensitivity and len(value) >= (6 if value.isalpha() or value.isdigit() else 4):
-            if not shapes.is_stand_in(value) and "\n" not in value:
+            if not _is_template(value) and "\n" not in value:
                 yield value
         if login := re.match(r"[\w+.:-]+://[^\s:/]*:(\S{6,})@[^@]*$", value):
             if not shapes.is_stand_in(login[1]):

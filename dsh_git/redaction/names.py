@@ -6,9 +6,10 @@ from functools import lru_cache
 
 # Every name that `sensitivity` rates contains one of these, so they make a cheap first filter.
 HINTS = (
-    r"pass|pwd|pw\b|psk|secret|token|key|auth|cred|salt|pepper|pin\b|sk\b|sig|cookie|sess|\bsid|_pat\b|hmac"
+    r"pass|pwd|psw|mima|mnemonic|appid|pw\b|psk|"
+    r"secret|token|key|auth|cred|salt|pepper|pin\b|sk\b|sig|cookie|sess|\bsid|_pat\b|hmac"
 )
-CHINESE_HINTS = "密码|口令|密钥|秘钥|密匙|令牌|私钥|授权码"
+CHINESE_HINTS = "密码|密碼|金鑰|口令|密钥|秘钥|密匙|令牌|私钥|授权码"
 
 
 class Sensitivity(IntEnum):
@@ -23,7 +24,20 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "pwd", "pswd", "requirepass", "masterauth")
+_PASSWORDS = (
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "pwd",
+    "pswd",
+    "psw",
+    "passwort",
+    "mima",
+    "mnemonic",
+    "requirepass",
+    "masterauth",
+)
 _KEY_QUALIFIERS = _set("""
     api access secret private priv signing sign encryption encrypt decryption crypto cipher master app
     application client consumer license licence auth session account subscription hmac jwt aes webhook
@@ -36,6 +50,7 @@ _NOT_SECRET = _set("""
     public pub publishable site primary foreign sort partition cache idempotency lookup hash routing
     next page pagination continuation cancel cancellation pad eos bos unk sep cls mask max min num
     has is use show hide no need needs require required allow enable disable ask skip forgot
+    existing pull
 """)
 # A last word that says the value describes a secret rather than being one.
 _DESCRIPTORS = _set("""
@@ -85,9 +100,11 @@ def _rate(word: str, qualifier: str, *, shouted: bool) -> Sensitivity:
 @lru_cache(maxsize=8192)
 def sensitivity(name: str) -> Sensitivity:
     if chinese := re.search(f"({CHINESE_HINTS})$", name):
-        return Sensitivity.PASSWORD if chinese[1] in ("密码", "口令") else Sensitivity.TOKEN
+        return Sensitivity.PASSWORD if chinese[1] in ("密码", "密碼", "口令", "授权码") else Sensitivity.TOKEN
     if name in ("PWD", "OLDPWD", "PASS", "GPG_KEY"):  # A shell's directories, a test's verdict, a key's id.
         return Sensitivity.TOKEN if name == "PASS" else Sensitivity.NONE
+    if re.search(r"(?i)jsonwebtoken|public_?key", name):
+        return Sensitivity.NONE
     parts = words(name)
     while len(parts) > 1 and parts[-1] in _TRANSPARENT:
         parts.pop()

@@ -9,7 +9,7 @@ from dsh_git.redaction.names import Sensitivity
 
 _ENGLISH_LINK = re.compile(
     rb"""(?i)(?:[ ](?:for|of|on|to|in|at|I|we|you)(?:[ ][\w@.'/:-]{1,40}){1,6}?)?
-    (?:(?:'s|[ ](?:is|was|are|be|to|as|it's|becomes|remains))
+    (?:(?:'s|[ ](?:is|was|are|will[ ]be|be|to|as|it's|becomes|remains))
         (?:[ ](?:now|still|just|currently|actually|set[ ]to|changed[ ]to))*
     |[ ](?:has[ ]been|was|got)[ ](?:set|changed|reset|rotated|updated)[ ]to
     |[ ]?(?:[:,?-]|->|\xe2\x80\x94|\xe2\x86\x92)(?:[ ]it's|[ ]it[ ]is)?)
@@ -17,13 +17,13 @@ _ENGLISH_LINK = re.compile(
     re.VERBOSE,
 )
 _CHINESE_LINK = re.compile(
-    r"(?:\*\*|[)\"']|）)?\s{0,2}(?:(?:[\xe4-\xe9][\x80-\xbf]{2}){0,6}(?:是|为|成|用|填|如下|改|输入)|)"
+    r"(?:\*\*|[)\"']|）)?\s{0,2}(?:(?:[\xe4-\xe9][\x80-\xbf]{2}){0,6}(?:是|为|為|成|用|填|如下|改|输入)(?:了)?|)"
     r"\s{0,2}(?::|=|：|，)?\**\s{0,3}".encode()
 )
 _LOGIN_PAIR = re.compile(
     r"(?:\s|:|：|是|为|are|is|with|as|using){0,6}[\w.@-]{2,64}(?: ?/ ?| and |:)".encode()
 )
-_AS_PASSWORD = re.compile(rb"""["'`]?([^\s"'`]{6,128})["'`]?$""")
+_AS_PASSWORD = re.compile(rb"""["'`]?([^\s"'`\x80-\xff]{6,128})["'`]?$""")
 _ENDS_SENTENCE = re.compile(r"\Z|[.,;]?\r?\n|[.,;]\s|\.\Z|，|。|；".encode())
 # What is said about a password, as opposed to what it is.
 _DESCRIPTION = re.compile(
@@ -52,6 +52,7 @@ def _told(text: bytes, position: int, rating: Sensitivity, *, stated: bool) -> I
         found = stated and (is_plain or is_literal) and values.is_secret(value.text, rating)
     else:
         found = stated and len(value.text) >= 10 and values.is_secret(value.text, rating)
+        found = found and not shapes.describes_a_format(value.text)
         found = found and not values.is_expression(value.text) and bool(re.search(r"\d.*\d", value.text))
     if found or values.is_unmistakable(value.text, rating):
         yield Hit(value.start, value.end, "password" if rating is Sensitivity.PASSWORD else "secret")
@@ -59,8 +60,10 @@ def _told(text: bytes, position: int, rating: Sensitivity, *, stated: bool) -> I
 
 def _english(text: bytes, start: int, end: int) -> Iterator[Hit]:
     word, before = text[start:end], line_before(text, start, 60).lower()
-    if word.lower() == b"key" and not re.search(
-        rb"\b(my|our|here's the|here is the|new|use this)( \w+)? $", before
+    if (
+        word.lower() == b"key"
+        and text[end : end + 1].isascii()
+        and not re.search(rb"\b(my|our|here's the|here is the|new|use this)( \w+)? $", before)
     ):
         return
     if word.lower() == b"pass" and text.startswith((b" to ", b" as ", b" in ", b" on "), end):
@@ -108,5 +111,8 @@ RULES = [
     Rule(
         r"(?i)\b(?:credentials|creds|(?:log|sign)(?:ged)? ?in) |账号密码|用户名和?密码|账号/密码", _login_pair
     ),
-    Rule(r" (?:as|is) (?:the|my|your|our) (?:\w+ )?pass(?:word|phrase)", _named_afterwards),
+    Rule(
+        r" (?:as|is) (?:the|my|your|our) (?:\w+ )?pass(?:word|phrase)| ?(?:这个|作为|当作?)密码",
+        _named_afterwards,
+    ),
 ]

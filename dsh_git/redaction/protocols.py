@@ -30,7 +30,7 @@ _COMMANDS = {
     + b":",
     rb"mysql\w*|mariadb[\w-]*|7za?|unrar": _ARGUMENTS + rb"\s-p(?=\S)",
     rb"sshpass": rb" +-p ?",
-    rb"mongo\w*|(?:docker|podman|az|oc|cf|registry) login": _ARGUMENTS + rb"\s-p[ =]",
+    rb"mongo\w*|twine|(?:docker|podman|az|oc|cf|registry) login": _ARGUMENTS + rb"\s-p[ =]",
     rb"redis-cli|valkey-cli": _ARGUMENTS + rb"\s-a ",
     rb"sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|zip|unzip": _ARGUMENTS + rb"\s-P ?",
     rb"ldap(?:search|add|modify|delete|whoami)": _ARGUMENTS + rb"\s-w ",
@@ -144,10 +144,10 @@ def _pgpass(text: bytes, _: int, end: int) -> Iterator[Hit]:
 
 RULES = [
     Rule(r"://[^\s:/]{0,128}:\S|://[\w.~%-]{20,512}@", _url),
-    Rule(r"@(?:tcp|unix)\(", _driver_login),
+    Rule(r"@(?:tcp|unix)\(|@\d+\.\d+\.\d+\.\d+:\d", _driver_login),
     Rule(r"(?:jdbc:oracle:\w+:|sqlplus +)\w+/", _oracle_login),
     Rule(r"(?i)authorization", _authorization),
-    Rule(r"\b[Bb]earer +", _bearer),
+    Rule(r"""\b[Bb]earer +(?:["'] ?[+.] ?["'])?""", _bearer),
     Rule(r"""(?i)cookies?["'\]]{0,2} ?[:=,] ?["']?|(?:\s-b|--cookie) ["']?""", _cookies),
     Rule(r"--password-stdin|chpasswd|sudo -S|passwd --stdin|--with-token", _piped),
     Rule(r"(?:\bauth ?= ?|(?:Basic|Digest)Auth\w{0,12}|Credentials?|\.login|\.authenticate)\(", _login_call),

@@ -4,6 +4,7 @@ Reading comes first because a value that is named once is a secret wherever else
 """
 
 import base64
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -65,7 +66,9 @@ class Redactor:
         if value in self._allowed:
             self.allowed_values_used.add(value)
             return
-        if placeholders.blank(value) != value:
+        if (blanked := placeholders.blank(value)) != value:
+            for rest in re.finditer(rb"[^*]{8,}", blanked):  # What an earlier redaction left beside itself.
+                self._record(text, hit._replace(start=hit.start + rest.start(), end=hit.start + rest.end()))
             return
         secret = self._secrets.setdefault(hit.whole or value, Secret(hit.kind, bool(hit.whole), True))
         self._secrets.setdefault(value, secret)
@@ -92,7 +95,11 @@ class Redactor:
         known = {views.to_bytes(value) for value in self._rules.known}
         for value in sorted(known):
             self._secrets.setdefault(value, Secret("known-value"))
-        vocabulary = {word for name in self._corpus.vocabulary for word in name.replace("-", "/").split("/")}
+        vocabulary = {
+            word
+            for name in self._corpus.keys | self._corpus.structural_values
+            for word in name.replace("-", "/").split("/")
+        }
         for value, secret in self._secrets.items():
             spellings = [value, views.undisguised(value)]
             if len(value) % 4 == 0 and (decoded := views.decode_base64(value)) and decoded.isascii():
@@ -102,7 +109,10 @@ class Redactor:
             for spelling in spellings:
                 text = decode(spelling)
                 is_structure = text in vocabulary and text.isalpha() and not shapes.looks_random(text)
-                long_enough = len(spelling) >= _SHORTEST_SPREAD or spelling in known
+                is_distinctive = (
+                    spelling is value and len(re.findall(r"[A-Za-z][^A-Za-z]|[^A-Za-z][A-Za-z]", text)) > 1
+                )
+                long_enough = len(spelling) >= _SHORTEST_SPREAD or spelling in known or is_distinctive
                 if long_enough and not is_structure and not shapes.is_trivial(text):
                     if spelling not in self._allowed:
                         yield spelling, secret
@@ -118,6 +128,9 @@ class Redactor:
     def _rewrite(self, value: Json, key: str) -> Json:
         if type(value) is str:
             return self._rewrite_text(value, key)
+        if type(value) is int and key in self._corpus.password_keys:
+            digits = str(value)
+            return value if (rewritten := self._rewrite_text(digits, key)) == digits else rewritten
         if type(value) is list:
             value[:] = [self._rewrite(item, key) for item in value]
         elif type(value) is dict:

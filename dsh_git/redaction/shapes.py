@@ -9,17 +9,20 @@ _UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{6}|^[^aeiouy]{4,}$|q[^ul]|[jv][^aeiouy
 _HEX = re.compile(r"[0-9a-fA-F]+(-[0-9a-fA-F]+)*")
 _REFERENCE = re.compile(
     r"""
-      \$[{(] | \{\{ | \#\{ | <%= | %\(\w+\) | \*\*\* | \.\.\. | … | •• | \{\w*(\[.*|\.\w+)?(![rs])?\}
+      \$\{[^}]*\} | \$\{[A-Z_]{2} | \$\( | \{\{ | \#\{ | <%= | %\(\w+\)
+    | \{([A-Za-z_]*\d?)(\[.*|\.\w+)?(![rs])?\}
+    | ^.{0,11}?(\*\*\*|\.\.\.|…|••)[*.•]*.{0,5}$ | ^\*{8}
     | ^\$([A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+([A-Z][a-z]+)+|env:\w+|\d)$ | ^%\w+%$ | ^(%[-\d.]*[srdv]\W?)+$
     | ^<[^<>]*>?$ | ^\[[^\[\]]*\]$ | ^@[A-Z_]+@$ | ^__\w+__$ | ^:[a-z_]+$ | ^[*&!][a-z_]+$
-    | ^(ENC[\[(]|(op|vault|secret|env|file|ssm|arn):)
+    | ^(ENC[\[(]|(op|vault|secret|env|file|ssm|arn|workspace|npm):) | ^(required|nullable|sometimes)\|
     """,
     re.VERBOSE,
 )
 _LOCATION = re.compile(
     r"[a-z][a-z0-9+.-]*://|(~|\.{1,2})[/\\]|[A-Za-z]:\\|/[a-z._][a-z0-9._-]*(/[\w.@-]*)+$|/[a-z]+$"
     r"|[\w./-]+\.(pem|key|json|ya?ml|txt|crt|p12|pfx|jks|env|py|js|ts|html|pub|conf|cfg|ini|toml)$"
-    r"|(ssh|ecdsa)-[\w-]+ |sha\d+[-:]|-----BEGIN|data:|\d{1,3}(\.\d{1,5}){2,}$"
+    r"|(ssh|ecdsa)-[\w-]+ |sha\d+[-:]|-----BEGIN|data:"
+    r"|projects/[\w-]+/|0x[0-9a-fA-F]{40}$|\d{1,3}(\.\d{1,5}){2,}$"
 )
 _STAND_IN_WORDS = frozenset(
     """
@@ -32,6 +35,7 @@ _NO_VALUE = frozenset(
     none null nil undefined true false yes no on off empty unset required optional string str bytes int
     bool boolean any text varchar object number value default auto include omit write read unknown basic
     bearer digest n/a
+    hashed nullable inherit users confirm reset
     """.split()
 )
 _FILLER = frozenset(
@@ -86,6 +90,15 @@ def is_mixed(value: str) -> bool:
     return bool(re.search(r"[A-Za-z]", value) and re.search(r"[\d!@#$%^&*+?~]", value))
 
 
+def describes_a_format(value: str) -> bool:
+    """As in "the token is base64-encoded"."""
+    return bool(
+        re.match(
+            r"(?i)(base\d\d|(hmac-)?sha-?\d+|aes-?\d+|rsa-?\d+|utf-?\d+|\d+-(char|byte|bit|digit))", value
+        )
+    )
+
+
 def is_stand_in(value: str) -> bool:
     """A placeholder, reference, path or keyword where a secret could have been."""
     if len(set(value)) < 3 and not value.isdigit():
@@ -102,7 +115,7 @@ def is_stand_in(value: str) -> bool:
     if len(value) >= 16 and looks_random(value):
         return False
     if _STAND_IN_WORDS.intersection(parts) or value.lower().startswith(("your", "changeme")):
-        return not re.search(r"\d.*[!@#$%^&*]|[!@#$%^&*].*\d", value)
+        return not re.search(r"\d.*[!@#$%^&*]|[!@#$%^&*].*\d|[A-Z][a-z]+\d\d", value)
     only_names = re.fullmatch(r"[A-Za-z_. :-]+", value)
     return bool(only_names) and all(part in names.SECRET_WORDS or part in _FILLER for part in parts)
 

@@ -70,7 +70,10 @@ class Spread:
         if origin >= 0 and text.startswith(value, origin):
             self._secrets[value].is_present = True
             end = origin + len(value)
-            inside_word = text[origin - 1 : origin].isalnum() or text[end : end + 1].isalnum()
+            follows_letter = (
+                text[origin - 1 : origin].isalnum() and text[max(0, origin - 3) : origin] != b" -p"
+            )
+            inside_word = follows_letter or text[end : end + 1].isalnum()
             return None if inside_word and _could_be_part_of_a_word(decode(value)) else (origin, end)
         first, last = at, at
         while first > 0 and origin + first > 0 and text[origin + first - 1] == value[first - 1]:

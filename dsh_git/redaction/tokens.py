@@ -42,7 +42,7 @@ _PAIRS = {
 _WEBHOOKS = (
     r"(?:feishu\.cn|larksuite\.com)/open-apis/bot/(?:v2/)?hook/"
     r"|hooks\.slack\.com/(?:services|workflows|triggers)/\w+/\w+/|discord(?:app)?\.com/api/webhooks/\d+/"
-    r"|api\.telegram\.org/bot"
+    r"|api\.telegram\.org/bot|infura\.io/(?:ws/)?v3/|alchemy\.com/v2/"
 )
 _PAIR_REACH = 300
 

@@ -39,7 +39,7 @@ def read(text: bytes, position: int, stop: bytes = b"") -> Value | None:
     if stop and (end := re.search(stop, value)):
         value = value[: end.start()]
     # An argument ends where its call does: `f(password=None).g()`, `def f(password=None):`.
-    if end := re.match(rb"[\w.]+(?=[)\]}]+(?:[.,;:(\[]|$)|,[\w*]+(?:[=,)]|$))", value):
+    if end := re.match(rb"[\w.]+(?=[)\]}]+(?:[.,;:(\[]|$)|,[\w*]+[=,)])", value):
         value = end[0]
     value = value.rstrip(b",;.:")
     for _ in range(4):
@@ -78,7 +78,7 @@ def _is_noise(identifier: str) -> bool:
 
 def _is_label(value: str) -> bool:
     """Words for people to read, as opposed to a passphrase."""
-    if value != value.strip() or re.search(r"[:.?,]( |$)|[+=()] | [+=(%]|%s", value):
+    if value != value.strip() or re.search(r"\.(js|ts|py|sh)\b|[:.?,]( |$)|[+=()] | [+=(%]|%s", value):
         return True
     parts = value.lower().split()
     if any(part in shapes.STOP_WORDS or part in ("password", "token", "key") for part in parts):
@@ -125,6 +125,8 @@ def is_secret(value: str, sensitivity: Sensitivity) -> bool:
 
 
 def is_machine_made(value: str) -> bool:
+    if value.endswith(("Key", "Token", "Secret", "Credentials")):
+        return False
     mixed_case = value != value.lower() and value != value.upper()
     return shapes.looks_random(value) and (shapes.is_mixed(value) or (mixed_case and value.isalpha()))
 
@@ -139,7 +141,7 @@ def is_unmistakable(value: str, sensitivity: Sensitivity) -> bool:
         r"(?i)(sha|md|aes|utf|base|pbkdf|argon|rfc|pkcs|x|v|ipv|cve|bpo|gh)[-#]?\d[\w.-]{0,9}", value
     ):
         return False
-    if re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+){2,}|\w+@", value):
+    if re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+){2,}|\w+@", value) or shapes.describes_a_format(value):
         return False
     if re.match(r"[-#@]|\d+-[a-z]+$|\w+=|[\w.+-]+@[\w-]+(\.[a-z]+)+$|[a-z_]+\d?[!?*]*$", value):
         return bool(re.fullmatch(r"[a-z]{5,}\d!*|[#@]\w*\d\w*[^\w].*|[#@][A-Za-z]{3,}\d{2,}", value))

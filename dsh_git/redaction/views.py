@@ -18,7 +18,7 @@ from dsh_git.redaction import names
 # A run of backslashes or of %25 counts as one, so one pass undoes any depth of quoting.
 _DISGUISE = re.compile(
     rb"(?:\x1b|\\++(?:u001[bB]|x1[bB]|033|e))(?:\[[0-9;?]{0,40}[A-Za-z]|\(B)"
-    rb"""|\\++(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt"'/]|)|%(?:25)*[0-9a-fA-F]{2}"""
+    rb"""|\\++(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt"'/!&$#;]|)|%(?:25)*[0-9a-fA-F]{2}"""
     rb"|&(?:quot|amp|apos|lt|gt|\#\d{2,3}|\#x\w\w);|\x00|\xe2\x80[\x8b-\x8d]"
 )
 _JSON_ESCAPE = re.compile(rb"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\.")
@@ -115,8 +115,8 @@ _nested_json = json.JSONDecoder(object_pairs_hook=Members, parse_int=str, parse_
 
 def opened(text: bytes) -> Json:
     """The object or array that a text spells, with numbers as text, or None."""
-    if text[:1] not in b"{[" or text.rstrip()[-1:] not in b"}]":
-        return None
+    if text[:1] not in b"{[" or text.rstrip()[-1:] not in b"}]" or b'"kty"' in text:
+        return None  # A web key's members mean something only together.
     try:
         source = to_text(text)
         value = _nested_json.decode(source)

@@ -10,7 +10,6 @@ from dsh_git.rollback import steps
 from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.intent import Intent
 from dsh_git.rollback.plan import Conflict
-from dsh_git.tracking.states import Change
 from dsh_git.tracking.workspace import Workspace
 
 SETTLE_HINT = "finish it with `git dsh rollback --continue`, or reverse it with `git dsh rollback --abort`"
@@ -54,7 +53,7 @@ def settle(intent: Intent, workspace: Workspace, *, abort: bool) -> list[Conflic
 def _settle(intent: Intent, workspace: Workspace, *, abort: bool) -> list[Conflict]:
     if abort != (intent.phase == "aborting"):
         intent.enter("aborting" if abort else "running")
-    wanted = [Change(step.path, step.after, step.before) for step in intent.steps] if abort else intent.steps
+    wanted = [step.inverse() for step in intent.steps] if abort else intent.steps
     failures = steps.carry_out(wanted, Disk(workspace))
     # What we wrote is nobody's work, so the next scan must not find it new.
     workspace.snapshot.refresh(step.path for step in intent.steps)

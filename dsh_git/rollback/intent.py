@@ -24,6 +24,7 @@ class Intent:
     steps: list[Change]
     entries: dict[str, list[str]] = field(default_factory=dict)
     reverses: str | None = None
+    overwrites: bool = False
     phase: Phase = "running"
 
     @property
@@ -32,7 +33,7 @@ class Intent:
 
     @property
     def is_undoable(self) -> bool:
-        return self.phase == "done" and self.kind != "undo" and bool(self.steps)
+        return self.phase == "done" and (self.kind != "undo" or self.overwrites) and bool(self.steps)
 
     def enter(self, phase: Phase) -> None:
         self.phase = phase

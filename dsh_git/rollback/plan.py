@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from dsh_git import files, limits
 from dsh_git.errors import InvalidDataError
 from dsh_git.rollback.disk import Disk
-from dsh_git.tracking.recorder import reason
 from dsh_git.tracking.states import ABSENT, Change, State
 
 
@@ -39,11 +38,12 @@ class Plan:
 def describe(state: State) -> str:
     if state.kind == "file":
         return f"a file of {limits.describe(state.size)} ({state.content[:8]}, mode {state.mode:o})"
+    if state.kind == "bulk":
+        return f"{'part of a package' if state.is_package else 'a large file'} ({state.content[:8]})"
     names = {
         "absent": "nothing",
         "link": "a symlink",
         "directory": "a directory",
-        "bulk": "a large file or package",
     }
     return names.get(state.kind, f"something {state.content}")
 
@@ -86,7 +86,9 @@ def _plan_path(plan: Plan, disk: Disk, path: str, chain: list[Change], *, force:
     current, data = disk.read(path, as_package=chain[-1].is_of_package)
     for state in (current, *(state for change in chain for state in (change.before, change.after))):
         if state.kind == "unknown":
-            return plan.leave(path, state.content)
+            return plan.leave(
+                path, state.content if current != ABSENT else f"cannot be restored: {state.content}"
+            )
     target = current
     for change in reversed(chain):
         if (earlier := _undo(disk, change, target, data if target is current else None)) is None:
@@ -97,7 +99,7 @@ def _plan_path(plan: Plan, disk: Disk, path: str, chain: list[Change], *, force:
     if target == current:
         return None
     if target.kind == "bulk" and not disk.is_held(path, target):
-        return plan.leave(path, reason(target))
+        return plan.leave(path, f"cannot be restored: {target.why_uncovered}")
     if current.kind == "bulk" and not disk.can_hold():
         return plan.leave(path, "too large to copy, and on another file system than the private store")
     if target.kind == "file" and target.content not in (chain[0].before.content, current.content):
@@ -135,7 +137,7 @@ def _why_not(change: Change, found: State) -> str:
     if change.after == ABSENT:
         return "someone else has put something else there"
     if change.before.kind == change.after.kind == found.kind == "file":
-        return "someone else has changed the same lines"
+        return "a later edit has changed the same lines"
     return "someone else has changed it"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dsh_git import files
+from dsh_git.git import repository
 from dsh_git.git.repository import Repository
 from dsh_git.rollback.disk import Disk
 from dsh_git.tracking.journal import Entry
@@ -27,13 +28,13 @@ class Selection:
         in_turns = [entry for entry in entries if self.has_turn(entry.turn)]
         if not self.paths:
             return in_turns
-        paths = list(self.paths)
+        paths = set(self.paths)
         # Half a move would lose the file or leave it twice.
         for entry in reversed(in_turns):
             if files.is_within(path_of(entry), paths):
-                paths += [
+                paths |= {
                     entry.resource.details[end] for end in ("from", "to") if end in entry.resource.details
-                ]
+                }
         above = {parent for path in paths for parent in files.parents(path)}
         return [
             entry
@@ -44,7 +45,7 @@ class Selection:
 
     def names(self, entry: Entry) -> bool:
         """Whether the user asked for this very path, which an uncertain change needs."""
-        return path_of(entry) in self.paths or files.is_within(path_of(entry), filter(None, self.paths))
+        return path_of(entry) in self.paths
 
 
 def path_of(entry: Entry) -> str:
@@ -77,14 +78,20 @@ def committed(entries: Sequence[Entry], repo: Repository, disk: Disk, base: str 
     """The keys of those entries whose work is in HEAD, and of those that such work depends on."""
     changes = {entry.key: entry.resource.change for entry in entries if entry.resource.change}
     paths = {change.path for change in changes.values() if change.before.is_stored or change.after.is_stored}
-    now = repo.read_objects(f"HEAD:{path}" for path in paths)
-    then = repo.read_objects(f"{base}:{path}" for path in paths) if base else {}
+    heads, touched = _committed_versions(paths, repo, base)
+    executable = {one.path for one in repo.tree("HEAD") if one.mode == "100755"} if heads and base else set()
     kept: set[str] = set()
     kept_paths: set[str] = set()
     for key, change in reversed(changes.items()):
-        head = now.get(f"HEAD:{change.path}")
-        was_committed_to = change.path in paths and head != then.get(f"{base}:{change.path}")
-        if change.path in kept_paths or (was_committed_to and _is_in(head, change, disk)):
+        if change.action == "mode changed" and change.path in heads:
+            is_committed = (
+                (change.path in executable)
+                == bool(change.after.mode & 0o100)
+                != bool(change.before.mode & 0o100)
+            )
+        else:
+            is_committed = change.path in touched and _is_in(heads.get(change.path), change, disk)
+        if is_committed or change.path in kept_paths:
             kept.add(key)
             kept_paths.add(change.path)
     kept_directories = {parent for path in kept_paths for parent in files.parents(path)}
@@ -95,6 +102,27 @@ def committed(entries: Sequence[Entry], repo: Repository, disk: Disk, base: str 
         if is_other_half or is_package or path_of(entry) in kept_directories:
             kept.add(entry.key)
     return kept
+
+
+def _committed_versions(
+    paths: set[str], repo: Repository, base: str | None
+) -> tuple[dict[str, bytes], set[str]]:
+    """Each path's contents in HEAD of its own repository, and the paths committed to since `base`."""
+    by_prefix: dict[str, list[str]] = {}
+    for path in paths:
+        nested = [one for one in files.parents(path) if (repo.root / one / ".git").exists()]
+        by_prefix.setdefault(f"{nested[-1]}/" if nested else "", []).append(path)
+    heads, touched = {}, set()
+    for prefix, group in by_prefix.items():
+        holder = (repository.find(repo.root / prefix) if prefix else repo) or repo
+        now = holder.read_objects(f"HEAD:{path.removeprefix(prefix)}" for path in group)
+        then = repo.read_objects(f"{base}:{path}" for path in group) if base and not prefix else {}
+        for path in group:
+            if (head := now.get(f"HEAD:{path.removeprefix(prefix)}")) is not None:
+                heads[path] = head
+            if head != then.get(f"{base}:{path}") or prefix:
+                touched.add(path)
+    return heads, touched
 
 
 def _is_in(head: bytes | None, change: Change, disk: Disk) -> bool:

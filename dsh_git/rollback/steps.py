@@ -54,6 +54,8 @@ class _Run:
 
     def _may_write(self, step: Change) -> bool:
         expected = ABSENT if _needs_removal_first(step) else step.before
+        if expected == ABSENT and os.path.lexists(self._disk.root / step.path):
+            return False  # Perhaps under another spelling, on a file system that folds case.
         return self.look(step) == expected and not self._disk.obstacle_above(step.path)
 
     def create(self, step: Change) -> None:

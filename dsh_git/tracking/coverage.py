@@ -12,6 +12,9 @@ IGNORED = "ignored directory"
 DEPENDENCIES = "dependency directory"
 EXCLUDED = "excluded by the policy"
 UNREADABLE = "not readable"
+GIT_DIRECTORY = "a nested repository's history"
+GIT_LINK = "a submodule's or worktree's link to its history"
+MOVED_IN = "moved here from a place that is not covered"
 _EXPORTS = ".dsh-sessions"
 
 
@@ -20,6 +23,10 @@ def is_nobodys(path: str) -> bool:
     name = path.rpartition("/")[2]
     is_ours = name.lower() == _EXPORTS or (name.startswith(".dsh-git-") and name.endswith(".tmp"))
     return is_ours or (name[:1] in ".gG\u200c" and files.is_git_directory(name))
+
+
+def is_nested_git(path: str) -> bool:
+    return path.endswith("/.git")
 
 
 class Coverage:

@@ -45,7 +45,7 @@ def connect(private_dir: Path) -> Iterator[sqlite3.Connection]:
                     raise DshGitError(f"{path} was written by a newer dsh-git", hint="upgrade dsh-git")
                 if version == 0:
                     database.executescript(_SCHEMA)
-                database.execute("PRAGMA secure_delete = ON")
+                database.executescript("PRAGMA secure_delete = ON; PRAGMA fullfsync = ON")
                 yield database
                 database.commit()
         except sqlite3.DatabaseError as error:

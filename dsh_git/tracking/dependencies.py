@@ -5,6 +5,7 @@ Only what is new can be rolled back. Whatever an existing package owns is report
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import lru_cache
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from dsh_git import files
 from dsh_git.jsontext import Json
-from dsh_git.tracking import packages, states
+from dsh_git.tracking import birth, packages, states
 from dsh_git.tracking.journal import Resource
 from dsh_git.tracking.packages import Inventory, Package
 from dsh_git.tracking.resources import Observation
@@ -41,13 +42,19 @@ def _revive(fields: Json) -> Inventory:
 
 class DependencyTracker:
     def before(self, seen: Observation) -> Json:
-        return {directory: _inventory(seen.root / directory) for directory in seen.dependency_directories}
+        inventories = {name: _inventory(seen.root / name) for name in seen.dependency_directories}
+        return {"time": time.time_ns(), "inventories": inventories}
 
     def after(self, seen: Observation, memo: Json) -> list[Resource]:
         resources: list[Resource] = []
-        for directory in dict.fromkeys([*memo, *seen.dependency_directories]):
-            old, new = memo.get(directory, asdict(Inventory())), _inventory(seen.root / directory)
-            if old != new:
+        earlier = memo["inventories"]
+        for directory in dict.fromkeys([*earlier, *seen.dependency_directories]):
+            path = seen.root / directory
+            old, new = earlier.get(directory, asdict(Inventory())), _inventory(path)
+            was_moved_here = directory not in earlier and birth.predates(
+                str(path), path.lstat(), memo["time"]
+            )
+            if old != new and not was_moved_here:
                 resources += _compare(seen.root, directory, _revive(old), _revive(new))
         return resources
 

@@ -111,7 +111,7 @@ class Journal:
                 file.seek(file.truncate(file.read().rfind(b"\n") + 1))
             file.write(_line({"type": record_type, **record}))
             file.flush()
-            os.fsync(file.fileno())
+            files.sync(file.fileno())
 
     def append_call(
         self, turn: int, call: str, tool: str, resources: list[Resource], *, certain: bool

@@ -12,6 +12,8 @@ from dsh_git.jsontext import Json
 from dsh_git.tracking.journal import Resource
 from dsh_git.tracking.resources import Observation
 
+# `git dsh track` sets this, since its sessions' names can recur in other repositories.
+WORKTREE = "DSH_GIT_WORKTREE"
 _SHELLS = ("sh", "bash", "dash", "zsh", "pwsh", "pwsh.exe")
 _GRACE_SECONDS = 3
 
@@ -52,14 +54,20 @@ def _is_idle_shell(process: psutil.Process) -> bool:
     return process.name() in _SHELLS and not has_work and not process.children()
 
 
-def belonging_to(agents: Iterable[str], pids: Iterable[int], inside: Path | None = None) -> list[Process]:
+def belonging_to(
+    agents: Iterable[str], pids: Iterable[int], root: Path, *, inside: bool = False
+) -> list[Process]:
     agents = set(agents)
     found = []
     for pid in pids:
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if process.environ().get("DSH_SESSION_ID") in agents and not _is_idle_shell(process):
-                if inside is None or Path(process.cwd()).is_relative_to(inside):
+            variables = process.environ()
+            is_ours = variables.get("DSH_SESSION_ID") in agents and variables.get(WORKTREE, str(root)) == str(
+                root
+            )
+            if is_ours and not _is_idle_shell(process):
+                if not inside or Path(process.cwd()).is_relative_to(root):
                     found.append(Process.of(process))
     # A rollback may be run from one of the session's own shells.
     ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())} if found else set()
@@ -73,7 +81,7 @@ def survivors(recorded: Iterable[Process], agents: Iterable[str], root: Path, si
         with suppress(psutil.Error):
             found |= {one.pid: Process.of(one) for one in (process, *process.children(recursive=True))}
     if agents:
-        strays = belonging_to(agents, psutil.pids(), inside=root)
+        strays = belonging_to(agents, psutil.pids(), root, inside=True)
         found |= {process.pid: process for process in strays if process.started + _epoch() >= since - 2}
     return [process for process in found.values() if process.find() and process.pid != os.getpid()]
 
@@ -108,7 +116,7 @@ class ProcessTracker:
                 None,
                 {**vars(process), "agent": seen.agent},
             )
-            for process in belonging_to([seen.agent], set(psutil.pids()) - set(memo))
+            for process in belonging_to([seen.agent], set(psutil.pids()) - set(memo), seen.root)
         ]
 
 

@@ -1,4 +1,4 @@
-"""Deciding whose each change is, and writing it to that session's journal.
+"""Writing each change to the journal of the session that made it.
 
 Every session shares one snapshot of the worktree. Whenever a call starts or ends, the snapshot is
 brought up to date, and what changed goes to whoever was running meanwhile: to one session for
@@ -6,19 +6,32 @@ certain, to several as uncertain, or to nobody.
 """
 
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dsh_git import files, fingerprints
-from dsh_git.jsontext import Json
-from dsh_git.tracking import coverage, downloads, environment, head_moves, processes, resources
+from dsh_git.tracking import (
+    attribution,
+    coverage,
+    downloads,
+    environment,
+    git_state,
+    head_moves,
+    processes,
+    resources,
+)
+from dsh_git.tracking.attribution import Activity
 from dsh_git.tracking.dependencies import DependencyTracker
+from dsh_git.tracking.git_state import GitState
 from dsh_git.tracking.journal import Resource, state_from
 from dsh_git.tracking.processes import Process
 from dsh_git.tracking.resources import Observation, Tracker
-from dsh_git.tracking.states import ABSENT, Change, State
+from dsh_git.tracking.states import ABSENT, Change
 from dsh_git.tracking.workspace import Workspace
+
+UNENDED = "the call never reported its end"
 
 
 @dataclass(frozen=True)
@@ -42,26 +55,15 @@ class Call:
     def key(self) -> str:
         return f"running:call:{files.name_for(f'{self.agent} {self.id}')}"
 
-
-@dataclass
-class Activity:
-    """A call or a background job that is running. It lasts as long as one of its `processes`."""
-
-    session: str
-    call: str
-    turn: int
-    tool: str
-    processes: list[Json]
-    is_job: bool = False
-    named: dict[str, Json] | None = None
-    memos: Json = None
-
-    def is_alive(self) -> bool:
-        return any(Process(**process).find() for process in self.processes)
+    def as_activity(self) -> Activity:
+        return Activity(self.session, self.id, self.turn, self.tool, [vars(processes.current())])
 
 
 def running(workspace: Workspace) -> dict[str, Activity]:
-    return {key: Activity(**fields) for key, fields in workspace.notes("running:").items()}
+    found = {key: Activity(**fields) for key, fields in workspace.notes("running:").items()}
+    for activity in found.values():
+        activity.is_alive = any(Process(**process).find() for process in activity.processes)
+    return found
 
 
 class Recorder:
@@ -75,9 +77,9 @@ class Recorder:
             return False
         self.observe()
         self._workspace.database.commit()
-        uncovered = {path: reason(state) for path, state in self._snapshot.uncovered().items()}
+        uncovered = {path: state.why_uncovered for path, state in self._snapshot.uncovered().items()}
         facts = {
-            "head": self._repo.commit_id("HEAD"),
+            "head": self._last_git_state().head,
             "files": self._snapshot.file_count,
             "uncovered": uncovered,
         }
@@ -85,8 +87,7 @@ class Recorder:
         return True
 
     def begin(self, call: Call) -> None:
-        is_scanned = self.take_baseline(call.session)
-        activity = Activity(call.session, call.id, call.turn, call.tool, [vars(processes.current())])
+        is_scanned, activity = self.take_baseline(call.session), call.as_activity()
         if call.path:
             paths = self._named_paths(call, call.path)
             self.observe_paths(paths)
@@ -102,25 +103,33 @@ class Recorder:
         """Record what a call did, and return it."""
         if (activity := running(self._workspace).get(call.key)) is None:
             return []
-        if activity.named is not None:
-            self._snapshot.refresh(activity.named)
-            changes = [
-                Change(path, state_from(state), self._snapshot.capture(path))
-                for path, state in activity.named.items()
-            ]
-            found = resources.from_changes([change for change in changes if change.before != change.after])
-            self._write(activity, found, certain=True)
-        else:
-            found = self._finish_unnamed(call, activity)
+        found = (
+            self._finish_unnamed(call, activity) if activity.named is None else self._finish_named(activity)
+        )
         self._workspace.note(call.key, None)
         return found
 
+    def abandon(self, call: Call) -> None:
+        """A call whose end could not be recorded must not go on claiming changes."""
+        if activity := running(self._workspace).get(call.key):
+            self._workspace.note(call.key, vars(replace(activity, processes=[])))
+
     def claim(self, call: Call) -> list[Resource]:
         """Give a session whatever changed since the last scan."""
-        activity = Activity(call.session, call.id, call.turn, call.tool, [vars(processes.current())])
-        self._workspace.note(call.key, vars(activity))
+        self._workspace.note(call.key, vars(call.as_activity()))
         found = self.observe()
         self._workspace.note(call.key, None)
+        return found
+
+    def _finish_named(self, activity: Activity) -> list[Resource]:
+        earlier = {path: state_from(state) for path, state in (activity.named or {}).items()}
+        self._snapshot.refresh(earlier)
+        changes = [Change(path, state, self._snapshot.capture(path)) for path, state in earlier.items()]
+        for change in changes:
+            if not self._snapshot.reaches(change.path):  # In an ignored directory, it stays covered.
+                self._workspace.note(f"named:{change.path}", change.after)
+        found = resources.from_changes([change for change in changes if change.before != change.after])
+        self._write(activity, found, doubtful=self._last_git_state().unsettled)
         return found
 
     def _finish_unnamed(self, call: Call, activity: Activity) -> list[Resource]:
@@ -128,140 +137,124 @@ class Recorder:
         seen = self._observation(call)
         trackers = zip(self._trackers(), activity.memos, strict=True)
         others = [resource for tracker, memo in trackers for resource in tracker.after(seen, memo)]
-        is_alone = all(
-            other.session == call.session or other.named for other in running(self._workspace).values()
-        )
-        self._write(activity, [resource for resource in others if resource.change], certain=is_alone)
-        self._write(activity, [resource for resource in others if not resource.change], certain=True)
+        is_alone = len(attribution.suspects(running(self._workspace).values(), call.id)) <= 1
+        self._write(activity, others, doubtful=() if is_alone else {one.name for one in others if one.change})
         if started := [vars(processes.from_resource(one)) for one in others if one.type == "process"]:
             job = replace(activity, processes=started, is_job=True, memos=None)
             self._workspace.note(call.key.replace(":call:", ":job:"), vars(job))
         return found + others
 
     def observe_paths(self, paths: list[str]) -> None:
-        self._attribute(self._snapshot.refresh(paths), running(self._workspace))
+        self._attribute(self._snapshot.refresh(paths), running(self._workspace).values(), set())
 
     def observe(self, finishing: Call | None = None) -> list[Resource]:
         """Scan, and attribute what changed."""
-        activities = running(self._workspace)
-        changes = self._snapshot.scan()
-        head, old_head = self._repo.commit_id("HEAD"), self._workspace.notes("head").get("head")
-        if head != old_head:
-            self._workspace.note("head", head)
-        if head and old_head and head != old_head and activities:
-            changes = head_moves.without_gits_part(
-                self._repo, self._workspace.contents, changes, old_head, head
-            )
-            for activity in {activity.session: activity for activity in activities.values()}.values():
-                self._append(activity, "head", {"from": old_head, "to": head})
-        found = self._attribute(changes, activities, finishing)
+        activities, now = running(self._workspace), time.time_ns()
+        changes = (
+            self._snapshot.scan(self._workspace.notes("scanned").get("scanned", 0)) + self._named_changes()
+        )
+        self._workspace.note("scanned", now)
+        old, new = self._last_git_state(), git_state.read(self._repo)
+        doubtful = git_state.doubtful_paths(self._repo, old, new) if activities else set()
+        if new.head == old.head:
+            new.own_base = old.own_base
+        elif new.head and activities:
+            moves = head_moves.HeadMoves(self._repo, self._workspace.contents, old, new.head)
+            changes, new.own_base = moves.without_gits_part(changes, but=doubtful), moves.own_base
+            for activity in {one.session: one for one in activities.values()}.values():
+                self._append(activity, "head", {"from": old.head or "nothing", "to": new.head})
+        self._workspace.note("git", vars(new))
+        found = self._attribute(changes, activities.values(), doubtful, finishing)
         for key, activity in activities.items():
-            if not activity.is_alive():
+            if not activity.is_alive:
                 self._workspace.note(key, None)
                 if not activity.is_job:
-                    self._append(
-                        activity, "gap", {"tool": activity.tool, "reason": "the call never reported its end"}
-                    )
+                    self._note_gap(activity, UNENDED)
         return found
 
+    def _last_git_state(self) -> GitState:
+        return GitState(**self._workspace.notes("git").get("git", {}))
+
+    def _named_changes(self) -> list[Change]:
+        """At the paths that edit tools have named where no scan goes."""
+        changes = []
+        for key, earlier in self._workspace.notes("named:").items():
+            path = key.removeprefix("named:")
+            is_covered_anyway = self._snapshot.reaches(path) or any(
+                os.path.islink(self._repo.root / one) for one in files.parents(path)
+            )
+            now = ABSENT if is_covered_anyway else self._snapshot.capture(path)
+            if now != state_from(earlier) or now == ABSENT:
+                self._workspace.note(key, None if now == ABSENT else now)
+                changes += (
+                    []
+                    if is_covered_anyway or now == state_from(earlier)
+                    else [Change(path, state_from(earlier), now)]
+                )
+        return changes
+
     def _attribute(
-        self, changes: list[Change], activities: dict[str, Activity], finishing: Call | None = None
+        self,
+        changes: list[Change],
+        activities: Collection[Activity],
+        doubtful: set[str],
+        finishing: Call | None = None,
     ) -> list[Resource]:
         if not changes or not activities:
             return []
-        named = {
-            path for activity in activities.values() if activity.is_alive() for path in activity.named or ()
-        }
-        changes = self._without_moved_unknowns([change for change in changes if change.path not in named])
-        suspects: dict[str, Activity] = {}
-        # A session's most telling activity comes last, and speaks for it.
-        for _, activity in sorted(activities.items(), key=lambda item: _rank(item[0], item[1], finishing)):
-            if activity.named is None or not activity.is_alive():
-                suspects[activity.session] = activity
-        found = resources.from_changes(changes)
+        being_edited = {path for one in activities if one.is_alive for path in one.named or ()}
+        doubtful = doubtful | attribution.doubtful_paths(changes)
+        lost_histories = [
+            one.path for one in changes if coverage.is_nested_git(one.path) and one.after == ABSENT
+        ]
+        found = resources.from_changes(
+            [one for one in changes if one.path not in being_edited and _is_recorded(one)]
+        )
         if finishing:
             found = downloads.recognise(found, self._observation(finishing))
-        merging = head_moves.being_merged(self._repo)
-        for activity in suspects.values():
+        suspects = attribution.suspects(activities, finishing.id if finishing else None)
+        for activity in suspects:
             mine = [one for one in found if activity.named is None or one.name in activity.named]
-            is_certain = len(suspects) == 1 and not activity.is_job and activity.is_alive()
-            self._write(activity, [one for one in mine if one.name not in merging], certain=is_certain)
-            self._write(activity, [one for one in mine if one.name in merging], certain=False)
+            is_certain = attribution.is_certain(activity, suspects)
+            self._write(activity, mine, doubtful=doubtful if is_certain else {one.name for one in mine})
+            for path in lost_histories:
+                self._note_gap(activity, f"{path} was deleted or moved, and a .git is never restored")
         return found
 
-    def _without_moved_unknowns(self, changes: list[Change]) -> list[Change]:
-        """An uncovered directory under a new name is still not the session's creation."""
-        vanished = {
-            change.before.size
-            for change in changes
-            if change.before.kind == "unknown" and change.after == ABSENT
-        }
-        moved = []
-        for change in changes:
-            if vanished and change.after.kind == "directory" and change.before == ABSENT:
-                path = self._repo.root / change.path
-                # A move leaves the modification time behind the change time; a reused inode does not.
-                if (
-                    path.exists()
-                    and (status := path.lstat()).st_ino in vanished
-                    and status.st_mtime_ns < status.st_ctime_ns
-                ):
-                    moved.append(change.path)
-        kept = [
-            change
-            for change in changes
-            if not files.is_within(change.path, moved) and not _is_dependencies(change)
-        ]
-        return kept + [
-            Change(path, ABSENT, State("unknown", content="moved from an uncovered directory"))
-            for path in moved
-        ]
-
-    def _write(self, activity: Activity, found: list[Resource], *, certain: bool) -> None:
-        if found and (journal := self._workspace.journal(activity.session)).exists():
-            # Contents must be durable before a record names them.
-            self._workspace.database.commit()
-            journal.append_call(activity.turn, activity.call, activity.tool, found, certain=certain)
+    def _write(self, activity: Activity, found: list[Resource], *, doubtful: Collection[str]) -> None:
+        if not found or not (journal := self._workspace.journal(activity.session)).exists():
+            return
+        self._workspace.database.commit()  # Contents must be durable before a record names them.
+        for certain in (True, False):
+            if some := [one for one in found if (one.name not in doubtful) == certain]:
+                journal.append_call(activity.turn, activity.call, activity.tool, some, certain=certain)
 
     def _append(self, activity: Activity, record_type: str, record: dict[str, str]) -> None:
         if (journal := self._workspace.journal(activity.session)).exists():
             journal.append(record_type, {"turn": activity.turn, **record})
 
+    def _note_gap(self, activity: Activity, reason: str) -> None:
+        self._append(activity, "gap", {"tool": activity.tool, "reason": reason})
+
     def _named_paths(self, call: Call, named: Path) -> list[str]:
         """The file that an edit tool will write, and any directory that it will have to create."""
-        paths: list[str] = []
-        for spelling in dict.fromkeys(
-            (Path(os.path.realpath(named.parent), named.name), Path(os.path.realpath(named)))
-        ):
-            path = (
-                spelling.relative_to(self._repo.root).as_posix()
-                if spelling.is_relative_to(self._repo.root)
-                else ""
-            )
+        root, paths = self._repo.root, list[str]()
+        # If it is a symlink, the tool may replace the link or write to its target.
+        for spelling in {Path(os.path.realpath(named.parent), named.name), Path(os.path.realpath(named))}:
+            path = spelling.relative_to(root).as_posix() if spelling.is_relative_to(root) else ""
             if not path or files.escape_reason(path):
-                gap = {
-                    "turn": call.turn,
-                    "tool": call.tool,
-                    "reason": f"{self._mask(str(spelling))} is outside the worktree",
-                }
-                self._workspace.journal(call.session).append("gap", gap)
+                self._note_gap(call.as_activity(), f"{self._mask(str(spelling))} is outside the worktree")
             elif not any(map(coverage.is_nobodys, path.split("/"))):
-                paths += [
-                    parent for parent in files.parents(path) if not os.path.lexists(self._repo.root / parent)
-                ]
-                paths.append(path)
+                paths += [*(one for one in files.parents(path) if not os.path.lexists(root / one)), path]
         return paths
 
     def _trackers(self) -> list[Tracker]:
-        fingerprint = fingerprints.keyed(self._repo.private_dir)
-        return [DependencyTracker(), environment.EnvironmentTracker(fingerprint), processes.ProcessTracker()]
+        variables = environment.EnvironmentTracker(fingerprints.keyed(self._repo.private_dir))
+        return [DependencyTracker(), variables, processes.ProcessTracker()]
 
     def _observation(self, call: Call) -> Observation:
-        directories = [
-            path
-            for path, state in self._snapshot.uncovered().items()
-            if state.content == coverage.DEPENDENCIES
-        ]
+        uncovered = self._snapshot.uncovered()
+        directories = [path for path, state in uncovered.items() if state.content == coverage.DEPENDENCIES]
         return Observation(
             self._repo.root,
             call.cwd,
@@ -273,19 +266,7 @@ class Recorder:
         )
 
 
-def _rank(key: str, activity: Activity, finishing: Call | None) -> tuple[bool, bool, bool]:
-    return (
-        activity.named is None,
-        not activity.is_job and activity.is_alive(),
-        bool(finishing and finishing.key == key),
-    )
-
-
-def _is_dependencies(change: Change) -> bool:
-    """A new dependency directory is the dependency tracker's to record."""
-    return change.before == ABSENT and change.after.content == coverage.DEPENDENCIES
-
-
-def reason(state: State) -> str:
-    """Why no copy of this is kept."""
-    return "larger than max_file_size" if state.kind == "bulk" else state.content
+def _is_recorded(change: Change) -> bool:
+    """A new dependency directory is the dependency tracker's to record, and a .git is nobody's."""
+    is_new_dependencies = change.before == ABSENT and change.after.content == coverage.DEPENDENCIES
+    return not is_new_dependencies and not coverage.is_nested_git(change.path)

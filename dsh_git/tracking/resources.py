@@ -81,7 +81,7 @@ def owner(change: Change) -> str:
 
 def _type(change: Change) -> str:
     if {change.before.kind, change.after.kind} <= {"directory", "absent", "unknown"}:
-        is_directory = any(state.kind == "directory" or state.size for state in (change.before, change.after))
+        is_directory = any(state.mode or state.kind == "directory" for state in (change.before, change.after))
         return "directory" if is_directory else "file"
     name = change.path.rpartition("/")[2]
     return "configuration" if any(fnmatchcase(name, pattern) for pattern in _CONFIGURATION) else "file"

@@ -5,7 +5,6 @@ compared, and only entries whose own stat data differs are read. Bytes are taken
 anything that goes through Git's index loses them to line-end conversion and filters.
 """
 
-import hashlib
 import json
 import os
 import sqlite3
@@ -20,7 +19,7 @@ from pathlib import Path
 from dsh_git import limits, progress
 from dsh_git.config import POLICY_FILE, Policy
 from dsh_git.errors import DshGitError
-from dsh_git.tracking import coverage, states
+from dsh_git.tracking import birth, coverage, states
 from dsh_git.tracking.contents import Contents
 from dsh_git.tracking.states import ABSENT, Change, State
 
@@ -28,10 +27,13 @@ from dsh_git.tracking.states import ABSENT, Change, State
 # is read again next time. Whole-second timestamps mean a coarser clock.
 _FRESH_NS = 25_000_000
 _FRESH_COARSE_NS = 2_100_000_000
+_SOME_DIRECTORY = 0o755  # The mode of an unknown that is a directory. Any other has none.
 _FACTS = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 _HAS_DIRECTORY_HANDLES = os.stat in os.supports_dir_fd
 
-Listing = dict[str, tuple[State, str]]  # Each name's state, and the stat data that vouches for it.
+Listing = dict[
+    str, tuple[State, str]
+]  # Each name's state, and its inode with the stat data that vouches for it.
 
 
 class BudgetError(DshGitError):
@@ -47,7 +49,7 @@ def _signature(statuses: Iterable[os.stat_result]) -> bytes:
 
 
 def _stamp(status: os.stat_result) -> str:
-    return hashlib.blake2b(repr(_FACTS(status)).encode(), digest_size=8).hexdigest()
+    return f"{status.st_ino}:{hash(_FACTS(status))}"
 
 
 @dataclass
@@ -56,6 +58,20 @@ class _Scan:
     changes: list[Change] = field(default_factory=list)
     file_count: int = 0
     rules_changed: bool = False
+    # The inodes of covered files that have left their place, and of new files older than the last scan.
+    departed: set[str] = field(default_factory=set)
+    arrived: dict[str, str] = field(default_factory=dict)
+    previous_ns: int = 0
+
+    def note_departure(self, state: State, stamp: str) -> None:
+        if state.is_stored:
+            self.departed.add(stamp.partition(":")[0])
+
+    def findings(self) -> list[Change]:
+        """A file that came from a place we do not cover is someone's, and may be their only copy."""
+        foreign = {path for path, inode in self.arrived.items() if inode not in self.departed}
+        unknown = State("unknown", content=coverage.MOVED_IN)
+        return [Change(one.path, unknown, one.after) if one.path in foreign else one for one in self.changes]
 
     def is_fresh(self, status: os.stat_result) -> bool:
         newest = max(status.st_ctime_ns, status.st_mtime_ns if status.st_mtime_ns < time.time_ns() else 0)
@@ -69,8 +85,9 @@ class Snapshot:
         self._coverage = coverage.Coverage(root, policy.exclude)
         self.file_count = 0
 
-    def exists(self) -> bool:
-        return self._listing("") is not None
+    def reaches(self, path: str) -> bool:
+        """Whether a scan looks at this path."""
+        return self._listing(path.rpartition("/")[0]) is not None
 
     def _listing(self, directory: str) -> Listing | None:
         query = "SELECT entries FROM listings WHERE worktree = ? AND path = ?"
@@ -116,21 +133,22 @@ class Snapshot:
             return
         if after.kind == "directory" and before.kind != "directory":
             if reason := self._coverage.skipped([path]).get(path):
-                after = State("unknown", content=reason, size=os.lstat(self._root / path).st_ino)
+                after = State("unknown", _SOME_DIRECTORY, reason)
             else:
                 self._store(path, {}, None)
         self._note(scan, path, before, after)
-        listing[name] = (after, "")
-        if after == ABSENT:
-            del listing[name]
+        try:
+            listing[name] = (after, f"{os.lstat(self._root / path).st_ino}:")
+        except OSError:
+            listing.pop(name, None)
 
-    def scan(self) -> list[Change]:
+    def scan(self, previous_ns: int) -> list[Change]:
         """Walk the worktree. The first scan is the starting point, and reports nothing."""
         query = "SELECT path, signature, names, folders FROM directories WHERE worktree = ?"
         known = {row[0]: row[1:] for row in self._database.execute(query, (self._worktree,))}
         if not known:
             self._contents.start_borrowing()
-        scan = _Scan(time.time_ns())
+        scan = _Scan(time.time_ns(), previous_ns=previous_ns)
         level = [("", not known)]
         while level:
             stale, following = [], []
@@ -148,8 +166,8 @@ class Snapshot:
             self._database.execute(
                 "UPDATE directories SET signature = NULL WHERE worktree = ?", (self._worktree,)
             )
-            return scan.changes + self.scan()
-        return scan.changes
+            return scan.findings() + self.scan(previous_ns)
+        return scan.findings()
 
     def _quick_signature(self, directory: str, names: bytes) -> bytes | None:
         """An unchanged directory still has the same names, so it need not be listed."""
@@ -171,7 +189,7 @@ class Snapshot:
         try:
             own = os.lstat(path)
             for name in sorted(os.listdir(path)):
-                if not coverage.is_nobodys(name):
+                if not coverage.is_nobodys(name) or (directory and name == ".git"):
                     try:
                         statuses[name] = os.lstat(f"{path}/{name}")
                     except FileNotFoundError:
@@ -192,7 +210,9 @@ class Snapshot:
             _join(directory, name)
             for directory, _, old, _, statuses in listed
             for name, status in statuses.items()
-            if stat.S_ISDIR(status.st_mode) and old.get(name, (ABSENT,))[0].kind != "directory"
+            if stat.S_ISDIR(status.st_mode)
+            and name != ".git"
+            and old.get(name, (ABSENT,))[0].kind != "directory"
         ]
         skipped = self._coverage.skipped(unjudged)
         following: list[tuple[str, bool]] = []
@@ -201,15 +221,19 @@ class Snapshot:
             for name, status in statuses.items():
                 path, (before, stamp) = _join(directory, name), old.pop(name, (ABSENT, ""))
                 after = self._state(scan, path, status, before, stamp, skipped.get(path))
-                listing[name] = (after, "" if scan.is_fresh(status) else _stamp(status))
+                listing[name] = (after, f"{status.st_ino}:" if scan.is_fresh(status) else _stamp(status))
                 if not is_adopted and after != before:
                     self._note(scan, path, before, after)
+                    self._note_move(scan, path, status, before, stamp, after)
                 if after.kind == "directory":
                     # What a directory held before it was covered is unknown, not new.
                     following.append((path, is_adopted or before.kind == "unknown"))
-            for name, (before, _) in old.items():
+            for name, (before, stamp) in old.items():
+                scan.note_departure(before, stamp)
                 self._note(scan, _join(directory, name), before, ABSENT)
-            is_settled = not scan.is_fresh(own) and all(stamp for _, stamp in listing.values())
+            is_settled = not scan.is_fresh(own) and not any(
+                stamp.endswith(":") for _, stamp in listing.values()
+            )
             self._store(directory, listing, _signature([own, *statuses.values()]) if is_settled else None)
             if scan.file_count > 5000:
                 progress.report(f"Scanning the worktree: {scan.file_count:,} files")
@@ -218,32 +242,51 @@ class Snapshot:
     def _state(
         self, scan: _Scan, path: str, status: os.stat_result, before: State, stamp: str, skip: str | None
     ) -> State:
-        if stat.S_ISDIR(status.st_mode):
+        if coverage.is_nested_git(path):
+            return State(
+                "unknown",
+                content=coverage.GIT_DIRECTORY if stat.S_ISDIR(status.st_mode) else coverage.GIT_LINK,
+            )
+        if stat.S_ISDIR(status.st_mode) and not states.is_junction(status):
             if not os.access(f"{self._root}/{path}", os.R_OK | os.X_OK):
                 skip = coverage.UNREADABLE
             if skip or self._coverage.is_excluded(path):
-                return State("unknown", content=skip or coverage.EXCLUDED, size=status.st_ino)
-            return State("directory", stat.S_IMODE(status.st_mode))
+                return State("unknown", _SOME_DIRECTORY, skip or coverage.EXCLUDED)
+            return State("directory", states.mode_of(status))
         if stamp and stamp == _stamp(status) and before.kind != "unknown":
             return before
         state = self.capture(path)
         self._require_budget(scan)
         return state
 
+    def _note_move(
+        self, scan: _Scan, path: str, status: os.stat_result, before: State, stamp: str, after: State
+    ) -> None:
+        if not stamp.startswith(f"{status.st_ino}:"):
+            scan.note_departure(before, stamp)
+        is_only_name = after.kind in ("file", "link", "bulk") and status.st_nlink == 1
+        if (
+            before == ABSENT
+            and is_only_name
+            and birth.predates(f"{self._root}/{path}", status, scan.previous_ns)
+        ):
+            scan.arrived[path] = str(status.st_ino)
+
     def _note(self, scan: _Scan, path: str, before: State, after: State) -> None:
         if before.kind == "directory" and after.kind != "directory":
-            for change in self._forget(path):
+            for change in self._forget(scan, path):
                 if after.kind != "unknown":
                     scan.changes.append(change)
         if before != after and not (before.kind == after.kind == "unknown"):
             scan.changes.append(Change(path, before, after))
             scan.rules_changed |= path.rpartition("/")[2] in (".gitignore", POLICY_FILE)
 
-    def _forget(self, directory: str) -> Iterator[Change]:
+    def _forget(self, scan: _Scan, directory: str) -> Iterator[Change]:
         waiting = [directory]
         while waiting:
             directory = waiting.pop()
-            for name, (state, _) in (self._listing(directory) or {}).items():
+            for name, (state, stamp) in (self._listing(directory) or {}).items():
+                scan.note_departure(state, stamp)
                 yield Change(_join(directory, name), state, ABSENT)
                 waiting += [_join(directory, name)] if state.kind == "directory" else []
             for table in ("directories", "listings"):

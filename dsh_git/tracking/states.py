@@ -29,6 +29,10 @@ class State(NamedTuple):
         return self.kind in ("file", "link")
 
     @property
+    def why_uncovered(self) -> str:
+        return "larger than max_file_size" if self.kind == "bulk" else self.content
+
+    @property
     def is_package(self) -> bool:
         """A large file has a size, and part of a package has none."""
         return self.kind == "bulk" and not self.size
@@ -42,6 +46,9 @@ class Change:
     path: str
     before: State
     after: State
+
+    def inverse(self) -> "Change":
+        return Change(self.path, self.after, self.before)
 
     @property
     def is_of_package(self) -> bool:
@@ -89,11 +96,23 @@ def of_package(path: Path) -> State:
     return _bulk(facts)
 
 
+def mode_of(status: os.stat_result) -> int:
+    """Windows knows only whether a file is read-only, and reports the rest as set."""
+    return stat.S_IMODE(status.st_mode) & (0o755 if os.name == "nt" else 0o7777)
+
+
+def is_junction(status: os.stat_result) -> bool:
+    """Windows' other kind of link, which looks like a directory."""
+    return getattr(status, "st_reparse_tag", 0) == 0xA0000003
+
+
 def read(path: Path | str, max_size: int) -> tuple[State, bytes]:
     """The state at a path, never through a final symlink, and its bytes if it has any."""
     try:
         status = os.lstat(path)
-        mode = stat.S_IMODE(status.st_mode)
+        mode = mode_of(status)
+        if is_junction(status):
+            return State("unknown", content="a junction"), b""
         if stat.S_ISDIR(status.st_mode):
             return State("directory", mode), b""
         if stat.S_ISLNK(status.st_mode):

@@ -27,7 +27,7 @@ class Workspace:
     def notes(self, prefix: str) -> dict[str, Json]:
         """Small facts that outlive a process, such as the calls that are running."""
         query = "SELECT name, value FROM notes WHERE worktree = ? AND name >= ? AND name < ? ORDER BY rowid"
-        rows = self.database.execute(query, (os.fsencode(self.repo.root), prefix, prefix + "\x7f"))
+        rows = self.database.execute(query, (os.fsencode(self.repo.root), prefix, prefix + "\U0010ffff"))
         return {name: json.loads(value) for name, value in rows}
 
     def _activities_everywhere(self) -> list[Json]:
@@ -40,9 +40,14 @@ class Workspace:
         return {activity["session"] for activity in self._activities_everywhere()}
 
     def contents_of_running_calls(self) -> set[str]:
-        """An edit tool's file as it was before the call, which no journal names yet."""
+        """Files that edit tools have named, as last seen, which no journal may name yet."""
         named = (activity["named"] or {} for activity in self._activities_everywhere())
-        return {state_from(state).content for states in named for state in states.values()}
+        watched = self.database.execute("SELECT value FROM notes WHERE name LIKE 'named:%'")
+        states = [
+            *(state for states in named for state in states.values()),
+            *(json.loads(row[0]) for row in watched),
+        ]
+        return {state_from(state).content for state in states}
 
     def note(self, name: str, value: Json) -> None:
         """Set a note, or remove it for None."""

@@ -10,6 +10,7 @@ from flask import Blueprint, abort, g, render_template, request
 
 from dsh_git.actions import batch, lifecycle, load, opening, rollback, save
 from dsh_git.actions.batch import Outcome
+from dsh_git.actions.planning import Request
 from dsh_git.actions.project import Project
 from dsh_git.errors import UsageError
 from dsh_git.rollback.selection import Selection
@@ -51,7 +52,7 @@ def _remove(project: Project, action: str) -> str:
     mode = request.form.get("changes", "uncommitted")
     options = lifecycle.Options(purge=action == "purge", keep_changes=mode == "keep", committed=mode == "all")
     if "plan" not in request.form:
-        plans = _each(lambda session: lifecycle.preview_removal(project, session, options))
+        plans = lifecycle.preview_removals(project, _ticked("session"), options)
         return render_template("removal.html", action=action, mode=mode, outcomes=plans)
     shown = dict(zip(_ticked("session"), request.form.getlist("plan"), strict=False))
     outcomes = _each(
@@ -67,9 +68,7 @@ def roll_back() -> str:
     if kind in ("continue", "abort"):
         return render_template("plan.html", report=rollback.settle(project, abort=kind == "abort"))
     selection = Selection(tuple(request.form.getlist("turn", type=int)), None, tuple(_paths()))
-    wanted = rollback.Request(
-        "undo" if kind == "undo" else "rollback", session, selection, "force" in request.form
-    )
+    wanted = Request("undo" if kind == "undo" else "rollback", session, selection, "force" in request.form)
     if "plan" in request.form:
         report = rollback.run(project, wanted, expected=request.form["plan"])
     else:

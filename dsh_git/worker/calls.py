@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dsh_git.actions import rollback, track
+from dsh_git.actions import model_notices, rollback, track
 from dsh_git.actions.project import Project
 from dsh_git.config import POLICY_FILE
 from dsh_git.errors import DshGitError
@@ -26,6 +26,7 @@ class Calls:
         self._home = default_home()
         self._projects: dict[Path, tuple[object, Project]] = {}
         self._running: dict[str, list[tuple[Project, Call]]] = {}
+        self._unended: list[tuple[Project, Call]] = []
         self._with_jobs: dict[Path, tuple[Project, float]] = {}
         self._over_budget: dict[Path, tuple[float, BudgetError]] = {}
 
@@ -75,6 +76,7 @@ class Calls:
         return session
 
     def before(self, request: Object) -> Object:
+        self._abandon_unended()
         tool, arguments = request["tool"], request.get("args")
         if not tools.can_write(tool, arguments) or not (projects := self._projects_for(request)):
             return {}
@@ -118,22 +120,34 @@ class Calls:
 
     def after(self, request: Object) -> Object:
         begun = self._running.pop(f"{request['agent']} {request['call']}", [])
-        for project, call in begun:
-            try:
-                found = track.finish(project, replace(call, host_environment=request["environment"]))
-                if any(resource.type == "process" for resource in found):
-                    self._with_jobs.setdefault(project.repo.root, (project, time.monotonic()))
-                track.enforce_budget(project, call.session)
-            except BudgetError as error:
-                self._refuse(project, error)
+        self._unended += begun
+        try:
+            for project, call in begun:
+                self._finish(project, call, request["environment"])
+        finally:
+            self._abandon_unended()
         return {}
+
+    def _finish(self, project: Project, call: Call, environment: dict[str, str]) -> None:
+        try:
+            found = track.finish(project, replace(call, host_environment=environment))
+            self._unended.remove((project, call))
+            if any(resource.type == "process" for resource in found):
+                self._with_jobs.setdefault(project.repo.root, (project, time.monotonic()))
+            track.enforce_budget(project, call.session)
+        except BudgetError as error:
+            self._refuse(project, error)
+
+    def _abandon_unended(self) -> None:
+        """While we live, a call that we failed to finish would look as if it were still running."""
+        while self._unended:
+            track.abandon(*self._unended[-1])
+            self._unended.pop()
 
     def step(self, request: Object) -> Object:
         if request.get("agent") != request.get("session"):
             return {}
-        notices = (
-            rollback.take_notice(project, request["session"]) for project in self._projects_for(request)
-        )
+        notices = (model_notices.take(project, request["session"]) for project in self._projects_for(request))
         return {"notice": "".join(notices)}
 
     def start(self, _request: Object) -> Object:
@@ -145,6 +159,7 @@ class Calls:
         return {}
 
     def watch_jobs(self, *, closing: bool = False) -> None:
+        self._abandon_unended()
         for root, (project, scanned) in list(self._with_jobs.items()):
             interval = project.policy.scan_interval
             is_due = closing or 0 < interval <= time.monotonic() - scanned

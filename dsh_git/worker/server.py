@@ -67,7 +67,8 @@ def _track(channel: Channel, requests: "queue.SimpleQueue[Object | None]") -> No
         try:
             request = requests.get(timeout=_JOB_SECONDS)
         except queue.Empty:
-            calls.watch_jobs()
+            with suppress(Exception):  # Nobody is waiting for an answer, and tracking must go on.
+                calls.watch_jobs()
             continue
         if request is None:
             return calls.watch_jobs(closing=True)

@@ -166,3 +166,13 @@ def test_a_readme_beside_the_exports_is_scanned_as_text(repo):
 
     repo.write({".dsh-sessions/README.md": f"Use {token()}\n"})
     repo.dsh("check", status=1)
+
+
+def test_no_title_or_folder_name_gets_a_secret_past_a_gate_or_into_output(repo):
+    repo.write({f".dsh-sessions/{token()}/README.md": "", f".dsh-sessions/{token()}/bad.json": ""})
+    repo.write({EXPORT: Log(title=f"use {token()}").user("Hi").text(dshGit={"version": 1})})
+
+    checked = repo.dsh("check", "--json", status=1)
+
+    assert len(checked.json["problems"]) == 3
+    assert not recoverable(token(), checked.text + repo.dsh("list").text + repo.dsh("load").text)

@@ -190,3 +190,39 @@ def test_open_takes_only_paths_in_the_worktree_and_uses_no_shell(repo):
     assert repo.read("../bin/zed.opened") == str(repo.root / "$(touch planted) x") and not repo.exists(
         "planted"
     )
+
+
+def test_a_batch_is_planned_as_it_will_run_newest_first(repo):
+    repo.agent("older", "mkdir d; echo one > d/new")
+    repo.agent("newer", "echo two >> d/new; touch d/other")
+
+    plans = repo.dsh("delete", "older", "newer", "-n", "--json").json["results"]
+    done = repo.dsh("delete", "older", "newer", "--yes", "--json").json["results"]
+
+    assert [one["rollback"]["id"] for one in plans] == [one["rollback"]["id"] for one in done]
+    assert not repo.exists("d")
+
+
+def test_work_committed_in_a_nested_repository_or_as_a_mode_stays(repo):
+    repo.sh("git clone -q . nested")
+    repo.agent(
+        "fix", "chmod +x README; echo x > nested/README; echo x > nested/new; touch nested/uncommitted"
+    )
+    repo.sh("git commit -qam Mode; git -C nested add README new; git -C nested commit -qm Work")
+
+    repo.dsh("delete", "fix", "--yes")
+
+    assert repo.git("status", "--porcelain", "-uno") == repo.git("status", "--porcelain", cwd="nested") == ""
+
+
+def test_a_session_that_went_on_after_a_killed_delete_loses_nothing(repo):
+    for count in itertools.count(1):
+        log = repo.session()
+        if repo.dsh("delete", log.id, "--yes", fault=("kill", count), status=None).status != KILLED:
+            break
+        if log.id in stored_logs(repo.home):
+            grown = log.user("One more thing").store(repo.home).read_bytes()
+            repo.dsh("delete", log.id, "--yes")
+            repo.dsh("restore", log.id)
+            assert stored_logs(repo.home)[log.id].read_bytes() == grown
+    assert count > 10

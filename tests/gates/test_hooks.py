@@ -278,3 +278,12 @@ def test_the_ci_templates_scripts_reject_a_leak(author, start):
 
     assert author.sh(action, env=env, status=1).out.startswith("::error ")
     assert "secret found" in author.sh(job, env=env, status=1).out
+
+
+def test_a_client_that_asks_for_literal_pathspecs_is_protected(author):
+    author.dsh("install", "--no-host")
+    assert_protected(author, "git", "--literal-pathspecs", "commit", "-qm", "x")
+
+    author.commit({EXPORT: LEAKY}, "Leak", "--no-verify")
+
+    author.git("--literal-pathspecs", "push", status=1)

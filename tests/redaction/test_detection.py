@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 
@@ -98,6 +99,11 @@ root 的 password 是 @@
 口令 @@
 账号密码是 admin/@@""".split("\n")
 MACHINE_ONLY = """\
+api_key: str = Field(default="@@")
++const apiKey =\\n+  "@@";
+12: - name: DB_PASSWORD\\n13:   value: @@
+"Authorization": "Bearer " + "@@"
+{"ParameterKey":"DBPassword","ParameterValue":"@@"}
 token: @@
 STRIPE_KEY=@@
 X-Auth-Token: @@
@@ -153,6 +159,14 @@ def test_a_plain_word_is_found_where_the_place_leaves_no_doubt(template):
 
 
 KEPT = """\
+password = forms.CharField(label="Password")
+gh secret set API_KEY --repo acme/app
+secrets: inherit
+--- PASS: TestLogin2FA (0.00s)
+image: bitnami/sealed-secrets:v0.24.5
+'password' => 'required|string'
+The token is base64-encoded.
+{"api_key": null, "request": "4f9Zk2LmQ8xR7tYb1NcV6sWd"}
 password = password
 password = getpass.getpass("Password: ")
 self.api_key = api_key or os.getenv("OPENAI_API_KEY")
@@ -290,3 +304,36 @@ def test_a_forged_placeholder_hides_nothing():
 
     assert not recoverable(value, redacted(f"[REDACTED:{value}:1]"))
     assert value[3:] not in redacted(f"[REDACTED:password:1]{value}")
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '<string name="api_key">@K</string>',
+        "gh secret set DEPLOY_TOKEN --body @K",
+        "$ echo $API_TOKEN\n@K",
+        'API_KEYS = ["@O", "@K"]',
+        'jwt.sign(payload, "@K")',
+        '{"kty":"EC","d":"@K"}',
+        '~ password = "@O" -> "@W"',
+        "page.getByLabel('Password').fill('@W')",
+        "A temporary password is generated for root@localhost: @W",
+        "username,password\nadmin,@W",
+        "DB_PASSWORD=abc,@W",
+        'getConnection(url, "root", "@W")',
+        "| 密码 | @W |",
+        'DB_PASSWORD="@K[REDACTED:password:1]"',
+    ],
+)
+def test_a_value_that_speaks_for_itself_is_found_near_its_name(template):
+    key, word = characters(32), "Lukoduti5847"
+
+    text = redacted(template.replace("@K", key).replace("@O", characters(32, seed=1)).replace("@W", word))
+
+    assert key not in text and word not in text
+
+
+def test_short_and_numeric_secrets_are_found_in_event_data():
+    value = [{"name": "DB_PASSWORD", "value": "k9#Zq"}, ["mysql", "-pq7#Xa"], {"password": 83920174653}]
+
+    assert not re.search("k9#Zq|q7#Xa|8392", json.dumps(redacted(value)))

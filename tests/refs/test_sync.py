@@ -266,3 +266,23 @@ def test_every_command_works_where_pygit2_cannot(tmp_path, init, then):
     assert repo.read("src/app.py") == "ONE\n\n\nTWO\n"
     repo.dsh("retract", log.id, "--yes")
     repo.git("fsck")
+
+
+@pytest.mark.parametrize("on_main", ["git dsh push --yes", "git dsh save; git dsh push"])
+def test_an_edit_made_on_another_branch_still_counts(author, on_main):
+    author.session("the name is Zorblatt")
+    author.sh("git switch -qc feature; git dsh save; sed -i s/Zorblatt/X/ .dsh-sessions/*")
+    author.commit()
+
+    author.sh(f"git switch -q main; {on_main}")
+
+    assert "the name is X" in author.objects(REMOTE) and "Zorblatt" not in author.objects(REMOTE)
+    author.dsh("save", "--afresh")
+    assert "Zorblatt" in author.exports()[0].read_text()
+
+
+def test_push_says_when_the_remote_still_has_what_was_edited_out(author):
+    log = shared(author, "the name is Zorblatt")
+    author.sh("sed -i s/Zorblatt/X/ .dsh-sessions/*")
+
+    assert f"retract --keep {log.id}" in author.dsh("push").err

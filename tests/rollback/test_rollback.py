@@ -74,7 +74,7 @@ def test_a_true_overlap_is_reported_and_left_and_force_keeps_a_copy(repo):
     repo.write({"app.py": FILE.replace("one", "mine")})
 
     (conflict,) = roll_back(repo, "fix", status=1)["conflicts"]
-    assert (conflict["path"], conflict["reason"]) == ("app.py", "someone else has changed the same lines")
+    assert (conflict["path"], conflict["reason"]) == ("app.py", "a later edit has changed the same lines")
     assert (
         conflict["expected"] != conflict["found"]
         and "mine" in repo.read("app.py")
@@ -273,7 +273,7 @@ def test_nested_repositories_have_their_files_covered_and_never_their_git(repo):
     report = roll_back(repo, "fix")
 
     assert {step["path"] for step in report["steps"]} == {"nested/a", "sub/src/a", "inner/README"}
-    assert report["uncovered"] == {"nested/out": "ignored directory"}
+    assert report["uncovered"].keys() == {"nested/out", "nested/.git", "sub/.git", "inner/.git"}
     assert {path for path in repo.tree().items() if path not in before.items()} == {
         ("nested/out/x", ("0o100644", b"x\n"))
     }
@@ -321,7 +321,9 @@ def test_a_huge_file_is_never_read_and_a_created_one_is_moved_aside(repo):
 
     report = roll_back(repo, "fix")
 
-    assert report["left_alone"] == {"huge": "larger than max_file_size"} and not repo.exists("made")
+    assert report["left_alone"] == {
+        "huge": "cannot be restored: larger than max_file_size"
+    } and not repo.exists("made")
     roll_back(repo, "--undo")
     assert (repo.root / "made").stat().st_size == 500 * 2**20
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from dsh_git.actions import rollback, track
+from dsh_git.actions.planning import Request
 from dsh_git.actions.project import Project
 from dsh_git.tracking.journal import Journal
 from dsh_git.tracking.recorder import Call
@@ -84,7 +85,7 @@ class Worktree(RuleBasedStateMachine):
     def an_undisturbed_session_leaves_no_trace(self, changes):
         before, session = self.clone.tree(), f"brief-{next(self.serial)}"
         self.run_call(session, changes)
-        assert not rollback.run(self.project, rollback.Request("rollback", session)).conflicts
+        assert not rollback.run(self.project, Request("rollback", session)).conflicts
         assert self.clone.tree() == before
 
     @rule(session=sessions, force=st.booleans(), undo=st.booleans())
@@ -92,10 +93,10 @@ class Worktree(RuleBasedStateMachine):
         if not Journal.of(self.project.repo.private_dir, session).exists():
             return
         before, marks = self.clone.tree(), self.persons_marks()
-        report = rollback.run(self.project, rollback.Request("rollback", session, force=force))
+        report = rollback.run(self.project, Request("rollback", session, force=force))
         assert force or marks <= self.persons_marks()
         if report.steps and (undo or force):
-            assert not rollback.run(self.project, rollback.Request("undo", session)).conflicts
+            assert not rollback.run(self.project, Request("undo", session)).conflicts
             assert self.clone.tree() == before
 
 

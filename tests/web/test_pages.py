@@ -41,7 +41,7 @@ def test_save_load_roll_back_undo_delete_and_restore(repo, open_page, locale):
     press("Back", "link")
     press("Changes", "link")
     press("Preview rollback")
-    expect(page.locator(".conflicts")).to_contain_text(_("someone else has changed the same lines"))
+    expect(page.locator(".conflicts")).to_contain_text(_("a later edit has changed the same lines"))
     press("Roll back")
     expect(page.get_by_role("status")).to_have_text(_("Done, with conflicts"))
     assert repo.read("README") == "mine\n" and not repo.exists("new.py")

@@ -1,0 +1,101 @@
+"""A value that stands near a secret-like word, in a layout that no other rule knows.
+
+Tables, CLI output, test scripts and positional arguments have too many forms to list. So here the
+value must speak for itself: long and random, or unmistakably a password.
+"""
+
+import re
+from collections.abc import Iterator
+
+from dsh_git.redaction import names, shapes, values
+from dsh_git.redaction.hits import Hit, Rule, decode, line_before
+from dsh_git.redaction.names import Sensitivity
+
+_REACH = 160
+_WORD = re.compile(rb"(?<![^\s\"'`>(,|=:\x80-\xff])[^\s\"'`<>(),;|=:\\\x80-\xff]{8,200}+={0,2}(?![(\w])")
+_ITS_OWN_NAME = re.compile(
+    rb"""([A-Za-z][\w.-]{0,40})["']?[ ]?(?:=>|[=:])[ ]?["']?$|--([\w-]{1,40})[ ]["']?$"""
+)
+_CARRIES_A_VALUE = re.compile(r"(?i)(value|default|body|string|text|data|localhost|is)$")
+_ALONE = re.compile(
+    rb"""(?:\d+[:\t]|[-+|])?[\s"'`|-]*(?:default = "|string\(\d+\) "|[\w.@-]{1,40}(?:,| +\| +|: ))?"""
+)
+
+
+def _speaks_for_itself(value: str, sensitivity: Sensitivity) -> bool:
+    if not values.is_unmistakable(value, sensitivity) or values.names_an_algorithm(value):
+        return False
+    if shapes.is_hex(value):
+        return len(value) == 32 and sensitivity >= Sensitivity.SECRET
+    if len(value) >= 20 and re.fullmatch(r"[A-Za-z0-9+/=]+", value) and re.search(r"\d.*\d", value):
+        return values.is_machine_made(value)
+    is_made_up = (
+        re.search(r"\d\d|\d.*[!@#$%^&*]|[!@#$%^&*].*\d", value) and value != value.lower() != value.upper()
+    )
+    return (
+        sensitivity is Sensitivity.PASSWORD
+        and bool(is_made_up)
+        and not re.search(r"[/_.\[{]|Error|\d-\d", value)
+    )
+
+
+def _after(text: bytes, position: int, sensitivity: Sensitivity) -> Iterator[Hit]:
+    """On the rest of the line, or standing alone on one of the next few."""
+    line_end = text.find(b"\n", position)
+    for word in _WORD.finditer(text, position, position + _REACH + 200):
+        if word.start() > position + _REACH or text.count(b"\n", position, word.start()) > 3:
+            return
+        if not re.search(rb"\d", word[0]) or not _speaks_for_itself(decode(word[0]).rstrip("."), sensitivity):
+            continue
+        before = line_before(text, word.start())
+        if 0 <= line_end < word.start():
+            is_placed = bool(_ALONE.fullmatch(before)) and not re.match(
+                rb"""["'`\s|,;]{0,4}\w""", text[word.end() : word.end() + 6].partition(b"\n")[0]
+            )
+            is_placed = is_placed and (
+                not before.endswith(b": ") or text[position - 1 : position + 1] == b"s:"
+            )
+        else:
+            label = _ITS_OWN_NAME.search(before[len(before) - (word.start() - position) :])
+            is_placed = not label or bool(_CARRIES_A_VALUE.search(decode(label[1] or label[2])))
+        if is_placed:
+            kind = "password" if sensitivity is Sensitivity.PASSWORD else "secret"
+            yield Hit(word.start(), word.start() + len(word[0].rstrip(b".")), kind)
+
+
+def _named(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    lead = re.search(rb"[\w.-]*$", text[max(0, start - 40) : start])
+    name = decode((lead[0] if lead else b"") + text[start:end]).replace(" ", "_")
+    sensitivity = names.sensitivity(name)
+    if sensitivity >= Sensitivity.SECRET or (sensitivity and name.lower().endswith("s")):
+        yield from _after(text, end, sensitivity)
+
+
+def _takes(sensitivity: Sensitivity, trigger: str) -> Rule:
+    return Rule(trigger, lambda text, _, end: _after(text, end, sensitivity))
+
+
+def _written_to(text: bytes, start: int, _: int) -> Iterator[Hit]:
+    """`echo VALUE > secrets/name`, and `echo VALUE | base64` for a manifest."""
+    line = line_before(text, start)
+    if echo := re.search(rb"""(?:echo|printf) +(?:-n +)?["']?([^\s"']{8,200})["']? *$""", line):
+        if _speaks_for_itself(decode(echo[1]), Sensitivity.PASSWORD):
+            yield Hit(start - len(line) + echo.start(1), start - len(line) + echo.end(1), "secret")
+
+
+_WORDS = r"(?i)(?:passw(?:or)?d|passphrase|secret|_token|tokens|(?:api|access|private)[_ .-]?key)\w{0,30}"
+
+RULES = [
+    Rule(_WORDS, _named),
+    _takes(Sensitivity.SECRET, r"Unseal Key \d+:"),
+    _takes(
+        Sensitivity.PASSWORD,
+        r"密码|密碼|(?:getConnection|mysqli?[._]connect|WiFi\.begin|\.auth)\(",
+    ),
+    _takes(Sensitivity.PASSWORD, r"\bAUTH |\bnet user |\bmc alias set |snmp-server community |, pass "),
+    _takes(
+        Sensitivity.SECRET,
+        r"\b(?:jwt\.(?:sign|encode|verify|decode)|Fernet|createHmac)\(|\b(?:vault|wandb) login ",
+    ),
+    Rule(r">>? ?\S*(?:secret|passw|token)|\| ?base64\b", _written_to),
+]

@@ -1,0 +1,52 @@
+"""What Git was doing to the worktree between two scans."""
+
+from dataclasses import dataclass, field
+
+from dsh_git.git import command
+from dsh_git.git.repository import Repository
+
+
+@dataclass
+class GitState:
+    """`own_base` is where HEAD stood before the commits that tracked calls have made since.
+
+    `unsettled` lists the paths that an unfinished merge or rebase has written to.
+    """
+
+    head: str | None = None
+    stash: str | None = None
+    own_base: str | None = None
+    unsettled: list[str] = field(default_factory=list)
+
+
+def _paths_between(repo: Repository, *commits: str) -> list[str]:
+    options = ("-r", "-z", "--name-only", "--no-renames", "--no-commit-id", "--root")
+    return command.split_paths(command.attempt(repo.root, "diff-tree", *options, *commits).stdout)
+
+
+def _unsettled(repo: Repository) -> list[str]:
+    if (repo.git_dir / "MERGE_HEAD").exists() and (base := repo.maybe("merge-base", "HEAD", "MERGE_HEAD")):
+        return _paths_between(repo, base, "MERGE_HEAD")
+    for folder in (repo.git_dir / "rebase-merge", repo.git_dir / "rebase-apply"):
+        if (folder / "onto").exists():
+            ends = (repo.commit_id((folder / name).read_text().strip()) for name in ("orig-head", "onto"))
+            return _paths_between(repo, *filter(None, ends))
+    return []
+
+
+def read(repo: Repository) -> GitState:
+    rows = repo.git("cat-file", "--batch-check", stdin=b"HEAD\nrefs/stash\n").decode().splitlines()
+    head, stash = (words[0] if words[1] == "commit" else None for words in map(str.split, rows))
+    return GitState(head, stash, unsettled=_unsettled(repo))
+
+
+def doubtful_paths(repo: Repository, old: GitState, new: GitState) -> set[str]:
+    """Paths whose change may be Git's, or may be someone's stashed work that now has no other copy."""
+    paths = {*old.unsettled, *new.unsettled}
+    if old.stash and old.stash != new.stash:
+        if old.stash not in (repo.maybe("rev-list", "-g", "refs/stash", "--") or ""):
+            paths |= {
+                *_paths_between(repo, f"{old.stash}^", old.stash),
+                *_paths_between(repo, f"{old.stash}^3"),
+            }
+    return paths
