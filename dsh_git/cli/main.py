@@ -1,5 +1,6 @@
 """The entry point, and the one error boundary."""
 
+import gc
 import importlib
 import io
 import os
@@ -61,6 +62,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(100_000, 50, 100)  # Parsing makes millions of short-lived objects, and no cycles.
     output.show_progress()
     try:
         status = cli.main(prog_name="git dsh", complete_var="_GIT_DSH_COMPLETE", standalone_mode=False)

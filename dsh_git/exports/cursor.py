@@ -11,6 +11,7 @@ from dsh_git.errors import InvalidDataError
 from dsh_git.jsontext import Json
 
 _SPACE = re.compile(r"[ \t\r\n]*")
+_BETWEEN_OBJECTS = re.compile(r",[ \t\r\n]*(?=\{)")
 _CONFLICT_MARKER = re.compile(r"<{7}|={7}|>{7}")
 _LOOK_AHEAD = 16  # Longer than any literal or escape that the end of the buffer can cut.
 
@@ -117,6 +118,35 @@ class Cursor:
     def elements(self) -> Iterator[None]:
         """Stops before each element of an array, for the caller to read it."""
         return self._items("[", "]")
+
+    def values(self) -> Iterator[tuple[Json, str, int]]:
+        """Each element of an array, with its text and line."""
+        for _ in self.elements():
+            self.peek()
+            yield from self._plain_run()
+            line = self.line
+            yield *self.value(), line
+
+    def _plain_run(self) -> Iterator[tuple[Json, str, int]]:
+        """The quick way, for as long as one object plainly follows another in the buffer.
+
+        It stops before anything else, the last element included, and leaves that to `value`.
+        """
+        buffer, start, line, decode = self._buffer, self._position, self.line, jsontext.strict.raw_decode
+        while True:
+            try:
+                value, end = decode(buffer, start)
+                if not (separator := _BETWEEN_OBJECTS.match(buffer, end)):
+                    break
+                if end - start > 2 * limits.NESTING:
+                    jsontext.require_shallow(value, buffer[start:end])
+            except (ValueError, RecursionError):
+                break
+            yield value, buffer[start:end], line
+            line += buffer.count("\n", start, end := separator.end())
+            start = end
+        self._position = self._counted = start
+        self._line = line
 
     def members(self) -> Iterator[str]:
         """Yields each key of an object, for the caller to read its value."""

@@ -80,14 +80,12 @@ def read(stream: IO[bytes]) -> Export | Envelope:
 
 def _events(cursor: Cursor) -> EventLog:
     events = EventLog()
-    for seq, _ in enumerate(cursor.elements()):
-        cursor.peek()
-        events.file_lines.append(cursor.line)
-        event, text = cursor.value()
+    for seq, (event, text, line) in enumerate(cursor.values()):
+        events.file_lines.append(line)
         try:
             formats.check_event(event, seq)
         except InvalidDataError as error:
-            raise InvalidDataError(f"line {events.file_lines[-1]}: {error.message}") from None
+            raise InvalidDataError(f"line {line}: {error.message}") from None
         is_one_line = "\n" not in text and "\r" not in text
         events.append_line(event["type"], jsontext.utf8(text) if is_one_line else jsontext.dump(event))
         if seq % 20_000 == 19_999:

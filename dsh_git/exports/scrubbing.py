@@ -69,6 +69,7 @@ def _read(redactor: Redactor, session: Session) -> None:
 
 
 def _read_group(redactor: Redactor, group: list[Object]) -> None:
+    group = streams.folded(group) if len(group) > 1 else group
     for block in streams.blocks(group):
         block.join()
     for event in group:

@@ -56,6 +56,44 @@ def replies(events: Iterable[Object]) -> Iterator[list[Object]]:
         yield group
 
 
+def folded(group: list[Object]) -> list[Object]:
+    """A group to read, not to write back: each run of plain format-0 pieces becomes one event.
+
+    Most events of such a log are pieces, and have nothing to scan but their text.
+    """
+    kept: list[Object] = []
+    run: list[str] = []
+    first: Object = {}
+    for event in group:
+        chunk = _plain_piece(event)
+        if run and chunk and chunk["index"] == first["index"] and chunk["type"] == first["type"]:
+            run.append(chunk["text"])
+            continue
+        if run:
+            first["text"] = "".join(run)
+        kept.append(event)
+        first, run = (chunk, [chunk["text"]]) if chunk else ({}, [])
+    if run:
+        first["text"] = "".join(run)
+    return kept
+
+
+def _plain_piece(event: Object) -> Object | None:
+    """The chunk of an event that holds a piece of text and, apart from numbers, nothing else."""
+    try:
+        data = event["data"]
+        chunk = data["chunk"]
+        is_bare = (
+            len(event) == 4 and len(data) == 3 and len(chunk) == 3 and event["type"] == "assistant/chunk"
+        )
+        has_numbers = type(data["turn"]) is type(data["step"]) is type(chunk["index"]) is int
+        return (
+            chunk if is_bare and has_numbers and type(chunk["text"]) is type(chunk["type"]) is str else None
+        )
+    except (KeyError, TypeError):
+        return None
+
+
 def _records(event: Object) -> list[Object]:
     data = event["data"]
     if type(data) is not dict:

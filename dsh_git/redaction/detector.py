@@ -1,24 +1,29 @@
 """Running every rule over a batch of texts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from dsh_git import limits
 from dsh_git.config import TeamRule
-from dsh_git.patterns import Pattern, linear
+from dsh_git.patterns import any_of, linear
 from dsh_git.redaction import assignments, blocks, nearby, prose, protocols, providers, tokens
 from dsh_git.redaction.batch import Batch
-from dsh_git.redaction.hits import Hit, Rule
+from dsh_git.redaction.hits import Hit
 
 # The more specific first: a value keeps the kind of the first rule that finds it.
 _RULES = [*blocks.RULES, *tokens.RULES, *protocols.RULES, *assignments.RULES, *prose.RULES, *nearby.RULES]
+_COUNTED_REPEAT = re.compile(r"(.)\{\d+,\d*\}")
 _IMAGE_DATA = re.compile(rb"data:(?:image|font|audio|video)/[\w.+-]{1,30};base64,[A-Za-z0-9+/]{40,}")
 
 
+_trigger = cache(linear)
+
+
 @cache
-def _compiled() -> list[tuple[Pattern, Rule]]:
-    return [(linear(rule.trigger), rule) for rule in _RULES]
+def _rules_present() -> Callable[[bytes], list[int]]:
+    # Counted repeats would make the combined automaton huge. Loosening them only adds candidates.
+    return any_of([_COUNTED_REPEAT.sub(r"\1*", rule.trigger) for rule in _RULES])
 
 
 def without_media(text: bytes) -> bytes:
@@ -29,8 +34,8 @@ def without_media(text: bytes) -> bytes:
 def own_hits(batch: Batch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int, Hit]]:
     for team_rule in team_rules:
         yield from _team_hits(batch, team_rule)
-    for trigger, rule in _compiled():
-        for index, start, end in batch.matches(trigger):
+    for rule in (_RULES[number] for number in _rules_present()(batch.joined)):
+        for index, start, end in batch.matches(_trigger(rule.trigger)):
             for hit in rule.read(batch.texts[index], start, end):
                 yield index, hit
 

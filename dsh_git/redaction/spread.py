@@ -71,7 +71,7 @@ class Spread:
             self._secrets[value].is_present = True
             end = origin + len(value)
             follows_letter = (
-                text[origin - 1 : origin].isalnum() and text[max(0, origin - 3) : origin] != b" -p"
+                text[origin - 1 : origin].isalnum() and text[max(0, origin - 3) : origin].lstrip() != b"-p"
             )
             inside_word = follows_letter or text[end : end + 1].isalnum()
             return None if inside_word and _could_be_part_of_a_word(decode(value)) else (origin, end)

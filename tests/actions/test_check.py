@@ -174,5 +174,5 @@ def test_no_title_or_folder_name_gets_a_secret_past_a_gate_or_into_output(repo):
 
     checked = repo.dsh("check", "--json", status=1)
 
-    assert len(checked.json["problems"]) == 3
+    assert len(checked.json["problems"]) == 4
     assert not recoverable(token(), checked.text + repo.dsh("list").text + repo.dsh("load").text)
