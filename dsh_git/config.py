@@ -73,7 +73,7 @@ def _count(node: Any) -> int:
 
 
 def _size(node: Any) -> int:
-    if not (match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmg])i?)?b?", _text(node).lower())):
+    if not (match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmg])i?)?b?", _text(node).lower())):
         raise _SettingError(node, "expected a size such as 64 MiB")
     return int(float(match[1]) * 1024 ** " kmg".index(match[2] or " "))
 
@@ -107,7 +107,7 @@ def _mapping(node: Any, readers: dict[str, Callable[[Any], Any]], *, complete: b
 
 
 def _kind(node: Any) -> str:
-    if not re.fullmatch(r"[a-z]{1,24}(-[a-z]{1,24}){0,7}", kind := _text(node)):
+    if not re.fullmatch(r"[a-z]{1,24}(-[a-z]{1,24}){0,7}", kind := _text(node).lower()):
         raise _SettingError(node, "a kind is lower-case words joined by `-`, such as acme-token")
     return kind
 

@@ -225,6 +225,7 @@ class _Saver:
             is_stored = self._repo.blob_sizes([str(self._existing_blob)])
             blob = str(self._existing_blob) if is_stored else writer.blob_from_file(path)
             changed = self._commit(writer, blob, journal)
+            files.remove_leftovers(path)
         else:
             changed = self._write_file(writer, path, journal) or in_worktree
             if not in_worktree:

@@ -68,15 +68,22 @@ def _before_end(text: bytes, start: int, _: int) -> Iterator[Hit]:
     return _hits(text, spans)
 
 
+def _between_neighbours(text: bytes, start: int, end: int, *marks: bytes) -> tuple[int, int]:
+    """The stretch around a span that reaches to the nearest mark on each side."""
+    first, last = max(0, start - _REACH // 4), end + _REACH // 4
+    following = (text.find(mark, end, last) for mark in marks)
+    return max(first, *(text.rfind(mark, first, start) for mark in marks)), min(
+        [last, *(at for at in following if at >= 0)]
+    )
+
+
 def _kubernetes(text: bytes, start: int, end: int) -> Iterator[Hit]:
     # kubectl prints keys in alphabetical order, so the data can come before the kind.
-    first = max(0, start - _REACH // 4)
-    first = max(first, text.rfind(b"apiVersion:", first, start))
-    last = text.find(b"apiVersion:", end, end + _REACH // 4)
-    for section in _DATA_SECTION.finditer(text, first, last if last > 0 else end + _REACH // 4):
+    first, last = _between_neighbours(text, start, end, b"apiVersion:", b"kind: Secret")
+    for section in _DATA_SECTION.finditer(text, first, last):
         position = section.end()
         while (entry := _DATA_ENTRY.match(text, position)) and len(entry[1]) > len(section[1]):
-            if not (value := values.read(text, entry.end())) or position > end + _REACH:
+            if not (value := values.read(text, entry.end())) or position > last + _REACH:
                 break
             if len(value.text) >= 8 and not shapes.is_stand_in(value.text):
                 yield Hit(value.start, value.end, "kubernetes-secret")
@@ -86,7 +93,7 @@ def _kubernetes(text: bytes, start: int, end: int) -> Iterator[Hit]:
 def _web_key(text: bytes, start: int, end: int) -> Iterator[Hit]:
     """The private members of a JSON Web Key."""
     members = re.compile(rb"""["'](?:d|p|q|dp|dq|qi|k)["'] ?: ?["']([\w-]{22,})""")
-    for member in members.finditer(text, max(0, start - _REACH // 4), end + _REACH // 4):
+    for member in members.finditer(text, *_between_neighbours(text, start, end, text[start:end])):
         yield Hit(*member.span(1), "private-key")
 
 

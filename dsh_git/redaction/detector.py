@@ -13,6 +13,7 @@ from dsh_git.redaction.hits import Hit
 
 # The more specific first: a value keeps the kind of the first rule that finds it.
 _RULES = [*blocks.RULES, *tokens.RULES, *protocols.RULES, *assignments.RULES, *prose.RULES, *nearby.RULES]
+_TAIL = 128
 _COUNTED_REPEAT = re.compile(r"(.)\{\d+,\d*\}")
 _IMAGE_DATA = re.compile(rb"data:(?:image|font|audio|video)/[\w.+-]{1,30};base64,[A-Za-z0-9+/]{40,}")
 
@@ -35,9 +36,13 @@ def own_hits(batch: Batch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int
     for team_rule in team_rules:
         yield from _team_hits(batch, team_rule)
     for rule in (_RULES[number] for number in _rules_present()(batch.joined)):
+        covered = (0, 0, 0)
         for index, start, end in batch.matches(_trigger(rule.trigger)):
-            for hit in rule.read(batch.texts[index], start, end):
-                yield index, hit
+            # A trigger deep inside a value that was just found could only find part of it again.
+            if not covered[:2] <= (index, start) < (covered[0], covered[2] - _TAIL):
+                for hit in rule.read(batch.texts[index], start, end):
+                    covered = (index, hit.start, hit.end)
+                    yield index, hit
 
 
 def provider_hits(batch: Batch) -> Iterator[tuple[int, Hit]]:

@@ -15,7 +15,7 @@ _QUOTED = re.compile(
     rb"""|["']([^\s"'\\]{8,8192}+)(?=\Z|\n\n\[\.\.\.\])"""
 )
 # Printable ASCII and accented letters, up to a quote or an escape that stands for a blank or a quote.
-_BARE = re.compile(rb"""(?:[!#-&(-\[\]-_a-~]|\\(?![nrt"'\\\s]|u00|x1b|\Z)|[\xc3-\xd1][\x80-\xbf]){1,8192}+""")
+_BARE = re.compile(rb"""(?:[!#-&(-\[\]-_a-~]++|\\(?![nrt"'\\\s]|u00|x1b|\Z)|[\xc3-\xd1][\x80-\xbf])++""")
 _NAME = r"[A-Za-z_$@][\w$]*+"
 _MEMBER = re.compile(rf"{_NAME}(?:(?:\??\.|::|->){_NAME})++!?")
 _CALL = re.compile(rf"[&*!(]?({_NAME}(?:(?:\??\.|::|->){_NAME})*+)!?[(\[<]")
@@ -33,7 +33,7 @@ def read(text: bytes, position: int, stop: bytes = b"") -> Value | None:
     if quoted := _QUOTED.match(text, position):
         group = quoted.lastindex or 0
         return Value(*quoted.span(group), decode(quoted[group]), quoted=True)
-    if not (bare := _BARE.match(text, position)):
+    if not (bare := _BARE.match(text, position, position + 8192)):
         return None
     value = bare[0]
     if stop and (end := re.search(stop, value)):
@@ -100,6 +100,7 @@ def _is_name(value: str) -> bool:
 
 def is_secret(value: str, sensitivity: Sensitivity) -> bool:
     """Whether a literal under a name of this sensitivity is a secret."""
+    value = value[:512]
     if len(value) < 4 or not sensitivity or shapes.is_stand_in(value):
         return False
     if re.search(r"\s", value):

@@ -166,7 +166,6 @@ secrets: inherit
 image: bitnami/sealed-secrets:v0.24.5
 'password' => 'required|string'
 The token is base64-encoded.
-{"api_key": null, "request": "4f9Zk2LmQ8xR7tYb1NcV6sWd"}
 password = password
 password = getpass.getpass("Password: ")
 self.api_key = api_key or os.getenv("OPENAI_API_KEY")
@@ -337,3 +336,9 @@ def test_short_and_numeric_secrets_are_found_in_event_data():
     value = [{"name": "DB_PASSWORD", "value": "k9#Zq"}, ["mysql", "-pq7#Xa"], {"password": 83920174653}]
 
     assert not re.search("k9#Zq|q7#Xa|8392", json.dumps(redacted(value)))
+
+
+def test_a_random_value_with_a_name_of_its_own_is_not_its_neighbours_secret():
+    text = f"api_key=None request={characters(24)}"
+
+    assert redacted(text) == text
