@@ -7,7 +7,7 @@ from functools import cache
 from dsh_git import limits
 from dsh_git.config import TeamRule
 from dsh_git.patterns import any_of, linear
-from dsh_git.redaction import assignments, blocks, nearby, prose, protocols, providers, tokens
+from dsh_git.redaction import assignments, blocks, nearby, prose, protocols, tokens
 from dsh_git.redaction.batch import Batch
 from dsh_git.redaction.hits import Hit
 
@@ -43,14 +43,6 @@ def own_hits(batch: Batch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int
                 for hit in rule.read(batch.texts[index], start, end):
                     covered = (index, hit.start, hit.end)
                     yield index, hit
-
-
-def provider_hits(batch: Batch) -> Iterator[tuple[int, Hit]]:
-    # Some rules look around a match. Scanning each suspect again, alone, makes the verdict on a text
-    # independent of its neighbours.
-    for index in sorted({batch.locate(hit.start)[0] for hit in providers.find(batch.joined)}):
-        for hit in providers.find(batch.texts[index]):
-            yield index, hit
 
 
 def _team_hits(batch: Batch, rule: TeamRule) -> Iterator[tuple[int, Hit]]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from dsh_git import progress
 from dsh_git.redaction import shapes
+from dsh_git.redaction.batch import Batch
 from dsh_git.redaction.hits import Hit, decode
 
 if TYPE_CHECKING:
@@ -33,24 +34,44 @@ def _build() -> "Scanner":
 
 
 @cache
+def _thread() -> ThreadPoolExecutor:
+    """The scanner releases the GIL, so it loads and runs on another core."""
+    return ThreadPoolExecutor(1)
+
+
+@cache
 def warm_up() -> "Future[Scanner]":
-    """Start loading the rules on another core. It takes half a second, and several the first time."""
-    return ThreadPoolExecutor(1).submit(_build)
+    """Start loading the rules. It takes half a second, and several the first time."""
+    return _thread().submit(_build)
 
 
-def _scanner() -> "Scanner":
+def start_scan(batch: Batch) -> Future[list[tuple[int, Hit]]]:
+    warm_up()
+    return _thread().submit(_scan, batch)
+
+
+def hits_of(scan: Future[list[tuple[int, Hit]]]) -> list[tuple[int, Hit]]:
     while True:
         try:
-            return warm_up().result(timeout=0.5)
+            return scan.result(timeout=0.5)
         except TimeoutError:
-            progress.report("Preparing the secret scanner (slow only the first time)")
+            progress.report(
+                "Scanning" if warm_up().done() else "Preparing the secret scanner (slow only the first time)"
+            )
 
 
-def find(text: bytes) -> Iterator[Hit]:
+def _scan(batch: Batch) -> list[tuple[int, Hit]]:
+    # Some rules look around a match. Scanning each suspect again, alone, makes the verdict on a text
+    # independent of its neighbours.
+    suspects = sorted({batch.locate(hit.start)[0] for hit in _find(batch.joined)})
+    return [(index, hit) for index in suspects for hit in _find(batch.texts[index])]
+
+
+def _find(text: bytes) -> Iterator[Hit]:
     # Kingfisher would take text with many NULs, or with a BOM, for UTF-16 and shift the offsets.
     plain = text.replace(b"\0", b"\n") + b"\n"
     for view in dict.fromkeys((plain, plain.translate(_BLANK).replace(b". ", b"  ").replace(b".\n", b" \n"))):
-        for finding in _scanner().scan(view):
+        for finding in warm_up().result().scan(view):
             rule = finding.rule_id.removeprefix("betterleaks.").removeprefix("veles.secrets/")
             if _SKIPPED.search(rule) or not (finding.visible or _HIDDEN_SECRETS.search(rule)):
                 continue

@@ -5,7 +5,9 @@ Reading comes first because a value that is named once is a secret wherever else
 
 import base64
 import re
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,6 +19,8 @@ from dsh_git.redaction.corpus import Corpus
 from dsh_git.redaction.hits import Hit, decode
 from dsh_git.redaction.spread import Secret, Spread
 
+_Hits = list[tuple[int, Hit]]
+_BATCHES_IN_FLIGHT = 8
 _SHORTEST_SPREAD = 6
 _CUT_TITLE_BYTES = 36  # The host cuts a fallback title at 40 bytes, on a character boundary.
 
@@ -50,16 +54,22 @@ class Redactor:
         self._spans: dict[int, list[_Span]] = {}
         self._affected: set[int] = set()
         self._replaced: list[Secret] = []
+        self._scanning: deque[tuple[list[bytes], Future[_Hits] | None, _Hits]] = deque()
 
     def read(self, value: Json) -> None:
         self._corpus.add(value)
 
     def _detect(self, texts: list[bytes], batch: Batch) -> None:
-        hits = list(detector.own_hits(batch, self._rules.policy.rules))
-        if self._rules.with_providers:
-            hits = [*detector.provider_hits(batch), *hits]
-        for index, hit in hits:
-            self._record(texts[index], hit)
+        scan = providers.start_scan(batch) if self._rules.with_providers else None
+        self._scanning.append((texts, scan, list(detector.own_hits(batch, self._rules.policy.rules))))
+        self._collect(leave=_BATCHES_IN_FLIGHT)
+
+    def _collect(self, *, leave: int) -> None:
+        """In order, and a provider's hits first, so that each value always gets the same kind."""
+        while len(self._scanning) > leave:
+            texts, scan, own = self._scanning.popleft()
+            for index, hit in (*(providers.hits_of(scan) if scan else ()), *own):
+                self._record(texts[index], hit)
 
     def _record(self, text: bytes, hit: Hit) -> None:
         value = text[hit.start : hit.end]
@@ -77,6 +87,7 @@ class Redactor:
     def settle(self) -> bool:
         """Finish reading. Returns whether anything may need replacing."""
         self._corpus.flush()
+        self._collect(leave=0)
         if spreading := dict(self._spellings()):
             spread = Spread(spreading)
             for hashes, batch in self._corpus.batches():

@@ -21,8 +21,10 @@ _EXPORTS = ".dsh-sessions"
 def is_nobodys(path: str) -> bool:
     """Git's own directories, exports and our temporary files are never a session's work."""
     name = path.rpartition("/")[2]
+    if name[:1] not in ".gG\u200c":
+        return False
     is_ours = name.lower() == _EXPORTS or (name.startswith(".dsh-git-") and name.endswith(".tmp"))
-    return is_ours or (name[:1] in ".gG\u200c" and files.is_git_directory(name))
+    return is_ours or files.is_git_directory(name)
 
 
 def is_nested_git(path: str) -> bool:

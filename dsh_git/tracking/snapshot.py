@@ -9,17 +9,15 @@ import json
 import os
 import sqlite3
 import stat
-import struct
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from operator import attrgetter
 from pathlib import Path
 
 from dsh_git import limits, progress
 from dsh_git.config import POLICY_FILE, Policy
 from dsh_git.errors import DshGitError
-from dsh_git.tracking import birth, coverage, states
+from dsh_git.tracking import birth, coverage, signatures, states
 from dsh_git.tracking.contents import Contents
 from dsh_git.tracking.states import ABSENT, Change, State
 
@@ -28,8 +26,6 @@ from dsh_git.tracking.states import ABSENT, Change, State
 _FRESH_NS = 25_000_000
 _FRESH_COARSE_NS = 2_100_000_000
 _SOME_DIRECTORY = 0o755  # The mode of an unknown that is a directory. Any other has none.
-_FACTS = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
-_HAS_DIRECTORY_HANDLES = os.stat in os.supports_dir_fd
 
 Listing = dict[
     str, tuple[State, str]
@@ -44,12 +40,8 @@ def _join(directory: str, name: str) -> str:
     return f"{directory}/{name}" if directory else name
 
 
-def _signature(statuses: Iterable[os.stat_result]) -> bytes:
-    return struct.pack("q", hash(tuple(map(_FACTS, statuses))))
-
-
 def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_ino}:{hash(_FACTS(status))}"
+    return f"{status.st_ino}:{hash(signatures.FACTS(status))}"
 
 
 @dataclass
@@ -74,7 +66,9 @@ class _Scan:
         return [Change(one.path, unknown, one.after) if one.path in foreign else one for one in self.changes]
 
     def is_fresh(self, status: os.stat_result) -> bool:
-        newest = max(status.st_ctime_ns, status.st_mtime_ns if status.st_mtime_ns < time.time_ns() else 0)
+        newest = status.st_ctime_ns
+        if newest < status.st_mtime_ns < time.time_ns():  # On Windows, ctime is the time of creation.
+            newest = status.st_mtime_ns
         return newest > self.started_ns - (_FRESH_NS if newest % 1_000_000_000 else _FRESH_COARSE_NS)
 
 
@@ -104,11 +98,11 @@ class Snapshot:
             "REPLACE INTO listings VALUES (?, ?, ?, ?)", (*key, has_uncovered, json.dumps(listing))
         )
 
-    def capture(self, path: str) -> State:
+    def capture(self, path: str, status: os.stat_result | None = None) -> State:
         """Read one path from the disk, and keep its bytes."""
         if self._coverage.is_excluded(path):
             return State("unknown", content=coverage.EXCLUDED)
-        state, data = states.read(f"{self._root}/{path}", self._policy.max_file_size)
+        state, data = states.read(f"{self._root}/{path}", self._policy.max_file_size, status)
         if state.is_stored:
             self._contents.add(state.content, data)
         return state
@@ -144,19 +138,17 @@ class Snapshot:
 
     def scan(self, previous_ns: int) -> list[Change]:
         """Walk the worktree. The first scan is the starting point, and reports nothing."""
-        query = "SELECT path, signature, names, folders FROM directories WHERE worktree = ?"
-        known = {row[0]: row[1:] for row in self._database.execute(query, (self._worktree,))}
-        if not known:
+        scan, is_first = _Scan(time.time_ns(), previous_ns=previous_ns), not self.reaches("")
+        if is_first:
             self._contents.start_borrowing()
-        scan = _Scan(time.time_ns(), previous_ns=previous_ns)
-        level = [("", not known)]
+        unchanged = self._unchanged_directories()
+        level = [("", is_first)]
         while level:
             stale, following = [], []
             for directory, is_adopted in level:
-                row = known.get(os.fsencode(directory))
-                if row and row[0] and row[0] == self._quick_signature(directory, row[1]):
-                    folders = os.fsdecode(row[2]).split("/") if row[2] else []
-                    scan.file_count += row[1].count(b"/") + bool(row[1]) - len(folders)
+                if directory in unchanged:
+                    file_count, folders = unchanged[directory]
+                    scan.file_count += file_count
                     following += [(_join(directory, name), False) for name in folders]
                 else:
                     stale.append((directory, is_adopted))
@@ -169,20 +161,20 @@ class Snapshot:
             return scan.findings() + self.scan(previous_ns)
         return scan.findings()
 
-    def _quick_signature(self, directory: str, names: bytes) -> bytes | None:
-        """An unchanged directory still has the same names, so it need not be listed."""
-        entries = names.split(b"/") if names else []
-        path = b"%b/%b" % (self._worktree, os.fsencode(directory))
-        try:
-            if not _HAS_DIRECTORY_HANDLES:
-                return _signature([os.lstat(path), *[os.lstat(b"%b/%b" % (path, name)) for name in entries]])
-            handle = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
-            try:
-                return _signature([os.fstat(handle), *[os.lstat(name, dir_fd=handle) for name in entries]])
-            finally:
-                os.close(handle)
-        except OSError:
-            return None
+    def _unchanged_directories(self) -> dict[str, tuple[int, list[str]]]:
+        """Each with the number of its files, and the names of its covered subdirectories."""
+        query = (
+            "SELECT path, names, signature, folders FROM directories WHERE "
+            "worktree = ? AND signature IS NOT NULL"
+        )
+        rows = self._database.execute(query, (self._worktree,)).fetchall()
+        now = signatures.current([(b"%b/%b" % (self._worktree, path), names) for path, names, _, _ in rows])
+        unchanged = {}
+        for (path, names, signature, folders), current in zip(rows, now, strict=True):
+            if signature == current:
+                inner = os.fsdecode(folders).split("/") if folders else []
+                unchanged[os.fsdecode(path)] = (names.count(b"/") + bool(names) - len(inner), inner)
+        return unchanged
 
     def _list(self, directory: str) -> tuple[os.stat_result, dict[str, os.stat_result]] | None:
         path, statuses = f"{self._root}/{directory}", {}
@@ -234,7 +226,7 @@ class Snapshot:
             is_settled = not scan.is_fresh(own) and not any(
                 stamp.endswith(":") for _, stamp in listing.values()
             )
-            self._store(directory, listing, _signature([own, *statuses.values()]) if is_settled else None)
+            self._store(directory, listing, signatures.of([own, *statuses.values()]) if is_settled else None)
             if scan.file_count > 5000:
                 progress.report(f"Scanning the worktree: {scan.file_count:,} files")
         return following
@@ -255,8 +247,9 @@ class Snapshot:
             return State("directory", states.mode_of(status))
         if stamp and stamp == _stamp(status) and before.kind != "unknown":
             return before
-        state = self.capture(path)
-        self._require_budget(scan)
+        state = self.capture(path, status)
+        if self._contents.bytes_added > self._policy.max_store_size:
+            self._require_budget(scan)
         return state
 
     def _note_move(

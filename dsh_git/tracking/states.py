@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 Kind = Literal["absent", "file", "link", "directory", "bulk", "unknown"]
+# The file may have become a symlink or a pipe since we looked.
+_READ_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
 # Every install rewrites these, so a change to one is nobody's work.
 _INSTALLERS_NOTES = (".package-lock.json", ".modules.yaml", ".yarn-integrity", "lock.yaml")
 
@@ -106,10 +108,10 @@ def is_junction(status: os.stat_result) -> bool:
     return getattr(status, "st_reparse_tag", 0) == 0xA0000003
 
 
-def read(path: Path | str, max_size: int) -> tuple[State, bytes]:
+def read(path: Path | str, max_size: int, status: os.stat_result | None = None) -> tuple[State, bytes]:
     """The state at a path, never through a final symlink, and its bytes if it has any."""
     try:
-        status = os.lstat(path)
+        status = status or os.lstat(path)
         mode = mode_of(status)
         if is_junction(status):
             return State("unknown", content="a junction"), b""
@@ -122,8 +124,7 @@ def read(path: Path | str, max_size: int) -> tuple[State, bytes]:
             return State("unknown", content="not a regular file"), b""
         if status.st_size > max_size:
             return _bulk([_describe(status)], status.st_size), b""
-        with open(path, "rb", buffering=0, opener=_open_without_surprises) as file:
-            data = file.readall()
+        data = _read_file(path, status.st_size)
         return State("file", mode, content_id(data), len(data)), data
     except (FileNotFoundError, NotADirectoryError):
         return ABSENT, b""
@@ -131,6 +132,12 @@ def read(path: Path | str, max_size: int) -> tuple[State, bytes]:
         return State("unknown", content="not readable"), b""
 
 
-def _open_without_surprises(path: str, flags: int) -> int:
-    """The file may have become a symlink or a pipe since we looked."""
-    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
+def _read_file(path: Path | str, expected_size: int) -> bytes:
+    descriptor = os.open(path, _READ_FLAGS)
+    try:
+        data = os.read(descriptor, expected_size + 1)
+        if len(data) != expected_size:  # It is being written, or is too large for one read.
+            data += b"".join(iter(lambda: os.read(descriptor, 1 << 20), b""))
+        return data
+    finally:
+        os.close(descriptor)

@@ -16,7 +16,7 @@ from dsh_git.errors import DshGitError, explain
 from dsh_git.host import companion, running
 from dsh_git.host.store import default_home
 from dsh_git.jsontext import Object
-from dsh_git.tracking import environment
+from dsh_git.tracking import environment, signatures
 from dsh_git.worker import model_tools
 from dsh_git.worker.calls import Calls
 from dsh_git.worker.channel import Channel
@@ -42,6 +42,7 @@ def _in_background(work: Callable[..., object], *args: object) -> threading.Thre
 
 def serve() -> None:
     channel, tracking = Channel(), queue.SimpleQueue[Object | None]()
+    signatures.start_helper()
     progress.listeners.append(channel.still_working)
     mailbox = running.mailbox(default_home(), os.getpid())
     with files.locked(mailbox / "alive.lock"):

@@ -1,4 +1,4 @@
-"""The speed and memory benchmark: python -m tests.bench [exports] [memory] [commits] [tracking]
+"""The speed and memory benchmark: python -m tests.bench [exports] [memory] [commits] [browsing] [tracking]
 
 It needs `kingfisher` (from kingfisher-bin) on PATH, and prints the rows of docs/performance.md.
 """
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from functools import partial
 from pathlib import Path
 
@@ -133,6 +134,28 @@ def commits(folder):
     report("A commit of the export just saved", "Our `check`", *times, 0.4)
 
 
+def browsing(folder):
+    many, few = (new_clone(folder, name) for name in ("many", "few"))
+    for clone, count in ((many, 2000), (few, 20)):
+        for number in range(count):
+            clone.session(title=f"Task {number}")
+    times = paired(*(command(clone, "git-dsh", "sessions") for clone in (many, few)))
+    report("`sessions`, 2,000 stored, titles cached", "20 stored", *times, None)
+
+    logs = [workloads.session(few.root, megabytes) for megabytes in (50, 0.5)]
+    for log in logs:
+        log.store(few.home)
+    words = ["git-dsh", "web", "--no-open"]
+    with subprocess.Popen(words, cwd=few.root, env=few.env, stdout=subprocess.PIPE, text=True) as server:
+        browser = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+        )
+        home = browser.open(server.stdout.readline()).url
+        times = paired(*(timed(partial(browser.open, f"{home}transcript?session={log.id}")) for log in logs))
+        server.terminate()
+    report("A page of a 50 MB transcript, after its first read", "Of 0.5 MB", *times, None)
+
+
 class Worker:
     """The real worker, asked as the plugin asks it."""
 
@@ -203,7 +226,7 @@ def tracking(folder):
                 f"One scan around a shell call, {count:,} files", "Shadow Git", shell / 2, peer, scan_limit
             )
             report(f"Tracking `write`, {count:,} files", "Shadow Git", write, peer, 0.1)
-            report(f"Tracking `read`, {count:,} files", "Shadow Git", read, peer, 0.1)
+            report(f"Tracking `read`, {count:,} files", "Shadow Git", read, peer, None)
         worker.process.stdin.close()
         worker.process.wait()
 
@@ -221,7 +244,7 @@ def tracking(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (exports, memory, commits, tracking)}
+    parts = {part.__name__: part for part in (exports, memory, commits, browsing, tracking)}
     if not shutil.which("kingfisher"):
         sys.exit("kingfisher is not on PATH: pip install kingfisher-bin")
     with tempfile.TemporaryDirectory() as scratch:

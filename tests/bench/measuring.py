@@ -45,8 +45,8 @@ def peak_megabytes(clone, *words):
 
 def report(work, peer, ours, theirs, limit, unit="s"):
     ratio = ours / theirs
-    verdict = "met" if ratio <= limit else "missed"
+    verdict = "None" if limit is None else f"{limit}, {'met' if ratio <= limit else 'missed'}"
     print(
-        f"| {work} | {peer} | {ours:.3g} {unit} | {theirs:.3g} {unit} | {ratio:.2g} | {limit}, {verdict} |",
+        f"| {work} | {peer} | {ours:.3g} {unit} | {theirs:.3g} {unit} | {ratio:.2g} | {verdict} |",
         flush=True,
     )

@@ -13,4 +13,5 @@ from dsh_git.redaction.redactor import Rules, mask
 for module in pkgutil.iter_modules(dsh_git.cli.__path__, "dsh_git.cli."):
     importlib.import_module(module.name)
 providers.warm_up().result()
-mask("compiles every rule", Rules())
+mask("compiles the rules", Rules())
+providers._thread.cache_clear()  # A thread does not survive a fork.
