@@ -1,6 +1,6 @@
 """Fuzzes one of our readers: python -m tests.bench.fuzz export|log|journal [libFuzzer options]
 
-It needs atheris. Any exception but our own errors is a finding, and belongs in tests/test_fuzz_findings.py.
+It needs atheris. Any exception but our own errors is a finding, and needs a test of its own.
 """
 
 import io
