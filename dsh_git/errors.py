@@ -32,6 +32,13 @@ class InterruptedWorkError(DshGitError):
     status = 1
 
 
+class DamagedFileError(DshGitError):
+    """One of our own records cannot be read."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged", hint="restore it from a backup, or move it away")
+
+
 def explain(error: Exception) -> DshGitError:
     """Turn any failure into one that is safe to show."""
     if isinstance(error, DshGitError):

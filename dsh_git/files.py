@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dsh_git import jsontext, progress
-from dsh_git.errors import DshGitError
+from dsh_git.errors import DamagedFileError, DshGitError
 from dsh_git.jsontext import Object
 
 _LOCK_SECONDS = 120
@@ -107,7 +107,7 @@ def read_record(path: Path, version: int = 1) -> Object | None:
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise DshGitError(f"{path} is damaged", hint="restore it from a backup, or move it away") from None
+        raise DamagedFileError(path) from None
     if found != version:
         raise DshGitError(f"{path} was written by a newer dsh-git", hint="upgrade dsh-git")
     return record

@@ -1,13 +1,9 @@
-"""What a session did: its journal, its net effect by resource, and its patch."""
+"""What a session did: its journal, and its net effect by resource."""
 
-import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from dsh_git.actions.journals import Found
-from dsh_git.git import merging
 from dsh_git.jsontext import Object
-from dsh_git.redaction.redactor import Rules, mask
 from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.selection import Selection, path_of
 from dsh_git.tracking import processes, resources, workspace
@@ -157,87 +153,3 @@ def _present(found: Found, entry: Entry, disk: Disk) -> str:
     if state == before:
         return "as before the session"
     return "deleted since" if state == ABSENT else "changed since"
-
-
-def _git_mode(state: State) -> bytes:
-    return b"120000" if state.kind == "link" else b"100755" if state.mode & 0o100 else b"100644"
-
-
-def _quoted(prefix: bytes, path: str) -> bytes:
-    name = prefix + os.fsencode(path)
-    escaped = b"".join(b"\\%03o" % byte if byte < 32 or byte in b'"\\' else bytes([byte]) for byte in name)
-    return name if escaped == name else b'"%b"' % escaped
-
-
-def _file_patch(change: Change, hunks: bytes | None, note: str = "") -> bytes:
-    old, new = _quoted(b"a/", change.path), _quoted(b"b/", change.path)
-    lines = [b"diff --git %b %b" % (old, new)]
-    if not change.before.is_stored:
-        old, lines = b"/dev/null", [*lines, b"new file mode " + _git_mode(change.after)]
-    elif not change.after.is_stored:
-        new, lines = b"/dev/null", [*lines, b"deleted file mode " + _git_mode(change.before)]
-    elif _git_mode(change.before) != _git_mode(change.after):
-        lines += [b"old mode " + _git_mode(change.before), b"new mode " + _git_mode(change.after)]
-    if hunks is None:
-        lines.append(note.encode() or b"Binary files %b and %b differ" % (old, new))
-    elif hunks:
-        lines += [b"--- " + old, b"+++ " + new, hunks.removesuffix(b"\n")]
-    return b"\n".join([*lines, b""])
-
-
-def _patches(found: Found, selection: Selection) -> Iterator[tuple[Entry, bytes, list[bytes]]]:
-    """Each run of the session's edits to a file, its patch, and the whole texts that it was cut from."""
-    chosen = [
-        entry for entry in selection.choose(found.history.entries) if entry.certain or selection.names(entry)
-    ]
-    if found.shared is not None:
-        keys = {entry.key for entry in chosen}
-        for one in found.shared:
-            if (
-                one.entry.key in keys
-                and (change := one.entry.resource.change)
-                and (one.patch is not None or one.withheld)
-            ):
-                yield one.entry, _file_patch(change, one.patch, f"Contents not shared: {one.withheld}"), []
-        return
-    runs: dict[str, list[tuple[Entry, Change]]] = {}
-    for entry in chosen:
-        if change := entry.resource.change:
-            run = runs.setdefault(change.path, [])
-            if run and run[-1][1].after == change.before:
-                change = Change(change.path, run.pop()[1].before, change.after)
-            run.append((entry, change))
-    with workspace.opened(found.project.repo, found.project.policy) as opened:
-        disk = Disk(opened)
-        for entry, change in (pair for _, run in sorted(runs.items()) for pair in run):
-            states = (change.before, change.after)
-            if change.before != change.after and {state.kind for state in states} - {
-                "absent",
-                "directory",
-            } <= {"file", "link"}:
-                if any(state.is_stored for state in states):
-                    sides = [disk.data(change.path, state) if state.is_stored else b"" for state in states]
-                    is_text = not any(map(merging.is_binary, sides))
-                    yield (
-                        entry,
-                        _file_patch(change, merging.hunks(*sides) if is_text else None),
-                        sides if is_text else [],
-                    )
-
-
-@dataclass(frozen=True)
-class FilePatch:
-    path: str
-    patch: str
-
-
-def diff(found: Found, selection: Selection, rules: Rules) -> list[FilePatch]:
-    """Redacted, like all our output. The whole files are read too, since a hunk can lack a secret's name."""
-    patches = list(_patches(found, selection))
-    context = [side.decode(errors="replace") for _, _, sides in patches for side in sides]
-    texts = (
-        mask([[patch.decode(errors="surrogateescape") for _, patch, _ in patches], context], rules)[0]
-        if patches
-        else []
-    )
-    return [FilePatch(path_of(entry), text) for (entry, _, _), text in zip(patches, texts, strict=True)]

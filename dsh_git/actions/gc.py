@@ -17,7 +17,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.rollback import intent as intents
 from dsh_git.rollback.disk import held_path
 from dsh_git.rollback.intent import Intent
-from dsh_git.tracking import snapshot, workspace
+from dsh_git.tracking import database, snapshot, workspace
 from dsh_git.tracking.journal import Journal
 from dsh_git.tracking.workspace import Workspace
 
@@ -115,7 +115,7 @@ def collect(project: Project, *, dry_run: bool, spare: str = "") -> Collected:
     """Drop what nothing refers to, then the oldest journals and rollbacks until the store fits."""
     private_dir, limit = project.repo.private_dir, project.policy.max_store_size
     result = Collected(before := disk_use(private_dir), before, limit)
-    if not (private_dir / "store.db").exists():
+    if not database.path_in(private_dir).exists():
         return result
     with workspace.opened(project.repo, project.policy) as opened:
         if not dry_run:

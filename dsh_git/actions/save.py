@@ -254,7 +254,7 @@ class _Saver:
                 return self._commit(writer, writer.blob_from_file(temporary), journal)
         finally:
             with suppress(OSError):
-                path.parent.rmdir()
+                path.parent.rmdir()  # Only if a failed save has left it empty.
 
     def _commit(self, writer: writing.Writer, blob: str, journal: Object | None) -> bool:
         last, tree = self._last, {self._name: blob}

@@ -15,7 +15,7 @@ from dsh_git.actions.project import Project
 from dsh_git.config import POLICY_FILE
 from dsh_git.errors import DshGitError, explain
 from dsh_git.redaction.redactor import mask
-from dsh_git.tracking import processes, workspace
+from dsh_git.tracking import database, processes, workspace
 from dsh_git.tracking.journal import Entry, Journal, Resource
 from dsh_git.tracking.recorder import UNENDED, Call, Recorder, running
 from dsh_git.tracking.snapshot import BudgetError
@@ -73,7 +73,7 @@ def abandon(project: Project, call: Call) -> None:
 
 def unended_calls(project: Project) -> list[dict[str, object]]:
     """Calls that were killed since the last scan, which will record them as gaps."""
-    if not (project.repo.private_dir / "store.db").exists():
+    if not database.path_in(project.repo.private_dir).exists():
         return []
     with workspace.opened(project.repo, project.policy) as opened:
         dead = [one for one in running(opened).values() if not one.is_alive and not one.is_job]
@@ -82,7 +82,7 @@ def unended_calls(project: Project) -> list[dict[str, object]]:
 
 def enforce_budget(project: Project, session: str) -> None:
     limit = project.policy.max_store_size
-    if (project.repo.private_dir / "store.db").stat().st_size > limit:
+    if database.path_in(project.repo.private_dir).stat().st_size > limit:
         if gc.collect(project, dry_run=False, spare=session).after > limit:
             raise BudgetError(
                 f"the private store is over {limits.describe(limit)} (max_store_size), "

@@ -10,7 +10,7 @@ from typing import Literal
 
 from dsh_git import files
 from dsh_git.actions.project import Project
-from dsh_git.errors import DshGitError
+from dsh_git.errors import DamagedFileError, DshGitError
 from dsh_git.host import store
 
 Stage = Literal[
@@ -66,7 +66,7 @@ def _read(path: Path) -> Removal | None:
     try:
         return None if (record := files.read_record(path)) is None else Removal(**record)
     except TypeError:
-        raise DshGitError(f"{path} is damaged", hint="restore it from a backup, or move it away") from None
+        raise DamagedFileError(path) from None
 
 
 def removal_of(project: Project, session: str) -> Removal | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git.actions import changes, journals, track
+from dsh_git.actions import changes, journals, patches, track
 from dsh_git.actions.project import Project
 from dsh_git.cli import options, output
 from dsh_git.cli.output import count, note, say
@@ -143,9 +143,9 @@ def diff_command(
     """Show a session's changes as a patch, with secrets redacted."""
     project = options.project()
     found = journals.find(project, session)
-    patches = changes.diff(found, selection_of(project, turns, since_turn, paths), project.rules)
-    output.document({"session": found.session, "files": patches})
-    for one in () if output.wants_json else patches:
+    files = patches.diff(found, selection_of(project, turns, since_turn, paths), project.rules)
+    output.document({"session": found.session, "files": files})
+    for one in () if output.wants_json else files:
         if sys.stdout.isatty():
             for line in escape(one.patch.replace("\r\n", "\n")).splitlines():
                 click.secho(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from dsh_git import files
-from dsh_git.errors import DshGitError
+from dsh_git.errors import DamagedFileError
 from dsh_git.git.repository import Repository
 from dsh_git.tracking.journal import change_from
 from dsh_git.tracking.states import Change
@@ -55,7 +55,7 @@ def read(path: Path) -> Intent:
         ):
             raise ValueError
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise DshGitError(f"{path} is damaged", hint="restore it from a backup, or move it away") from None
+        raise DamagedFileError(path) from None
     return intent
 
 

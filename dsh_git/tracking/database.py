@@ -30,10 +30,14 @@ COMMIT;
 """
 
 
+def path_in(private_dir: Path) -> Path:
+    return private_dir / "store.db"
+
+
 @contextmanager
 def connect(private_dir: Path) -> Iterator[sqlite3.Connection]:
     """Lock the store and open it. What the caller has not committed when it fails is discarded."""
-    path = private_dir / "store.db"
+    path = path_in(private_dir)
     with files.locked(private_dir / "store.lock"):
         if path.is_symlink():
             raise DshGitError(f"{path} is a symlink", hint="remove it")

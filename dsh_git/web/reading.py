@@ -5,7 +5,17 @@ from contextlib import suppress
 
 from flask import Blueprint, g, render_template, request
 
-from dsh_git.actions import catalog, changes, journals, opening, rollback, sessions, transcript, trash
+from dsh_git.actions import (
+    catalog,
+    changes,
+    journals,
+    opening,
+    patches,
+    rollback,
+    sessions,
+    transcript,
+    trash,
+)
 from dsh_git.actions.project import Project
 from dsh_git.errors import DshGitError
 from dsh_git.rollback.selection import Selection
@@ -56,7 +66,7 @@ def read_transcript() -> str:
         found = journals.private(project, paged.about.id) or journals.shared(project, paged.about.id)
         if found and not thread:
             turns = {message.turn for message in messages if message.role == "user"}
-            diffs = {turn: changes.diff(found, Selection(turns=(turn,)), project.rules) for turn in turns}
+            diffs = {turn: patches.diff(found, Selection(turns=(turn,)), project.rules) for turn in turns}
     return render_template(
         "transcript.html",
         about=paged.about,
