@@ -41,7 +41,7 @@ def _speaks_for_itself(value: str, sensitivity: Sensitivity) -> bool:
 
 def _after(text: bytes, position: int, sensitivity: Sensitivity) -> Iterator[Hit]:
     """On the rest of the line, or standing alone on one of the next few."""
-    line_end = text.find(b"\n", position)
+    line_end = text.find(b"\n", position, position + _REACH)
     for word in _WORD.finditer(text, position, position + _REACH + 200):
         if word.start() > position + _REACH or text.count(b"\n", position, word.start()) > 3:
             return

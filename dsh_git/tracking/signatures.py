@@ -60,6 +60,8 @@ def current(directories: list[Directory]) -> list[bytes | None]:
             found = [*map(_current, directories[:half]), *marshal.loads(marshal.load(helper.stdout))]
             _helpers.append(helper)
             return found
+        with suppress(OSError):
+            helper.stdin.close()
     return [*map(_current, directories)]
 
 
