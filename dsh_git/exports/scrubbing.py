@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dsh_git import progress
 from dsh_git.errors import InvalidDataError
-from dsh_git.exports.document import Export
+from dsh_git.exports.document import DETAILS_VERSION, Export
 from dsh_git.host import formats, streams
 from dsh_git.jsontext import Object
 from dsh_git.redaction.redactor import Redactor, Rules
@@ -137,7 +137,7 @@ def _is_clean(logs: list[EventLog], rules: Rules) -> bool:
 
 def record(export: Export, scrubbed: Scrubbed) -> None:
     """Add what was redacted and dropped to the export's own account of itself."""
-    details = export.head.setdefault("dshGit", {"version": 1})
+    details = export.head.setdefault("dshGit", {"version": DETAILS_VERSION})
     for name, counts in (
         ("redactions", scrubbed.kinds),
         ("leftOut", {"providerData": scrubbed.opaque_dropped}),
