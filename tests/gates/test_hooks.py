@@ -134,16 +134,16 @@ def test_it_lives_with_the_pre_commit_framework(repo, framework, ours_first):
 
 @pytest.mark.parametrize("scope", ["--local", "--global"])
 def test_a_shared_hooks_folder_is_never_edited_and_the_printed_line_works(repo, scope):
-    hook(repo, "../shared-hooks/pre-commit", "touch ../ran")
-    repo.git("config", scope, "core.hooksPath", repo.root.parent / "shared-hooks")
+    hook(repo, "../team-hooks/pre-commit", "touch ../ran")
+    repo.git("config", scope, "core.hooksPath", repo.root.parent / "team-hooks")
 
     result = repo.dsh("install", "--no-host", status=0 if has_config_hooks(repo) else 1)
 
-    assert [path.name for path in (repo.root.parent / "shared-hooks").iterdir()] == ["pre-commit"]
+    assert [path.name for path in (repo.root.parent / "team-hooks").iterdir()] == ["pre-commit"]
     if not has_config_hooks(repo):
         assert "NOT active" in result.out and "NOT active" in repo.dsh("status").out
         line = next(line for line in result.out.splitlines() if 'hook pre-commit "' in line)
-        hook(repo, "../shared-hooks/pre-commit", f"touch ../ran\n{line}")
+        hook(repo, "../team-hooks/pre-commit", f"touch ../ran\n{line}")
     assert_protected(repo)
     assert repo.exists("../ran") and repo.dsh("status", "--json").json["hooks"][0]["active"]
 
