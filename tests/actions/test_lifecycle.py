@@ -112,7 +112,7 @@ def test_a_kill_at_any_durable_write_is_finished_by_the_next_run(repo, command):
     for count in itertools.count(1):
         shutil.rmtree(repo.root.parent)
         shutil.copytree(pristine, repo.root.parent)
-        if repo.dsh(*arguments, fault=("kill", count), status=None).status != KILLED:
+        if (status := repo.dsh(*arguments, fault=("kill", count), status=None).status) != KILLED:
             break
         assert session not in stored_logs(repo.home) or len(stored_logs(repo.home)) == 2
         repo.dsh(*arguments, status=None if command == "restore" else 0)
@@ -126,7 +126,7 @@ def test_a_kill_at_any_durable_write_is_finished_by_the_next_run(repo, command):
         if command == "purge":
             assert holders_of(b"memorable", repo.home, repo.root / ".git/dsh") == []
         assert len(stored_logs(repo.home)) == (0 if command == "purge" else 2)
-    assert count > 15
+    assert count > 15 and status == 0
 
 
 def test_a_loaded_session_is_never_removed(repo):
@@ -216,13 +216,17 @@ def test_work_committed_in_a_nested_repository_or_as_a_mode_stays(repo):
 
 
 def test_a_session_that_went_on_after_a_killed_delete_loses_nothing(repo):
+    went_on = 0
     for count in itertools.count(1):
         log = repo.session()
-        if repo.dsh("delete", log.id, "--yes", fault=("kill", count), status=None).status != KILLED:
+        if (
+            status := repo.dsh("delete", log.id, "--yes", fault=("kill", count), status=None).status
+        ) != KILLED:
             break
         if log.id in stored_logs(repo.home):
+            went_on += 1
             grown = log.user("One more thing").store(repo.home).read_bytes()
             repo.dsh("delete", log.id, "--yes")
             repo.dsh("restore", log.id)
             assert stored_logs(repo.home)[log.id].read_bytes() == grown
-    assert count > 10
+    assert count > 10 and status == 0 and went_on

@@ -1,5 +1,6 @@
 import json
 
+from tests.support.crashes import checkpoint, interrupt
 from tests.support.logs import Log, read_log, stored_logs
 from tests.support.running import KILLED
 from tests.support.secrets import recoverable, token
@@ -79,13 +80,16 @@ def test_an_interrupted_load_never_shows_a_partial_session(repo):
         assert len(visible) == 2 or all("origin" in header for header in visible)
         if status != KILLED:
             break
-    assert count > 8
+    assert count > 8 and status == 0 and len(visible) == 2
 
 
 def test_a_full_disk_leaves_no_folder_in_the_store(repo):
     share(repo, Log().user("Hi"))
+    reset = checkpoint(repo)
+    half_built = interrupt(repo, "load", leaving=lambda: list(repo.home.glob("sessions/*/*/*")), reset=reset)
+    reset()
 
-    assert "No space left" in repo.dsh("load", fault=("full", 8), status=3).err
+    assert "No space left" in repo.dsh("load", fault=("full", half_built), status=3).err
     assert not list(repo.home.glob("sessions/*"))
 
 

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tests.support.crashes import crashes
 from tests.support.logs import Log
 from tests.support.secrets import password, recoverable, token
 
@@ -122,15 +123,19 @@ def test_no_repository_and_no_store_are_named(repo):
 
 
 def test_a_full_disk_leaves_nothing_half_written(repo):
-    repo.session()
-    for count in range(1, 100):
-        result = repo.dsh("save", fault=("full", count), status=None)
-        if result.status == 0:
-            break
-        assert "No space left" in result.err
+    log = repo.session()
+    failures = 0
+
+    for result in crashes(repo, "save", fault="full"):
+        if result.status:
+            failures += 1
+            assert "No space left" in result.err
+        else:  # Only a cache could not be written.
+            assert repo.export()["events"] == log.events
         assert all(path.suffix == ".json" for path in repo.exports())
         repo.dsh("check")
-    assert count > 3
+
+    assert failures >= 3 and repo.export()["events"] == log.events
 
 
 def test_saving_again_repairs_a_conflict_marked_export(repo):

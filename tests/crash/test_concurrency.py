@@ -19,12 +19,16 @@ def test_save_load_tracking_and_gc_at_once_lose_nothing(repo):
     generator.shuffle(jobs)
 
     with ThreadPoolExecutor(5) as pool:
-        list(pool.map(lambda job: repo.dsh(*job[0], fault=job[1], status=None if job[1] else 0), jobs))
+        results = list(
+            pool.map(lambda job: repo.dsh(*job[0], fault=job[1], status=None if job[1] else 0), jobs)
+        )
 
+    assert any(result.broke_at for result in results)
     for log in logs:
         repo.dsh("save", log.id)
     repo.dsh("check", ".dsh-sessions", "--refs")
     repo.git("fsck")
+    assert len(repo.exports()) == 4 and stored_logs(repo.home).keys() > {log.id for log in logs}
     assert all(path.suffix == ".json" for path in repo.exports())
     assert all(read_log(path)[1] for path in stored_logs(repo.home).values())
     assert len(repo.dsh("rollback", "steady", "--yes", "--json").json["steps"]) == 8

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from tests.support.crashes import interrupt, unfinished_rollback
+from tests.support.faults import FSYNC, REPLACE, SQLITE_COMMIT
 from tests.support.running import KILLED
 
 SCRIPT = """sed -i s/one/ONE/ app.py; rm -r dir link; mkdir link new; touch link/x new/y; ln -s app.py dir
@@ -29,12 +31,17 @@ def prepare(repo):
 @pytest.mark.parametrize("fault", ["kill", "full"])
 @pytest.mark.parametrize("settle", ["--continue", "--abort"])
 def test_continue_and_abort_reach_the_exact_tree(repo, fault, settle):
+    reached, settled = set(), 0
     for count in itertools.count(1):
         edited, rolled_back = prepare(repo)
-        if (status := repo.dsh("rollback", "fix", "--yes", fault=(fault, count), status=None).status) == 0:
+        result = repo.dsh("rollback", "fix", "--yes", fault=(fault, count), status=None)
+        if not result.broke_at:
             break
-        assert status == KILLED or fault == "full"
-        if repo.dsh("status", "--json").json["unfinished_rollback"]:
+        reached.add(result.broke_at)
+        assert result.status == KILLED or fault == "full"
+        if unfinished_rollback(repo):
+            settled += 1
+            assert result.status != 0
             assert "interrupted" in repo.dsh("rollback", "fix", "--yes", status=3).err
             # Settling can be interrupted too.
             if repo.dsh("rollback", settle, fault=(fault, count // 2 + 1), status=None).status:
@@ -46,12 +53,19 @@ def test_continue_and_abort_reach_the_exact_tree(repo, fault, settle):
         assert repo.tree() == rolled_back
         repo.dsh("rollback", "--undo", "--yes")
         assert repo.tree() == edited
-    assert count > 25
+    assert result.status == 0 and repo.tree() == rolled_back
+    assert count > 25 and settled and reached >= {FSYNC, REPLACE, SQLITE_COMMIT}
 
 
 def test_an_edit_made_after_the_crash_is_never_overwritten(repo):
-    prepare(repo)
-    repo.dsh("rollback", "fix", "--yes", fault=("kill", 8), status=KILLED)
+    interrupt(
+        repo,
+        "rollback",
+        "fix",
+        "--yes",
+        leaving=lambda: unfinished_rollback(repo),
+        reset=lambda: prepare(repo),
+    )
     repo.write({"app.py": "after the crash"})
 
     assert "app.py" in repo.dsh("rollback", "--continue", status=1).out

@@ -7,11 +7,11 @@ import psutil
 import pytest
 
 from tests.support.clones import Clone
+from tests.support.crashes import interrupt, unfinished_rollback
 from tests.support.hosts import Acp, Sdk, wait_until
 from tests.support.model import Reply, bash, call
 from tests.support.packages import node_package
 from tests.support.programs import require
-from tests.support.running import KILLED
 from tests.support.secrets import recoverable, token
 
 SESSION = "session-aaaaaaaa-1111-4111-8111-000000000002"
@@ -179,11 +179,11 @@ def test_the_hosts_own_variables_are_restored_while_it_runs(newest, repo, model)
 def test_the_worker_finishes_an_interrupted_rollback_when_the_host_starts(newest, repo, model):
     repo.dsh("install")
     repo.agent("fix", "touch a b c d")
-    repo.dsh("rollback", "fix", "--yes", fault=("kill", 8), status=KILLED)
+    interrupt(repo, "rollback", "fix", "--yes", leaving=lambda: unfinished_rollback(repo))
     assert repo.exists("a")
 
     with Sdk(newest, repo, model):
-        wait_until(lambda: not repo.dsh("status", "--json").json["unfinished_rollback"])
+        wait_until(lambda: not unfinished_rollback(repo))
 
     assert not repo.exists("a")
 

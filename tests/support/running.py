@@ -1,7 +1,5 @@
 """Runs `git dsh` in a process of its own, forked from a warm one, and can break it at a durable write."""
 
-import errno
-import itertools
 import json
 import multiprocessing
 import os
@@ -10,6 +8,8 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests.support import faults
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["tests.support.preload"])
@@ -21,6 +21,7 @@ class Result:
     status: int
     out: str
     err: str
+    broke_at: str | None = None
 
     @property
     def text(self):
@@ -31,22 +32,9 @@ class Result:
         return json.loads(self.out)
 
 
-def _break_at(fault, count):
-    """`kill` dies at the count-th durable write. `full` fails that one and every later one."""
-    calls = itertools.count(1)
-
-    def wrap(real):
-        def broken(*args, **kwargs):
-            if next(calls) >= count:
-                if fault == "kill":
-                    os.kill(os.getpid(), signal.SIGKILL)
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            return real(*args, **kwargs)
-
-        return broken
-
-    for name in ("fsync", "replace"):
-        setattr(os, name, wrap(getattr(os, name)))
+def first_break(log):
+    """The point at which a fault first struck, if it did."""
+    return log.read_text().partition("\n")[0] if log.exists() else None
 
 
 def _child(args, cwd, env, folder, fault):
@@ -60,7 +48,7 @@ def _child(args, cwd, env, folder, fault):
         os.dup2(os.open(Path(folder, name), os.O_WRONLY | os.O_CREAT), descriptor)
     sys.argv = ["git-dsh", *args]
     if fault:
-        _break_at(*fault)
+        faults.break_at(*fault, Path(folder, "broken"))
     main()
 
 
@@ -71,5 +59,6 @@ def run_dsh(args, cwd, env, fault=None):
         process.join(300)
         process.kill()
         out, err = (Path(folder, name).read_bytes().decode(errors="replace") for name in ("out", "err"))
+        broke_at = first_break(Path(folder, "broken"))
     assert "Traceback" not in err and "internal error" not in err, err
-    return Result(process.exitcode, out, err)
+    return Result(process.exitcode, out, err, broke_at)
