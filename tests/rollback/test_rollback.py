@@ -344,11 +344,8 @@ def test_a_background_job_is_stopped_and_what_it_wrote_is_uncertain(repo):
     report = roll_back(repo, "fix")
 
     assert report["processes"] and report["uncertain"] == ["by-hand", "by-job"]
-    assert all(
-        row["present"] == "exited"
-        for row in repo.dsh("resources", "fix", "--json").json["resources"]
-        if row["type"] == "process"
-    )
+    resources = repo.dsh("resources", "fix", "--json").json["resources"]
+    assert {row["present"] for row in resources if row["type"] == "process"} == {"exited"}
     roll_back(repo, "fix", "--", "by-job")
     assert [repo.exists(name) for name in ("certain", "by-job", "by-hand")] == [False, False, True]
 
