@@ -9,6 +9,7 @@ from tests.conftest import PROJECT
 from tests.support.logs import Log
 from tests.support.programs import require
 from tests.support.secrets import password, recoverable, token
+from tests.support.versions import CONFIG_HOOKS, git_has
 
 EXPORT = ".dsh-sessions/a.json"
 CLEAN = Log().user("Hello").text()
@@ -25,10 +26,6 @@ def assert_protected(repo, *command, **options):
     repo.git("add", EXPORT)
     repo.run(*(command or ("git", "commit", "-qm", "Share")), **options)
     assert "[REDACTED:github-pat:1]" in repo.git("show", f"HEAD:{EXPORT}")
-
-
-def has_config_hooks(repo):
-    return tuple(map(int, repo.git("version").split()[2].split(".")[:2])) >= (2, 54)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +126,10 @@ def test_it_lives_with_the_pre_commit_framework(repo, framework, ours_first):
     assert_protected(repo)
     assert repo.exists("../ran") and repo.dsh("status", "--json").json["hooks"][0]["active"]
     repo.dsh("uninstall")
-    assert "dsh-git" not in "".join(path.read_text() for path in (repo.root / ".git/hooks").iterdir())
+    hooks = (repo.root / ".git/hooks").iterdir()
+    left = "".join(path.name + path.read_text() for path in hooks if path.suffix != ".sample")
+    # The framework's own hook names the tests' venv, whose path may hold any word.
+    assert "dsh-git" not in (left + repo.read(".git/config")).replace(sys.prefix, "")
 
 
 @pytest.mark.parametrize("scope", ["--local", "--global"])
@@ -137,10 +137,10 @@ def test_a_shared_hooks_folder_is_never_edited_and_the_printed_line_works(repo, 
     hook(repo, "../team-hooks/pre-commit", "touch ../ran")
     repo.git("config", scope, "core.hooksPath", repo.root.parent / "team-hooks")
 
-    result = repo.dsh("install", "--no-host", status=0 if has_config_hooks(repo) else 1)
+    result = repo.dsh("install", "--no-host", status=0 if git_has(CONFIG_HOOKS) else 1)
 
     assert [path.name for path in (repo.root.parent / "team-hooks").iterdir()] == ["pre-commit"]
-    if not has_config_hooks(repo):
+    if not git_has(CONFIG_HOOKS):
         assert "NOT active" in result.out and "NOT active" in repo.dsh("status").out
         line = next(line for line in result.out.splitlines() if 'hook pre-commit "' in line)
         hook(repo, "../team-hooks/pre-commit", f"touch ../ran\n{line}")
@@ -213,11 +213,19 @@ def test_a_commit_without_exports_never_starts_python_or_reads_stored_sessions(r
             f".git/hooks/{name}",
             repo.read(f".git/hooks/{name}").replace(sys.executable, str(repo.root / "../spy")),
         )
-    hook(repo, "../spy", "touch ../started")
+    hook(
+        repo, "../spy", 'for word; do echo "$word"; done | grep -x -e pre-commit -e commit-msg >> ../started'
+    )
 
     repo.commit({"app.py": "x = 1\n"})
 
     assert not repo.exists("../started")
+    repo.commit({EXPORT: CLEAN})
+    assert repo.read("../started").split() == ["pre-commit"]
+    repo.agent(repo.session().id, writes={"app.py": "x = 2\n"})
+    repo.dsh("save")
+    repo.git("commit", "-qm", "The session's change", "app.py")
+    assert repo.read("../started").split() == ["pre-commit", "commit-msg"]
 
 
 def test_pre_push_checks_every_outgoing_version_and_passes_its_input_on(author):
