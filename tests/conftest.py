@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.clones import Clone
 from tests.support.hosts import releases
 from tests.support.model import Model
+from tests.support.versions import CONFIG_HOOKS, git_has
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -17,6 +18,20 @@ settings.load_profile("seeded")
 PROJECT = Path(__file__).parent.parent
 RELEASES = releases()
 IN_CI = bool(os.environ.get("CI"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-new-git", action="store_true", help="fail unless Git has config hooks")
+
+
+def pytest_configure(config):
+    if config.getoption("--require-new-git") and not git_has(CONFIG_HOOKS):
+        raise pytest.UsageError("the git on PATH is too old for config hooks")
+
+
+def pytest_itemcollected(item):
+    if item.path.name in ("test_hooks.py", "test_trust.py"):
+        item.add_marker("new_git")
 
 
 @pytest.fixture(scope="session", autouse=True)

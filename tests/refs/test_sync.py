@@ -7,6 +7,7 @@ from tests.conftest import PROJECT
 from tests.support.clones import Clone
 from tests.support.logs import Log
 from tests.support.secrets import recoverable, token
+from tests.support.versions import REFTABLE, git_has
 
 REMOTE = "../origin.git"
 
@@ -231,15 +232,16 @@ def test_retract_keep_leaves_one_freshly_redacted_save_that_can_grow(author):
     ("init", "then"),
     [
         ("--object-format=sha256", ""),
-        ("--ref-format=reftable", ""),
+        pytest.param("--ref-format=reftable", "", marks=pytest.mark.new_git),
         ("", "git update-index --split-index"),
         ("", "git sparse-checkout set --sparse-index src .dsh-sessions"),
     ],
 )
 def test_every_command_works_where_pygit2_cannot(tmp_path, init, then):
     repo = Clone(tmp_path / "app")
-    if repo.sh(f"git init -q {init}; git init -q --bare {init} ../origin.git", status=None).status:
+    if "reftable" in init and not git_has(REFTABLE):
         pytest.skip("this Git is too old")
+    repo.sh(f"git init -q {init}; git init -q --bare {init} ../origin.git")
     repo.commit({"src/app.py": "one\n\n\ntwo\n", "docs/a": ""})
     repo.sh(f"git remote add origin ../origin.git\n{then}")
     log = repo.session(f"use {token()}")
