@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from dsh_git import limits
+from dsh_git import files, limits
 from dsh_git.errors import DshGitError
+from dsh_git.messages import Reason, either, quote
+from dsh_git.patterns import linear
 
 POLICY_FILE = ".dsh-git.yaml"
 
@@ -25,13 +28,9 @@ class Recipient:
 
 
 @dataclass(frozen=True)
-class Policy:
-    rules: tuple[TeamRule, ...] = ()
-    allow: tuple[str, ...] = field(default=(), repr=False)
-    store: str = "files"
-    subject: str = "Save DSH session {id}"
-    seal: bool = False
-    recipients: tuple[Recipient, ...] = ()
+class TrackingSettings:
+    """The part of the policy that a session must not be able to change for itself."""
+
     tracking: bool = True
     exclude: tuple[str, ...] = ()
     scan_interval: int = 30
@@ -42,9 +41,23 @@ class Policy:
     max_store_size: int = 2 * limits.GIB
 
 
+@dataclass(frozen=True)
+class Policy:
+    """`requested` is what the file asks of tracking. The store decides which of it is in force."""
+
+    rules: tuple[TeamRule, ...] = ()
+    allow: tuple[str, ...] = field(default=(), repr=False)
+    store: str = "files"
+    subject: str = "Save DSH session {id}"
+    seal: bool = False
+    recipients: tuple[Recipient, ...] = ()
+    requested: TrackingSettings = TrackingSettings()
+
+
 class _SettingError(Exception):
-    def __init__(self, node: Any, problem: str) -> None:
-        super().__init__(f"line {node.start_mark.line + 1}: {problem}")
+    def __init__(self, node: Any, code: str, /, **values: object) -> None:
+        super().__init__()
+        self.line, self.reason = node.start_mark.line + 1, Reason(code, **values)
 
 
 # The readers take YAML nodes rather than values. Nodes know their line, and keep a scalar as it
@@ -53,14 +66,14 @@ class _SettingError(Exception):
 
 def _text(node: Any) -> str:
     if node.id != "scalar" or not node.value:
-        raise _SettingError(node, "expected one value")
+        raise _SettingError(node, "policy-expects-value")
     return str(node.value)
 
 
 def _one_of(choices: dict[str, Any]) -> Callable[[Any], Any]:
     def read(node: Any) -> Any:
         if (choice := _text(node).lower()) not in choices:
-            raise _SettingError(node, "expected " + " or ".join(list(choices)[:2]))
+            raise _SettingError(node, "policy-expects-choice", choices=either(list(choices)[:2]))
         return choices[choice]
 
     return read
@@ -68,13 +81,13 @@ def _one_of(choices: dict[str, Any]) -> Callable[[Any], Any]:
 
 def _count(node: Any) -> int:
     if not re.fullmatch(r"\d{1,15}|\d{1,3}([_,]\d{3}){1,4}", text := _text(node)):
-        raise _SettingError(node, "expected a whole number")
+        raise _SettingError(node, "policy-expects-number")
     return int(re.sub("[_,]", "", text))
 
 
 def _size(node: Any) -> int:
     if not (match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmg])i?)?b?", _text(node).lower())):
-        raise _SettingError(node, "expected a size such as 64 MiB")
+        raise _SettingError(node, "policy-expects-size")
     return int(float(match[1]) * 1024 ** " kmg".index(match[2] or " "))
 
 
@@ -92,37 +105,35 @@ def _list_of(read_item: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]
 
 def _mapping(node: Any, readers: dict[str, Callable[[Any], Any]], *, complete: bool) -> dict[str, Any]:
     if node.id != "mapping":
-        raise _SettingError(node, "expected `key: value` lines")
+        raise _SettingError(node, "policy-expects-mapping")
     values = {}
     for key, value in node.value:
         name = _text(key)
         if name not in readers:
-            raise _SettingError(key, f"unknown key `{name[:40]}` (known: {', '.join(readers)})")
+            raise _SettingError(key, "policy-unknown-key", key=name[:40], known=", ".join(readers))
         if name in values:
-            raise _SettingError(key, f"`{name}` is given twice")
+            raise _SettingError(key, "policy-repeated-key", key=name)
         values[name] = readers[name](value)
     if complete and (missing := readers.keys() - values.keys()):
-        raise _SettingError(node, f"`{min(missing)}` is missing")
+        raise _SettingError(node, "policy-missing-key", key=min(missing))
     return values
 
 
 def _kind(node: Any) -> str:
     if not re.fullmatch(r"[a-z]{1,24}(-[a-z]{1,24}){0,7}", kind := _text(node).lower()):
-        raise _SettingError(node, "a kind is lower-case words joined by `-`, such as acme-token")
+        raise _SettingError(node, "policy-expects-kind")
     return kind
 
 
 def _pattern(node: Any) -> str:
-    from dsh_git.patterns import linear
-
     try:
         matches_nothing = linear(pattern := _text(node), utf8=True).search(b"")
     except ValueError as error:
-        raise _SettingError(node, f"not an RE2 pattern ({error})") from None
+        raise _SettingError(node, "policy-invalid-pattern", complaint=error) from None
     if matches_nothing:
-        raise _SettingError(node, "the pattern matches empty text")
+        raise _SettingError(node, "policy-empty-pattern")
     if "\b" in pattern:
-        raise _SettingError(node, r"in double quotes \b is a backspace; put the pattern in single quotes")
+        raise _SettingError(node, "policy-backspace")
     return pattern
 
 
@@ -154,34 +165,37 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def parse_policy(data: bytes, source: str = POLICY_FILE) -> Policy:
+@lru_cache(maxsize=8)  # The worker reads the file around every call.
+def parse_policy(data: bytes, source: str | Reason = POLICY_FILE) -> Policy:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    hint = "correct that line; the settings page of dsh-git's manual describes each key"
+    def refuse(reason: Reason, line: int | None) -> DshGitError:
+        place = Reason("file-and-line", file=source, line=line) if line else source
+        return DshGitError(reason.at(place)).with_hint(Reason("correct-the-policy"))
+
     if len(data) > limits.POLICY_BYTES:
-        raise DshGitError(f"{source} is larger than {limits.describe(limits.POLICY_BYTES)}")
+        raise DshGitError("policy-too-large", file=source, limit=limits.describe(limits.POLICY_BYTES))
     try:
         root = YAML(typ="safe", pure=True).compose(data)
         settings = {} if root is None or _is_empty(root) else _mapping(root, _SETTINGS, complete=False)
     except _SettingError as error:
-        raise DshGitError(f"{source}, {error}", hint=hint) from None
+        raise refuse(error.reason, error.line) from None
     except RecursionError:
-        raise DshGitError(f"{source} is nested too deeply", hint=hint) from None
+        raise DshGitError("policy-too-deep", file=source).with_hint(Reason("correct-the-policy")) from None
     except YAMLError as error:
         # The library's own message quotes the line, which may hold an allowed value.
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or "not UTF-8 or UTF-16 text"
-        raise DshGitError(
-            f"{source}{f', line {mark.line + 1}' if mark else ''}: {problem}", hint=hint
-        ) from None
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        reason = Reason("policy-not-yaml", complaint=quote(problem)) if problem else Reason("policy-not-text")
+        raise refuse(reason, mark.line + 1 if mark else None) from None
     settings.pop("version", None)
-    return Policy(**settings)
+    requested = {key.name: settings.pop(key.name) for key in fields(TrackingSettings) if key.name in settings}
+    return Policy(**settings, requested=TrackingSettings(**requested))
 
 
 def read_policy(root: Path) -> Policy:
     try:
-        with open(root / POLICY_FILE, "rb") as file:
+        with files.open_regular(root / POLICY_FILE) as file:
             return parse_policy(file.read(limits.POLICY_BYTES + 1))
     except FileNotFoundError:
         return Policy()

@@ -1,19 +1,50 @@
-"""Errors that a user can act on. Their text never quotes session content, which may hold a secret."""
+"""Errors that a user can act on. They never quote session content, which may hold a secret."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
+
+from dsh_git.messages import Reason, quote
 
 
 class DshGitError(Exception):
-    """The command could not run. `changed` says what it had already done, if anything."""
+    """The command could not run. Its arguments are those of a `Reason`, or a reason itself."""
 
     status = 3
 
-    def __init__(self, message: str, *, hint: str = "", changed: str = "") -> None:
-        super().__init__(message)
-        self.message = message
-        self.hint = hint
+    def __init__(self, code: str | Reason, /, **values: object) -> None:
+        super().__init__()
+        self.reason = code if isinstance(code, Reason) else Reason(code, **values)
+        self.changed: Reason | None = None  # What the command had already done.
+        self.line: int | None = None
+        self._hint: Reason | None = None
+
+    @property
+    def hint(self) -> Reason | None:
+        return self._hint or self.reason.hint
+
+    def with_hint(self, hint: Reason | None) -> Self:
+        self._hint = hint
+        return self
+
+    def after(self, changed: Reason) -> Self:
         self.changed = changed
+        return self
+
+    def at_line(self, line: int) -> Self:
+        self.line, self.reason = line, self.reason.at(Reason("line", line=line))
+        return self
+
+    def within(self, place: object) -> Self:
+        """Name the file or ref, ahead of any place inside it."""
+        inner = self.reason.place
+        self.reason = self.reason.at(place if inner is None else Reason("place", outer=place, inner=inner))
+        return self
+
+    def __str__(self) -> str:
+        return str(self.reason)
 
 
 class UsageError(DshGitError):
@@ -32,27 +63,27 @@ class InterruptedWorkError(DshGitError):
     status = 1
 
 
-class DamagedFileError(DshGitError):
-    """One of our own records cannot be read."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} is damaged", hint="restore it from a backup, or move it away")
-
-
 def explain(error: Exception) -> DshGitError:
     """Turn any failure into one that is safe to show."""
     if isinstance(error, DshGitError):
         return error
     if isinstance(error, OSError) and error.strerror:
-        path = error.filename2 or error.filename
-        return DshGitError(f"{path}: {error.strerror}" if path else error.strerror)
+        reason = Reason("system-error", text=quote(error.strerror))
+        return DshGitError(reason.at(error.filename2 or error.filename))
     if isinstance(error, MemoryError):
-        return DshGitError("out of memory")
+        return DshGitError("out-of-memory")
     # A foreign exception's own message may quote the data that caused it.
     frames = traceback.extract_tb(error.__traceback__)[-3:]
-    place = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
-    return DshGitError(
-        f"internal error ({type(error).__name__} at {place})",
-        changed="The command may have stopped part-way.",
-        hint="run `git dsh status`, and report this line as a bug",
+    trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    return DshGitError("internal-error", kind=type(error).__name__, trail=trail).after(
+        Reason("maybe-stopped")
     )
+
+
+@contextmanager
+def changing(stopped: Reason) -> Iterator[None]:
+    """Mark work that changes things, so that a failure inside it says `stopped` and gives its hint."""
+    try:
+        yield
+    except (OSError, DshGitError) as error:
+        raise InterruptedWorkError(explain(error).reason).after(stopped).with_hint(stopped.hint) from None

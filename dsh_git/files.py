@@ -1,18 +1,19 @@
 """Durable writes and path guards. Every write that must survive a crash goes through here."""
 
 import hashlib
-import json
 import os
 import re
+import stat
 import sys
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO, Literal
 
-from dsh_git import jsontext, progress
-from dsh_git.errors import DamagedFileError, DshGitError
-from dsh_git.jsontext import Object
+from dsh_git import progress
+from dsh_git.errors import DshGitError
+from dsh_git.messages import Reason
 
 _LOCK_SECONDS = 120
 _GIT_DIRECTORY = re.compile(r"(\.git|git~\d+)[. ]*(:.*)?", re.DOTALL)
@@ -94,23 +95,11 @@ def remove_leftovers(path: Path) -> None:
         remove(leftover)
 
 
-def write_record(path: Path, record: Object, version: int = 1) -> None:
-    """Store one of our own small JSON files, with the version of its format."""
-    make_directory(path.parent)
-    write(path, [jsontext.dump({"version": version, **record}), b"\n"])
-
-
-def read_record(path: Path, version: int = 1) -> Object | None:
-    try:
-        record: Object = json.loads(path.read_bytes())
-        found = record.pop("version")
-    except FileNotFoundError:
-        return None
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise DamagedFileError(path) from None
-    if found != version:
-        raise DshGitError(f"{path} was written by a newer dsh-git", hint="upgrade dsh-git")
-    return record
+def open_regular(path: Path, mode: Literal["rb", "r+b"] = "rb") -> BinaryIO:
+    """Open a file that someone else may have replaced by a pipe or a device, which would never end."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise DshGitError(Reason("not-a-regular-file").at(path))
+    return open(path, mode)
 
 
 @contextmanager
@@ -125,13 +114,23 @@ def locked(path: Path) -> Iterator[None]:
             lock.acquire(timeout=1, poll_interval=0.01)
             break
         except Timeout:
-            progress.report("Waiting for another dsh-git process")
+            progress.report("waiting-for-lock")
     else:
-        raise DshGitError(f"another dsh-git process holds {path}", hint="try again when it has finished")
+        raise DshGitError("lock-held", path=path)
     try:
         yield
     finally:
         lock.release()
+
+
+def is_locked(path: Path) -> bool:
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(path, timeout=0):
+            return False
+    except Timeout:
+        return True
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:
@@ -151,14 +150,14 @@ def is_git_directory(name: str) -> bool:
     return any(_GIT_DIRECTORY.fullmatch(part) for part in name.casefold().split("\\"))
 
 
-def escape_reason(path: str) -> str | None:
+def escape_reason(path: str) -> Reason | None:
     """Why a `/`-separated path may not be written inside a worktree, judging by its spelling alone."""
     parts = path.split("/")
     if "\0" in path or any(part in ("", ".", "..") for part in parts):
-        return "leaves the worktree"
+        return Reason("leaves-worktree")
     if os.name == "nt" and re.search(r"[\\:]", path):
-        return "leaves the worktree"
-    return "enters .git" if any(map(is_git_directory, parts)) else None
+        return Reason("leaves-worktree")
+    return Reason("enters-git") if any(map(is_git_directory, parts)) else None
 
 
 def parents(path: str) -> list[str]:

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from dsh_git import limits
+from dsh_git.messages import Reason
 
 Json = Any
 Object = dict[str, Any]
@@ -13,25 +14,29 @@ Object = dict[str, Any]
 class StrictJsonError(ValueError):
     """Text that lenient parsers accept and we do not."""
 
+    def __init__(self, reason: Reason) -> None:
+        super().__init__()
+        self.reason = reason
+
 
 def _unique_keys(pairs: list[tuple[str, Json]]) -> Object:
     # Every parser drops the first of two equal keys, so its value would never be scanned.
     value = dict(pairs)
     if len(value) != len(pairs):
-        raise StrictJsonError("an object has a duplicate key")
+        raise StrictJsonError(Reason("duplicate-key"))
     return value
 
 
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
-        raise StrictJsonError("a number is not finite")
+        raise StrictJsonError(Reason("number-not-finite"))
     return number
 
 
 strict = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_finite)
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
-TOO_DEEP = f"values are nested more than {limits.NESTING} levels deep"
+TOO_DEEP = Reason("nested-too-deeply", levels=limits.NESTING)
 
 
 def require_shallow(value: Json, text: str) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-Listener = Callable[[str], None]
+from dsh_git.messages import Reason
+
+Listener = Callable[[Reason], None]
 listeners: list[Listener] = []
 
 
-def report(activity: str) -> None:
+def report(code: str, /, **values: object) -> None:
     for listener in listeners:
-        listener(activity)
+        listener(Reason(code, **values))

@@ -28,7 +28,7 @@ pre-commit)
         --diff-filter=d -- "$folder" "$folder/**" && exit 0
     ;;
 commit-msg)
-    saved="${0%/*}/@PRIVATE@/uncommitted.txt"
+    saved="${0%/*}/@UNCOMMITTED@"
     [ -s "$saved" ] || exit 0
     git -c core.quotePath=false diff --cached --name-only --no-renames |
         grep -qxFf "$saved" || exit 0

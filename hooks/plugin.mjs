@@ -16,6 +16,11 @@ const attempt = (work) => {
     return undefined
   }
 }
+// As the worker reports a failure: `error` is for the model, and `reason` for dsh-git's catalogue to word.
+const failure = (code, detail) => ({
+  error: `dsh-git is not available (${code})`,
+  reason: { code, values: { detail: String(detail ?? '') } },
+})
 
 // One JSON object a line, both ways. A working worker says so, so only silence counts as a hang.
 class Worker {
@@ -32,18 +37,18 @@ class Worker {
   #start() {
     const [file, ...args] = this.settings.command
     const child = spawn(file, args, { stdio: ['pipe', 'pipe', 'inherit'], windowsHide: true })
-    child.on('error', (error) => this.#fail(child, `the worker could not start (${error.code})`))
-    child.on('close', (code, signal) => this.#fail(child, `the worker exited (${code ?? signal})`))
+    child.on('error', (error) => this.#fail(child, 'worker-not-started', error.code))
+    child.on('close', (code, signal) => this.#fail(child, 'worker-exited', code ?? signal))
     child.stdin.on('error', () => {})
     createInterface({ input: child.stdout }).on('line', (line) => attempt(() => this.#receive(child, JSON.parse(line))))
     return child
   }
 
-  #fail(child, error) {
+  #fail(child, code, detail) {
     if (this.#child !== child) return
     this.#child = undefined
     child.kill('SIGKILL')
-    for (const { settle } of [...this.#waiting.values()]) settle({ error })
+    for (const { settle } of [...this.#waiting.values()]) settle(failure(code, detail))
   }
 
   #receive(child, message) {
@@ -58,14 +63,14 @@ class Worker {
 
   // Always resolves.
   ask(request, silenceMs = this.settings.silenceMs) {
-    if (Date.now() < this.#restingUntil) return Promise.resolve({ error: 'the worker hung a moment ago' })
+    if (Date.now() < this.#restingUntil) return Promise.resolve(failure('worker-resting'))
     return new Promise((resolve) => {
       const child = (this.#child ??= this.#start())
       const id = ++this.#serial
       const line = JSON.stringify({ id, ...request }) + '\n'
       const timer = setTimeout(() => {
         this.#restingUntil = Date.now() + this.settings.restMs
-        this.#fail(child, 'the worker hung')
+        this.#fail(child, 'worker-hung')
       }, silenceMs)
       const settle = (reply) => {
         clearTimeout(timer)
@@ -74,7 +79,7 @@ class Worker {
       }
       this.#waiting.set(id, { timer, settle })
       child.stdin.write(line)
-    }).catch((error) => ({ error: `the worker could not be asked (${error?.code ?? error?.name})` }))
+    }).catch((error) => failure('worker-not-asked', error?.code ?? error?.name))
   }
 
   stop() {
@@ -164,9 +169,9 @@ export function apply(ctx) {
   const about = (exec) => ({ ...who(exec.agent), tool: exec.name, call: exec.callId, args: exec.arguments })
 
   async function track(op, facts) {
-    const { error } = await worker.ask({ op, ...facts, environment: process.env })
-    if (!error) return
-    const gap = { version: 1, session: facts.session, cwd: facts.cwd, turn: facts.turn, tool: facts.tool, reason: error }
+    const { reason } = await worker.ask({ op, ...facts, environment: process.env })
+    if (!reason) return
+    const gap = { version: 1, session: facts.session, cwd: facts.cwd, turn: facts.turn, tool: facts.tool, reason }
     attempt(() => appendFileSync(beside('gaps.jsonl'), JSON.stringify(gap) + '\n', { mode: 0o600 }))
   }
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dsh_git.config import Policy, TeamRule, parse_policy
+from dsh_git.config import Policy, TeamRule, TrackingSettings, parse_policy
 from dsh_git.errors import DshGitError
 
 TEXT = (
@@ -8,7 +8,10 @@ TEXT = (
     "1e10]\nseal: yes\nmax_file_size: 1.5 MB\nexclude:\n"
 )
 EXPECTED = Policy(
-    rules=(TeamRule("acme", r"acme_\d+"),), allow=("0123", "1e10"), seal=True, max_file_size=1572864
+    rules=(TeamRule("acme", r"acme_\d+"),),
+    allow=("0123", "1e10"),
+    seal=True,
+    requested=TrackingSettings(max_file_size=1572864),
 )
 
 

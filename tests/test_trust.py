@@ -282,7 +282,7 @@ def test_a_planted_notice_never_reaches_the_model(repo, before_a_rollback):
     with worker(repo) as ask:
         notice = ask("step").get("notice") or ""
 
-    assert "Planted" not in notice and ("rolled back" in notice) == before_a_rollback
+    assert "Planted" not in notice and ("changes to: made" in notice) == before_a_rollback
 
 
 def test_forged_recipients_do_not_let_the_model_seal_for_a_new_key(repo):

@@ -123,8 +123,9 @@ def test_a_fetched_journal_is_listed_shown_and_applied(old):
     old.session(id="s1")
     old.agent(
         "s1",
-        "sed -i s/one/ONE/ app.py; chmod +x app.py; git rm -q gone.py; git mv a.py b.py; "
-        "mkdir lib; echo new > lib/new.py; ln -s app.py link; git add -A; echo mine > untracked",
+        "sed -i s/one/ONE/ app.py; git rm -q gone.py; git mv a.py b.py; "
+        "mkdir lib; echo new > lib/new.py; chmod +x lib/new.py; "
+        "ln -s app.py link; git add -A; echo mine > untracked",
     )
     old.sh("git dsh save; git dsh push; rm -r untracked .dsh-sessions")
     teammate.dsh("fetch")

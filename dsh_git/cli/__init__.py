@@ -1,1 +1,1 @@
-"""The command line: parse, call an action, present."""
+"""The command line: parse, call a feature, present."""

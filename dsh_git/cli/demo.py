@@ -10,15 +10,14 @@ from pathlib import Path
 
 import click
 
-from dsh_git import shipped
-from dsh_git.actions.project import Project
+from dsh_git import git, shipped
 from dsh_git.cli import options, output, web
 from dsh_git.cli.output import say
 from dsh_git.errors import DshGitError
-from dsh_git.git import command as git
-from dsh_git.host import sample
-from dsh_git.host.store import Store
+from dsh_git.host import LogStore, sample
 from dsh_git.jsontext import Object
+from dsh_git.messages import _
+from dsh_git.project import Project
 
 _SESSION = "session-0d5e55a1-7c3b-4e0f-9b1d-5e6a4f2a9c1e"
 _CLIENT = """import urllib.request
@@ -76,7 +75,9 @@ class _Story:
         )
         printed = result.stdout.decode(errors="replace").rstrip()
         if result.returncode != status:
-            raise DshGitError(f"the demo's `{shlex.join(words)}` exited with {result.returncode}:\n{printed}")
+            raise DshGitError(
+                "demo-failed", command=shlex.join(words), status=result.returncode, output=printed
+            )
         if not quietly:
             self.steps.append(
                 {"person": person, "command": shlex.join(words), "status": status, "output": printed}
@@ -105,7 +106,7 @@ def _work(story: _Story, token: str) -> None:
     story.git("author", "add", ".")
     story.git("author", "commit", "-m", "Add a client")
     story.tell(
-        "An author turns dsh-git on. A script stands in for the agent; DSH's own calls need no `track`."
+        _("An author turns dsh-git on. A script stands in for the agent; DSH's own calls need no `track`.")
     )
     story.run("author", "git", "dsh", "install", "--no-host")
     for task in ("retry", "test"):
@@ -127,19 +128,19 @@ def _work(story: _Story, token: str) -> None:
             "Added `test_client.py`.",
         ),
     ]
-    Store(story.folder / "author-dsh").publish(
-        [sample.session(_SESSION, author, "Retry requests that time out", exchanges)], None
+    LogStore(story.folder / "author-dsh").publish(
+        [sample.log(_SESSION, author, "Retry requests that time out", exchanges)], None
     )
 
 
 def _share(story: _Story, token: str) -> None:
-    story.tell("The author pasted a token into the session. Saving removes it.")
+    story.tell(_("The author pasted a token into the session. Saving removes it."))
     story.run("author", "git", "dsh", "save")
     story.git("author", "add", ".dsh-sessions")
     story.git("author", "commit", "-m", "Share the session")
     story.git("author", "push", "origin", "main")
     story.run("author", "git", "dsh", "push")
-    story.tell("An export that still holds the token is rejected, here as in CI.")
+    story.tell(_("An export that still holds the token is rejected, here as in CI."))
     export = next((story.folder / "author" / ".dsh-sessions").iterdir())
     leaky = export.with_name("leaky.json")
     leaky.write_text(
@@ -147,13 +148,13 @@ def _share(story: _Story, token: str) -> None:
     )
     story.run("author", "git", "dsh", "check", status=1)
     leaky.unlink()
-    story.tell("A teammate clones the project, and loads the session into their own DSH.")
+    story.tell(_("A teammate clones the project, and loads the session into their own DSH."))
     story.git("teammate", "clone", "origin.git", "teammate")
     story.run("teammate", "git", "dsh", "load")
 
 
 def _undo(story: _Story) -> None:
-    story.tell("The author edits the same file by hand, then rolls the session back. The hand edit stays.")
+    story.tell(_("The author edits the same file by hand, then rolls the session back. The hand edit stays."))
     client = story.folder / "author" / "client.py"
     client.write_text(client.read_text().replace("A tiny client", "A tiny client, edited by hand"))
     story.run("author", "git", "dsh", "rollback", _SESSION[-8:], "--yes")
@@ -179,7 +180,9 @@ def demo_command(in_browser: bool, no_open: bool) -> None:
         _undo(story)
         if not in_browser:
             output.document({"steps": story.steps})
-            return say("\nThat was all temporary. To start, run `git dsh install` in your own repository.")
+            return say(
+                "\n" + _("That was all temporary. To start, run `git dsh install` in your own repository.")
+            )
         story.run("author", "git", "dsh", "rollback", "--undo", "--yes", quietly=True)
         os.environ.update(story.environment("author"))
         say()

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from dsh_git.actions import check, redact
-from dsh_git.actions.project import Project, rules_for
+from dsh_git import checking, git
 from dsh_git.cli import options, output, reports
 from dsh_git.cli.output import say
+from dsh_git.documents import to_json
 from dsh_git.errors import DshGitError
-from dsh_git.git import repository
+from dsh_git.messages import _
 from dsh_git.terminal import one_line
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -41,21 +41,22 @@ def check_command(
     repository. Exits with 1 if it finds anything.
     """
     output.wants_json |= style == "json"
-    report, here = check.Report(), Path.cwd()
+    report, here = checking.CheckReport(), Path.cwd()
     if paths:
-        check.check_paths(report, paths, check.rules_at(here))
+        checking.check_paths(report, paths, checking.rules_at(here))
     if staged or refs or revision_range is not None or not paths:
-        if (repo := repository.find(here)) is None:
-            raise DshGitError(f"{here} is not in a Git repository", hint="name the files to check")
+        if (repo := git.find(here)) is None:
+            raise DshGitError("not-in-a-repository", path=here)
         if revision_range is not None:
-            check.check_range(report, repo, revision_range)
+            checking.check_range(report, repo, revision_range)
         if refs:
-            policy = check.policy_at(repo, repo.commit_id("HEAD")) if repo.bare else Project(repo).policy
-            check.check_refs(report, repo, rules_for(repo, policy))
+            checking.check_refs(report, repo)
         if staged or not (paths or refs or revision_range is not None):
             project = options.project()
-            (check.check_staged if staged else check.check_worktree)(report, project.repo, project.rules)
-    output.document({"clean": not report.problems, **output.plain(report)})
+            (checking.check_staged if staged else checking.check_worktree)(
+                report, project.repo, project.rules
+            )
+    output.document({"clean": not report.problems, **to_json(report)})
     if style == "sarif" and not output.wants_json:
         output.write_json(reports.sarif(report))
     else:
@@ -64,10 +65,17 @@ def check_command(
     return int(bool(report.problems))
 
 
-def describe_redaction(done: redact.Redacted, verb: str = "redacted") -> str:
-    parts = [f"{verb} {output.counts(done.redactions)}"] if done.redactions else []
-    parts += [f"new name {done.renamed_to}"] if done.renamed_to else []
-    return one_line(f"{done.file}: {'; '.join(filter(None, [*parts, done.note])) or 'clean'}")
+def describe_redaction(done: checking.Redacted, *, dry_run: bool = False) -> str:
+    parts = []
+    if kinds := output.counts(done.redactions):
+        parts.append(
+            _("would redact {kinds}", kinds=kinds) if dry_run else _("redacted {kinds}", kinds=kinds)
+        )
+    if done.renamed_to:
+        parts.append(_("new name {name}", name=done.renamed_to))
+    if done.note:
+        parts.append(str(done.note))
+    return one_line(f"{done.file}: {'; '.join(parts) or _('clean')}")
 
 
 @options.command("redact", ".dsh-sessions", "-n session.json")
@@ -81,9 +89,7 @@ def redact_command(paths: tuple[Path, ...], dry_run: bool, fail_on_change: bool)
 
     A file whose name holds a secret is renamed. The index is not touched, and no repository is needed.
     """
-    found = redact.redact(paths, check.rules_at(Path.cwd()), dry_run=dry_run)
-    status = output.outcomes(
-        found, lambda done: say(describe_redaction(done, "would redact" if dry_run else "redacted"))
-    )
-    has_changed = any(one.result and (one.result.redactions or one.result.renamed_to) for one in found)
+    found = checking.redact(paths, checking.rules_at(Path.cwd()), dry_run=dry_run)
+    status = output.outcomes(found, lambda done: say(describe_redaction(done, dry_run=dry_run)))
+    has_changed = any(done.result and (done.result.redactions or done.result.renamed_to) for done in found)
     return status or int(fail_on_change and has_changed)

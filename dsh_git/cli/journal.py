@@ -1,49 +1,35 @@
 """track, changes, resources and diff."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from dsh_git.actions import changes, journals, patches, track
-from dsh_git.actions.project import Project
+from dsh_git import journal, lifecycle, tracking
 from dsh_git.cli import options, output
-from dsh_git.cli.output import count, note, say
-from dsh_git.errors import UsageError
-from dsh_git.jsontext import Object
-from dsh_git.rollback.selection import Selection
+from dsh_git.cli.output import note, say
+from dsh_git.errors import DshGitError, UsageError, explain
+from dsh_git.journal import ChangeRow, Gap
+from dsh_git.messages import _, ngettext
 from dsh_git.terminal import escape, one_line
 
 
-def selection_of(
-    project: Project, turns: tuple[int, ...], since_turn: int | None, paths: tuple[Path, ...]
-) -> Selection:
-    if turns and since_turn:
-        raise UsageError("give either --turn or --since-turn")
-    return Selection(turns, since_turn, tuple(map(project.repo.relative, paths)))
+def _what(row: ChangeRow) -> str:
+    remarks = [*map(str, row.remarks), _("uncertain") * (not row.certain), _("rolled back") * row.undone]
+    return row.label + (f" ({', '.join(filter(None, remarks))})" if any(remarks) else "")
 
 
-def _what(row: changes.Row) -> str:
-    details = row.details
-    name = (
-        f"{details['from']} -> {row.name}"
-        if "from" in details
-        else row.name + "/" * (row.type == "directory")
+def describe_gap(gap: Gap) -> str:
+    return _("turn {turn}, {tool}: {reason}", turn=gap.turn, tool=gap.tool, reason=gap.reason)
+
+
+def say_gaps(gaps: Sequence[Gap]) -> None:
+    output.listing(
+        _("Gaps in tracking, where changes may be missing:"),
+        list(dict.fromkeys(map(describe_gap, gaps))),
+        most=10,
     )
-    if row.type == "dependency":
-        name += " " + " -> ".join(str(details[key]) for key in ("before", "version") if details.get(key))
-    extras = [
-        f"from {details['url']}" if "url" in details else "",
-        f"pid {details['pid']}" if "pid" in details else "",
-    ]
-    extras += [f"{details.get('scope', '')} scope" if row.type == "environment" else ""]
-    extras += ["uncertain" * (not row.certain), "rolled back" * row.undone]
-    return name + (f" ({', '.join(filter(None, extras))})" if any(extras) else "")
-
-
-def say_gaps(gaps: list[Object]) -> None:
-    lines = [f"turn {gap['turn']}, {gap['tool']}: {gap['reason']}" for gap in gaps]
-    output.listing("Gaps in tracking, where changes may be missing:", list(dict.fromkeys(lines)), most=10)
 
 
 @options.command("track", "fix -- make format", "fix")
@@ -56,102 +42,141 @@ def track_command(session: str, command: tuple[str, ...], dry_run: bool) -> int:
     SESSION is any name. The command's exit status is passed on. With no COMMAND: take the baseline,
     or claim for SESSION what has changed since the last scan.
     """
-    project = options.project()
+    project = (catalog := options.catalog()).project
     if not session.strip():
-        raise UsageError("the session needs a name")
+        raise UsageError("session-needs-a-name")
+    lifecycle.require_not_purged(catalog.session(session))
     if dry_run:
-        track.require_trackable(project, session)
+        tracking.require_trackable(project, session)
         output.document({"session": session, "ran": False})
-        say(f"Would {'run the command as a turn of' if command else 'scan the worktree for'} {session}.")
+        text = (
+            _("Would run the command as a turn of {session}.")
+            if command
+            else _("Would scan the worktree for {session}.")
+        )
+        say(text.format(session=session))
         return 0
-    done = track.track(
+    done = tracking.track(
         project, session, command, Path.cwd(), output=sys.stderr.fileno() if output.wants_json else None
     )
+    try:
+        lifecycle.gc.enforce_budget(project, session)
+    except (DshGitError, OSError) as error:
+        done.warning = done.warning or explain(error).reason
     output.document(done)
-    if command:  # Standard output is the command's.
-        note(f"dsh-git: turn {done.turn} of {session}: {count(len(done.changes), 'change')}")
-    elif done.took_baseline:
-        say(f"Took the baseline of {session}.")
-    else:
-        say(f"Turn {done.turn} of {session}: {count(len(done.changes), 'change')}")
-        for row in done.changes:
-            say(f"  {row.action:<9} {one_line(_what(row))}")
-    if done.warning:
-        note(f"warning: tracking failed: {done.warning}")
+    _say_turn(done, ran_command=bool(command))
     return done.status
 
 
+def _say_turn(done: tracking.TrackedTurn, *, ran_command: bool) -> None:
+    changes = ngettext("{count} change", "{count} changes", len(done.changes))
+    if done.launch_failure:
+        note(f"git dsh track: {done.launch_failure}")
+    if ran_command:  # Standard output is the command's.
+        note(
+            _(
+                "dsh-git: turn {turn} of {session}: {changes}",
+                turn=done.turn,
+                session=done.session,
+                changes=changes,
+            )
+        )
+    elif done.took_baseline:
+        say(_("Took the baseline of {session}.", session=done.session))
+    else:
+        heading = _(
+            "Turn {turn} of {session}: {changes}", turn=done.turn, session=done.session, changes=changes
+        )
+        say(
+            "\n  ".join(
+                [
+                    heading,
+                    *(f"{output.padded(_(row.action), 9)} {one_line(_what(row))}" for row in done.changes),
+                ]
+            )
+        )
+    if done.warning:
+        output.warn(_("tracking failed: {reason}", reason=done.warning))
+
+
 @options.command("changes", "fix", "fix --turn 2")
-@click.argument("session")
+@click.argument("name", metavar="SESSION")
 @options.turn
 @options.since_turn
 @options.paths
 def changes_command(
-    session: str, turns: tuple[int, ...], since_turn: int | None, paths: tuple[Path, ...]
+    name: str, turns: tuple[int, ...], since_turn: int | None, paths: tuple[Path, ...]
 ) -> None:
     """List a session's journal, call by call."""
-    project = options.project()
-    found = journals.find(project, session)
-    rows = changes.journal_rows(found, selection_of(project, turns, since_turn, paths))
+    history = journal.history_of(session := options.session(name))
+    chosen = options.selection(session.project, turns, since_turn, paths).choose(history.entries)
+    rows = journal.change_rows(chosen, history.undone)
     output.document(
-        {
-            "session": found.session,
-            "changes": rows,
-            "gaps": found.gaps,
-            "head_moves": found.history.head_moves,
-        }
+        {"session": history.session, "changes": rows, "gaps": history.gaps, "head_moves": history.head_moves}
     )
     if rows:
         output.table(
-            ("TURN", "TOOL", "TYPE", "ACTION", "WHAT"),
-            [(row.turn, row.tool, row.type, row.action, _what(row)) for row in rows],
+            (_("TURN"), _("TOOL"), _("TYPE"), _("ACTION"), _("WHAT")),
+            [(row.turn, row.tool, _(row.type), _(row.action), _what(row)) for row in rows],
         )
     else:
-        say("No changes.")
-    for move in found.history.head_moves:
-        say(f"HEAD moved from {move['from'][:8]} to {move['to'][:8]} in turn {move['turn']}.")
-    say_gaps(found.gaps)
+        say(_("No changes."))
+    for move in history.head_moves:
+        say(
+            _(
+                "HEAD moved from {start} to {end} in turn {turn}.",
+                start=move.start[:8],
+                end=move.end[:8],
+                turn=move.turn,
+            )
+        )
+    say_gaps(history.gaps)
 
 
 @options.command("resources", "fix")
-@click.argument("session")
-def resources_command(session: str) -> None:
+@click.argument("name", metavar="SESSION")
+def resources_command(name: str) -> None:
     """Show a session's net effect, with owner and present state."""
-    effect = changes.effect(journals.find(options.project(), session))
+    effect = journal.effect(journal.history_of(options.session(name)))
     output.document(effect)
     if effect.resources:
         output.table(
-            ("TYPE", "ACTION", "OWNER", "NOW", "WHAT"),
-            [(row.type, row.action, row.owner, row.present, _what(row)) for row in effect.resources],
+            (_("TYPE"), _("ACTION"), _("OWNER"), _("NOW"), _("WHAT")),
+            [(_(row.type), _(row.action), _(row.owner), row.present, _what(row)) for row in effect.resources],
         )
     else:
-        say("No net changes.")
+        say(_("No net changes."))
     if effect.preexisting is not None:
-        say(f"{count(effect.preexisting, 'preexisting file')} untouched.")
-    output.listing("Not covered:", [f"{path}: {why}" for path, why in effect.uncovered.items()], most=20)
+        say(
+            ngettext(
+                "{count} preexisting file untouched.",
+                "{count} preexisting files untouched.",
+                effect.preexisting,
+            )
+        )
+    output.reasons(_("Not covered:"), effect.uncovered, most=20)
     say_gaps(effect.gaps)
 
 
 @options.command("diff", "fix", "fix --since-turn 3 -- src")
-@click.argument("session")
+@click.argument("name", metavar="SESSION")
 @options.turn
 @options.since_turn
 @options.paths
-def diff_command(
-    session: str, turns: tuple[int, ...], since_turn: int | None, paths: tuple[Path, ...]
-) -> None:
+def diff_command(name: str, turns: tuple[int, ...], since_turn: int | None, paths: tuple[Path, ...]) -> None:
     """Show a session's changes as a patch, with secrets redacted."""
-    project = options.project()
-    found = journals.find(project, session)
-    files = patches.diff(found, selection_of(project, turns, since_turn, paths), project.rules)
-    output.document({"session": found.session, "files": files})
-    for one in () if output.wants_json else files:
+    history = journal.history_of(session := options.session(name))
+    files = journal.diff(
+        history, options.selection(session.project, turns, since_turn, paths), session.project.rules
+    )
+    output.document({"session": history.session, "files": files})
+    for file in () if output.wants_json else files:
         if sys.stdout.isatty():
-            for line in escape(one.patch.replace("\r\n", "\n")).splitlines():
+            for line in escape(file.patch.replace("\r\n", "\n")).splitlines():
                 click.secho(
                     line,
                     fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]),
                     bold=line.startswith("diff"),
                 )
         else:  # Line ends and encodings stay, so that the patch applies.
-            sys.stdout.buffer.write(one.patch.replace("\x1b", "\\x1b").encode(errors="surrogateescape"))
+            sys.stdout.buffer.write(file.patch.replace("\x1b", "\\x1b").encode(errors="surrogateescape"))

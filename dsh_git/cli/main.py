@@ -2,14 +2,17 @@
 
 import gc
 import importlib
+import inspect
 import io
 import os
 import sys
 
 import click
 
+from dsh_git import messages
 from dsh_git.cli import output
-from dsh_git.errors import DshGitError, explain
+from dsh_git.errors import UsageError, explain
+from dsh_git.messages import _
 
 # Group: (module, its commands). A module is imported only when one of its commands runs.
 GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -39,19 +42,23 @@ class _Commands(click.Group):
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        output.translate_help(self, ["git dsh demo", "git dsh save -h"])
+        super().format_help(ctx, formatter)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, modules in GROUPS.items():
-            commands = (self.get_command(ctx, name) for names in modules.values() for name in names)
-            with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{one.name:<10}", one.get_short_help_str(64)) for one in commands if one]
-                )
+            commands = filter(
+                None, (self.get_command(ctx, name) for names in modules.values() for name in names)
+            )
+            helps = {f"{command.name:<10}": _(inspect.cleandoc(command.help or "")) for command in commands}
+            with formatter.section(_(title)):
+                formatter.write_dl([(name, text.partition("\n")[0]) for name, text in helps.items()])
 
 
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExample:\n  git dsh demo\n  git dsh save -h",
 )
 @click.version_option(package_name="dsh-git", prog_name="dsh-git")
 def cli() -> None:
@@ -63,6 +70,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(100_000, 50, 100)  # Parsing makes millions of short-lived objects, and no cycles.
+    if "--json" not in sys.argv:  # That document is in English, and takes click's messages as they come.
+        messages.follow_locale()
     output.show_progress()
     try:
         status = cli.main(prog_name="git dsh", complete_var="_GIT_DSH_COMPLETE", standalone_mode=False)
@@ -70,18 +79,18 @@ def main() -> None:
     except click.ClickException as error:
         output.wants_json = "--json" in sys.argv
         error.show()
-        output.finish_with_error(DshGitError(error.format_message()))
+        output.document({"error": UsageError("usage", text=error.format_message())})
         status = 2
     except (click.Abort, KeyboardInterrupt):
-        output.note("interrupted; `git dsh status` shows anything left unfinished")
+        output.note(_("interrupted; `git dsh status` shows anything left unfinished"))
         status = 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141
     except Exception as error:
         failure = explain(error)
-        output.error(failure, is_final=True)
-        output.finish_with_error(failure)
+        output.error(failure)
+        output.document({"error": failure})
         status = failure.status
     output.clear_progress()
     sys.exit(status or 0)

@@ -1,24 +1,42 @@
-"""What every command shares: --json, --dry-run, --yes and examples."""
+"""What every command shares: --json, --dry-run, --yes, examples, and the names of sessions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
-from dsh_git.actions.project import Project
+from dsh_git import outcomes, sessions
 from dsh_git.cli import output
+from dsh_git.errors import UsageError
+from dsh_git.journal import Selection
+from dsh_git.outcomes import Outcome
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog, Scope, Session
+
+Result = TypeVar("Result")
+
+
+class Command(click.Command):
+    """A command whose help is shown in the user's language, with examples."""
+
+    examples: Sequence[str] = ()
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        output.translate_help(self, self.examples)
+        super().format_help(ctx, formatter)
 
 
 def _set_json(_context: click.Context, _parameter: click.Parameter, value: bool) -> None:
     output.wants_json = value
 
 
-def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], click.Command]:
+def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], Command]:
     """The function returns its exit status, or None for success."""
 
-    def decorate(function: Callable[..., int | None]) -> click.Command:
-        epilog = "\b\nExamples:" + "".join(f"\n  git dsh {name} {example}".rstrip() for example in examples)
-        made = click.command(name, epilog=epilog)(function)
+    def decorate(function: Callable[..., int | None]) -> Command:
+        made = click.command(name, cls=Command)(function)
+        made.examples = [f"git dsh {name} {example}".rstrip() for example in examples]
         about = "Print one JSON document instead of text."
         made.params.append(
             click.Option(["--json"], is_flag=True, expose_value=False, callback=_set_json, help=about)
@@ -43,3 +61,23 @@ paths = click.argument(
 
 def project() -> Project:
     return Project.at(Path.cwd())
+
+
+def catalog() -> Catalog:
+    return Catalog(project(), Path.cwd())
+
+
+def session(name: str, scope: Scope = Scope.ANY) -> Session:
+    return sessions.resolve(catalog(), name, scope)
+
+
+def for_each(
+    known: Catalog, names: Sequence[str], scope: Scope, work: Callable[[Session], Result]
+) -> list[Outcome[Result]]:
+    return outcomes.each(names, lambda name: work(sessions.resolve(known, name, scope)))
+
+
+def selection(at: Project, turns: tuple[int, ...], since: int | None, chosen: tuple[Path, ...]) -> Selection:
+    if turns and since:
+        raise UsageError("turn-or-since-turn")
+    return Selection(turns, since, tuple(map(at.repo.relative, chosen)))

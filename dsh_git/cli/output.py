@@ -1,20 +1,22 @@
 """Results to stdout, everything else to stderr. All text passes through here, and is escaped."""
 
-import dataclasses
+import inspect
 import json
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import click
 
 from dsh_git import progress
-from dsh_git.errors import DshGitError
-from dsh_git.jsontext import Json
+from dsh_git.documents import to_json
+from dsh_git.errors import DshGitError, explain
+from dsh_git.messages import Reason, _
+from dsh_git.outcomes import Outcome
 from dsh_git.terminal import escape, one_line
-
-if TYPE_CHECKING:
-    from dsh_git.actions.batch import Outcome
 
 Result = TypeVar("Result")
 
@@ -26,11 +28,11 @@ _is_progress_shown = False
 def show_progress() -> None:
     """On a terminal, once the command has taken a second."""
 
-    def show(activity: str) -> None:
+    def show(activity: Reason) -> None:
         global _is_progress_shown
         if time.monotonic() - _started > 1:
             _is_progress_shown = True
-            sys.stderr.write(f"\r\x1b[K{activity[: shutil.get_terminal_size().columns - 5]}...")
+            sys.stderr.write(f"\r\x1b[K{str(activity)[: shutil.get_terminal_size().columns - 5]}...")
             sys.stderr.flush()
 
     if sys.stderr.isatty():
@@ -58,29 +60,40 @@ def note(text: str) -> None:
     sys.stderr.write(escape(text) + "\n")
 
 
-def hint(text: str) -> None:
-    note(f"hint: {text}")
+def hint(text: str | Reason) -> None:
+    note(_("hint: {text}", text=text))
 
 
-def error(failure: DshGitError, *, is_final: bool = False) -> None:
-    note(f"error: {failure.message}")
-    if failure.changed or (is_final and failure.status == 3):
-        note(failure.changed or "No files were changed.")
+def warn(text: str | Reason) -> None:
+    note(_("warning: {text}", text=text))
+
+
+def notices(reasons: Iterable[Reason]) -> None:
+    for reason in reasons:
+        note(_("note: {text}", text=reason))
+
+
+def error(failure: DshGitError) -> None:
+    note(_("error: {text}", text=failure.reason))
+    if failure.changed:
+        note(str(failure.changed))
     if failure.hint:
         hint(failure.hint)
 
 
-def plain(value: object) -> Json:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, DshGitError):
-        return {"message": value.message, "changed": value.changed, "hint": value.hint}
-    return str(value)
+@contextmanager
+def reassuring() -> Iterator[None]:
+    """Around work on the user's files: an error that does not say what it changed has changed none."""
+    try:
+        yield
+    except (DshGitError, OSError) as caught:
+        failure = explain(caught)
+        raise failure.after(failure.changed or Reason("no-files-changed")) from None
 
 
 def write_json(value: object) -> None:
     clear_progress()
-    sys.stdout.write(json.dumps(value, default=plain, indent=2) + "\n")
+    sys.stdout.write(json.dumps(to_json(value), indent=2) + "\n")
 
 
 def document(value: object) -> None:
@@ -88,48 +101,56 @@ def document(value: object) -> None:
         write_json(value)
 
 
-def finish_with_error(failure: DshGitError) -> None:
-    document({"error": failure})
-
-
-def outcomes(found: "Sequence[Outcome[Result]]", present: Callable[[Result], None], **extra: object) -> int:
+def outcomes(found: Sequence[Outcome[Result]], present: Callable[[Result], None], **extra: object) -> int:
     """Report each item of a batch, and return the exit status."""
     for outcome in found:
         if outcome.error:
             error(outcome.error)
         elif outcome.result is not None:
             present(outcome.result)
-    failed = [{"name": one.name, "error": one.error} for one in found if one.error]
-    document({"results": [one.result for one in found if not one.error], "failed": failed, **extra})
-    statuses = {one.error.status if one.error else 0 for one in found}
+    failed = [{"name": outcome.name, "error": outcome.error} for outcome in found if outcome.error]
+    document(
+        {"results": [outcome.result for outcome in found if not outcome.error], "failed": failed, **extra}
+    )
+    statuses = {outcome.error.status if outcome.error else 0 for outcome in found}
     return 1 if len(statuses) > 1 else max(statuses, default=0)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Nothing is cut or wrapped, so ids can be copied and output can be searched."""
-    from rich.cells import cell_len
-
     lines = [list(headings), *([one_line(str(cell)) for cell in row] for row in rows)]
-    widths = [max(cell_len(line[column]) for line in lines) for column in range(len(headings))]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        say(
-            "  ".join(
-                cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-            ).rstrip()
-        )
+        say("  ".join(map(padded, line, widths)).rstrip())
 
 
-def listing(title: str, lines: Sequence[str], *, most: int | None = None) -> None:
+def listing(title: str, lines: Sequence[object], *, most: int | None = None) -> None:
     if lines:
         say(title)
         for line in lines[:most]:
-            say(f"  {one_line(line)}")
+            say(f"  {one_line(str(line))}")
         if most and len(lines) > most:
-            say(f"  and {len(lines) - most} more (--json lists all)")
+            say("  " + more(len(lines) - most))
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+def reasons(title: str, by_path: Mapping[str, Reason], *, most: int | None = None) -> None:
+    listing(title, [f"{path}: {why}" for path, why in by_path.items()], most=most)
+
+
+def more(count: int) -> str:
+    return _("and {count} more (--json lists all)", count=count)
 
 
 def counts(by_kind: Mapping[str, int]) -> str:
@@ -149,6 +170,14 @@ def titled(session_id: str, title: str) -> str:
     return f'{one_line(short(session_id))} "{one_line(title)}"' if title else one_line(session_id)
 
 
+def translate_help(command: click.Command, examples: Sequence[str]) -> None:
+    command.help = _(inspect.cleandoc(command.help or ""))
+    for option in command.params:
+        if isinstance(option, click.Option) and option.help:
+            option.help = _(option.help)
+    command.epilog = "\n  ".join(["\b\n" + _("Examples:"), *examples])
+
+
 def can_ask() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
@@ -158,11 +187,11 @@ def confirm(question: str) -> bool:
     sys.stdout.flush()
     sys.stderr.write(f"{escape(question)} [y/N] ")
     sys.stderr.flush()
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return sys.stdin.readline().strip().lower() in ("y", "yes", _("yes"))
 
 
 def require_consent(question: str) -> None:
     if not can_ask():
-        raise DshGitError("there is no terminal to ask on", hint="run it again with --yes")
+        raise DshGitError("no-terminal")
     if not confirm(question):
         raise DshGitError("cancelled")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from dsh_git.actions.check import Report
-from dsh_git.actions.examine import Problem
-from dsh_git.cli.output import count
+from dsh_git.checking import CheckReport, Problem
+from dsh_git.cli import output
 from dsh_git.jsontext import Object
+from dsh_git.messages import _, ngettext, speak
 from dsh_git.terminal import one_line
 
 _RULES = {
@@ -20,32 +20,41 @@ _SHOWN_PER_FILE = 20
 
 
 def _what(problem: Problem) -> str:
-    places = [f"commit {problem.commit[:10]}"] if problem.commit else []
-    places += [f"subagent {problem.subagent}"] if problem.subagent else []
-    places += [f"event {problem.event}"] if problem.event is not None else []
-    return problem.message + (f" ({', '.join(places)})" if places else "")
+    places = [_("commit {commit}", commit=problem.commit[:10])] if problem.commit else []
+    places += [_("subagent {number}", number=problem.subagent)] if problem.subagent else []
+    places += [_("event {number}", number=problem.event)] if problem.event is not None else []
+    return str(problem.message) + (f" ({', '.join(places)})" if places else "")
+
+
+def _with_fix(problem: Problem) -> str:
+    return _("{problem}. Fix: {fix}", problem=_what(problem), fix=problem.fix)
 
 
 def problem_lines(problems: Sequence[Problem]) -> Iterator[str]:
     groups: dict[tuple[str, str, str], list[Problem]] = {}
     for problem in problems:
-        groups.setdefault((problem.file, problem.commit, problem.fix), []).append(problem)
-    for (file, _, fix), group in groups.items():
+        groups.setdefault((problem.file, problem.commit, str(problem.fix)), []).append(problem)
+    for (file, _commit, fix), group in groups.items():
         for problem in group[:_SHOWN_PER_FILE]:
             yield one_line(f"{file}:{problem.line}: {_what(problem)}")
         if len(group) > _SHOWN_PER_FILE:
-            yield f"  and {len(group) - _SHOWN_PER_FILE} more (--json lists all)"
-        yield f"  fix: {one_line(fix)}"
+            yield "  " + output.more(len(group) - _SHOWN_PER_FILE)
+        yield "  " + _("fix: {fix}", fix=one_line(fix))
 
 
-def _summary(report: Report, *, with_refs: bool) -> str:
-    checked = count(report.checked, "file") + (
-        f" and {count(report.refs, 'session ref')}" if with_refs or report.refs else ""
+def _summary(report: CheckReport, *, with_refs: bool) -> str:
+    checked = ngettext("{count} file", "{count} files", report.checked)
+    if with_refs or report.refs:
+        checked = ngettext(
+            "{files} and {count} session ref", "{files} and {count} session refs", report.refs, files=checked
+        )
+    problems = ngettext("{count} problem", "{count} problems", len(report.problems))
+    return _(
+        "Checked {checked}: {verdict}.", checked=checked, verdict=problems if report.problems else _("clean")
     )
-    return f"Checked {checked}: {count(len(report.problems), 'problem') if report.problems else 'clean'}."
 
 
-def text(report: Report, *, with_refs: bool = False) -> Iterator[str]:
+def text(report: CheckReport, *, with_refs: bool = False) -> Iterator[str]:
     yield from problem_lines(report.problems)
     for file, what in report.unscanned.items():
         yield one_line(f"{file}: {what}")
@@ -60,15 +69,17 @@ def _annotation(level: str, file: str, line: int, message: str) -> str:
     return f"::{level} file={name},line={line},title=dsh-git::{data(message)}"
 
 
-def github(report: Report, *, with_refs: bool) -> Iterator[str]:
+def github(report: CheckReport, *, with_refs: bool) -> Iterator[str]:
     for problem in report.problems:
-        yield _annotation("error", problem.file, problem.line, f"{_what(problem)}. Fix: {problem.fix}")
+        yield _annotation("error", problem.file, problem.line, _with_fix(problem))
     for file, what in report.unscanned.items():
-        yield _annotation("notice", file, 1, what)
+        yield _annotation("notice", file, 1, str(what))
     yield _summary(report, with_refs=with_refs)
 
 
-def sarif(report: Report) -> Object:
+def sarif(report: CheckReport) -> Object:
+    speak("en")  # Like --json, it is read by programs.
+
     def location(file: str, line: int) -> Object:
         artifact = {"uri": quote(file, errors="surrogateescape")}
         return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line}}}
@@ -77,13 +88,13 @@ def sarif(report: Report) -> Object:
         {
             "ruleId": problem.rule,
             "level": "error",
-            "message": {"text": f"{_what(problem)}. Fix: {problem.fix}"},
+            "message": {"text": _with_fix(problem)},
             "locations": [location(problem.file, problem.line)],
         }
         for problem in report.problems
     ]
     notes = [
-        {"level": "note", "message": {"text": what}, "locations": [location(file, 1)]}
+        {"level": "note", "message": {"text": str(what)}, "locations": [location(file, 1)]}
         for file, what in report.unscanned.items()
     ]
     rules = [{"id": rule, "shortDescription": {"text": about}} for rule, about in _RULES.items()]

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from dsh_git.actions import review
+from dsh_git import review
 from dsh_git.cli import options, output
 from dsh_git.cli.output import say
 from dsh_git.errors import UsageError
+from dsh_git.messages import _
 from dsh_git.terminal import one_line
 
 
@@ -16,38 +17,37 @@ from dsh_git.terminal import one_line
 @click.argument("revisions", default="HEAD", metavar="[REV-RANGE]")
 def log_command(revisions: str) -> None:
     """List the sessions behind a range of commits."""
-    found = review.log(options.project(), revisions)
-    output.document({"sessions": found})
-    for one in found:
-        say(
-            (
-                f"{one.id}  "
-                f"{one_line(one.title) if one.available else '(not in this clone; try `git dsh fetch`)'}"
-            ).rstrip()
+    linked = review.log(options.catalog(), revisions)
+    output.document({"sessions": linked})
+    for session in linked:
+        title = (
+            one_line(session.title) if session.available else _("(not in this clone; try `git dsh fetch`)")
         )
-        say(f"  commits: {' '.join(commit[:10] for commit in one.commits)}")
-    if not found:
-        say("No sessions are linked to these commits.")
+        say(f"{session.id}  {title}".rstrip())
+        say("  " + _("commits: {commits}", commits=" ".join(commit[:10] for commit in session.commits)))
+    if not linked:
+        say(_("No sessions are linked to these commits."))
 
 
 @options.command("blame", "src/app.py:42")
 @click.argument("place", metavar="FILE:LINE")
 def blame_command(place: str) -> None:
     """Show the session, turn and prompt that wrote a line."""
-    file, _, line = place.rpartition(":")
+    file, _colon, line = place.rpartition(":")
     if not file or not line.isdecimal():
-        raise UsageError("give a file and a line, as in src/app.py:42")
-    project = options.project()
-    found = review.blame(project, project.repo.relative(Path(file)), int(line))
-    output.document(found)
+        raise UsageError("give-file-and-line")
+    catalog = options.catalog()
+    blame = review.blame(catalog, catalog.project.repo.relative(Path(file)), int(line))
+    output.document(blame)
+    commit = _("commit {commit}", commit=blame.commit[:10]) if blame.commit else _("not committed")
+    say(f"{one_line(blame.file)}:{blame.line}, {commit}")
+    if not blame.session:
+        say(_("dsh-git does not know which session, if any, wrote this line."))
+        return
+    say(_("Session: {session} {title}", session=blame.session, title=one_line(blame.title)).rstrip())
+    say(_("Turn: {turn}", turn=blame.turn))
     say(
-        f"{one_line(found.file)}:{found.line}, "
-        f"{f'commit {found.commit[:10]}' if found.commit else 'not committed'}"
-    )
-    if not found.session:
-        return say("dsh-git does not know which session, if any, wrote this line.")
-    say(f"Session: {found.session} {one_line(found.title)}".rstrip())
-    say(f"Turn: {found.turn}")
-    return say(
-        f"Prompt:\n{textwrap.indent(found.prompt, '    ')}" if found.prompt else "Prompt: not available"
+        _("Prompt:") + "\n" + textwrap.indent(blame.prompt, "    ")
+        if blame.prompt
+        else _("Prompt: not available")
     )

@@ -1,14 +1,18 @@
 """sessions, save and key."""
 
+import os
 from collections import Counter
+from functools import partial
 
 import click
 
-from dsh_git.actions import keys, save, sessions
-from dsh_git.actions.project import Project
+from dsh_git import outcomes, redaction, sessions, sharing
 from dsh_git.cli import options, output
-from dsh_git.cli.output import count, note, say
+from dsh_git.cli.output import note, say
 from dsh_git.errors import UsageError
+from dsh_git.messages import _, ngettext
+from dsh_git.project import Project
+from dsh_git.sessions import Scope, SessionRow
 from dsh_git.terminal import one_line
 
 
@@ -18,102 +22,136 @@ from dsh_git.terminal import one_line
 @click.option("--all", "view", flag_value="all", help="List active, archived and deleted sessions.")
 def sessions_command(view: str | None) -> None:
     """List this repository's DSH sessions."""
-    project, view = options.project(), view or "active"
-    everything = sessions.rows(project)
-    rows = [row for row in everything if view in ("all", row.view)]
-    totals = Counter(dict.fromkeys(sessions.VIEWS, 0))
+    everything = sessions.session_rows(catalog := options.catalog())
+    rows = [row for row in everything if (view or "active") in ("all", row.view)]
+    totals = Counter[str](dict.fromkeys(sessions.VIEWS, 0))
     totals.update(row.view for row in everything)
     output.document({"sessions": rows, "counts": totals})
     if rows:
-        output.table(
-            ("ID", "UPDATED", "STATE", "SAVED", "TITLE"),
-            [
-                (output.short(row.id), output.moment(row.modified), _state(row), row.saved, _title(row))
-                for row in rows
-            ],
-        )
-    say(", ".join(f"{number} {name}" for name, number in totals.items()).replace(" trash", " in the trash"))
+        output.table((_("ID"), _("UPDATED"), _("STATE"), _("SAVED"), _("TITLE")), map(_cells, rows))
+    say(_("{active} active, {archived} archived, {trash} in the trash", **totals))
     for row in rows:
         if row.problem:
-            note(f"warning: {row.problem}")
+            output.warn(row.problem)
     if not everything:
+        store = catalog.project.host_logs.root
         output.hint(
-            f"{project.store.root} has no session that ran here; "
-            "start DSH in this repository, or `git dsh load`"
+            _(
+                "{store} has no session that ran here; start DSH in this repository, or `git dsh load`",
+                store=store,
+            )
         )
 
 
-def _state(row: sessions.Row) -> str:
-    flags = [row.view if row.view != "active" else "", "live" if row.live else ""]
-    return ", ".join(filter(None, [*flags, "tracked" if row.tracked else "untracked"]))
+def _cells(row: SessionRow) -> tuple[str, ...]:
+    flags = (
+        _(row.view) * (row.view != "active"),
+        _("live") * row.live,
+        _("tracked") if row.tracked else _("untracked"),
+    )
+    title = row.title or (_("(unreadable)") if row.problem else _("(untitled)"))
+    return (
+        output.short(row.id),
+        output.moment(row.modified),
+        ", ".join(filter(None, flags)),
+        _(row.saved),
+        title,
+    )
 
 
-def _title(row: sessions.Row) -> str:
-    return row.title or ("(unreadable)" if row.problem else "(untitled)")
-
-
-def confirm_recipients(project: Project, *, yes: bool) -> None:
-    if lines := keys.unconfirmed(project):
-        note("Sealed sessions will be readable by:" + "".join(f"\n  {one_line(line)}" for line in lines))
+def _confirm_recipients(project: Project, *, yes: bool) -> None:
+    if recipients := sharing.keys.unconfirmed(project):
+        note(
+            "\n  ".join(
+                [_("Sealed sessions will be readable by:"), *(one_line(str(line)) for line in recipients)]
+            )
+        )
         if not yes:
-            output.require_consent("Seal for these recipients?")
-        keys.confirm(project)
+            output.require_consent(_("Seal for these recipients?"))
+    if recipients or (yes and project.policy.seal):
+        sharing.keys.confirm(project)
 
 
 @options.command("save", "", '"login bug"', "--all")
-@click.argument("queries", nargs=-1, metavar="[SESSION...]")
+@click.argument("names", nargs=-1, metavar="[SESSION...]")
 @click.option("--all", "everything", is_flag=True, help="Save every session of this repository.")
 @click.option("--attachments", is_flag=True, help="Take images along. They cannot be scanned for secrets.")
 @click.option("--afresh", is_flag=True, help="Discard edits that were made to the export by hand.")
 @options.dry_run
 @click.option("-y", "--yes", is_flag=True, help="Accept a changed list of recipients without asking.")
 def save_command(
-    queries: tuple[str, ...], everything: bool, attachments: bool, afresh: bool, dry_run: bool, yes: bool
+    names: tuple[str, ...], everything: bool, attachments: bool, afresh: bool, dry_run: bool, yes: bool
 ) -> int:
     """Redact a session and write its export.
 
     The export goes into .dsh-sessions/ and onto the session's ref. The index and branches are not
     touched. With no SESSION: $DSH_SESSION_ID, else this repository's newest session.
     """
-    if queries and everything:
-        raise UsageError("give either sessions or --all")
-    project = options.project()
+    if names and everything:
+        raise UsageError("sessions-or-all")
+    project = (catalog := options.catalog()).project
+    in_files = project.policy.store == "files"
     if not dry_run:
-        confirm_recipients(project, yes=yes)
-    found = save.save(
-        project, queries, save.Options(attachments, dry_run, afresh=afresh), everything=everything
-    )
-    status = output.outcomes(found, lambda saved: _say_saved(saved, dry_run=dry_run))
-    if not found:
-        say("No sessions to save.")
-    if not dry_run and any(one.result and one.result.changed for one in found):
-        in_files = project.policy.store == "files"
+        _confirm_recipients(project, yes=yes)
+    sharing.require_host_store(project)
+    redaction.warm_up()
+    if not names and not everything and (current := os.environ.get("DSH_SESSION_ID")):
+        names = (current,)
+    save = partial(sharing.save, options=sharing.SaveOptions(attachments, afresh), dry_run=dry_run)
+    if names:
+        done = options.for_each(catalog, names, Scope.STORED, save)
+    else:
+        done = outcomes.each(
+            sharing.choose_sessions(catalog, everything=everything), save, lambda session: session.id
+        )
+    status = output.outcomes(done, partial(_say_saved, dry_run=dry_run))
+    if not done:
+        say(_("No sessions to save."))
+    if not dry_run and any(outcome.result and outcome.result.changed for outcome in done):
         output.hint(
-            "share it with `git add .dsh-sessions` and a commit, or `git dsh push`"
+            _("share it with `git add .dsh-sessions` and a commit, or `git dsh push`")
             if in_files
-            else "share it with `git dsh push`"
+            else _("share it with `git dsh push`")
         )
     return status
 
 
-def _say_saved(saved: save.Saved, *, dry_run: bool) -> None:
-    verb = "Unchanged:" if not saved.changed else "Would save" if dry_run else "Saved"
-    say(f"{verb} {output.titled(saved.id, saved.title)}")
-    say(f"  {one_line(saved.file or saved.ref)}")
-    say(f"  {count(saved.events, 'event')}, {count(saved.subagents, 'subagent')}")
-    say(f"  redacted: {output.counts(saved.redactions) or 'nothing'}")
+def _say_saved(saved: sharing.Saved, *, dry_run: bool) -> None:
+    heading = _("Would save {session}") if dry_run else _("Saved {session}")
+    events = ngettext("{count} event", "{count} events", saved.events)
+    lines = [
+        (heading if saved.changed else _("Unchanged: {session}")).format(
+            session=output.titled(saved.id, saved.title)
+        ),
+        one_line(saved.file or saved.ref),
+        f"{events}, {ngettext('{count} subagent', '{count} subagents', saved.subagents)}",
+        _("redacted: {kinds}", kinds=output.counts(saved.redactions) or _("nothing")),
+    ]
     if saved.allowed_values_used:
-        say(f"  kept {count(saved.allowed_values_used, 'value')} that .dsh-git.yaml allows")
+        values = ngettext("{count} value", "{count} values", saved.allowed_values_used)
+        lines.append(_("kept {values} that .dsh-git.yaml allows", values=values))
     if saved.left_out:
-        say(f"  left out: {output.counts(saved.left_out).replace('providerData', 'pieces of provider data')}")
+        words = {"providerData": _("pieces of provider data")}
+        lines.append(
+            _(
+                "left out: {things}",
+                things=output.counts({words.get(kind, _(kind)): n for kind, n in saved.left_out.items()}),
+            )
+        )
     if saved.images:
-        say(f"  took {count(saved.images, 'image')} along, not scanned")
+        lines.append(
+            ngettext(
+                "took {count} image along, not scanned",
+                "took {count} images along, not scanned",
+                saved.images,
+            )
+        )
     if saved.sealed_for:
-        say(f"  sealed for {one_line(', '.join(saved.sealed_for))}")
+        lines.append(_("sealed for {names}", names=one_line(", ".join(saved.sealed_for))))
+    say("\n  ".join(lines))
     withheld = [f"  {path}: {why}" for path, why in saved.withheld.items()]
-    output.listing("  the shared journal withholds the contents of:", withheld, most=10)
-    for notice in saved.notices:
-        note(f"note: {notice}")
+    output.listing("  " + _("the shared journal withholds the contents of:"), withheld, most=10)
+    output.notices(saved.notices)
 
 
 @options.command("key", "")
@@ -124,12 +162,16 @@ def key_command(dry_run: bool) -> None:
     The private half stays outside the repository. Under `seal: true`, exports are encrypted for
     everyone listed.
     """
-    made = keys.make_key(options.project(), dry_run=dry_run)
+    made = sharing.keys.make_key(options.project(), dry_run=dry_run)
     output.document(made)
-    say(f"{'Using' if not made.created else 'Would create' if dry_run else 'Created'} the key in {made.path}")
-    listed = "Already listed" if not made.listed else "Would list it" if dry_run else "Listed"
-    say(f"{listed} in .dsh-git.yaml {made.public_key}".rstrip())
+    creating = _("Would create the key in {path}") if dry_run else _("Created the key in {path}")
+    say((creating if made.created else _("Using the key in {path}")).format(path=made.path))
+    listing = _("Would list it in .dsh-git.yaml") if dry_run else _("Listed in .dsh-git.yaml")
+    listed = listing if made.listed else _("Already listed in .dsh-git.yaml")
+    say(f"{listed} {made.public_key}".rstrip())
     if made.listed and not dry_run:
         output.hint(
-            f"{'commit' if made.sealing else 'add `seal: true` to'} .dsh-git.yaml, and back the key up"
+            _("commit .dsh-git.yaml, and back the key up")
+            if made.sealing
+            else _("add `seal: true` to .dsh-git.yaml, and back the key up")
         )

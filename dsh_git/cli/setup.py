@@ -2,19 +2,23 @@
 
 import click
 
-from dsh_git import limits
-from dsh_git.actions import install, status
+from dsh_git import limits, setup
 from dsh_git.cli import options, output
-from dsh_git.cli.output import count, say, short
-from dsh_git.gates.hooks import Health
+from dsh_git.cli.journal import describe_gap
+from dsh_git.cli.output import say, short
+from dsh_git.messages import _, ngettext
 
 
-def _say_hooks(hooks: list[Health]) -> None:
-    if active := [one.hook for one in hooks if one.active]:
-        say(f"Git hooks: {', '.join(active)} active")
-    for one in hooks:
-        if one.advice:
-            say(f"Git hook {one.hook} is {'active, but' if one.active else 'NOT active:'} {one.advice}")
+def _say_hooks(hooks: list[setup.HookHealth]) -> None:
+    if active := [health.hook for health in hooks if health.active]:
+        say(_("Git hooks: {hooks} active", hooks=", ".join(active)))
+    for health in (health for health in hooks if health.advice):
+        text = (
+            _("Git hook {hook} is active, but {advice}")
+            if health.active
+            else _("Git hook {hook} is NOT active: {advice}")
+        )
+        say(text.format(hook=health.hook, advice=health.advice))
 
 
 @options.command("install", "", "--no-host")
@@ -26,21 +30,23 @@ def install_command(no_host: bool, dry_run: bool) -> int:
     Writes only inside .git and DSH's home, never into the worktree. It can be repeated.
     Exits with 1 if a hook could not be made active, and says what to add where.
     """
-    done = install.install(options.project(), with_host=not no_host, dry_run=dry_run)
+    done = setup.install(options.project(), with_host=not no_host, dry_run=dry_run)
     output.document(done)
     if dry_run:
-        say(
-            "Would install Git hooks, "
-            f"a fetch refspec{f' and the plugin in {done.host}' if done.host else ''}."
-        )
+        with_host = _("Would install Git hooks, a fetch refspec and the plugin in {home}.", home=done.host)
+        say(with_host if done.host else _("Would install Git hooks and a fetch refspec."))
         return 0
     _say_hooks(done.hooks)
-    say(f"Sessions: `git pull` fetches them from {done.remote}" if done.remote else "Sessions: no remote yet")
-    say(f"Tracking: {'on' if done.tracking else 'turned off in .dsh-git.yaml'}")
+    say(
+        _("Sessions: `git pull` fetches them from {remote}", remote=done.remote)
+        if done.remote
+        else _("Sessions: no remote yet")
+    )
+    say(_("Tracking: on") if done.tracking else _("Tracking: turned off in .dsh-git.yaml"))
     if done.host:
-        say(f"DSH plugin: mounted in {done.host}")
-        output.hint("restart DSH if it is running; then `git dsh save` shares a session")
-    return int(not all(one.active for one in done.hooks))
+        say(_("DSH plugin: mounted in {home}", home=done.host))
+        output.hint(_("restart DSH if it is running; then `git dsh save` shares a session"))
+    return int(not all(health.active for health in done.hooks))
 
 
 @options.command("uninstall", "")
@@ -50,44 +56,83 @@ def uninstall_command(dry_run: bool) -> None:
 
     The DSH plugin stays until the last repository that uses it is uninstalled.
     """
-    took_plugin = install.uninstall(options.project(), dry_run=dry_run)
+    took_plugin = setup.uninstall(options.project(), dry_run=dry_run)
     output.document({"plugin_removed": took_plugin})
-    what = f"Git hooks and settings{', and the DSH plugin' if took_plugin else ''}"
-    say(f"{'Would remove' if dry_run else 'Removed'} dsh-git's {what}. Exports, refs and journals stay.")
+    what = (
+        _("dsh-git's Git hooks and settings, and the DSH plugin")
+        if took_plugin
+        else _("dsh-git's Git hooks and settings")
+    )
+    text = (
+        _("Would remove {what}. Exports, refs and journals stay.")
+        if dry_run
+        else _("Removed {what}. Exports, refs and journals stay.")
+    )
+    say(text.format(what=what))
 
 
 def _names(ids: list[str]) -> str:
     return (
-        f"{len(ids)} ({', '.join(map(short, ids[:5]))}{', ...' if len(ids) > 5 else ''})" if ids else "none"
+        f"{len(ids)} ({', '.join(map(short, ids[:5]))}{', ...' if len(ids) > 5 else ''})"
+        if ids
+        else _("none")
     )
 
 
 @options.command("status", "")
 def status_command() -> None:
     """Show what is waiting, what is wrong, and what to run next."""
-    found = status.status(options.project())
-    output.document(found)
-    say(f"Unsaved sessions: {_names(found.unsaved)}")
-    say(f"New exports: {_names(found.new_exports)}")
-    say(f"Not pushed to {found.remote}: {_names(found.unpushed)}")
-    if found.installed:
-        _say_hooks(found.hooks)
+    status = setup.status(options.project())
+    output.document(status)
+    say(_("Unsaved sessions: {sessions}", sessions=_names(status.unsaved)))
+    say(_("New exports: {sessions}", sessions=_names(status.new_exports)))
+    say(_("Not pushed to {remote}: {sessions}", remote=status.remote, sessions=_names(status.unpushed)))
+    _say_installation(status)
+    if status.unfinished_rollback:
+        say(
+            _(
+                "An interrupted rollback of {session} needs --continue or --abort.",
+                session=status.unfinished_rollback,
+            )
+        )
+    for clean_up in status.clean_ups:
+        problems = [*(_("conflict: {path}", path=path) for path in clean_up.conflicts), *clean_up.failures]
+        heading = _("Clean-up of {session}: {state}", session=clean_up.session, state=_(clean_up.state))
+        output.listing(heading, problems or [_("interrupted")])
+    gaps = [f"{short(gap.session)} {describe_gap(gap)}" for gap in status.gaps]
+    output.listing(_("Gaps in tracking:"), list(dict.fromkeys(reversed(gaps))), most=5)
+    output.listing(_("Damaged or unreadable:"), status.damaged)
+    if status.next:
+        say(_("Next: {command}", command=status.next))
+
+
+def _say_installation(status: setup.Status) -> None:
+    if status.installed:
+        _say_hooks(status.hooks)
     else:
-        say("Git hooks: not installed")
-    say(
-        f"DSH plugin: {found.plugin_problem or 'installed, in ' + count(found.hosts_running, 'running host')}"
+        say(_("Git hooks: not installed"))
+    running = ngettext(
+        "installed, in {count} running host", "installed, in {count} running hosts", status.hosts_running
     )
-    say(f"Tracking: {'on' if found.tracking else 'off'}, {count(found.tracked_sessions, 'session')}")
-    say(f"Private store: {limits.describe(found.disk_use)} of {limits.describe(found.disk_limit)}")
-    if found.unfinished_rollback:
-        say(f"An interrupted rollback of {found.unfinished_rollback} needs --continue or --abort.")
-    for one in found.clean_ups:
-        problems = [*(f"conflict: {path}" for path in one["conflicts"]), *one["failures"]]
-        output.listing(f"Clean-up of {one['session']}: {one['state']}", problems or ["interrupted"])
-    gaps = [
-        f"{short(gap['session'])} turn {gap['turn']}, {gap['tool']}: {gap['reason']}" for gap in found.gaps
-    ]
-    output.listing("Gaps in tracking:", list(dict.fromkeys(reversed(gaps))), most=5)
-    output.listing("Damaged or unreadable:", found.damaged)
-    if found.next:
-        say(f"Next: {found.next}")
+    say(_("DSH plugin: {state}", state=status.plugin_problem or running))
+    tracked = ngettext("{count} session", "{count} sessions", status.tracked_sessions)
+    say(
+        _("Tracking: on, {sessions}", sessions=tracked)
+        if status.tracking
+        else _("Tracking: off, {sessions}", sessions=tracked)
+    )
+    if keys := ", ".join(status.settings_not_in_force):
+        say(
+            "  "
+            + _(
+                "Changed during a session's call, so not in force until you run `git dsh install`: {keys}",
+                keys=keys,
+            )
+        )
+    say(
+        _(
+            "Private store: {used} of {limit}",
+            used=limits.describe(status.disk_use),
+            limit=limits.describe(status.disk_limit),
+        )
+    )

@@ -6,94 +6,101 @@ from pathlib import Path
 
 import click
 
-from dsh_git.actions import batch, lifecycle, opening
-from dsh_git.actions.lifecycle import Options, Tidied
-from dsh_git.actions.project import Project
+from dsh_git import lifecycle, outcomes, review
 from dsh_git.cli import options, output
-from dsh_git.cli.output import count, note, say
+from dsh_git.cli.output import say
 from dsh_git.cli.undo import say_conflicts, say_plan
 from dsh_git.errors import UsageError
+from dsh_git.lifecycle import RemovalOptions, Tidied
+from dsh_git.messages import Reason, _, ngettext
+from dsh_git.outcomes import Outcome
+from dsh_git.sessions import Scope, Session
 
-_sessions = click.argument("queries", nargs=-1, required=True, metavar="SESSION...")
-
-
-def _presenter(verb: str) -> Callable[[Tidied], None]:
-    def present(done: Tidied) -> None:
-        say(f"{verb} {output.titled(done.id, done.title)}")
-        for notice in done.notices:
-            note(f"note: {notice}")
-
-    return present
+_names = click.argument("names", nargs=-1, required=True, metavar="SESSION...")
 
 
-def _set_archived(queries: tuple[str, ...], verb: str, *, dry_run: bool) -> int:
-    change = partial(lifecycle.set_archived, options.project(), archive=verb == "archive", dry_run=dry_run)
+def _say_done(text: str, done: Tidied) -> None:
+    say(text.format(session=output.titled(done.id, done.title)))
+    output.notices(done.notices)
+
+
+def _tidy(names: tuple[str, ...], work: Callable[[Session], Tidied], text: str) -> int:
     return output.outcomes(
-        batch.each(queries, change), _presenter(f"Would {verb}" if dry_run else f"{verb.title()}d")
+        options.for_each(options.catalog(), names, Scope.LOCAL, work), partial(_say_done, text)
     )
 
 
 @options.command("archive", "4f2a9c1e")
-@_sessions
+@_names
 @options.dry_run
-def archive_command(queries: tuple[str, ...], dry_run: bool) -> int:
+def archive_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Set DSH's own archive flag on sessions."""
-    return _set_archived(queries, "archive", dry_run=dry_run)
+    text = _("Would archive {session}") if dry_run else _("Archived {session}")
+    return _tidy(names, partial(lifecycle.set_archived, archive=True, dry_run=dry_run), text)
 
 
 @options.command("unarchive", "4f2a9c1e")
-@_sessions
+@_names
 @options.dry_run
-def unarchive_command(queries: tuple[str, ...], dry_run: bool) -> int:
+def unarchive_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Take sessions out of DSH's archive."""
-    return _set_archived(queries, "unarchive", dry_run=dry_run)
+    text = _("Would unarchive {session}") if dry_run else _("Unarchived {session}")
+    return _tidy(names, partial(lifecycle.set_archived, archive=False, dry_run=dry_run), text)
 
 
 def _say_removal(planned: Tidied, *, purge: bool) -> None:
-    fate = "destroy its log for good" if purge else "move its log to the trash"
-    subagents = f", with {count(planned.subagents, 'subagent')}" if planned.subagents else ""
-    say(f"{'Purge' if purge else 'Delete'} {output.titled(planned.id, planned.title)}: {fate}{subagents}.")
+    text = (
+        _("Purge {session}: destroy its log for good{subagents}.")
+        if purge
+        else _("Delete {session}: move its log to the trash{subagents}.")
+    )
+    subagents = ngettext(", with {count} subagent", ", with {count} subagents", planned.subagents)
+    say(
+        text.format(
+            session=output.titled(planned.id, planned.title), subagents=subagents if planned.subagents else ""
+        )
+    )
     if planned.rollback:
         say_plan(planned.rollback)
     for notice in planned.notices:
-        say(f"Note: {notice}")
+        say(_("Note: {note}", note=notice))
 
 
-def _remove(
-    project: Project, queries: tuple[str, ...], settings: Options, *, dry_run: bool, yes: bool
-) -> int:
-    plans = lifecycle.preview_removals(project, queries, settings)
+def _say_removed(done: Tidied, planned: Tidied, *, purge: bool) -> None:
+    _say_done(_("Purged {session}") if purge else _("Deleted {session}"), done)
+    if done.state == "rollback_failed":
+        if done.rollback and (not planned.rollback or done.rollback.conflicts != planned.rollback.conflicts):
+            say_conflicts(done.rollback)
+        output.listing(_("Its rollback failed:"), done.failures)
+        output.hint(Reason("journal-stays"))
+
+
+def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, yes: bool) -> int:
+    catalog = options.catalog()
+    named = options.for_each(catalog, names, Scope.LOCAL, lambda session: session)
+    plans = [Outcome[Tidied](outcome.name, error=outcome.error) for outcome in named if outcome.error]
+    plans += lifecycle.preview_removals([outcome.result for outcome in named if outcome.result], settings)
     if dry_run:
         return output.outcomes(plans, partial(_say_removal, purge=settings.purge))
-    ready = {one.result.id: one.result for one in plans if one.result}
+    ready = {plan.result.id: plan.result for plan in plans if plan.result}
     for planned in ready.values():
         _say_removal(planned, purge=settings.purge)
     if ready and not yes:
-        output.require_consent("Go ahead?")
+        with output.reassuring():
+            output.require_consent(_("Go ahead?"))
 
-    def remove(planned: Tidied) -> Tidied:
-        expected = planned.rollback.id if planned.rollback and not yes else None
-        return lifecycle.remove(project, planned.id, settings, expected=expected)
+    def remove(session_id: str) -> Tidied:
+        shown = ready[session_id].rollback
+        return lifecycle.remove(
+            catalog.session(session_id), settings, expected=shown.id if shown and not yes else None
+        )
 
-    def present(done: Tidied) -> None:
-        _presenter("Purged" if settings.purge else "Deleted")(done)
-        if done.state == "rollback_failed":
-            planned = ready[done.id].rollback
-            if done.rollback and (not planned or done.rollback.conflicts != planned.conflicts):
-                say_conflicts(done.rollback)
-            output.listing("Its rollback failed:", done.failures)
-            output.hint(
-                "its journal stays; run this again with --force or --keep-changes, "
-                "or after settling the conflicts"
-            )
-
-    found = [one for one in plans if one.error] + batch.each(
-        ready.values(), remove, lambda planned: planned.id
+    done = [plan for plan in plans if plan.error] + outcomes.each(ready, remove)
+    done += [other for other in lifecycle.resume_interrupted(catalog.project, but=ready) if other.error]
+    status = output.outcomes(
+        done, lambda result: _say_removed(result, ready[result.id], purge=settings.purge)
     )
-    found += [one for one in lifecycle.resume_interrupted(project, but=set(ready)) if one.error]
-    return output.outcomes(found, present) or int(
-        any(one.result and one.result.state != "complete" for one in found)
-    )
+    return status or int(any(outcome.result and outcome.result.state != "complete" for outcome in done))
 
 
 def _removal_options(function: Callable[..., int]) -> Callable[..., int]:
@@ -103,7 +110,7 @@ def _removal_options(function: Callable[..., int]) -> Callable[..., int]:
         click.option("--force", is_flag=True, help="Overwrite conflicts in the rollback. Copies are kept."),
         click.option("--committed", is_flag=True, help="Also roll back changes that are already committed."),
         click.option("--keep-changes", is_flag=True, help="Leave the session's changes in the worktree."),
-        _sessions,
+        _names,
     ):
         function = decorate(function)
     return function
@@ -111,60 +118,56 @@ def _removal_options(function: Callable[..., int]) -> Callable[..., int]:
 
 @options.command("delete", "4f2a9c1e", "4f2a9c1e --keep-changes")
 @_removal_options
-def delete_command(
-    queries: tuple[str, ...], keep_changes: bool, committed: bool, force: bool, dry_run: bool, yes: bool
-) -> int:
+def delete_command(names: tuple[str, ...], dry_run: bool, yes: bool, **choices: bool) -> int:
     """Roll sessions back, and move them to the trash.
 
     Changes that are already committed stay. So do exports and refs; see `retract`.
     """
-    return _remove(
-        options.project(), queries, Options(False, keep_changes, committed, force), dry_run=dry_run, yes=yes
-    )
+    return _remove(names, RemovalOptions(purge=False, **choices), dry_run=dry_run, yes=yes)
 
 
 @options.command("purge", "4f2a9c1e")
 @_removal_options
-def purge_command(
-    queries: tuple[str, ...], keep_changes: bool, committed: bool, force: bool, dry_run: bool, yes: bool
-) -> int:
+def purge_command(names: tuple[str, ...], dry_run: bool, yes: bool, **choices: bool) -> int:
     """Delete sessions, then destroy their logs and journals for good."""
-    return _remove(
-        options.project(), queries, Options(True, keep_changes, committed, force), dry_run=dry_run, yes=yes
-    )
+    return _remove(names, RemovalOptions(purge=True, **choices), dry_run=dry_run, yes=yes)
 
 
 @options.command("restore", "4f2a9c1e")
-@_sessions
+@_names
 @options.dry_run
-def restore_command(queries: tuple[str, ...], dry_run: bool) -> int:
+def restore_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Bring sessions back from the trash, ready to resume."""
-    found = batch.each(queries, partial(lifecycle.restore, options.project(), dry_run=dry_run))
-    return output.outcomes(found, _presenter("Would restore" if dry_run else "Restored"))
+    return _tidy(
+        names,
+        partial(lifecycle.restore, dry_run=dry_run),
+        _("Would restore {session}") if dry_run else _("Restored {session}"),
+    )
 
 
 @options.command("open", "fix", "fix src/app.py --app vscode", "--list-apps")
-@click.argument("session", required=False)
+@click.argument("name", required=False, metavar="[SESSION]")
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH...]")
 @click.option("--app", metavar="NAME", help="Open with this application instead of the file manager.")
 @click.option("--list-apps", is_flag=True, help="List the applications that are installed.")
 @options.dry_run
 def open_command(
-    session: str | None, paths: tuple[Path, ...], app: str | None, list_apps: bool, dry_run: bool
+    name: str | None, paths: tuple[Path, ...], app: str | None, list_apps: bool, dry_run: bool
 ) -> None:
     """Show a session's files in the file manager or an application."""
     if list_apps:
-        found = opening.applications()
-        output.document({"apps": found})
-        return (
-            output.table(("APP", "COMMAND"), [(name, " ".join(words)) for name, words in found.items()])
-            if found
-            else say("No known application is installed.")
-        )
-    if not session:
-        raise UsageError("name a session, or give --list-apps")
-    opened = opening.open_paths(
-        options.project(), session, [path.absolute() for path in paths], app, dry_run=dry_run
+        output.document({"apps": (installed := review.opening.applications())})
+        if installed:
+            output.table(
+                (_("APP"), _("COMMAND")), [(known, " ".join(words)) for known, words in installed.items()]
+            )
+        else:
+            say(_("No known application is installed."))
+        return
+    if not name:
+        raise UsageError("session-or-list-apps")
+    opened = review.opening.open_paths(
+        options.session(name), [path.absolute() for path in paths], app, dry_run=dry_run
     )
     output.document(opened)
-    return output.listing("Would open:" if dry_run else "Opened:", opened.paths)
+    output.listing(_("Would open:") if dry_run else _("Opened:"), opened.paths)

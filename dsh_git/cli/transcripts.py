@@ -4,68 +4,74 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from dsh_git.actions.show import Shown
-from dsh_git.cli.output import count, counts, moment
-from dsh_git.host.conversation import Message
+from dsh_git.cli.output import counts, moment, padded
+from dsh_git.host import conversation
+from dsh_git.messages import _, ngettext
+from dsh_git.review import Overview
 from dsh_git.terminal import one_line
 
-_LABELS = {
-    "user": "User",
-    "context": "Context",
-    "assistant": "Assistant",
-    "reasoning": "Reasoning",
-    "call": "Tool call",
-    "result": "Result",
-    "error": "Failed",
-    "interrupted": "Cut off",
-}
+
+def secrets(overview: Overview) -> str:
+    return ngettext("{count} secret", "{count} secrets", overview.unredacted)
 
 
-def _facts(shown: Shown) -> dict[str, str]:
-    figures = {
-        "turn": shown.stats["turns"],
-        "user message": shown.stats["userMessages"],
-        "assistant message": shown.stats["assistantMessages"],
-        "tool call": shown.stats["toolCalls"],
-        "subagent": shown.subagents,
-        "event": shown.stats["events"],
-    }
+def _facts(overview: Overview, *, with_file: bool = True) -> list[str]:
+    stats, saved = overview.stats, moment(overview.saved_at / 1000)
+    figures = (
+        ngettext("{count} turn", "{count} turns", stats["turns"]),
+        ngettext("{count} user message", "{count} user messages", stats["userMessages"]),
+        ngettext("{count} assistant message", "{count} assistant messages", stats["assistantMessages"]),
+        ngettext("{count} tool call", "{count} tool calls", stats["toolCalls"]),
+        ngettext("{count} subagent", "{count} subagents", overview.subagents),
+        ngettext("{count} event", "{count} events", stats["events"]),
+    )
     facts = {
-        "Session": shown.id,
-        "File": shown.file,
-        "Saved": f"{moment(shown.saved_at / 1000)}{f' by {shown.saved_by}' if shown.saved_by else ''}",
-        "Continues": shown.continues,
-        "Base commit": shown.base_commit[:12],
-        "Statistics": ", ".join(count(number, noun) for noun, number in figures.items()),
-        "Tools": counts(shown.tools),
-        "Redacted": counts(shown.redactions),
-        "Left out": counts(shown.left_out),
-        "First prompt": shown.first_prompt[:500] + "..." * (len(shown.first_prompt) > 500),
+        _("Session"): overview.id,
+        _("File"): overview.file if with_file else "",
+        _("Saved"): _("{time} by {author}", time=saved, author=overview.saved_by)
+        if overview.saved_by
+        else saved,
+        _("Continues"): overview.continues,
+        _("Base commit"): overview.base_commit[:12],
+        _("Statistics"): ", ".join(figures),
+        _("Tools"): counts(overview.tools),
+        _("Redacted"): counts(overview.redactions),
+        _("Left out"): counts({_(kind): count for kind, count in overview.left_out.items()}),
+        _("First prompt"): overview.first_prompt[:500] + "..." * (len(overview.first_prompt) > 500),
     }
-    return {name: one_line(value) for name, value in facts.items() if value}
+    return [padded(f"{name}:", 14) + one_line(value) for name, value in facts.items() if value]
 
 
-def _conversation(shown: Shown) -> Iterator[str | Message]:
+def _conversation(overview: Overview) -> Iterator[str | conversation.Message]:
     """Headings and messages, in reading order."""
-    for index, thread in enumerate(shown.transcript or ()):
+    for index, transcript in enumerate(overview.transcript or ()):
         turn = None
-        for message in thread.messages:
+        for message in transcript.messages:
             if message.turn != turn:
                 turn = message.turn
-                yield f"Subagent {index}, turn {turn}" if index else f"Turn {turn}"
+                heading = _("Subagent {index}, turn {number}") if index else _("Turn {number}")
+                yield heading.format(index=index, number=turn)
             yield message
 
 
-def _label(message: Message) -> str:
-    return f"{_LABELS[message.role]} {one_line(message.tool)}".rstrip()
+def _label(message: conversation.Message) -> str:
+    roles = {
+        "user": _("User"),
+        "context": _("Context"),
+        "assistant": _("Assistant"),
+        "reasoning": _("Reasoning"),
+        "call": _("Tool call"),
+        "result": _("Result"),
+        "error": _("Failed"),
+        "interrupted": _("Cut off"),
+    }
+    return f"{roles[message.role]} {one_line(message.tool)}".rstrip()
 
 
-def text(shown: Shown, *, with_file: bool = True) -> Iterator[str]:
-    yield one_line(shown.title or "(untitled)")
-    for name, value in _facts(shown).items():
-        if with_file or name != "File":
-            yield f"  {name + ':':<14}{value}"
-    for item in _conversation(shown):
+def text(overview: Overview, *, with_file: bool = True) -> Iterator[str]:
+    yield one_line(overview.title or _("(untitled)"))
+    yield from (f"  {fact}" for fact in _facts(overview, with_file=with_file))
+    for item in _conversation(overview):
         if isinstance(item, str):
             yield f"\n== {item} =="
         else:
@@ -79,11 +85,11 @@ def _literal(words: str) -> str:
     )
 
 
-def markdown(shown: Shown) -> Iterator[str]:
+def markdown(overview: Overview) -> Iterator[str]:
     """All session text is fenced or escaped, so that it cannot load an image or mention anyone."""
-    yield f"# {_literal(one_line(shown.title or 'Untitled session'))}\n"
-    yield _fenced("\n".join(f"{name + ':':<14}{value}" for name, value in _facts(shown).items()))
-    for item in _conversation(shown):
+    yield "# " + _literal(one_line(overview.title or _("Untitled session"))) + "\n"
+    yield _fenced("\n".join(_facts(overview)))
+    for item in _conversation(overview):
         if isinstance(item, str):
             yield f"\n## {item}"
         elif item.role in ("user", "assistant"):

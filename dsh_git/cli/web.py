@@ -5,28 +5,26 @@ import sys
 
 import click
 
-from dsh_git.actions.project import Project
 from dsh_git.cli import options, output
 from dsh_git.errors import DshGitError
+from dsh_git.messages import _
+from dsh_git.project import Project
 
 
 def require_extra() -> None:
     if not all(map(importlib.util.find_spec, ("flask", "waitress", "markdown_it", "pygments"))):
-        raise DshGitError(
-            "this needs the web extra",
-            hint=f'in your clone of dsh-git, run: {sys.executable} -m pip install ".[web]"',
-        )
+        raise DshGitError("needs-web-extra", python=sys.executable)
 
 
 def serve(project: Project, port: int, *, open_browser: bool) -> None:
     require_extra()
-    from dsh_git.web import server
+    from dsh_git import web
 
-    listening = server.listen(project, port)
+    listening = web.listen(project, port)
     output.document({"url": listening.url})
     output.say(listening.url)
     sys.stdout.flush()
-    output.note("Press Ctrl-C to stop.")
+    output.note(_("Press Ctrl-C to stop."))
     listening.run(open_browser=open_browser)
 
 

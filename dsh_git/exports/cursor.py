@@ -9,6 +9,7 @@ from typing import IO
 from dsh_git import jsontext, limits
 from dsh_git.errors import InvalidDataError
 from dsh_git.jsontext import Json
+from dsh_git.messages import Reason, either, quote
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _BETWEEN_OBJECTS = re.compile(r",[ \t\r\n]*(?=\{)")
@@ -31,8 +32,8 @@ class Cursor:
         self._counted = self._position
         return self._line
 
-    def error(self, problem: str) -> InvalidDataError:
-        return InvalidDataError(f"line {self.line}: {problem}")
+    def error(self, code: str | Reason, /, **values: object) -> InvalidDataError:
+        return InvalidDataError(code, **values).at_line(self.line)
 
     def _take(self, data: bytes) -> None:
         self._exhausted = not data
@@ -40,14 +41,13 @@ class Cursor:
         try:
             self._buffer = self._buffer[self._position :] + self._decoder.decode(data, final=not data)
         except UnicodeDecodeError:
-            problem = "is not UTF-8 or UTF-16 text" if data else "is cut off in the middle of a character"
-            raise InvalidDataError(f"the file {problem}") from None
+            raise InvalidDataError("file-not-text" if data else "file-cut-in-character") from None
         self._position = self._counted = 0
 
     def _read_more(self) -> None:
         waiting = len(self._buffer) - self._position
         if waiting > limits.EVENT_BYTES:
-            raise self.error(f"one event is over the limit of {limits.describe(limits.EVENT_BYTES)}")
+            raise self.error("event-too-large", limit=limits.describe(limits.EVENT_BYTES))
         wanted = max(min(waiting, limits.EVENT_BYTES + 1 - waiting), min(self._bytes_read, limits.MIB), 4096)
         data = self._stream.read(wanted)
         self._bytes_read += len(data)
@@ -66,16 +66,16 @@ class Cursor:
     def starts_with(self, text: str) -> bool:
         return bool(self.peek()) and self._buffer.startswith(text, self._position)
 
-    def unexpected(self, expected: str) -> InvalidDataError:
+    def unexpected(self, expected: Reason) -> InvalidDataError:
         if not self.peek():
-            return self.error("the file is cut off")
+            return self.error("file-cut-off")
         if _CONFLICT_MARKER.match(self._buffer, self._position):
-            return self.error("the file has unresolved merge conflict markers")
-        return self.error(f"not valid JSON ({expected})")
+            return self.error("conflict-markers")
+        return self.error("invalid-json", detail=expected)
 
     def _skip(self, allowed: str) -> str:
         if not (char := self.peek()) or char not in allowed:
-            raise self.unexpected("expected " + " or ".join(allowed))
+            raise self.unexpected(Reason("json-expects", choices=either(allowed)))
         self._position += 1
         return char
 
@@ -96,14 +96,14 @@ class Cursor:
                     self._position = error.pos
                     is_cut = ran_out and not _CONFLICT_MARKER.match(self._buffer, error.pos)
                     raise (
-                        self.error("the file is cut off") if is_cut else self.unexpected(error.msg)
+                        self.error("file-cut-off") if is_cut else self.unexpected(quote(error.msg))
                     ) from None
             except jsontext.StrictJsonError as error:
-                raise self.error(str(error)) from None
+                raise self.error(error.reason) from None
             except RecursionError:
                 raise self.error(jsontext.TOO_DEEP) from None
             except ValueError:
-                raise self.error("a number is too long") from None
+                raise self.error("number-too-long") from None
             self._read_more()
 
     def _items(self, opening: str, closing: str) -> Iterator[None]:
@@ -153,14 +153,14 @@ class Cursor:
         keys = set()
         for _ in self._items("{", "}"):
             if self.peek() != '"':
-                raise self.unexpected("expected a key")
+                raise self.unexpected(Reason("json-expects-key"))
             if (key := self.value()[0]) in keys:
-                raise self.error("an object has a duplicate key")
+                raise self.error("duplicate-key")
             keys.add(key)
             self._skip(":")
             yield key
 
 
-def require_size(size: int) -> None:
-    if size > limits.EXPORT_BYTES:
-        raise InvalidDataError(f"the file is over the limit of {limits.describe(limits.EXPORT_BYTES)}")
+def require_size(size: int, limit: int = limits.EXPORT_BYTES) -> None:
+    if size > limit:
+        raise InvalidDataError("file-too-large", limit=limits.describe(limit))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from dsh_git import jsontext
+from dsh_git.eventlog import Log
 from dsh_git.host import formats
 from dsh_git.jsontext import Json, Object, dig
-from dsh_git.session import Session
 
 FORMAT = "dsh-session-git/v1"
 SEALED_FORMAT = "dsh-git-sealed/v1"
@@ -19,15 +19,23 @@ _HEAD_ORDER = ("format", "savedAt", "savedBy", "session", "title", "stats", "eve
 
 @dataclass
 class Export:
-    """`head` has every top-level field but the session's own; `family` starts with the conversation."""
+    """`logs` has the conversation and then its subagents. `head` has every other top-level field."""
 
     head: Object
-    family: list[Session]
+    logs: list[Log]
     attachments: dict[str, bytes] = field(default_factory=dict)
 
     @property
+    def conversation(self) -> Log:
+        return self.logs[0]
+
+    @property
+    def subagents(self) -> list[Log]:
+        return self.logs[1:]
+
+    @property
     def id(self) -> str:
-        return self.family[0].id
+        return self.conversation.id
 
     @property
     def title(self) -> str:
@@ -38,12 +46,12 @@ class Export:
         return _text(dig(self.head, "dshGit", name))
 
     def chunks(self) -> Iterator[bytes]:
-        fields = {**self.head, "session": self.family[0].header}
+        fields = {**self.head, "session": self.conversation.header}
         ordered = {key: fields[key] for key in _HEAD_ORDER if key in fields} | fields
         yield jsontext.dump(ordered)[:-1]
-        yield from _events(self.family[0])
+        yield from _events(self.conversation)
         yield b',"children":['
-        for index, child in enumerate(self.family[1:]):
+        for index, child in enumerate(self.subagents):
             yield b"%b\n%b" % (b"," if index else b"", jsontext.dump({"session": child.header})[:-1])
             yield from _events(child)
             yield b"}"
@@ -57,9 +65,9 @@ class Export:
         yield b"}\n"
 
 
-def _events(session: Session) -> Iterator[bytes]:
+def _events(log: Log) -> Iterator[bytes]:
     yield b',"events":[\n'
-    for index, block in enumerate(session.events.blocks()):
+    for index, block in enumerate(log.events.blocks()):
         yield (b",\n" if index else b"") + block[:-1].replace(b"\n", b",\n")
     yield b"\n]"
 

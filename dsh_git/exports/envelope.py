@@ -47,10 +47,10 @@ class Envelope:
             ciphertext = b"".join(map(decode, fields.pop("ciphertext")))
             _check_clear_fields(fields)
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise InvalidDataError("the sealed envelope is malformed") from None
+            raise InvalidDataError("envelope-malformed") from None
         if not _looks_encrypted(ciphertext):
-            raise InvalidDataError("the sealed envelope holds data that is not encrypted")
-        recipients = [{key: one[key] for key in ("name", "key", "wrapped")} for one in fields["recipients"]]
+            raise InvalidDataError("envelope-not-encrypted")
+        recipients = [{key: row[key] for key in ("name", "key", "wrapped")} for row in fields["recipients"]]
         return cls({key: fields[key] for key in _CLEAR_FIELDS} | {"recipients": recipients}, ciphertext)
 
     @property

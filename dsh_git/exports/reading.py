@@ -6,13 +6,14 @@ from typing import IO
 
 from dsh_git import jsontext, progress
 from dsh_git.errors import InvalidDataError
+from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports import document
 from dsh_git.exports.cursor import Cursor
 from dsh_git.exports.document import Export, Summary
 from dsh_git.exports.envelope import Envelope
 from dsh_git.host import formats, images
 from dsh_git.jsontext import Json, Object, dig
-from dsh_git.session import EventLog, Session
+from dsh_git.messages import Reason
 
 _BODY = ("events", "children", "attachments", "ciphertext")
 
@@ -20,11 +21,11 @@ _BODY = ("events", "children", "attachments", "ciphertext")
 def _start(stream: IO[bytes]) -> Cursor:
     cursor = Cursor(stream)
     if not cursor.peek():
-        raise InvalidDataError("the file is empty")
+        raise InvalidDataError("file-empty")
     if cursor.starts_with("version https:"):
-        raise InvalidDataError("it is a Git LFS pointer, whose contents cannot be checked")
+        raise InvalidDataError("lfs-pointer")
     if cursor.peek() != "{":
-        raise cursor.unexpected("an export starts with {")
+        raise cursor.unexpected(Reason("json-expects-object"))
     return cursor
 
 
@@ -32,8 +33,8 @@ def _require_format(name: Json) -> None:
     if name in (document.FORMAT, document.SEALED_FORMAT):
         return
     if isinstance(name, str) and re.fullmatch(r"dsh-[a-z-]{1,20}/v\d{1,3}", name):
-        raise formats.UnknownFormatError(f"unknown export format {name}", hint="upgrade dsh-git")
-    raise InvalidDataError(f"unknown format: this is not a {document.FORMAT} export")
+        raise formats.UnknownFormatError("newer-export-format", format=name)
+    raise InvalidDataError("not-an-export", format=document.FORMAT)
 
 
 def read_summary(stream: IO[bytes]) -> Summary:
@@ -52,7 +53,7 @@ def read_summary(stream: IO[bytes]) -> Summary:
             cursor.value()
     _require_format(fields.get("format"))
     if not (summary := Summary.of(fields)).id:
-        raise InvalidDataError("the session header is missing")
+        raise InvalidDataError("header-missing")
     return summary
 
 
@@ -73,7 +74,7 @@ def read(stream: IO[bytes]) -> Export | Envelope:
         elif key == "session":  # An unknown format explains the odd events that follow.
             formats.check_header(fields[key])
     if cursor.peek():
-        raise cursor.unexpected("text follows the export")
+        raise cursor.unexpected(Reason("json-trailing-text"))
     _require_format(fields.get("format"))
     return Envelope.of(fields) if fields["format"] == document.SEALED_FORMAT else _export(fields)
 
@@ -85,45 +86,45 @@ def _events(cursor: Cursor) -> EventLog:
         try:
             formats.check_event(event, seq)
         except InvalidDataError as error:
-            raise InvalidDataError(f"line {line}: {error.message}") from None
+            raise error.at_line(line) from None
         is_one_line = "\n" not in text and "\r" not in text
         events.append_line(event["type"], jsontext.utf8(text) if is_one_line else jsontext.dump(event))
         if seq % 20_000 == 19_999:
-            progress.report(f"Reading: {seq + 1:,} events")
+            progress.report("reading-events", count=f"{seq + 1:,}")
     return events
 
 
-def _child(cursor: Cursor) -> Session:
+def _child(cursor: Cursor) -> Log:
     fields: Object = {
         key: _events(cursor) if key == "events" else cursor.value()[0] for key in cursor.members()
     }
     if fields.keys() != {"session", "events"}:
-        raise cursor.error("a subagent must have a session and events, and nothing else")
+        raise cursor.error("subagent-malformed")
     formats.check_header(fields["session"])
-    return Session(fields["session"], fields["events"])
+    return Log(fields["session"], fields["events"])
 
 
 def _export(fields: Object) -> Export:
     formats.check_header(header := fields.pop("session", None))
     if not (events := fields.pop("events", None)):
-        raise InvalidDataError("it has no events")
+        raise InvalidDataError("no-events")
     if fields.get("eventCount", len(events)) != len(events):
-        raise InvalidDataError(f"eventCount does not match the {len(events)} events; the file may be cut")
+        raise InvalidDataError("event-count-mismatch", count=len(events))
     if not isinstance(fields.get("title") or "", str):
-        raise InvalidDataError("the title is not text")
+        raise InvalidDataError("title-not-text")
     if "dshGit" in fields and dig(fields, "dshGit", "version") != document.DETAILS_VERSION:
-        raise formats.UnknownFormatError("unknown version of the dshGit field", hint="upgrade dsh-git")
-    family = [Session(header, events), *fields.pop("children", ())]
-    _check_family(family)
+        raise formats.UnknownFormatError("newer-export-details")
+    logs = [Log(header, events), *fields.pop("children", ())]
+    _check_lineage(logs)
     attachments = dict(map(_attachment, fields.pop("attachments", ())))
-    return Export(fields, family, attachments)
+    return Export(fields, logs, attachments)
 
 
-def _check_family(family: list[Session]) -> None:
-    seen = {family[0].id}
-    for child in family[1:]:
+def _check_lineage(logs: list[Log]) -> None:
+    seen = {logs[0].id}
+    for child in logs[1:]:
         if child.id in seen or child.header.get("parentSession") not in seen:
-            raise InvalidDataError("a subagent repeats an id or does not follow its parent")
+            raise InvalidDataError("subagent-out-of-order")
         seen.add(child.id)
 
 
@@ -134,4 +135,4 @@ def _attachment(item: Json) -> tuple[str, bytes]:
             return item["id"], data
     except (ValueError, KeyError, TypeError):
         pass
-    raise InvalidDataError("an attachment is not an image, or does not match its checksum")
+    raise InvalidDataError("attachment-invalid")

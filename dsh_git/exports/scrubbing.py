@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 
 from dsh_git import progress
 from dsh_git.errors import InvalidDataError
+from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports.document import DETAILS_VERSION, Export
 from dsh_git.host import formats, streams
 from dsh_git.jsontext import Object
-from dsh_git.redaction.redactor import Redactor, Rules
-from dsh_git.redaction.spread import Secret
-from dsh_git.session import EventLog, Session
+from dsh_git.redaction import Redactor, Rules, Secret
 
 _ROUNDS = 6
 
@@ -35,9 +34,7 @@ class Scrubbed:
     opaque_dropped: int = 0
 
 
-def scrub(
-    export: Export, rules: Rules, *, originals: Sequence[Session] = (), settle: bool = True
-) -> Scrubbed:
+def scrub(export: Export, rules: Rules, *, originals: Sequence[Log] = (), settle: bool = True) -> Scrubbed:
     """Replace every secret, in place. Secrets in `originals` count too, wherever the export repeats them.
 
     A replacement can uncover another secret, by shortening a line or ending a name. With `settle`,
@@ -47,25 +44,23 @@ def scrub(
     for _ in range(_ROUNDS):
         redactor = Redactor(rules)
         redactor.read(export.head)
-        for session in (*export.family, *originals):
-            _read(redactor, session)
+        for log in (*export.logs, *originals):
+            _read(redactor, log)
         changed = _rewrite(redactor, export, result) if redactor.settle() else []
         result.kinds.update(secret.kind for secret in redactor.numbers)
         result.values += redactor.values_present()
         result.allowed_values_used = max(result.allowed_values_used, len(redactor.allowed_values_used))
         if not changed or not settle or _is_clean(changed, rules):
             return result
-    raise InvalidDataError(
-        "redaction does not settle", hint="look for a rule in the policy that matches too much"
-    )
+    raise InvalidDataError("redaction-unsettled")
 
 
-def _read(redactor: Redactor, session: Session) -> None:
-    redactor.read(session.header)
-    for group in streams.replies(session.events):
+def _read(redactor: Redactor, log: Log) -> None:
+    redactor.read(log.header)
+    for group in streams.replies(log.events):
         _read_group(redactor, group)
         if group[0]["seq"] % 5000 == 4999:
-            progress.report(f"Scanning: event {group[0]['seq'] + 1:,} of {len(session.events):,}")
+            progress.report("scanning-events", done=f"{group[0]['seq'] + 1:,}", total=f"{len(log.events):,}")
 
 
 def _read_group(redactor: Redactor, group: list[Object]) -> None:
@@ -81,26 +76,24 @@ def _read_group(redactor: Redactor, group: list[Object]) -> None:
 def _rewrite(redactor: Redactor, export: Export, result: Scrubbed) -> list[EventLog]:
     """Returns what changed, as logs to scan again."""
     changed = []
-    for position, session in enumerate(export.family):
-        events = _rewrite_events(redactor, session, position, result)
-        session.events.replace(events)
-        secrets = redactor.rewrite(session.header)[1] + (
+    for position, log in enumerate(export.logs):
+        events = _rewrite_events(redactor, log, position, result)
+        log.events.replace(events)
+        secrets = redactor.rewrite(log.header)[1] + (
             redactor.rewrite(export.head)[1] if position == 0 else []
         )
-        formats.check_header(session.header)
+        formats.check_header(log.header)
         result.findings += [Finding(kind, subagent=position) for kind in _kinds(secrets)]
-        head = {"type": "", "seq": 0, "data": [export.head, session.header]}
+        head = {"type": "", "seq": 0, "data": [export.head, log.header]}
         if events or secrets:
             changed.append(EventLog([*events.values(), head]))
     return changed
 
 
-def _rewrite_events(
-    redactor: Redactor, session: Session, position: int, result: Scrubbed
-) -> dict[int, Object]:
+def _rewrite_events(redactor: Redactor, log: Log, position: int, result: Scrubbed) -> dict[int, Object]:
     rewritten: dict[int, Object] = {}
-    lines = session.events.file_lines
-    for group in streams.replies(session.events):
+    lines = log.events.file_lines
+    for group in streams.replies(log.events):
         blocks = streams.blocks(group)
         for block in blocks:
             block.join()
@@ -135,7 +128,7 @@ def _is_clean(logs: list[EventLog], rules: Rules) -> bool:
     return not redactor.settle()
 
 
-def record(export: Export, scrubbed: Scrubbed) -> None:
+def note_redactions(export: Export, scrubbed: Scrubbed) -> None:
     """Add what was redacted and dropped to the export's own account of itself."""
     details = export.head.setdefault("dshGit", {"version": DETAILS_VERSION})
     for name, counts in (

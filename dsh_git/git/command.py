@@ -33,6 +33,15 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     return {**inherited, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(extra or {})}
 
 
+def settings(values: Mapping[str, str]) -> dict[str, str]:
+    """Variables that add these settings to a command. Unlike `-c`, they take a key that holds `=`."""
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(first + len(values))}
+    for index, (key, value) in enumerate(values.items(), start=first):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return variables
+
+
 def attempt(
     cwd: Path,
     *args: str,
@@ -53,7 +62,7 @@ def attempt(
     except FileNotFoundError as error:
         if error.filename != "git":
             raise
-        raise DshGitError("git was not found on PATH", hint="install Git 2.39 or later") from None
+        raise DshGitError("git-missing") from None
 
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
@@ -63,7 +72,7 @@ def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
 def run(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
     result = attempt(cwd, *args, stdin=stdin, env=env)
     if result.returncode:
-        raise GitError(f"git {args[0]} failed: {complaint(result)}")
+        raise GitError("git-failed", command=args[0], complaint=complaint(result))
     return result.stdout
 
 
@@ -81,7 +90,7 @@ def streaming(cwd: Path, *args: str) -> Iterator[IO[bytes]]:
         assert process.stdout is not None
         yield process.stdout
         if not process.stdout.read(1) and process.wait():
-            raise GitError(f"git {' '.join(args)} failed")
+            raise GitError("git-failed-silently", command=" ".join(args))
 
 
 def split_paths(output: bytes) -> list[str]:

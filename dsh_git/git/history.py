@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_git.git import command
-from dsh_git.git.repository import Entry, Repository
+from dsh_git.git.repository import Repository, TreeEntry
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 
@@ -14,7 +14,7 @@ _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"
 @dataclass(frozen=True)
 class Version:
     commit: str
-    entry: Entry
+    entry: TreeEntry
 
 
 def _versions(output: bytes) -> Iterator[Version]:
@@ -22,7 +22,7 @@ def _versions(output: bytes) -> Iterator[Version]:
     for field in fields:
         if field.startswith(":"):
             _, mode, _, blob, _ = field.split()
-            yield Version(commit, Entry(next(fields), mode, blob))
+            yield Version(commit, TreeEntry(next(fields), mode, blob))
         else:
             commit = field.strip()
 
@@ -33,14 +33,14 @@ def index_environment() -> dict[str, str]:
     return {"GIT_INDEX_FILE": os.path.abspath(index)} if index else {}
 
 
-def _staged(repo: Repository, *pathspecs: str) -> list[Entry]:
+def _staged(repo: Repository, *pathspecs: str) -> list[TreeEntry]:
     base = repo.commit_id("HEAD") or repo.git("hash-object", "-t", "tree", "--stdin").decode().strip()
     options = ("--cached", "--ita-invisible-in-index", *_RAW)
     output = repo.git("diff-index", *options, base, "--", *pathspecs, env=index_environment())
     return [version.entry for version in _versions(output)]
 
 
-def staged(repo: Repository, *pathspecs: str) -> list[Entry]:
+def staged(repo: Repository, *pathspecs: str) -> list[TreeEntry]:
     """What the commit being made adds or changes."""
     return [entry for entry in _staged(repo, *pathspecs) if entry.blob.strip("0")]
 
@@ -74,7 +74,7 @@ def indexed(repo: Repository, index: Path, path: str) -> str | None:
     return row[1].decode() if row else None
 
 
-def restage(repo: Repository, index: Path, entries: Mapping[str, Entry | None]) -> None:
+def restage(repo: Repository, index: Path, entries: Mapping[str, TreeEntry | None]) -> None:
     """Set or remove index entries without reading the worktree."""
     nothing = "0" * len(repo.blob_id([], 0))
     rows = "".join(

@@ -16,7 +16,7 @@ def ignored(root: Path, paths: Sequence[str]) -> set[str]:
     stdin = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
     result = command.attempt(root, "check-ignore", "--no-index", "--stdin", "-z", stdin=stdin)
     if result.returncode > 1:
-        raise command.GitError(f"git check-ignore failed: {command.complaint(result)}")
+        raise command.GitError("git-failed", command="check-ignore", complaint=command.complaint(result))
     return {path.removeprefix("./") for path in command.split_paths(result.stdout)}
 
 

@@ -1,7 +1,14 @@
-"""Three-way merges and patches of raw bytes."""
+"""Three-way merges of raw bytes."""
 
+import os
 import tempfile
 from pathlib import Path
+
+from dsh_git.git import command
+
+# No repository and no settings, so that the same three texts always give the same result.
+_ALONE = {"GIT_DIR": os.devnull, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+_MOST_CONFLICTS = 127  # The exit status counts them. A higher one is an error.
 
 
 def is_binary(data: bytes) -> bool:
@@ -16,31 +23,11 @@ def merge(base: bytes, ours: bytes, theirs: bytes, scratch: Path) -> bytes | Non
         return theirs
     if any(map(is_binary, (base, ours, theirs))):
         return None
-    import pygit2
-
-    # merge_file_from_index would cut its result at a NUL and raise on Latin-1. merge_trees does not.
+    texts = {"ours": ours, "base": base, "theirs": theirs}
     with tempfile.TemporaryDirectory(prefix="merge-", dir=scratch) as directory:
-        library = pygit2.init_repository(directory, bare=True)
-        # A merge driver from the user's own attributes could hide an overlap.
-        Path(directory, "info").mkdir(exist_ok=True)
-        Path(directory, "info", "attributes").write_text("* merge\n")
-        trees = []
-        for data in (base, ours, theirs):
-            builder = library.TreeBuilder()
-            builder.insert("file", library.create_blob(data), pygit2.enums.FileMode.BLOB)
-            trees.append(builder.write())
-        index = library.merge_trees(trees[0], trees[1], trees[2])
-        merged = None if index.conflicts else library[index["file"].id].read_raw()
-        del index, builder
-        library.free()
-    return merged
-
-
-def hunks(before: bytes, after: bytes) -> bytes:
-    """The hunks of a unified diff between two texts, without its file header."""
-    if before == after:
-        return b""
-    import pygit2
-
-    patch = pygit2.Patch.create_from(before, after, flag=pygit2.enums.DiffOption.FORCE_TEXT).data
-    return patch[patch.index(b"\n@@ ") + 1 :]
+        for name, data in texts.items():
+            Path(directory, name).write_bytes(data)
+        result = command.attempt(Path(directory), "merge-file", "--stdout", *texts, env=_ALONE)
+    if not 0 <= result.returncode <= _MOST_CONFLICTS:
+        raise command.GitError("git-failed", command="merge-file", complaint=command.complaint(result))
+    return None if result.returncode else result.stdout

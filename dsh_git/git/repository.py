@@ -19,7 +19,7 @@ FILE_MODES = ("100644", "100755")
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     """A path in a tree or in the index."""
 
     path: str
@@ -34,13 +34,6 @@ class Repository:
     common_dir: Path
     object_format: str
     bare: bool
-
-    @property
-    def private_dir(self) -> Path:
-        path = self.common_dir / "dsh"
-        if path.is_symlink():
-            raise DshGitError(f"{path} is a symlink", hint="remove it; the private store must be a directory")
-        return path
 
     @property
     def worktree_name(self) -> str:
@@ -79,9 +72,15 @@ class Repository:
         return self.maybe("merge-base", "--is-ancestor", "--end-of-options", older, newer) is not None
 
     def worktrees(self) -> list[Path]:
+        """Git lists whatever .git/worktrees names, so a folder with a `.git` must lead back here."""
         fields = command.split_paths(self.git("worktree", "list", "--porcelain", "-z"))
         listed = [Path(field.removeprefix("worktree ")) for field in fields if field.startswith("worktree ")]
-        return list(dict.fromkeys([self.root, *(path.resolve() for path in listed)]))
+        others = [path for path in map(Path.resolve, listed) if path != self.root]
+        return [self.root, *(path for path in others if not path.exists() or self._is_home_of(path))]
+
+    def _is_home_of(self, worktree: Path) -> bool:
+        git_dir = git_dir_of(worktree)
+        return self.common_dir in (worktree, git_dir, git_dir.parent.parent)
 
     def relative(self, path: Path) -> str:
         """A path as Git spells it. The last component may be a symlink, and is not followed."""
@@ -90,13 +89,13 @@ class Repository:
             return ""
         located = absolute.parent.resolve() / absolute.name
         if not located.is_relative_to(self.root):
-            raise UsageError(f"{path} is outside the worktree {self.root}")
+            raise UsageError("outside-worktree", path=path, root=self.root)
         return located.relative_to(self.root).as_posix()
 
-    def tree(self, revision: str, *paths: str) -> list[Entry]:
+    def tree(self, revision: str, *paths: str) -> list[TreeEntry]:
         output = self.git("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", revision, "--", *paths)
         rows = (row.split("\t", 1) for row in command.split_paths(output))
-        return [Entry(path, facts.split()[0], facts.split()[2]) for facts, path in rows]
+        return [TreeEntry(path, facts.split()[0], facts.split()[2]) for facts, path in rows]
 
     def open_blob(self, blob: str) -> AbstractContextManager[IO[bytes]]:
         return command.streaming(self.root, "cat-file", "blob", blob)
@@ -141,6 +140,15 @@ class Repository:
         return set(command.split_paths(self.git("ls-files", "-z")))
 
 
+def git_dir_of(worktree: Path) -> Path:
+    """Where a worktree's own `.git` leads, whatever any repository's settings say."""
+    link = worktree / ".git"
+    target = (
+        os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n") if link.is_file() else link
+    )
+    return (worktree / target).resolve()
+
+
 def find(start: Path) -> Repository | None:
     facts = ("--absolute-git-dir", "--git-common-dir", "--show-object-format", "--is-bare-repository")
     result = command.attempt(
@@ -150,7 +158,7 @@ def find(start: Path) -> Repository | None:
     if len(lines) < len(facts):
         if b"not a git repository" in result.stderr:
             return None
-        raise command.GitError(command.complaint(result))
+        raise command.GitError("git-refused", complaint=command.complaint(result))
     git_dir, common_dir, object_format, _, *top = lines
     # Git prints no top level in a bare repository or inside .git, where server hooks run.
     root = Path(top[0] if top else git_dir).resolve()
@@ -160,8 +168,5 @@ def find(start: Path) -> Repository | None:
 def require(start: Path) -> Repository:
     repo = find(start)
     if repo is None or repo.bare:
-        raise DshGitError(
-            f"{start} is not in a Git repository's worktree",
-            hint="change into your project, or run `git init`",
-        )
+        raise DshGitError("not-in-a-worktree", path=start)
     return repo

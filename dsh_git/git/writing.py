@@ -17,10 +17,6 @@ from dsh_git.git.repository import Repository
 _FSYNC = {"GIT_CONFIG_PARAMETERS": "'core.fsync=all'"}
 
 
-class RefMovedError(DshGitError):
-    """Another process updated the ref first."""
-
-
 @dataclass(frozen=True)
 class Identity:
     name: str
@@ -75,7 +71,7 @@ class _Library:
             elif ref:
                 self._library.references.create(ref, commit)
         except (pygit2.GitError, OSError, ValueError) as error:
-            raise RefMovedError(f"could not update {ref}: {error}", hint="run the command again") from None
+            raise DshGitError("ref-moved", ref=ref, complaint=error) from None
         return str(commit)
 
 
@@ -112,9 +108,17 @@ def writer(repo: Repository) -> Writer:
     return _Library(repo)
 
 
+def _no_config_hooks(repo: Repository) -> dict[str, str]:
+    """From Git 2.54, the config can name hooks, which core.hooksPath does not turn off."""
+    keys = repo.maybe("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$") or ""
+    # Later releases take the event's name too, which also covers a hook that is added just now.
+    names = ["hook.reference-transaction", *(key.removesuffix(".event") for key in keys.split("\0") if key)]
+    return command.settings({f"{name}.enabled": "false" for name in names})
+
+
 def move_ref(repo: Repository, ref: str, new: str | None, old: str | None) -> None:
     """Compare and swap. None stands for a ref that does not exist."""
     change = (ref, new) if new else ("-d", ref)
-    result = command.attempt(repo.root, "update-ref", *change, old or "", env=_FSYNC)
+    result = command.attempt(repo.root, "update-ref", *change, old or "", env=_FSYNC | _no_config_hooks(repo))
     if result.returncode:
-        raise RefMovedError(f"could not update {ref}: {command.complaint(result)}", hint="run it again")
+        raise DshGitError("ref-moved", ref=ref, complaint=command.complaint(result))

@@ -1,1 +1,16 @@
-"""The only code that knows DSH: its formats, store, registry and patch file."""
+"""The only code that knows DSH: its log formats, session store, sidebar, tools and patch file."""
+
+from dsh_git.host import (
+    conversation,
+    credentials,
+    formats,
+    images,
+    importing,
+    logs,
+    patch_file,
+    sample,
+    streams,
+    tools,
+)
+from dsh_git.host.sidebar import Sidebar
+from dsh_git.host.store import RECENT_SECONDS, LogStore, Origin, StoredLog, default_home

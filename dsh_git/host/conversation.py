@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dsh_git.eventlog import EventLog, Log
 from dsh_git.host import streams, tools
 from dsh_git.jsontext import Json, Object, dig, objects
-from dsh_git.session import EventLog, Session
 
 _COUNTED = {
     "userMessages": "user/message",
@@ -69,18 +69,18 @@ def _arguments(arguments: Json) -> str:
         return str(arguments)
 
 
-def _inherited(session: Session) -> int:
+def _inherited(log: Log) -> int:
     """How many events a forked subagent copied from its parent."""
-    if session.header.get("origin") != "subagent":
+    if log.header.get("origin") != "subagent":
         return 0
-    marks = (event for event in session.events.select("session/end-seed") if dig(event, "data", "inherited"))
-    return int(session.header.get("seedLength") or max((event["seq"] for event in marks), default=0))
+    marks = (event for event in log.events.select("session/end-seed") if dig(event, "data", "inherited"))
+    return int(log.header.get("seedLength") or max((event["seq"] for event in marks), default=0))
 
 
-def messages(session: Session) -> Iterator[Message]:
-    turn, first = 0, _inherited(session)
+def messages(log: Log) -> Iterator[Message]:
+    turn, first = 0, _inherited(log)
     shown = ("user/message", "assistant/message", "assistant/attempt", "tool/call", "tool/result")
-    for event in session.events.select("turn/start", *shown):
+    for event in log.events.select("turn/start", *shown):
         if event["seq"] < first:
             continue
         data = event["data"]

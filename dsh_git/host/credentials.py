@@ -17,9 +17,7 @@ def variables(home: Path) -> Iterator[tuple[str, str]]:
     try:
         document = YAML(typ="base").load(path.read_bytes())
     except YAMLError:
-        raise DshGitError(
-            f"{path} is not valid YAML, so its keys cannot be looked for", hint="repair it; DSH needs it too"
-        ) from None
+        raise DshGitError("invalid-credentials", path=path) from None
     yield from _leaves(document, "", is_credential=False)
 
 

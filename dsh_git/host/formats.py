@@ -29,42 +29,41 @@ def is_time(value: Json) -> bool:
 
 def require_known(version: Json) -> None:
     if not is_count(version):
-        raise InvalidDataError("the session header has no format version")
+        raise InvalidDataError("header-without-version")
     if version not in FORMATS:
         raise UnknownFormatError(
-            f"unknown DSH log format {version}; this dsh-git reads formats 0, 3 and 4",
-            hint="upgrade dsh-git" if version > FORMATS[-1] else "open the session once in a newer DSH",
+            "newer-log-format" if version > FORMATS[-1] else "older-log-format", format=version
         )
 
 
 def check_header(header: Json) -> None:
     if not isinstance(header, dict):
-        raise InvalidDataError("the session header is missing")
+        raise InvalidDataError("header-missing")
     require_known(header.get("version"))
     if not isinstance(header.get("id"), str) or not header["id"]:
-        raise InvalidDataError("the session header has no id")
+        raise InvalidDataError("header-without-id")
     if not is_time(header.get("createdAt")):
-        raise InvalidDataError("the session header has no valid createdAt")
+        raise InvalidDataError("header-without-time")
     for key in ("cwd", "parentSession", "origin", "agentPreset"):
         if not isinstance(header.get(key, ""), str):
-            raise InvalidDataError(f"the session header's {key} is not text")
+            raise InvalidDataError("header-field-not-text", key=key)
     for key in ("delegationDepth", "seedLength"):
         if not is_count(header.get(key, 0)):
-            raise InvalidDataError(f"the session header's {key} is not a count")
+            raise InvalidDataError("header-field-not-count", key=key)
 
 
 def check_event(event: Json, seq: int) -> None:
     if type(event) is not dict or type(event.get("type")) is not str:
-        raise InvalidDataError(f"event {seq} has no type")
+        raise InvalidDataError("event-without-type", seq=seq)
     found = event.get("seq")
     if type(found) is not int:
-        raise InvalidDataError(f"event {seq} has no seq")
+        raise InvalidDataError("event-without-seq", seq=seq)
     if found != seq:
-        raise InvalidDataError(f"gap in seq: expected event {seq}, found {found}")
+        raise InvalidDataError("gap-in-seq", seq=seq, found=found)
     if type(event.get("time")) is not int or "data" not in event:
-        raise InvalidDataError(f"event {seq} lacks its time or data")
+        raise InvalidDataError("event-incomplete", seq=seq)
     if len(event) > 4 and not _EVENT_KEYS.issuperset(event):
-        raise InvalidDataError(f"event {seq} has a key that DSH refuses")
+        raise InvalidDataError("event-with-unknown-key", seq=seq)
 
 
 def logical_events(row: Object) -> Iterator[Object]:
@@ -97,7 +96,7 @@ def _expand(items: list[Json], own_seq: int) -> list[int]:
     for item in items:
         first, last = item if isinstance(item, list) else (item, item)
         if not 0 <= first <= last < own_seq or len(seqs) + last - first >= own_seq:
-            raise InvalidDataError(f"event {own_seq} refers to events that do not come before it")
+            raise InvalidDataError("event-refers-ahead", seq=own_seq)
         seqs.extend(range(first, last + 1))
     return seqs
 

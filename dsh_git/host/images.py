@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dsh_git import files
+from dsh_git.eventlog import Log
 from dsh_git.host.formats import inert
 from dsh_git.jsontext import Json, Object, dig
-from dsh_git.session import Session
 
 _ID = re.compile(r"sha256:[0-9a-f]{64}")
 _SIGNATURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
@@ -38,13 +38,13 @@ def write(home: Path, attachment_id: str, data: bytes) -> None:
         files.write(path, [data])
 
 
-def omit(session: Session, keep: Callable[[str], bool]) -> set[str]:
+def omit(log: Log, keep: Callable[[str], bool]) -> set[str]:
     """Put a note in the place of each image that `keep` declines, and return their ids.
 
     A reference without its object would make the session's next prompt fail.
     """
     omitted = set()
-    offloads = list(session.events.select("image/offload"))
+    offloads = list(log.events.select("image/offload"))
 
     def visit(value: Json) -> None:
         if isinstance(value, dict) and _is_image(value):
@@ -57,9 +57,9 @@ def omit(session: Session, keep: Callable[[str], bool]) -> set[str]:
             for child in value.values() if isinstance(value, dict) else value:
                 visit(child)
 
-    session.events.edit(b'"image"', lambda event: visit(event["data"]))
+    log.events.edit(b'"image"', lambda event: visit(event["data"]))
     if omitted:  # An offload names images by position, and the host refuses one that finds none.
-        session.events.replace({event["seq"]: inert(event) for event in offloads})
+        log.events.replace({event["seq"]: inert(event) for event in offloads})
     return omitted
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from dsh_git import jsontext, limits
 from dsh_git.compression import frame, zstd
 from dsh_git.errors import InvalidDataError
+from dsh_git.eventlog import EventLog, Log
 from dsh_git.host import formats
 from dsh_git.jsontext import Object
-from dsh_git.session import EventLog, Session
 
 _READ_BYTES = 64 * limits.KIB
 _EVIDENCE_EVENTS = 10
@@ -35,7 +35,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
                 # A crash can leave zeros where the last frame was to go.
                 if data and not (data + file.read(limits.EVENT_BYTES)).strip(b"\0"):
                     return
-                raise InvalidDataError("its compressed data is damaged") from None
+                raise InvalidDataError("log-compression-damaged") from None
 
 
 def lines(path: Path) -> Iterator[bytes]:
@@ -45,7 +45,7 @@ def lines(path: Path) -> Iterator[bytes]:
     for block in _blocks(path):
         total += len(block)
         if total > limits.LOG_BYTES:
-            raise InvalidDataError(f"it expands past the limit of {limits.describe(limits.LOG_BYTES)}")
+            raise InvalidDataError("log-too-large", limit=limits.describe(limits.LOG_BYTES))
         *complete, rest = block.split(b"\n")
         if complete:
             complete[0] = b"".join([*pending, complete[0]])
@@ -54,16 +54,16 @@ def lines(path: Path) -> Iterator[bytes]:
         pending.append(rest)
         pending_bytes += len(rest)
         if pending_bytes > limits.EVENT_BYTES:
-            raise InvalidDataError(f"an event is over the limit of {limits.describe(limits.EVENT_BYTES)}")
+            raise InvalidDataError("log-event-too-large", limit=limits.describe(limits.EVENT_BYTES))
 
 
 def _header(line: bytes | None) -> Object:
     try:
         header: Object = jsontext.parse(line or b"")
     except ValueError:
-        raise InvalidDataError("it does not start with a session header") from None
+        raise InvalidDataError("log-without-header") from None
     if not isinstance(header, dict) or header.pop("type", None) != "session":
-        raise InvalidDataError("it does not start with a session header")
+        raise InvalidDataError("log-without-header")
     return header
 
 
@@ -72,7 +72,7 @@ def read_header(path: Path) -> Object:
     return _header(next(lines(path), None))
 
 
-def read(path: Path) -> Session:
+def read(path: Path) -> Log:
     try:
         rows = lines(path)
         header = _header(next(rows, None))
@@ -81,8 +81,8 @@ def read(path: Path) -> Session:
         for number, line in enumerate(rows, start=2):
             _add_row(events, line, number)
     except InvalidDataError as error:
-        raise type(error)(f"{path}: {error.message}", hint=error.hint) from None
-    return Session(header, events)
+        raise error.within(path) from None
+    return Log(header, events)
 
 
 def _add_row(events: EventLog, line: bytes, number: int) -> None:
@@ -97,32 +97,32 @@ def _add_row(events: EventLog, line: bytes, number: int) -> None:
                 formats.check_event(event, len(events))
                 events.append(event)
     except jsontext.StrictJsonError as error:
-        raise InvalidDataError(f"line {number}: {error}") from None
+        raise InvalidDataError(error.reason).at_line(number) from None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise InvalidDataError(f"line {number} is damaged") from None
+        raise InvalidDataError("log-line-damaged", line=number) from None
 
 
-def encode(session: Session, *, compressed: bool) -> Iterator[bytes]:
-    header = jsontext.dump({"type": "session", **session.header}) + b"\n"
+def encode(log: Log, *, compressed: bool) -> Iterator[bytes]:
+    header = jsontext.dump({"type": "session", **log.header}) + b"\n"
     if compressed:
         yield frame(header)  # The host stops listing sessions if the first frame holds anything else.
-        yield from session.events.frames()
+        yield from log.events.frames()
     else:
         yield header
-        yield from session.events.blocks()
+        yield from log.events.blocks()
 
 
 @dataclass(frozen=True)
-class Glance:
-    """`evidence` holds the events that could show part of the title to be a secret."""
+class Outline:
+    """A log's raw title and length. `evidence` has the events that could reveal a secret in the title."""
 
     title: str
     events: int
     evidence: list[Object]
 
 
-def glance(path: Path) -> Glance:
-    """A log's raw title and length, without parsing the rest."""
+def outline(path: Path) -> Outline:
+    """Read only what a list of sessions needs."""
     title, last, evidence = "", b"", list[Object]()
     try:
         for last in islice(lines(path), 1, None):
@@ -135,5 +135,5 @@ def glance(path: Path) -> Glance:
             evidence += map(jsontext.parse, islice(mentions, 5 * _EVIDENCE_EVENTS))
         count = list(formats.logical_events(jsontext.parse(last)))[-1]["seq"] + 1 if last else 0
     except (ValueError, KeyError, TypeError, AttributeError, IndexError):
-        raise InvalidDataError("an event is damaged") from None
-    return Glance(title, count, evidence)
+        raise InvalidDataError("log-event-damaged") from None
+    return Outline(title, count, evidence)

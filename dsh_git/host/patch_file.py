@@ -10,9 +10,6 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from dsh_git import files
 from dsh_git.errors import DshGitError
 
@@ -29,15 +26,26 @@ def path_in(home: Path) -> Path:
     return home / "cordis.patch.yml"
 
 
+def _compose(text: str) -> Any:
+    """The text's root node, or ValueError."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        return YAML().compose(text.removeprefix("\ufeff"))
+    except YAMLError:
+        raise ValueError from None
+
+
 def _read(home: Path) -> tuple[str, Any]:
     path = path_in(home)
     try:
         text = path.read_bytes().decode() if path.exists() else ""
-        rows = YAML().compose(text.removeprefix("\ufeff"))
+        rows = _compose(text)
         if rows is not None and rows.id != "sequence" and rows.value:
             raise ValueError
-    except (YAMLError, ValueError):
-        raise DshGitError(f"{path} is not a YAML list", hint="repair it, or install with --no-host") from None
+    except ValueError:
+        raise DshGitError("patch-file-not-a-list", path=path) from None
     return text, rows if rows is not None and rows.id == "sequence" else None
 
 
@@ -66,11 +74,9 @@ def is_mounted(home: Path) -> bool:
 def _write(home: Path, text: str) -> None:
     path = path_in(home).resolve()  # Dotfile managers make it a symlink.
     try:
-        YAML().compose(text.removeprefix("\ufeff"))
-    except YAMLError:
-        raise DshGitError(
-            f"{path} has a layout that cannot be edited safely", hint=f"edit this row by hand:\n{_ROW}"
-        ) from None
+        _compose(text)
+    except ValueError:
+        raise DshGitError("patch-file-layout", path=path, row=_ROW) from None
     files.make_directory(path.parent)
     files.write(path, [text.encode()], path.stat().st_mode & 0o777 if path.exists() else 0o600)
 
@@ -86,6 +92,8 @@ def mount(home: Path) -> None:
             r"^\r?\n", "", text[rows.end_mark.index + shift :]
         )
     elif rows is not None and rows.flow_style:
+        from ruamel.yaml import YAML
+
         document, stream = YAML().load(text), io.StringIO()
         document.fa.set_block_style()
         YAML().dump(document, stream)
@@ -101,6 +109,6 @@ def unmount(home: Path) -> None:
     if (ours := _our_lines(rows)) is None:
         return
     rest = "".join(line for number, line in enumerate(re.split(r"(?<=\n)", text)) if number not in ours)
-    remaining = YAML().compose(rest.removeprefix("\ufeff"))
+    remaining = _compose(rest)
     # A file with no list in it stops the host.
     _write(home, rest if remaining is not None and remaining.id == "sequence" else rest + "[]\n")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from dsh_git.eventlog import EventLog, Log
 from dsh_git.jsontext import Object
-from dsh_git.session import EventLog, Session
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Exchange:
     answer: str
 
 
-def session(session_id: str, cwd: Path, title: str, exchanges: Sequence[Exchange]) -> Session:
+def log(session_id: str, cwd: Path, title: str, exchanges: Sequence[Exchange]) -> Log:
     now, events = int(time.time() * 1000), EventLog()
 
     def add(event_type: str, data: Object, **extra: object) -> None:
@@ -34,21 +34,24 @@ def session(session_id: str, cwd: Path, title: str, exchanges: Sequence[Exchange
 
     model = {"kind": "model", "provider": "demo", "model": "demo"}
     add("sandbox/mode", {"mode": "danger-full-access"})
-    for turn, one in enumerate(exchanges, start=1):
+    for turn, exchange in enumerate(exchanges, start=1):
         step, call_id = {"turn": turn, "step": 1}, f"call_{turn}"
-        call = {"name": "bash", "arguments": json.dumps({"command": one.command})}
+        call = {"name": "bash", "arguments": json.dumps({"command": exchange.command})}
         add("turn/start", {"turn": turn})
-        add("user/message", message("user", {"kind": "user"}, text(one.prompt)), surfaceOp="append")
+        add("user/message", message("user", {"kind": "user"}, text(exchange.prompt)), surfaceOp="append")
         reply = message(
-            "assistant", model, text(one.reasoning, "reasoning"), {"type": "tool-call", "id": call_id, **call}
+            "assistant",
+            model,
+            text(exchange.reasoning, "reasoning"),
+            {"type": "tool-call", "id": call_id, **call},
         )
         add("assistant/message", {**step, "message": reply}, surfaceOp="append")
         add("tool/call", {**step, "callId": call_id, **call})
-        result = message("tool", {"kind": "tool", "callId": call_id}, text(one.result))
+        result = message("tool", {"kind": "tool", "callId": call_id}, text(exchange.result))
         add("tool/result", {**step, "message": result}, surfaceOp="append")
         add(
             "assistant/message",
-            {**step, "message": message("assistant", model, text(one.answer))},
+            {**step, "message": message("assistant", model, text(exchange.answer))},
             surfaceOp="append",
         )
         add("turn/end", {"turn": turn, "reason": {"kind": "completed"}})
@@ -61,4 +64,4 @@ def session(session_id: str, cwd: Path, title: str, exchanges: Sequence[Exchange
         "isSeeded": False,
         "delegationDepth": 0,
     }
-    return Session(header, events)
+    return Log(header, events)

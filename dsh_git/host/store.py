@@ -9,11 +9,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from dsh_git import files
 from dsh_git.errors import DshGitError, explain
+from dsh_git.eventlog import Log
 from dsh_git.host import formats, logs
 from dsh_git.jsontext import Object
-from dsh_git.session import Session
+from dsh_git.messages import Reason
+from dsh_git.recordfile import RecordFile
 
 _LOG_NAME = re.compile(r"session(?:\.v([1-9]\d{0,8}))?\.jsonl(\.zstd)?")
 _ORIGIN_NOTE = "dsh-git.json"  # The host ignores other files in a session's folder.
@@ -37,31 +41,36 @@ def project_name(cwd: str) -> str:
     return f"--{name[:251]}--"
 
 
-def log_format(log: Path) -> int:
-    match = _LOG_NAME.fullmatch(log.name)
+def log_format(path: Path) -> int:
+    match = _LOG_NAME.fullmatch(path.name)
     return int(match[1] or 0) if match else -1
 
 
-def newest_log(folder: Path) -> Path | None:
+def _newest_log(folder: Path) -> Path | None:
     """After a migration the old file stays, and the highest format counts."""
-    try:
-        names = [name for name in os.listdir(folder) if _LOG_NAME.fullmatch(name)]
-    except (NotADirectoryError, FileNotFoundError):
-        return None
-    return max((folder / name for name in names), key=log_format, default=None)
+    return next(reversed(LogStore.logs_oldest_first(folder)), None)
+
+
+class Origin(msgspec.Struct):
+    """The export that a session was loaded from, and how many events that had."""
+
+    session: str
+    events: int
 
 
 @dataclass(frozen=True)
-class StoredSession:
-    log: Path
+class StoredLog:
+    """A log in the host's store, of which only the header has been read."""
+
+    path: Path
     header: Object
     modified: float
     size: int
-    problem: str = ""
+    problem: Reason | None = None
 
     @property
     def id(self) -> str:
-        return str(self.header.get("id") or self.log.parent.name)
+        return str(self.header.get("id") or self.path.parent.name)
 
     @property
     def cwd(self) -> str:
@@ -69,12 +78,20 @@ class StoredSession:
 
     @property
     def parent(self) -> str | None:
-        """The session that delegated to this one. A user's fork has a parent too, but stands alone."""
+        """The log that delegated to this one. A user's fork has a parent too, but stands alone."""
         return str(self.header.get("parentSession")) if self.header.get("origin") == "subagent" else None
 
-    def origin(self) -> Object | None:
-        """Which export this session was loaded from, if any."""
-        return files.read_record(self.log.parent / _ORIGIN_NOTE)
+    @property
+    def folder(self) -> str:
+        """Its folder, relative to the store's root."""
+        return f"{self.path.parent.parent.name}/{self.path.parent.name}"
+
+    def origin(self) -> Origin | None:
+        return RecordFile(self.path.parent / _ORIGIN_NOTE, Origin).read()
+
+    def is_filed_under(self, root: Path) -> bool:
+        """Whether the lossy name of its project folder could stand for a directory at or below `root`."""
+        return self.folder.startswith(project_name(str(root)).removesuffix("-"))
 
     def is_locked(self) -> bool:
         """Whether a host has it loaded. Hosts lock sessions from format 3 on."""
@@ -83,7 +100,7 @@ class StoredSession:
         import fcntl
 
         try:
-            with open(self.log.parent / "session.lock", "rb") as lock:
+            with open(self.path.parent / "session.lock", "rb") as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
@@ -93,83 +110,84 @@ class StoredSession:
 
     def may_be_loaded_without_lock(self) -> bool:
         """Where no lock can be probed, a recent write is the only sign of a running host."""
-        has_lock = log_format(self.log) >= 3 and os.name != "nt"
+        has_lock = log_format(self.path) >= 3 and os.name != "nt"
         return not has_lock and time.time() - self.modified < RECENT_SECONDS
 
 
-def inspect(log: Path) -> StoredSession:
+def _inspect(path: Path) -> StoredLog:
     """Read a log's header. Damage is recorded, not raised, so that one bad log hides no other."""
     header: Object = {}
-    modified, size, problem = 0.0, 0, ""
+    modified, size, problem = 0.0, 0, None
     try:
-        status = log.stat()
+        status = path.stat()
         modified, size = status.st_mtime, status.st_size
-        header = logs.read_header(log)
+        header = logs.read_header(path)
         formats.check_header(header)
     except (DshGitError, OSError) as error:
-        problem = explain(error).message
-    return StoredSession(log, header, modified, size, problem)
+        problem = explain(error).reason
+    return StoredLog(path, header, modified, size, problem)
 
 
-def families(sessions: Sequence[StoredSession]) -> dict[str, list[StoredSession]]:
-    """Each conversation's id, with its own log first and then its subagents at any depth."""
-    present = {session.id for session in sessions}
-    children: dict[str | None, list[StoredSession]] = {}
-    for session in sorted(sessions, key=lambda session: (str(session.header.get("createdAt")), session.id)):
-        children.setdefault(session.parent if session.parent in present else None, []).append(session)
-    grouped = {}
-    for root in children.pop(None, []):
-        family = grouped[root.id] = [root]
-        for member in family:
-            family.extend(children.pop(member.id, []))
-    return grouped
-
-
-class Store:
+class LogStore:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.root = home / "sessions"
 
-    def _logs(self) -> Iterator[Path]:
+    def _paths(self) -> Iterator[Path]:
         for folder in self.root.glob("*/*"):
             with suppress(PermissionError):
-                if log := newest_log(folder):
-                    yield log
+                if path := _newest_log(folder):
+                    yield path
 
-    def sessions(self) -> list[StoredSession]:
-        return [inspect(log) for log in self._logs()]
+    def by_session(self) -> dict[str, list[StoredLog]]:
+        """Each session's id, with its conversation's log and then its subagents' at any depth."""
+        found = [_inspect(path) for path in self._paths()]
+        present = {log.id for log in found}
+        children: dict[str | None, list[StoredLog]] = {}
+        for log in sorted(found, key=lambda log: (str(log.header.get("createdAt")), log.id)):
+            children.setdefault(log.parent if log.parent in present else None, []).append(log)
+        sessions = {conversation.id: [conversation] for conversation in children.pop(None, [])}
+        for members in sessions.values():
+            for log in members:
+                members.extend(children.pop(log.id, []))
+        return sessions
 
-    def find(self, session_id: str) -> StoredSession | None:
-        name = escape(session_id)
-        if not 0 < len(name) <= 255:
-            return None
-        found = (newest_log(project / name) for project in self.root.glob("*"))
-        return next((inspect(log) for log in found if log), None)
+    def find(self, log_id: str) -> StoredLog | None:
+        name = escape(log_id)
+        projects = self.root.glob("*") if 0 < len(name) <= 255 else ()
+        return next(filter(None, (self.log_in(project / name) for project in projects)), None)
+
+    @staticmethod
+    def log_in(folder: Path) -> StoredLog | None:
+        return _inspect(path) if (path := _newest_log(folder)) else None
+
+    @staticmethod
+    def logs_oldest_first(folder: Path) -> list[Path]:
+        """A folder's generations of one log. While the newest is there, the host sees no older one."""
+        try:
+            names = [name for name in os.listdir(folder) if _LOG_NAME.fullmatch(name)]
+        except (NotADirectoryError, FileNotFoundError):
+            return []
+        return sorted((folder / name for name in names), key=log_format)
 
     def host_format(self) -> int | None:
         """The newest format that the host itself has written here. Logs that we loaded prove nothing."""
-        own = (log for log in self._logs() if not (log.parent / _ORIGIN_NOTE).exists())
+        own = (path for path in self._paths() if not (path.parent / _ORIGIN_NOTE).exists())
         return max(map(log_format, own), default=None)
 
-    def is_compressed(self) -> bool:
-        """A log in the other encoding stops the host from starting."""
-        return next((log.suffix == ".zstd" for log in self._logs()), True)
-
-    def folder_for(self, header: Object) -> Path:
-        return self.root / project_name(header["cwd"]) / escape(header["id"])
-
-    def publish(self, family: Sequence[Session], origin: Object | None) -> None:
-        """Add new sessions. The conversation appears last, so it is never seen without its subagents."""
-        compressed = self.is_compressed()
-        folders = [self.folder_for(session.header) for session in family]
+    def publish(self, new_logs: Sequence[Log], origin: Origin | None) -> None:
+        """Add a session. Its conversation appears last, so it is never seen without its subagents."""
+        # A log in the other encoding stops the host from starting.
+        compressed = next((path.suffix == ".zstd" for path in self._paths()), True)
+        folders = [self.root / project_name(log.header["cwd"]) / escape(log.id) for log in new_logs]
         try:
-            for session, folder in zip(family, folders, strict=True):
+            for log, folder in zip(new_logs, folders, strict=True):
                 files.make_directory(folder)
                 if origin:
-                    files.write_record(folder / _ORIGIN_NOTE, origin)
-                files.write(folder / "import.tmp", logs.encode(session, compressed=compressed))
-            for session, folder in reversed(list(zip(family, folders, strict=True))):
-                name = f"session.v{session.format}.jsonl" if session.format else "session.jsonl"
+                    RecordFile(folder / _ORIGIN_NOTE, Origin).write(origin)
+                files.write(folder / "import.tmp", logs.encode(log, compressed=compressed))
+            for log, folder in reversed(list(zip(new_logs, folders, strict=True))):
+                name = f"session.v{log.format}.jsonl" if log.format else "session.jsonl"
                 files.rename(folder / "import.tmp", folder / (f"{name}.zstd" if compressed else name))
         except BaseException:
             for folder in folders:

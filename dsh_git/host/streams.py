@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from dsh_git import jsontext
+from dsh_git.eventlog import EventLog
 from dsh_git.jsontext import Json, Object, dig, objects
-from dsh_git.session import EventLog
 
 _STEP_ENDS = ("assistant/message", "step/end", "turn/end")
 _OPAQUE_KEYS = ("replayState", "signature", "thinkingSignature", "encryptedContent", "encrypted_content")

@@ -1,1 +1,6 @@
-"""Finding and replacing secrets in JSON values. Nothing here reads or writes a user's files."""
+"""Finding secrets in JSON values, and replacing them by placeholders."""
+
+from dsh_git.redaction import known, placeholders, shapes
+from dsh_git.redaction.providers import warm_up
+from dsh_git.redaction.redactor import Redactor, Rules, mask
+from dsh_git.redaction.spread import Secret

@@ -164,7 +164,7 @@ class Corpus:
             if encoded:
                 source = hash(texts[index])
                 if (depth := self._base64_depth.get(source, 0) + 1) > limits.BASE64_DEPTH:
-                    raise InvalidDataError(f"base64 is nested more than {limits.BASE64_DEPTH} levels deep")
+                    raise InvalidDataError("base64-too-deep", levels=limits.BASE64_DEPTH)
                 self._base64_depth[hash(encoded.decoded)] = depth
                 self.encodings.setdefault(source, []).append(encoded)
                 self._add_text(encoded.decoded, source)

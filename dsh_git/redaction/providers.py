@@ -55,9 +55,7 @@ def hits_of(scan: Future[list[tuple[int, Hit]]]) -> list[tuple[int, Hit]]:
         try:
             return scan.result(timeout=0.5)
         except TimeoutError:
-            progress.report(
-                "Scanning" if warm_up().done() else "Preparing the secret scanner (slow only the first time)"
-            )
+            progress.report("scanning" if warm_up().done() else "preparing-scanner")
 
 
 def _scan(batch: Batch) -> list[tuple[int, Hit]]:

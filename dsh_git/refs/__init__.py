@@ -1,1 +1,19 @@
-"""Session refs, their sync with a remote, and their links to commits."""
+"""Session refs, and the remote that they are sent to."""
+
+from dsh_git.refs.remote import Remote, find_remote, require_remote
+from dsh_git.refs.sessions import (
+    JOURNAL,
+    LOCAL,
+    NAMESPACE,
+    RETRACTION,
+    Save,
+    SessionRef,
+    chosen_remote,
+    fetch_refspec,
+    is_key,
+    key_for,
+    read,
+    read_all,
+    saves,
+    targets,
+)

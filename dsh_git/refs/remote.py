@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dsh_git import git
 from dsh_git.errors import DshGitError
-from dsh_git.git import command, writing
-from dsh_git.git.repository import Repository
+from dsh_git.git import Repository
 from dsh_git.refs import sessions
 
 _AT_ONCE = 200  # Refspecs on one command line.
@@ -19,7 +19,7 @@ class Remote:
     name: str
 
     def _run(self, verb: str, options: Sequence[str], arguments: Sequence[str]) -> tuple[bool, str, str]:
-        result = command.attempt(
+        result = git.attempt(
             self.repo.root,
             verb,
             *options,
@@ -29,10 +29,14 @@ class Remote:
             hooks=True,
             show_progress=sys.stderr.isatty(),
         )
-        return result.returncode == 0, os.fsdecode(result.stdout), command.complaint(result)
+        return result.returncode == 0, os.fsdecode(result.stdout), git.complaint(result)
 
     def _unreachable(self, complaint: str) -> DshGitError:
-        return DshGitError(f"could not reach the remote {self.name}: {complaint}".removesuffix(": "))
+        return (
+            DshGitError("remote-unreachable", remote=self.name, complaint=complaint)
+            if complaint
+            else DshGitError("remote-silent", remote=self.name)
+        )
 
     def refs(self) -> dict[str, str]:
         succeeded, output, complaint = self._run("ls-remote", ["--refs"], [f"{sessions.NAMESPACE}*"])
@@ -40,6 +44,11 @@ class Remote:
             raise self._unreachable(complaint)
         rows = (row.split("\t") for row in output.splitlines())
         return {ref: commit for commit, ref in rows if ref.startswith(sessions.NAMESPACE)}
+
+    def tips(self) -> dict[str, str]:
+        """The commit of each session's ref there, by its key."""
+        own = ((ref, commit) for ref, commit in self.refs().items() if ref.startswith(sessions.LOCAL))
+        return {ref.removeprefix(sessions.LOCAL): commit for ref, commit in own}
 
     def fetch(self, keys: Sequence[str] = ("*",)) -> None:
         options = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="]
@@ -71,19 +80,15 @@ class Remote:
         """Record what the remote is known to have."""
         ref = sessions.tracking_prefix(self.name) + key
         if (known := sessions.targets(self.repo, ref).get(ref)) != commit:
-            writing.move_ref(self.repo, ref, commit, known)
+            git.move_ref(self.repo, ref, commit, known)
 
 
-def find(repo: Repository) -> Remote | None:
+def find_remote(repo: Repository) -> Remote | None:
     name = sessions.chosen_remote(repo)
     return Remote(repo, name) if name in repo.text("remote").splitlines() else None
 
 
-def require(repo: Repository) -> Remote:
-    if remote := find(repo):
+def require_remote(repo: Repository) -> Remote:
+    if remote := find_remote(repo):
         return remote
-    raise DshGitError(
-        f"sessions go to the remote `{sessions.chosen_remote(repo)}`, "
-        "which does not exist; no other is tried",
-        hint="add it, or choose one with `git config dsh.remote NAME`",
-    )
+    raise DshGitError("remote-missing", remote=sessions.chosen_remote(repo))

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dsh_git import files
-from dsh_git.git.repository import Entry, Repository
-from dsh_git.git.writing import Writer, move_ref
+from dsh_git.git import Repository, TreeEntry, Writer, move_ref
 
 NAMESPACE = "refs/dsh/"
 LOCAL = "refs/dsh/sessions/"
@@ -19,6 +18,10 @@ def key_for(session_id: str) -> str:
     """The last part of a session's ref. It is the id itself, unless Git would refuse that."""
     is_plain = re.fullmatch(r"[A-Za-z0-9][\w-]{0,150}", session_id, re.ASCII)
     return session_id if is_plain else f"_{files.name_for(session_id)}"
+
+
+def is_key(text: str) -> bool:
+    return key_for(text) == text or bool(re.fullmatch(r"_[0-9a-f]{24}", text))
 
 
 def tracking_prefix(remote: str) -> str:
@@ -35,13 +38,13 @@ class Save:
     """One commit of a session ref."""
 
     commit: str
-    entries: tuple[Entry, ...]
+    entries: tuple[TreeEntry, ...]
 
     def _blob(self, name: str) -> str | None:
         return next((entry.blob for entry in self.entries if entry.path == name), None)
 
     @property
-    def export(self) -> Entry | None:
+    def export(self) -> TreeEntry | None:
         return next((entry for entry in self.entries if entry.path not in (JOURNAL, RETRACTION)), None)
 
     @property
@@ -65,13 +68,13 @@ def _commit_of(save: Save | None) -> str | None:
     return save.commit if save else None
 
 
-def _entries(tree: bytes, id_bytes: int) -> Iterator[Entry]:
+def _entries(tree: bytes, id_bytes: int) -> Iterator[TreeEntry]:
     position = 0
     while position < len(tree):
         end = tree.index(b"\0", position) + 1
         mode, _, name = os.fsdecode(tree[position : end - 1]).partition(" ")
         position = end + id_bytes
-        yield Entry(name, mode, tree[end:position].hex())
+        yield TreeEntry(name, mode, tree[end:position].hex())
 
 
 def saves(repo: Repository, commits: Iterable[str]) -> dict[str, Save]:
@@ -154,8 +157,7 @@ def read_all(repo: Repository) -> dict[str, SessionRef]:
     return {key: SessionRef(key, local.get(key), remote.get(key)) for key in sorted({*local, *remote})}
 
 
-def read(repo: Repository, session_id: str) -> SessionRef:
-    key = key_for(session_id)
+def read(repo: Repository, key: str) -> SessionRef:
     names = (LOCAL + key, tracking_prefix(chosen_remote(repo)) + key)
     commits = [targets(repo, name).get(name) for name in names]
     found = saves(repo, filter(None, commits))

@@ -1,20 +1,34 @@
 """Working out what undoing some changes would do. A preview and the real run use the same plan."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from dsh_git import files, limits
 from dsh_git.errors import InvalidDataError
+from dsh_git.journal import Change, State, states
+from dsh_git.journal.states import (
+    ABSENT,
+    Bulk,
+    Copied,
+    Directory,
+    File,
+    LargeFile,
+    Link,
+    PackagePart,
+    Uncovered,
+    Why,
+)
+from dsh_git.messages import Reason
 from dsh_git.rollback.disk import Disk
-from dsh_git.tracking.states import ABSENT, Change, State
 
 
 @dataclass(frozen=True)
 class Conflict:
     path: str
-    expected: str
-    found: str
-    reason: str
+    expected: Reason
+    found: Reason
+    reason: Reason
 
 
 @dataclass
@@ -24,73 +38,62 @@ class Plan:
     steps: dict[str, Change] = field(default_factory=dict)
     merged: set[str] = field(default_factory=set)
     conflicts: dict[str, Conflict] = field(default_factory=dict)
-    left_alone: dict[str, str] = field(default_factory=dict)
+    left_alone: dict[str, Reason] = field(default_factory=dict)
 
-    def refuse(self, path: str, expected: State, found: State, why: str) -> None:
+    def refuse(self, path: str, expected: State, found: State, why: Reason) -> None:
         self.steps.pop(path, None)
         self.conflicts[path] = Conflict(path, describe(expected), describe(found), why)
 
-    def leave(self, path: str, why: str) -> None:
+    def leave(self, path: str, why: Reason) -> None:
         self.steps.pop(path, None)
         self.left_alone[path] = why
 
 
-def describe(state: State) -> str:
-    if state.kind == "file":
-        return f"a file of {limits.describe(state.size)} ({state.content[:8]}, mode {state.mode:o})"
-    if state.kind == "bulk":
-        return f"{'part of a package' if state.is_package else 'a large file'} ({state.content[:8]})"
-    names = {
-        "absent": "nothing",
-        "link": "a symlink",
-        "directory": "a directory",
-    }
-    return names.get(state.kind, f"something {state.content}")
+def describe(state: State) -> Reason:
+    match state:
+        case File(mode, content, size):
+            return Reason("a-file", size=limits.describe(size), content=content[:8], mode=f"{mode:o}")
+        case LargeFile(fingerprint):
+            return Reason("a-large-file", fingerprint=fingerprint[:8])
+        case PackagePart(fingerprint):
+            return Reason("a-package-part", fingerprint=fingerprint[:8])
+        case Link():
+            return Reason("a-symlink")
+        case Directory():
+            return Reason("a-directory")
+        case Uncovered(why):
+            return Reason("something-uncovered", why=why.reason)
+    return Reason("nothing")
 
 
-def make(
-    changes: Sequence[Change], disk: Disk, *, moves: Mapping[str, str] = {}, force: bool = False
-) -> Plan:
+def make(changes: list[Change], disk: Disk, *, moves: Mapping[str, str] = {}, force: bool = False) -> Plan:
     """Plan to undo `changes`, given oldest first. `moves` maps a moved file's new path to its old one."""
     plan = Plan()
-    for path, chain in sorted(_chains(changes).items()):
+    for path, run in sorted(states.joined(changes).items()):
         if why := files.escape_reason(path):
-            raise InvalidDataError(f"the journal names a path that {why}: {path[:200]}")
-        if chain:
-            _plan_path(plan, disk, path, chain, force=force)
+            raise InvalidDataError("journal-escapes", why=why, path=path[:200])
+        if run:
+            _plan_path(plan, disk, path, run, force=force)
     for path in sorted(plan.steps):
         _require_parents(plan, disk, path)
     for new_path, old_path in moves.items():
         if new_path in plan.steps and (old_path in plan.conflicts or old_path in plan.left_alone):
-            plan.leave(new_path, f"moved from {old_path}, which cannot be put back")
+            plan.leave(new_path, Reason("move-cannot-go-back", source=old_path))
     _keep_occupied_directories(plan, disk)
     for step in plan.steps.values():
-        if step.after.is_stored:
+        if isinstance(step.after, Copied):
             disk.data(step.path, step.after)  # Missing content must stop us before the first change.
     return plan
 
 
-def _chains(changes: Sequence[Change]) -> dict[str, list[Change]]:
-    """Each path's changes, joined wherever nobody else came between."""
-    chains: dict[str, list[Change]] = {}
-    for change in changes:
-        chain = chains.setdefault(change.path, [])
-        if chain and chain[-1].after == change.before:
-            change = Change(change.path, chain.pop().before, change.after)
-        if change.before != change.after:
-            chain.append(change)
-    return chains
-
-
-def _plan_path(plan: Plan, disk: Disk, path: str, chain: list[Change], *, force: bool) -> None:
-    current, data = disk.read(path, as_package=chain[-1].is_of_package)
-    for state in (current, *(state for change in chain for state in (change.before, change.after))):
-        if state.kind == "unknown":
-            return plan.leave(
-                path, state.content if current != ABSENT else f"cannot be restored: {state.content}"
-            )
+def _plan_path(plan: Plan, disk: Disk, path: str, run: list[Change], *, force: bool) -> None:
+    current, data = disk.read(path, as_package=run[-1].is_of_package)
+    for state in (current, *(side for change in run for side in change.sides)):
+        if isinstance(state, Uncovered):
+            why = state.why.reason
+            return plan.leave(path, why if current != ABSENT else Reason("cannot-be-restored", why=why))
     target = current
-    for change in reversed(chain):
+    for change in reversed(run):
         if (earlier := _undo(disk, change, target, data if target is current else None)) is None:
             if not force:
                 return plan.refuse(path, change.after, current, _why_not(change, target))
@@ -98,11 +101,11 @@ def _plan_path(plan: Plan, disk: Disk, path: str, chain: list[Change], *, force:
         target = earlier
     if target == current:
         return None
-    if target.kind == "bulk" and not disk.is_held(path, target):
-        return plan.leave(path, f"cannot be restored: {target.why_uncovered}")
-    if current.kind == "bulk" and not disk.can_hold():
-        return plan.leave(path, "too large to copy, and on another file system than the private store")
-    if target.kind == "file" and target.content not in (chain[0].before.content, current.content):
+    if isinstance(target, Bulk) and not os.path.lexists(disk.held(path, target)):
+        return plan.leave(path, Reason("cannot-be-restored", why=Why.TOO_LARGE.reason))
+    if isinstance(current, Bulk) and not disk.can_hold():
+        return plan.leave(path, Reason("cannot-be-held"))
+    if isinstance(target, File) and target.content not in map(states.content_of, (run[0].before, current)):
         plan.merged.add(path)
     plan.steps[path] = Change(path, current, target)
     return None
@@ -110,35 +113,32 @@ def _plan_path(plan: Plan, disk: Disk, path: str, chain: list[Change], *, force:
 
 def _undo(disk: Disk, change: Change, state: State, data: bytes | None) -> State | None:
     """`state` without this one change, or None if someone else's work is in the way."""
-    before, after = change.before, change.after
-    if state in (before, after):
-        return before
-    if state.kind == "directory" and "directory" in (before.kind, after.kind):
-        return state if before.kind == "directory" else before  # Someone else set its mode.
-    if state == ABSENT and before.kind == after.kind == "directory":
-        return state
-    if (
-        state.is_stored
-        and (state.kind, state.content) == (before.kind, before.content)
-        and after.kind != "file"
-    ):
-        return state
-    if not before.kind == after.kind == state.kind == "file":
-        return None
-    ours = disk.data(change.path, state) if data is None else data
-    merged = disk.merge(disk.data(change.path, after), ours, disk.data(change.path, before))
-    mode = before.mode if state.mode == after.mode else state.mode
-    return None if merged is None else disk.remember(merged, state._replace(mode=mode))
+    if state in change.sides:
+        return change.before
+    match change.before, change.after, state:
+        case File() as before, File() as after, File() as present:
+            ours = disk.data(change.path, present) if data is None else data
+            merged = disk.merge(disk.data(change.path, after), ours, disk.data(change.path, before))
+            mode = before.mode if present.mode == after.mode else present.mode
+            return None if merged is None else disk.remember(merged, File(mode, "", 0))
+        case File() as before, _, File() as present if before.content == present.content:
+            return state  # It is back already, with another mode.
+        case Directory(), _, Directory():
+            return state  # Someone else set its mode.
+        case _, Directory(), Directory():
+            return change.before
+        case Directory(), Directory(), _ if state == ABSENT:
+            return state
+    return None
 
 
-def _why_not(change: Change, found: State) -> str:
+def _why_not(change: Change, found: State) -> Reason:
     if found == ABSENT:
-        return "someone else has deleted or moved it"
+        return Reason("deleted-by-someone")
     if change.after == ABSENT:
-        return "someone else has put something else there"
-    if change.before.kind == change.after.kind == found.kind == "file":
-        return "a later edit has changed the same lines"
-    return "someone else has changed it"
+        return Reason("occupied-by-someone")
+    is_text = all(isinstance(state, File) for state in (*change.sides, found))
+    return Reason("same-lines-edited" if is_text else "changed-by-someone")
 
 
 def _require_parents(plan: Plan, disk: Disk, path: str) -> None:
@@ -148,29 +148,27 @@ def _require_parents(plan: Plan, disk: Disk, path: str) -> None:
     missing = []
     for parent in files.parents(path):
         state = plan.steps[parent].after if parent in plan.steps else disk.read(parent)[0]
-        if state == ABSENT and parent in plan.steps and plan.steps[parent].before.kind == "directory":
+        if state == ABSENT and parent in plan.steps and isinstance(plan.steps[parent].before, Directory):
             del plan.steps[parent]
         elif state == ABSENT:
             missing.append(parent)
-        elif state.kind != "directory":
-            why = (
-                "is a symlink, which is never written through"
-                if state.kind == "link"
-                else "is not a directory"
+        elif not isinstance(state, Directory):
+            why = Reason(
+                "parent-is-symlink" if isinstance(state, Link) else "parent-not-directory", parent=parent
             )
-            return plan.refuse(path, step.after, state, f"{parent} {why}")
+            return plan.refuse(path, step.after, state, why)
     for parent in missing:
         before = plan.steps[parent].before if parent in plan.steps else ABSENT
-        plan.steps[parent] = Change(parent, before, State("directory", 0o755))
+        plan.steps[parent] = Change(parent, before, Directory(0o755))
     return None
 
 
 def _keep_occupied_directories(plan: Plan, disk: Disk) -> None:
     for path, step in sorted(plan.steps.items(), reverse=True):
-        if step.before.kind != "directory" or step.after.kind == "directory":
+        if not isinstance(step.before, Directory) or isinstance(step.after, Directory):
             continue
         if any(child not in plan.steps or plan.steps[child].after != ABSENT for child in disk.children(path)):
             if step.after == ABSENT:
-                plan.leave(path, "the directory holds other files")
+                plan.leave(path, Reason("directory-not-empty"))
             else:
-                plan.refuse(path, step.after, step.before, "a directory there holds other files")
+                plan.refuse(path, step.after, step.before, Reason("directory-in-the-way"))

@@ -6,19 +6,25 @@ from contextlib import suppress
 from pathlib import Path
 
 from dsh_git import files, progress
-from dsh_git.rollback.disk import Disk, held_path
+from dsh_git.journal import Change, State
+from dsh_git.journal.states import ABSENT, Bulk, Copied, Directory, File
+from dsh_git.messages import Reason
+from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.plan import Conflict, describe
-from dsh_git.tracking.states import ABSENT, Change, State
+
+
+def _are_directories(*states: State) -> bool:
+    return all(isinstance(state, Directory) for state in states)
 
 
 def _needs_removal_first(step: Change) -> bool:
     """A rename replaces a file or a link in one move. Everything else passes through nothing."""
-    kinds = {step.before.kind, step.after.kind}
-    return step.before != ABSENT and not kinds <= {"file", "link"} and kinds != {"directory"}
+    is_replaced = all(isinstance(side, Copied) for side in step.sides)
+    return step.before != ABSENT and not is_replaced and not _are_directories(*step.sides)
 
 
 def _is_same(found: State, expected: State) -> bool:
-    return found == expected or found.kind == expected.kind == "directory"
+    return found == expected or _are_directories(found, expected)
 
 
 class _Run:
@@ -34,7 +40,7 @@ class _Run:
     def prepare(self, step: Change) -> None:
         if not self._disk.obstacle_above(step.path):
             files.remove(self._temporary(step))
-        if step.before.kind == "directory" and (found := self.look(step)).kind == "directory":
+        if isinstance(step.before, Directory) and isinstance(found := self.look(step), Directory):
             if found.mode & 0o700 != 0o700:  # The agent made it read-only, and we must write inside.
                 os.chmod(self._disk.root / step.path, found.mode | 0o700)
 
@@ -42,11 +48,11 @@ class _Run:
         path = self._disk.root / step.path
         if not _needs_removal_first(step) or not _is_same(self.look(step), step.before):
             return
-        if step.before.kind == "bulk":
-            held = held_path(self._disk.private_dir, step.path, step.before)
+        if isinstance(step.before, Bulk):
+            held = self._disk.held(step.path, step.before)
             files.make_directory(held.parent)
             files.rename(path, held)
-        elif step.before.kind != "directory":
+        elif not isinstance(step.before, Directory):
             files.remove(path)
         elif not os.listdir(path):
             path.rmdir()
@@ -60,30 +66,30 @@ class _Run:
 
     def create(self, step: Change) -> None:
         path, target = self._disk.root / step.path, step.after
-        if target == ABSENT or not self._may_write(step) or step.before.kind == target.kind == "directory":
+        if target == ABSENT or not self._may_write(step) or _are_directories(*step.sides):
             return
-        if target.kind == "directory":
+        if isinstance(target, Directory):
             files.make_directory(path)
-        elif target.kind == "bulk":
-            files.rename(held_path(self._disk.private_dir, step.path, target), path)
-        else:
+        elif isinstance(target, Bulk):
+            files.rename(self._disk.held(step.path, target), path)
+        elif isinstance(target, Copied):
             self._write(step, path, self._disk.data(step.path, target))
 
     def _write(self, step: Change, path: Path, data: bytes) -> None:
         temporary = self._temporary(step)
         try:
-            if step.after.kind == "link":
-                os.symlink(os.fsdecode(data), temporary)
-            else:
+            if isinstance(step.after, File):
                 files.write_new(temporary, [data], 0o600)
                 os.chmod(temporary, step.after.mode)
+            else:
+                os.symlink(os.fsdecode(data), temporary)
             if self._may_write(step):
                 files.rename(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
 
     def set_mode(self, step: Change) -> None:
-        if step.after.kind == "directory" and self.look(step).kind == "directory":
+        if isinstance(step.after, Directory) and isinstance(self.look(step), Directory):
             os.chmod(self._disk.root / step.path, step.after.mode)
 
 
@@ -102,11 +108,9 @@ def carry_out(steps: Sequence[Change], disk: Disk) -> list[Conflict]:
             with suppress(PermissionError):  # The verification below reports it.
                 phase(step)
             if count % 200 == 199:
-                progress.report(f"Restoring files: {count + 1:,} of {len(steps):,}")
+                progress.report("restoring-files", done=f"{count + 1:,}", total=f"{len(steps):,}")
     return [
-        Conflict(
-            step.path, describe(step.after), describe(found), "it changed meanwhile, or could not be written"
-        )
+        Conflict(step.path, describe(step.after), describe(found), Reason("step-failed"))
         for step in downward
         if not _is_same(found := run.look(step), step.after)
     ]

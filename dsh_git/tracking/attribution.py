@@ -2,64 +2,47 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 
 from dsh_git import files
-from dsh_git.jsontext import Json
+from dsh_git.journal import Change
+from dsh_git.journal.states import ABSENT, Bulk, Uncovered, Why, why_uncovered
+from dsh_git.store.records import Activity
 from dsh_git.tracking import coverage
-from dsh_git.tracking.states import ABSENT, Change
 
 _ARCHIVE = re.compile(r"\.(tar|tgz|gz|bz2|xz|zst|zip|7z)$")
 
 
-@dataclass
-class Activity:
-    """A call or a background job. It lasts as long as one of its `processes`.
-
-    `named` is set for an edit tool, which writes only those paths, and holds their earlier states.
-    """
-
-    session: str
-    call: str
-    turn: int
-    tool: str
-    processes: list[Json]
-    is_job: bool = False
-    named: dict[str, Json] | None = None
-    memos: Json = None
-    is_alive: bool = True
-
-    @property
-    def is_running_call(self) -> bool:
-        return self.is_alive and not self.is_job
+def _is_running_call(activity: Activity) -> bool:
+    return activity.is_alive and not activity.is_job
 
 
 def suspects(activities: Iterable[Activity], finishing: str | None) -> list[Activity]:
     """For each session that could have made an unnamed change, the activity that speaks for it."""
+
+    def likelihood(activity: Activity) -> tuple[bool, bool, bool]:
+        return activity.named is None, _is_running_call(activity), activity.call == finishing
+
     # A running edit tool records its own paths. One that died may have written them.
-    possible = (one for one in activities if one.named is None or not one.is_alive)
-    ranked = sorted(possible, key=lambda one: (one.named is None, one.is_running_call, one.call == finishing))
-    return list({one.session: one for one in ranked}.values())
+    possible = (activity for activity in activities if activity.named is None or not activity.is_alive)
+    return list({activity.session: activity for activity in sorted(possible, key=likelihood)}.values())
 
 
 def is_certain(activity: Activity, all_suspects: Collection[Activity]) -> bool:
-    return len(all_suspects) == 1 and activity.is_running_call
+    return len(all_suspects) == 1 and _is_running_call(activity)
 
 
 def doubtful_paths(changes: Collection[Change]) -> set[str]:
     """Changes that a session did make, but whose undoing could destroy or break what we do not cover."""
-    lost = [
-        one.before for one in changes if one.after == ABSENT and one.before.content != coverage.DEPENDENCIES
-    ]
-    created = [one.path for one in changes if one.before == ABSENT]
+    removed = (change.before for change in changes if change.after == ABSENT)
+    lost = [state for state in removed if why_uncovered(state) is not Why.DEPENDENCY_DIRECTORY]
+    created = [change.path for change in changes if change.before == ABSENT]
     # After `gzip big`, or `tar cf` and `rm -r`, the new file is the only copy.
-    doubtful = set(created) if any(state.kind == "bulk" for state in lost) else set()
-    if any(state.kind == "unknown" for state in lost):
+    doubtful = set(created) if any(isinstance(state, Bulk) for state in lost) else set()
+    if any(isinstance(state, Uncovered) for state in lost):
         doubtful |= set(filter(_ARCHIVE.search, created))
     # Files must stay with a .git that has moved, or that belongs to a submodule or a linked worktree.
-    gits = [one for one in changes if coverage.is_nested_git(one.path)]
-    has_moved = len({one.after == ABSENT for one in gits}) > 1
-    roots = {
-        one.path.rpartition("/")[0] for one in gits if has_moved or one.after.content == coverage.GIT_LINK
-    }
-    return doubtful | {one.path for one in changes if roots and files.is_within(one.path, roots)}
+    gits = [change for change in changes if coverage.is_nested_git(change.path)]
+    has_moved = len({change.after == ABSENT for change in gits}) > 1
+    tied = (change for change in gits if has_moved or why_uncovered(change.after) is Why.LINK_TO_HISTORY)
+    roots = {change.path.rpartition("/")[0] for change in tied}
+    return doubtful | {change.path for change in changes if roots and files.is_within(change.path, roots)}

@@ -5,17 +5,9 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from dsh_git import files
-from dsh_git.git import command, ignore
-
-IGNORED = "ignored directory"
-DEPENDENCIES = "dependency directory"
-EXCLUDED = "excluded by the policy"
-UNREADABLE = "not readable"
-GIT_DIRECTORY = "a nested repository's history"
-GIT_LINK = "a submodule's or worktree's link to its history"
-MOVED_IN = "moved here from a place that is not covered"
-_EXPORTS = ".dsh-sessions"
+from dsh_git import files, git
+from dsh_git.exports import naming
+from dsh_git.journal.states import Why
 
 
 def is_nobodys(path: str) -> bool:
@@ -23,7 +15,7 @@ def is_nobodys(path: str) -> bool:
     name = path.rpartition("/")[2]
     if name[:1] not in ".gG\u200c":
         return False
-    is_ours = name.lower() == _EXPORTS or (name.startswith(".dsh-git-") and name.endswith(".tmp"))
+    is_ours = name.lower() == naming.FOLDER or (name.startswith(".dsh-git-") and name.endswith(".tmp"))
     return is_ours or files.is_git_directory(name)
 
 
@@ -40,7 +32,10 @@ class Coverage:
         self._holding_tracked: dict[str, set[str]] = {}
 
     def is_excluded(self, path: str) -> bool:
-        """As in .gitignore, a pattern without a slash matches a name at any depth."""
+        """As in .gitignore, a pattern without a slash matches a name at any depth.
+
+        Unlike there, `*` also matches a slash, so Git's own matcher would cover more than the policy says.
+        """
         for pattern in self._exclude:
             bare = pattern.rstrip("/").removeprefix("**/")
             candidates = (*files.parents(path), path) if "/" in bare else path.split("/")
@@ -57,9 +52,9 @@ class Coverage:
                 return parent + "/"
         return ""
 
-    def skipped(self, directories: Sequence[str]) -> dict[str, str]:
+    def skipped(self, directories: Sequence[str]) -> dict[str, Why]:
         """Those directories that are not to be walked, each with the reason."""
-        reasons = {path: EXCLUDED for path in directories if self.is_excluded(path)}
+        reasons = {path: Why.EXCLUDED for path in directories if self.is_excluded(path)}
         by_repository: dict[str, list[str]] = {}
         nested: dict[str, bool] = {}
         for path in directories:
@@ -68,24 +63,24 @@ class Coverage:
         for prefix, paths in by_repository.items():
             try:
                 reasons |= self._skipped_in(prefix, paths)
-            except command.GitError:
+            except git.GitError:
                 if not prefix:
                     raise
-                reasons |= dict.fromkeys(paths, "in a nested repository that Git cannot read")
+                reasons |= dict.fromkeys(paths, Why.NESTED_UNREADABLE)
         return reasons
 
-    def _skipped_in(self, prefix: str, paths: list[str]) -> dict[str, str]:
-        ignored = ignore.ignored(self._root / prefix, [path.removeprefix(prefix) for path in paths])
+    def _skipped_in(self, prefix: str, paths: list[str]) -> dict[str, Why]:
+        ignored = git.ignore.ignored(self._root / prefix, [path.removeprefix(prefix) for path in paths])
         reasons = {}
         for path in paths:
             if path.rpartition("/")[2] == "node_modules" or os.path.exists(f"{self._root}/{path}/pyvenv.cfg"):
-                reasons[path] = DEPENDENCIES
+                reasons[path] = Why.DEPENDENCY_DIRECTORY
             elif path.removeprefix(prefix) in ignored:
-                reasons[path] = IGNORED
+                reasons[path] = Why.IGNORED_DIRECTORY
         if reasons and prefix not in self._holding_tracked:
-            self._holding_tracked[prefix] = ignore.directories_with_tracked_files(self._root / prefix)
+            self._holding_tracked[prefix] = git.ignore.directories_with_tracked_files(self._root / prefix)
         return {
-            p: why
-            for p, why in reasons.items()
-            if p.removeprefix(prefix) not in self._holding_tracked[prefix]
+            path: why
+            for path, why in reasons.items()
+            if path.removeprefix(prefix) not in self._holding_tracked[prefix]
         }

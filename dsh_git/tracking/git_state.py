@@ -1,27 +1,13 @@
 """What Git was doing to the worktree between two scans."""
 
-from dataclasses import dataclass, field
-
-from dsh_git.git import command
-from dsh_git.git.repository import Repository
-
-
-@dataclass
-class GitState:
-    """`own_base` is where HEAD stood before the commits that tracked calls have made since.
-
-    `unsettled` lists the paths that an unfinished merge or rebase has written to.
-    """
-
-    head: str | None = None
-    stash: str | None = None
-    own_base: str | None = None
-    unsettled: list[str] = field(default_factory=list)
+from dsh_git import git
+from dsh_git.git import Repository
+from dsh_git.store.records import GitState
 
 
 def _paths_between(repo: Repository, *commits: str) -> list[str]:
     options = ("-r", "-z", "--name-only", "--no-renames", "--no-commit-id", "--root")
-    return command.split_paths(command.attempt(repo.root, "diff-tree", *options, *commits).stdout)
+    return git.split_paths(git.attempt(repo.root, "diff-tree", *options, *commits).stdout)
 
 
 def _unsettled(repo: Repository) -> list[str]:

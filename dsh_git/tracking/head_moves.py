@@ -4,12 +4,11 @@ import hashlib
 from collections.abc import Container
 from dataclasses import dataclass
 
-from dsh_git import files
-from dsh_git.git import command, merging
-from dsh_git.git.repository import Repository
-from dsh_git.tracking.contents import Contents
-from dsh_git.tracking.git_state import GitState
-from dsh_git.tracking.states import ABSENT, Change, State, content_id
+from dsh_git import files, git
+from dsh_git.journal import Change, State, states
+from dsh_git.journal.states import ABSENT, Absent, Copied, Directory, File
+from dsh_git.project import Project
+from dsh_git.store import Contents, records
 
 # The reflog's words for commands that make the session's own commits. Git never translates them.
 _OWN_WORK = ("commit:", "commit (amend)", "commit (initial)", "cherry-pick", "revert", "am:")
@@ -32,11 +31,11 @@ class _Move:
 class HeadMoves:
     """How HEAD got from one scan's commit to the next's, other than by the session's own commits."""
 
-    def __init__(self, repo: Repository, contents: Contents, old: GitState, new: str) -> None:
-        self._repo, self._contents = repo, contents
+    def __init__(self, project: Project, contents: Contents, old: records.GitState, new: str) -> None:
+        self._repo, self._contents, self._scratch = project.repo, contents, project.store.root
         self._moves: list[_Move] = []
         self.own_base = old.own_base
-        position = old.head or repo.git("hash-object", "-t", "tree", "--stdin").decode().strip()
+        position = old.head or self._repo.git("hash-object", "-t", "tree", "--stdin").decode().strip()
         for commit, action in self._reflog(old.head, new):
             if action.startswith(_OWN_WORK):
                 self.own_base = self.own_base or position
@@ -69,7 +68,7 @@ class HeadMoves:
 
     def _differences(self, move: _Move) -> dict[str, tuple[_Blob, _Blob]]:
         output = self._repo.git("diff-tree", "-r", "-z", "--no-renames", move.start, move.end)
-        fields = iter(command.split_paths(output))
+        fields = iter(git.split_paths(output))
         rows = ((next(fields), field[1:].split()) for field in fields)
         return {path: (_Blob(row[0], row[2]), _Blob(row[1], row[3])) for path, row in rows}
 
@@ -91,16 +90,17 @@ class HeadMoves:
 
     def _is_checkout_of(self, state: State, blob: _Blob) -> bool:
         if blob.mode in ("000000", "160000"):
-            return state.kind in ("absent", "directory")
-        if not state.is_stored or state.content == blob.id:
-            return state.kind != "absent"
+            return isinstance(state, Absent | Directory)
+        if not isinstance(state, Copied) or state.content == blob.id:
+            return state != ABSENT
         data, stored = self._contents.read(state.content) or b"", self._data(blob)
         is_lfs_object = b"oid sha256:%b" % hashlib.sha256(data).hexdigest().encode() in stored[:200]
         return is_lfs_object or data.replace(b"\r\n", b"\n") == stored.replace(b"\r\n", b"\n")
 
-    def _file(self, data: bytes, like: State) -> State:
-        self._contents.add(content := content_id(data), data)
-        return like._replace(content=content, size=len(data))
+    def _file(self, data: bytes, like: File) -> State:
+        state = states.holding(data, like)
+        self._contents.add(state.content, data)
+        return state
 
     def _follow(self, state: State, old: _Blob, new: _Blob, final: State, *, is_reset: bool) -> State:
         """What the path would hold had the call done nothing but move HEAD."""
@@ -109,22 +109,23 @@ class HeadMoves:
             return final
         if new.mode == "000000":
             return ABSENT if was_clean and not is_reset else state
-        if final.kind != "file" or not new.mode.startswith("100"):
+        if not isinstance(final, File) or not new.mode.startswith("100"):
             return state
         edited = self._contents.read(final.content) or b""
         base, theirs = (_with_line_ends_of(edited, self._data(blob)) for blob in (old, new))
-        scratch = self._repo.private_dir
         # After a soft or mixed reset the file lacks what the new commit changed. Work that a hard one
         # destroyed comes back exactly as it was.
-        if is_reset and not (was_clean and merging.merge(base, edited, theirs, scratch) == edited):
+        if is_reset and not (was_clean and git.merge(base, edited, theirs, self._scratch) == edited):
             return state
         if was_clean:
             return self._file(theirs, final)
-        ours = self._contents.read(state.content) if state.kind == "file" else None
-        merged = ours and merging.merge(base, ours, theirs, scratch)
+        if not isinstance(state, File):
+            return state
+        ours = self._contents.read(state.content)
+        merged = ours and git.merge(base, ours, theirs, self._scratch)
         return self._file(merged, state) if merged else state
 
 
 def _with_line_ends_of(checked_out: bytes, stored: bytes) -> bytes:
-    is_converted = b"\r\n" in checked_out and b"\r\n" not in stored and not merging.is_binary(stored)
+    is_converted = b"\r\n" in checked_out and b"\r\n" not in stored and not git.is_binary(stored)
     return stored.replace(b"\n", b"\r\n") if is_converted else stored

@@ -5,31 +5,28 @@ compared, and only entries whose own stat data differs are read. Bytes are taken
 anything that goes through Git's index loses them to line-end conversion and filters.
 """
 
-import json
 import os
-import sqlite3
 import stat
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from dsh_git import limits, progress
-from dsh_git.config import POLICY_FILE, Policy
+from dsh_git.config import POLICY_FILE, TrackingSettings
 from dsh_git.errors import DshGitError
-from dsh_git.tracking import birth, coverage, signatures, states
-from dsh_git.tracking.contents import Contents
-from dsh_git.tracking.states import ABSENT, Change, State
+from dsh_git.journal import Change, State, Worktree, states
+from dsh_git.journal.states import ABSENT, Copied, Directory, LargeFile, Uncovered, Why
+from dsh_git.store import Database
+from dsh_git.system import birth
+from dsh_git.tracking import coverage, listings, signatures
+from dsh_git.tracking.listings import NOTHING_SEEN, Listing, Seen
 
 # An edit in the same clock tick as our read leaves the stat data unchanged, so anything this fresh
 # is read again next time. Whole-second timestamps mean a coarser clock.
 _FRESH_NS = 25_000_000
 _FRESH_COARSE_NS = 2_100_000_000
-_SOME_DIRECTORY = 0o755  # The mode of an unknown that is a directory. Any other has none.
-
-Listing = dict[
-    str, tuple[State, str]
-]  # Each name's state, and its inode with the stat data that vouches for it.
 
 
 class BudgetError(DshGitError):
@@ -40,30 +37,44 @@ def _join(directory: str, name: str) -> str:
     return f"{directory}/{name}" if directory else name
 
 
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_ino}:{hash(signatures.FACTS(status))}"
+class _Visit(NamedTuple):
+    """A directory to look at. What a newly covered one holds is not a change, since we never knew it."""
+
+    directory: str
+    is_newly_covered: bool = False
+
+
+class _Reading(NamedTuple):
+    """A directory as it is now, beside what the last scan saw."""
+
+    visit: _Visit
+    status: os.stat_result
+    entries: dict[str, os.stat_result]
+    last: Listing
 
 
 @dataclass
 class _Scan:
-    started_ns: int
+    previous_ns: int = 0
+    started_ns: int = field(default_factory=time.time_ns)
     changes: list[Change] = field(default_factory=list)
     file_count: int = 0
     rules_changed: bool = False
     # The inodes of covered files that have left their place, and of new files older than the last scan.
-    departed: set[str] = field(default_factory=set)
-    arrived: dict[str, str] = field(default_factory=dict)
-    previous_ns: int = 0
+    departed: set[int | None] = field(default_factory=set)
+    arrived: dict[str, int] = field(default_factory=dict)
 
-    def note_departure(self, state: State, stamp: str) -> None:
-        if state.is_stored:
-            self.departed.add(stamp.partition(":")[0])
+    def note_departure(self, seen: Seen) -> None:
+        if isinstance(seen.state, Copied):
+            self.departed.add(seen.inode)
 
     def findings(self) -> list[Change]:
         """A file that came from a place we do not cover is someone's, and may be their only copy."""
         foreign = {path for path, inode in self.arrived.items() if inode not in self.departed}
-        unknown = State("unknown", content=coverage.MOVED_IN)
-        return [Change(one.path, unknown, one.after) if one.path in foreign else one for one in self.changes]
+        return [
+            Change(change.path, Uncovered(Why.MOVED_IN), change.after) if change.path in foreign else change
+            for change in self.changes
+        ]
 
     def is_fresh(self, status: os.stat_result) -> bool:
         newest = status.st_ctime_ns
@@ -73,255 +84,200 @@ class _Scan:
 
 
 class Snapshot:
-    def __init__(self, root: Path, database: sqlite3.Connection, contents: Contents, policy: Policy) -> None:
-        self._root, self._database, self._contents, self._policy = root, database, contents, policy
-        self._worktree = os.fsencode(root)
-        self._coverage = coverage.Coverage(root, policy.exclude)
+    def __init__(self, root: Path, database: Database, settings: TrackingSettings) -> None:
+        self._root, self._database, self._settings = root, database, settings
+        self._worktree = Worktree(root, settings.max_file_size)
+        self._coverage = coverage.Coverage(root, settings.exclude)
         self.file_count = 0
 
     def reaches(self, path: str) -> bool:
         """Whether a scan looks at this path."""
-        return self._listing(path.rpartition("/")[0]) is not None
+        return self._database.listing(path.rpartition("/")[0]) is not None
 
-    def _listing(self, directory: str) -> Listing | None:
-        query = "SELECT entries FROM listings WHERE worktree = ? AND path = ?"
-        row = self._database.execute(query, (self._worktree, os.fsencode(directory))).fetchone()
-        return None if row is None else _decode(row[0])
-
-    def _store(self, directory: str, listing: Listing, signature: bytes | None) -> None:
-        key = (self._worktree, os.fsencode(directory))
-        folders = [name for name, (state, _) in listing.items() if state.kind == "directory"]
-        names = (os.fsencode("/".join(listing)), os.fsencode("/".join(folders)))
-        self._database.execute("REPLACE INTO directories VALUES (?, ?, ?, ?, ?)", (*key, signature, *names))
-        has_uncovered = any(state.kind in ("unknown", "bulk") for state, _ in listing.values())
-        self._database.execute(
-            "REPLACE INTO listings VALUES (?, ?, ?, ?)", (*key, has_uncovered, json.dumps(listing))
-        )
+    def uncovered(self) -> dict[str, Why]:
+        """Everything that the last scan saw and keeps no copy of."""
+        records = self._database.uncovered().items()
+        return {
+            path: why for path, record in records if (why := states.why_uncovered(states.from_record(record)))
+        }
 
     def capture(self, path: str, status: os.stat_result | None = None) -> State:
         """Read one path from the disk, and keep its bytes."""
         if self._coverage.is_excluded(path):
-            return State("unknown", content=coverage.EXCLUDED)
-        state, data = states.read(f"{self._root}/{path}", self._policy.max_file_size, status)
-        if state.is_stored:
-            self._contents.add(state.content, data)
+            return Uncovered(Why.EXCLUDED)
+        state, data = self._worktree.read_last_name(path, status)
+        if isinstance(state, Copied):
+            self._database.contents.add(state.content, data)
         return state
 
     def refresh(self, paths: Iterable[str]) -> list[Change]:
         """Bring single paths up to date without a scan."""
-        scan = _Scan(time.time_ns())
+        scan = _Scan()
         by_directory: dict[str, list[str]] = {}
         for path in sorted(paths):
             by_directory.setdefault(path.rpartition("/")[0], []).append(path)
         for directory in sorted(by_directory):
-            if (listing := self._listing(directory)) is not None:
+            if (listing := listings.read(self._database, directory)) is not None:
                 for path in by_directory[directory]:
                     self._refresh_entry(scan, listing, path)
-                self._store(directory, listing, None)
+                listings.write(self._database, directory, listing)
         return scan.changes
 
     def _refresh_entry(self, scan: _Scan, listing: Listing, path: str) -> None:
         name = path.rpartition("/")[2]
-        before, after = listing.get(name, (ABSENT, ""))[0], self.capture(path)
-        if after.kind == "directory" and before.kind == "unknown":
+        before, after = listing.get(name, NOTHING_SEEN).state, self.capture(path)
+        if isinstance(after, Directory) and isinstance(before, Uncovered):
             return
-        if after.kind == "directory" and before.kind != "directory":
-            if reason := self._coverage.skipped([path]).get(path):
-                after = State("unknown", _SOME_DIRECTORY, reason)
+        if isinstance(after, Directory) and not isinstance(before, Directory):
+            if why := self._coverage.skipped([path]).get(path):
+                after = Uncovered(why, is_directory=True)
             else:
-                self._store(path, {}, None)
-        self._note(scan, path, before, after)
+                listings.write(self._database, path, {})
+        self._note(scan, Change(path, before, after))
         try:
-            listing[name] = (after, f"{os.lstat(self._root / path).st_ino}:")
+            listing[name] = Seen(after, os.lstat(self._root / path).st_ino)
         except OSError:
             listing.pop(name, None)
 
     def scan(self, previous_ns: int) -> list[Change]:
         """Walk the worktree. The first scan is the starting point, and reports nothing."""
-        scan, is_first = _Scan(time.time_ns(), previous_ns=previous_ns), not self.reaches("")
+        scan, is_first = _Scan(previous_ns), not self.reaches("")
         if is_first:
-            self._contents.start_borrowing()
+            self._database.contents.start_borrowing()
         unchanged = self._unchanged_directories()
-        level = [("", is_first)]
+        level = [_Visit("", is_first)]
         while level:
             stale, following = [], []
-            for directory, is_adopted in level:
-                if directory in unchanged:
-                    file_count, folders = unchanged[directory]
+            for visit in level:
+                if visit.directory in unchanged:
+                    file_count, folders = unchanged[visit.directory]
                     scan.file_count += file_count
-                    following += [(_join(directory, name), False) for name in folders]
+                    following += [_Visit(_join(visit.directory, name)) for name in folders]
                 else:
-                    stale.append((directory, is_adopted))
+                    stale.append(visit)
             level = following + self._compare_level(scan, stale)
         self.file_count = scan.file_count
         if scan.rules_changed:  # Skipped directories are judged again when their parent is compared.
-            self._database.execute(
-                "UPDATE directories SET signature = NULL WHERE worktree = ?", (self._worktree,)
-            )
+            self._database.drop_signatures()
             return scan.findings() + self.scan(previous_ns)
         return scan.findings()
 
     def _unchanged_directories(self) -> dict[str, tuple[int, list[str]]]:
         """Each with the number of its files, and the names of its covered subdirectories."""
-        query = (
-            "SELECT path, names, signature, folders FROM directories WHERE "
-            "worktree = ? AND signature IS NOT NULL"
-        )
-        rows = self._database.execute(query, (self._worktree,)).fetchall()
-        now = signatures.current([(b"%b/%b" % (self._worktree, path), names) for path, names, _, _ in rows])
+        rows, root = self._database.signed_directories(), os.fsencode(self._root)
+        now = signatures.current([(b"%b/%b" % (root, row.path), row.names) for row in rows])
         unchanged = {}
-        for (path, names, signature, folders), current in zip(rows, now, strict=True):
-            if signature == current:
-                inner = os.fsdecode(folders).split("/") if folders else []
-                unchanged[os.fsdecode(path)] = (names.count(b"/") + bool(names) - len(inner), inner)
+        for row, signature in zip(rows, now, strict=True):
+            if row.signature == signature:
+                inner = os.fsdecode(row.folders).split("/") if row.folders else []
+                unchanged[os.fsdecode(row.path)] = (
+                    row.names.count(b"/") + bool(row.names) - len(inner),
+                    inner,
+                )
         return unchanged
 
-    def _list(self, directory: str) -> tuple[os.stat_result, dict[str, os.stat_result]] | None:
-        path, statuses = f"{self._root}/{directory}", {}
+    def _read_directory(self, visit: _Visit) -> _Reading | None:
+        path, entries = f"{self._root}/{visit.directory}", {}
         try:
-            own = os.lstat(path)
+            status = os.lstat(path)
             for name in sorted(os.listdir(path)):
-                if not coverage.is_nobodys(name) or (directory and name == ".git"):
+                if not coverage.is_nobodys(name) or (visit.directory and name == ".git"):
                     try:
-                        statuses[name] = os.lstat(f"{path}/{name}")
+                        entries[name] = os.lstat(f"{path}/{name}")
                     except FileNotFoundError:
                         continue
         except OSError:
             return None
-        return own, statuses
+        return _Reading(visit, status, entries, listings.read(self._database, visit.directory) or {})
 
-    def _compare_level(self, scan: _Scan, stale: list[tuple[str, bool]]) -> list[tuple[str, bool]]:
+    def _compare_level(self, scan: _Scan, stale: list[_Visit]) -> list[_Visit]:
         """One depth at a time, so that a single `git check-ignore` judges all its new directories."""
-        listed = []
-        for directory, is_adopted in stale:
-            if found := self._list(directory):
-                listed.append((directory, is_adopted, self._listing(directory) or {}, *found))
-                scan.file_count += sum(not stat.S_ISDIR(status.st_mode) for status in found[1].values())
-                self._require_budget(scan)
-        unjudged = [
-            _join(directory, name)
-            for directory, _, old, _, statuses in listed
-            for name, status in statuses.items()
-            if stat.S_ISDIR(status.st_mode)
-            and name != ".git"
-            and old.get(name, (ABSENT,))[0].kind != "directory"
-        ]
+        readings, unjudged = [], []
+        for reading in filter(None, map(self._read_directory, stale)):
+            readings.append(reading)
+            for name, status in reading.entries.items():
+                if not stat.S_ISDIR(status.st_mode):
+                    scan.file_count += 1
+                elif name != ".git" and not isinstance(reading.last.get(name, NOTHING_SEEN).state, Directory):
+                    unjudged.append(_join(reading.visit.directory, name))
+            self._require_budget(scan)
         skipped = self._coverage.skipped(unjudged)
-        following: list[tuple[str, bool]] = []
-        for directory, is_adopted, old, own, statuses in listed:
-            listing: Listing = {}
-            for name, status in statuses.items():
-                path, (before, stamp) = _join(directory, name), old.pop(name, (ABSENT, ""))
-                after = self._state(scan, path, status, before, stamp, skipped.get(path))
-                listing[name] = (after, f"{status.st_ino}:" if scan.is_fresh(status) else _stamp(status))
-                if not is_adopted and after != before:
-                    self._note(scan, path, before, after)
-                    self._note_move(scan, path, status, before, stamp, after)
-                if after.kind == "directory":
-                    # What a directory held before it was covered is unknown, not new.
-                    following.append((path, is_adopted or before.kind == "unknown"))
-            for name, (before, stamp) in old.items():
-                scan.note_departure(before, stamp)
-                self._note(scan, _join(directory, name), before, ABSENT)
-            is_settled = not scan.is_fresh(own) and not any(
-                stamp.endswith(":") for _, stamp in listing.values()
+        return [visit for reading in readings for visit in self._compare(scan, reading, skipped)]
+
+    def _compare(self, scan: _Scan, reading: _Reading, skipped: dict[str, Why]) -> list[_Visit]:
+        """Note what has changed in one directory, and return its subdirectories."""
+        (directory, is_newly_covered), following = reading.visit, []
+        listing: Listing = {}
+        for name, status in reading.entries.items():
+            path, last = _join(directory, name), reading.last.pop(name, NOTHING_SEEN)
+            state = self._state(scan, path, status, last, skipped.get(path))
+            listing[name] = Seen(
+                state, status.st_ino, None if scan.is_fresh(status) else listings.facts_of(status)
             )
-            self._store(directory, listing, signatures.of([own, *statuses.values()]) if is_settled else None)
-            if scan.file_count > 5000:
-                progress.report(f"Scanning the worktree: {scan.file_count:,} files")
+            if not is_newly_covered and state != last.state:
+                self._note(scan, Change(path, last.state, state))
+                self._note_move(scan, path, status, last, state)
+            if isinstance(state, Directory):
+                following.append(_Visit(path, is_newly_covered or isinstance(last.state, Uncovered)))
+        for name, last in reading.last.items():
+            scan.note_departure(last)
+            self._note(scan, Change(_join(directory, name), last.state, ABSENT))
+        is_settled = not scan.is_fresh(reading.status) and all(
+            seen.facts is not None for seen in listing.values()
+        )
+        signature = signatures.of([reading.status, *reading.entries.values()]) if is_settled else None
+        listings.write(self._database, directory, listing, signature)
+        if scan.file_count > 5000:
+            progress.report("scanning-worktree", count=f"{scan.file_count:,}")
         return following
 
-    def _state(
-        self, scan: _Scan, path: str, status: os.stat_result, before: State, stamp: str, skip: str | None
-    ) -> State:
+    def _state(self, scan: _Scan, path: str, status: os.stat_result, last: Seen, skip: Why | None) -> State:
         if coverage.is_nested_git(path):
-            return State(
-                "unknown",
-                content=coverage.GIT_DIRECTORY if stat.S_ISDIR(status.st_mode) else coverage.GIT_LINK,
-            )
-        if stat.S_ISDIR(status.st_mode) and not states.is_junction(status):
+            return Uncovered(Why.NESTED_HISTORY if stat.S_ISDIR(status.st_mode) else Why.LINK_TO_HISTORY)
+        if stat.S_ISDIR(status.st_mode):
             if not os.access(f"{self._root}/{path}", os.R_OK | os.X_OK):
-                skip = coverage.UNREADABLE
+                skip = Why.UNREADABLE
             if skip or self._coverage.is_excluded(path):
-                return State("unknown", _SOME_DIRECTORY, skip or coverage.EXCLUDED)
-            return State("directory", states.mode_of(status))
-        if stamp and stamp == _stamp(status) and before.kind != "unknown":
-            return before
+                return Uncovered(skip or Why.EXCLUDED, is_directory=True)
+        elif last.is_vouched_by(status) and not isinstance(last.state, Uncovered):
+            return last.state
         state = self.capture(path, status)
-        if self._contents.bytes_added > self._policy.max_store_size:
-            self._require_budget(scan)
+        self._require_budget(scan)
         return state
 
-    def _note_move(
-        self, scan: _Scan, path: str, status: os.stat_result, before: State, stamp: str, after: State
-    ) -> None:
-        if not stamp.startswith(f"{status.st_ino}:"):
-            scan.note_departure(before, stamp)
-        is_only_name = after.kind in ("file", "link", "bulk") and status.st_nlink == 1
+    def _note_move(self, scan: _Scan, path: str, status: os.stat_result, last: Seen, state: State) -> None:
+        if last.inode != status.st_ino:
+            scan.note_departure(last)
+        is_only_name = isinstance(state, Copied | LargeFile) and status.st_nlink == 1
         if (
-            before == ABSENT
+            last.state == ABSENT
             and is_only_name
             and birth.predates(f"{self._root}/{path}", status, scan.previous_ns)
         ):
-            scan.arrived[path] = str(status.st_ino)
+            scan.arrived[path] = status.st_ino
 
-    def _note(self, scan: _Scan, path: str, before: State, after: State) -> None:
-        if before.kind == "directory" and after.kind != "directory":
-            for change in self._forget(scan, path):
-                if after.kind != "unknown":
-                    scan.changes.append(change)
-        if before != after and not (before.kind == after.kind == "unknown"):
-            scan.changes.append(Change(path, before, after))
-            scan.rules_changed |= path.rpartition("/")[2] in (".gitignore", POLICY_FILE)
+    def _note(self, scan: _Scan, change: Change) -> None:
+        if isinstance(change.before, Directory) and not isinstance(change.after, Directory):
+            inside = list(self._forget(scan, change.path))
+            scan.changes += () if isinstance(change.after, Uncovered) else inside
+        if change.before != change.after and not all(isinstance(side, Uncovered) for side in change.sides):
+            scan.changes.append(change)
+            scan.rules_changed |= change.path.rpartition("/")[2] in (".gitignore", POLICY_FILE)
 
     def _forget(self, scan: _Scan, directory: str) -> Iterator[Change]:
         waiting = [directory]
         while waiting:
             directory = waiting.pop()
-            for name, (state, stamp) in (self._listing(directory) or {}).items():
-                scan.note_departure(state, stamp)
-                yield Change(_join(directory, name), state, ABSENT)
-                waiting += [_join(directory, name)] if state.kind == "directory" else []
-            for table in ("directories", "listings"):
-                key = (self._worktree, os.fsencode(directory))
-                self._database.execute(f"DELETE FROM {table} WHERE worktree = ? AND path = ?", key)
+            for name, seen in (listings.read(self._database, directory) or {}).items():
+                scan.note_departure(seen)
+                yield Change(_join(directory, name), seen.state, ABSENT)
+                waiting += [_join(directory, name)] if isinstance(seen.state, Directory) else []
+            self._database.drop_listing(directory)
 
     def _require_budget(self, scan: _Scan) -> None:
-        hint = f"ignore or `exclude` what is not source, or raise the limit in {POLICY_FILE}"
-        if scan.file_count > self._policy.max_files:
+        if scan.file_count > self._settings.max_files:
+            raise BudgetError("too-many-files", root=self._root, limit=f"{self._settings.max_files:,}")
+        if self._database.contents.bytes_added > self._settings.max_store_size:
             raise BudgetError(
-                f"{self._root} has more than {self._policy.max_files:,} files (max_files)", hint=hint
+                "too-much-to-copy", root=self._root, limit=limits.describe(self._settings.max_store_size)
             )
-        if self._contents.bytes_added > self._policy.max_store_size:
-            size = limits.describe(self._policy.max_store_size)
-            raise BudgetError(
-                f"{self._root} has more than {size} of files to copy (max_store_size)", hint=hint
-            )
-
-    def uncovered(self) -> dict[str, State]:
-        """Everything that the last scan saw and keeps no copy of."""
-        query = "SELECT path, entries FROM listings WHERE worktree = ? AND has_uncovered = 1"
-        rows = self._database.execute(query, (self._worktree,))
-        return {
-            _join(os.fsdecode(directory), name): state
-            for directory, entries in rows
-            for name, (state, _) in _decode(entries).items()
-            if state.kind in ("unknown", "bulk")
-        }
-
-
-def _decode(entries: str) -> Listing:
-    return {name: (State(*state), stamp) for name, (state, stamp) in json.loads(entries).items()}
-
-
-def contents_in_use(database: sqlite3.Connection) -> set[str]:
-    """What the last scans of all worktrees refer to: the next change's "before"."""
-    rows = database.execute("SELECT entries FROM listings")
-    return {state.content for (entries,) in rows for state, _ in _decode(entries).values() if state.is_stored}
-
-
-def drop_missing_worktrees(database: sqlite3.Connection) -> None:
-    for (worktree,) in database.execute("SELECT DISTINCT worktree FROM directories").fetchall():
-        if not os.path.isdir(worktree):
-            for table in ("directories", "listings", "notes"):
-                database.execute(f"DELETE FROM {table} WHERE worktree = ?", (worktree,))

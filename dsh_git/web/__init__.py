@@ -1,1 +1,4 @@
-"""The local page: the same actions as the command line, in a browser."""
+"""The local page: the same features as the command line, in a browser."""
+
+from dsh_git.web.server import listen
+from dsh_git.web.standalone import standalone_page

@@ -5,20 +5,10 @@ from contextlib import suppress
 
 from flask import Blueprint, g, render_template, request
 
-from dsh_git.actions import (
-    catalog,
-    changes,
-    journals,
-    opening,
-    patches,
-    rollback,
-    sessions,
-    transcript,
-    trash,
-)
-from dsh_git.actions.project import Project
+from dsh_git import journal, review, rollback, sessions
 from dsh_git.errors import DshGitError
-from dsh_git.rollback.selection import Selection
+from dsh_git.journal import Selection
+from dsh_git.sessions import Catalog, Scope
 
 pages = Blueprint("reading", __name__)
 _ROWS = 100
@@ -30,9 +20,9 @@ def _number(name: str) -> int:
 
 @pages.get("/")
 def home() -> str:
-    project: Project = g.project
+    catalog: Catalog = g.catalog
     view, words = request.args.get("view", "active"), request.args.get("q", "").casefold().split()
-    every_session = sessions.rows(project)
+    every_session = sessions.session_rows(catalog)
 
     def matches(*texts: str) -> bool:
         return all(word in " ".join(texts).casefold() for word in words)
@@ -44,35 +34,34 @@ def home() -> str:
         counts=Counter(row.view for row in found),
         sessions=[row for row in found if row.view == view],
         exports=[
-            row for row in catalog.listing(project) if matches(row.id, row.title, row.file, row.saved_by)
+            row for row in sessions.export_rows(catalog) if matches(row.id, row.title, row.file, row.saved_by)
         ],
-        others=sorted({*journals.tracked_sessions(project)} - {row.id for row in every_session}),
+        others=sorted({*catalog.tracked_ids} - {row.id for row in every_session}),
         shown=max(_ROWS, _number("rows")),
     )
 
 
 @pages.get("/transcript")
 def read_transcript() -> str:
-    project: Project = g.project
     is_preview = "session" in request.args
-    query = request.args.get("session") or request.args["export"]
-    paged = (transcript.of_session if is_preview else transcript.of_export)(project, query)
-    thread = min(_number("thread"), len(paged.threads) - 1)
+    name = request.args.get("session") or request.args["export"]
+    session = sessions.resolve(g.catalog, name, Scope.STORED if is_preview else Scope.EXPORTED)
+    paged = (review.pages.of_next_save if is_preview else review.pages.of_export)(session)
+    thread = min(_number("thread"), len(paged.logs) - 1)
     page, is_raw = _number("page"), "raw" in request.args
-    raw, has_more = paged.raw_page(page) if is_raw else ("", page + 1 < len(paged.threads[thread]))
-    messages = [] if is_raw else paged.threads[thread][min(page, len(paged.threads[thread]) - 1)]
-    found, diffs = None, {}
+    raw, has_more = paged.raw_page(page) if is_raw else ("", page + 1 < len(paged.logs[thread]))
+    messages = [] if is_raw else paged.logs[thread][min(page, len(paged.logs[thread]) - 1)]
+    history, diffs = None, {}
     with suppress(DshGitError):  # A transcript is worth reading without its journal.
-        found = journals.private(project, paged.about.id) or journals.shared(project, paged.about.id)
-        if found and not thread:
+        if (history := journal.find_history(session)) and not thread:
             turns = {message.turn for message in messages if message.role == "user"}
-            diffs = {turn: patches.diff(found, Selection(turns=(turn,)), project.rules) for turn in turns}
+            diffs = {turn: journal.diff(history, Selection(turns=(turn,)), g.project.rules) for turn in turns}
     return render_template(
         "transcript.html",
-        about=paged.about,
-        source={"session" if is_preview else "export": query},
-        page_counts=[len(pages) for pages in paged.threads],
-        has_journal=found is not None,
+        about=paged.overview,
+        source={"session" if is_preview else "export": name},
+        page_counts=[len(log) for log in paged.logs],
+        has_journal=history is not None,
         thread=thread,
         page=page,
         raw=raw,
@@ -84,20 +73,19 @@ def read_transcript() -> str:
 
 @pages.get("/changes")
 def read_changes() -> str:
-    project: Project = g.project
-    found = journals.find(project, request.args["session"])
+    history = journal.history_of(sessions.resolve(g.catalog, request.args["session"]))
+    session = g.catalog.session(history.session)
     timeline: dict[str, set[int]] = {}
-    for row in changes.journal_rows(found, Selection()):
-        if row.type not in ("process", "environment", "dependency"):
-            timeline.setdefault(row.name, set()).add(row.turn)
+    for row in journal.change_rows(entry for entry in history.entries if entry.resource.IS_IN_FILES):
+        timeline.setdefault(row.name, set()).add(row.turn)
     return render_template(
         "changes.html",
-        effect=changes.effect(found),
-        title=journals.title_of(project, found.session),
-        is_stored=project.store.find(found.session) is not None,
+        effect=journal.effect(history),
+        title=session.title,
+        is_stored=bool(session.logs),
         timeline=timeline,
-        turns=sorted({entry.turn for entry in found.history.entries}),
-        removal=trash.removal_of(project, found.session),
-        recovery=rollback.recovery(found.project, found.session),
-        applications=opening.applications(),
+        turns=sorted({entry.turn for entry in history.entries}),
+        removal=session.removal,
+        recovery=rollback.recovery(history.project, session.id),
+        applications=review.opening.applications(),
     )

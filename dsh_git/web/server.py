@@ -9,9 +9,10 @@ from typing import Any
 
 import waitress.server
 
-from dsh_git.actions.project import Project
+from dsh_git import redaction
 from dsh_git.errors import DshGitError
-from dsh_git.redaction import providers
+from dsh_git.messages import quote
+from dsh_git.project import Project
 from dsh_git.web import app, security
 
 
@@ -21,7 +22,7 @@ class Listening:
     server: Any
 
     def run(self, *, open_browser: bool) -> None:
-        providers.warm_up()
+        redaction.warm_up()
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(self.url,), daemon=True).start()
         self.server.run()
@@ -39,7 +40,5 @@ def listen(project: Project, port: int) -> Listening:
             threads=6,
         )
     except OSError as error:
-        raise DshGitError(
-            f"cannot listen on port {port}: {error.strerror}", hint="--port 0 takes a free one"
-        ) from None
+        raise DshGitError("cannot-listen", port=port, complaint=quote(error.strerror or "")) from None
     return Listening(f"http://127.0.0.1:{server.effective_port}/?token={token}", server)

@@ -1,52 +1,46 @@
-"""The template environment, in English or Simplified Chinese."""
+"""The template environment."""
 
 import itertools
-import json
 import os
 import time
-from collections.abc import Callable, Iterable
-from functools import cache
-from importlib import resources
+from collections.abc import Iterable
 from urllib.parse import quote
 
 from jinja2 import Environment
 from markupsafe import Markup
 
-from dsh_git import limits, terminal
-from dsh_git.host.conversation import Message
+from dsh_git import limits, messages, terminal
+from dsh_git.host import conversation
+from dsh_git.messages import Reason
 from dsh_git.web import markup
 
-LANGUAGES = ("en", "zh")
+
+def _term(name: str) -> str:
+    """A state, an owner or another identifier, as words."""
+    return messages._(name).replace("_", " ")
 
 
-@cache
-def chinese() -> dict[str, str]:
-    return dict(json.loads(resources.files("dsh_git.web").joinpath("zh.json").read_bytes()))
-
-
-def translator(language: str) -> Callable[..., str]:
-    """The English text is the key. Anything without a translation, such as a Git error, stays as it is."""
-
-    def translate(text: str, **values: object) -> str:
-        english = text.replace("_", " ") if text.isidentifier() else text  # A state or an owner.
-        translated = chinese().get(text, english) if language == "zh" else english
-        return translated.format(**values) if values else translated
-
-    return translate
-
-
-def _by_turn(messages: Iterable[Message]) -> list[tuple[int, list[Message]]]:
-    return [(turn, list(group)) for turn, group in itertools.groupby(messages, lambda message: message.turn)]
+def _by_turn(page: Iterable[conversation.Message]) -> list[tuple[int, list[conversation.Message]]]:
+    return [(turn, list(group)) for turn, group in itertools.groupby(page, lambda message: message.turn)]
 
 
 def _visible(value: object) -> object:
-    return terminal.escape(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return (
+        terminal.escape(str(value))
+        if isinstance(value, str | Reason) and not isinstance(value, Markup)
+        else value
+    )
 
 
 def configure(environment: Environment) -> None:
     environment.finalize = _visible
     environment.trim_blocks = environment.lstrip_blocks = True
+    environment.globals |= {
+        "_": messages._,
+        "language": lambda: {"zh": "zh-Hans"}.get(messages.spoken(), "en"),
+    }
     environment.filters |= {
+        "term": _term,
         "plain": markup.plain,
         "prose": markup.prose,
         "patch": markup.patch,

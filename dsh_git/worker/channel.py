@@ -26,7 +26,7 @@ class Channel:
             sys.stdout.buffer.write(json.dumps(message).encode() + b"\n")
             sys.stdout.buffer.flush()
 
-    def still_working(self, _activity: str) -> None:
+    def still_working(self, _activity: object) -> None:
         """The plugin takes a long silence for a hang."""
         if time.monotonic() - self._last_sent > 1:
             self.send({})

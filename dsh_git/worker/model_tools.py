@@ -2,16 +2,16 @@
 
 import json
 import os
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from dsh_git import shipped
-from dsh_git.actions import batch, catalog, load, save, sessions, show
-from dsh_git.actions.project import Project
+from dsh_git import outcomes, redaction, review, sessions, sharing, shipped
+from dsh_git.documents import to_json
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.jsontext import Json, Object
-from dsh_git.redaction.redactor import mask
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog, Scope
 
 _ROWS = 50
 _TEXT = 2000
@@ -21,86 +21,100 @@ _TOTAL = 16_000
 def run(request: Object) -> Object:
     tool, arguments = request["tool"], _arguments(request["tool"], request.get("args"))
     project = _project(request, arguments.get("path"), writes=tool == "session_git_save")
-    if tool == "session_git_save":
-        result = _save(project, request, arguments)
-    elif tool == "session_git_sessions":
-        result = _bounded([asdict(row) for row in sessions.rows(project) if row.view == "active"])
-    elif tool == "session_git_list":
-        result = _bounded([asdict(row) for row in catalog.listing(project)])
-    elif tool == "session_git_show":
-        shown = show.show(catalog.find(project, arguments["file"]), project.rules, transcript=False)
-        result = {**asdict(shown), "first_prompt": shown.first_prompt[:_TEXT]}
-    else:
-        result = _outcomes(load.load_named(project, [arguments["file"]], load.Options(), None).outcomes)
-    text = json.dumps(mask(result, project.rules), ensure_ascii=False)
+    rules = project.rules  # A policy that cannot be read stops the tool before it does anything.
+    result = _TOOLS[tool](Catalog(project), arguments, request)
+    text = json.dumps(redaction.mask(result, rules), ensure_ascii=False)
     return {"text": text if len(text) <= _TOTAL else f"{text[:_TOTAL]} (cut short)"}
 
 
 def _arguments(tool: str, given: Json) -> Object:
-    schema = next(one["parameters"] for one in json.loads(shipped.read("tools.json")) if one["name"] == tool)
+    schema = next(
+        spec["parameters"] for spec in json.loads(shipped.read("tools.json")) if spec["name"] == tool
+    )
     if not isinstance(given or {}, dict):
-        raise UsageError("the arguments must be an object")
+        raise UsageError("arguments-not-an-object")
     arguments = {name: value for name, value in (given or {}).items() if value not in (None, "")}
     for name, value in arguments.items():
         if name not in schema["properties"]:
-            raise UsageError(f"unknown argument; this tool takes {', '.join(schema['properties'])}")
+            raise UsageError("unknown-argument", known=", ".join(schema["properties"]))
         expected = schema["properties"][name]["type"]
         if (
             type(value) is not {"string": str, "boolean": bool}[expected]
             or "\0" in str(value)
             or len(str(value)) > 4096
         ):
-            raise UsageError(f"`{name}` must be a {expected}")
+            raise UsageError("argument-of-wrong-type", name=name, type=expected)
     for name in schema.get("required", ()):
         if name not in arguments:
-            raise UsageError(f"`{name}` is required")
+            raise UsageError("argument-required", name=name)
     return arguments
 
 
 def _project(request: Object, path: str | None, *, writes: bool) -> Project:
+    """The repository that a tool works in, within what the calling session's sandbox allows."""
     mode = request.get("mode")
     workspace = Path(os.path.realpath(request["home"]))
     directory = Path(os.path.realpath(Path(request["cwd"], path or "")))
     is_confined = mode != "danger-full-access"
     if writes and mode not in ("workspace-write", "danger-full-access"):
-        raise DshGitError(
-            "this session is read-only, so it cannot save", hint="the user can run `git dsh save`"
-        )
+        raise DshGitError("session-read-only")
     if is_confined and not directory.is_relative_to(workspace):
-        raise DshGitError("`path` is outside this session's workspace, which needs full access")
+        raise DshGitError("path-outside-workspace")
     if not directory.is_dir():
-        raise UsageError("`path` is not a directory")
+        raise UsageError("path-not-a-directory")
     project = Project.at(directory)
     # The agent can write .git, and so could point it at any other repository or worktree.
     root = project.repo.root
     is_around = workspace.is_relative_to(root) and os.path.lexists(root / ".git")
-    if is_confined and not root.is_relative_to(workspace) and (writes or not is_around):
-        raise DshGitError(
-            "the repository's root is outside this session's workspace, which needs full access",
-            hint="the user can run `git dsh save`",
-        )
+    is_allowed = root.is_relative_to(workspace) or (is_around and not writes)
+    if is_confined and not (is_allowed and project.store.is_own_git_dir()):
+        raise DshGitError("repository-outside-workspace")
     return project
 
 
-def _save(project: Project, request: Object, arguments: Object) -> Json:
-    options = save.Options(saver=request["session"])
-    if arguments.get("all"):
-        return _outcomes(save.save(project, [], options, everything=True))
-    # Another project's session is never the model's to copy into this one.
-    query: str = arguments.get("sessionId") or request["session"]
-    session = (
-        query if query in (request["session"], request["agent"]) else sessions.find(project, query)[0].id
-    )
-    return _outcomes(save.save(project, [session], options))
+def _save(catalog: Catalog, arguments: Object, request: Object) -> Json:
+    save = partial(sharing.save, options=sharing.SaveOptions(saver=request["session"]))
+    sharing.require_host_store(catalog.project)
+    if not arguments.get("all"):
+        name = arguments.get("sessionId") or request["session"]
+        session = sessions.resolve(catalog, name, Scope.STORED)
+        # Another project's session is never the model's to copy into this one.
+        if not session.is_own and name not in (request["session"], request["agent"]):
+            raise DshGitError("no-session-matches", name=name)
+        return _bounded([save(session)])
+    done = outcomes.each(sharing.choose_sessions(catalog, everything=True), save, lambda session: session.id)
+    return _bounded([outcome.result or {"id": outcome.name, "error": str(outcome.error)} for outcome in done])
 
 
-def _outcomes(outcomes: Sequence[batch.Outcome[Json]]) -> Json:
-    if len(outcomes) == 1 and outcomes[0].error:
-        raise outcomes[0].error
+def _list_sessions(catalog: Catalog, _arguments: Object, _request: Object) -> Json:
+    return _bounded([row for row in sessions.session_rows(catalog) if row.view == "active"])
+
+
+def _list_exports(catalog: Catalog, _arguments: Object, _request: Object) -> Json:
+    return _bounded(sessions.export_rows(catalog))
+
+
+def _show(catalog: Catalog, arguments: Object, _request: Object) -> Json:
+    export = sessions.resolve(catalog, arguments["file"], Scope.EXPORTED).export
+    assert export is not None
+    overview = review.overview(export, catalog.project.rules, transcript=False)
+    return {**to_json(overview), "first_prompt": overview.first_prompt[:_TEXT]}
+
+
+def _load(catalog: Catalog, arguments: Object, _request: Object) -> Json:
     return _bounded(
-        [{"id": one.name, "error": one.error.message} if one.error else vars(one.result) for one in outcomes]
+        [sharing.load(sessions.resolve(catalog, arguments["file"], Scope.EXPORTED), sharing.LoadOptions())]
     )
 
 
-def _bounded(rows: list[Object]) -> Object:
-    return {"count": len(rows), "items": rows[:_ROWS]}
+_TOOLS: dict[str, Callable[[Catalog, Object, Object], Json]] = {
+    "session_git_save": _save,
+    "session_git_sessions": _list_sessions,
+    "session_git_list": _list_exports,
+    "session_git_show": _show,
+    "session_git_load": _load,
+}
+
+
+def _bounded(rows: Sequence[object]) -> Object:
+    return {"count": len(rows), "items": to_json(rows[:_ROWS])}

@@ -15,7 +15,7 @@ import urllib.request
 from functools import partial
 from pathlib import Path
 
-from dsh_git.actions.gc import disk_use
+from dsh_git.store import disk_use
 from tests.bench import workloads
 from tests.bench.measuring import paired, peak_megabytes, report, timed
 from tests.support.clones import Clone

@@ -15,16 +15,16 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["dsh_git"]):
-    from dsh_git.actions import show
+    from dsh_git import journal
     from dsh_git.compression import zstd
     from dsh_git.errors import DshGitError
     from dsh_git.exports import reading, scrubbing
     from dsh_git.exports.document import Export
+    from dsh_git.git import patches
     from dsh_git.host import images, importing, logs, store
     from dsh_git.redaction.redactor import Rules
-    from dsh_git.refs import shared_journal
-    from dsh_git.tracking import patches
-    from dsh_git.tracking.journal import Journal
+    from dsh_git.review import transcripts
+    from dsh_git.store import JournalFile
 
 from tests.support.logs import Log
 from tests.support.secrets import token
@@ -56,10 +56,10 @@ def export(data):
         reading.read_summary(io.BytesIO(data))
     if isinstance(document := reading.read(io.BytesIO(data)), Export):
         scrubbing.record(document, scrubbing.scrub(document, Rules(with_providers=False)))
-        show.describe(document, "", transcript=True)
+        transcripts.describe(document, "", transcript=True)
         reading.read(io.BytesIO(b"".join(document.chunks())))
-        importing.adopt(document.family, FOLDER, document.detail("directory"))
-        images.omit(document.family[0], lambda _: False)
+        importing.adopt(document.logs, FOLDER, document.detail("directory"))
+        images.omit(document.conversation, lambda _: False)
 
 
 def log(data):
@@ -69,8 +69,8 @@ def log(data):
         ("session.jsonl", data),
     ):
         (path := FOLDER / name).write_bytes(content)
-        store.families([store.inspect(path)])
-        for read in (logs.glance, logs.read):
+        store.LogStore.log_in(path.parent)
+        for read in (logs.outline, logs.read):
             with suppress(DshGitError):
                 read(path)
 
@@ -80,8 +80,8 @@ def journal(data):
         b"".join(b"%08x %b\n" % (zlib.crc32(line), line) for line in data.split(b"\n"))
     )
     with suppress(DshGitError):
-        Journal(path).read().contents()
-    for shared in shared_journal.entries(shared_journal.parse(data)):
+        journal.private.read_file(None, JournalFile(path)).contents()
+    for shared in journal.shared.entries(journal.shared.parse(data)):
         patches.apply(shared.patch or b"", b"a\nb\n", context=1)
 
 

@@ -64,7 +64,7 @@ def seconds(unit, size):
     try:
         mask(text, RULES)
     except DshGitError as error:
-        print(f"  refused: {error.message}")
+        print(f"  refused: {error}")
     return time.process_time() - start
 
 

@@ -94,4 +94,4 @@ def test_an_unexpected_error_never_quotes_its_data():
     with pytest.raises(ValueError) as raised:
         int(token())
 
-    assert "ValueError" in explain(raised.value).message and token() not in explain(raised.value).message
+    assert "ValueError" in str(explain(raised.value)) and token() not in str(explain(raised.value))

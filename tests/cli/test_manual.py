@@ -72,7 +72,10 @@ def test_the_settings_page_shows_every_key_with_its_default():
     example = re.search(r"```yaml\n(.*?)```", (PROJECT / "docs/settings.md").read_text(), re.DOTALL)[1]
 
     assert config.parse_policy(example.encode()) == config.Policy()
-    assert all(f"\n{one.name}:" in f"\n{example}" for one in fields(config.Policy))
+    keys = [
+        key for key in (*fields(config.Policy), *fields(config.TrackingSettings)) if key.name != "requested"
+    ]
+    assert all(f"\n{one.name}:" in f"\n{example}" for one in keys)
 
 
 def test_ci_runs_the_readmes_test_command():

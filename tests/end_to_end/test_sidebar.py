@@ -2,8 +2,8 @@
 
 import json
 
-from tests.actions.test_lifecycle import holders_of
 from tests.end_to_end.test_tracking import add_plugin
+from tests.lifecycle.test_lifecycle import holders_of
 from tests.support.hosts import Acp, Host, Sdk, wait_until
 from tests.support.logs import stored_logs
 from tests.support.model import bash

@@ -29,7 +29,7 @@ def read(data):
 
 @pytest.mark.parametrize("data", SPELLINGS.values(), ids=SPELLINGS)
 def test_every_spelling_is_the_same_document(data, repo):
-    assert list(read(data).family[0].events) == LOG.events
+    assert list(read(data).conversation.events) == LOG.events
     assert reading.read_summary(io.BytesIO(data)) == reading.read_summary(io.BytesIO(CLEAN.encode()))
     repo.write({".dsh-sessions/a.json": data})
 

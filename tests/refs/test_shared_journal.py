@@ -67,6 +67,18 @@ def test_a_teammate_applies_uncommitted_work(author, authors_own_edit):
     assert teammate.tree() == before
 
 
+def test_a_shared_change_of_mode_is_told_from_the_file_as_it_was(author):
+    author.commit({"a": "1\n", "b": "1\n"})
+    author.git("push", "-q")
+    teammate = author.clone_as("teammate")
+    session = hand_over(author, "chmod +x a b; echo 2 > b")
+    teammate.dsh("fetch")
+
+    rows = teammate.dsh("resources", session, "--json").json["resources"]
+
+    assert [row["present"] for row in rows] == ["as before the session"] * 2
+
+
 def test_applying_half_a_move_never_loses_the_file(author):
     author.commit({"a.py": "only copy\n"})
     author.git("push", "-q")

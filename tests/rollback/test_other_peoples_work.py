@@ -4,9 +4,10 @@ import os
 
 import pytest
 
-from dsh_git.actions import rollback
-from dsh_git.actions.planning import Request
-from dsh_git.actions.project import Project
+from dsh_git import rollback
+from dsh_git.project import Project
+from dsh_git.rollback import Request
+from dsh_git.sessions import Catalog
 from dsh_git.worker.calls import Calls
 from tests.rollback.test_rollback import roll_back
 from tests.support.packages import node_package
@@ -164,9 +165,10 @@ def test_a_case_only_rename_is_undone_where_case_is_folded(repo, monkeypatch):
     repo.agent("fix", "mv A.txt a.txt")
     # As on such a file system: both spellings open, and only one is listed.
     repo.sh("ln a.txt A.txt; touch .GIT")
-    monkeypatch.setattr("dsh_git.rollback.disk._names_in", lambda *_: {"a.txt"})
+    monkeypatch.setattr("dsh_git.journal.worktree._names_in", lambda *_: {"a.txt"})
 
-    steps = rollback.preview(Project.at(repo.root), Request("rollback", "fix")).steps
+    project = Project.at(repo.root)
+    steps = rollback.preview(project, Request("rollback", Catalog(project).session("fix"))).steps
 
     assert [(step.path, step.action) for step in steps] == [("A.txt", "restore"), ("a.txt", "remove")]
 
@@ -196,7 +198,7 @@ def call(repo, monkeypatch):
 
 def test_a_call_whose_end_failed_does_not_claim_later_hand_edits(repo, call, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("dsh_git.actions.track.finish", lambda *_: 1 / 0)
+        patch.setattr("dsh_git.tracking.finish", lambda *_: 1 / 0)
         call("bash", "true")
     repo.write({"mine": "x"})
     call("bash", "touch agents")

@@ -11,11 +11,11 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
-from dsh_git.actions import rollback, track
-from dsh_git.actions.planning import Request
-from dsh_git.actions.project import Project
-from dsh_git.tracking.journal import Journal
-from dsh_git.tracking.recorder import Call
+from dsh_git import rollback, tracking
+from dsh_git.project import Project
+from dsh_git.rollback import Request
+from dsh_git.sessions import Catalog
+from dsh_git.tracking import Call
 from tests.support.clones import Clone
 
 paths = st.sampled_from(["a", "-b c", "目录", "目录/[x]*", "目录/深/\n", "a/inner"])
@@ -68,10 +68,10 @@ class Worktree(RuleBasedStateMachine):
 
     def run_call(self, session, changes):
         call = Call(session, session, str(next(self.serial)), 1, "bash", self.clone.root)
-        track.begin(self.project, call)
+        tracking.begin(self.project, call)
         for change in changes:
             self.edit(session, *change)
-        track.finish(self.project, call)
+        tracking.finish(self.project, call)
 
     @rule(change=edits)
     def person_edits(self, change):
@@ -85,18 +85,24 @@ class Worktree(RuleBasedStateMachine):
     def an_undisturbed_session_leaves_no_trace(self, changes):
         before, session = self.clone.tree(), f"brief-{next(self.serial)}"
         self.run_call(session, changes)
-        assert not rollback.run(self.project, Request("rollback", session)).conflicts
+        assert not rollback.run(
+            self.project, Request("rollback", Catalog(self.project).session(session))
+        ).conflicts
         assert self.clone.tree() == before
 
     @rule(session=sessions, force=st.booleans(), undo=st.booleans())
     def roll_back(self, session, force, undo):
-        if not Journal.of(self.project.repo.private_dir, session).exists():
+        if not self.project.store.journal(session).exists():
             return
         before, marks = self.clone.tree(), self.persons_marks()
-        report = rollback.run(self.project, Request("rollback", session, force=force))
+        report = rollback.run(
+            self.project, Request("rollback", Catalog(self.project).session(session), force=force)
+        )
         assert force or marks <= self.persons_marks()
         if report.steps and (undo or force):
-            assert not rollback.run(self.project, Request("undo", session)).conflicts
+            assert not rollback.run(
+                self.project, Request("undo", Catalog(self.project).session(session))
+            ).conflicts
             assert self.clone.tree() == before
 
 

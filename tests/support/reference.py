@@ -12,11 +12,13 @@ from dsh_git.cli.main import GROUPS, cli
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANNERS = [
-    "A SESSION or EXPORT is an id, a unique part of an id, a file name or a unique part of a title. An exact "
-    "match wins. Every command works from any subdirectory and from a linked worktree.",
+    "A SESSION or EXPORT is an id, a unique part of one, words of a title, or an export's file name or "
+    "path. An exact match wins. Every command works from any subdirectory and from a linked worktree.",
     "Results go to stdout, and progress and hints to stderr. With --json, every command prints one JSON "
     "document on stdout. A batch handles every item, and its document has results and failed. A command that "
-    "cannot run prints an error with message, changed and hint.",
+    "cannot run prints an error with message, code, changed and hint.",
+    "JSON is always in English. Beside each key that holds a reason stands KEY_code, or KEY_codes for a list "
+    "or map of them. Wording may change, and codes do not.",
     "A command that asks first changes nothing when it has neither a terminal nor --yes.",
     "Exit status: 0 done; 1 ran, and found secrets, invalid exports, conflicts or failed items; 2 usage; "
     "3 could not run, and changed nothing.",
@@ -36,8 +38,7 @@ def commands():
                 and one.name != "json"
                 and (record := one.get_help_record(context))
             ]
-            examples = [line.strip() for line in command.epilog.splitlines()[2:]]
-            yield group, name, usage, inspect.cleandoc(command.help), options, examples
+            yield group, name, usage, inspect.cleandoc(command.help), options, command.examples
 
 
 def markdown():

@@ -104,6 +104,8 @@ def differences(released, today, place=""):
     """Where today's JSON has lost or changed a released key or value. New keys do not count."""
     if isinstance(released, dict) and isinstance(today, dict):
         for key, value in released.items():
+            if key == "id" and "steps" in released:
+                continue  # A plan's id only has to change when the plan does.
             if key in today:
                 yield from differences(value, today[key], f"{place}.{key}")
             else:

@@ -10,8 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_git.git import merging
-from dsh_git.tracking import patches
+from dsh_git.git import patches
 from tests.support.packages import node_package, wheel
 from tests.support.programs import require
 from tests.support.running import KILLED
@@ -245,7 +244,7 @@ texts = st.lists(
 
 @given(texts, texts)
 def test_a_patch_leads_from_one_text_to_the_other_and_back(before, after):
-    patch = merging.hunks(before, after)
+    patch = patches.between(before, after)
 
     assert patches.apply(patch, before) == after
     assert patches.apply(patch, after, reverse=True) == before

@@ -3,8 +3,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from dsh_git.web.templating import chinese, translator
+from dsh_git.messages.language import translations
 from tests.conftest import PROJECT
+from tests.support import catalogue
 from tests.support.clones import Clone
 from tests.support.logs import Log, stored_logs
 from tests.support.secrets import recoverable, token
@@ -17,7 +18,7 @@ MARKUP = '<img src=x onerror=alert(1)><script>alert(1)</script>"><b id=injected>
 def test_save_load_roll_back_undo_delete_and_restore(repo, open_page, locale):
     log = repo.session(f"use {token()}")
     repo.agent(log.id, writes={"README": "agent\n", "new.py": "x\n"})
-    page, _ = open_page(locale), translator(locale[:2])
+    page, _ = open_page(locale), translations(locale[:2]).gettext
 
     def press(label, role="button"):
         page.get_by_role(role, name=_(label), exact=True).first.click()
@@ -173,4 +174,6 @@ def test_every_label_has_a_chinese_translation():
     templates = "".join(path.read_text() for path in (PROJECT / "dsh_git/web/templates").iterdir())
     labels = re.findall(r"""(?:\b_|badge|reasons)\((?:"([^"]+)"|'([^']+)')""", templates)
 
-    assert {"".join(label) for label in labels} - chinese().keys() == set()
+    assert {"".join(label) for label in labels} - {
+        message.id for message in catalogue.chinese() if message.string
+    } == set()

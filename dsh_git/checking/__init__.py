@@ -1,0 +1,17 @@
+"""Validating and scanning exports wherever they are, redacting them, and the gates that Git runs."""
+
+from dsh_git.checking.check import (
+    CheckReport,
+    check_paths,
+    check_range,
+    check_refs,
+    check_saves,
+    check_staged,
+    check_worktree,
+    rules_at,
+)
+from dsh_git.checking.clean_cache import CleanCache
+from dsh_git.checking.examining import Problem, examine
+from dsh_git.checking.gates import RefUpdate, before_commit, before_push, before_receive
+from dsh_git.checking.redacting import Redacted, fixed, redact
+from dsh_git.checking.sources import Source, blob_sources

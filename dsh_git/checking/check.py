@@ -1,0 +1,111 @@
+"""Checking exports in files, the index, a range of commits or session refs. Nothing is changed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsh_git import config, git, redaction, refs
+from dsh_git.checking import sources
+from dsh_git.checking.clean_cache import CleanCache
+from dsh_git.checking.examining import Problem, examine
+from dsh_git.checking.sources import Source
+from dsh_git.errors import DshGitError, UsageError
+from dsh_git.exports import naming
+from dsh_git.git import FILE_MODES, Repository, history
+from dsh_git.messages import Reason
+from dsh_git.project import policy_at, rules_for
+from dsh_git.redaction import Rules
+
+
+@dataclass
+class CheckReport:
+    checked: int = 0
+    refs: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    unscanned: dict[str, Reason] = field(default_factory=dict)
+
+    def add(self, found: Iterable[Source], rules: Rules, cache: CleanCache | None = None) -> None:
+        for source in found:
+            self.checked += 1
+            if cache and source.mode in FILE_MODES and cache.has(source.path, source.blob):
+                continue
+            examination = examine(source, rules)
+            self.problems += examination.problems
+            if examination.unscanned:
+                self.unscanned[examination.file] = examination.unscanned
+            if cache and not examination.problems:
+                cache.add(source.path, source.blob)
+
+
+def rules_at(directory: Path) -> Rules:
+    """Outside a repository, a policy file in the directory still counts."""
+    repo = git.find(directory)
+    return rules_for(repo, config.read_policy(repo.root if repo else directory))
+
+
+def check_paths(report: CheckReport, paths: Sequence[Path], rules: Rules) -> None:
+    report.add([sources.file_source(path) for path in sources.files_under(paths)], rules)
+
+
+def check_worktree(report: CheckReport, repo: Repository, rules: Rules) -> None:
+    report.add(sources.worktree_sources(repo), rules)
+
+
+def check_staged(report: CheckReport, repo: Repository, rules: Rules) -> None:
+    report.add(sources.staged_sources(repo), rules)
+
+
+def commit_sources(repo: Repository, commits: Sequence[str]) -> list[Source]:
+    return sources.blob_sources(repo, history.versions(repo, commits, *naming.PATHSPECS))
+
+
+def check_saves(
+    report: CheckReport,
+    repo: Repository,
+    commits: Sequence[str],
+    rules: Rules,
+    cache: CleanCache | None = None,
+) -> None:
+    """Everything in these commits of a session ref: each file, and the commit's own text."""
+    saves = refs.saves(repo, commits)
+    versions = [history.Version(commit, entry) for commit, save in saves.items() for entry in save.entries]
+    report.add(sources.blob_sources(repo, versions, in_ref=True), rules, cache)
+    texts = repo.read_objects(commits).items()
+    messages = {commit: data.partition(b"\n\n")[2].decode(errors="replace") for commit, data in texts}
+    for commit, masked in redaction.mask(dict(messages), rules).items() if messages else ():
+        if masked != messages.get(commit):
+            reasons = Reason("secret-in-message"), Reason("fix-secret-in-message")
+            report.problems.append(Problem("(commit message)", "secret", *reasons, commit=commit))
+
+
+def check_range(report: CheckReport, repo: Repository, revision_range: str) -> None:
+    """The policy comes from the start of the range, so that a pull request cannot excuse itself."""
+    first, dots, last = revision_range.replace("...", "..").partition("..")
+    if not dots:
+        raise UsageError("range-needs-two-ends")
+    is_new_branch = len(first) >= 40 and not first.strip("0")
+    end = _require_commit(repo, last or "HEAD")
+    start = None if is_new_branch else _require_commit(repo, first or "HEAD")
+    commits = history.commits(repo, [end, f"^{start}"] if start else [end])
+    if history.shallow_commits(repo).intersection(commits):
+        raise DshGitError("shallow-lacks-range", range=revision_range).with_hint(Reason("deepen-the-clone"))
+    report.add(commit_sources(repo, commits), rules_for(repo, policy_at(repo, start)))
+
+
+def _require_commit(repo: Repository, name: str) -> str:
+    if (commit := repo.commit_id(name)) is None:
+        raise DshGitError("not-a-commit", name=name).with_hint(Reason("deepen-the-clone"))
+    return commit
+
+
+def check_refs(report: CheckReport, repo: Repository) -> None:
+    policy = policy_at(repo, repo.commit_id("HEAD")) if repo.bare else config.read_policy(repo.root)
+    targets = refs.targets(repo, refs.NAMESPACE)
+    report.refs += len({ref.rpartition("/")[2] for ref in targets})
+    saves = refs.saves(repo, targets.values())
+    for ref in (ref for ref, target in targets.items() if target not in saves):
+        report.problems.append(Problem(ref, "invalid", Reason("ref-not-a-commit"), Reason("fix-delete-ref")))
+    commits = history.commits(repo, [f"--glob={refs.NAMESPACE}*"]) if saves else []
+    if history.shallow_commits(repo).intersection(commits):
+        raise DshGitError("shallow-lacks-saves").with_hint(Reason("deepen-the-clone"))
+    check_saves(report, repo, commits, rules_for(repo, policy))

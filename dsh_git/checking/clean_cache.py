@@ -1,0 +1,25 @@
+"""Remembering which blobs scanned clean, so that a hook need not scan what `save` has just written.
+
+An entry stands for one blob under one name, the rules' code, the policy and the known values. `check`
+never uses the cache, and neither does anything in CI.
+"""
+
+import os
+
+from dsh_git import exports
+from dsh_git.project import Project
+
+
+class CleanCache:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def _facts(self, path: str, blob: str) -> str:
+        _ = self._project.rules  # No earlier result counts under a policy that cannot be read.
+        return f"{self._project.rules_stamp} {blob} {path.removeprefix(f'{exports.naming.FOLDER}/')}"
+
+    def has(self, path: str, blob: str) -> bool:
+        return not os.environ.get("CI") and self._project.store.is_known_clean(self._facts(path, blob))
+
+    def add(self, path: str, blob: str) -> None:
+        self._project.store.mark_clean(self._facts(path, blob))

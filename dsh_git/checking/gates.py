@@ -1,0 +1,135 @@
+"""What the pre-commit, pre-push and pre-receive hooks do."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from dsh_git import git, refs
+from dsh_git.checking import check, sources
+from dsh_git.checking.check import CheckReport
+from dsh_git.checking.clean_cache import CleanCache
+from dsh_git.checking.examining import Problem, examine
+from dsh_git.checking.redacting import Redacted, clean_name, fixed, redact_file
+from dsh_git.checking.sources import Source
+from dsh_git.errors import DshGitError
+from dsh_git.git import FILE_MODES, Repository, TreeEntry, history
+from dsh_git.messages import Reason
+from dsh_git.project import Project, policy_at, rules_for
+
+
+@dataclass
+class CommitGate:
+    redacted: list[Redacted] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    notices: list[Reason] = field(default_factory=list)
+
+
+def before_commit(project: Project) -> CommitGate:
+    """Redact what is staged, so that the commit can go ahead at once."""
+    gate, cache = CommitGate(), CleanCache(project)
+    for source in sources.staged_sources(project.repo):
+        if source.mode not in FILE_MODES or not cache.has(source.path, source.blob):
+            _redact_staged(project, source, gate)
+    return gate
+
+
+def _indexes(repo: Repository) -> list[Path]:
+    """The index being committed, and for `commit PATH` also the one that Git will keep afterwards."""
+    committed = Path(history.index_environment().get("GIT_INDEX_FILE", repo.git_dir / "index"))
+    kept = repo.git_dir / "index.lock"
+    return [committed, kept] if committed.name.startswith("next-index-") and kept.exists() else [committed]
+
+
+def _redact_staged(project: Project, source: Source, gate: CommitGate) -> None:
+    repo, examination = project.repo, examine(source, project.rules, to_fix=True)
+    gate.problems += examination.unfixable
+    if examination.unfixable or not examination.problems or not examination.export:
+        return
+    on_disk = repo.root / source.path
+    name = clean_name(examination.export, on_disk.parent) if examination.name_leaks else None
+    path = str(PurePosixPath(source.path).with_name(name)) if name else source.path
+    export = fixed(examination)
+    clean_blob = git.writer(repo).blob(b"".join(export.chunks())) if export else source.blob
+    for index in _indexes(repo):
+        if history.indexed(repo, index, source.path) == source.blob:
+            history.restage(repo, index, {source.path: None, path: TreeEntry(path, source.mode, clean_blob)})
+    gate.redacted.append(Redacted(examination.file, dict(examination.scrubbed.kinds), name))
+    # The file is redacted separately, so that its unstaged edits stay, and stay unstaged.
+    try:
+        if os.path.lexists(on_disk):
+            redact_file(on_disk, project.rules, rename_to=name)
+    except DshGitError as error:
+        gate.notices.append(Reason("only-staged-redacted", why=error.reason))
+
+
+@dataclass(frozen=True)
+class RefUpdate:
+    ref: str
+    old: str | None
+    new: str | None
+
+    @classmethod
+    def of(cls, ref: str, old: str, new: str) -> "RefUpdate":
+        return cls(ref, old if old.strip("0") else None, new if new.strip("0") else None)
+
+
+def before_push(project: Project, remote: str, updates: Iterable[RefUpdate]) -> CheckReport:
+    repo, report = project.repo, CheckReport()
+    is_named = remote in repo.text("remote").splitlines()
+    for update in updates:
+        if not update.new:
+            continue
+        is_session = update.ref.startswith(refs.NAMESPACE)
+        known = [f"^{update.old}"] if update.old and repo.commit_id(update.old) else []
+        # What the remote's other branches hold has already left.
+        known += ["--not", f"--remotes={remote}"] if is_named and not is_session else []
+        commits = history.commits(repo, [update.new, *known])
+        if is_session:
+            _check_session_update(report, repo, update)
+            check.check_saves(report, repo, commits, project.rules, CleanCache(project))
+        elif outgoing := check.commit_sources(repo, commits):
+            report.add(outgoing, project.rules, CleanCache(project))
+    return report
+
+
+def before_receive(repo: Repository, updates: Iterable[RefUpdate]) -> CheckReport:
+    """The policy is the one that the server already has, so a push cannot excuse itself."""
+    report, rules = CheckReport(), rules_for(repo, policy_at(repo, repo.commit_id("HEAD")))
+    for update in updates:
+        if update.ref.startswith(refs.NAMESPACE):
+            _check_session_update(report, repo, update)
+            known = [f"^{update.old}"] if update.old else []
+            check.check_saves(
+                report, repo, history.commits(repo, [update.new, *known]) if update.new else [], rules
+            )
+        elif update.new:
+            report.add(
+                check.commit_sources(repo, history.commits(repo, [update.new, "--not", "--all"])), rules
+            )
+    return report
+
+
+def _check_session_update(report: CheckReport, repo: Repository, update: RefUpdate) -> None:
+    report.refs += 1
+    if refusal := _refusal(repo, update):
+        report.problems.append(Problem(update.ref, "invalid", refusal, Reason("fix-fetch")))
+
+
+def _refusal(repo: Repository, update: RefUpdate) -> Reason | None:
+    """A session's history only grows, except by a retraction, and a retracted one never comes back."""
+    own_ref = refs.LOCAL + update.ref.rpartition("/")[2]
+    # A mirror push sends tracking refs too, which the server must hold to the session's own ref.
+    current = refs.targets(repo, own_ref).get(own_ref) if repo.bare else update.old
+    saves = refs.saves(repo, filter(None, (current, update.new)))
+    old, new = saves.get(current or ""), saves.get(update.new or "")
+    if update.new and not new:
+        return Reason("ref-not-a-commit")
+    if current and not old:
+        return Reason("remote-has-unfetched-save")
+    if old and old.retraction and not new and update.ref == own_ref:
+        return Reason("retraction-not-deletable")
+    is_new_retraction = new and new.retraction and repo.commit_id(f"{new.commit}~") is None
+    return (
+        Reason("push-of-retracted") if old and new and old.supersedes(new) and not is_new_retraction else None
+    )

@@ -1,0 +1,108 @@
+"""A log in memory: its header and its events."""
+
+import json
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from sys import intern
+
+from dsh_git import jsontext
+from dsh_git.compression import frame, zstd
+from dsh_git.jsontext import Object
+from dsh_git.limits import KIB
+
+BATCH_BYTES = 256 * KIB
+
+
+class EventLog:
+    """Events as JSON lines in compressed batches, so that a large session fits in little memory."""
+
+    def __init__(self, events: Iterable[Object] = ()) -> None:
+        self.types: list[str] = []
+        self.file_lines = array("L")
+        self._batches: list[tuple[range, bytes]] = []
+        self._pending: list[bytes] = []
+        self._pending_bytes = 0
+        for event in events:
+            self.append(event)
+
+    def __len__(self) -> int:
+        return len(self.types)
+
+    def append(self, event: Object) -> None:
+        self.append_line(event["type"], jsontext.dump(event))
+
+    def append_line(self, event_type: str, line: bytes) -> None:
+        self.types.append(intern(event_type))
+        self._pending.append(line)
+        self._pending_bytes += len(line)
+        if self._pending_bytes > BATCH_BYTES:
+            self._close_batch()
+
+    def _close_batch(self) -> None:
+        if self._pending:
+            seqs = range(len(self) - len(self._pending), len(self))
+            self._batches.append((seqs, frame(b"\n".join([*self._pending, b""]))))
+            self._pending, self._pending_bytes = [], 0
+
+    def frames(self) -> list[bytes]:
+        """The lines as zstd frames, each holding whole lines."""
+        self._close_batch()
+        return [data for _, data in self._batches]
+
+    def blocks(self) -> Iterator[bytes]:
+        """The lines, many at a time, each ending in a newline."""
+        return map(zstd.decompress, self.frames())
+
+    def lines(self) -> Iterator[bytes]:
+        for block in self.blocks():
+            yield from block.split(b"\n")[:-1]
+
+    def __iter__(self) -> Iterator[Object]:
+        for block in self.blocks():
+            yield from json.loads(b"[%b]" % block[:-1].replace(b"\n", b","))
+
+    def select(self, *types: str) -> Iterator[Object]:
+        """Only the events of these types, without parsing the rest."""
+        self._close_batch()
+        for seqs, data in self._batches:
+            if wanted := [seq for seq in seqs if self.types[seq] in types]:
+                lines = zstd.decompress(data).split(b"\n")
+                yield from (json.loads(lines[seq - seqs.start]) for seq in wanted)
+
+    def replace(self, events: dict[int, Object]) -> None:
+        """Swap in new events by their seq."""
+        self._close_batch()
+        for index, (seqs, data) in enumerate(self._batches):
+            if changed := events.keys() & seqs:
+                lines = zstd.decompress(data).split(b"\n")
+                for seq in changed:
+                    lines[seq - seqs.start] = jsontext.dump(events[seq])
+                    self.types[seq] = events[seq]["type"]
+                self._batches[index] = (seqs, frame(b"\n".join(lines)))
+
+    def edit(self, marker: bytes, change: Callable[[Object], object]) -> None:
+        """Let `change` alter, in place, each event whose line contains `marker`."""
+        edited = {}
+        for block in self.blocks():
+            if marker in block:
+                for event in (json.loads(line) for line in block.split(b"\n") if marker in line):
+                    change(event)
+                    edited[event["seq"]] = event
+        self.replace(edited)
+
+
+@dataclass
+class Log:
+    """A conversation, or one of its subagents. `header` is the host's, without `type`."""
+
+    header: Object
+    events: EventLog
+
+    @property
+    def id(self) -> str:
+        return str(self.header["id"])
+
+    @property
+    def format(self) -> int:
+        return int(self.header["version"])

@@ -1,1 +1,0 @@
-"""Putting our Git hooks beside whatever else a repository runs."""

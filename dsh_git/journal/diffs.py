@@ -1,0 +1,103 @@
+"""What a session did to files, as patches."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from dsh_git import git, redaction
+from dsh_git.journal import states
+from dsh_git.journal.history import Entry, History, Selection
+from dsh_git.journal.states import Change, Copied, File, Link, State
+from dsh_git.messages import Reason
+from dsh_git.redaction import Rules
+
+
+@dataclass(frozen=True)
+class FilePatch:
+    path: str
+    patch: str
+
+
+@dataclass(frozen=True)
+class _Hunks:
+    """`hunks` is None for a binary or withheld file. `texts` are the whole files, where we have them."""
+
+    change: Change
+    hunks: bytes | None
+    texts: list[bytes] = field(default_factory=list)
+    withheld: Reason | None = None
+
+
+def diff(history: History, selection: Selection, rules: Rules) -> list[FilePatch]:
+    """Redacted, like all our output. The whole files are read too, since a hunk can lack a secret's name."""
+    chosen = [entry for entry in selection.choose(history.entries) if entry.certain or selection.names(entry)]
+    if not (found := list(_shared_hunks(chosen) if history.is_shared else _own_hunks(history, chosen))):
+        return []
+    patches = [_with_header(part).decode(errors="surrogateescape") for part in found]
+    context = [text.decode(errors="replace") for part in found for text in part.texts]
+    masked = redaction.mask([patches, context], rules)[0]
+    return [FilePatch(part.change.path, text) for part, text in zip(found, masked, strict=True)]
+
+
+def turns_that_added(history: History, path: str, line: bytes) -> Iterator[Entry]:
+    """The entries that certainly added this line to this file, other than by moving the file."""
+    for entry in history.entries:
+        if entry.path == path and entry.certain and not entry.resource.moved_from:
+            found = _shared_hunks([entry]) if history.is_shared else _own_hunks(history, [entry])
+            if any(line in git.patches.changed_lines(part.hunks or b"", b"+") for part in found):
+                yield entry
+
+
+def _shared_hunks(entries: list[Entry]) -> Iterator[_Hunks]:
+    for entry in entries:
+        if entry.change and (entry.patch is not None or entry.withheld):
+            yield _Hunks(entry.change, entry.patch, withheld=entry.withheld)
+
+
+def _own_hunks(history: History, entries: list[Entry]) -> Iterator[_Hunks]:
+    runs = states.joined([entry.change for entry in entries if entry.change])
+    with history.project.store.database() as database:
+        for change in (change for path in sorted(runs) for change in runs[path]):
+            if not change.contents or any(map(states.why_uncovered, change.sides)):
+                continue
+            texts = [
+                database.contents.require(side.content, change.path) if isinstance(side, Copied) else b""
+                for side in change.sides
+            ]
+            is_binary = any(map(git.is_binary, texts))
+            yield _Hunks(change, None) if is_binary else _Hunks(change, git.patches.between(*texts), texts)
+
+
+# Git writes a header only from whole files, which a shared journal lacks. libgit2's would also lose
+# the modes, and spell every Chinese name in octal.
+
+
+def _with_header(part: _Hunks) -> bytes:
+    change = part.change
+    old, new = _quoted(b"a/", change.path), _quoted(b"b/", change.path)
+    lines = [b"diff --git %b %b" % (old, new)]
+    if not isinstance(change.before, Copied):
+        old, lines = b"/dev/null", [*lines, b"new file mode " + _git_mode(change.after)]
+    elif not isinstance(change.after, Copied):
+        new, lines = b"/dev/null", [*lines, b"deleted file mode " + _git_mode(change.before)]
+    elif _git_mode(change.before) != _git_mode(change.after):
+        lines += [b"old mode " + _git_mode(change.before), b"new mode " + _git_mode(change.after)]
+    if part.withheld:
+        lines.append(str(Reason("contents-not-shared", why=part.withheld)).encode(errors="replace"))
+    elif part.hunks is None:
+        lines.append(b"Binary files %b and %b differ" % (old, new))
+    elif part.hunks:
+        lines += [b"--- " + old, b"+++ " + new, part.hunks.removesuffix(b"\n")]
+    return b"\n".join([*lines, b""])
+
+
+def _git_mode(state: State) -> bytes:
+    if isinstance(state, Link):
+        return b"120000"
+    return b"100755" if isinstance(state, File) and state.is_executable else b"100644"
+
+
+def _quoted(prefix: bytes, path: str) -> bytes:
+    name = prefix + os.fsencode(path)
+    escaped = b"".join(b"\\%03o" % byte if byte < 32 or byte in b'"\\' else bytes([byte]) for byte in name)
+    return name if escaped == name else b'"%b"' % escaped

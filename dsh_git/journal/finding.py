@@ -1,0 +1,34 @@
+"""Which journal speaks for a session."""
+
+from dsh_git.errors import DshGitError
+from dsh_git.journal import private, shared
+from dsh_git.journal.history import History
+from dsh_git.messages import Reason
+from dsh_git.sessions import Session
+
+
+class UntrackedError(DshGitError):
+    pass
+
+
+def find_history(session: Session) -> History | None:
+    """This machine's own journal, or else the one in the session's ref."""
+    return private.read(session.project, session.id) or shared.read(session.project, session.id, session.ref)
+
+
+def history_of(session: Session) -> History:
+    """As `find_history`, but a loaded copy that has changed nothing has its export's history."""
+    project = session.project
+    if history := find_history(session):
+        return history
+    if origin := session.origin:
+        source = session.catalog.session(origin.session)
+        if history := shared.read(project, source.id, source.ref):
+            return history
+    if gaps := [gap for gap in private.plugin_gaps(project) if gap.session == session.id]:
+        raise UntrackedError("untracked-after-gap", session=session.id, why=gaps[-1].reason)
+    if not session.logs:
+        advice = Reason("fetch-the-journal")
+    else:
+        advice = Reason("wrote-nothing" if project.store.is_installed() else "install-to-track")
+    raise UntrackedError("session-untracked", session=session.id).with_hint(advice)

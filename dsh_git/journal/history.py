@@ -1,0 +1,153 @@
+"""A journal as it is read, whether it is this machine's own or one that a teammate shared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import msgspec
+
+from dsh_git import files
+from dsh_git.errors import DshGitError
+from dsh_git.journal import states
+from dsh_git.journal.resources import Resource
+from dsh_git.journal.states import Change, Uncovered, Why
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A resource, with the call that it came from. `key` is unique in its journal.
+
+    A shared journal has no contents. A changed file has a `patch` there, or the reason it was `withheld`.
+    """
+
+    key: str
+    turn: int
+    call: str
+    tool: str
+    time: float
+    certain: bool
+    resource: Resource
+    patch: bytes | None = None
+    withheld: Reason | None = None
+
+    @property
+    def change(self) -> Change | None:
+        return self.resource.change
+
+    @property
+    def path(self) -> str:
+        """Empty for a resource that stands at none."""
+        return self.resource.path
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A call whose changes may be missing from the journal."""
+
+    session: str
+    turn: int | None
+    tool: str
+    reason: Reason
+    cwd: str = ""
+
+
+class HeadMove(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"}):
+    turn: int
+    start: str
+    end: str
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The worktree just before the session first wrote."""
+
+    worktree: str
+    time: float
+    head: str | None
+    file_count: int
+    uncovered: dict[str, Why]
+
+
+@dataclass
+class History:
+    """A shared journal has no baseline. `undone` has the keys of the entries that are rolled back."""
+
+    session: str
+    _project: Project
+    baseline: Baseline | None
+    entries: list[Entry] = field(default_factory=list)
+    undone: set[str] = field(default_factory=set)
+    gaps: list[Gap] = field(default_factory=list)
+    head_moves: list[HeadMove] = field(default_factory=list)
+    last_turn: int = 0
+
+    @property
+    def is_shared(self) -> bool:
+        return self.baseline is None
+
+    @cached_property
+    def project(self) -> Project:
+        """At the worktree that the journal speaks of."""
+        if self.baseline is None:
+            return self._project
+        if (repo := self._project.repo.worktree_named(self.baseline.worktree)) is None:
+            raise DshGitError("worktree-gone", session=self.session, worktree=self.baseline.worktree)
+        return self._project if repo == self._project.repo else Project(repo)
+
+    def contents(self) -> set[str]:
+        return {content for entry in self.entries if entry.change for content in entry.change.contents}
+
+    def standing_changes(self) -> list[Change]:
+        """The changes to files' contents that are certainly the session's, and not rolled back."""
+        entries = (entry for entry in self.entries if entry.certain and entry.key not in self.undone)
+        return [entry.change for entry in entries if entry.change and entry.change.contents]
+
+    def uncovered(self) -> dict[str, Reason]:
+        """The paths that a rollback cannot restore."""
+        if self.baseline is None:
+            withheld = (entry for entry in self.entries if entry.withheld)
+            return {entry.resource.name: Reason("not-shared", why=entry.withheld) for entry in withheld}
+        whys = dict(self.baseline.uncovered)
+        for change in (entry.change for entry in self.entries if entry.change):
+            side = change.after if isinstance(change.after, Uncovered) else change.before
+            if why := states.why_uncovered(side):
+                whys[change.path] = why
+        return {path: why.reason for path, why in whys.items()}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The turns and paths that a person asked for. With none, it is everything."""
+
+    turns: tuple[int, ...] = ()
+    since_turn: int | None = None
+    paths: tuple[str, ...] = ()
+
+    @property
+    def is_everything(self) -> bool:
+        return self == Selection()
+
+    def has_turn(self, turn: int) -> bool:
+        return (not self.turns or turn in self.turns) and turn >= (self.since_turn or 0)
+
+    def choose(self, entries: Sequence[Entry]) -> list[Entry]:
+        in_turns = [entry for entry in entries if self.has_turn(entry.turn)]
+        if not self.paths:
+            return in_turns
+        paths = set(self.paths)
+        for entry in reversed(in_turns):
+            if files.is_within(entry.path, paths):
+                paths |= entry.resource.other_ends  # Half a move would lose the file or leave it twice.
+        above = {parent for path in paths for parent in files.parents(path)}
+
+        def is_chosen(change: Change) -> bool:
+            is_needed_parent = change.path in above and change.action in ("created", "deleted")
+            return is_needed_parent or files.is_within(change.path, paths)
+
+        return [entry for entry in in_turns if entry.change and is_chosen(entry.change)]
+
+    def names(self, entry: Entry) -> bool:
+        """Whether the user asked for this very path, which an uncertain change needs."""
+        return entry.path in self.paths

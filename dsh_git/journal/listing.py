@@ -1,0 +1,119 @@
+"""A history as rows: call by call, or its net effect by resource."""
+
+from collections.abc import Container, Hashable, Iterable
+from dataclasses import dataclass, replace
+
+from dsh_git.journal import states
+from dsh_git.journal.history import Entry, Gap, History
+from dsh_git.journal.states import ABSENT, Bulk, Change, Copied, File, State
+from dsh_git.journal.worktree import Worktree
+from dsh_git.jsontext import Object
+from dsh_git.messages import Reason
+
+
+@dataclass(frozen=True)
+class ChangeRow:
+    """`label` and `remarks` put `name` and `details` into words. Only a net effect has `present`."""
+
+    turn: int
+    call: str
+    tool: str
+    time: float
+    type: str
+    name: str
+    action: str
+    owner: str
+    certain: bool
+    undone: bool
+    details: Object
+    label: str
+    remarks: list[Reason]
+    present: Reason | None = None
+
+    @classmethod
+    def of(cls, entry: Entry, *, undone: bool) -> "ChangeRow":
+        resource = entry.resource
+        return cls(
+            *(entry.turn, entry.call, entry.tool, entry.time),
+            *(resource.type, resource.name, resource.action, resource.owner),
+            certain=entry.certain,
+            undone=undone,
+            details=resource.detail_fields(),
+            label=resource.label(),
+            remarks=resource.remarks(),
+        )
+
+
+def change_rows(entries: Iterable[Entry], undone: Container[str] = ()) -> list[ChangeRow]:
+    listed: set[Hashable] = set()
+    return [
+        ChangeRow.of(entry, undone=entry.key in undone)
+        for entry in entries
+        if entry.resource.is_listed(listed)
+    ]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """`preexisting` counts the files of the baseline that the session left alone."""
+
+    session: str
+    shared: bool
+    resources: list[ChangeRow]
+    preexisting: int | None
+    baseline_commit: str | None
+    uncovered: dict[str, Reason]
+    gaps: list[Gap]
+
+
+def effect(history: History) -> Effect:
+    chains: dict[Hashable, list[Entry]] = {}
+    for entry in history.entries:
+        chains.setdefault(entry.resource.identity, []).append(entry)
+    worktree = Worktree(history.project.repo.root, history.project.settings.max_file_size)
+    rows, listed, touched = [], set[Hashable](), 0
+    for chain in chains.values():
+        net = chain[-1].resource.following(chain[0].resource) if len(chain) > 1 else chain[0].resource
+        touched += bool(net.change and isinstance(net.change.before, Copied | Bulk))
+        if (net.change and _is_nothing(net.change)) or not net.is_listed(listed):
+            continue
+        entry = replace(chain[-1], resource=net, certain=all(link.certain for link in chain))
+        row = ChangeRow.of(entry, undone=all(link.key in history.undone for link in chain))
+        present = _present(net.change, worktree, is_shared=history.is_shared) if net.change else net.present()
+        rows.append(replace(row, present=present))
+    baseline = history.baseline
+    return Effect(
+        session=history.session,
+        shared=history.is_shared,
+        resources=sorted(rows, key=lambda row: (row.type, row.name)),
+        preexisting=max(0, baseline.file_count - touched) if baseline else None,
+        baseline_commit=baseline.head if baseline else None,
+        uncovered=history.uncovered(),
+        gaps=history.gaps,
+    )
+
+
+def _is_withheld(state: State) -> bool:
+    return isinstance(state, Copied) and not state.content
+
+
+def _is_nothing(change: Change) -> bool:
+    return change.before == change.after and not _is_withheld(change.after)
+
+
+def _present(change: Change, worktree: Worktree, *, is_shared: bool) -> Reason:
+    now = worktree.read(change.path, as_package=change.is_of_package)[0]
+
+    def is_now(side: State) -> bool:
+        if is_shared and isinstance(side, File) and isinstance(now, File):  # It knows no size or whole mode.
+            return (side.content, side.is_executable) == (now.content, now.is_executable)
+        is_alike = type(side) is type(now) and states.content_of(side) == states.content_of(now)
+        return is_alike if is_shared else side == now
+
+    if isinstance(now, File) and any(map(_is_withheld, change.sides)):
+        return Reason("present")
+    if is_now(change.after):
+        return Reason("as-session-left-it")
+    if is_now(change.before):
+        return Reason("as-before-session")
+    return Reason("deleted-since" if now == ABSENT else "changed-since")

@@ -1,0 +1,85 @@
+"""Files that `curl` or `wget` fetched."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+from dsh_git.journal.resources.base import CallFacts, Resource
+from dsh_git.journal.resources.paths import net_change
+from dsh_git.journal.states import File, LargeFile
+from dsh_git.messages import Reason
+from dsh_git.system import shell
+
+_URL = re.compile(r"([a-z]{3,5}://)(?:[^/]*@)?([^?#]*).*", re.DOTALL)
+# For each program: the options that name the target, and those that name its directory.
+_OPTIONS = {
+    "curl": (r"--output|-[a-zA-Z]*o", r"--output-dir"),
+    "wget": (r"--output-document|-[a-zA-Z]*O", r"--directory-prefix|-[a-zA-Z]*P"),
+}
+
+
+@dataclass(frozen=True)
+class Download(Resource):
+    class Details(Resource.Details, frozen=True):
+        url: str = ""
+        size: int | None = None
+        sha256: str | None = None
+
+    KINDS = ("download",)
+    SHARED_DETAILS = ("url", "size")
+    IS_IN_FILES = True
+
+    details: Details
+
+    @classmethod
+    def recognise(cls, scanned: list[Resource], call: CallFacts) -> list[Resource]:
+        if not any(program in call.command for program in _OPTIONS):
+            return scanned
+        urls = dict(_targets(call.command, call.cwd))
+
+        def mark(resource: Resource) -> Resource:
+            path, change = call.root / resource.name, resource.change
+            if path not in urls or not change or not isinstance(change.after, File | LargeFile):
+                return resource
+            digest = None
+            if isinstance(change.after, File) and path.is_file():
+                with open(path, "rb") as file:
+                    digest = hashlib.file_digest(file, "sha256").hexdigest()
+            details = cls.Details(call.mask(urls[path]), change.after.size, digest)
+            return cls("download", resource.name, resource.action, resource.owner, change, details)
+
+        return [mark(resource) for resource in scanned]
+
+    def remarks(self) -> list[Reason]:
+        return [Reason("downloaded-from", url=self.details.url)]
+
+    def following(self, first: Resource) -> Resource:
+        return net_change(first, self)
+
+
+def _option(words: list[str], spelling: str) -> str | None:
+    for word, following in zip(words, [*words[1:], None], strict=True):
+        if re.fullmatch(spelling, word):
+            return following
+        if attached := re.fullmatch(f"(?:{spelling})=(.+)|-{spelling[-1]}(.+)", word):
+            return attached[1] or attached[2]
+    return None
+
+
+def _targets(command: str, cwd: Path) -> Iterator[tuple[Path, str]]:
+    for simple in shell.commands(command):
+        words = simple.words[1:] if simple.words[:1] in (["sudo"], ["command"], ["nohup"]) else simple.words
+        program = os.path.basename(words[0]) if words else ""
+        if program == "cd" and len(words) == 2:
+            cwd /= words[1]
+        if program not in _OPTIONS:
+            continue
+        named, directory = (_option(words, spelling) for spelling in _OPTIONS[program])
+        for url in filter(None, map(_URL.fullmatch, words)):
+            # A query is dropped whole: a signed URL carries its credential there.
+            target = (named if named != "-" else None) or simple.output or unquote(url[2].rpartition("/")[2])
+            yield Path(os.path.normpath(cwd / (directory or "") / target)), url[1] + url[2]

@@ -1,0 +1,124 @@
+"""Environment variables that a call set or unset, in the host's process or in a tool's shell."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import msgspec
+
+from dsh_git.journal.resources.base import Aftermath, CallFacts, Resource
+from dsh_git.jsontext import Json
+from dsh_git.messages import Reason
+from dsh_git.system import shell
+
+Scope = Literal["host", "shell"]
+_SECRET_LIKE = re.compile(r"(?i)key|token|secret|pass|pwd|auth|cred|cookie")
+
+# Real values stay in the memory of the process that saw them: all of the host's by fingerprint, and
+# those that a call changed by the variable's name and the value as the journal shows it.
+_by_fingerprint: dict[str, str] = {}
+_changed: dict[tuple[str, str | None], str | None] = {}
+
+
+class VariableChange(msgspec.Struct):
+    """A secret-like value stands as its fingerprint, and None for a variable that is not set."""
+
+    name: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True)
+class Variable(Resource):
+    class Details(Resource.Details, frozen=True, omit_defaults=False):
+        scope: Scope = "shell"
+        before: str | None = None
+        after: str | None = None
+
+    KINDS = ("environment",)
+    SHARED_DETAILS = ("scope",)
+
+    details: Details
+
+    @classmethod
+    def note_start(cls, call: CallFacts) -> Json:
+        marks = {name: _mark(call, value) for name, value in call.host_environment.items()}
+        _by_fingerprint.update((marks[name], value) for name, value in call.host_environment.items())
+        return marks
+
+    @classmethod
+    def find(cls, call: CallFacts, memo: Json) -> Sequence[Resource]:
+        now, variables = cls.note_start(call), call.host_environment
+        in_host = [
+            cls._of(call, name, _by_fingerprint.get(memo.get(name, "")), variables.get(name), "host")
+            for name in sorted({*memo, *now})
+            if memo.get(name) != now.get(name)
+        ]
+        in_shell = (
+            cls._of(call, name, variables.get(name), value, "shell") for name, value in _set_by(call.command)
+        )
+        return [*in_host, *in_shell]
+
+    @classmethod
+    def _of(cls, call: CallFacts, name: str, before: str | None, after: str | None, scope: Scope) -> Resource:
+        details = cls.Details(scope, _shown(call, name, before), _shown(call, name, after))
+        if scope == "host":
+            _changed.update({(name, details.before): before, (name, details.after): after})
+        return cls(
+            "environment", name, "unset" if after is None else "set", "session_configured", None, details
+        )
+
+    @staticmethod
+    def restorable(changes: Sequence[VariableChange], present: dict[str, str]) -> dict[str, str | None]:
+        """The real values to go back to. A journal can be forged, so only what this process saw counts."""
+        return {
+            change.name: _changed[change.name, change.before]
+            for change in changes
+            if {(change.name, change.before), (change.name, change.after)} <= _changed.keys()
+            and present.get(change.name) == _changed[change.name, change.after]
+        }
+
+    @property
+    def identity(self) -> Hashable:
+        return self.type, self.name, self.details.scope
+
+    def remarks(self) -> list[Reason]:
+        return [Reason("shell-scope" if self.details.scope == "shell" else "host-scope")]
+
+    def following(self, first: Resource) -> Resource:
+        assert isinstance(first, Variable)
+        return replace(self, details=msgspec.structs.replace(self.details, before=first.details.before))
+
+    def present(self) -> Reason:
+        return Reason("already-gone" if self.details.scope == "shell" else "set-while-host-runs")
+
+    def undo(self, aftermath: Aftermath) -> None:
+        if self.details.scope == "shell":
+            aftermath.notes.append(
+                Reason("set-in-shell" if self.action == "set" else "unset-in-shell", name=self.name)
+            )
+        else:
+            first = VariableChange(self.name, self.details.before, None)
+            aftermath.variables.setdefault(self.name, first).after = self.details.after
+
+
+def _mark(call: CallFacts, value: str) -> str:
+    return f"fingerprint:{call.fingerprint(value)}"
+
+
+def _shown(call: CallFacts, name: str, value: str | None) -> str | None:
+    if value is None:
+        return None
+    is_safe = not _SECRET_LIKE.search(name) and call.mask(f"{name}={value}") == f"{name}={value}"
+    return value if is_safe else _mark(call, value)
+
+
+def _set_by(command: str) -> Iterator[tuple[str, str | None]]:
+    if "export" not in command and "unset" not in command:
+        return
+    for simple in shell.commands(command):
+        for word in simple.words[1:] if simple.words[:1] in (["export"], ["unset"]) else ():
+            name, is_assigned, value = word.partition("=")
+            if name.isidentifier() and (is_assigned or simple.words[0] == "unset"):
+                yield name, value if is_assigned else None

@@ -1,0 +1,241 @@
+"""The reduced journal that travels in a session's ref. docs/formats.md describes it.
+
+It names every change. It carries contents only as patches, of files that Git tracks and that scan clean.
+"""
+
+import os
+from collections.abc import Container
+from enum import StrEnum
+from typing import Annotated, Literal
+
+import msgspec
+
+from dsh_git import exports, files, git, jsontext, limits, recordfile, refs, store
+from dsh_git.errors import InvalidDataError
+from dsh_git.journal import resources, states
+from dsh_git.journal.history import Entry, History
+from dsh_git.journal.states import (
+    ABSENT,
+    Absent,
+    Change,
+    Copied,
+    Directory,
+    File,
+    Link,
+    State,
+    Uncovered,
+    Why,
+)
+from dsh_git.jsontext import Object
+from dsh_git.messages import Reason, quote
+from dsh_git.project import Project
+from dsh_git.redaction import Redactor, Rules
+
+VERSION = 1
+LARGEST_BLOB = 2 * limits.SHARED_JOURNAL_BYTES  # Sealing makes it larger.
+_LARGEST_FILE = 4 * limits.MIB
+
+_Kind = Literal["absent", "file", "executable", "link", "directory", "other"]
+_Blob = Annotated[str, msgspec.Meta(pattern=r"^([0-9a-f]{40})?\Z")]
+
+
+class Withheld(StrEnum):
+    """Why a change has no patch. The name is the reason's code, and the value its spelling in a journal."""
+
+    NOT_IN_GIT = "Git does not track it"
+    TOO_LARGE_TO_SHARE = "it is too large or not covered"
+    COPY_GONE = "its copy is gone"
+    NOT_UTF8 = "it is not UTF-8 text, so it cannot be scanned"
+    BINARY = "it is binary, so it cannot be scanned"
+    JOURNAL_FULL = "the shared journal is full"
+    HOLDS_SECRET = "it holds a secret"
+
+
+def _reason(withheld: str) -> Reason:
+    known = next((member for member in Withheld if member == withheld), None)
+    return Reason(known.name.lower().replace("_", "-")) if known else quote(withheld)
+
+
+class _Row(msgspec.Struct, omit_defaults=True):
+    turn: int
+    tool: str
+    time: Annotated[float, msgspec.Meta(ge=0, lt=2**37)]
+    certain: bool
+    type: str
+    name: str
+    action: str
+    owner: str
+    details: Object
+    before: _Kind | None = None
+    after: _Kind | None = None
+    patch: str | None = None
+    blobs: tuple[_Blob, _Blob] | None = None
+    withheld: str | None = None
+
+
+# Making one
+
+
+def build(
+    history: History, session_id: str, contents: store.Contents, tracked: Container[str], rules: Rules
+) -> Object:
+    """`tracked` has the paths that Git tracks."""
+    redactor, room = Redactor(rules), limits.SHARED_JOURNAL_BYTES // 2
+    rows: list[tuple[Object, list[str]]] = []
+    for entry in (entry for entry in history.entries if entry.key not in history.undone):
+        row, texts = _row(entry), list[str]()
+        if (
+            row.before
+            and entry.change
+            and not all(isinstance(side, Absent | Directory) for side in entry.change.sides)
+        ):
+            found = _texts(entry.change, contents) if entry.path in tracked else Withheld.NOT_IN_GIT
+            if isinstance(found, Withheld) or room < 0:
+                row.withheld = (found if isinstance(found, Withheld) else Withheld.JOURNAL_FULL).value
+            else:
+                texts = found
+                row.patch = git.patches.between(texts[0].encode(), texts[1].encode()).decode()
+                row.blobs = (states.content_of(entry.change.before), states.content_of(entry.change.after))
+                room -= len(jsontext.dump(row.patch))
+        fields = recordfile.encode(row)
+        redactor.read([fields, *texts])
+        rows.append((fields, texts))
+    for fields, texts in rows if redactor.settle() else ():
+        if redactor.rewrite([fields, *texts])[1] and "patch" in fields:
+            del fields["patch"], fields["blobs"]
+            fields["withheld"] = Withheld.HOLDS_SECRET.value
+    return {"version": VERSION, "session": session_id, "changes": [fields for fields, _ in rows]}
+
+
+def _row(entry: Entry) -> _Row:
+    resource = entry.resource
+    details = {
+        key: value for key, value in resource.detail_fields().items() if key in resource.SHARED_DETAILS
+    }
+    about = (resource.type, resource.name, resource.action, resource.owner, details)
+    row = _Row(entry.turn, entry.tool, int(entry.time), entry.certain, *about)
+    if resource.change and resource.IS_IN_FILES:
+        row.before, row.after = map(_kind, resource.change.sides)
+    return row
+
+
+def _kind(state: State) -> _Kind:
+    match state:
+        case File():
+            return "executable" if state.is_executable else "file"
+        case Link():
+            return "link"
+        case Directory():
+            return "directory"
+    return "absent" if state == ABSENT else "other"
+
+
+def _texts(change: Change, contents: store.Contents) -> list[str] | Withheld:
+    """Both sides of a change, or why they cannot be shared."""
+    texts = []
+    for side in change.sides:
+        if states.why_uncovered(side) or (isinstance(side, Copied) and side.size > _LARGEST_FILE):
+            return Withheld.TOO_LARGE_TO_SHARE
+        if (data := contents.read(side.content) if isinstance(side, Copied) else b"") is None:
+            return Withheld.COPY_GONE
+        try:
+            texts.append(data.decode())
+        except UnicodeDecodeError:
+            return Withheld.NOT_UTF8
+        if b"\0" in data:
+            return Withheld.BINARY
+    return texts
+
+
+def encode(document: Object) -> bytes:
+    head = jsontext.dump({key: value for key, value in document.items() if key != "changes"})
+    return b'%b,"changes":[\n%b\n]}\n' % (head[:-1], b",\n".join(map(jsontext.dump, document["changes"])))
+
+
+def withheld(document: Object) -> dict[str, Reason]:
+    return {row["name"]: _reason(row["withheld"]) for row in document["changes"] if "withheld" in row}
+
+
+# Reading one, which anyone may have written
+
+
+def read(project: Project, session_id: str, ref: refs.SessionRef) -> History | None:
+    repo = project.repo
+    if not (tip := ref.newest(repo)) or not tip.journal:
+        return None
+    try:
+        if repo.blob_sizes([tip.journal]).get(tip.journal, 0) > LARGEST_BLOB:
+            raise InvalidDataError(
+                "shared-journal-too-large", limit=limits.describe(limits.SHARED_JOURNAL_BYTES)
+            )
+        document = parse(repo.read_objects([tip.journal]).get(tip.journal, b""))
+        if "ciphertext" in document:
+            unsealed = exports.sealing.unseal(exports.Envelope.of(document), store.read_key())
+            document = parse(unsealed.read(limits.SHARED_JOURNAL_BYTES + 1))
+        found = entries(document)
+    except InvalidDataError as error:
+        raise error.within(ref.name) from None
+    return History(
+        session_id, project, None, found, last_turn=max((entry.turn for entry in found), default=0)
+    )
+
+
+def parse(data: bytes) -> Object:
+    if len(data) > limits.SHARED_JOURNAL_BYTES:
+        raise InvalidDataError("shared-journal-too-large", limit=limits.describe(limits.SHARED_JOURNAL_BYTES))
+    try:
+        document: Object = jsontext.parse(data)
+        if not isinstance(document, dict):
+            raise ValueError
+    except ValueError:
+        raise InvalidDataError("shared-journal-not-json") from None
+    return document
+
+
+def entries(document: Object) -> list[Entry]:
+    if document.get("version") != VERSION:
+        raise InvalidDataError("newer-shared-journal")
+    try:
+        rows: list[_Row] = recordfile.decode(document.get("changes"), list[_Row])
+        return [_entry(str(index), row) for index, row in enumerate(rows)]
+    except ValueError:
+        raise InvalidDataError("shared-journal-malformed") from None
+
+
+def _entry(key: str, row: _Row) -> Entry:
+    change = None
+    if row.before or row.after:
+        if why := files.escape_reason(row.name):
+            raise InvalidDataError("shared-journal-escapes", why=why)
+        os.fsencode(row.name)  # Raises if no file can have this name.
+        change = Change(row.name, *map(_state, (row.before, row.after), row.blobs or ("", "")))
+    patch = None if row.patch is None else row.patch.encode()
+    if not git.patches.is_well_formed(patch or b""):
+        raise ValueError
+    resource = resources.restore(row.type, row.name, row.action, row.owner, change, row.details)
+    return Entry(
+        key,
+        row.turn,
+        "",
+        row.tool,
+        row.time,
+        row.certain,
+        resource,
+        patch,
+        _reason(row.withheld) if row.withheld else None,
+    )
+
+
+def _state(kind: _Kind | None, blob: str) -> State:
+    """Sizes are not shared, and of a mode only the executable bit. A withheld file has no content id."""
+    known: dict[_Kind | None, State] = {
+        "absent": ABSENT,
+        "file": File(0o644, blob, 0),
+        "executable": File(0o755, blob, 0),
+        "link": Link(blob, 0),
+        "directory": Directory(0o755),
+        "other": Uncovered(Why.NOT_COVERED),
+    }
+    if kind is None:
+        raise ValueError
+    return known[kind]

@@ -1,0 +1,132 @@
+"""Reading the state that a path has now. Nothing here writes."""
+
+import hashlib
+import os
+import stat
+import unicodedata
+from functools import lru_cache
+from pathlib import Path
+
+from dsh_git import files
+from dsh_git.journal.states import (
+    ABSENT,
+    Directory,
+    File,
+    LargeFile,
+    Link,
+    PackagePart,
+    State,
+    Uncovered,
+    Why,
+)
+from dsh_git.store import content_id
+
+# The file may have become a symlink or a pipe since we looked.
+_READ_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
+# Every install rewrites these, so a change to one is nobody's work.
+_INSTALLERS_NOTES = (".package-lock.json", ".modules.yaml", ".yarn-integrity", "lock.yaml")
+_JUNCTION = 0xA0000003  # Windows' other kind of link, which looks like a directory.
+
+
+class Worktree:
+    def __init__(self, root: Path, max_file_size: int) -> None:
+        self.root, self._max_file_size = root, max_file_size
+        self._folds_case = os.path.lexists(root / ".GIT")
+
+    def read(self, path: str, *, as_package: bool = False) -> tuple[State, bytes]:
+        """The state and its bytes, never through a symlink: what lies behind one is not at this path."""
+        if obstacle := self.obstacle_above(path):
+            above = (self.root / obstacle).parent
+            is_hidden = above.is_dir() and not os.access(above, os.X_OK)
+            return Uncovered(Why.UNREADABLE) if is_hidden else ABSENT, b""
+        if not self._is_spelled_so(self.root / path):
+            return ABSENT, b""
+        if as_package and os.path.lexists(self.root / path):
+            return package_part(self.root / path), b""
+        return self.read_last_name(path)
+
+    def read_last_name(self, path: str, status: os.stat_result | None = None) -> tuple[State, bytes]:
+        """As `read`, for a caller that has walked the directories above the path itself."""
+        location = f"{self.root}/{path}"
+        try:
+            status = status or os.lstat(location)
+            # Windows knows only whether a file is read-only, and reports the rest as set.
+            mode = stat.S_IMODE(status.st_mode) & (0o755 if os.name == "nt" else 0o7777)
+            if getattr(status, "st_reparse_tag", 0) == _JUNCTION:
+                return Uncovered(Why.JUNCTION), b""
+            if stat.S_ISDIR(status.st_mode):
+                return Directory(mode), b""
+            if stat.S_ISLNK(status.st_mode):
+                data = os.fsencode(os.readlink(location))
+                return Link(content_id(data), len(data)), data
+            if not stat.S_ISREG(status.st_mode):
+                return Uncovered(Why.SPECIAL_FILE), b""
+            if status.st_size > self._max_file_size:
+                return LargeFile(_fingerprint([_describe(status)]), status.st_size), b""
+            data = _read_file(location, status.st_size)
+            return File(mode, content_id(data), len(data)), data
+        except (FileNotFoundError, NotADirectoryError):
+            return ABSENT, b""
+        except OSError:
+            return Uncovered(Why.UNREADABLE), b""
+
+    def obstacle_above(self, path: str) -> str | None:
+        """The first parent that is not a real directory."""
+        return next((parent for parent in files.parents(path) if not self._is_directory(parent)), None)
+
+    def _is_directory(self, path: str) -> bool:
+        try:
+            status = os.lstat(self.root / path)
+        except OSError:
+            return False
+        is_real = stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
+        return is_real and self._is_spelled_so(self.root / path)
+
+    def _is_spelled_so(self, path: Path) -> bool:
+        """Where case is folded, `a.txt` also opens after `mv a.txt A.txt`, but is not what is there."""
+        if not self._folds_case or not os.path.lexists(path):
+            return True
+        return unicodedata.normalize("NFC", path.name) in _names_in(
+            path.parent, path.parent.stat().st_mtime_ns
+        )
+
+
+@lru_cache(maxsize=64)
+def _names_in(directory: Path, _modified_ns: int) -> frozenset[str]:
+    return frozenset(unicodedata.normalize("NFC", name) for name in os.listdir(directory))
+
+
+def _read_file(path: str, expected_size: int) -> bytes:
+    descriptor = os.open(path, _READ_FLAGS)
+    try:
+        data = os.read(descriptor, expected_size + 1)
+        if len(data) != expected_size:  # It is being written, or is too large for one read.
+            data += b"".join(iter(lambda: os.read(descriptor, 1 << 20), b""))
+        return data
+    finally:
+        os.close(descriptor)
+
+
+def _fingerprint(facts: list[str]) -> str:
+    return hashlib.sha256(os.fsencode("\0".join(facts))).hexdigest()[:32]
+
+
+def _describe(status: os.stat_result) -> str:
+    return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
+
+
+def package_part(path: Path) -> PackagePart:
+    """Its fingerprint survives a move, and changes when anything inside is edited."""
+    if path.name in _INSTALLERS_NOTES:
+        facts = [path.name]
+    elif path.is_symlink():
+        facts = [os.readlink(path)]
+    elif not path.is_dir():
+        facts = [_describe(path.lstat())]
+    else:
+        facts = [str(path.lstat().st_ino)]
+        for directory, folders, names in os.walk(path):
+            folders[:] = sorted(set(folders) - {"__pycache__"})
+            for file in (os.path.join(directory, name) for name in sorted(names)):
+                facts.append(f"{file.removeprefix(str(path))}-{_describe(os.lstat(file))}")
+    return PackagePart(_fingerprint(facts))

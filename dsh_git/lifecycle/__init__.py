@@ -1,0 +1,13 @@
+"""The end of a session's life: archive, delete, restore and purge, and pruning the private store."""
+
+from dsh_git.lifecycle import gc
+from dsh_git.lifecycle.removals import (
+    RemovalOptions,
+    preview_removals,
+    remove,
+    require_not_purged,
+    restore,
+    resume_interrupted,
+    set_archived,
+)
+from dsh_git.lifecycle.steps import Tidied

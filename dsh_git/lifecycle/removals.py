@@ -1,0 +1,221 @@
+"""Archiving, removing and restoring a session: what is asked for, and whether it may go ahead."""
+
+import time
+from collections.abc import Container, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dsh_git import host, journal, outcomes, rollback
+from dsh_git.errors import DshGitError, InterruptedWorkError, changing, explain
+from dsh_git.lifecycle import stages, trash
+from dsh_git.lifecycle.stages import Stage
+from dsh_git.lifecycle.steps import Progress, Tidied
+from dsh_git.messages import Reason
+from dsh_git.outcomes import Outcome
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog, Session
+from dsh_git.store import Trust, records
+
+
+@dataclass(frozen=True)
+class RemovalOptions:
+    purge: bool = False
+    keep_changes: bool = False
+    committed: bool = False
+    force: bool = False
+
+
+def set_archived(session: Session, *, archive: bool, dry_run: bool) -> Tidied:
+    if not session.logs:
+        raise DshGitError("session-not-in-host", session=session.id)
+    if not dry_run:
+        session.project.home.sidebar.set_archived(session.id, archive=archive)
+    return Tidied(session.id, session.title, "archived" if archive else "active")
+
+
+def require_not_purged(session: Session) -> None:
+    if session.removal and session.removal.purge:
+        raise DshGitError("name-was-purged", session=session.id)
+
+
+def _is_vouched(project: Project, removal: records.Removal) -> bool:
+    return project.store.removal(removal.session).trust(removal) is Trust.VOUCHED
+
+
+def _on_record(session: Session) -> tuple[records.Removal | None, bool]:
+    """The session's removal, if it may be acted on, and whether we can vouch for it."""
+    # It is read afresh: another command may have moved it on, and a damaged one must not pass for none.
+    removal = session.project.store.removal(session.id).read()
+    if removal is None or removal.state == "active" or removal.session != session.id:
+        return None, False
+    if not (is_vouched := _is_vouched(session.project, removal)):
+        trash.require_own_folders(session, removal)
+    return removal, is_vouched
+
+
+def _prepare(session: Session, options: RemovalOptions) -> Progress:
+    """The removal to carry out: what is on record, with this command's options."""
+    logs = session.logs if session.is_own else []
+    removal, is_vouched = _on_record(session)
+    removal = removal or records.Removal(
+        session.id, session.title, logs[0].cwd if logs else "", {}, time.time()
+    )
+    if (stage := Stage.of(removal)) not in stages.REMOVAL_STARTS:
+        raise DshGitError("restore-interrupted", session=session.id)
+    for log in logs:
+        removal.folders.setdefault(log.id, log.folder)
+    # An earlier run's choices hold, unless it ended in a conflict. One that destroys must be vouched for.
+    goes_on = stage.is_interrupted or stage is Stage.COMPLETE
+    is_settled = stage is Stage.COMPLETE and not options.committed
+    removal.keep_changes = options.keep_changes or is_settled or (goes_on and removal.keep_changes)
+    removal.keep_changes |= not session.project.settings.rollback_on_delete
+    removal.committed = options.committed or (goes_on and is_vouched and removal.committed)
+    removal.force = options.force or (goes_on and is_vouched and removal.force)
+    removal.purge = options.purge or (removal.purge and (is_vouched or removal.logs == "destroyed"))
+    return Progress(session, removal)
+
+
+def preview_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[Outcome[Tidied]]:
+    """In the order to remove them in: newest work first, each planned on what the earlier ones leave."""
+    forecast = rollback.Forecast()
+
+    def preview(session: Session) -> Tidied:
+        progress = _prepare(session, options)
+        result, removal, request = progress.result, progress.removal, progress.rollback_request
+        result.state = "active" if removal.logs == "in_store" else removal.state
+        if request is None and not removal.keep_changes:
+            result.notices.append(Reason("untracked-so-no-changes"))
+        elif request and not rollback.intents.unfinished(session.project):
+            result.rollback = rollback.preview(session.project, request, forecast)
+        return result
+
+    distinct = {session.id: session for session in sessions}.values()
+    return outcomes.each(
+        sorted(distinct, key=_last_worked, reverse=True), preview, lambda session: session.id
+    )
+
+
+def _last_worked(session: Session) -> float:
+    with suppress(DshGitError, OSError):
+        if history := journal.private.read(session.project, session.id):
+            return max((entry.time for entry in history.entries), default=0)
+    return 0
+
+
+def remove(session: Session, options: RemovalOptions, *, expected: str | None = None) -> Tidied:
+    """With `expected`, the rollback must still be the one with that id."""
+    with session.project.store.locked("removal"):
+        return _remove(_prepare(session.refreshed(), options), expected)
+
+
+def _remove(progress: Progress, expected: str | None) -> Tidied:
+    project, removal, result = progress.project, progress.removal, progress.result
+    result.notices += _release(progress)
+    if (
+        expected
+        and (request := progress.rollback_request)
+        and rollback.preview(project, request).id != expected
+    ):
+        raise DshGitError("stale-removal")
+    start = stages.REMOVAL_STARTS[Stage.of(removal)]
+    progress.vouch_for_journal()
+    progress.enter(start.state if start is Stage.REQUESTED else removal.state)
+    try:
+        stages.advance(progress, start)
+    except (OSError, DshGitError) as error:
+        stopped = Reason(
+            "clean-up-stopped",
+            state=removal.state,
+            command="purge" if removal.purge else "delete",
+            session=removal.session,
+        )
+        raise InterruptedWorkError(explain(error).reason).after(stopped).with_hint(stopped.hint) from None
+    result.state, result.failures = removal.state, removal.failures
+    if progress.session.export:
+        result.notices.append(Reason("export-stays", session=removal.session))
+    return result
+
+
+def _release(progress: Progress) -> list[Reason]:
+    """Have running hosts close the session. Without its folder it would take prompts that are never saved."""
+    session = progress.session
+    logs = session.logs if session.is_own else []
+    answers = (
+        session.project.home.ask_hosts({"op": "release", "sessions": list(progress.removal.folders)})
+        if logs
+        else []
+    )
+    if any(log.is_locked() for log in logs) or any(answer.get("loaded") for answer in answers):
+        raise DshGitError("session-loaded", session=session.id)
+    if not any(log.may_be_loaded_without_lock() for log in logs):
+        return []
+    if answers and not any(answer.get("error") for answer in answers):
+        return [Reason("no-lock-but-not-loaded")]
+    raise DshGitError("session-may-be-loaded", session=session.id, seconds=host.RECENT_SECONDS)
+
+
+def restore(session: Session, *, dry_run: bool) -> Tidied:
+    project = session.project
+    with project.store.locked("removal"):
+        result = _restore(session.refreshed(), dry_run=dry_run)
+    if (unfinished := rollback.intents.unfinished(project)) and unfinished.session == session.id:
+        result.notices.append(Reason("its-rollback-interrupted"))
+    elif rollback.intents.can_undo(project, session.id):
+        result.notices.append(Reason("files-stay-rolled-back", session=session.id))
+    return result
+
+
+def _restore(session: Session, *, dry_run: bool) -> Tidied:
+    if (removal := _on_record(session)[0]) is None:
+        raise DshGitError("not-in-trash", session=session.id)
+    if removal.logs == "destroyed" or (removal.purge and removal.logs == "in_trash"):
+        raise DshGitError("purged-for-good", session=session.id)
+    if removal.logs == "in_trash":
+        if session.logs and not Stage.of(removal).is_interrupted:
+            raise DshGitError("id-taken", session=session.id)
+        trash.require_unaltered(session.project, removal)
+    progress = Progress(session, removal)
+    if not dry_run:
+        progress.enter("restoring")
+        with changing(Reason("restore-stopped", session=session.id)):
+            stages.advance(progress, Stage.RESTORING)
+    return progress.result
+
+
+def resume_interrupted(project: Project, but: Container[str] = ()) -> list[Outcome[Tidied]]:
+    """Finish, unasked, the removals and restores that our own commands began."""
+
+    def resume(session_id: str) -> Tidied | None:
+        with project.store.locked("removal"):
+            session = Catalog(project).session(session_id)
+            if not session.removal or not _may_go_on_unasked(Progress(session, session.removal)):
+                return None
+            is_restore = session.removal.state == "restoring"
+            return (
+                _restore(session, dry_run=False)
+                if is_restore
+                else _remove(_prepare(session, RemovalOptions()), None)
+            )
+
+    removals = Catalog(project).removals.values()
+    waiting = [
+        removal.session
+        for removal in removals
+        if Stage.of(removal).is_interrupted and removal.session not in but
+    ]
+    return [Outcome(done.name, done.result, done.error) for done in outcomes.each(waiting, resume)]
+
+
+def _may_go_on_unasked(progress: Progress) -> bool:
+    """Everything that the remaining steps would act on must be as we left it."""
+    project, removal, stage = progress.project, progress.removal, Stage.of(progress.removal)
+    if not stage.is_interrupted or not _is_vouched(project, removal):
+        return False
+    if stage is Stage.RESTORING:
+        return removal.logs != "in_trash" or trash.trust(project, removal) is Trust.VOUCHED
+    if stage not in (Stage.REQUESTED, Stage.ROLLING_BACK) or (request := progress.rollback_request) is None:
+        return True
+    if not progress.is_journal_vouched():
+        return False
+    unfinished = rollback.intents.unfinished(request.worktree(project))
+    return unfinished is None or unfinished.is_vouched

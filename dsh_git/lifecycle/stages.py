@@ -1,0 +1,82 @@
+"""The stages of a removal and a restore, as tables.
+
+Each stage is written before its step, and each step can be repeated. So a removal that was killed
+anywhere is finished by the next one.
+"""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import NamedTuple, cast
+
+from dsh_git.lifecycle import steps
+from dsh_git.lifecycle.steps import Progress
+from dsh_git.store import records
+
+
+class Stage(Enum):
+    """Up to any comma, a value is the state that is stored and shown."""
+
+    ACTIVE = "active"
+    REQUESTED = "delete_requested"
+    ROLLING_BACK = "rolling_back"
+    ROLLED_BACK = "rollback_verified"
+    NOT_ROLLED_BACK = "rollback_failed"
+    SET_ASIDE = "session_deleted"
+    COMPLETE = "complete"
+    AWAITING_RETRY = "rollback_failed, and the logs are gone"
+    RESTORING = "restoring"
+
+    @staticmethod
+    def of(removal: records.Removal) -> "Stage":
+        stage = Stage(removal.state)
+        return (
+            Stage.AWAITING_RETRY if stage is Stage.NOT_ROLLED_BACK and removal.logs != "in_store" else stage
+        )
+
+    @property
+    def state(self) -> records.RemovalState:
+        return cast(records.RemovalState, self.value.partition(",")[0])
+
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether a record that is found at this stage was left there by a kill."""
+        return self in TRANSITIONS
+
+
+class Transition(NamedTuple):
+    """After `step` comes `then`, or `after_failed_rollback` if there is one and the rollback did fail."""
+
+    step: Callable[[Progress], None] | None
+    then: Stage
+    after_failed_rollback: Stage | None = None
+
+
+TRANSITIONS = {
+    Stage.REQUESTED: Transition(None, Stage.ROLLING_BACK),
+    Stage.ROLLING_BACK: Transition(steps.roll_back, Stage.ROLLED_BACK, Stage.NOT_ROLLED_BACK),
+    Stage.ROLLED_BACK: Transition(steps.set_logs_aside, Stage.SET_ASIDE),
+    Stage.NOT_ROLLED_BACK: Transition(steps.set_logs_aside, Stage.SET_ASIDE),
+    Stage.SET_ASIDE: Transition(steps.clear_away, Stage.COMPLETE, Stage.AWAITING_RETRY),
+    Stage.RESTORING: Transition(steps.bring_back, Stage.ACTIVE),
+}
+
+# Where `delete` and `purge` start, by the stage that they find. They refuse any other.
+REMOVAL_STARTS = {
+    Stage.ACTIVE: Stage.REQUESTED,
+    Stage.REQUESTED: Stage.REQUESTED,
+    Stage.ROLLING_BACK: Stage.ROLLING_BACK,
+    Stage.ROLLED_BACK: Stage.ROLLED_BACK,
+    Stage.NOT_ROLLED_BACK: Stage.NOT_ROLLED_BACK,
+    Stage.SET_ASIDE: Stage.ROLLED_BACK,  # The session may have gone on since its logs were copied.
+    Stage.COMPLETE: Stage.REQUESTED,
+    Stage.AWAITING_RETRY: Stage.REQUESTED,
+}
+
+
+def advance(progress: Progress, stage: Stage) -> None:
+    """Take every step from `stage`, which is on record already, to one where a removal rests."""
+    while transition := TRANSITIONS.get(stage):
+        if transition.step:
+            transition.step(progress)
+        stage = (transition.after_failed_rollback if progress.has_failed else None) or transition.then
+        progress.enter(stage.state)

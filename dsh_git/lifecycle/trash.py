@@ -1,0 +1,115 @@
+"""Moving a session's logs between the host's store and our trash."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_git import files
+from dsh_git.errors import DshGitError
+from dsh_git.host import LogStore
+from dsh_git.project import Project
+from dsh_git.sessions import Session
+from dsh_git.store import Trust
+from dsh_git.store.records import Removal
+
+
+def _places(project: Project, removal: Removal) -> Iterator[tuple[Path, Path]]:
+    """Each log's folder in the host's store and in the trash."""
+    root = project.host_logs.root
+    for log_id, folder in removal.folders.items():
+        path = root / folder
+        is_plain = folder.count("/") == 1 and not files.escape_reason(folder) and not path.is_symlink()
+        if not is_plain or not path.resolve().is_relative_to(root.resolve()):
+            raise DshGitError("not-own-folder", path=path)
+        yield path, project.store.trash(removal.session, log_id)
+
+
+def require_own_folders(session: Session, removal: Removal) -> None:
+    """For a record that anyone may have written: it must name only this session's own logs."""
+    project = session.project
+    own = {log.path for log in session.logs} if session.is_own else set()
+    for log_id, (in_host, in_trash) in zip(removal.folders, _places(project, removal), strict=True):
+        for log in filter(None, (LogStore.log_in(in_host), project.host_logs.find(log_id))):
+            # A kill can leave a subagent behind after its conversation has gone.
+            is_orphan = log.parent in removal.folders and project.owns(log)
+            if log.path not in own and not is_orphan:
+                raise DshGitError("not-own-folder", path=log.path.parent)
+        # A directory that is gone may be this repository's own, from before it was moved.
+        if (
+            log_id == removal.session
+            and (trashed := LogStore.log_in(in_trash))
+            and os.path.isdir(trashed.cwd)
+            and not project.owns(trashed)
+        ):
+            raise DshGitError("not-own-folder", path=in_host)
+
+
+def _subject(removal: Removal) -> str:
+    return f"trash {removal.session}"
+
+
+def trust(project: Project, removal: Removal) -> Trust:
+    """A log carries its session's permissions, so an altered one must not get back into the host."""
+    return project.store.vouchers.check(_subject(removal), project.store.trash_digest(removal.session))
+
+
+def require_unaltered(project: Project, removal: Removal) -> None:
+    if trust(project, removal) is Trust.ALTERED:
+        raise DshGitError("trash-altered", session=removal.session, path=project.store.trash(removal.session))
+
+
+def _copy(source: Path, target: Path) -> None:
+    if target.is_symlink():
+        target.unlink()
+    if source.is_symlink():
+        target.symlink_to(os.readlink(source))
+    elif source.is_dir():
+        files.make_directory(target)
+        logs = LogStore.logs_oldest_first(source)
+        # The newest log comes before the others, so that the host never sees an older one alone.
+        for child in (*(child for child in source.iterdir() if child not in logs), *reversed(logs)):
+            _copy(child, target / child.name)
+    else:
+        files.remove_leftovers(target)
+        files.write(target, files.read_chunks(source))
+        shutil.copystat(source, target)
+
+
+def copy_in(project: Project, removal: Removal) -> None:
+    vouchers, places = project.store.vouchers, list(_places(project, removal))
+    if removal.logs == "in_store":
+        empty(project, removal)
+    if not any(in_host.is_dir() for in_host, _ in places):
+        return
+    if is_unaltered := trust(project, removal) is not Trust.ALTERED:
+        vouchers.revoke(_subject(removal))
+    for in_host, in_trash in places:
+        if in_host.is_dir():
+            _copy(in_host, in_trash)
+    if is_unaltered:
+        vouchers.issue(_subject(removal), project.store.trash_digest(removal.session))
+
+
+def remove_from_host(project: Project, removal: Removal) -> None:
+    for in_host, _ in _places(project, removal):
+        for log in LogStore.logs_oldest_first(in_host):
+            files.remove(log)
+        if in_host.exists():
+            shutil.rmtree(in_host)
+        with suppress(OSError):
+            in_host.parent.rmdir()
+
+
+def copy_out(project: Project, removal: Removal) -> None:
+    for in_host, in_trash in reversed(list(_places(project, removal))):
+        if in_trash.is_dir():
+            _copy(in_trash, in_host)
+
+
+def empty(project: Project, removal: Removal) -> None:
+    if (folder := project.store.trash(removal.session)).exists():
+        shutil.rmtree(folder)
+        files.sync_directory(folder.parent)
+    project.store.vouchers.revoke(_subject(removal))

@@ -1,0 +1,105 @@
+"""Reasons: what happened or why, as a stable code and values, to be worded only when it is shown."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from dsh_git.messages.language import spoken, translations
+
+_QUOTED = "quoted"
+_HINT = ".hint"
+
+
+@cache
+def catalogue() -> dict[str, str]:
+    """The English for each code. A code's hint stands under `<code>.hint`."""
+    import tomllib
+
+    texts: dict[str, str] = {}
+    for code, entry in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items():
+        texts |= {code: entry} if isinstance(entry, str) else {code: entry[0], code + _HINT: entry[1]}
+    return texts
+
+
+class Reason:
+    """`str()` words it in the language that is spoken. A value may be another reason, or a list of them."""
+
+    __slots__ = ("code", "place", "values")
+
+    def __init__(self, code: str, /, **values: object) -> None:
+        self.code = code
+        self.values = values
+        self.place: object = None
+
+    def at(self, place: object) -> "Reason":
+        """The same reason, said of a file, line or ref in place of any earlier one."""
+        placed = Reason(self.code, **self.values)
+        placed.place = place
+        return placed
+
+    @property
+    def hint(self) -> "Reason | None":
+        return Reason(self.code + _HINT, **self.values) if self.code + _HINT in catalogue() else None
+
+    @property
+    def english(self) -> str:
+        return self._word("en")
+
+    def __str__(self) -> str:
+        return self._word(spoken())
+
+    def _word(self, language: str) -> str:
+        def word(value: object) -> str:
+            if isinstance(value, list):
+                return "".join(f"\n  {word(item)}" for item in value)
+            return value._word(language) if isinstance(value, Reason) else str(value)
+
+        translate = translations(language).gettext
+        if self.code == _QUOTED:
+            text = (quoted := word(self.values.get("text", ""))) and translate(quoted)
+        else:
+            # A stored reason may have a code or lack a value, if another release wrote it.
+            values = defaultdict(str, {name: word(value) for name, value in self.values.items()})
+            template = catalogue().get(self.code)
+            text = translate(template).format_map(values) if template else self.code
+        return text if self.place is None else f"{word(self.place)}: {text}"
+
+    def to_record(self) -> dict[str, Any]:
+        def stored(value: object) -> object:
+            return value.to_record() if isinstance(value, Reason) else str(value)
+
+        place = {} if self.place is None else {"place": stored(self.place)}
+        return {"code": self.code, "values": {name: stored(v) for name, v in self.values.items()}, **place}
+
+    @classmethod
+    def from_record(cls, record: Any) -> "Reason":
+        """A record may also hold a reason as plain English."""
+
+        def restored(value: Any) -> object:
+            return cls.from_record(value) if isinstance(value, dict) else value
+
+        if isinstance(record, str):
+            return quote(record)
+        values = {name: restored(value) for name, value in record["values"].items()}
+        return cls(str(record["code"]), **values).at(restored(record.get("place")))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reason) and self.to_record() == other.to_record()
+
+    def __hash__(self) -> int:
+        return hash(self.code)
+
+    def __repr__(self) -> str:
+        return f"Reason({self.code!r})"
+
+
+def quote(text: str) -> Reason:
+    """Words from elsewhere, such as the system's. They are translated if the catalogue has them."""
+    return Reason(_QUOTED, text=text)
+
+
+def either(choices: Sequence[str]) -> Reason:
+    """One choice, or two with "or" between them."""
+    return Reason("either", first=choices[0], second=choices[1]) if choices[1:] else quote(choices[0])

@@ -1,0 +1,126 @@
+"""What every feature starts from: a repository, its policy and private store, and the host."""
+
+import importlib.util
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from dsh_git import config, git, host, limits, redaction
+from dsh_git.config import POLICY_FILE, Policy, TrackingSettings
+from dsh_git.errors import DshGitError
+from dsh_git.git import Repository
+from dsh_git.messages import Reason
+from dsh_git.redaction import Rules
+from dsh_git.store import Home, PrivateStore, records
+
+_DOTENV = re.compile(r"\.env([._-].*|rc)?|.*\.env|\.dev\.vars", re.IGNORECASE)
+
+
+class Project:
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self.home = Home()
+        self.store = PrivateStore(repo, self.home)
+        self.host_logs = host.LogStore(self.home.dsh_home)
+
+    @classmethod
+    def at(cls, directory: Path) -> "Project":
+        return cls(git.require(directory))
+
+    @cached_property
+    def policy(self) -> Policy:
+        return config.read_policy(self.repo.root)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return rules_for(self.repo, self.policy)
+
+    @cached_property
+    def rules_for_names(self) -> Rules:
+        """For titles and the like. An agent that breaks the policy file must not block its own rollback."""
+        with suppress(DshGitError, OSError):
+            return self.rules
+        with suppress(DshGitError):
+            return rules_for(self.repo, policy_at(self.repo, self.repo.commit_id("HEAD")))
+        return rules_for(self.repo, Policy())
+
+    @cached_property
+    def rules_stamp(self) -> str:
+        """Changes whenever a scan could give another result."""
+        policy, known = self.rules_for_names.policy, sorted(self.rules_for_names.known)
+        return self.store.fingerprint(repr((_code_stamp(), policy.rules, policy.allow, policy.seal, known)))
+
+    def review_settings(self, *, after_call: bool = False) -> records.SettingsRecord:
+        """Reads the policy file afresh, since the worker lives on while it changes."""
+        requested = None
+        with suppress(DshGitError, OSError):
+            requested = config.read_policy(self.repo.root).requested
+        return self.store.review_settings(requested, after_call=after_call)
+
+    @property
+    def settings(self) -> TrackingSettings:
+        """The tracking settings that are in force."""
+        return self.review_settings().in_force
+
+    @cached_property
+    def worktrees(self) -> list[Path]:
+        return self.repo.worktrees()
+
+    def worktree_holding(self, directory: str) -> Path | None:
+        """Which of this repository's worktrees a directory is in. A nested repository is its own."""
+        if not os.path.isabs(directory) or "\0" in directory:
+            return None
+        path = Path(os.path.realpath(directory))
+        for candidate in (path, *path.parents):
+            if candidate in self.worktrees:
+                return candidate
+            if os.path.lexists(candidate / ".git"):
+                break
+        return None
+
+    def owns(self, log: host.StoredLog) -> bool:
+        """Whether a log is of a session that started in this repository."""
+        if log.header:
+            return self.worktree_holding(log.cwd) is not None
+        return any(map(log.is_filed_under, self.worktrees))  # Its folder's name is all that is left to go by.
+
+
+def policy_at(repo: Repository, commit: str | None) -> Policy:
+    name = f"{commit}:{POLICY_FILE}"
+    data = repo.read_objects([name]).get(name) if commit else None
+    source = Reason("file-in-commit", file=POLICY_FILE, commit=str(commit)[:12])
+    return config.parse_policy(data, source) if data else Policy()
+
+
+def rules_for(repo: Repository | None, policy: Policy) -> Rules:
+    """The policy, with the secrets that this machine holds. Those stay in memory."""
+    home = host.default_home()
+    variables = [*os.environ.items(), *host.credentials.variables(home)]
+    for text in _dotenv_texts(repo, home):
+        variables += redaction.known.dotenv_variables(text)
+    return Rules(policy, frozenset(redaction.known.secret_values(variables)))
+
+
+def _dotenv_texts(repo: Repository | None, home: Path) -> Iterator[str]:
+    paths = {home / ".env"}
+    for root in repo.worktrees() if repo and not repo.bare else ():
+        if (root / ".git").exists():
+            loose = (root / path for path in git.ignore.loose_ignored_files(root))
+            paths |= {root / ".env", *(path for path in loose if _DOTENV.fullmatch(path.name))}
+    for path in paths:
+        if path.is_file() and path.stat().st_size < 16 * limits.MIB:
+            data = path.read_bytes()
+            yield data.decode(json.detect_encoding(data), errors="replace")
+
+
+def _code_stamp() -> list[tuple[int, int]]:
+    scanner, package = importlib.util.find_spec("kingfisher_sdk"), Path(__file__).parent
+    sources = [
+        path for part in ("redaction", "exports", "host") for path in sorted(package.glob(f"{part}/*.py"))
+    ]
+    sources += [Path(scanner.origin)] if scanner and scanner.origin else []
+    return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, sources)]

@@ -1,0 +1,65 @@
+"""A small JSON file that holds one typed, versioned record."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from dsh_git import files, jsontext
+from dsh_git.errors import DshGitError
+from dsh_git.jsontext import Json
+
+VERSION = 1
+Record = TypeVar("Record")
+
+# msgspec converts, and the standard library parses: msgspec's own parser refuses the lone surrogates
+# that stand for a file name's odd bytes.
+
+
+def encode(record: object) -> Json:
+    return msgspec.to_builtins(record, enc_hook=lambda value: value.to_record())
+
+
+def decode(fields: Json, record_type: type[Record] | Any) -> Record:
+    """Check untrusted data against a type, or raise ValueError."""
+    try:
+        record: Record = msgspec.convert(fields, record_type, dec_hook=lambda cls, v: cls.from_record(v))
+    except (msgspec.ValidationError, KeyError, AttributeError, RecursionError):
+        raise ValueError from None
+    return record
+
+
+def digest(record: object) -> str:
+    return hashlib.sha256(jsontext.dump(encode(record))).hexdigest()
+
+
+@dataclass(frozen=True)
+class RecordFile(Generic[Record]):
+    path: Path
+    record_type: type[Record]
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def read(self) -> Record | None:
+        try:
+            with files.open_regular(self.path) as file:
+                fields = json.load(file)
+            if fields.pop("version") != VERSION:
+                raise DshGitError("newer-record", path=self.path)
+            return decode(fields, self.record_type)
+        except FileNotFoundError:
+            return None
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise DshGitError("damaged-record", path=self.path) from None
+
+    def write(self, record: Record) -> None:
+        files.make_directory(self.path.parent)
+        files.write(self.path, [jsontext.dump({"version": VERSION, **encode(record)}), b"\n"])
+
+    def remove(self) -> None:
+        files.remove(self.path)
+        files.remove_leftovers(self.path)

@@ -1,0 +1,109 @@
+"""Showing a session's files in the file manager or in an application. No shell is involved."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsh_git import files, journal
+from dsh_git.errors import DshGitError, UsageError
+from dsh_git.sessions import Session
+
+# name: (its command on PATH, its macOS bundle, its place under a Windows programs folder)
+_APPLICATIONS = {
+    "vscode": ("code", "Visual Studio Code", "Microsoft VS Code/Code.exe"),
+    "vscodium": ("codium", "VSCodium", "VSCodium/VSCodium.exe"),
+    "cursor": ("cursor", "Cursor", "cursor/Cursor.exe"),
+    "trae": ("trae", "Trae", "Trae/Trae.exe"),
+    "zed": ("zed", "Zed", "Zed/Zed.exe"),
+    "sublime": ("subl", "Sublime Text", "Sublime Text/sublime_text.exe"),
+    "idea": ("idea", "IntelliJ IDEA", ""),
+    "pycharm": ("pycharm", "PyCharm", ""),
+    "webstorm": ("webstorm", "WebStorm", ""),
+    "notepad++": ("notepad++", "", "Notepad++/notepad++.exe"),
+    "notepad": ("notepad", "", ""),
+    "xcode": ("xed", "Xcode", ""),
+    "gedit": ("gedit", "", ""),
+    "kate": ("kate", "", ""),
+    "gvim": ("gvim", "MacVim", ""),
+}
+
+
+@dataclass(frozen=True)
+class Opened:
+    paths: list[str]
+    commands: list[list[str]]
+
+
+def _command(program: str, bundle: str, windows_path: str) -> list[str] | None:
+    if sys.platform == "darwin" and bundle:
+        for folder in (Path("/Applications"), Path.home() / "Applications"):
+            if (folder / f"{bundle}.app").exists():
+                return ["/usr/bin/open", "-a", str(folder / f"{bundle}.app")]
+    if sys.platform == "win32" and windows_path:
+        for folder in (
+            Path(os.environ.get("LOCALAPPDATA", ""), "Programs"),
+            Path(os.environ.get("PROGRAMFILES", "")),
+        ):
+            if folder.is_absolute() and (folder / windows_path).exists():
+                return [str(folder / windows_path)]
+    found = shutil.which(program)
+    # Windows runs a batch file through cmd.exe, which would interpret the file's name.
+    return (
+        [found] if found and os.path.isabs(found) and not found.lower().endswith((".cmd", ".bat")) else None
+    )
+
+
+def applications() -> dict[str, list[str]]:
+    return {name: command for name, places in _APPLICATIONS.items() if (command := _command(*places))}
+
+
+def _reveal(path: Path) -> list[str]:
+    """Never the default action for a file, which could be to run it."""
+    if sys.platform == "darwin":
+        return ["/usr/bin/open", "-R", str(path)]
+    if sys.platform == "win32":
+        return ["explorer.exe", str(path) if path.is_dir() else f"/select,{path}"]
+    if not (opener := shutil.which("xdg-open")):
+        raise DshGitError("no-file-manager")
+    return [opener, str(path if path.is_dir() else path.parent)]
+
+
+def _worktree_of(session: Session) -> Path:
+    project = session.project
+    if history := journal.private.read(project, session.id):
+        return history.project.repo.root
+    return (session.conversation and project.worktree_holding(session.conversation.cwd)) or project.repo.root
+
+
+def _application(name: str) -> list[str]:
+    """By our name for it, or by its program's."""
+    installed = applications()
+    by_program = {Path(command[0]).name: command for command in installed.values()}
+    if command := installed.get(name.lower()) or by_program.get(name):
+        return command
+    raise UsageError("unknown-application", name=name)
+
+
+def open_paths(session: Session, paths: Sequence[Path], app: str | None, *, dry_run: bool) -> Opened:
+    """A relative path starts at the root of the session's worktree."""
+    root = _worktree_of(session)
+    targets = [(root / path).resolve() for path in paths] or [root]
+    for target in targets:
+        if not target.is_relative_to(root) or any(
+            map(files.is_git_directory, target.relative_to(root).parts)
+        ):
+            raise UsageError("outside-session-worktree", path=target, root=root)
+        if not target.exists():
+            raise DshGitError("path-missing", path=target)
+    if app is None:
+        commands = [list(command) for command in dict.fromkeys(tuple(_reveal(target)) for target in targets)]
+    else:
+        commands = [[*_application(app), *map(str, targets)]]
+    for command in () if dry_run else commands:
+        silent = subprocess.DEVNULL
+        subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True)
+    return Opened([*map(str, targets)], commands)

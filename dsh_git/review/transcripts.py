@@ -1,0 +1,85 @@
+"""Looking into an export without loading it."""
+
+from dataclasses import dataclass
+
+from dsh_git import exports, redaction
+from dsh_git.exports import Export, Summary, naming
+from dsh_git.host import conversation
+from dsh_git.jsontext import Json, dig
+from dsh_git.redaction import Rules
+from dsh_git.sessions import StoredExport
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """Of one log: the conversation, or a subagent."""
+
+    id: str
+    messages: list[conversation.Message]
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What `show` says of an export. `unredacted` counts the secrets that the file itself still holds."""
+
+    id: str
+    file: str
+    title: str
+    saved_at: int
+    saved_by: str
+    format: int
+    stats: dict[str, int]
+    subagents: int
+    first_prompt: str
+    tools: dict[str, int]
+    base_commit: str
+    continues: str
+    redactions: dict[str, int]
+    left_out: dict[str, int]
+    unredacted: int
+    transcript: list[Transcript] | None
+
+
+def overview(stored: StoredExport, rules: Rules, *, transcript: bool) -> Overview:
+    return read_redacted(stored, rules, transcript=transcript)[1]
+
+
+def read_redacted(stored: StoredExport, rules: Rules, *, transcript: bool) -> tuple[Export, Overview]:
+    """Whoever wrote the export, what is shown has been redacted."""
+    redaction.warm_up()
+    export = stored.read()
+    scrubbed = exports.scrub(export, rules)
+    name = (
+        naming.masked(stored.name)
+        if naming.leaks(stored.name, export.title, scrubbed.values)
+        else stored.name
+    )
+    return export, describe(export, name, transcript=transcript, unredacted=scrubbed.kinds.total())
+
+
+def describe(export: Export, name: str, *, transcript: bool, unredacted: int = 0) -> Overview:
+    events, summary = export.conversation.events, Summary.of(export.head)
+    transcripts = (Transcript(log.id, list(conversation.messages(log))) for log in export.logs)
+    return Overview(
+        id=export.id,
+        file=name,
+        title=export.title,
+        saved_at=summary.saved_at,
+        saved_by=summary.saved_by,
+        format=export.conversation.format,
+        stats=conversation.statistics(events),
+        subagents=len(export.subagents),
+        first_prompt=conversation.first_prompt(events),
+        tools=conversation.tools_used(events),
+        base_commit=export.detail("baseCommit"),
+        continues=export.detail("continues"),
+        redactions=_counts(dig(export.head, "dshGit", "redactions")),
+        left_out=_counts(dig(export.head, "dshGit", "leftOut")),
+        unredacted=unredacted,
+        transcript=list(transcripts) if transcript else None,
+    )
+
+
+def _counts(value: Json) -> dict[str, int]:
+    members = value.items() if isinstance(value, dict) else ()
+    return {name: count for name, count in members if type(count) is int}

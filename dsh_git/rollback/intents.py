@@ -1,0 +1,79 @@
+"""A rollback's durable intent. It is written before the first change, and kept for `--undo`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dsh_git import files
+from dsh_git.errors import DshGitError
+from dsh_git.journal import Change
+from dsh_git.project import Project
+from dsh_git.store import Trust, VouchedFile, records
+
+
+@dataclass
+class Intent:
+    file: VouchedFile[records.IntentRecord]
+    record: records.IntentRecord
+    steps: list[Change]
+
+    @classmethod
+    def new(cls, project: Project, record: records.IntentRecord) -> "Intent":
+        last = max((int(file.path.stem) for file in project.store.intents()), default=0)
+        return cls(project.store.intent(f"{last + 1:08}"), record, [*map(Change.from_record, record.steps)])
+
+    @classmethod
+    def read(cls, file: VouchedFile[records.IntentRecord]) -> "Intent":
+        with suppress(ValueError):
+            if (record := file.read()) and not any(files.escape_reason(step.path) for step in record.steps):
+                return cls(file, record, [*map(Change.from_record, record.steps)])
+        raise DshGitError("damaged-record", path=file.path)
+
+    @property
+    def session(self) -> str:
+        return self.record.session
+
+    @property
+    def number(self) -> str:
+        return self.file.path.stem
+
+    @property
+    def is_vouched(self) -> bool:
+        return self.file.trust(self.record) is Trust.VOUCHED
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.record.phase in ("running", "aborting")
+
+    @property
+    def is_undoable(self) -> bool:
+        record = self.record
+        return record.phase == "done" and (record.kind != "undo" or record.overwrites) and bool(self.steps)
+
+    def enter(self, phase: records.Phase) -> None:
+        self.record.phase = phase
+        self.file.write(self.record)
+
+
+def _newest_first(project: Project) -> Iterator[Intent]:
+    return map(Intent.read, reversed(project.store.intents()))
+
+
+def unfinished(project: Project) -> Intent | None:
+    """Only the newest can be: none starts while another is unfinished. A damaged one cannot be finished."""
+    with suppress(DshGitError):
+        if (newest := next(_newest_first(project), None)) and newest.is_unfinished:
+            return newest
+    return None
+
+
+def last_undoable(project: Project, session_id: str | None) -> Intent | None:
+    """Raises at a damaged record rather than pass on to an older rollback."""
+    candidates = (intent for intent in _newest_first(project) if intent.is_undoable)
+    return next((intent for intent in candidates if session_id in (None, intent.session)), None)
+
+
+def can_undo(project: Project, session_id: str) -> bool:
+    with suppress(DshGitError):
+        return last_undoable(project, session_id) is not None
+    return False

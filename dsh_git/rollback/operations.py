@@ -1,0 +1,115 @@
+"""Previewing and running a rollback, an apply or an undo, and settling an interrupted one."""
+
+from typing import Literal
+
+from dsh_git import recordfile, tracking
+from dsh_git.errors import DshGitError, changing
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.rollback import execution, intents, notices, planning
+from dsh_git.rollback.disk import Disk, Forecast
+from dsh_git.rollback.intents import Intent
+from dsh_git.rollback.plan import Plan
+from dsh_git.rollback.planning import PlannedRollback, Request
+from dsh_git.rollback.report import RollbackReport
+from dsh_git.system import processes
+from dsh_git.tracking import Recorder, Workspace
+
+
+def preview(project: Project, request: Request, forecast: Forecast | None = None) -> RollbackReport:
+    """With `forecast`, plan as if the earlier previews that shared it had run, and add this one to it."""
+    with tracking.open_workspace(request.worktree(project)) as workspace:
+        planned = planning.plan(request, workspace, disk := Disk(workspace, forecast))
+        disk.assume(planned.plan.steps.values())
+        return planned.report
+
+
+def run(project: Project, request: Request, *, expected: str | None = None) -> RollbackReport:
+    """With `expected`, the plan that runs is the one with that id, or none does."""
+    project = request.worktree(project)
+    with tracking.open_workspace(project) as workspace:
+        planned = planning.plan(request, workspace, disk := Disk(workspace))
+        if expected not in (None, planned.report.id):
+            raise DshGitError("stale-plan", session=planned.report.session)
+        if planned.report.conflicts and planning.conflict_mode(project) == "abort":
+            planned.report.notes.append(Reason("conflict-mode-abort"))
+            return planned.report
+        if planned.report.processes:
+            planned = _stop_processes(planned, request, workspace, disk, expected)
+        if planned.plan.steps or planned.entries or planned.reverses:
+            _execute(planned, workspace, disk)
+    planned.report.ran = True
+    with changing(Reason("rolled-back-but")):
+        _restore_variables(project, planned.report)
+        notices.leave(project, planned.report)
+    return planned.report
+
+
+def _stop_processes(
+    planned: PlannedRollback, request: Request, workspace: Workspace, disk: Disk, expected: str | None
+) -> PlannedRollback:
+    """They may have written since the plan was made, so it is made again."""
+    if stubborn := processes.stop(planned.report.processes):
+        raise DshGitError("process-would-not-stop", pid=stubborn[0].pid, name=stubborn[0].name)
+    Recorder(workspace).observe()
+    again = planning.plan(request, workspace, disk)
+    if expected not in (None, again.report.id):
+        raise DshGitError("stale-plan", session=again.report.session).after(Reason("only-processes-stopped"))
+    again.report.processes = planned.report.processes
+    return again
+
+
+def _execute(planned: PlannedRollback, workspace: Workspace, disk: Disk) -> None:
+    project, report = workspace.project, planned.report
+    # Another session's running call keeps the credit for what it has changed so far.
+    Recorder(workspace).observe_paths(list(planned.plan.steps))
+    failures = execution.start(Intent.new(project, planned.intent()), workspace, disk)
+    failed = {failure.path for failure in failures}
+    report.conflicts += failures
+    report.steps = [step for step in report.steps if step.path.removesuffix("/") not in failed]
+    if planned.reverses and report.conflicts:  # It can be tried again, with --force.
+        Intent.read(project.store.intent(planned.reverses)).enter("done")
+
+
+def _restore_variables(project: Project, report: RollbackReport) -> None:
+    if report.variables:
+        answers = project.home.ask_hosts(
+            {"op": "restore-environment", "variables": recordfile.encode(report.variables)}
+        )
+        restored = {name for answer in answers for name in answer.get("restored", ())}
+        gone = (variable.name for variable in report.variables if variable.name not in restored)
+        report.notes += [Reason("variable-no-longer-set", name=name) for name in gone]
+        report.variables = [variable for variable in report.variables if variable.name in restored]
+
+
+def settle(project: Project, *, abort: bool, dry_run: bool = False) -> RollbackReport:
+    """Finish or reverse an interrupted rollback."""
+    with tracking.open_workspace(project) as workspace:
+        if (intent := intents.unfinished(project)) is None:
+            raise DshGitError("no-interrupted-rollback")
+        return _settle(intent, workspace, abort=abort, dry_run=dry_run)
+
+
+def resume_interrupted(project: Project) -> None:
+    """Carry on, unasked, in the direction that was last chosen, if one of our own commands began it."""
+    if intents.unfinished(project):
+        with tracking.open_workspace(project) as workspace:
+            if (intent := intents.unfinished(project)) and intent.is_vouched:
+                _settle(intent, workspace, abort=intent.record.phase == "aborting", dry_run=False)
+
+
+def _settle(intent: Intent, workspace: Workspace, *, abort: bool, dry_run: bool) -> RollbackReport:
+    report = RollbackReport(intent.session, "abort" if abort else intent.record.kind)
+    report.describe(Plan({step.path: step.inverse() if abort else step for step in intent.steps}))
+    if not dry_run:
+        report.conflicts, report.ran = execution.settle(intent, workspace, abort=abort), True
+    if report.ran and not abort:
+        with changing(Reason("rolled-back-but")):
+            notices.leave(workspace.project, report)
+    return report
+
+
+def recovery(project: Project, session_id: str) -> Literal["interrupted", "undoable"] | None:
+    if intents.unfinished(project):
+        return "interrupted"
+    return "undoable" if intents.can_undo(project, session_id) else None

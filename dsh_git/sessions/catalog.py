@@ -1,0 +1,188 @@
+"""Everything that a project knows of its sessions, read at most once and only when it is asked for."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from dsh_git import refs
+from dsh_git.errors import DshGitError
+from dsh_git.host import Origin, StoredLog
+from dsh_git.project import Project
+from dsh_git.sessions import titles
+from dsh_git.sessions.stored_exports import StoredExport, export_folder
+from dsh_git.store import records
+
+
+class Catalog:
+    """With `cwd`, any export can be named by its path. `remote_keys` are of refs not yet fetched."""
+
+    def __init__(self, project: Project, cwd: Path | None = None, remote_keys: Iterable[str] = ()) -> None:
+        self.project, self.cwd, self._remote_keys = project, cwd, remote_keys
+
+    def session(self, session_id: str) -> "Session":
+        return Session(session_id, self)
+
+    def forget_exports(self) -> None:
+        """Read files and refs again when they are next asked for."""
+        for name in ("session_refs", "export_files", "exports", "newest_exports", "_captions"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def host_logs(self) -> dict[str, list[StoredLog]]:
+        """The logs of every session on this machine, wherever it ran."""
+        return self.project.host_logs.by_session()
+
+    @cached_property
+    def own(self) -> dict[str, "Session"]:
+        """The sessions in the host's store that started in this repository, newest first."""
+        conversations = [logs[0] for logs in self.host_logs.values()]
+        conversations.sort(key=lambda log: log.modified, reverse=True)
+        verdicts = {log.cwd: log for log in conversations if log.header}
+        directories = {cwd for cwd, log in verdicts.items() if self.project.owns(log)}
+        return {
+            log.id: self.session(log.id)
+            for log in conversations
+            if (log.cwd in directories if log.header else self.project.owns(log))
+        }
+
+    @cached_property
+    def log_titles(self) -> dict[str, records.Title]:
+        return titles.of_logs(self.project, [self.host_logs[session_id][0] for session_id in self.own])
+
+    @cached_property
+    def tracked_ids(self) -> list[str]:
+        found = []
+        for journal in self.project.store.journals():
+            with suppress(DshGitError):
+                found.append(journal.baseline().session)
+        return found
+
+    @cached_property
+    def removals(self) -> dict[str, records.Removal]:
+        return {removal.session: removal for removal in self.project.store.removals()[0]}
+
+    @cached_property
+    def session_refs(self) -> dict[str, refs.SessionRef]:
+        return {key: refs.SessionRef(key) for key in self._remote_keys} | refs.read_all(self.project.repo)
+
+    @cached_property
+    def export_files(self) -> list[StoredExport]:
+        folder = export_folder(self.project.repo)
+        names = sorted(os.listdir(folder)) if folder.is_dir() else []
+        return [StoredExport.in_file(folder / name) for name in names if name.lower().endswith(".json")]
+
+    @cached_property
+    def exports(self) -> list[StoredExport]:
+        """Files and refs, newest first. Where a session is both, the later save counts."""
+        repo, listed = self.project.repo, list(self.export_files)
+        tips = (ref.newest(repo) for ref in self.session_refs.values())
+        entries = [tip.export for tip in tips if tip and tip.export]
+        sizes = repo.blob_sizes(entry.blob for entry in entries)
+        same = {(stored.name, stored.size) for stored in listed if stored.summary}
+        by_id = {stored.id: stored for stored in listed if stored.summary}
+        for entry in entries:
+            if (entry.path, size := sizes.get(entry.blob, 0)) in same:
+                continue
+            stored = StoredExport.in_blob(repo, entry, size)
+            if (file := by_id.get(stored.id)) is None:
+                listed.append(stored)
+            elif stored.saved_at > file.saved_at:
+                listed[listed.index(file)] = stored
+        return sorted(listed, key=lambda stored: stored.saved_at, reverse=True)
+
+    @cached_property
+    def newest_exports(self) -> dict[str, StoredExport]:
+        return {stored.id: stored for stored in reversed(self.exports) if stored.id}
+
+    @cached_property
+    def _captions(self) -> dict[StoredExport, titles.Caption]:
+        return titles.of_exports(self.project, self.exports)
+
+    def caption(self, stored: StoredExport) -> titles.Caption:
+        """An export's file name and title, safe to show."""
+        return self._captions.get(stored) or titles.of_exports(self.project, [stored])[stored]
+
+
+@dataclass(frozen=True)
+class Session:
+    """A conversation with its subagents, in whichever forms this project has it.
+
+    It may have logs in the host's store, an export, a ref, a journal or a removal, or only some of them.
+    `named_export` is set where the user named one file.
+    """
+
+    id: str
+    catalog: Catalog = field(repr=False, compare=False)
+    named_export: StoredExport | None = None
+
+    @property
+    def project(self) -> Project:
+        return self.catalog.project
+
+    def refreshed(self) -> "Session":
+        return Catalog(self.project).session(self.id)
+
+    @property
+    def logs(self) -> list[StoredLog]:
+        """The conversation's log, then its subagents'."""
+        return self.catalog.host_logs.get(self.id, [])
+
+    @property
+    def conversation(self) -> StoredLog | None:
+        return self.logs[0] if self.logs else None
+
+    @property
+    def subagents(self) -> list[StoredLog]:
+        return self.logs[1:]
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is in the host's store and started in this repository."""
+        return self.id in self.catalog.own
+
+    @property
+    def is_tracked(self) -> bool:
+        return self.project.store.journal(self.id).exists()
+
+    @property
+    def origin(self) -> Origin | None:
+        """The export that it was loaded from."""
+        return self.conversation.origin() if self.conversation else None
+
+    @property
+    def removal(self) -> records.Removal | None:
+        return self.catalog.removals.get(self.id)
+
+    @property
+    def export(self) -> StoredExport | None:
+        return self.named_export or self.catalog.newest_exports.get(self.id)
+
+    @property
+    def export_file(self) -> StoredExport | None:
+        files = (stored for stored in self.catalog.export_files if stored.id)
+        return next((stored for stored in files if refs.key_for(stored.id) == self.ref_key), None)
+
+    @property
+    def ref_key(self) -> str:
+        """A session that is known by its ref alone has that ref's key for an id."""
+        return self.id if refs.is_key(self.id) else refs.key_for(self.id)
+
+    @property
+    def ref(self) -> refs.SessionRef:
+        return refs.read(self.project.repo, self.ref_key)
+
+    @property
+    def outline(self) -> records.Title | None:
+        """The title, length and any problem of one of this repository's own logs."""
+        return self.catalog.log_titles[self.id] if self.is_own else None
+
+    @property
+    def title(self) -> str:
+        if self.outline:
+            return self.outline.title
+        if self.removal and self.removal.title:
+            return self.removal.title
+        return self.catalog.caption(self.export).title if self.export else ""

@@ -1,0 +1,164 @@
+"""From what a person or a model typed to one session."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from enum import Enum
+from typing import NamedTuple
+
+from dsh_git import exports
+from dsh_git.errors import DshGitError
+from dsh_git.sessions.catalog import Catalog, Session
+from dsh_git.sessions.stored_exports import StoredExport
+
+_CHOICES_SHOWN = 10
+
+
+class NoMatchError(DshGitError):
+    pass
+
+
+class Scope(Enum):
+    """The sessions that a command can work on. An export and a copy loaded from it have the same title."""
+
+    ANY = "any"
+    EXPORTED = "exported"
+    SHARED = "shared"  # With an export, or with a ref that has none any more.
+    STORED = "stored"  # With logs in the host's store.
+    LOCAL = "local"  # This repository's own, tracked here, or in its trash.
+
+    def admits(self, session: Session) -> bool:
+        match self:
+            case Scope.EXPORTED:
+                return session.export is not None
+            case Scope.SHARED:
+                return session.export is not None or session.ref_key in session.catalog.session_refs
+            case Scope.STORED:
+                return bool(session.logs)
+            case Scope.LOCAL:
+                return session.is_tracked or session.is_own or session.removal is not None
+        return True
+
+
+class _Candidate(NamedTuple):
+    session: Session
+    titles: list[str]
+    files: list[str]
+
+
+def resolve(catalog: Catalog, name: str, scope: Scope = Scope.ANY) -> Session:
+    """A name is an id, a unique part of one, words of a title, or an export's file name or path.
+
+    An exact match wins over a part, and a session in `scope` over any other.
+    """
+    session = _by_id(catalog, name) or _by_file(catalog, name)
+    if session is None and name.strip():
+        candidates = list(_candidates(catalog, scope))
+        admitted = [candidate for candidate in candidates if scope.admits(candidate.session)]
+        session = _pick(name, admitted, scope) or _pick(name, candidates, scope)
+    if session is None:
+        raise NoMatchError(_NO_MATCH.get(scope, "no-session-matches"), name=name)
+    if not scope.admits(session):
+        raise NoMatchError(_OUT_OF_SCOPE[scope], session=session.id or name)
+    return session
+
+
+_NO_MATCH = {
+    Scope.EXPORTED: "no-export-matches",
+    Scope.SHARED: "no-shared-session-matches",
+    Scope.LOCAL: "no-local-session-matches",
+}
+_OUT_OF_SCOPE = {
+    Scope.EXPORTED: "session-not-saved",
+    Scope.SHARED: "session-not-saved",
+    Scope.STORED: "session-not-in-host",
+    Scope.LOCAL: "session-not-local",
+}
+
+
+def _by_id(catalog: Catalog, name: str) -> Session | None:
+    """The cheapest places come first. A subagent's id stands for its session."""
+    session = catalog.session(name)
+    if name and (session.is_tracked or session.removal or session.export or name in catalog.session_refs):
+        return session
+    for session_id, logs in catalog.host_logs.items():
+        if any(log.id == name for log in logs):
+            return catalog.session(session_id)
+    for removal in catalog.removals.values():
+        if name in removal.folders:
+            return catalog.session(removal.session)
+    for file in catalog.project.store.intents():  # A rollback can be undone after its journal is gone.
+        with suppress(DshGitError):
+            if (intent := file.read()) and intent.session == name:
+                return session
+    return None
+
+
+def _by_file(catalog: Catalog, name: str) -> Session | None:
+    if not name.lower().endswith(".json"):
+        return None
+    if catalog.cwd and os.path.lexists(catalog.cwd / name):
+        stored: StoredExport | None = StoredExport.in_file(catalog.cwd / name)
+    else:
+        folder, _, file = name.replace(os.sep, "/").rpartition("/")
+        is_in_folder = folder.rpartition("/")[2] in ("", exports.naming.FOLDER)
+        stored = next((export for export in catalog.exports if is_in_folder and export.name == file), None)
+    return Session(stored.id, catalog, stored) if stored else None
+
+
+def _candidates(catalog: Catalog, scope: Scope) -> Iterator[_Candidate]:
+    purged = {
+        session_id
+        for session_id, removal in catalog.removals.items()
+        if removal.state == "complete" and removal.purge
+    }
+    ids = dict.fromkeys([*catalog.own, *catalog.tracked_ids, *catalog.removals, *catalog.newest_exports])
+    keys = {catalog.session(session_id).ref_key for session_id in ids}
+    for session in map(catalog.session, [*ids, *(key for key in catalog.session_refs if key not in keys)]):
+        if session.id in purged and (scope is Scope.LOCAL or not session.export):
+            continue
+        caption = catalog.caption(session.export) if session.export else None
+        titles = [session.title, *([caption.title] if caption else [])]
+        files = [session.export.name] if session.export else []
+        yield _Candidate(session, [] if scope is Scope.ANY and _is_untouched_copy(session) else titles, files)
+    for stored in catalog.exports:
+        if stored is not catalog.newest_exports.get(stored.id):  # A second file, or an unreadable one.
+            yield _Candidate(Session(stored.id, catalog, stored), [], [stored.name])
+
+
+def _is_untouched_copy(session: Session) -> bool:
+    """Until a loaded copy changes something, its title means the export's changes."""
+    origin = session.origin if session.is_own and not session.is_tracked else None
+    return origin is not None and origin.session in session.catalog.newest_exports
+
+
+def _pick(name: str, candidates: list[_Candidate], scope: Scope) -> Session | None:
+    wanted = name.removeprefix(f"{exports.naming.FOLDER}/").casefold()
+    words = wanted.split()
+
+    def names(candidate: _Candidate) -> list[str]:
+        return [candidate.session.id, *candidate.titles, *candidate.files]
+
+    tests: list[Callable[[_Candidate], bool]] = [
+        lambda candidate: name in names(candidate),
+        lambda candidate: wanted in map(str.casefold, names(candidate)),
+        lambda candidate: any(wanted in text.casefold() for text in names(candidate)),
+        lambda candidate: any(all(word in title.casefold() for word in words) for title in candidate.titles),
+    ]
+    for test in tests if words else ():
+        # Two files of one session are one match, and the first is the newer.
+        matches = [candidate.session for candidate in candidates if test(candidate)]
+        found = list({session.id or session: session for session in reversed(matches)}.values())[::-1]
+        if len(found) > 1:
+            code = "ambiguous-export" if scope is Scope.EXPORTED else "ambiguous-session"
+            raise DshGitError(code, name=name, count=len(found), choices=_choices(found))
+        if found:
+            return found[0]
+    return None
+
+
+def _choices(sessions: list[Session]) -> str:
+    def name(session: Session) -> str:
+        return session.id or (session.export.label if session.export else "")
+
+    return "".join(f"\n  {name(session)}  {session.title}".rstrip() for session in sessions[:_CHOICES_SHOWN])

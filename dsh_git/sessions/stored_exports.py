@@ -1,0 +1,119 @@
+"""An export where it is stored: in a file, or in a blob of a commit or a session ref."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import IO
+
+from dsh_git import exports, limits, store
+from dsh_git.errors import DshGitError, InvalidDataError, explain
+from dsh_git.exports import Envelope, Export, Summary
+from dsh_git.git import Repository, TreeEntry
+from dsh_git.messages import Reason
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
+
+@dataclass(frozen=True)
+class StoredExport:
+    """Only its summary has been read. Its `name` and title may hold a secret if another tool wrote it."""
+
+    name: str
+    open: Opener = field(repr=False)
+    size: int
+    path: Path | None = None
+    blob: str | None = None
+    summary: Summary | None = None
+    problem: Reason | None = None
+
+    @staticmethod
+    def in_file(path: Path) -> "StoredExport":
+        status = path.lstat()
+        return _in_file(path, status.st_size, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+
+    @staticmethod
+    def in_blob(repo: Repository, entry: TreeEntry, size: int | None = None) -> "StoredExport":
+        size = repo.blob_sizes([entry.blob]).get(entry.blob, 0) if size is None else size
+        return _summarised(
+            StoredExport(entry.path, partial(repo.open_blob, entry.blob), size, blob=entry.blob)
+        )
+
+    @property
+    def id(self) -> str:
+        return self.summary.id if self.summary else ""
+
+    @property
+    def saved_at(self) -> int:
+        return self.summary.saved_at if self.summary else 0
+
+    @property
+    def is_sealed(self) -> bool:
+        return bool(self.summary and self.summary.sealed)
+
+    @property
+    def label(self) -> str:
+        """A name for messages."""
+        return exports.naming.cautious(self.name)
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            yield from iter(lambda: stream.read(limits.MIB), b"")
+
+    def blob_id(self, repo: Repository) -> str:
+        return self.blob or repo.blob_id(self.chunks(), self.size)
+
+    @contextmanager
+    def open_unsealed(self) -> Iterator[IO[bytes]]:
+        with self.open() as stream:
+            if self.is_sealed and isinstance(sealed := exports.read(stream), Envelope):
+                stream = exports.sealing.unseal(sealed, store.read_key())
+            yield stream
+
+    def read(self) -> Export:
+        try:
+            exports.require_size(self.size)
+            with self.open() as stream:
+                document = exports.read(stream)
+            return document if isinstance(document, Export) else _unsealed(document)
+        except InvalidDataError as error:
+            raise error.within(self.label) from None
+
+
+def _unsealed(sealed: Envelope) -> Export:
+    export = exports.read(exports.sealing.unseal(sealed, store.read_key()))
+    if not isinstance(export, Export) or export.id != sealed.clear["id"]:
+        raise InvalidDataError("envelope-mislabelled")
+    return export
+
+
+@contextmanager
+def open_export_file(path: Path) -> Iterator[IO[bytes]]:
+    if path.is_symlink():
+        raise InvalidDataError("export-is-symlink")
+    if path.exists() and not path.is_file():
+        raise InvalidDataError("export-not-regular")
+    with open(path, "rb") as file:
+        yield file
+
+
+def _summarised(stored: StoredExport) -> StoredExport:
+    try:
+        with stored.open() as stream:
+            return replace(stored, summary=exports.read_summary(stream))
+    except DshGitError as error:
+        return replace(stored, problem=error.reason)
+    except OSError as error:
+        return replace(stored, problem=explain(error).reason.at(None))  # The path may hold a secret.
+
+
+@lru_cache(maxsize=8192)
+def _in_file(path: Path, size: int, _version: object) -> StoredExport:
+    return _summarised(StoredExport(path.name, partial(open_export_file, path), size, path))
+
+
+def export_folder(repo: Repository) -> Path:
+    if (path := repo.root / exports.naming.FOLDER).is_symlink():
+        raise DshGitError("folder-is-symlink", path=path)
+    return path

@@ -1,0 +1,136 @@
+"""Where things stand, and what to run next."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from dsh_git import journal, refs, rollback, sessions, store, tracking
+from dsh_git.errors import DshGitError, explain
+from dsh_git.journal import Gap
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog
+from dsh_git.setup import hooks, plugin
+from dsh_git.store import records
+
+
+@dataclass(frozen=True)
+class CleanUp:
+    """A removal or a restore that is not complete."""
+
+    session: str
+    state: str
+    conflicts: list[str]
+    failures: list[Reason]
+    retry: str
+
+    @classmethod
+    def of(cls, removal: records.Removal) -> "CleanUp":
+        verb = "restore" if removal.state == "restoring" else "purge" if removal.purge else "delete"
+        return cls(
+            removal.session,
+            removal.state,
+            removal.conflicts,
+            removal.failures,
+            f"git dsh {verb} {removal.session}",
+        )
+
+
+@dataclass
+class Status:
+    """`settings_not_in_force` names the keys of the policy file that a session has changed."""
+
+    installed: bool
+    hooks: list[hooks.HookHealth]
+    plugin_problem: Reason | None
+    hosts_running: int
+    remote: str
+    unsaved: list[str]
+    new_exports: list[str]
+    unpushed: list[str]
+    disk_use: int
+    disk_limit: int = 0
+    tracking: bool = False
+    settings_not_in_force: list[str] = field(default_factory=list)
+    tracked_sessions: int = 0
+    unfinished_rollback: str | None = None
+    clean_ups: list[CleanUp] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    damaged: list[Reason] = field(default_factory=list)
+    next: str = ""
+
+    @contextmanager
+    def noting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (DshGitError, OSError) as error:
+            self.damaged.append(explain(error).reason)
+
+
+def status(project: Project) -> Status:
+    repo, catalog = project.repo, Catalog(project)
+    rows, exports = sessions.session_rows(catalog), sessions.export_rows(catalog)
+    result = Status(
+        installed=project.store.is_installed(),
+        hooks=hooks.health(project),
+        plugin_problem=plugin.problem(project),
+        hosts_running=len(project.home.live_mailboxes()),
+        remote=refs.chosen_remote(repo),
+        unsaved=[row.id for row in rows if row.view == "active" and row.saved != "yes" and row.events],
+        new_exports=[row.id for row in exports if row.new],
+        unpushed=[
+            key
+            for key, ref in catalog.session_refs.items()
+            if ref.local and ref.local.export and ref.is_waiting(repo)
+        ],
+        disk_use=store.disk_use(project.store.root),
+    )
+    result.damaged = [row.problem for row in rows if row.problem]
+    result.damaged += [DshGitError(row.problem).within(row.file).reason for row in exports if row.problem]
+    _add_settings(project, result)
+    _add_tracking(project, result)
+    removals, unreadable = project.store.removals()
+    result.clean_ups = [CleanUp.of(removal) for removal in removals if removal.state != "complete"]
+    result.damaged += [error.reason for error in unreadable]
+    result.next = next(_advice(project, result), "")
+    return result
+
+
+def _add_settings(project: Project, result: Status) -> None:
+    with result.noting_damage():
+        in_force = project.settings
+        result.tracking, result.disk_limit = result.installed and in_force.tracking, in_force.max_store_size
+        requested = vars(project.policy.requested).items()
+        result.settings_not_in_force = [key for key, value in requested if value != getattr(in_force, key)]
+
+
+def _add_tracking(project: Project, result: Status) -> None:
+    result.gaps = [gap for gap in journal.private.plugin_gaps(project) if project.worktree_holding(gap.cwd)]
+    for file in project.store.journals():
+        with result.noting_damage():
+            result.gaps += journal.private.read_file(project, file).gaps
+            result.tracked_sessions += 1
+    with result.noting_damage():
+        result.gaps += tracking.unended_calls(project)
+    for intent in project.store.intents():
+        with result.noting_damage():
+            rollback.intents.Intent.read(intent)
+    if unfinished := rollback.intents.unfinished(project):
+        result.unfinished_rollback = unfinished.session
+
+
+def _advice(project: Project, result: Status) -> Iterator[str]:
+    """The commands that would help, the most urgent first."""
+    if result.unfinished_rollback:
+        yield "git dsh rollback --continue"
+    yield from (clean_up.retry for clean_up in result.clean_ups)
+    plugin_needs_it = result.plugin_problem and project.store.registration.exists()
+    if not result.installed or plugin_needs_it or any(hook.needs_install for hook in result.hooks):
+        yield "git dsh install"
+    if result.disk_use > result.disk_limit:
+        yield "git dsh gc"
+    if result.new_exports:
+        yield "git dsh load"
+    if result.unpushed:
+        yield "git dsh push"
+    yield from (f"git dsh save {session_id}" for session_id in result.unsaved)

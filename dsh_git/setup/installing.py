@@ -1,0 +1,100 @@
+"""Setting a repository up, and putting back what was there."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsh_git import files, host, refs, shipped, tracking
+from dsh_git.errors import changing
+from dsh_git.exports import naming
+from dsh_git.git import Repository
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.setup import hooks, plugin
+from dsh_git.store import records
+
+_ATTRIBUTE = f"{naming.FOLDER}/*.json diff=dsh-git\n".encode()
+
+
+@dataclass(frozen=True)
+class Installed:
+    hooks: list[hooks.HookHealth]
+    remote: str | None
+    host: str | None
+    tracking: bool
+
+
+def install(project: Project, *, with_host: bool, dry_run: bool) -> Installed:
+    repo, remote = project.repo, refs.find_remote(project.repo)
+    # A policy or a patch file that we cannot read stops us before any change.
+    is_tracking = project.policy.requested.tracking
+    if with_host:
+        host.patch_file.is_mounted(project.home.dsh_home)
+    if not dry_run:
+        with changing(Reason("install-incomplete")):
+            project.store.installation.write(records.Installation())
+            hooks.install(project)
+            _remove_refspecs(repo)
+            if remote:
+                repo.git(
+                    "config",
+                    "--local",
+                    "--add",
+                    f"remote.{remote.name}.fetch",
+                    refs.fetch_refspec(remote.name),
+                )
+            _install_textconv(repo)
+            if with_host:
+                plugin.install(project)
+            tracking.accept_policy(project)
+    return Installed(
+        hooks=[] if dry_run else hooks.health(project),
+        remote=remote.name if remote else None,
+        host=str(project.home.dsh_home) if with_host else None,
+        tracking=is_tracking,
+    )
+
+
+def uninstall(project: Project, *, dry_run: bool) -> bool:
+    """Data stays. Returns whether the plugin went too, which it does with the last repository."""
+    repo, home = project.repo, project.home
+    is_last = all(root in project.worktrees for root in home.registered_roots())
+    takes_plugin = is_last and host.patch_file.is_mounted(home.dsh_home)
+    if not dry_run:
+        with changing(Reason("uninstall-incomplete")):
+            hooks.uninstall(project)
+            _remove_refspecs(repo)
+            _uninstall_textconv(repo)
+            project.store.registration.remove()
+            project.store.installation.remove()
+            if takes_plugin:
+                plugin.uninstall(home)
+    return takes_plugin
+
+
+def _remove_refspecs(repo: Repository) -> None:
+    for name in repo.text("remote").splitlines():
+        repo.maybe("config", "--local", "--unset-all", f"remote.{name}.fetch", r"^\+refs/dsh/sessions/\*:")
+
+
+def _attributes_path(repo: Repository) -> Path:
+    return repo.common_dir / "info" / "attributes"
+
+
+def _install_textconv(repo: Repository) -> None:
+    command = shlex.join([*shipped.python_command(), "-m", "dsh_git", "hook", "textconv"])
+    # If dsh-git is ever gone, `git diff` must still work.
+    repo.git("config", "--local", "diff.dsh-git.textconv", f'f() {{ {command} "$1" || cat "$1"; }}; f')
+    path = _attributes_path(repo)
+    if _ATTRIBUTE not in (existing := path.read_bytes() if path.exists() else b""):
+        files.make_directory(path.parent, 0o755)
+        files.write(path, [_ATTRIBUTE, existing], 0o644)
+
+
+def _uninstall_textconv(repo: Repository) -> None:
+    repo.maybe("config", "--local", "--remove-section", "diff.dsh-git")
+    if (path := _attributes_path(repo)).exists():
+        if rest := path.read_bytes().replace(_ATTRIBUTE, b""):
+            files.write(path, [rest], 0o644)
+        else:
+            files.remove(path)

@@ -1,0 +1,58 @@
+"""Our plugin in DSH's home, which all installed repositories share."""
+
+import json
+from pathlib import Path
+
+from dsh_git import files, shipped
+from dsh_git.errors import DshGitError
+from dsh_git.host import patch_file
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.store import Home, records
+
+
+def install(project: Project) -> None:
+    home = project.home
+    earlier = home.plugin_settings.read()
+    settings = records.PluginSettings(
+        command=[*shipped.python_command(), "-m", "dsh_git.worker", str(home.dsh_home)],
+        tools=json.loads(shipped.read("tools.json")),
+        made_patch_file=earlier.made_patch_file
+        if earlier
+        else not patch_file.path_in(home.dsh_home).exists(),
+    )
+    home.plugin_settings.write(settings)
+    files.write(home.plugin_manifest, [b'{"name": "dsh-git", "version": "1.0.0", "type": "module"}\n'])
+    files.write(home.plugin, [shipped.read("plugin.mjs").encode()])
+    project.store.registration.write(records.Registration(str(project.repo.root)))
+    patch_file.mount(home.dsh_home)
+
+
+def uninstall(home: Home) -> None:
+    settings, patch = home.plugin_settings.read(), patch_file.path_in(home.dsh_home)
+    patch_file.unmount(home.dsh_home)
+    if settings and settings.made_patch_file and patch.read_bytes() == b"[]\n":
+        files.remove(patch)
+    home.remove_plugin()
+
+
+def problem(project: Project) -> Reason | None:
+    """Why the host would not track this repository as this release does."""
+    home = project.home
+    if not project.store.registration.exists():
+        return Reason("plugin-not-installed")
+    try:
+        is_mounted, settings = patch_file.is_mounted(home.dsh_home), home.plugin_settings.read()
+    except DshGitError as error:
+        return error.reason
+    if not is_mounted:
+        return Reason("plugin-not-mounted", path=patch_file.path_in(home.dsh_home))
+    if not (settings and home.plugin.exists() and home.plugin_manifest.exists()):
+        return Reason("plugin-files-missing", path=home.folder)
+    if not Path(settings.command[0]).exists():
+        return Reason("plugin-python-gone", python=settings.command[0])
+    return (
+        None
+        if home.plugin.read_text(encoding="utf-8") == shipped.read("plugin.mjs")
+        else Reason("plugin-outdated")
+    )

@@ -1,0 +1,225 @@
+"""What would leave the machine. Save, preview, push and retract all go by one `SavePlan`."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from dsh_git import checking, git, journal, jsontext, redaction, refs
+from dsh_git.errors import DshGitError, InvalidDataError
+from dsh_git.exports import Export, Scrubbed, naming
+from dsh_git.git import FILE_MODES, TreeEntry, Writer
+from dsh_git.jsontext import Object
+from dsh_git.messages import Reason
+from dsh_git.redaction import Rules
+from dsh_git.sessions import Session, StoredExport
+from dsh_git.sharing import drafting, edits, keys
+from dsh_git.store.records import LastSave
+
+
+@dataclass(frozen=True)
+class SaveOptions:
+    """`saver` is the session that asked for the save, when a model did."""
+
+    attachments: bool = False
+    afresh: bool = False
+    saver: str = ""
+
+
+@dataclass(frozen=True)
+class SavePlan:
+    """One commit of a session's ref: the export under `name`, and any shared journal.
+
+    `stored` and `journal_blob` are set where the very bytes exist already, so that saving an unchanged
+    session changes nothing. `drops_unpushed` keeps earlier saves from leaving with this one.
+    """
+
+    session: Session
+    ref: refs.SessionRef
+    export: Export
+    name: str
+    scrubbed: Scrubbed
+    stored: StoredExport | None = None
+    journal: Object | None = None
+    journal_blob: str | None = None
+    drops_unpushed: bool = False
+    record: LastSave = field(default_factory=LastSave)
+    notices: list[Reason] = field(default_factory=list)
+
+    def chunks(self) -> Iterable[bytes]:
+        """The export as it is stored, sealed if the policy says so."""
+        return self.stored.chunks() if self.stored else keys.as_stored(self.session.project, self.export)
+
+    def tree(self, writer: Writer, export_blob: str | None = None) -> dict[str, str]:
+        """Write the blobs, and return them by name."""
+        tree = {self.name: export_blob or writer.blob(b"".join(self.chunks()))}
+        if self.journal_blob:
+            tree[refs.JOURNAL] = self.journal_blob
+        elif self.journal is not None:
+            chunks = keys.as_stored(self.session.project, self.export, journal.shared.encode(self.journal))
+            tree[refs.JOURNAL] = writer.blob(b"".join(chunks))
+        return tree
+
+    def commit(self, writer: Writer, tree: dict[str, str]) -> bool:
+        """Add the tree to the ref. Returns whether that changed anything."""
+        message = commit_message(self.session, self.ref.key)
+        return self.ref.commit(self.session.project.repo, writer, tree, message, squash=self.drops_unpushed)
+
+
+def commit_message(session: Session, key: str) -> str:
+    """It names no title: a commit message is never sealed."""
+    return session.project.policy.subject.replace("{id}", key) + "\n"
+
+
+def plan_save(session: Session, options: SaveOptions) -> SavePlan:
+    """From the host's logs. Nothing is written."""
+    project, repo, ref = session.project, session.project.repo, session.ref
+    redaction.warm_up()
+    last = project.store.last_save(session.id).read() or LastSave()
+    earlier = edits.last_export(session, ref, last, afresh=options.afresh)
+    draft = drafting.draft(
+        session, attachments=options.attachments, edited=earlier.edited, saver=options.saver
+    )
+    if draft.export.id != session.id:  # The id itself was a secret.
+        ref = refs.read(repo, refs.key_for(draft.export.id))
+    shared = _shared_journal(session, draft)
+    record = _next_record(session, last, draft.export, shared, is_edited=earlier.edited is not None)
+    name = _choose_name(session, ref, draft)
+    return SavePlan(
+        session=session,
+        ref=ref,
+        export=draft.export,
+        name=name,
+        scrubbed=draft.scrubbed,
+        stored=_already_stored(session, name, earlier, last, record),
+        journal=shared,
+        journal_blob=_stored_journal(session, ref, last, record, has_private=shared is not None),
+        drops_unpushed=_takes_something_out(earlier, last, record),
+        record=record,
+        notices=[*draft.notices, *([Reason("edits-kept")] if earlier.edited else [])],
+    )
+
+
+def _shared_journal(session: Session, draft: drafting.Draft) -> Object | None:
+    project = session.project
+    try:
+        history = journal.private.read(project, session.id)
+    except DshGitError as error:
+        draft.notices.append(Reason("journal-not-shared", why=error.reason))
+        return None
+    if not history or not history.baseline:
+        return None
+    repo, base = project.repo.worktree_named(history.baseline.worktree) or project.repo, history.baseline.head
+    # Git did track a file that the session has since deleted.
+    deleted = [
+        entry.path
+        for entry in history.entries
+        if entry.change and not os.path.lexists(repo.root / entry.path)
+    ]
+    once_tracked = repo.read_objects(f"{base}:{path}" for path in deleted if base)
+    tracked = repo.tracked_paths() | {name.partition(":")[2] for name in once_tracked}
+    with project.store.database() as database:
+        rules = _knowing(project.rules, draft.scrubbed)
+        return journal.shared.build(history, draft.export.id, database.contents, tracked, rules)
+
+
+def _knowing(rules: Rules, scrubbed: Scrubbed) -> Rules:
+    """A value that the export hides may also stand, unnamed, in a patch."""
+    return replace(rules, known=rules.known | {*scrubbed.values})
+
+
+def _next_record(
+    session: Session, last: LastSave, export: Export, shared: Object | None, *, is_edited: bool
+) -> LastSave:
+    """Its blobs are the last save's until this one is written."""
+    digest, recipients = edits.digest(export), keys.recipient_keys(session.project)
+    journal_digest = (
+        hashlib.sha256(jsontext.dump([shared, recipients])).hexdigest() if shared else last.journal_digest
+    )
+    digests = [*(earlier for earlier in last.digests if earlier != digest), digest]
+    return LastSave(
+        digests, last.blob, recipients, journal_digest, last.journal_blob, is_edited, bool(export.attachments)
+    )
+
+
+def _choose_name(session: Session, ref: refs.SessionRef, draft: drafting.Draft) -> str:
+    """A session keeps its file, unless that file's name says too much."""
+    project, export, listed = session.project, draft.export, session.catalog.export_files
+    newest = ref.newest(project.repo)
+    in_ref = newest.export.path if newest and newest.export else ""
+    taken = {file.name.lower() for file in listed if file.id not in (session.id, export.id)}
+    damaged = {file.name for file in listed if file.problem and file.path and not file.path.is_symlink()}
+    kept = session.export_file.name if session.export_file else in_ref
+    may_keep = (
+        not project.policy.seal
+        and naming.is_plain(kept)
+        and not naming.leaks(kept, export.title, draft.scrubbed.values)
+    )
+    for name in (*([kept] if may_keep else []), keys.file_name(project, export)):
+        # A merge conflict leaves the session's own file unreadable. Saving again repairs it.
+        if name.lower() not in taken or (name == in_ref and name in damaged):
+            return name
+    return keys.file_name(project, export, taken)
+
+
+def _already_stored(
+    session: Session, name: str, earlier: edits.LastExport, last: LastSave, record: LastSave
+) -> StoredExport | None:
+    project, file, digest = session.project, earlier.file, record.digests[-1]
+    if file and not file.is_sealed and not project.policy.seal and earlier.digest == digest:
+        return file
+    if (
+        last.digests[-1:] != [digest]
+        or last.recipients != record.recipients
+        or not project.repo.blob_sizes([last.blob])
+    ):
+        return None
+    is_in_file = file and earlier.blob == last.blob
+    return (
+        file if is_in_file else StoredExport.in_blob(project.repo, TreeEntry(name, FILE_MODES[0], last.blob))
+    )
+
+
+def _stored_journal(
+    session: Session, ref: refs.SessionRef, last: LastSave, record: LastSave, *, has_private: bool
+) -> str | None:
+    repo = session.project.repo
+    if has_private:
+        is_same = record.journal_digest == last.journal_digest and repo.blob_sizes([last.journal_blob])
+        return last.journal_blob if is_same else None
+    newest = ref.newest(repo)  # The private journal may have been trimmed since the last save.
+    return newest.journal if newest and last.recipients == record.recipients else None
+
+
+def _takes_something_out(earlier: edits.LastExport, last: LastSave, record: LastSave) -> bool:
+    was_just_edited = earlier.edited is not None and earlier.blob != last.blob
+    drops_images = last.has_images and not record.has_images
+    return was_just_edited or drops_images or not set(last.recipients) <= set(record.recipients)
+
+
+def plan_resave(session: Session, tip: refs.Save | None, stored: StoredExport) -> SavePlan:
+    """From an export that exists: one save, in place of all unpushed ones, that passes today's rules."""
+    project, seals = session.project, session.project.policy.seal
+    # Sealed or not, it is judged by its contents.
+    rules = replace(project.rules, policy=replace(project.policy, seal=False))
+    examination = checking.examine(checking.Source(stored.name, stored.open_unsealed, 0), rules, to_fix=True)
+    was_redacted = checking.fixed(examination) is not None
+    assert examination.export is not None
+    if stored.is_sealed and not seals:
+        raise InvalidDataError("sealed-against-policy", file=stored.label)
+    journal_blob = tip.journal if tip else None
+    if tip and journal_blob:
+        version = git.history.Version(tip.commit, TreeEntry(refs.JOURNAL, FILE_MODES[0], journal_blob))
+        (source,) = checking.blob_sources(project.repo, [version], in_ref=True)
+        if checking.examine(source, _knowing(project.rules, examination.scrubbed)).problems:
+            journal_blob = None
+    return SavePlan(
+        session=session,
+        ref=session.ref,
+        export=examination.export,
+        name=keys.file_name(project, examination.export) if examination.name_leaks or seals else stored.name,
+        scrubbed=examination.scrubbed,
+        stored=None if was_redacted or stored.is_sealed != seals else stored,
+        journal_blob=journal_blob,
+        drops_unpushed=True,
+    )

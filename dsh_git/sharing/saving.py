@@ -1,0 +1,157 @@
+"""Saving a session: plan, write its export, and commit that to the session's ref."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from dsh_git import checking, exports, files, git, journal, refs, sessions
+from dsh_git.errors import DshGitError
+from dsh_git.exports import naming
+from dsh_git.git import Writer
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog, Session
+from dsh_git.sharing import keys
+from dsh_git.sharing.plans import SaveOptions, SavePlan, plan_save
+
+
+@dataclass(frozen=True)
+class Saved:
+    id: str
+    title: str
+    file: str | None
+    ref: str
+    changed: bool
+    events: int
+    subagents: int
+    redactions: dict[str, int]
+    left_out: dict[str, int]
+    allowed_values_used: int
+    images: int
+    sealed_for: list[str]
+    withheld: dict[str, Reason]
+    notices: list[Reason]
+
+
+def require_host_store(project: Project) -> None:
+    if not project.host_logs.root.is_dir():
+        raise DshGitError("no-host-store", path=project.host_logs.root)
+
+
+def choose_sessions(catalog: Catalog, *, everything: bool) -> list[Session]:
+    """For a save that names none: the newest session, or all that are not retracted."""
+    found = list(catalog.own.values())
+    if everything:
+        found = [session for session in found if not _is_retracted(session)]
+    elif not found:
+        raise DshGitError(
+            "no-sessions-here", store=catalog.project.host_logs.root, root=catalog.project.repo.root
+        )
+    # DSH makes a log as soon as a new chat is opened.
+    started = [
+        session
+        for session in found
+        if session.outline and (session.outline.events or session.outline.problem)
+    ]
+    return (started or found)[: None if everything else 1]
+
+
+def _is_retracted(session: Session) -> bool:
+    newest = session.ref.newest(session.project.repo)
+    return bool(newest and newest.retraction and not newest.export)
+
+
+def save(session: Session, options: SaveOptions, *, dry_run: bool = False) -> Saved:
+    project = session.project
+    if _is_retracted(session):
+        raise DshGitError("session-retracted", session=session.id)
+    if dry_run:
+        plan = plan_save(session, options)
+        return _describe(plan, changed=plan.stored is None)
+    keys.require_confirmed(project, by_model=bool(options.saver))
+    with project.store.locked("save"):
+        session.catalog.forget_exports()  # Another save may have finished meanwhile.
+        plan = plan_save(session, options)
+        return _describe(plan, changed=_write(plan))
+
+
+def _write(plan: SavePlan) -> bool:
+    """Returns whether anything changed."""
+    project, existing = plan.session.project, plan.session.export_file
+    writer, in_worktree = git.writer(project.repo), project.policy.store == "files"
+    path = (
+        sessions.export_folder(project.repo) / plan.name
+        if in_worktree
+        else project.store.export_in_making(plan.name)
+    )
+    if plan.stored and plan.stored.path == path:
+        files.remove_leftovers(path)
+        blob = plan.stored.blob_id(project.repo)
+        return _commit(plan, writer, blob if project.repo.blob_sizes([blob]) else writer.blob_from_file(path))
+    changed = _write_file(plan, writer, path)
+    if not in_worktree:
+        path.unlink()
+    elif existing and existing.path and existing.path != path:
+        files.remove(existing.path)
+    return changed or in_worktree
+
+
+def _write_file(plan: SavePlan, writer: Writer, path: Path) -> bool:
+    """The ref is committed first, so a file never exists that its ref lacks."""
+    files.make_directory(path.parent, 0o777)
+    for leftover in path.parent.glob(".dsh-git-*.tmp"):
+        leftover.unlink()
+    try:
+        with files.staging(path, plan.chunks(), 0o666) as temporary:
+            exports.require_size(temporary.stat().st_size)
+            return _commit(plan, writer, writer.blob_from_file(temporary))
+    finally:
+        with suppress(OSError):
+            path.parent.rmdir()  # Only if a failed save has left it empty.
+
+
+def _commit(plan: SavePlan, writer: Writer, blob: str) -> bool:
+    project, tree = plan.session.project, plan.tree(writer, blob)
+    changed = plan.commit(writer, tree)
+    journal_blob = tree[refs.JOURNAL] if plan.journal else plan.record.journal_blob
+    project.store.last_save(plan.session.id).write(
+        msgspec.structs.replace(plan.record, blob=blob, journal_blob=journal_blob)
+    )
+    checking.CleanCache(project).add(plan.name, blob)
+    _await_commits(plan.session)
+    return changed
+
+
+def _await_commits(session: Session) -> None:
+    """Tell the commit-msg hook which paths should bring this session's trailer."""
+    store, paths = session.project.store, set[str]()
+    with suppress(DshGitError):
+        if history := journal.private.read(session.project, session.id):
+            paths = {change.path for change in history.standing_changes()}
+    if paths:
+        waiting = store.uncommitted()
+        store.set_uncommitted(
+            waiting | {path: sorted({*waiting.get(path, ()), session.id}) for path in paths}
+        )
+
+
+def _describe(plan: SavePlan, *, changed: bool) -> Saved:
+    export, policy = plan.export, plan.session.project.policy
+    return Saved(
+        id=export.id,
+        title=export.title,
+        file=f"{naming.FOLDER}/{plan.name}" if policy.store == "files" else None,
+        ref=plan.ref.name,
+        changed=changed,
+        events=len(export.conversation.events),
+        subagents=len(export.subagents),
+        redactions=export.head["dshGit"]["redactions"],
+        left_out=export.head["dshGit"]["leftOut"],
+        allowed_values_used=plan.scrubbed.allowed_values_used,
+        images=len(export.attachments),
+        sealed_for=[recipient.name for recipient in policy.recipients] if policy.seal else [],
+        withheld=journal.shared.withheld(plan.journal) if plan.journal else {},
+        notices=plan.notices,
+    )

@@ -1,0 +1,170 @@
+"""Moving session refs to and from the one chosen remote."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dsh_git import checking, git, outcomes, refs, sessions
+from dsh_git.errors import DshGitError, InvalidDataError
+from dsh_git.exports import naming
+from dsh_git.git import Repository, history
+from dsh_git.messages import Reason
+from dsh_git.outcomes import Outcome
+from dsh_git.project import Project
+from dsh_git.refs import Remote, Save, SessionRef
+from dsh_git.sessions import Catalog, Session, StoredExport
+from dsh_git.sharing import edits, plans
+
+
+@dataclass(frozen=True)
+class Fetched:
+    remote: str
+    updated: list[str]
+    retracted: list[str]
+    total: int
+
+
+@dataclass(frozen=True)
+class Pushed:
+    id: str
+    remote: str
+    saves: int
+    notices: list[Reason]
+
+
+def _known_tips(repo: Repository) -> dict[str, str]:
+    return {key: ref.remote.commit for key, ref in refs.read_all(repo).items() if ref.remote}
+
+
+def _drop_stale(repo: Repository) -> list[str]:
+    """Drop our saves of sessions that have since been retracted, and return their keys."""
+    stale = {key: ref.local.commit for key, ref in refs.read_all(repo).items() if ref.is_stale and ref.local}
+    for key, commit in stale.items():
+        git.move_ref(repo, refs.LOCAL + key, None, commit)
+    return list(stale)
+
+
+def fetch(project: Project, *, dry_run: bool) -> Fetched:
+    repo, remote = project.repo, refs.require_remote(project.repo)
+    known = _known_tips(repo)
+    if dry_run:
+        tips = remote.tips()
+        return Fetched(
+            remote.name, [key for key, commit in tips.items() if known.get(key) != commit], [], len(tips)
+        )
+    remote.fetch()
+    retracted = set(_drop_stale(repo))
+    after = {key: ref.remote for key, ref in refs.read_all(repo).items() if ref.remote}
+    moved = [key for key, tip in after.items() if known.get(key) != tip.commit]
+    retracted |= {key for key in moved if not after[key].export}
+    present = sum(tip.export is not None for tip in after.values())
+    return Fetched(remote.name, [key for key in moved if after[key].export], sorted(retracted), present)
+
+
+def _catch_up(remote: Remote, keys: Sequence[str]) -> list[str]:
+    """Learn where the remote has these sessions. Returns those that have been retracted there."""
+    tips, known = remote.tips(), _known_tips(remote.repo)
+    remote.fetch([key for key in keys if key in tips and tips[key] != known.get(key)])
+    for key in keys:
+        if key in known and key not in tips:
+            remote.remember(key, None)
+    return _drop_stale(remote.repo)
+
+
+def push(
+    catalog: Catalog, chosen: Sequence[Session], *, dry_run: bool, push_deleted: Callable[[str], bool]
+) -> list[Outcome[Pushed]]:
+    """With none chosen, push all. `push_deleted` is asked about each session whose export file is gone."""
+    repo, remote = catalog.project.repo, refs.require_remote(catalog.project.repo)
+    wanted = {session.ref_key for session in chosen}
+    held = [key for key, ref in catalog.session_refs.items() if ref.local and (key in wanted or not wanted)]
+    retracted = [] if dry_run else _catch_up(remote, held)
+    waiting = [ref for key, ref in refs.read_all(repo).items() if key in held and ref.is_waiting(repo)]
+    outgoing: dict[str, str] = {}
+
+    def prepare(ref: SessionRef) -> Pushed:
+        notices = _make_fit_to_leave(catalog.session(ref.key), ref, push_deleted, dry_run=dry_run)
+        tip = outgoing[ref.name] = refs.targets(repo, ref.name)[ref.name]
+        return Pushed(ref.key, remote.name, len(_unpushed(repo, tip, ref.remote)), notices)
+
+    done = outcomes.each(waiting, prepare, lambda ref: ref.key)
+    refused = remote.push(outgoing) if outgoing and not dry_run else {}
+    for index, outcome in enumerate(done):
+        if complaint := refused.get(name := refs.LOCAL + outcome.name):
+            error = InvalidDataError(
+                "push-refused", remote=remote.name, session=outcome.name, complaint=complaint
+            )
+            done[index] = Outcome(outcome.name, error=error)
+        elif outcome.result and not dry_run:
+            remote.remember(outcome.name, outgoing[name])
+    for key in retracted:
+        done.append(
+            Outcome(key, error=InvalidDataError("retracted-on-remote", session=key, remote=remote.name))
+        )
+    return done
+
+
+def edited_since_pushed(catalog: Catalog) -> list[str]:
+    """The sessions whose file was edited or redacted after that very save had been pushed."""
+    repo, found = catalog.project.repo, []
+    for file in catalog.export_files:
+        ref = catalog.session_refs.get(refs.key_for(file.id))
+        if (
+            not (ref and ref.local and ref.remote and ref.remote.export)
+            or file.blob_id(repo) == ref.remote.export.blob
+        ):
+            continue
+        pushed = StoredExport.in_blob(repo, ref.remote.export)
+        with suppress(DshGitError):
+            if pushed.saved_at == file.saved_at and edits.digest(pushed.read()) != edits.digest(file.read()):
+                found.append(ref.key)
+    return found
+
+
+def _unpushed(repo: Repository, tip: str, pushed: Save | None) -> list[str]:
+    return history.commits(repo, [tip, *([f"^{pushed.commit}"] if pushed else [])])
+
+
+def _make_fit_to_leave(
+    session: Session, ref: SessionRef, push_deleted: Callable[[str], bool], *, dry_run: bool
+) -> list[Reason]:
+    """What the author has since removed must not leave through an earlier save."""
+    project, repo, tip = session.project, session.project.repo, ref.local
+    assert tip is not None
+    if ref.remote and not repo.is_ancestor(ref.remote.commit, tip.commit):
+        raise InvalidDataError("saved-from-another-clone", session=ref.key)
+    if tip.export and not session.export_file and project.policy.store == "files":
+        if (sessions.export_folder(repo) / tip.export.path).exists():
+            raise InvalidDataError("export-file-invalid", file=naming.cautious(tip.export.path))
+        if not dry_run and not push_deleted(ref.key):
+            raise InvalidDataError("export-file-gone", session=ref.key, ref=ref.name)
+    stored = session.export_file or edits.on_other_branch(repo, tip)
+    if not (why := _why_replace(session, ref, tip, stored)):
+        return []
+    if dry_run:
+        return [Reason("would-replace-saves", why=why)]
+    if stored is None:
+        raise DshGitError("no-copy-to-redact")
+    plan, writer = plans.plan_resave(session, tip, stored), git.writer(repo)
+    plan.commit(writer, plan.tree(writer))
+    return [Reason("replaced-saves", why=why)]
+
+
+def _why_replace(session: Session, ref: SessionRef, tip: Save, stored: StoredExport | None) -> Reason | None:
+    project, repo = session.project, session.project.repo
+    if stored and tip.export and (stored.name, stored.blob_id(repo)) != (tip.export.path, tip.export.blob):
+        return Reason("export-changed")
+    commits, report = _unpushed(repo, tip.commit, ref.remote), checking.CheckReport()
+    checking.check_saves(report, repo, commits, project.rules, checking.CleanCache(project))
+    if report.problems:
+        is_sealing = all(problem.rule == "sealing" for problem in report.problems)
+        return Reason("saves-not-sealed" if is_sealing else "saves-not-clean")
+    # A server that refused them for their subject or author must get them as they would be made now.
+    author, message = (
+        f"<{git.identity(repo).email}>".encode(),
+        plans.commit_message(session, ref.key).encode(),
+    )
+    is_current = all(
+        author in text and text.endswith(message) for text in repo.read_objects(commits).values()
+    )
+    return None if is_current or not tip.export else Reason("identity-or-subject-changed")

@@ -1,0 +1,109 @@
+"""Our folder in DSH's home: the plugin, the installed repositories, and the running workers' mailboxes."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dsh_git import files, host, recordfile
+from dsh_git.errors import DshGitError
+from dsh_git.jsontext import Object
+from dsh_git.recordfile import RecordFile
+from dsh_git.store.records import PluginGap, PluginSettings, Registration, Seen
+
+_ANSWER_SECONDS = 20
+
+
+class Home:
+    def __init__(self) -> None:
+        self.dsh_home = host.default_home()
+        self.folder = self.dsh_home / "dsh-git"
+        self.plugin = self.folder / "plugin.mjs"
+        self.plugin_manifest = self.folder / "package.json"
+        self.plugin_settings = RecordFile(self.folder / "plugin.json", PluginSettings)
+        self.sidebar = host.Sidebar(self.dsh_home, self.ask_hosts, self.folder / "sidebar.lock")
+
+    def remove_plugin(self) -> None:
+        for path in (self.plugin, self.plugin_manifest, self.plugin_settings.path):
+            files.remove(path)
+        shutil.rmtree(self.folder / "repositories", ignore_errors=True)
+        with suppress(OSError):
+            self.folder.rmdir()
+
+    def registration(self, common_dir: Path) -> RecordFile[Registration]:
+        """The worker tracks a repository only if it has one."""
+        return RecordFile(
+            self.folder / "repositories" / f"{files.name_for(str(common_dir))}.json", Registration
+        )
+
+    def guarded_folder(self, common_dir: Path) -> Path:
+        """For what an agent must not be able to change about one repository."""
+        return self.folder / "repositories" / files.name_for(str(common_dir))
+
+    def registered_roots(self) -> list[Path]:
+        found = (RecordFile(path, Registration).read() for path in self.folder.glob("repositories/*.json"))
+        return sorted(root for record in found if record and (root := Path(record.root)).is_dir())
+
+    def _seen(self, session_id: str) -> RecordFile[Seen]:
+        return RecordFile(self.folder / "seen" / f"{files.name_for(session_id)}.json", Seen)
+
+    def events_seen(self, session_id: str) -> int | None:
+        return record.events if (record := self._seen(session_id).read()) else None
+
+    def mark_seen(self, session_id: str, events: int) -> None:
+        self._seen(session_id).write(Seen(max(events, self.events_seen(session_id) or 0)))
+
+    def gaps(self) -> list[PluginGap]:
+        found: list[PluginGap] = []
+        with suppress(FileNotFoundError), open(self.folder / "gaps.jsonl", "rb") as file:
+            for line in file:
+                with suppress(ValueError):
+                    found.append(recordfile.decode(json.loads(line), PluginGap))
+        return [gap for gap in found if host.tools.can_write(gap.tool)]
+
+    # A web host's API needs a token that only its browser has. So each worker watches a mailbox, and
+    # passes the requests that it finds there on to its plugin.
+
+    def live_mailboxes(self) -> list[Path]:
+        live = []
+        for lock in self.folder.glob("workers/*/alive.lock"):
+            if files.is_locked(lock):
+                live.append(lock.parent)
+            else:
+                shutil.rmtree(lock.parent, ignore_errors=True)
+        return live
+
+    def ask_hosts(self, request: Object) -> list[Object]:
+        """One answer from each running host. An answer with `error` means that it failed or kept silent."""
+        return [_ask(mailbox, request) for mailbox in self.live_mailboxes()]
+
+    @contextmanager
+    def mailbox(self) -> Iterator[Callable[[Callable[[Object], Object]], None]]:
+        """Open this process's mailbox. Yields a function that answers the requests waiting in it."""
+        folder = self.folder / "workers" / str(os.getpid())
+
+        def answer_waiting(answer: Callable[[Object], Object]) -> None:
+            for path in folder.glob("*.request"):
+                with suppress(DshGitError, OSError):
+                    request = RecordFile(path, dict).read()
+                    path.unlink()
+                    RecordFile(path.with_suffix(".answer"), dict).write(answer(request or {}))
+
+        with files.locked(folder / "alive.lock"):
+            yield answer_waiting
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _ask(mailbox: Path, request: Object) -> Object:
+    question = RecordFile(mailbox / f"{os.urandom(8).hex()}.request", dict)
+    reply = RecordFile(question.path.with_suffix(".answer"), dict)
+    question.write(request)
+    deadline = time.monotonic() + _ANSWER_SECONDS
+    while (answer := reply.read()) is None and time.monotonic() < deadline and mailbox.exists():
+        time.sleep(0.02)
+    for leftover in (question.path, reply.path):
+        leftover.unlink(missing_ok=True)
+    return {"error": "the running DSH did not answer"} if answer is None else answer

@@ -1,0 +1,282 @@
+"""One repository's private store, `<common git dir>/dsh/`. No other code builds a path in it."""
+
+import hashlib
+import hmac
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from dsh_git import files
+from dsh_git.config import TrackingSettings
+from dsh_git.errors import DshGitError
+from dsh_git.git import Repository
+from dsh_git.recordfile import Record, RecordFile
+from dsh_git.store import database, records, trust
+from dsh_git.store.contents import Contents
+from dsh_git.store.database import Database
+from dsh_git.store.home import Home
+from dsh_git.store.journals import JournalFile, contents_named_in
+from dsh_git.store.records import IntentRecord, Removal, SettingsRecord
+from dsh_git.store.trust import VouchedFile, Vouchers
+
+_CLEAN_RESULT_SECONDS = 30 * 24 * 3600
+
+
+class PrivateStore:
+    contents_named_in = staticmethod(contents_named_in)
+
+    def __init__(self, repo: Repository, home: Home) -> None:
+        self._repo = repo
+        self._guarded = home.guarded_folder(repo.common_dir)
+        self.registration = home.registration(repo.common_dir)
+        self.vouchers = Vouchers(home.dsh_home, home.folder / "vouchers" / self._guarded.name)
+
+    def _folder(self, *names: str) -> Path:
+        """A symlink here would lead our writes, which are outside the agent's sandbox, anywhere."""
+        path = self._repo.common_dir
+        for name in ("dsh", *names):
+            if (path := path / name).is_symlink():
+                raise DshGitError("symlink-in-store", path=path)
+        return path
+
+    @property
+    def root(self) -> Path:
+        return self._folder()
+
+    def _of_session(self, folder: str, session_id: str, suffix: str = ".json") -> Path:
+        return self._folder(folder) / f"{files.name_for(session_id)}{suffix}"
+
+    def _vouched(self, path: Path, record_type: type[Record]) -> VouchedFile[Record]:
+        return VouchedFile(path, record_type, self.vouchers)
+
+    def locked(self, work: Literal["save", "removal"]) -> AbstractContextManager[None]:
+        return files.locked(self._folder(f"{work}.lock"))
+
+    # Installation
+
+    @property
+    def installation(self) -> RecordFile[records.Installation]:
+        return RecordFile(self.root / "install.json", records.Installation)
+
+    def is_installed(self) -> bool:
+        return self.registration.exists() or self.installation.exists()
+
+    def is_own_git_dir(self) -> bool:
+        """Whether the Git directory is this worktree's. An agent can point `.git` at any other."""
+        repo = self._repo
+        if repo.common_dir.is_relative_to(repo.root):
+            return True
+        # What lies outside the worktree must lead back to it: a linked worktree's `gitdir` file, or the
+        # `core.worktree` of a submodule. Or else a person has installed dsh-git right here.
+        back, registration = repo.git_dir / "gitdir", self.registration.read()
+        if repo.git_dir.parent.parent == repo.common_dir and back.is_file():
+            return (
+                repo.git_dir / os.fsdecode(back.read_bytes()).rstrip("\r\n")
+            ).resolve().parent == repo.root
+        if repo.git_dir == repo.common_dir and repo.config("core.worktree"):
+            return True
+        return registration is not None and registration.root == str(repo.root)
+
+    def hook_script(self, hook: str) -> Path:
+        return self._folder("hooks") / hook
+
+    # Tracking
+
+    def has_database(self) -> bool:
+        return (self.root / "store.db").exists()
+
+    @contextmanager
+    def database(self) -> Iterator[Database]:
+        """Lock the store and open it. What the caller has not committed when it fails is discarded."""
+        with (
+            files.locked(self._folder("store.lock")),
+            database.connect(self._folder("store.db")) as connection,
+        ):
+            contents = Contents(self._repo, connection, lambda *names: self._folder("borrowed", *names))
+            opened = Database(connection, self._repo.root, contents)
+            self._deliver(opened, opened.outbox(), after_crash=True)
+            yield opened
+
+    def record(self, opened: Database, lines: list[records.PendingLine]) -> None:
+        """Append to journals. The lines are committed with the scan and the contents that they tell of."""
+        if lines:
+            opened.set_outbox(lines)
+            opened.commit()
+            self._deliver(opened, lines, after_crash=False)
+
+    def _deliver(self, opened: Database, lines: list[records.PendingLine], *, after_crash: bool) -> None:
+        for pending in lines:
+            if (journal := self.journal(pending.session)).exists() and not (
+                after_crash and journal.holds(pending.line)
+            ):
+                journal.append(pending.line)
+        if lines:
+            opened.set_outbox([])
+
+    def journal(self, session_id: str) -> JournalFile:
+        return JournalFile(self._of_session("journals", session_id, ".jsonl"))
+
+    def journals(self) -> list[JournalFile]:
+        return [JournalFile(path) for path in sorted(self._folder("journals").glob("*.jsonl"))]
+
+    def _settings_file(self) -> RecordFile[SettingsRecord]:
+        folder = self._guarded if self.registration.exists() else self._folder("settings")
+        return RecordFile(folder / f"{files.name_for(self._repo.worktree_name)}.json", SettingsRecord)
+
+    def review_settings(self, requested: TrackingSettings | None, *, after_call: bool) -> SettingsRecord:
+        """What is in force, given what the policy file asks for now, or None if it cannot be read.
+
+        This takes the database's lock, so it comes before `database`.
+        """
+        first = requested or TrackingSettings()
+        last = self._settings_file().read() or SettingsRecord(first, first)
+        if requested is None or requested == last.requested:
+            return last
+        by_session = after_call
+        if not after_call and self.has_database():
+            with self.database() as opened:
+                by_session = bool(opened.activities())
+        return trust.accept_settings(last, requested, by_session=by_session)
+
+    def keep_settings(self, settings: SettingsRecord) -> None:
+        with suppress(DshGitError):
+            if self._settings_file().read() == settings:
+                return
+        with trust.unless_sandboxed():
+            self._settings_file().write(settings)
+
+    def fingerprint(self, text: str) -> str:
+        """Recognises a secret again without keeping it."""
+        return hmac.digest(self._key, text.encode("utf-8", "surrogatepass"), "sha256").hex()[:32]
+
+    @cached_property
+    def _key(self) -> bytes:
+        file = RecordFile(self.root / "fingerprint.json", records.FingerprintKey)
+        with suppress(DshGitError):  # Only caches depend on it, so a damaged one is replaced.
+            if record := file.read():
+                return bytes.fromhex(record.key)
+        file.write(records.FingerprintKey((key := os.urandom(32)).hex()))
+        return key
+
+    # Rollbacks
+
+    def intent(self, number: str) -> VouchedFile[IntentRecord]:
+        folder = self._folder("rollbacks", files.name_for(self._repo.worktree_name))
+        return self._vouched(folder / f"{number}.json", IntentRecord)
+
+    def intents(self, *, of_all_worktrees: bool = False) -> list[VouchedFile[IntentRecord]]:
+        """Oldest first."""
+        pattern = "*" if of_all_worktrees else files.name_for(self._repo.worktree_name)
+        folders = [self._folder("rollbacks", path.name) for path in self._folder("rollbacks").glob(pattern)]
+        paths = sorted(path for folder in folders for path in folder.glob("*.json") if path.stem.isdecimal())
+        return [self._vouched(path, IntentRecord) for path in paths]
+
+    def held(self, path: str, fingerprint: str) -> Path:
+        """Where a large file or a package waits after a rollback has moved it out of the worktree."""
+        return self._folder("held") / files.name_for(f"{fingerprint} {path}")
+
+    def all_held(self) -> list[Path]:
+        return list(self._folder("held").glob("*"))
+
+    def notice(self, session_id: str) -> VouchedFile[records.Notice]:
+        return self._vouched(self._of_session("notices", session_id), records.Notice)
+
+    # Removals
+
+    def removal(self, session_id: str) -> VouchedFile[Removal]:
+        return self._vouched(self._of_session("removals", session_id), Removal)
+
+    def removals(self) -> tuple[list[Removal], list[DshGitError]]:
+        """Those that are begun and not restored, newest first, and why any others cannot be read."""
+        found, damaged = [], []
+        for path in self._folder("removals").glob("*.json"):
+            try:
+                removal = RecordFile(path, Removal).read()
+                if removal and removal.state != "active" and self.removal(removal.session).path == path:
+                    found.append(removal)
+            except DshGitError as error:
+                damaged.append(error)
+        return sorted(found, key=lambda removal: -removal.time), damaged
+
+    def trash(self, session_id: str, *log_ids: str) -> Path:
+        """A session's folder in the trash, or one log's folder in that."""
+        return self._folder("trash", *map(files.name_for, (session_id, *log_ids)))
+
+    def trash_digest(self, session_id: str) -> str:
+        digest = hashlib.sha256()
+        for path in sorted(self.trash(session_id).rglob("*")):
+            contents = files.read_chunks(path) if path.is_file() and not path.is_symlink() else ()
+            link = os.readlink(path) if path.is_symlink() else ""
+            for piece in (os.fsencode(f"\0{path}\0{link}\0"), *contents):
+                digest.update(piece)
+        return digest.hexdigest()
+
+    # Saves
+
+    def last_save(self, session_id: str) -> RecordFile[records.LastSave]:
+        return RecordFile(self._of_session("saved", session_id), records.LastSave)
+
+    def export_in_making(self, name: str) -> Path:
+        """Where an export is written on its way into a ref, when it has no place in the worktree."""
+        return self._folder("saving") / name
+
+    @property
+    def recipients(self) -> VouchedFile[records.Recipients]:
+        return self._vouched(self.root / "recipients.json", records.Recipients)
+
+    @property
+    def uncommitted_list(self) -> Path:
+        """The hook script greps this list of paths, so that most commits never start Python."""
+        return self.root / "uncommitted.txt"
+
+    def uncommitted(self) -> dict[str, list[str]]:
+        record = RecordFile(self.root / "uncommitted.json", records.Uncommitted).read()
+        return record.paths if record else {}
+
+    def set_uncommitted(self, sessions_by_path: dict[str, list[str]]) -> None:
+        paths = {path: sessions for path, sessions in sessions_by_path.items() if sessions}
+        RecordFile(self.root / "uncommitted.json", records.Uncommitted).write(records.Uncommitted(paths))
+        files.write(self.uncommitted_list, [os.fsencode(path) + b"\n" for path in paths])
+
+    # Caches
+
+    @property
+    def titles(self) -> RecordFile[records.Titles]:
+        return RecordFile(self.root / "titles.json", records.Titles)
+
+    def is_known_clean(self, facts: str) -> bool:
+        return (self._folder("clean") / files.name_for(facts)).exists()
+
+    def mark_clean(self, facts: str) -> None:
+        with suppress(OSError):
+            files.make_directory(folder := self._folder("clean"))
+            files.write_new(folder / files.name_for(facts), [], 0o600)
+
+    def sweep(self, unused: list[Path]) -> None:
+        """Remove these held things, old results of scans, and what killed merges left."""
+        oldest = time.time() - _CLEAN_RESULT_SECONDS
+        aged = [path for path in self._folder("clean").glob("*") if path.lstat().st_mtime < oldest]
+        for path in (*unused, *aged, *self.root.glob("merge-*")):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+
+    def database_size(self) -> int:
+        return (self.root / "store.db").stat().st_size
+
+
+def disk_use(path: Path) -> int:
+    """The bytes at or below a path. Hard links into the repository's own objects cost nothing."""
+    total = 0
+    for directory, _, names in os.walk(path):
+        for name in names:
+            with suppress(OSError):
+                status = os.lstat(os.path.join(directory, name))
+                total += status.st_size if status.st_nlink == 1 else 0
+    return total or (path.lstat().st_size if path.is_file() else 0)

@@ -1,0 +1,257 @@
+"""The shape of everything that the store keeps. docs/formats.md says where each record lives."""
+
+import time
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta, Struct, field
+
+from dsh_git.config import TrackingSettings
+from dsh_git.jsontext import Json, Object
+from dsh_git.messages import Reason
+from dsh_git.system import Process
+
+Mode = Annotated[int, Meta(ge=0, le=0o7777)]
+
+
+class StateRecord(NamedTuple):
+    """A file state as it is stored. Only `journal.states` gives the fields their meaning."""
+
+    kind: Literal["absent", "file", "link", "directory", "bulk", "unknown"]
+    mode: Mode = 0
+    content: str = ""
+    size: int = 0
+
+
+class ChangeRecord(Struct):
+    path: str
+    before: StateRecord
+    after: StateRecord
+
+
+class ResourceRecord(Struct):
+    type: str
+    name: str
+    action: str
+    owner: str
+    change: ChangeRecord | None
+    details: Object
+
+
+class _JournalLine(Struct, kw_only=True):
+    time: float = field(default_factory=time.time)
+
+
+class BaselineLine(_JournalLine, tag="baseline"):
+    version: int
+    session: str
+    worktree: str
+    head: str | None
+    files: int
+    uncovered: dict[str, str]
+
+
+class CallLine(_JournalLine, tag="call"):
+    turn: int
+    call: str
+    tool: str
+    certain: bool
+    resources: list[ResourceRecord]
+
+
+class HeadLine(_JournalLine, tag="head", rename={"start": "from", "end": "to"}):
+    turn: int
+    start: str
+    end: str
+
+
+class GapLine(_JournalLine, tag="gap"):
+    turn: int
+    tool: str
+    reason: Reason
+
+
+class RollbackLine(_JournalLine, tag="rollback"):
+    undone: list[str]
+    redone: list[str]
+
+
+JournalLine = BaselineLine | CallLine | HeadLine | GapLine | RollbackLine
+
+
+class PendingLine(Struct):
+    """A line that the database holds until the session's journal does."""
+
+    session: str
+    line: JournalLine
+
+
+class Activity(Struct):
+    """A running call, or a background job that one left. It lasts as long as any of its `processes`.
+
+    An edit tool writes only the paths in `named`, which holds their earlier states. `memos` has what
+    each type of resource noted when the call began.
+    """
+
+    session: str
+    call: str
+    turn: int
+    tool: str
+    processes: list[Process]
+    is_job: bool = False
+    named: dict[str, StateRecord] | None = None
+    memos: list[Json] | None = None
+    is_alive: bool = True
+
+
+class GitState(Struct):
+    """`own_base` is where HEAD stood before the commits that tracked calls have made since.
+
+    `unsettled` lists the paths that an unfinished merge or rebase has written to.
+    """
+
+    head: str | None = None
+    stash: str | None = None
+    own_base: str | None = None
+    unsettled: list[str] = []
+
+
+Operation = Literal["rollback", "apply", "undo"]
+Phase = Literal["running", "aborting", "done", "aborted", "undone"]
+
+
+class IntentRecord(Struct):
+    """`entries` lists, by path, the journal entries that this undoes or, for an `undo`, brings back."""
+
+    session: str
+    kind: Operation
+    steps: list[ChangeRecord]
+    entries: dict[str, list[str]]
+    reverses: Annotated[str, Meta(pattern=r"^\d+\Z")] | None
+    overwrites: bool
+    phase: Phase
+
+
+RemovalState = Literal[
+    "active",
+    "delete_requested",
+    "rolling_back",
+    "rollback_verified",
+    "rollback_failed",
+    "session_deleted",
+    "complete",
+    "restoring",
+]
+
+
+class Removal(Struct):
+    """`folders` maps each log's id to its folder in the host's store, the conversation first."""
+
+    session: str
+    title: str
+    cwd: str
+    folders: dict[str, str]
+    time: float
+    purge: bool = False
+    keep_changes: bool = False
+    committed: bool = False
+    force: bool = False
+    state: RemovalState = "active"
+    logs: Literal["in_store", "in_trash", "destroyed"] = "in_store"
+    conflicts: list[str] = []
+    failures: list[Reason] = []
+
+
+class LastSave(Struct):
+    """`digests` has every version that we wrote. A sealed export cannot be compared in any other way."""
+
+    digests: list[str] = []
+    blob: str = ""
+    recipients: list[str] = []
+    journal_digest: str = ""
+    journal_blob: str = ""
+    is_edited: bool = False
+    has_images: bool = False
+
+
+class Recipients(Struct):
+    """The public keys that this person has agreed to seal for."""
+
+    keys: list[str]
+
+
+class Notice(Struct):
+    """What a session's model is to be told when the session goes on."""
+
+    text: str
+
+
+class Uncommitted(Struct):
+    """For each path, the saved sessions whose change to it may not be committed yet."""
+
+    paths: dict[str, list[str]]
+
+
+class Title(Struct):
+    """What a list shows of a log. `stamp` is the size and time that the log had when it was read."""
+
+    stamp: tuple[int, float]
+    title: str = ""
+    events: int = 0
+    problem: Reason | None = None
+
+
+class Titles(Struct):
+    rules: str
+    sessions: dict[str, Title]
+
+
+class FingerprintKey(Struct):
+    key: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+
+
+class Installation(Struct):
+    """Its presence says that `install` was run."""
+
+
+class SettingsRecord(Struct):
+    """`requested` is what the policy file asked for when it was last read."""
+
+    in_force: TrackingSettings
+    requested: TrackingSettings
+
+
+class Voucher(Struct):
+    digests: list[str]
+
+
+class Registration(Struct):
+    root: str
+
+
+class Seen(Struct):
+    """How much of a session this machine has loaded, or held before it was deleted."""
+
+    events: int
+
+
+class PluginGap(Struct):
+    """A call that the plugin could not have tracked, because the worker failed."""
+
+    session: str
+    tool: str
+    reason: Reason
+    cwd: str = ""
+    turn: int | None = None
+
+
+class PluginSettings(Struct, rename="camel"):
+    command: list[str]
+    tools: list[Object]
+    made_patch_file: bool
+    silence_ms: int = 15_000
+    tool_silence_ms: int = 120_000
+    rest_ms: int = 60_000
+
+
+class PrivateKey(Struct):
+    private: Annotated[bytes, Meta(min_length=32, max_length=32)]

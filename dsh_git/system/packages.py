@@ -1,0 +1,130 @@
+"""What `node_modules` and a Python venv hold, without walking them."""
+
+import csv
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from dsh_git import files
+
+
+@dataclass
+class Installed:
+    version: str
+    # Relative to the dependency directory.
+    paths: list[str]
+
+
+@dataclass
+class Inventory:
+    """`containers` are the directories that installers add entries to, and `entries` are those entries."""
+
+    containers: list[str] = field(default_factory=list)
+    entries: list[str] = field(default_factory=list)
+    packages: dict[str, Installed] = field(default_factory=dict)
+
+
+def _names(directory: Path) -> list[str]:
+    try:
+        return [] if directory.is_symlink() else sorted(os.listdir(directory))
+    except OSError:
+        return []
+
+
+def _is_venv(root: Path) -> bool:
+    return (root / "pyvenv.cfg").exists()
+
+
+def _containers(root: Path) -> list[str]:
+    if not _is_venv(root):
+        inner = [name for name in _names(root) if name.startswith("@") or name in (".bin", ".pnpm")]
+    else:
+        patterns = ("bin", "Scripts", "[Ll]ib", "lib/py*", "lib/py*/site-packages", "Lib/site-packages")
+        inner = [path.relative_to(root).as_posix() for pattern in patterns for path in root.glob(pattern)]
+    return [
+        "",
+        *sorted({name for name in inner if (root / name).is_dir() and not (root / name).is_symlink()}),
+    ]
+
+
+def inventory(root: Path) -> Inventory:
+    """Installers add and rename entries, which shows in the containers' own times."""
+    try:
+        return _inventory(root, tuple(os.lstat(root / name).st_ctime_ns for name in _containers(root)))
+    except FileNotFoundError:
+        return Inventory()
+
+
+@lru_cache(maxsize=256)
+def _inventory(root: Path, _stamps: tuple[int, ...]) -> Inventory:
+    found = Inventory(_containers(root))
+    listed = (
+        f"{container}/{name}".lstrip("/")
+        for container in found.containers
+        for name in _names(root / container)
+    )
+    found.entries = [path for path in listed if path not in found.containers]
+    (_add_python_packages if _is_venv(root) else _add_node_packages)(root, found)
+    return found
+
+
+def _add_node_packages(root: Path, found: Inventory) -> None:
+    for entry in found.entries:
+        if not entry.startswith("."):
+            try:
+                version = str(json.loads((root / entry / "package.json").read_bytes())["version"])
+            except (OSError, ValueError, KeyError, TypeError):
+                version = ""
+            found.packages[entry] = Installed(version, [entry])
+    for entry in found.entries:
+        if stored := re.fullmatch(r"\.pnpm/(.[^@]*)@([^_(]*).*", entry):
+            found.packages.setdefault(stored[1].replace("+", "/"), Installed(stored[2], [])).paths.append(
+                entry
+            )
+        elif entry.startswith(".bin/") and (root / entry).is_symlink():
+            target = re.match(r"\.\./((?:@[^/]+/)?[^/]+)", os.readlink(root / entry))
+            if target and target[1] in found.packages:
+                found.packages[target[1]].paths.append(entry)
+
+
+def _add_python_packages(root: Path, found: Inventory) -> None:
+    for entry in found.entries:
+        if described := re.fullmatch(r"(.*)/([^/-]+)-([^/]+)\.dist-info", entry):
+            found.packages[described[2].lower().replace("_", "-")] = Installed(described[3], [entry])
+
+
+def _files_of(root: Path, package: Installed) -> list[str]:
+    """A package's paths, with every file that a Python package's RECORD lists."""
+    try:
+        with open(root / package.paths[0] / "RECORD", newline="", encoding="utf-8", errors="replace") as file:
+            recorded = [row[0] for row in csv.reader(file) if row]
+    except (OSError, csv.Error):
+        return package.paths
+    site = package.paths[0].rpartition("/")[0]
+    paths = (
+        os.path.normpath(f"{site}/{path}").replace(os.sep, "/")
+        for path in recorded
+        if not os.path.isabs(path)
+    )
+    return [*package.paths, *(path for path in paths if not path.startswith(".."))]
+
+
+def new_paths(root: Path, old: Inventory, new: Inventory) -> dict[str, str]:
+    """Each path that came with a new package, and that package's name if it has one."""
+    owned = {name: _files_of(root, package) for name, package in new.packages.items()}
+    protected = {
+        part for name in old.packages for path in owned.get(name, ()) for part in (path, *files.parents(path))
+    }
+    fresh = set(new.entries) - set(old.entries) - protected
+    paths = dict.fromkeys(sorted(fresh), "")
+    for name in new.packages.keys() - old.packages.keys():
+        for path in owned[name]:
+            parts = (*files.parents(path), path)
+            if entry := next((part for part in parts if part in fresh), None):
+                paths[entry] = name
+            elif path not in protected and any(part in protected for part in parts if part in new.entries):
+                paths[path] = name  # Its own file in a namespace that it shares.
+    return paths

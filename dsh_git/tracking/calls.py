@@ -1,0 +1,72 @@
+"""The start and end of a tracked call, and what is looked at between calls."""
+
+from dsh_git.errors import DshGitError
+from dsh_git.journal import Gap
+from dsh_git.journal.resources import Resource
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.store import records
+from dsh_git.tracking.recorder import Call, Recorder
+from dsh_git.tracking.workspace import open_workspace
+
+
+def accept_policy(project: Project) -> None:
+    """Put the policy file's tracking settings in force as they stand, whoever wrote them."""
+    requested = project.policy.requested
+    project.store.keep_settings(records.SettingsRecord(requested, requested))
+    if project.store.has_database():
+        with project.store.database() as database:
+            database.drop_signatures()  # What is covered may have changed.
+
+
+def require_trackable(project: Project, session_id: str) -> None:
+    if not project.store.is_installed():
+        raise DshGitError("tracking-not-installed")
+    if not project.settings.tracking:
+        raise DshGitError("tracking-turned-off")
+    journal = project.store.journal(session_id)
+    if journal.exists() and journal.baseline().worktree != project.repo.worktree_name:
+        raise DshGitError("tracked-in-other-worktree", session=session_id)
+
+
+def begin(project: Project, call: Call) -> None:
+    require_trackable(project, call.session)
+    with open_workspace(project) as workspace:
+        Recorder(workspace).begin(call)
+
+
+def finish(project: Project, call: Call) -> list[Resource]:
+    with open_workspace(project, after_call=True) as workspace:
+        return Recorder(workspace).finish(call)
+
+
+def abandon(project: Project, call: Call) -> None:
+    with open_workspace(project, after_call=True) as workspace:
+        Recorder(workspace).abandon(call)
+
+
+def unended_calls(project: Project) -> list[Gap]:
+    """Calls that were killed since the last scan, which will record them as gaps."""
+    if not project.store.has_database():
+        return []
+    with project.store.database() as database:
+        calls = [activity for activity in database.activities().values() if not activity.is_job]
+    return [
+        Gap(call.session, call.turn, call.tool, Reason("call-unended")) for call in calls if not call.is_alive
+    ]
+
+
+def watch_jobs(project: Project, *, is_due: bool) -> bool:
+    """Scan if a background job has ended, or if a periodic scan is due. Returns whether any still runs."""
+    with open_workspace(project) as workspace:
+        alive = [job.is_alive for job in workspace.database.activities().values() if job.is_job]
+        if alive and (is_due or not all(alive)):
+            Recorder(workspace).observe()
+    return any(alive)
+
+
+def catch_up(project: Project, session_id: str) -> None:
+    """Record what an unfinished call or job of the session changed. A later hand edit is nobody's."""
+    with open_workspace(project) as workspace:
+        if any(activity.session == session_id for activity in workspace.database.activities().values()):
+            Recorder(workspace).observe()

@@ -1,0 +1,97 @@
+"""Running any command as one tracked turn, for agents and scripts other than DSH."""
+
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsh_git import journal
+from dsh_git.errors import DshGitError, explain
+from dsh_git.journal import ChangeRow, Entry
+from dsh_git.journal.resources import Resource
+from dsh_git.messages import Reason, quote
+from dsh_git.project import Project
+from dsh_git.store import records
+from dsh_git.system import processes
+from dsh_git.tracking import calls
+from dsh_git.tracking.recorder import Call, Recorder
+from dsh_git.tracking.workspace import open_workspace
+
+
+@dataclass
+class TrackedTurn:
+    """`status` is the command's, as a shell would report it. `warning` says why tracking failed."""
+
+    session: str
+    turn: int
+    took_baseline: bool
+    changes: list[ChangeRow] = field(default_factory=list)
+    status: int = 0
+    warning: Reason | None = None
+    launch_failure: Reason | None = None
+
+
+def track(
+    project: Project, session_id: str, command: Sequence[str], cwd: Path, *, output: int | None = None
+) -> TrackedTurn:
+    """With no command, take the baseline, or else claim what has changed since the last scan."""
+    calls.require_trackable(project, session_id)
+    history = journal.private.read(project, session_id)
+    result = TrackedTurn(session_id, history.last_turn + 1 if history else 1, took_baseline=history is None)
+    call_id = f"track-{os.urandom(4).hex()}"
+    call = Call(
+        session_id, session_id, call_id, result.turn, "track", cwd, None, _script(command), dict(os.environ)
+    )
+    found: list[Resource] = []
+    if command:
+        found = _run_tracked(project, call, command, output, result)
+    else:
+        with open_workspace(project) as workspace:
+            if not (recorder := Recorder(workspace)).take_baseline(session_id):
+                found = recorder.claim(call)
+    result.changes = journal.change_rows(
+        Entry("", call.turn, call.id, call.tool, 0, True, resource) for resource in found
+    )
+    return result
+
+
+def _script(command: Sequence[str]) -> str:
+    is_shell = (
+        len(command) > 2 and Path(command[0]).name in ("sh", "bash", "zsh") and command[1].endswith("c")
+    )
+    return command[2] if is_shell else shlex.join(command)
+
+
+def _run_tracked(
+    project: Project, call: Call, command: Sequence[str], output: int | None, result: TrackedTurn
+) -> list[Resource]:
+    with open_workspace(project) as workspace:
+        Recorder(workspace).begin(call)
+        # A turn counts even if it changes nothing.
+        project.store.journal(call.session).append(records.CallLine(call.turn, call.id, call.tool, True, []))
+    variables = {"DSH_SESSION_ID": call.session, processes.WORKTREE: str(project.repo.root)}
+    try:
+        result.status = _wait(subprocess.Popen(command, env=os.environ | variables, stdout=output))
+    except OSError as error:
+        result.status = 127 if isinstance(error, FileNotFoundError) else 126
+        result.launch_failure = Reason("command-not-run", complaint=quote(error.strerror or ""))
+    try:
+        return calls.finish(project, call)
+    except (DshGitError, OSError) as error:
+        result.warning = explain(error).reason
+        return []
+
+
+def _wait(process: subprocess.Popen[bytes]) -> int:
+    # We outlive an interrupted command, to record what it did.
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    on_terminate = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+    try:
+        status = process.wait()
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
+        signal.signal(signal.SIGTERM, on_terminate)
+    return status if status >= 0 else 128 - status

@@ -1,0 +1,65 @@
+"""Which installed repositories a session works in."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_git import git
+from dsh_git.config import POLICY_FILE
+from dsh_git.errors import DshGitError
+from dsh_git.jsontext import Object
+from dsh_git.project import Project
+from dsh_git.store import Home
+
+
+class Projects:
+    """A project is kept until its policy or .env changes, since finding its rules is slow."""
+
+    def __init__(self) -> None:
+        self._home = Home()
+        self._known: dict[Path, tuple[object, Project]] = {}
+
+    def around(self, directory: Path) -> Project | None:
+        """The innermost repository around a directory in which `git dsh install` was run."""
+        roots = (path for path in (directory, *directory.parents) if os.path.lexists(path / ".git"))
+        return next(filter(None, map(self._installed_at, roots)), None)
+
+    def _installed_at(self, root: Path) -> Project | None:
+        files = [path for path in (root / POLICY_FILE, root / ".env") if path.exists()]
+        stamp = [(status.st_ctime_ns, status.st_mtime_ns, status.st_size) for status in map(os.stat, files)]
+        if root not in self._known or self._known[root][0] != stamp:
+            with suppress(DshGitError):
+                if (
+                    (repo := git.find(root))
+                    and repo.root == root
+                    and (project := Project(repo)).store.is_own_git_dir()
+                ):
+                    self._known[root] = stamp, project
+        if root in self._known:
+            return project if (project := self._known[root][1]).store.registration.exists() else None
+        if root in self._home.registered_roots():  # Tracking must not stop in silence.
+            raise DshGitError("repository-unusable", root=root)
+        return None
+
+    def of_request(self, request: Object) -> list[Project]:
+        """The session's own repository, or if it has none, those inside its directory."""
+        directories = [Path(os.path.realpath(request[key])) for key in ("home", "cwd") if request.get(key)]
+        found = [self.around(directory) for directory in directories]
+        if directories and not found[0]:
+            for root in self._home.registered_roots():
+                with suppress(DshGitError):
+                    found += [self.around(root)] if root.is_relative_to(directories[0]) else []
+        return list(
+            {
+                project.repo.root: project for project in found if project and project.settings.tracking
+            }.values()
+        )
+
+    def resuming(self) -> list[Project]:
+        """The installed repositories whose interrupted work is to be finished when DSH starts."""
+        found = []
+        for root in self._home.registered_roots():
+            with suppress(DshGitError, OSError):
+                if (project := self.around(root)) and project.settings.resume_rollback:
+                    found.append(project)
+        return found
