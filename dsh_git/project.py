@@ -61,9 +61,8 @@ class Project:
             requested = config.read_policy(self.repo.root).requested
         return self.store.review_settings(requested, after_call=after_call)
 
-    @property
-    def settings(self) -> TrackingSettings:
-        """The tracking settings that are in force."""
+    def settings_in_force(self) -> TrackingSettings:
+        """This may take the private store's lock. Under that lock, use the workspace's `settings`."""
         return self.review_settings().in_force
 
     @cached_property

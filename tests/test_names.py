@@ -68,3 +68,14 @@ def test_a_title_that_a_loaded_copy_shares_means_what_the_command_works_on(autho
     (found,) = result.get("results", [result])
     meant = log.id if command in ("show", "load", "apply") else copy
     assert copy != log.id and meant in found.values()
+
+
+def test_a_conflict_marked_export_still_names_its_session(author):
+    log = author.session()
+    author.agent(log.id, writes={"made": "x"})
+    author.sh("git dsh save; git dsh push; sed -i '1i <<<<<<< HEAD' .dsh-sessions/*")
+    author.write({".dsh-sessions/stray-login.json": "{"})
+
+    assert author.dsh("rollback", "login", "-n", "--json").json["session"] == log.id
+    assert "cannot be read" in author.dsh("retract", "stray-login.json", "--yes", status=3).err
+    assert author.dsh("retract", author.exports()[0], "--yes", "--json").json["remote_refs"]

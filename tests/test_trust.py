@@ -472,3 +472,17 @@ def test_the_worker_runs_no_config_hook(tmp_path, option, name, file):
         ask("tool", tool="session_git_save", args={})
 
     assert repo.git("for-each-ref", "refs/dsh") and not repo.exists("../hook-ran")
+
+
+@pytest.mark.parametrize("field", ["blob", "journal_blob"])
+def test_a_forged_record_of_the_last_save_brings_no_other_blob_into_the_ref(author, field):
+    author.agent(author.session(id=SESSION).id, writes={"README": "changed\n"})
+    author.dsh("save")
+    planted = author.exports()[0].read_bytes().replace(b"Please fix it", b"Planted words")
+    blob = author.git("hash-object", "-w", "--stdin", stdin=planted)
+    alter(private(author, "saved", SESSION, ".json"), **{field: blob})
+    author.sh(f"rm -r .dsh-sessions; git update-ref -d refs/dsh/sessions/{SESSION}")
+
+    author.sh("git dsh save; git dsh push")
+
+    assert "Planted" not in author.objects("../origin.git")

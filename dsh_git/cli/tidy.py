@@ -11,7 +11,7 @@ from dsh_git.cli import options, output
 from dsh_git.cli.output import say
 from dsh_git.cli.undo import say_conflicts, say_plan
 from dsh_git.errors import UsageError
-from dsh_git.lifecycle import RemovalOptions, Tidied
+from dsh_git.lifecycle import LifecycleResult, RemovalOptions
 from dsh_git.messages import Reason, _, ngettext
 from dsh_git.outcomes import Outcome
 from dsh_git.sessions import Scope, Session
@@ -19,12 +19,12 @@ from dsh_git.sessions import Scope, Session
 _names = click.argument("names", nargs=-1, required=True, metavar="SESSION...")
 
 
-def _say_done(text: str, done: Tidied) -> None:
+def _say_done(text: str, done: LifecycleResult) -> None:
     say(text.format(session=output.titled(done.id, done.title)))
     output.notices(done.notices)
 
 
-def _tidy(names: tuple[str, ...], work: Callable[[Session], Tidied], text: str) -> int:
+def _tidy(names: tuple[str, ...], work: Callable[[Session], LifecycleResult], text: str) -> int:
     return output.outcomes(
         options.for_each(options.catalog(), names, Scope.LOCAL, work), partial(_say_done, text)
     )
@@ -48,7 +48,7 @@ def unarchive_command(names: tuple[str, ...], dry_run: bool) -> int:
     return _tidy(names, partial(lifecycle.set_archived, archive=False, dry_run=dry_run), text)
 
 
-def _say_removal(planned: Tidied, *, purge: bool) -> None:
+def _say_removal(planned: LifecycleResult, *, purge: bool) -> None:
     text = (
         _("Purge {session}: destroy its log for good{subagents}.")
         if purge
@@ -66,7 +66,7 @@ def _say_removal(planned: Tidied, *, purge: bool) -> None:
         say(_("Note: {note}", note=notice))
 
 
-def _say_removed(done: Tidied, planned: Tidied, *, purge: bool) -> None:
+def _say_removed(done: LifecycleResult, planned: LifecycleResult, *, purge: bool) -> None:
     _say_done(_("Purged {session}") if purge else _("Deleted {session}"), done)
     if done.state == "rollback_failed":
         if done.rollback and (not planned.rollback or done.rollback.conflicts != planned.rollback.conflicts):
@@ -78,7 +78,9 @@ def _say_removed(done: Tidied, planned: Tidied, *, purge: bool) -> None:
 def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, yes: bool) -> int:
     catalog = options.catalog()
     named = options.for_each(catalog, names, Scope.LOCAL, lambda session: session)
-    plans = [Outcome[Tidied](outcome.name, error=outcome.error) for outcome in named if outcome.error]
+    plans = [
+        Outcome[LifecycleResult](outcome.name, error=outcome.error) for outcome in named if outcome.error
+    ]
     plans += lifecycle.preview_removals([outcome.result for outcome in named if outcome.result], settings)
     if dry_run:
         return output.outcomes(plans, partial(_say_removal, purge=settings.purge))
@@ -89,7 +91,7 @@ def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, 
         with output.reassuring():
             output.require_consent(_("Go ahead?"))
 
-    def remove(session_id: str) -> Tidied:
+    def remove(session_id: str) -> LifecycleResult:
         shown = ready[session_id].rollback
         return lifecycle.remove(
             catalog.session(session_id), settings, expected=shown.id if shown and not yes else None

@@ -101,7 +101,7 @@ class Repository:
         return command.streaming(self.root, "cat-file", "blob", blob)
 
     def blob_sizes(self, blobs: Iterable[str]) -> dict[str, int]:
-        stdin = "".join(f"{blob}\n" for blob in blobs).encode()
+        stdin = "".join(f"{blob}\n" for blob in blobs if blob).encode()
         rows = self.git("cat-file", "--batch-check", stdin=stdin).decode().splitlines() if stdin else []
         return {row[0]: int(row[2]) for row in map(str.split, rows) if row[1] == "blob"}
 

@@ -19,6 +19,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.eventlog import Log
 from dsh_git.host import store
 from dsh_git.jsontext import Object, dig
+from dsh_git.messages import Reason
 
 _EMPTY = {
     "unit": {"name": "workspace", "version": 2},
@@ -50,7 +51,7 @@ class Sidebar:
         if any(answer.get("done") for answer in answers):
             return
         if failure := next((answer["error"] for answer in answers if answer.get("error")), None):
-            raise DshGitError("sidebar-refused", complaint=failure)
+            raise DshGitError("sidebar-refused", complaint=Reason.from_record(failure))
         if not self._path.exists() and request["op"] != "archive":
             return  # The host groups every session by its directory when it first starts.
         if _has_web_host(self._home):

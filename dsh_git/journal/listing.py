@@ -70,7 +70,7 @@ def effect(history: History) -> Effect:
     chains: dict[Hashable, list[Entry]] = {}
     for entry in history.entries:
         chains.setdefault(entry.resource.identity, []).append(entry)
-    worktree = Worktree(history.project.repo.root, history.project.settings.max_file_size)
+    worktree = Worktree(history.project.repo.root, history.project.settings_in_force().max_file_size)
     rows, listed, touched = [], set[Hashable](), 0
     for chain in chains.values():
         net = chain[-1].resource.following(chain[0].resource) if len(chain) > 1 else chain[0].resource

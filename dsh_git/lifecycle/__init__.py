@@ -10,4 +10,4 @@ from dsh_git.lifecycle.removals import (
     resume_interrupted,
     set_archived,
 )
-from dsh_git.lifecycle.steps import Tidied
+from dsh_git.lifecycle.steps import LifecycleResult

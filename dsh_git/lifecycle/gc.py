@@ -97,7 +97,9 @@ def _journal_holders(project: Project, busy: set[str]) -> Iterator[_Holder]:
 
 def collect(project: Project, *, dry_run: bool, spare: str = "") -> Collected:
     """Drop what nothing refers to, then the oldest journals and rollbacks until the store fits."""
-    result = Collected(before := store.disk_use(project.store.root), before, project.settings.max_store_size)
+    result = Collected(
+        before := store.disk_use(project.store.root), before, project.settings_in_force().max_store_size
+    )
     if not project.store.has_database():
         return result
     with project.store.database() as database:
@@ -132,7 +134,7 @@ def collect(project: Project, *, dry_run: bool, spare: str = "") -> Collected:
 
 def enforce_budget(project: Project, session_id: str) -> None:
     """After a call: prune if the store is over its limit, sparing this session."""
-    if project.store.database_size() > (limit := project.settings.max_store_size):
+    if project.store.database_size() > (limit := project.settings_in_force().max_store_size):
         if collect(project, dry_run=False, spare=session_id).after > limit:
             raise tracking.BudgetError("store-over-limit", limit=limits.describe(limit))
 
@@ -147,4 +149,4 @@ def forget_session(project: Project, session_id: str) -> None:
         others = (holder.items for holder in holders if holder.path != file.path)
         database.contents.discard(map(str, own.difference(database.contents_in_use(), *others)))
         database.commit()
-        files.remove(file.path)
+        project.store.remove_journal(session_id)

@@ -9,7 +9,7 @@ from dsh_git import host, journal, outcomes, rollback
 from dsh_git.errors import DshGitError, InterruptedWorkError, changing, explain
 from dsh_git.lifecycle import stages, trash
 from dsh_git.lifecycle.stages import Stage
-from dsh_git.lifecycle.steps import Progress, Tidied
+from dsh_git.lifecycle.steps import LifecycleResult, RemovalRun
 from dsh_git.messages import Reason
 from dsh_git.outcomes import Outcome
 from dsh_git.project import Project
@@ -25,12 +25,12 @@ class RemovalOptions:
     force: bool = False
 
 
-def set_archived(session: Session, *, archive: bool, dry_run: bool) -> Tidied:
+def set_archived(session: Session, *, archive: bool, dry_run: bool) -> LifecycleResult:
     if not session.logs:
         raise DshGitError("session-not-in-host", session=session.id)
     if not dry_run:
         session.project.home.sidebar.set_archived(session.id, archive=archive)
-    return Tidied(session.id, session.title, "archived" if archive else "active")
+    return LifecycleResult(session.id, session.title, "archived" if archive else "active")
 
 
 def require_not_purged(session: Session) -> None:
@@ -53,7 +53,7 @@ def _on_record(session: Session) -> tuple[records.Removal | None, bool]:
     return removal, is_vouched
 
 
-def _prepare(session: Session, options: RemovalOptions) -> Progress:
+def _prepare(session: Session, options: RemovalOptions) -> RemovalRun:
     """The removal to carry out: what is on record, with this command's options."""
     logs = session.logs if session.is_own else []
     removal, is_vouched = _on_record(session)
@@ -68,20 +68,20 @@ def _prepare(session: Session, options: RemovalOptions) -> Progress:
     goes_on = stage.is_interrupted or stage is Stage.COMPLETE
     is_settled = stage is Stage.COMPLETE and not options.committed
     removal.keep_changes = options.keep_changes or is_settled or (goes_on and removal.keep_changes)
-    removal.keep_changes |= not session.project.settings.rollback_on_delete
+    removal.keep_changes |= not session.project.settings_in_force().rollback_on_delete
     removal.committed = options.committed or (goes_on and is_vouched and removal.committed)
     removal.force = options.force or (goes_on and is_vouched and removal.force)
     removal.purge = options.purge or (removal.purge and (is_vouched or removal.logs == "destroyed"))
-    return Progress(session, removal)
+    return RemovalRun(session, removal)
 
 
-def preview_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[Outcome[Tidied]]:
+def preview_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[Outcome[LifecycleResult]]:
     """In the order to remove them in: newest work first, each planned on what the earlier ones leave."""
     forecast = rollback.Forecast()
 
-    def preview(session: Session) -> Tidied:
-        progress = _prepare(session, options)
-        result, removal, request = progress.result, progress.removal, progress.rollback_request
+    def preview(session: Session) -> LifecycleResult:
+        run = _prepare(session, options)
+        result, removal, request = run.result, run.removal, run.rollback_request
         result.state = "active" if removal.logs == "in_store" else removal.state
         if request is None and not removal.keep_changes:
             result.notices.append(Reason("untracked-so-no-changes"))
@@ -102,26 +102,23 @@ def _last_worked(session: Session) -> float:
     return 0
 
 
-def remove(session: Session, options: RemovalOptions, *, expected: str | None = None) -> Tidied:
+def remove(session: Session, options: RemovalOptions, *, expected: str | None = None) -> LifecycleResult:
     """With `expected`, the rollback must still be the one with that id."""
     with session.project.store.locked("removal"):
         return _remove(_prepare(session.refreshed(), options), expected)
 
 
-def _remove(progress: Progress, expected: str | None) -> Tidied:
-    project, removal, result = progress.project, progress.removal, progress.result
-    result.notices += _release(progress)
-    if (
-        expected
-        and (request := progress.rollback_request)
-        and rollback.preview(project, request).id != expected
-    ):
+def _remove(run: RemovalRun, expected: str | None) -> LifecycleResult:
+    project, removal, result = run.project, run.removal, run.result
+    result.notices += _release(run)
+    if expected and (request := run.rollback_request) and rollback.preview(project, request).id != expected:
         raise DshGitError("stale-removal")
     start = stages.REMOVAL_STARTS[Stage.of(removal)]
-    progress.vouch_for_journal()
-    progress.enter(start.state if start is Stage.REQUESTED else removal.state)
+    if run.rollback_request:
+        project.store.vouch_for_journal(removal.session)
+    run.enter(start.state if start is Stage.REQUESTED else removal.state)
     try:
-        stages.advance(progress, start)
+        stages.advance(run, start)
     except (OSError, DshGitError) as error:
         stopped = Reason(
             "clean-up-stopped",
@@ -131,17 +128,17 @@ def _remove(progress: Progress, expected: str | None) -> Tidied:
         )
         raise InterruptedWorkError(explain(error).reason).after(stopped).with_hint(stopped.hint) from None
     result.state, result.failures = removal.state, removal.failures
-    if progress.session.export:
+    if run.session.export:
         result.notices.append(Reason("export-stays", session=removal.session))
     return result
 
 
-def _release(progress: Progress) -> list[Reason]:
+def _release(run: RemovalRun) -> list[Reason]:
     """Have running hosts close the session. Without its folder it would take prompts that are never saved."""
-    session = progress.session
+    session = run.session
     logs = session.logs if session.is_own else []
     answers = (
-        session.project.home.ask_hosts({"op": "release", "sessions": list(progress.removal.folders)})
+        session.project.home.ask_hosts({"op": "release", "sessions": list(run.removal.folders)})
         if logs
         else []
     )
@@ -154,7 +151,7 @@ def _release(progress: Progress) -> list[Reason]:
     raise DshGitError("session-may-be-loaded", session=session.id, seconds=host.RECENT_SECONDS)
 
 
-def restore(session: Session, *, dry_run: bool) -> Tidied:
+def restore(session: Session, *, dry_run: bool) -> LifecycleResult:
     project = session.project
     with project.store.locked("removal"):
         result = _restore(session.refreshed(), dry_run=dry_run)
@@ -165,7 +162,7 @@ def restore(session: Session, *, dry_run: bool) -> Tidied:
     return result
 
 
-def _restore(session: Session, *, dry_run: bool) -> Tidied:
+def _restore(session: Session, *, dry_run: bool) -> LifecycleResult:
     if (removal := _on_record(session)[0]) is None:
         raise DshGitError("not-in-trash", session=session.id)
     if removal.logs == "destroyed" or (removal.purge and removal.logs == "in_trash"):
@@ -174,21 +171,21 @@ def _restore(session: Session, *, dry_run: bool) -> Tidied:
         if session.logs and not Stage.of(removal).is_interrupted:
             raise DshGitError("id-taken", session=session.id)
         trash.require_unaltered(session.project, removal)
-    progress = Progress(session, removal)
+    run = RemovalRun(session, removal)
     if not dry_run:
-        progress.enter("restoring")
+        run.enter("restoring")
         with changing(Reason("restore-stopped", session=session.id)):
-            stages.advance(progress, Stage.RESTORING)
-    return progress.result
+            stages.advance(run, Stage.RESTORING)
+    return run.result
 
 
-def resume_interrupted(project: Project, but: Container[str] = ()) -> list[Outcome[Tidied]]:
+def resume_interrupted(project: Project, but: Container[str] = ()) -> list[Outcome[LifecycleResult]]:
     """Finish, unasked, the removals and restores that our own commands began."""
 
-    def resume(session_id: str) -> Tidied | None:
+    def resume(session_id: str) -> LifecycleResult | None:
         with project.store.locked("removal"):
             session = Catalog(project).session(session_id)
-            if not session.removal or not _may_go_on_unasked(Progress(session, session.removal)):
+            if not session.removal or not _may_go_on_unasked(RemovalRun(session, session.removal)):
                 return None
             is_restore = session.removal.state == "restoring"
             return (
@@ -206,16 +203,16 @@ def resume_interrupted(project: Project, but: Container[str] = ()) -> list[Outco
     return [Outcome(done.name, done.result, done.error) for done in outcomes.each(waiting, resume)]
 
 
-def _may_go_on_unasked(progress: Progress) -> bool:
+def _may_go_on_unasked(run: RemovalRun) -> bool:
     """Everything that the remaining steps would act on must be as we left it."""
-    project, removal, stage = progress.project, progress.removal, Stage.of(progress.removal)
+    project, removal, stage = run.project, run.removal, Stage.of(run.removal)
     if not stage.is_interrupted or not _is_vouched(project, removal):
         return False
     if stage is Stage.RESTORING:
-        return removal.logs != "in_trash" or trash.trust(project, removal) is Trust.VOUCHED
-    if stage not in (Stage.REQUESTED, Stage.ROLLING_BACK) or (request := progress.rollback_request) is None:
+        return removal.logs != "in_trash" or project.store.trash_trust(removal.session) is Trust.VOUCHED
+    if stage not in (Stage.REQUESTED, Stage.ROLLING_BACK) or (request := run.rollback_request) is None:
         return True
-    if not progress.is_journal_vouched():
+    if project.store.journal_trust(removal.session) is not Trust.VOUCHED:
         return False
     unfinished = rollback.intents.unfinished(request.worktree(project))
     return unfinished is None or unfinished.is_vouched

@@ -5,37 +5,35 @@ anywhere is finished by the next one.
 """
 
 from collections.abc import Callable
-from enum import Enum
-from typing import NamedTuple, cast
+from enum import Enum, auto
+from typing import NamedTuple
 
 from dsh_git.lifecycle import steps
-from dsh_git.lifecycle.steps import Progress
+from dsh_git.lifecycle.steps import RemovalRun
 from dsh_git.store import records
 
 
 class Stage(Enum):
-    """Up to any comma, a value is the state that is stored and shown."""
-
-    ACTIVE = "active"
-    REQUESTED = "delete_requested"
-    ROLLING_BACK = "rolling_back"
-    ROLLED_BACK = "rollback_verified"
-    NOT_ROLLED_BACK = "rollback_failed"
-    SET_ASIDE = "session_deleted"
-    COMPLETE = "complete"
-    AWAITING_RETRY = "rollback_failed, and the logs are gone"
-    RESTORING = "restoring"
+    ACTIVE = auto()
+    REQUESTED = auto()
+    ROLLING_BACK = auto()
+    ROLLED_BACK = auto()
+    NOT_ROLLED_BACK = auto()
+    SET_ASIDE = auto()
+    COMPLETE = auto()
+    AWAITING_RETRY = auto()
+    RESTORING = auto()
 
     @staticmethod
     def of(removal: records.Removal) -> "Stage":
-        stage = Stage(removal.state)
+        stage = next(stage for stage, state in _STATES.items() if state == removal.state)
         return (
             Stage.AWAITING_RETRY if stage is Stage.NOT_ROLLED_BACK and removal.logs != "in_store" else stage
         )
 
     @property
     def state(self) -> records.RemovalState:
-        return cast(records.RemovalState, self.value.partition(",")[0])
+        return _STATES[self]
 
     @property
     def is_interrupted(self) -> bool:
@@ -43,10 +41,24 @@ class Stage(Enum):
         return self in TRANSITIONS
 
 
+# What is stored and shown for each. Two share a state, and differ in where the logs are.
+_STATES: dict[Stage, records.RemovalState] = {
+    Stage.ACTIVE: "active",
+    Stage.REQUESTED: "delete_requested",
+    Stage.ROLLING_BACK: "rolling_back",
+    Stage.ROLLED_BACK: "rollback_verified",
+    Stage.NOT_ROLLED_BACK: "rollback_failed",
+    Stage.SET_ASIDE: "session_deleted",
+    Stage.COMPLETE: "complete",
+    Stage.AWAITING_RETRY: "rollback_failed",
+    Stage.RESTORING: "restoring",
+}
+
+
 class Transition(NamedTuple):
     """After `step` comes `then`, or `after_failed_rollback` if there is one and the rollback did fail."""
 
-    step: Callable[[Progress], None] | None
+    step: Callable[[RemovalRun], None] | None
     then: Stage
     after_failed_rollback: Stage | None = None
 
@@ -73,10 +85,10 @@ REMOVAL_STARTS = {
 }
 
 
-def advance(progress: Progress, stage: Stage) -> None:
+def advance(run: RemovalRun, stage: Stage) -> None:
     """Take every step from `stage`, which is on record already, to one where a removal rests."""
     while transition := TRANSITIONS.get(stage):
         if transition.step:
-            transition.step(progress)
-        stage = (transition.after_failed_rollback if progress.has_failed else None) or transition.then
-        progress.enter(stage.state)
+            transition.step(run)
+        stage = (transition.after_failed_rollback if run.has_failed else None) or transition.then
+        run.enter(stage.state)

@@ -46,17 +46,8 @@ def require_own_folders(session: Session, removal: Removal) -> None:
             raise DshGitError("not-own-folder", path=in_host)
 
 
-def _subject(removal: Removal) -> str:
-    return f"trash {removal.session}"
-
-
-def trust(project: Project, removal: Removal) -> Trust:
-    """A log carries its session's permissions, so an altered one must not get back into the host."""
-    return project.store.vouchers.check(_subject(removal), project.store.trash_digest(removal.session))
-
-
 def require_unaltered(project: Project, removal: Removal) -> None:
-    if trust(project, removal) is Trust.ALTERED:
+    if project.store.trash_trust(removal.session) is Trust.ALTERED:
         raise DshGitError("trash-altered", session=removal.session, path=project.store.trash(removal.session))
 
 
@@ -78,18 +69,12 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def copy_in(project: Project, removal: Removal) -> None:
-    vouchers, places = project.store.vouchers, list(_places(project, removal))
     if removal.logs == "in_store":
         empty(project, removal)
-    if not any(in_host.is_dir() for in_host, _ in places):
-        return
-    if is_unaltered := trust(project, removal) is not Trust.ALTERED:
-        vouchers.revoke(_subject(removal))
-    for in_host, in_trash in places:
-        if in_host.is_dir():
-            _copy(in_host, in_trash)
-    if is_unaltered:
-        vouchers.issue(_subject(removal), project.store.trash_digest(removal.session))
+    if places := [(in_host, in_trash) for in_host, in_trash in _places(project, removal) if in_host.is_dir()]:
+        with project.store.changing_trash(removal.session):
+            for in_host, in_trash in places:
+                _copy(in_host, in_trash)
 
 
 def remove_from_host(project: Project, removal: Removal) -> None:
@@ -109,7 +94,7 @@ def copy_out(project: Project, removal: Removal) -> None:
 
 
 def empty(project: Project, removal: Removal) -> None:
-    if (folder := project.store.trash(removal.session)).exists():
-        shutil.rmtree(folder)
-        files.sync_directory(folder.parent)
-    project.store.vouchers.revoke(_subject(removal))
+    with project.store.changing_trash(removal.session):
+        if (folder := project.store.trash(removal.session)).exists():
+            shutil.rmtree(folder)
+            files.sync_directory(folder.parent)

@@ -95,6 +95,7 @@ def _sessions_in_staged(project: Project) -> list[str]:
     texts = repo.read_objects([*(f"HEAD:{path}" for path in staged), *filter(None, staged.values())])
     found = []
     with project.store.database() as database:
+        waiting |= project.store.uncommitted()  # A save may have added to it before we held the lock.
 
         def data(state: State) -> bytes:
             return (

@@ -90,6 +90,12 @@ def settle(project: Project, *, abort: bool, dry_run: bool = False) -> RollbackR
         return _settle(intent, workspace, abort=abort, dry_run=dry_run)
 
 
+def finish_for(project: Project, session_id: str) -> None:
+    """If a rollback of this session was interrupted, carry on in the direction that was last chosen."""
+    if (intent := intents.unfinished(project)) and intent.session == session_id:
+        settle(project, abort=intent.record.phase == "aborting")
+
+
 def resume_interrupted(project: Project) -> None:
     """Carry on, unasked, in the direction that was last chosen, if one of our own commands began it."""
     if intents.unfinished(project):

@@ -25,6 +25,13 @@ class Catalog:
     def session(self, session_id: str) -> "Session":
         return Session(session_id, self)
 
+    def session_in(self, stored: StoredExport) -> "Session":
+        """A file that cannot be read, as after a merge conflict, belongs to the ref that has its name."""
+        if stored.id:
+            return Session(stored.id, self, stored)
+        twins = (other.id for other in self.exports if other.name == stored.name and other.id)
+        return Session(next(twins, ""), self, stored)
+
     def forget_exports(self) -> None:
         """Read files and refs again when they are next asked for."""
         for name in ("session_refs", "export_files", "exports", "newest_exports", "_captions"):
@@ -49,7 +56,7 @@ class Catalog:
         }
 
     @cached_property
-    def log_titles(self) -> dict[str, records.Title]:
+    def log_titles(self) -> dict[str, records.LogSummary]:
         return titles.of_logs(self.project, [self.host_logs[session_id][0] for session_id in self.own])
 
     @cached_property
@@ -175,14 +182,14 @@ class Session:
         return refs.read(self.project.repo, self.ref_key)
 
     @property
-    def outline(self) -> records.Title | None:
+    def log_summary(self) -> records.LogSummary | None:
         """The title, length and any problem of one of this repository's own logs."""
         return self.catalog.log_titles[self.id] if self.is_own else None
 
     @property
     def title(self) -> str:
-        if self.outline:
-            return self.outline.title
+        if self.log_summary:
+            return self.log_summary.title
         if self.removal and self.removal.title:
             return self.removal.title
         return self.catalog.caption(self.export).title if self.export else ""

@@ -51,7 +51,7 @@ def _save_state(session: Session, events: int) -> SaveState:
 
 
 def _stored_row(session: Session, *, is_archived: bool) -> SessionRow:
-    conversation, outline = session.conversation, session.outline
+    conversation, outline = session.conversation, session.log_summary
     assert conversation and outline
     return SessionRow(
         id=session.id,

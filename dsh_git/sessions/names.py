@@ -32,12 +32,14 @@ class Scope(Enum):
             case Scope.EXPORTED:
                 return session.export is not None
             case Scope.SHARED:
-                return session.export is not None or session.ref_key in session.catalog.session_refs
+                return bool(session.id) and (
+                    session.export is not None or session.ref_key in session.catalog.session_refs
+                )
             case Scope.STORED:
                 return bool(session.logs)
             case Scope.LOCAL:
                 return session.is_tracked or session.is_own or session.removal is not None
-        return True
+        return bool(session.id)
 
 
 class _Candidate(NamedTuple):
@@ -59,7 +61,9 @@ def resolve(catalog: Catalog, name: str, scope: Scope = Scope.ANY) -> Session:
     if session is None:
         raise NoMatchError(_NO_MATCH.get(scope, "no-session-matches"), name=name)
     if not scope.admits(session):
-        raise NoMatchError(_OUT_OF_SCOPE[scope], session=session.id or name)
+        raise NoMatchError(
+            _OUT_OF_SCOPE[scope] if session.id else "export-unreadable", session=session.id or name
+        )
     return session
 
 
@@ -103,7 +107,7 @@ def _by_file(catalog: Catalog, name: str) -> Session | None:
         folder, _, file = name.replace(os.sep, "/").rpartition("/")
         is_in_folder = folder.rpartition("/")[2] in ("", exports.naming.FOLDER)
         stored = next((export for export in catalog.exports if is_in_folder and export.name == file), None)
-    return Session(stored.id, catalog, stored) if stored else None
+    return catalog.session_in(stored) if stored else None
 
 
 def _candidates(catalog: Catalog, scope: Scope) -> Iterator[_Candidate]:
@@ -123,11 +127,11 @@ def _candidates(catalog: Catalog, scope: Scope) -> Iterator[_Candidate]:
         yield _Candidate(session, [] if scope is Scope.ANY and _is_untouched_copy(session) else titles, files)
     for stored in catalog.exports:
         if stored is not catalog.newest_exports.get(stored.id):  # A second file, or an unreadable one.
-            yield _Candidate(Session(stored.id, catalog, stored), [], [stored.name])
+            yield _Candidate(catalog.session_in(stored), [], [stored.name])
 
 
 def _is_untouched_copy(session: Session) -> bool:
-    """Until a loaded copy changes something, its title means the export's changes."""
+    """Whether it is a loaded copy with no journal. Then the title that both have stands for the export."""
     origin = session.origin if session.is_own and not session.is_tracked else None
     return origin is not None and origin.session in session.catalog.newest_exports
 

@@ -22,11 +22,11 @@ class Caption(NamedTuple):
     title: str
 
 
-def of_logs(project: Project, logs: Sequence[StoredLog]) -> dict[str, records.Title]:
+def of_logs(project: Project, logs: Sequence[StoredLog]) -> dict[str, records.LogSummary]:
     """Only the logs that have changed since the last time are read."""
     if not logs:
         return {}
-    known: dict[str, records.Title] = {}
+    known: dict[str, records.LogSummary] = {}
     with suppress(DshGitError):
         if (cache := project.store.titles.read()) and cache.rules == project.rules_stamp:
             known = cache.sessions
@@ -44,8 +44,8 @@ def of_logs(project: Project, logs: Sequence[StoredLog]) -> dict[str, records.Ti
     return known
 
 
-def _read_title(log: StoredLog, redactor: Redactor) -> records.Title:
-    row = records.Title((log.size, log.modified), problem=log.problem)
+def _read_title(log: StoredLog, redactor: Redactor) -> records.LogSummary:
+    row = records.LogSummary((log.size, log.modified), problem=log.problem)
     try:
         if not log.problem:
             outline = host.logs.outline(log.path)

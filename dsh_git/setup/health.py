@@ -98,7 +98,7 @@ def status(project: Project) -> Status:
 
 def _add_settings(project: Project, result: Status) -> None:
     with result.noting_damage():
-        in_force = project.settings
+        in_force = project.settings_in_force()
         result.tracking, result.disk_limit = result.installed and in_force.tracking, in_force.max_store_size
         requested = vars(project.policy.requested).items()
         result.settings_not_in_force = [key for key, value in requested if value != getattr(in_force, key)]

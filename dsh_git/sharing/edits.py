@@ -1,14 +1,19 @@
 """A session's last export, and whether its author has since changed that by hand."""
 
+import copy
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from dsh_git import refs
+import msgspec
+
+from dsh_git import journal, refs
 from dsh_git.errors import DshGitError
-from dsh_git.exports import Export, naming
-from dsh_git.git import Repository
+from dsh_git.exports import Envelope, Export, naming
+from dsh_git.git import FILE_MODES, Repository, TreeEntry
+from dsh_git.redaction import mask
 from dsh_git.sessions import Session, StoredExport
+from dsh_git.store import Trust
 from dsh_git.store.records import LastSave
 
 
@@ -20,6 +25,32 @@ class LastExport:
     blob: str | None
     digest: str = ""
     edited: Export | None = None
+
+
+def last_save(session: Session) -> LastSave:
+    """A save reuses the blobs that this names, unscanned. So one that we cannot vouch for is checked."""
+    file = session.project.store.last_save(session.id)
+    if (last := file.read()) is None or file.trust(last) is Trust.VOUCHED:
+        return last or LastSave()
+    is_genuine = False
+    with suppress(DshGitError):
+        stored = StoredExport.in_blob(session.project.repo, TreeEntry(session.id, FILE_MODES[0], last.blob))
+        export = stored.read()
+        is_as_recorded = last.digests[-1:] == [digest(export)] and stored.is_sealed == bool(last.recipients)
+        is_genuine = is_as_recorded and mask(copy.deepcopy(export.head), session.project.rules) == export.head
+    return msgspec.structs.replace(
+        last, blob=last.blob if is_genuine else "", journal_blob=_genuine_journal(session, last)
+    )
+
+
+def _genuine_journal(session: Session, last: LastSave) -> str:
+    """A plain journal is made again, to the same bytes. A sealed one shows nothing, so it may stay."""
+    repo = session.project.repo
+    with suppress(DshGitError):
+        if last.recipients and repo.blob_sizes([last.journal_blob]):
+            Envelope.of(journal.shared.parse(repo.read_objects([last.journal_blob])[last.journal_blob]))
+            return last.journal_blob
+    return ""
 
 
 def last_export(session: Session, ref: refs.SessionRef, last: LastSave, *, afresh: bool) -> LastExport:

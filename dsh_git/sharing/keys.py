@@ -59,7 +59,7 @@ def _list(project: Project, recipient: Recipient) -> None:
 
 
 def recipient_keys(project: Project) -> list[str]:
-    """Whom a save is sealed for. None, if it is not sealed."""
+    """Whom a save is sealed for: nobody, unless the policy seals."""
     return [recipient.key for recipient in project.policy.recipients] if project.policy.seal else []
 
 

@@ -24,6 +24,7 @@ class SaveOptions:
     attachments: bool = False
     afresh: bool = False
     saver: str = ""
+    with_journal: bool = True
 
 
 @dataclass(frozen=True)
@@ -73,16 +74,16 @@ def commit_message(session: Session, key: str) -> str:
 
 def plan_save(session: Session, options: SaveOptions) -> SavePlan:
     """From the host's logs. Nothing is written."""
-    project, repo, ref = session.project, session.project.repo, session.ref
+    repo, ref = session.project.repo, session.ref
     redaction.warm_up()
-    last = project.store.last_save(session.id).read() or LastSave()
+    last = edits.last_save(session)
     earlier = edits.last_export(session, ref, last, afresh=options.afresh)
     draft = drafting.draft(
         session, attachments=options.attachments, edited=earlier.edited, saver=options.saver
     )
     if draft.export.id != session.id:  # The id itself was a secret.
         ref = refs.read(repo, refs.key_for(draft.export.id))
-    shared = _shared_journal(session, draft)
+    shared = _shared_journal(session, draft) if options.with_journal else None
     record = _next_record(session, last, draft.export, shared, is_edited=earlier.edited is not None)
     name = _choose_name(session, ref, draft)
     return SavePlan(
@@ -119,11 +120,11 @@ def _shared_journal(session: Session, draft: drafting.Draft) -> Object | None:
     once_tracked = repo.read_objects(f"{base}:{path}" for path in deleted if base)
     tracked = repo.tracked_paths() | {name.partition(":")[2] for name in once_tracked}
     with project.store.database() as database:
-        rules = _knowing(project.rules, draft.scrubbed)
+        rules = _with_found_values(project.rules, draft.scrubbed)
         return journal.shared.build(history, draft.export.id, database.contents, tracked, rules)
 
 
-def _knowing(rules: Rules, scrubbed: Scrubbed) -> Rules:
+def _with_found_values(rules: Rules, scrubbed: Scrubbed) -> Rules:
     """A value that the export hides may also stand, unnamed, in a patch."""
     return replace(rules, known=rules.known | {*scrubbed.values})
 
@@ -131,7 +132,7 @@ def _knowing(rules: Rules, scrubbed: Scrubbed) -> Rules:
 def _next_record(
     session: Session, last: LastSave, export: Export, shared: Object | None, *, is_edited: bool
 ) -> LastSave:
-    """Its blobs are the last save's until this one is written."""
+    """The record of this save. Writing it fills in the ids of its blobs."""
     digest, recipients = edits.digest(export), keys.recipient_keys(session.project)
     journal_digest = (
         hashlib.sha256(jsontext.dump([shared, recipients])).hexdigest() if shared else last.journal_digest
@@ -187,7 +188,7 @@ def _stored_journal(
     if has_private:
         is_same = record.journal_digest == last.journal_digest and repo.blob_sizes([last.journal_blob])
         return last.journal_blob if is_same else None
-    newest = ref.newest(repo)  # The private journal may have been trimmed since the last save.
+    newest = ref.newest(repo)  # The private journal may have been dropped since the last save.
     return newest.journal if newest and last.recipients == record.recipients else None
 
 
@@ -211,7 +212,7 @@ def plan_resave(session: Session, tip: refs.Save | None, stored: StoredExport) -
     if tip and journal_blob:
         version = git.history.Version(tip.commit, TreeEntry(refs.JOURNAL, FILE_MODES[0], journal_blob))
         (source,) = checking.blob_sources(project.repo, [version], in_ref=True)
-        if checking.examine(source, _knowing(project.rules, examination.scrubbed)).problems:
+        if checking.examine(source, _with_found_values(project.rules, examination.scrubbed)).problems:
             journal_blob = None
     return SavePlan(
         session=session,

@@ -63,7 +63,7 @@ def _plan_fresh_copy(session: Session) -> SavePlan:
         return plans.plan_resave(session, tip, stored)
     if not session.logs:
         raise DshGitError("no-copy-to-redact")
-    return replace(plans.plan_save(session, SaveOptions()), journal=None, journal_blob=None)
+    return replace(plans.plan_save(session, SaveOptions(with_journal=False)), journal_blob=None)
 
 
 def retract(project: Project, planned: Retraction) -> None:

@@ -53,7 +53,7 @@ def choose_sessions(catalog: Catalog, *, everything: bool) -> list[Session]:
     started = [
         session
         for session in found
-        if session.outline and (session.outline.events or session.outline.problem)
+        if session.log_summary and (session.log_summary.events or session.log_summary.problem)
     ]
     return (started or found)[: None if everything else 1]
 
@@ -99,7 +99,7 @@ def _write(plan: SavePlan) -> bool:
 
 
 def _write_file(plan: SavePlan, writer: Writer, path: Path) -> bool:
-    """The ref is committed first, so a file never exists that its ref lacks."""
+    """Write beside `path`, commit that to the ref, and only then put the file in its place."""
     files.make_directory(path.parent, 0o777)
     for leftover in path.parent.glob(".dsh-git-*.tmp"):
         leftover.unlink()
@@ -120,21 +120,18 @@ def _commit(plan: SavePlan, writer: Writer, blob: str) -> bool:
         msgspec.structs.replace(plan.record, blob=blob, journal_blob=journal_blob)
     )
     checking.CleanCache(project).add(plan.name, blob)
-    _await_commits(plan.session)
+    _expect_trailers(plan.session)
     return changed
 
 
-def _await_commits(session: Session) -> None:
+def _expect_trailers(session: Session) -> None:
     """Tell the commit-msg hook which paths should bring this session's trailer."""
     store, paths = session.project.store, set[str]()
     with suppress(DshGitError):
         if history := journal.private.read(session.project, session.id):
             paths = {change.path for change in history.standing_changes()}
     if paths:
-        waiting = store.uncommitted()
-        store.set_uncommitted(
-            waiting | {path: sorted({*waiting.get(path, ()), session.id}) for path in paths}
-        )
+        store.add_uncommitted(session.id, paths)
 
 
 def _describe(plan: SavePlan, *, changed: bool) -> Saved:

@@ -11,10 +11,12 @@ from pathlib import Path
 from dsh_git import files, host, recordfile
 from dsh_git.errors import DshGitError
 from dsh_git.jsontext import Object
+from dsh_git.messages import Reason
 from dsh_git.recordfile import RecordFile
-from dsh_git.store.records import PluginGap, PluginSettings, Registration, Seen
+from dsh_git.store.records import PluginGap, PluginSettings, Registration, SeenEvents
 
 _ANSWER_SECONDS = 20
+SILENCE = {"error": Reason("host-did-not-answer").to_record()}
 
 
 class Home:
@@ -47,14 +49,14 @@ class Home:
         found = (RecordFile(path, Registration).read() for path in self.folder.glob("repositories/*.json"))
         return sorted(root for record in found if record and (root := Path(record.root)).is_dir())
 
-    def _seen(self, session_id: str) -> RecordFile[Seen]:
-        return RecordFile(self.folder / "seen" / f"{files.name_for(session_id)}.json", Seen)
+    def _seen(self, session_id: str) -> RecordFile[SeenEvents]:
+        return RecordFile(self.folder / "seen" / f"{files.name_for(session_id)}.json", SeenEvents)
 
     def events_seen(self, session_id: str) -> int | None:
         return record.events if (record := self._seen(session_id).read()) else None
 
     def mark_seen(self, session_id: str, events: int) -> None:
-        self._seen(session_id).write(Seen(max(events, self.events_seen(session_id) or 0)))
+        self._seen(session_id).write(SeenEvents(max(events, self.events_seen(session_id) or 0)))
 
     def gaps(self) -> list[PluginGap]:
         found: list[PluginGap] = []
@@ -106,4 +108,4 @@ def _ask(mailbox: Path, request: Object) -> Object:
         time.sleep(0.02)
     for leftover in (question.path, reply.path):
         leftover.unlink(missing_ok=True)
-    return {"error": "the running DSH did not answer"} if answer is None else answer
+    return dict(SILENCE) if answer is None else answer

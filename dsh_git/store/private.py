@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from dsh_git import files
+from dsh_git import files, recordfile
 from dsh_git.config import TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
@@ -22,7 +22,7 @@ from dsh_git.store.database import Database
 from dsh_git.store.home import Home
 from dsh_git.store.journals import JournalFile, contents_named_in
 from dsh_git.store.records import IntentRecord, Removal, SettingsRecord
-from dsh_git.store.trust import VouchedFile, Vouchers
+from dsh_git.store.trust import Trust, VouchedFile, Vouchers
 
 _CLEAN_RESULT_SECONDS = 30 * 24 * 3600
 
@@ -34,7 +34,7 @@ class PrivateStore:
         self._repo = repo
         self._guarded = home.guarded_folder(repo.common_dir)
         self.registration = home.registration(repo.common_dir)
-        self.vouchers = Vouchers(home.dsh_home, home.folder / "vouchers" / self._guarded.name)
+        self._vouchers = Vouchers(home.dsh_home, home.folder / "vouchers" / self._guarded.name)
 
     def _folder(self, *names: str) -> Path:
         """A symlink here would lead our writes, which are outside the agent's sandbox, anywhere."""
@@ -52,7 +52,7 @@ class PrivateStore:
         return self._folder(folder) / f"{files.name_for(session_id)}{suffix}"
 
     def _vouched(self, path: Path, record_type: type[Record]) -> VouchedFile[Record]:
-        return VouchedFile(path, record_type, self.vouchers)
+        return VouchedFile(path, record_type, self._vouchers)
 
     def locked(self, work: Literal["save", "removal"]) -> AbstractContextManager[None]:
         return files.locked(self._folder(f"{work}.lock"))
@@ -123,6 +123,25 @@ class PrivateStore:
 
     def journals(self) -> list[JournalFile]:
         return [JournalFile(path) for path in sorted(self._folder("journals").glob("*.jsonl"))]
+
+    # A journal says which files to write and which processes to stop, so a removal that goes on unasked
+    # needs the one that it began with. A rollback's own lines do not count, since it adds them itself.
+
+    def _journal_digest(self, session_id: str) -> str:
+        with suppress(DshGitError, FileNotFoundError):
+            lines = (line for _, line in self.journal(session_id).lines())
+            return recordfile.digest([line for line in lines if not isinstance(line, records.RollbackLine)])
+        return ""
+
+    def vouch_for_journal(self, session_id: str) -> None:
+        self._vouchers.issue(f"journal {session_id}", self._journal_digest(session_id))
+
+    def journal_trust(self, session_id: str) -> Trust:
+        return self._vouchers.check(f"journal {session_id}", self._journal_digest(session_id))
+
+    def remove_journal(self, session_id: str) -> None:
+        files.remove(self.journal(session_id).path)
+        self._vouchers.revoke(f"journal {session_id}")
 
     def _settings_file(self) -> RecordFile[SettingsRecord]:
         folder = self._guarded if self.registration.exists() else self._folder("settings")
@@ -207,7 +226,23 @@ class PrivateStore:
         """A session's folder in the trash, or one log's folder in that."""
         return self._folder("trash", *map(files.name_for, (session_id, *log_ids)))
 
-    def trash_digest(self, session_id: str) -> str:
+    def trash_trust(self, session_id: str) -> Trust:
+        """A log carries its session's permissions, so an altered one must not get back into the host."""
+        return self._vouchers.check(f"trash {session_id}", self._trash_digest(session_id))
+
+    @contextmanager
+    def changing_trash(self, session_id: str) -> Iterator[None]:
+        """Vouch for what the block leaves in the trash, unless that still holds something altered."""
+        subject, was_altered = f"trash {session_id}", self.trash_trust(session_id) is Trust.ALTERED
+        if not was_altered:
+            self._vouchers.revoke(subject)
+        yield
+        if not self.trash(session_id).exists():
+            self._vouchers.revoke(subject)
+        elif not was_altered:
+            self._vouchers.issue(subject, self._trash_digest(session_id))
+
+    def _trash_digest(self, session_id: str) -> str:
         digest = hashlib.sha256()
         for path in sorted(self.trash(session_id).rglob("*")):
             contents = files.read_chunks(path) if path.is_file() and not path.is_symlink() else ()
@@ -218,8 +253,8 @@ class PrivateStore:
 
     # Saves
 
-    def last_save(self, session_id: str) -> RecordFile[records.LastSave]:
-        return RecordFile(self._of_session("saved", session_id), records.LastSave)
+    def last_save(self, session_id: str) -> VouchedFile[records.LastSave]:
+        return self._vouched(self._of_session("saved", session_id), records.LastSave)
 
     def export_in_making(self, name: str) -> Path:
         """Where an export is written on its way into a ref, when it has no place in the worktree."""
@@ -237,6 +272,13 @@ class PrivateStore:
     def uncommitted(self) -> dict[str, list[str]]:
         record = RecordFile(self.root / "uncommitted.json", records.Uncommitted).read()
         return record.paths if record else {}
+
+    def add_uncommitted(self, session_id: str, paths: set[str]) -> None:
+        with self.database():  # For its lock, which the commit-msg hook holds too.
+            waiting = self.uncommitted()
+            self.set_uncommitted(
+                waiting | {path: sorted({*waiting.get(path, ()), session_id}) for path in paths}
+            )
 
     def set_uncommitted(self, sessions_by_path: dict[str, list[str]]) -> None:
         paths = {path: sessions for path, sessions in sessions_by_path.items() if sessions}

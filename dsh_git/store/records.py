@@ -191,7 +191,7 @@ class Uncommitted(Struct):
     paths: dict[str, list[str]]
 
 
-class Title(Struct):
+class LogSummary(Struct):
     """What a list shows of a log. `stamp` is the size and time that the log had when it was read."""
 
     stamp: tuple[int, float]
@@ -202,7 +202,7 @@ class Title(Struct):
 
 class Titles(Struct):
     rules: str
-    sessions: dict[str, Title]
+    sessions: dict[str, LogSummary]
 
 
 class FingerprintKey(Struct):
@@ -228,7 +228,7 @@ class Registration(Struct):
     root: str
 
 
-class Seen(Struct):
+class SeenEvents(Struct):
     """How much of a session this machine has loaded, or held before it was deleted."""
 
     events: int

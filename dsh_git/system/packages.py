@@ -12,7 +12,7 @@ from dsh_git import files
 
 
 @dataclass
-class Installed:
+class InstalledPackage:
     version: str
     # Relative to the dependency directory.
     paths: list[str]
@@ -24,7 +24,7 @@ class Inventory:
 
     containers: list[str] = field(default_factory=list)
     entries: list[str] = field(default_factory=list)
-    packages: dict[str, Installed] = field(default_factory=dict)
+    packages: dict[str, InstalledPackage] = field(default_factory=dict)
 
 
 def _names(directory: Path) -> list[str]:
@@ -78,12 +78,12 @@ def _add_node_packages(root: Path, found: Inventory) -> None:
                 version = str(json.loads((root / entry / "package.json").read_bytes())["version"])
             except (OSError, ValueError, KeyError, TypeError):
                 version = ""
-            found.packages[entry] = Installed(version, [entry])
+            found.packages[entry] = InstalledPackage(version, [entry])
     for entry in found.entries:
         if stored := re.fullmatch(r"\.pnpm/(.[^@]*)@([^_(]*).*", entry):
-            found.packages.setdefault(stored[1].replace("+", "/"), Installed(stored[2], [])).paths.append(
-                entry
-            )
+            found.packages.setdefault(
+                stored[1].replace("+", "/"), InstalledPackage(stored[2], [])
+            ).paths.append(entry)
         elif entry.startswith(".bin/") and (root / entry).is_symlink():
             target = re.match(r"\.\./((?:@[^/]+/)?[^/]+)", os.readlink(root / entry))
             if target and target[1] in found.packages:
@@ -93,10 +93,10 @@ def _add_node_packages(root: Path, found: Inventory) -> None:
 def _add_python_packages(root: Path, found: Inventory) -> None:
     for entry in found.entries:
         if described := re.fullmatch(r"(.*)/([^/-]+)-([^/]+)\.dist-info", entry):
-            found.packages[described[2].lower().replace("_", "-")] = Installed(described[3], [entry])
+            found.packages[described[2].lower().replace("_", "-")] = InstalledPackage(described[3], [entry])
 
 
-def _files_of(root: Path, package: Installed) -> list[str]:
+def _files_of(root: Path, package: InstalledPackage) -> list[str]:
     """A package's paths, with every file that a Python package's RECORD lists."""
     try:
         with open(root / package.paths[0] / "RECORD", newline="", encoding="utf-8", errors="replace") as file:

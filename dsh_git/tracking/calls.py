@@ -22,7 +22,7 @@ def accept_policy(project: Project) -> None:
 def require_trackable(project: Project, session_id: str) -> None:
     if not project.store.is_installed():
         raise DshGitError("tracking-not-installed")
-    if not project.settings.tracking:
+    if not project.settings_in_force().tracking:
         raise DshGitError("tracking-turned-off")
     journal = project.store.journal(session_id)
     if journal.exists() and journal.baseline().worktree != project.repo.worktree_name:

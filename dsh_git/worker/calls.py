@@ -68,7 +68,7 @@ class Calls:
             if (
                 refusal
                 and time.monotonic() - refusal.time < _RETRY_BUDGET_SECONDS
-                and refusal.settings == project.settings
+                and refusal.settings == project.settings_in_force()
             ):
                 raise refusal.error
             with self._within_budget(project):
@@ -96,7 +96,7 @@ class Calls:
         try:
             yield
         except BudgetError as error:
-            self._refusals[project.repo.root] = _Refusal(error, time.monotonic(), project.settings)
+            self._refusals[project.repo.root] = _Refusal(error, time.monotonic(), project.settings_in_force())
             sys.stderr.write(f"dsh-git: not tracking: {error}\n")
             raise
 
@@ -125,7 +125,9 @@ class Calls:
         for root, (project, scanned) in list(self._with_jobs.items()):
             del self._with_jobs[root]
             with suppress(DshGitError, OSError):
-                is_due = closing or 0 < project.settings.scan_interval <= time.monotonic() - scanned
+                is_due = (
+                    closing or 0 < project.settings_in_force().scan_interval <= time.monotonic() - scanned
+                )
                 if tracking.watch_jobs(project, is_due=is_due):
                     self._with_jobs[root] = project, time.monotonic() if is_due else scanned
 

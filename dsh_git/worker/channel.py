@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 
 from dsh_git.jsontext import Object
+from dsh_git.store import SILENCE
 
 _ANSWER_SECONDS = 18
 
@@ -46,4 +47,4 @@ class Channel:
         try:
             return answer.get(timeout=_ANSWER_SECONDS)
         except queue.Empty:
-            return {"error": "the host did not answer"}
+            return dict(SILENCE)

@@ -51,7 +51,9 @@ class Projects:
                     found += [self.around(root)] if root.is_relative_to(directories[0]) else []
         return list(
             {
-                project.repo.root: project for project in found if project and project.settings.tracking
+                project.repo.root: project
+                for project in found
+                if project and project.settings_in_force().tracking
             }.values()
         )
 
@@ -60,6 +62,6 @@ class Projects:
         found = []
         for root in self._home.registered_roots():
             with suppress(DshGitError, OSError):
-                if (project := self.around(root)) and project.settings.resume_rollback:
+                if (project := self.around(root)) and project.settings_in_force().resume_rollback:
                     found.append(project)
         return found
