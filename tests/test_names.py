@@ -79,3 +79,17 @@ def test_a_conflict_marked_export_still_names_its_session(author):
     assert author.dsh("rollback", "login", "-n", "--json").json["session"] == log.id
     assert "cannot be read" in author.dsh("retract", "stray-login.json", "--yes", status=3).err
     assert author.dsh("retract", author.exports()[0], "--yes", "--json").json["remote_refs"]
+
+
+def test_a_titles_words_match_whole(repo):
+    repo.session(title="Update the catalog address")
+
+    assert "no session matches" in repo.dsh("purge", "add log", "--yes", status=3).err
+
+
+def test_track_takes_a_short_id_for_its_session(repo):
+    log = repo.session()
+
+    repo.agent(log.id[-8:], "touch made")
+
+    assert "made" in repo.dsh("changes", log.id).out

@@ -486,3 +486,36 @@ def test_a_forged_record_of_the_last_save_brings_no_other_blob_into_the_ref(auth
     author.sh("git dsh save; git dsh push")
 
     assert "Planted" not in author.objects("../origin.git")
+
+
+@pytest.mark.parametrize(
+    ("script", "then"),
+    [
+        ("echo 'tracking: false' > .dsh-git.yaml; git dsh install --no-host", "true"),
+        ("! git dsh uninstall", "true"),
+        ("printf 'tracking: false\\noops: [' > .dsh-git.yaml", "sed -i /oops/d .dsh-git.yaml"),
+    ],
+)
+def test_a_session_cannot_use_our_commands_or_a_persons_repair_to_end_its_tracking(repo, script, then):
+    repo.write({"notes": "only copy"})
+    repo.agent("fix", script)
+    repo.sh(then)
+    repo.agent("fix", "rm notes")
+
+    repo.dsh("rollback", "fix", "--yes", "--", "notes")
+
+    assert repo.read("notes") == "only copy"
+
+
+def test_a_redirected_worktree_is_never_written(repo):
+    repo.write({"notes": "only copy"})
+    repo.agent("fix", "rm notes")
+    repo.sh("mkdir ../else; git config core.worktree ../../else")
+
+    assert "core.worktree" in repo.dsh("rollback", "fix", "--yes", status=3).err
+    assert not repo.exists("../else/notes")
+
+
+def test_a_git_directory_that_a_call_has_moved_is_not_made_anew(repo):
+    assert "tracking failed" in repo.agent("fix", "mv .git .git.bak").err
+    assert not repo.exists(".git")

@@ -1,5 +1,6 @@
 """track, changes, resources and diff."""
 
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -45,6 +46,8 @@ def track_command(session: str, command: tuple[str, ...], dry_run: bool) -> int:
     project = (catalog := options.catalog()).project
     if not session.strip():
         raise UsageError("session-needs-a-name")
+    if re.fullmatch("[0-9a-f]{8}", session):  # As `sessions` shows an id, so it is no new name.
+        session = next((known for known in catalog.own if known.endswith(session)), session)
     lifecycle.require_not_purged(catalog.session(session))
     if dry_run:
         tracking.require_trackable(project, session)

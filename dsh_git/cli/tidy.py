@@ -98,7 +98,6 @@ def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, 
         )
 
     done = [plan for plan in plans if plan.error] + outcomes.each(ready, remove)
-    done += [other for other in lifecycle.resume_interrupted(catalog.project, but=ready) if other.error]
     status = output.outcomes(
         done, lambda result: _say_removed(result, ready[result.id], purge=settings.purge)
     )

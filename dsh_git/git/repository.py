@@ -169,4 +169,6 @@ def require(start: Path) -> Repository:
     repo = find(start)
     if repo is None or repo.bare:
         raise DshGitError("not-in-a-worktree", path=start)
+    if git_dir_of(repo.root) != repo.git_dir:  # Whoever can write .git/config could send our writes anywhere.
+        raise DshGitError("worktree-redirected", root=repo.root, config=repo.git_dir / "config")
     return repo

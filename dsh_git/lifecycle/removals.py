@@ -1,7 +1,7 @@
 """Archiving, removing and restoring a session: what is asked for, and whether it may go ahead."""
 
 import time
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -179,7 +179,7 @@ def _restore(session: Session, *, dry_run: bool) -> LifecycleResult:
     return run.result
 
 
-def resume_interrupted(project: Project, but: Container[str] = ()) -> list[Outcome[LifecycleResult]]:
+def resume_interrupted(project: Project) -> list[Outcome[LifecycleResult]]:
     """Finish, unasked, the removals and restores that our own commands began."""
 
     def resume(session_id: str) -> LifecycleResult | None:
@@ -195,11 +195,7 @@ def resume_interrupted(project: Project, but: Container[str] = ()) -> list[Outco
             )
 
     removals = Catalog(project).removals.values()
-    waiting = [
-        removal.session
-        for removal in removals
-        if Stage.of(removal).is_interrupted and removal.session not in but
-    ]
+    waiting = [removal.session for removal in removals if Stage.of(removal).is_interrupted]
     return [Outcome(done.name, done.result, done.error) for done in outcomes.each(waiting, resume)]
 
 

@@ -1,6 +1,7 @@
 """From what a person or a model typed to one session."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum
@@ -147,7 +148,7 @@ def _pick(name: str, candidates: list[_Candidate], scope: Scope) -> Session | No
         lambda candidate: name in names(candidate),
         lambda candidate: wanted in map(str.casefold, names(candidate)),
         lambda candidate: any(wanted in text.casefold() for text in names(candidate)),
-        lambda candidate: any(all(word in title.casefold() for word in words) for title in candidate.titles),
+        lambda candidate: any(all(_has_word(title, word) for word in words) for title in candidate.titles),
     ]
     for test in tests if words else ():
         # Two files of one session are one match, and the first is the newer.
@@ -159,6 +160,11 @@ def _pick(name: str, candidates: list[_Candidate], scope: Scope) -> Session | No
         if found:
             return found[0]
     return None
+
+
+def _has_word(title: str, word: str) -> bool:
+    """As a whole word, in scripts that have spaces between them."""
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])", title.casefold()))
 
 
 def _choices(sessions: list[Session]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_git import files, host, refs, shipped, tracking
-from dsh_git.errors import changing
+from dsh_git.errors import DshGitError, changing
 from dsh_git.exports import naming
 from dsh_git.git import Repository
 from dsh_git.messages import Reason
@@ -58,6 +58,8 @@ def install(project: Project, *, with_host: bool, dry_run: bool) -> Installed:
 def uninstall(project: Project, *, dry_run: bool) -> bool:
     """Data stays. Returns whether the plugin went too, which it does with the last repository."""
     repo, home = project.repo, project.home
+    if tracking.is_inside_call(project):
+        raise DshGitError("uninstall-by-session")
     is_last = all(root in project.worktrees for root in home.registered_roots())
     takes_plugin = is_last and host.patch_file.is_mounted(home.dsh_home)
     if not dry_run:

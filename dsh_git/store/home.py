@@ -53,7 +53,10 @@ class Home:
         return RecordFile(self.folder / "seen" / f"{files.name_for(session_id)}.json", SeenEvents)
 
     def events_seen(self, session_id: str) -> int | None:
-        return record.events if (record := self._seen(session_id).read()) else None
+        with suppress(DshGitError):  # At worst its export looks new again.
+            if record := self._seen(session_id).read():
+                return record.events
+        return None
 
     def mark_seen(self, session_id: str, events: int) -> None:
         self._seen(session_id).write(SeenEvents(max(events, self.events_seen(session_id) or 0)))

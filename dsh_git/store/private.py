@@ -38,7 +38,8 @@ class PrivateStore:
 
     def _folder(self, *names: str) -> Path:
         """A symlink here would lead our writes, which are outside the agent's sandbox, anywhere."""
-        path = self._repo.common_dir
+        if not (path := self._repo.common_dir).is_dir():  # Making it anew would take the real one's place.
+            raise DshGitError("repository-unusable", root=self._repo.root)
         for name in ("dsh", *names):
             if (path := path / name).is_symlink():
                 raise DshGitError("symlink-in-store", path=path)
@@ -153,11 +154,13 @@ class PrivateStore:
         This takes the database's lock, so it comes before `database`.
         """
         first = requested or TrackingSettings()
-        last = self._settings_file().read() or SettingsRecord(first, first)
-        if requested is None or requested == last.requested:
+        last = SettingsRecord(first, first)
+        with suppress(DshGitError):
+            last = self._settings_file().read() or last
+        if requested == last.requested and not last.broken_by_session:
             return last
-        by_session = after_call
-        if not after_call and self.has_database():
+        by_session = after_call or last.broken_by_session
+        if not by_session and self.has_database():
             with self.database() as opened:
                 by_session = bool(opened.activities())
         return trust.accept_settings(last, requested, by_session=by_session)
@@ -270,8 +273,10 @@ class PrivateStore:
         return self.root / "uncommitted.txt"
 
     def uncommitted(self) -> dict[str, list[str]]:
-        record = RecordFile(self.root / "uncommitted.json", records.Uncommitted).read()
-        return record.paths if record else {}
+        with suppress(DshGitError):  # At worst a trailer is missed, until the next save.
+            if record := RecordFile(self.root / "uncommitted.json", records.Uncommitted).read():
+                return record.paths
+        return {}
 
     def add_uncommitted(self, session_id: str, paths: set[str]) -> None:
         with self.database():  # For its lock, which the commit-msg hook holds too.

@@ -218,6 +218,7 @@ class SettingsRecord(Struct):
 
     in_force: TrackingSettings
     requested: TrackingSettings
+    broken_by_session: bool = False
 
 
 class Voucher(Struct):

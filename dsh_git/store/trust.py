@@ -87,8 +87,12 @@ class VouchedFile(RecordFile[Record]):
         self.vouchers.revoke(str(self.path))
 
 
-def accept_settings(last: SettingsRecord, requested: TrackingSettings, *, by_session: bool) -> SettingsRecord:
+def accept_settings(
+    last: SettingsRecord, requested: TrackingSettings | None, *, by_session: bool
+) -> SettingsRecord:
     """A setting comes into force when a person changes it. One that a session changed never does."""
+    if requested is None:  # Whoever mends the file may not notice what else a session put there.
+        return SettingsRecord(last.in_force, last.requested, broken_by_session=by_session)
     earlier = asdict(last.requested)
     changed = {key: value for key, value in asdict(requested).items() if value != earlier[key]}
     return SettingsRecord(last.in_force if by_session else replace(last.in_force, **changed), requested)

@@ -7,6 +7,7 @@ from dsh_git.tracking.calls import (
     begin,
     catch_up,
     finish,
+    is_inside_call,
     require_trackable,
     unended_calls,
     watch_jobs,

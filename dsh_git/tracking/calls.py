@@ -1,5 +1,7 @@
 """The start and end of a tracked call, and what is looked at between calls."""
 
+import os
+
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Gap
 from dsh_git.journal.resources import Resource
@@ -10,8 +12,18 @@ from dsh_git.tracking.recorder import Call, Recorder
 from dsh_git.tracking.workspace import open_workspace
 
 
+def is_inside_call(project: Project) -> bool:
+    """Whether this very command was started by one of the repository's tracked calls."""
+    if not os.environ.get("DSH_SESSION_ID") or not project.store.has_database():
+        return False
+    with project.store.database() as database:
+        return any(activity.is_alive for activity in database.activities().values())
+
+
 def accept_policy(project: Project) -> None:
-    """Put the policy file's tracking settings in force as they stand, whoever wrote them."""
+    """Put the policy file's tracking settings in force as they stand, if a person asks."""
+    if is_inside_call(project):
+        return
     requested = project.policy.requested
     project.store.keep_settings(records.SettingsRecord(requested, requested))
     if project.store.has_database():
