@@ -183,10 +183,13 @@ export function apply(ctx) {
     const facts = attempt(() => about(exec))
     if (!facts?.session) return next()
     await track('before', facts)
+    let result
     try {
-      return await next()
+      return (result = await next())
     } finally {
-      await track('after', facts)
+      // What a program prints is evidence of what it wrote.
+      const output = attempt(() => result.content.map((block) => block.text ?? '').join('\n').slice(-262144))
+      await track('after', { ...facts, output })
     }
   })
 

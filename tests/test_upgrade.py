@@ -184,17 +184,18 @@ def test_a_journal_with_every_kind_of_record_goes_on_and_is_rolled_back(old, job
     old.dsh("track", "fix", "--", "sh", "-c", "touch unsure; kill -9 $PPID", status=KILLED)
     process = job("fix")
 
-    resources, plan, *_ = upgrade(
-        old, "resources fix", "rollback fix -n", "changes fix", "diff fix", "sessions", "status"
-    )
+    plan = answer(old, "rollback fix -n")["json"]
+    resources, *_ = upgrade(old, "resources fix", "changes fix", "diff fix --turn 1", "sessions", "status")
 
+    # The plan is the same. Only its exit status now says that a change is left in doubt.
+    assert list(differences({"status": 1, "json": plan}, answer(old, "rollback fix -n"))) == []
     types = "file directory configuration download dependency environment process"
     assert {row["type"] for row in resources["resources"]} == set(types.split())
     assert plan["gaps"] and plan["uncertain"] == ["unsure"] and "HEAD moved" in str(plan["notes"])
     assert plan["left_alone"].keys() >= {"was-large", "pipe"}
     assert old.dsh("track", "fix", "--json", "--", "touch", "new/later").json["turn"] == 6
     edited = old.tree()
-    old.dsh("rollback", "fix", "--yes", "--force")
+    old.dsh("rollback", "fix", "--yes", "--uncertain", "undo")
     assert old.tree() == before | {name: edited[name] for name in ("was-large", "pipe")}
     wait_until(lambda: has_ended(process))
     old.dsh("rollback", "--undo", "--yes")

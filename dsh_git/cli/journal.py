@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import journal, lifecycle, tracking
+from dsh_git import journal, lifecycle, rollback, tracking
 from dsh_git.cli import options, output
 from dsh_git.cli.output import note, say
 from dsh_git.errors import DshGitError, UsageError, explain
@@ -63,7 +63,7 @@ def track_command(session: str, command: tuple[str, ...], dry_run: bool) -> int:
         project, session, command, Path.cwd(), output=sys.stderr.fileno() if output.wants_json else None
     )
     try:
-        lifecycle.gc.enforce_budget(project, session)
+        lifecycle.gc.keep_within_limit(project, session)
     except (DshGitError, OSError) as error:
         done.warning = done.warning or explain(error).reason
     output.document(done)
@@ -113,7 +113,7 @@ def changes_command(
     """List a session's journal, call by call."""
     history = journal.history_of(session := options.session(name))
     chosen = options.selection(session.project, turns, since_turn, paths).choose(history.entries)
-    rows = journal.change_rows(chosen, history.undone)
+    rows = journal.change_rows(chosen, rollback.undone(history))
     output.document(
         {"session": history.session, "changes": rows, "gaps": history.gaps, "head_moves": history.head_moves}
     )
@@ -140,7 +140,7 @@ def changes_command(
 @click.argument("name", metavar="SESSION")
 def resources_command(name: str) -> None:
     """Show a session's net effect, with owner and present state."""
-    effect = journal.effect(journal.history_of(options.session(name)))
+    effect = journal.effect(history := journal.history_of(options.session(name)), rollback.undone(history))
     output.document(effect)
     if effect.resources:
         output.table(
@@ -167,10 +167,13 @@ def resources_command(name: str) -> None:
 @options.since_turn
 @options.paths
 def diff_command(name: str, turns: tuple[int, ...], since_turn: int | None, paths: tuple[Path, ...]) -> None:
-    """Show a session's changes as a patch, with secrets redacted."""
+    """Show a session's present effect as a patch, with secrets redacted."""
     history = journal.history_of(session := options.session(name))
     files = journal.diff(
-        history, options.selection(session.project, turns, since_turn, paths), session.project.rules
+        history,
+        options.selection(session.project, turns, since_turn, paths),
+        session.project.rules,
+        rollback.undone(history),
     )
     output.document({"session": history.session, "files": files})
     for file in () if output.wants_json else files:

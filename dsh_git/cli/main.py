@@ -24,7 +24,10 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "review": ("log", "blame"),
     },
     "Guard": {"guard": ("check", "redact"), "hooks": ("hook",)},
-    "Undo": {"journal": ("track", "changes", "resources", "diff"), "undo": ("rollback", "apply", "gc")},
+    "Undo": {
+        "journal": ("track", "changes", "resources", "diff"),
+        "undo": ("rollback", "apply", "recover", "gc"),
+    },
     "Tidy": {"tidy": ("archive", "unarchive", "delete", "restore", "purge", "open")},
     "Look": {"web": ("web",)},
 }

@@ -182,12 +182,16 @@ def can_ask() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def confirm(question: str) -> bool:
+def ask(question: str) -> str:
     clear_progress()
     sys.stdout.flush()
-    sys.stderr.write(f"{escape(question)} [y/N] ")
+    sys.stderr.write(f"{escape(question)} ")
     sys.stderr.flush()
-    return sys.stdin.readline().strip().lower() in ("y", "yes", _("yes"))
+    return sys.stdin.readline().strip()
+
+
+def confirm(question: str) -> bool:
+    return ask(f"{question} [y/N]").lower() in ("y", "yes", _("yes"))
 
 
 def require_consent(question: str) -> None:

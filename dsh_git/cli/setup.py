@@ -96,7 +96,11 @@ def status_command() -> None:
             )
         )
     for clean_up in status.clean_ups:
-        problems = [*(_("conflict: {path}", path=path) for path in clean_up.conflicts), *clean_up.failures]
+        problems = [
+            *(_("conflict: {path}", path=path) for path in clean_up.conflicts),
+            *(_("uncertain: {path}", path=path) for path in clean_up.uncertain),
+            *clean_up.failures,
+        ]
         heading = _("Clean-up of {session}: {state}", session=clean_up.session, state=_(clean_up.state))
         output.listing(heading, problems or [_("interrupted")])
     gaps = [f"{short(gap.session)} {describe_gap(gap)}" for gap in status.gaps]
@@ -136,3 +140,8 @@ def _say_installation(status: setup.Status) -> None:
             limit=limits.describe(status.disk_limit),
         )
     )
+    if status.disk_use > status.disk_limit > 0:
+        say(
+            "  "
+            + _("Over the limit. Tracking goes on. Only `gc --prune=now` frees what is under 30 days old.")
+        )

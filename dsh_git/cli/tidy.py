@@ -1,6 +1,7 @@
 """archive, unarchive, delete, restore, purge and open."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,11 +10,12 @@ import click
 from dsh_git import lifecycle, outcomes, review
 from dsh_git.cli import options, output
 from dsh_git.cli.output import say
-from dsh_git.cli.undo import say_conflicts, say_plan
+from dsh_git.cli.plans import ask_about, hint_at_settling, say_conflicts, say_plan, uncertain_option
 from dsh_git.errors import UsageError
 from dsh_git.lifecycle import LifecycleResult, RemovalOptions
 from dsh_git.messages import Reason, _, ngettext
 from dsh_git.outcomes import Outcome
+from dsh_git.rollback import Uncertain
 from dsh_git.sessions import Scope, Session
 
 _names = click.argument("names", nargs=-1, required=True, metavar="SESSION...")
@@ -67,12 +69,21 @@ def _say_removal(planned: LifecycleResult, *, purge: bool) -> None:
 
 
 def _say_removed(done: LifecycleResult, planned: LifecycleResult, *, purge: bool) -> None:
-    _say_done(_("Purged {session}") if purge else _("Deleted {session}"), done)
-    if done.state == "rollback_failed":
-        if done.rollback and (not planned.rollback or done.rollback.conflicts != planned.rollback.conflicts):
-            say_conflicts(done.rollback)
-        output.listing(_("Its rollback failed:"), done.failures)
-        output.hint(Reason("journal-stays"))
+    if done.state != "rollback_failed":
+        _say_done(_("Purged {session}") if purge else _("Deleted {session}"), done)
+        output.listing(
+            _("Copies that `git dsh recover` keeps for 30 days, or until `git dsh gc --prune=now`:"),
+            done.copies,
+            most=20,
+        )
+        return
+    _say_done(_("Not finished: {session}"), done)
+    if done.rollback and (not planned.rollback or done.rollback.conflicts != planned.rollback.conflicts):
+        say_conflicts(done.rollback)
+    output.listing(_("Still in doubt:"), done.failures)
+    if done.rollback:
+        hint_at_settling(done.rollback, is_forced=False)
+    output.hint(Reason("journal-stays"))
 
 
 def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, yes: bool) -> int:
@@ -81,7 +92,13 @@ def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, 
     plans = [
         Outcome[LifecycleResult](outcome.name, error=outcome.error) for outcome in named if outcome.error
     ]
-    plans += lifecycle.preview_removals([outcome.result for outcome in named if outcome.result], settings)
+    sessions = [outcome.result for outcome in named if outcome.result]
+    previews, answers = lifecycle.preview_removals(sessions, settings), {}
+    for planned in () if dry_run or yes else filter(None, (preview.result for preview in previews)):
+        answers[planned.id] = ask_about(planned.rollback) if planned.rollback else {}
+    if any(answers.values()):
+        previews = lifecycle.preview_removals(sessions, settings := replace(settings, answers=answers))
+    plans += previews
     if dry_run:
         return output.outcomes(plans, partial(_say_removal, purge=settings.purge))
     ready = {plan.result.id: plan.result for plan in plans if plan.result}
@@ -108,7 +125,12 @@ def _removal_options(function: Callable[..., int]) -> Callable[..., int]:
     for decorate in (
         options.yes,
         options.dry_run,
-        click.option("--force", is_flag=True, help="Overwrite conflicts in the rollback. Copies are kept."),
+        uncertain_option,
+        click.option(
+            "--force",
+            is_flag=True,
+            help="Overwrite the lines that conflict, and accept untracked turns or a missing log.",
+        ),
         click.option("--committed", is_flag=True, help="Also roll back changes that are already committed."),
         click.option("--keep-changes", is_flag=True, help="Leave the session's changes in the worktree."),
         _names,
@@ -119,19 +141,36 @@ def _removal_options(function: Callable[..., int]) -> Callable[..., int]:
 
 @options.command("delete", "4f2a9c1e", "4f2a9c1e --keep-changes")
 @_removal_options
-def delete_command(names: tuple[str, ...], dry_run: bool, yes: bool, **choices: bool) -> int:
+def delete_command(
+    names: tuple[str, ...], dry_run: bool, yes: bool, uncertain: Uncertain | None, **choices: bool
+) -> int:
     """Roll sessions back, and move them to the trash.
 
     Changes that are already committed stay. So do exports and refs; see `retract`.
     """
-    return _remove(names, RemovalOptions(purge=False, **choices), dry_run=dry_run, yes=yes)
+    return _remove(
+        names,
+        RemovalOptions(purge=False, uncertain=uncertain, answers={}, **choices),
+        dry_run=dry_run,
+        yes=yes,
+    )
 
 
 @options.command("purge", "4f2a9c1e")
 @_removal_options
-def purge_command(names: tuple[str, ...], dry_run: bool, yes: bool, **choices: bool) -> int:
-    """Delete sessions, then destroy their logs and journals for good."""
-    return _remove(names, RemovalOptions(purge=True, **choices), dry_run=dry_run, yes=yes)
+def purge_command(
+    names: tuple[str, ...], dry_run: bool, yes: bool, uncertain: Uncertain | None, **choices: bool
+) -> int:
+    """Delete sessions, then destroy their logs and journals for good.
+
+    Copies of the files that the rollback or the session replaced stay for 30 days; see `recover`.
+    """
+    return _remove(
+        names,
+        RemovalOptions(purge=True, uncertain=uncertain, answers={}, **choices),
+        dry_run=dry_run,
+        yes=yes,
+    )
 
 
 @options.command("restore", "4f2a9c1e")

@@ -1,63 +1,20 @@
-"""rollback, apply and gc."""
+"""rollback, apply, recover and gc."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from dsh_git import lifecycle, limits, rollback
 from dsh_git.cli import options, output
-from dsh_git.cli.journal import say_gaps
 from dsh_git.cli.output import say
+from dsh_git.cli.plans import ask_about, hint_at_settling, say_conflicts, say_plan, uncertain_option
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
 from dsh_git.project import Project
-from dsh_git.rollback import Request, RollbackReport
-from dsh_git.terminal import one_line
+from dsh_git.rollback import Request, RollbackReport, Uncertain
 
-_force = click.option(
-    "--force", is_flag=True, help="Overwrite conflicts, and include uncertain changes. Copies are kept."
-)
-
-
-def say_plan(report: RollbackReport) -> None:
-    headings = {
-        "rollback": _("Roll back {session}:"),
-        "apply": _("Apply {session}:"),
-        "undo": _("Undo the last rollback of {session}:"),
-        "abort": _("Reverse the rollback of {session}:"),
-    }
-    rows = [
-        (_("stop"), _("process {pid} ({name})", pid=process.pid, name=process.name))
-        for process in report.processes
-    ]
-    rows += [(_(step.action), step.path) for step in report.steps]
-    rows += [
-        (_("restore"), _("the host's variable {name}", name=variable.name)) for variable in report.variables
-    ]
-    lines = [f"{output.padded(action, 8)} {what}" for action, what in rows]
-    output.listing(
-        headings[report.kind].format(session=one_line(report.session)), lines or [_("nothing to change")]
-    )
-    say_conflicts(report)
-    output.reasons(_("Left alone:"), report.left_alone)
-    output.listing(_("Uncertain, and undone only when named or with --force:"), report.uncertain)
-    uncovered = {path: why for path, why in report.uncovered.items() if path not in report.left_alone}
-    output.reasons(_("Not covered:"), uncovered, most=10)
-    say_gaps(report.gaps)
-    if report.commits_since:
-        say(_("Commits since the baseline stay: {commits}", commits=" ".join(report.commits_since)))
-    for note in report.notes:
-        say(_("Note: {note}", note=one_line(str(note))))
-
-
-def say_conflicts(report: RollbackReport) -> None:
-    if report.conflicts:
-        say(_("Conflicts, which are left alone:"))
-    for conflict in report.conflicts:
-        say(one_line(f"  {conflict.path}: {conflict.reason}"))
-        say(
-            "    " + _("expected {expected}, found {found}", expected=conflict.expected, found=conflict.found)
-        )
+_force = click.option("--force", is_flag=True, help="Overwrite the lines that conflict. Copies are kept.")
 
 
 def _carry_out(project: Project, request: Request, *, dry_run: bool, yes: bool) -> int:
@@ -74,16 +31,19 @@ def _carry_out(project: Project, request: Request, *, dry_run: bool, yes: bool) 
         say(text.format(paths=paths, conflicts=conflicts))
         if report.steps and request.kind != "undo":
             output.hint(_("`git dsh rollback --undo` reverses this"))
-    if report.conflicts and not request.force:
-        output.hint(_("--force overwrites conflicts and includes uncertain changes; --undo reverses it"))
-    return int(bool(report.conflicts))
+    hint_at_settling(report, is_forced=request.force)
+    return int(not report.is_complete)
 
 
 def _run(project: Project, request: Request, *, yes: bool) -> RollbackReport:
-    say_plan(planned := rollback.run(project, request) if yes else rollback.preview(project, request))
-    if yes or not planned.has_work:
+    planned = rollback.run(project, request) if yes else rollback.preview(project, request)
+    if not yes and (answers := ask_about(planned)):
+        planned = rollback.preview(project, request := replace(request, answers=answers))
+    say_plan(planned)
+    if yes or not (planned.has_work or request.answers or request.uncertain):
         return planned
-    output.require_consent(_("Go ahead?"))
+    if planned.has_work:
+        output.require_consent(_("Go ahead?"))
     report = rollback.run(project, request, expected=planned.id)
     if report.conflicts != planned.conflicts:
         say_conflicts(report)
@@ -96,6 +56,7 @@ def _run(project: Project, request: Request, *, yes: bool) -> RollbackReport:
 @options.since_turn
 @options.paths
 @_force
+@uncertain_option
 @click.option(
     "--undo", "action", flag_value="undo", help="Reverse the last rollback or apply, of SESSION if given."
 )
@@ -109,6 +70,7 @@ def rollback_command(
     since_turn: int | None,
     paths: tuple[Path, ...],
     force: bool,
+    uncertain: Uncertain | None,
     action: str | None,
     dry_run: bool,
     yes: bool,
@@ -116,7 +78,7 @@ def rollback_command(
     """Undo what a session did, and nobody else's work.
 
     Shows its plan and asks. Whatever it replaces is kept first. It never touches HEAD, the index, a
-    branch or the stash. Exits with 1 if there are conflicts.
+    branch or the stash. Exits with 1 if a conflict, an uncertain change or an untracked turn is left.
     """
     project = options.project()
     selection = options.selection(project, turns, since_turn, paths)
@@ -131,7 +93,11 @@ def rollback_command(
     if not name and not action:
         raise UsageError("name-the-session")
     request = Request(
-        "undo" if action else "rollback", options.session(name) if name else None, selection, force
+        "undo" if action else "rollback",
+        options.session(name) if name else None,
+        selection,
+        force,
+        uncertain=uncertain,
     )
     return _carry_out(project, request, dry_run=dry_run, yes=yes)
 
@@ -142,6 +108,7 @@ def rollback_command(
 @options.since_turn
 @options.paths
 @_force
+@uncertain_option
 @options.dry_run
 @options.yes
 def apply_command(
@@ -150,6 +117,7 @@ def apply_command(
     since_turn: int | None,
     paths: tuple[Path, ...],
     force: bool,
+    uncertain: Uncertain | None,
     dry_run: bool,
     yes: bool,
 ) -> int:
@@ -158,19 +126,69 @@ def apply_command(
     It plans, asks and keeps copies as a rollback does, and `rollback --undo` reverses it.
     """
     session = options.session(name)
-    request = Request("apply", session, options.selection(session.project, turns, since_turn, paths), force)
+    request = Request(
+        "apply",
+        session,
+        options.selection(session.project, turns, since_turn, paths),
+        force,
+        uncertain=uncertain,
+    )
     return _carry_out(session.project, request, dry_run=dry_run, yes=yes)
 
 
-@options.command("gc", "", "-n")
+@options.command("recover", "", "notes.md", "notes.md --from 12")
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH...]")
+@click.option("--from", "source", metavar="ID", help="Bring back the copy with this id, not the newest.")
 @options.dry_run
-def gc_command(dry_run: bool) -> None:
+@options.yes
+def recover_command(paths: tuple[Path, ...], source: str | None, dry_run: bool, yes: bool) -> int:
+    """List or bring back files that dsh-git replaced or removed.
+
+    Copies are kept for 30 days, also of what a purged session had itself destroyed. With no PATH and no
+    --from, it lists them. What it replaces is kept too.
+    """
+    project = options.project()
+    if paths or source:
+        selection = options.selection(project, (), None, paths)
+        return _carry_out(
+            project, Request("recover", None, selection, source=source), dry_run=dry_run, yes=yes
+        )
+    output.document({"copies": (rows := rollback.copies.listing(project))})
+    if rows:
+        output.table(
+            (_("ID"), _("WHEN"), _("COMMAND"), _("SESSION"), _("SIZE"), _("PATH")),
+            [
+                (
+                    row.id,
+                    output.moment(row.time),
+                    row.command,
+                    output.short(row.session),
+                    limits.describe(row.size),
+                    row.path,
+                )
+                for row in rows
+            ],
+        )
+    else:
+        say(_("No copies are kept."))
+    return 0
+
+
+@options.command("gc", "", "-n", "--prune=now")
+@click.option(
+    "--prune",
+    type=click.Choice(["now"]),
+    help="Count everything as old: destroy all copies, and journals if need be.",
+)
+@options.dry_run
+def gc_command(prune: str | None, dry_run: bool) -> None:
     """Prune the private store.
 
-    Drops what nothing needs, then the oldest journals until the store fits max_store_size. The trash,
-    live sessions, an unfinished rollback and the latest --undo are always kept.
+    Drops what nothing needs, and copies that are over 30 days old. Journals of that age go too, oldest
+    first, while that helps the store to fit max_store_size. The trash, live sessions and an unfinished
+    rollback are always kept.
     """
-    done = lifecycle.gc.collect(options.project(), dry_run=dry_run)
+    done = lifecycle.gc.collect(options.project(), dry_run=dry_run, prune_now=bool(prune))
     output.document(done)
     before, after, limit = map(limits.describe, (done.before, max(0, done.after), done.limit))
     if dry_run:

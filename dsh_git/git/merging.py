@@ -1,13 +1,16 @@
 """Three-way merges of raw bytes."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from dsh_git.git import command
 
 # No repository and no settings, so that the same three texts always give the same result.
 _ALONE = {"GIT_DIR": os.devnull, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+_MARKER = 61  # Longer than the markers that a file may already hold.
 _MOST_CONFLICTS = 127  # The exit status counts them. A higher one is an error.
 
 
@@ -23,11 +26,37 @@ def merge(base: bytes, ours: bytes, theirs: bytes, scratch: Path) -> bytes | Non
         return theirs
     if any(map(is_binary, (base, ours, theirs))):
         return None
+    merged, clash_count = _merge_file(base, ours, theirs, scratch)
+    return None if clash_count else merged
+
+
+class Clash(NamedTuple):
+    """Lines that both sides changed. `line` is where they start, in the result that takes theirs."""
+
+    line: int
+    ours: list[bytes]
+    theirs: list[bytes]
+
+
+def merge_taking_theirs(base: bytes, ours: bytes, theirs: bytes, scratch: Path) -> tuple[bytes, list[Clash]]:
+    """For text. Only where the edits overlap are ours lost."""
+    marked, _ = _merge_file(base, ours, theirs, scratch, f"--marker-size={_MARKER}")
+    pattern = rb"(?ms)^<{%d} ours\r?\n(.*?)^={%d}\r?\n(.*?)^>{%d} theirs\r?\n" % ((_MARKER,) * 3)
+    pieces, line, clashes = re.split(pattern, marked), 1, []
+    for common, our_lines, their_lines in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False):
+        clashes.append(
+            Clash(line := line + common.count(b"\n"), our_lines.splitlines(), their_lines.splitlines())
+        )
+        line += their_lines.count(b"\n")
+    return _merge_file(base, ours, theirs, scratch, "--theirs")[0], clashes
+
+
+def _merge_file(base: bytes, ours: bytes, theirs: bytes, scratch: Path, *options: str) -> tuple[bytes, int]:
     texts = {"ours": ours, "base": base, "theirs": theirs}
     with tempfile.TemporaryDirectory(prefix="merge-", dir=scratch) as directory:
         for name, data in texts.items():
             Path(directory, name).write_bytes(data)
-        result = command.attempt(Path(directory), "merge-file", "--stdout", *texts, env=_ALONE)
+        result = command.attempt(Path(directory), "merge-file", "--stdout", *options, *texts, env=_ALONE)
     if not 0 <= result.returncode <= _MOST_CONFLICTS:
         raise command.GitError("git-failed", command="merge-file", complaint=command.complaint(result))
-    return None if result.returncode else result.stdout
+    return result.stdout, result.returncode

@@ -105,6 +105,18 @@ class Repository:
         rows = self.git("cat-file", "--batch-check", stdin=stdin).decode().splitlines() if stdin else []
         return {row[0]: int(row[2]) for row in map(str.split, rows) if row[1] == "blob"}
 
+    def blob_ids(self, names: Iterable[str]) -> dict[str, str]:
+        """The ids of those of the named blobs, such as `HEAD:path`, that exist."""
+        wanted = [name for name in dict.fromkeys(names) if "\n" not in name]
+        stdin = b"".join(os.fsencode(name) + b"\0" for name in wanted)
+        options = ("--batch-check=%(objectname) %(objecttype)", "-z")
+        rows = self.git("cat-file", *options, stdin=stdin, env=command.OFFLINE).split(b"\n") if wanted else []
+        return {
+            name: row.split()[0].decode()
+            for name, row in zip(wanted, rows, strict=False)
+            if row.endswith(b" blob")
+        }
+
     def read_objects(self, names: Iterable[str], *, fetch: bool = True) -> dict[str, bytes]:
         """The contents of the named objects that exist, in one process."""
         wanted = list(dict.fromkeys(names))

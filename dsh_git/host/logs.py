@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,7 +12,7 @@ from dsh_git.compression import frame, zstd
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.host import formats
-from dsh_git.jsontext import Object
+from dsh_git.jsontext import Json, Object
 
 _READ_BYTES = 64 * limits.KIB
 _EVIDENCE_EVENTS = 10
@@ -137,3 +138,31 @@ def outline(path: Path) -> Outline:
     except (ValueError, KeyError, TypeError, AttributeError, IndexError):
         raise InvalidDataError("log-event-damaged") from None
     return Outline(title, count, evidence)
+
+
+@dataclass
+class ToolCall:
+    turn: int
+    time: float
+    name: str
+    arguments: Json
+
+
+def tool_calls(path: Path, *, skip: int) -> list[ToolCall]:
+    """Those that did not fail, after the first `skip` events and any that a fork took from its parent."""
+    rows = lines(path)
+    created, calls = _header(next(rows, None)).get("createdAt", 0), {}
+    for line in (line for line in rows if b'"tool/call"' in line or b'"isError":true' in line):
+        with suppress(ValueError, KeyError, TypeError):
+            event = jsontext.parse(line)
+            if event["type"] == "tool/call" and event["seq"] >= skip and event["time"] >= created:
+                data = event["data"]
+                calls[event["seq"]] = ToolCall(
+                    int(data["turn"]),
+                    event["time"] / 1000,
+                    str(data["name"]),
+                    jsontext.parse(data["arguments"].encode()),
+                )
+            elif event["type"] == "tool/result":
+                calls.pop(event["sourceEventSeqs"][0], None)
+    return list(calls.values())

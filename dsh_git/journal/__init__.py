@@ -6,4 +6,4 @@ from dsh_git.journal.diffs import FilePatch, diff, turns_that_added
 from dsh_git.journal.history import Entry, Gap, History, Selection
 from dsh_git.journal.listing import ChangeRow, change_rows, effect
 from dsh_git.journal.states import Change, State
-from dsh_git.journal.worktree import Worktree
+from dsh_git.journal.worktree import Worktree, package_part

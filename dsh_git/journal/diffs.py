@@ -1,7 +1,7 @@
 """What a session did to files, as patches."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from dsh_git import git, redaction
@@ -28,9 +28,12 @@ class _Hunks:
     withheld: Reason | None = None
 
 
-def diff(history: History, selection: Selection, rules: Rules) -> list[FilePatch]:
+def diff(
+    history: History, selection: Selection, rules: Rules, undone: Container[str] = ()
+) -> list[FilePatch]:
     """Redacted, like all our output. The whole files are read too, since a hunk can lack a secret's name."""
     chosen = [entry for entry in selection.choose(history.entries) if entry.certain or selection.names(entry)]
+    chosen = [entry for entry in chosen if entry.key not in undone and not entry.is_set_aside]
     if not (found := list(_shared_hunks(chosen) if history.is_shared else _own_hunks(history, chosen))):
         return []
     patches = [_with_header(part).decode(errors="surrogateescape") for part in found]
@@ -42,7 +45,7 @@ def diff(history: History, selection: Selection, rules: Rules) -> list[FilePatch
 def turns_that_added(history: History, path: str, line: bytes) -> Iterator[Entry]:
     """The entries that certainly added this line to this file, other than by moving the file."""
     for entry in history.entries:
-        if entry.path == path and entry.certain and not entry.resource.moved_from:
+        if entry.path == path and entry.certain and not entry.is_set_aside and not entry.resource.moved_from:
             found = _shared_hunks([entry]) if history.is_shared else _own_hunks(history, [entry])
             if any(line in git.patches.changed_lines(part.hunks or b"", b"+") for part in found):
                 yield entry

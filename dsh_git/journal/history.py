@@ -13,6 +13,7 @@ from dsh_git.journal.resources import Resource
 from dsh_git.journal.states import Change, Uncovered, Why
 from dsh_git.messages import Reason
 from dsh_git.project import Project
+from dsh_git.store.records import Doubt
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Entry:
     """A resource, with the call that it came from. `key` is unique in its journal.
 
     A shared journal has no contents. A changed file has a `patch` there, or the reason it was `withheld`.
+    `is_confirmed` says that a person has called it the session's. For the rest, see `records.CallLine`.
     """
 
     key: str
@@ -31,6 +33,12 @@ class Entry:
     resource: Resource
     patch: bytes | None = None
     withheld: Reason | None = None
+    command: str = ""
+    head: str | None = None
+    sources: Sequence[str] = ()
+    doubt: Doubt = "no-evidence"
+    is_set_aside: bool = False
+    is_confirmed: bool = False
 
     @property
     def change(self) -> Change | None:
@@ -51,6 +59,8 @@ class Gap:
     tool: str
     reason: Reason
     cwd: str = ""
+    time: float = 0
+    hides_changes: bool = True  # Otherwise what the call changed in the worktree is in the journal.
 
 
 class HeadMove(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"}):
@@ -68,17 +78,24 @@ class Baseline:
     head: str | None
     file_count: int
     uncovered: dict[str, Why]
+    notes_every_turn: bool
 
 
 @dataclass
 class History:
-    """A shared journal has no baseline. `undone` has the keys of the entries that are rolled back."""
+    """A shared journal has no baseline.
+
+    `marked` says by key when a rollback undid an entry, which the worktree may show again.
+    `disowned` has the changes that turned out to be someone else's. `turns` are those with a tracked call.
+    """
 
     session: str
     _project: Project
     baseline: Baseline | None
     entries: list[Entry] = field(default_factory=list)
-    undone: set[str] = field(default_factory=set)
+    marked: dict[str, float] = field(default_factory=dict)
+    disowned: list[Entry] = field(default_factory=list)
+    turns: set[int] = field(default_factory=set)
     gaps: list[Gap] = field(default_factory=list)
     head_moves: list[HeadMove] = field(default_factory=list)
     last_turn: int = 0
@@ -97,11 +114,16 @@ class History:
         return self._project if repo == self._project.repo else Project(repo)
 
     def contents(self) -> set[str]:
-        return {content for entry in self.entries if entry.change for content in entry.change.contents}
+        entries = (*self.entries, *self.disowned)
+        return {content for entry in entries if entry.change for content in entry.change.contents}
 
     def standing_changes(self) -> list[Change]:
         """The changes to files' contents that are certainly the session's, and not rolled back."""
-        entries = (entry for entry in self.entries if entry.certain and entry.key not in self.undone)
+        entries = (
+            entry
+            for entry in self.entries
+            if entry.certain and not entry.is_set_aside and entry.key not in self.marked
+        )
         return [entry.change for entry in entries if entry.change and entry.change.contents]
 
     def uncovered(self) -> dict[str, Reason]:

@@ -28,6 +28,7 @@ class ChangeRow:
     details: Object
     label: str
     remarks: list[Reason]
+    command: str
     present: Reason | None = None
 
     @classmethod
@@ -40,7 +41,8 @@ class ChangeRow:
             undone=undone,
             details=resource.detail_fields(),
             label=resource.label(),
-            remarks=resource.remarks(),
+            remarks=resource.remarks() + [Reason("set-aside")] * entry.is_set_aside,
+            command=entry.command,
         )
 
 
@@ -66,9 +68,9 @@ class Effect:
     gaps: list[Gap]
 
 
-def effect(history: History) -> Effect:
+def effect(history: History, undone: Container[str]) -> Effect:
     chains: dict[Hashable, list[Entry]] = {}
-    for entry in history.entries:
+    for entry in (entry for entry in history.entries if not entry.is_set_aside):
         chains.setdefault(entry.resource.identity, []).append(entry)
     worktree = Worktree(history.project.repo.root, history.project.settings_in_force().max_file_size)
     rows, listed, touched = [], set[Hashable](), 0
@@ -78,7 +80,7 @@ def effect(history: History) -> Effect:
         if (net.change and _is_nothing(net.change)) or not net.is_listed(listed):
             continue
         entry = replace(chain[-1], resource=net, certain=all(link.certain for link in chain))
-        row = ChangeRow.of(entry, undone=all(link.key in history.undone for link in chain))
+        row = ChangeRow.of(entry, undone=all(link.key in undone for link in chain))
         present = _present(net.change, worktree, is_shared=history.is_shared) if net.change else net.present()
         rows.append(replace(row, present=present))
     baseline = history.baseline

@@ -1,5 +1,8 @@
 """Reading the journals that this machine has recorded."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from dsh_git.journal import resources
 from dsh_git.journal.history import Baseline, Entry, Gap, HeadMove, History
 from dsh_git.journal.states import Change, Why
@@ -21,12 +24,15 @@ def plugin_gaps(project: Project) -> list[Gap]:
 
 
 def read_file(project: Project, file: JournalFile) -> History:
-    history = History(file.baseline().session, project, None)
+    history, verdicts = History(file.baseline().session, project, None), list[records.VerdictLine]()
     for number, line in file.lines():
         try:
             _fold(history, number, line)
         except ValueError:
             raise file.damaged(number) from None
+        verdicts += [line] if isinstance(line, records.VerdictLine) else []
+    if verdicts:
+        _settle(history, verdicts)
     return history
 
 
@@ -34,18 +40,68 @@ def _fold(history: History, number: int, line: records.JournalLine) -> None:
     match line:
         case records.BaselineLine() if number == 1:
             uncovered = {path: Why(why) for path, why in line.uncovered.items()}
-            history.baseline = Baseline(line.worktree, line.time, line.head, line.files, uncovered)
+            history.baseline = Baseline(
+                line.worktree, line.time, line.head, line.files, uncovered, line.version > 1
+            )
         case records.CallLine():
             history.last_turn = max(history.last_turn, line.turn)
-            for index, record in enumerate(line.resources):
-                call = (line.turn, line.call, line.tool, line.time, line.certain)
-                history.entries.append(Entry(f"{number}.{index}", *call, _resource(record)))
+            history.turns.add(line.turn)
+            history.entries += (
+                _entry(f"{number}.{index}", line, record) for index, record in enumerate(line.resources)
+            )
         case records.RollbackLine():
-            history.undone = (history.undone | set(line.undone)) - set(line.redone)
+            history.marked |= dict.fromkeys(line.undone, line.time)
+            for key in line.redone:
+                history.marked.pop(key, None)
         case records.GapLine():
-            history.gaps.append(Gap(history.session, line.turn, line.tool, line.reason))
+            hides = line.reason.code == "store-lost-during-call"
+            history.gaps.append(Gap(history.session, line.turn, line.tool, line.reason, "", line.time, hides))
         case records.HeadLine():
             history.head_moves.append(HeadMove(line.turn, line.start, line.end))
+
+
+def _entry(key: str, line: records.CallLine, record: records.ResourceRecord) -> Entry:
+    return Entry(
+        *(key, line.turn, line.call, line.tool, line.time, line.certain, _resource(record)),
+        command=line.command,
+        head=line.head,
+        sources=line.sources,
+        doubt=line.doubt,
+        is_set_aside=line.is_set_aside,
+    )
+
+
+def _settle(history: History, verdicts: list[records.VerdictLine]) -> None:
+    """Only a person can take away a change that is certain."""
+    at = {(entry.time, entry.path): entry for entry in history.entries}
+    disowned: set[tuple[float, str]] = set()
+    for line in verdicts:
+        for place in at.keys() & line.own:
+            at[place] = replace(at[place], certain=True, is_confirmed=line.by_person)
+            disowned.discard(place)
+        for place in at.keys() & line.others:
+            if line.by_person or not at[place].certain:
+                at[place] = replace(at[place], certain=False)
+                disowned.add(place)
+    settled = {entry.key: entry for entry in at.values()}
+    history.disowned = [at[place] for place in disowned]
+    history.entries = [
+        settled.get(entry.key, entry) for entry in history.entries if (entry.time, entry.path) not in disowned
+    ]
+
+
+def salvage(file: JournalFile) -> list[Change]:
+    """Every change in a journal, whoever made it, as far as its lines can be read."""
+    changes = []
+    for _, line in file.lines(skip_damaged=True):
+        with suppress(ValueError):
+            found = line.resources if isinstance(line, records.CallLine) else ()
+            changes += [Change.from_record(record.change) for record in found if record.change]
+    return changes
+
+
+def in_order(entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: [*map(int, entry.key.split("."))])
 
 
 def _resource(record: records.ResourceRecord) -> resources.Resource:

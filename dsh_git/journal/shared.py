@@ -82,7 +82,9 @@ def build(
     """`tracked` has the paths that Git tracks."""
     redactor, room = Redactor(rules), limits.SHARED_JOURNAL_BYTES // 2
     rows: list[tuple[Object, list[str]]] = []
-    for entry in (entry for entry in history.entries if entry.key not in history.undone):
+    for entry in (
+        entry for entry in history.entries if entry.key not in history.marked and not entry.is_set_aside
+    ):
         row, texts = _row(entry), list[str]()
         if (
             row.before

@@ -2,7 +2,6 @@
 
 from dsh_git.lifecycle import gc
 from dsh_git.lifecycle.removals import (
-    RemovalOptions,
     preview_removals,
     remove,
     require_not_purged,
@@ -10,4 +9,4 @@ from dsh_git.lifecycle.removals import (
     resume_interrupted,
     set_archived,
 )
-from dsh_git.lifecycle.steps import LifecycleResult
+from dsh_git.lifecycle.steps import LifecycleResult, RemovalOptions

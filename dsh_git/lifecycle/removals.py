@@ -3,26 +3,17 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from dsh_git import host, journal, outcomes, rollback
 from dsh_git.errors import DshGitError, InterruptedWorkError, changing, explain
 from dsh_git.lifecycle import stages, trash
 from dsh_git.lifecycle.stages import Stage
-from dsh_git.lifecycle.steps import LifecycleResult, RemovalRun
+from dsh_git.lifecycle.steps import LifecycleResult, RemovalOptions, RemovalRun
 from dsh_git.messages import Reason
 from dsh_git.outcomes import Outcome
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Session
 from dsh_git.store import Trust, records
-
-
-@dataclass(frozen=True)
-class RemovalOptions:
-    purge: bool = False
-    keep_changes: bool = False
-    committed: bool = False
-    force: bool = False
 
 
 def set_archived(session: Session, *, archive: bool, dry_run: bool) -> LifecycleResult:
@@ -64,15 +55,16 @@ def _prepare(session: Session, options: RemovalOptions) -> RemovalRun:
         raise DshGitError("restore-interrupted", session=session.id)
     for log in logs:
         removal.folders.setdefault(log.id, log.folder)
-    # An earlier run's choices hold, unless it ended in a conflict. One that destroys must be vouched for.
-    goes_on = stage.is_interrupted or stage is Stage.COMPLETE
-    is_settled = stage is Stage.COMPLETE and not options.committed
-    removal.keep_changes = options.keep_changes or is_settled or (goes_on and removal.keep_changes)
+    # An earlier run's choices hold, if it was interrupted. One that destroys must be vouched for.
+    goes_on = stage.is_interrupted
+    if stage is Stage.COMPLETE:
+        removal.settled_until = removal.settled_until or removal.time
+    removal.keep_changes = options.keep_changes or (goes_on and removal.keep_changes)
     removal.keep_changes |= not session.project.settings_in_force().rollback_on_delete
     removal.committed = options.committed or (goes_on and is_vouched and removal.committed)
     removal.force = options.force or (goes_on and is_vouched and removal.force)
     removal.purge = options.purge or (removal.purge and (is_vouched or removal.logs == "destroyed"))
-    return RemovalRun(session, removal)
+    return RemovalRun(session, removal, options)
 
 
 def preview_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[Outcome[LifecycleResult]]:

@@ -1,10 +1,11 @@
 """The steps of a removal and of a restore. Each can be repeated."""
 
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from dsh_git import rollback, tracking
+from dsh_git import host, journal, rollback, tracking
 from dsh_git.errors import DshGitError, InterruptedWorkError
 from dsh_git.lifecycle import gc, trash
 from dsh_git.messages import Reason
@@ -15,7 +16,7 @@ from dsh_git.store import records
 
 @dataclass
 class LifecycleResult:
-    """What a command did, or would do, to one session."""
+    """What a command did, or would do, to one session. `copies` are the paths that a purge kept."""
 
     id: str
     title: str
@@ -24,13 +25,29 @@ class LifecycleResult:
     rollback: RollbackReport | None = None
     failures: list[Reason] = field(default_factory=list)
     notices: list[Reason] = field(default_factory=list)
+    copies: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RemovalOptions:
+    """`uncertain` is as in a rollback's request, and `answers` has such a request's for each session."""
+
+    purge: bool = False
+    keep_changes: bool = False
+    committed: bool = False
+    force: bool = False
+    uncertain: rollback.Uncertain | None = None
+    answers: dict[str, dict[str, bool]] = field(default_factory=dict)
 
 
 class RemovalRun:
     """A removal or a restore on its way: the durable record, and the result so far."""
 
-    def __init__(self, session: Session, removal: records.Removal) -> None:
+    def __init__(
+        self, session: Session, removal: records.Removal, options: RemovalOptions | None = None
+    ) -> None:
         self.session, self.project, self.removal = session, session.project, removal
+        self._options = options or RemovalOptions()
         self.result = LifecycleResult(session.id, removal.title, "active", max(0, len(removal.folders) - 1))
 
     def enter(self, state: records.RemovalState) -> None:
@@ -39,20 +56,27 @@ class RemovalRun:
 
     @property
     def has_failed(self) -> bool:
-        return bool(self.removal.conflicts or self.removal.failures)
+        return bool(self.removal.conflicts or self.removal.uncertain or self.removal.failures)
 
     @property
     def rollback_request(self) -> rollback.Request | None:
         if self.removal.keep_changes or not self.session.is_tracked:
             return None
         return rollback.Request(
-            "rollback", self.session, force=self.removal.force, keep_committed=not self.removal.committed
+            "rollback",
+            self.session,
+            force=self.removal.force,
+            keep_committed=not self.removal.committed,
+            uncertain=self._options.uncertain,
+            answers=self._options.answers.get(self.session.id, {}),
+            not_before=0 if self.removal.committed else self.removal.settled_until,
+            command="purge" if self.removal.purge else "delete",
         )
 
 
 def roll_back(run: RemovalRun) -> None:
     removal = run.removal
-    removal.conflicts, removal.failures = [], []
+    removal.conflicts, removal.uncertain, removal.failures = [], [], []
     if (request := run.rollback_request) is None:
         return
     try:
@@ -62,6 +86,10 @@ def roll_back(run: RemovalRun) -> None:
         run.project.store.vouch_for_journal(removal.session)
         report = run.result.rollback = rollback.run(worktree, request)
         removal.conflicts = [conflict.path for conflict in report.conflicts]
+        removal.uncertain = report.uncertain
+        if report.hiding_gaps and not removal.force:
+            turns = ", ".join(sorted({str(gap.turn) for gap in report.hiding_gaps}))
+            removal.failures = [Reason("turns-not-covered", turns=turns)]
     except InterruptedWorkError:
         raise
     except DshGitError as error:
@@ -80,6 +108,8 @@ def set_logs_aside(run: RemovalRun) -> None:
 
 def clear_away(run: RemovalRun) -> None:
     project, removal = run.project, run.removal
+    if removal.purge and not removal.folders and not removal.force and _had_log(run):
+        removal.failures.append(Reason("log-not-found", home=project.home.dsh_home))
     trash.remove_from_host(project, removal)
     for log_id in removal.folders if removal.purge else ():
         project.home.sidebar.drop_cache(log_id)
@@ -91,8 +121,24 @@ def clear_away(run: RemovalRun) -> None:
         project.store.titles.remove()
         project.store.notice(removal.session).remove()
         removal.logs, removal.title = "destroyed", ""
+        host.leftovers.remove_spilled_output(removal.folders)
+        places = host.leftovers.remaining(project.home.dsh_home, removal.folders)
+        run.result.notices += [Reason("text-may-remain", path=path) for path in places]
         if not run.has_failed:
+            rollback.copies.keep_what_was_destroyed(project, removal.session)
+            rows = rollback.copies.listing(project)
+            run.result.copies = sorted({row.path for row in rows if row.session == removal.session})
             gc.forget_session(project, removal.session)
+    if not run.has_failed:
+        removal.settled_until = time.time()
+
+
+def _had_log(run: RemovalRun) -> bool:
+    """Whether DSH ran this session, rather than `track` alone."""
+    with suppress(DshGitError):
+        history = journal.private.read(run.project, run.session.id)
+        return bool(run.session.logs or (history and any(entry.tool != "track" for entry in history.entries)))
+    return bool(run.session.logs)
 
 
 def bring_back(run: RemovalRun) -> None:

@@ -1,7 +1,15 @@
-"""Planning a rollback, an apply or an undo, carrying it out, and recovering from an interrupted one."""
+"""Planning a rollback, an apply, an undo or a recovery, carrying it out, and settling an interrupted one."""
 
-from dsh_git.rollback import intents, notices
+from dsh_git.rollback import copies, intents, notices
 from dsh_git.rollback.disk import Forecast
-from dsh_git.rollback.operations import finish_for, preview, recovery, resume_interrupted, run, settle
-from dsh_git.rollback.planning import Request
-from dsh_git.rollback.report import RollbackReport
+from dsh_git.rollback.operations import (
+    finish_for,
+    preview,
+    recovery,
+    resume_interrupted,
+    run,
+    settle,
+)
+from dsh_git.rollback.report import Question, RollbackReport
+from dsh_git.rollback.request import Request, Uncertain
+from dsh_git.rollback.timeline import undone

@@ -8,6 +8,7 @@ from pathlib import Path
 from dsh_git import git
 from dsh_git.journal import Change, State, Worktree, states
 from dsh_git.journal.states import ABSENT, Bulk, Copied, Directory
+from dsh_git.store import content_id
 from dsh_git.tracking import Workspace
 
 
@@ -17,6 +18,7 @@ class Forecast:
 
     states: dict[Path, State] = field(default_factory=dict)
     computed: dict[str, bytes] = field(default_factory=dict)
+    undone: set[tuple[str, str]] = field(default_factory=set)  # Each a session, and an entry's key.
 
 
 class Disk(Worktree):
@@ -26,8 +28,14 @@ class Disk(Worktree):
         self._forecast = forecast or Forecast()
         # Bytes that a plan computed, such as merges. They are stored only if the plan runs.
         self.computed = self._forecast.computed
+        self._present: dict[str, bytes] = {}
+        self._merges: dict[tuple[str, str, str], bytes | None] = {}
 
-    def assume(self, steps: Iterable[Change]) -> None:
+    def is_foreseen_undone(self, session_id: str, key: str) -> bool:
+        return (session_id, key) in self._forecast.undone
+
+    def assume(self, steps: Iterable[Change], undone: Iterable[tuple[str, str]]) -> None:
+        self._forecast.undone.update(undone)
         self._forecast.states |= {self.root / step.path: step.after for step in steps}
 
     def _is_directory(self, path: str) -> bool:
@@ -36,7 +44,9 @@ class Disk(Worktree):
 
     def read(self, path: str, *, as_package: bool = False) -> tuple[State, bytes]:
         if (foreseen := self._forecast.states.get(self.root / path)) is None:
-            return super().read(path, as_package=as_package)
+            state, data = super().read(path, as_package=as_package)
+            self._present = {states.content_of(state): data}  # The store may not have these bytes yet.
+            return state, data
         return foreseen, self.data(path, foreseen) if isinstance(foreseen, Copied) else b""
 
     def children(self, path: str) -> list[str]:
@@ -48,7 +58,7 @@ class Disk(Worktree):
         return [f"{path}/{name}" for name in names if foreseen.get(directory / name) != ABSENT]
 
     def data(self, path: str, state: Copied) -> bytes:
-        data = self.computed.get(state.content)
+        data = self.computed.get(state.content) or self._present.get(state.content)
         return self._contents.require(state.content, path) if data is None else data
 
     def remember(self, data: bytes, like: Copied) -> Copied:
@@ -57,7 +67,12 @@ class Disk(Worktree):
         return state
 
     def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-        return git.merge(base, ours, theirs, self._store.root)
+        if (key := (content_id(base), content_id(ours), content_id(theirs))) not in self._merges:
+            self._merges[key] = git.merge(base, ours, theirs, self._store.root)
+        return self._merges[key]
+
+    def merge_taking_theirs(self, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[git.Clash]]:
+        return git.merge_taking_theirs(base, ours, theirs, self._store.root)
 
     def held(self, path: str, state: Bulk) -> Path:
         return self._store.held(path, state.fingerprint)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 from dsh_git import files
 from dsh_git.errors import DshGitError
@@ -71,6 +72,12 @@ def last_undoable(project: Project, session_id: str | None) -> Intent | None:
     """Raises at a damaged record rather than pass on to an older rollback."""
     candidates = (intent for intent in _newest_first(project) if intent.is_undoable)
     return next((intent for intent in candidates if session_id in (None, intent.session)), None)
+
+
+def undoable_after(project: Project, intent: Intent) -> list[Intent]:
+    """Oldest first, and so with the one to undo first at the end."""
+    later = takewhile(lambda other: other.number != intent.number, _newest_first(project))
+    return [other for other in later if other.is_undoable][::-1]
 
 
 def can_undo(project: Project, session_id: str) -> bool:

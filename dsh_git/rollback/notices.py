@@ -22,7 +22,7 @@ def _waiting(project: Project, session_id: str) -> str:
 
 
 def leave(project: Project, report: RollbackReport) -> None:
-    if report.steps and report.kind != "apply" and project.host_logs.find(report.session):
+    if report.steps and report.kind not in ("apply", "recover") and project.host_logs.find(report.session):
         paths = ", ".join(step.path for step in report.steps[:_PATHS_NAMED])
         more = ", and more" if len(report.steps) > _PATHS_NAMED else ""
         did = "undid an earlier rollback, bringing back" if report.kind == "undo" else "rolled back"

@@ -10,8 +10,9 @@ from dsh_git.rollback import execution, intents, notices, planning
 from dsh_git.rollback.disk import Disk, Forecast
 from dsh_git.rollback.intents import Intent
 from dsh_git.rollback.plan import Plan
-from dsh_git.rollback.planning import PlannedRollback, Request
+from dsh_git.rollback.planning import PlannedRollback
 from dsh_git.rollback.report import RollbackReport
+from dsh_git.rollback.request import Request
 from dsh_git.system import processes
 from dsh_git.tracking import Recorder, Workspace
 
@@ -20,7 +21,11 @@ def preview(project: Project, request: Request, forecast: Forecast | None = None
     """With `forecast`, plan as if the earlier previews that shared it had run, and add this one to it."""
     with tracking.open_workspace(request.worktree(project)) as workspace:
         planned = planning.plan(request, workspace, disk := Disk(workspace, forecast))
-        disk.assume(planned.plan.steps.values())
+        marks = [
+            *planned.returned.items(),
+            *((planned.report.session, keys) for keys in planned.entries.values()),
+        ]
+        disk.assume(planned.plan.steps.values(), ((session, key) for session, keys in marks for key in keys))
         return planned.report
 
 
@@ -36,8 +41,9 @@ def run(project: Project, request: Request, *, expected: str | None = None) -> R
             return planned.report
         if planned.report.processes:
             planned = _stop_processes(planned, request, workspace, disk, expected)
+        project.store.record(workspace.database, planned.lines)
         if planned.plan.steps or planned.entries or planned.reverses:
-            _execute(planned, workspace, disk)
+            _execute(planned, workspace, disk, request.command)
     planned.report.ran = True
     with changing(Reason("rolled-back-but")):
         _restore_variables(project, planned.report)
@@ -59,11 +65,11 @@ def _stop_processes(
     return again
 
 
-def _execute(planned: PlannedRollback, workspace: Workspace, disk: Disk) -> None:
+def _execute(planned: PlannedRollback, workspace: Workspace, disk: Disk, command: str) -> None:
     project, report = workspace.project, planned.report
     # Another session's running call keeps the credit for what it has changed so far.
     Recorder(workspace).observe_paths(list(planned.plan.steps))
-    failures = execution.start(Intent.new(project, planned.intent()), workspace, disk)
+    failures = execution.start(Intent.new(project, planned.intent(command)), workspace, disk)
     failed = {failure.path for failure in failures}
     report.conflicts += failures
     report.steps = [step for step in report.steps if step.path.removesuffix("/") not in failed]

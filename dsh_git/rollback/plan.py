@@ -1,10 +1,10 @@
 """Working out what undoing some changes would do. A preview and the real run use the same plan."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
-from dsh_git import files, limits
+from dsh_git import files, limits, tracking
 from dsh_git.errors import InvalidDataError
 from dsh_git.journal import Change, State, states
 from dsh_git.journal.states import (
@@ -20,25 +20,34 @@ from dsh_git.journal.states import (
     Why,
 )
 from dsh_git.messages import Reason
+from dsh_git.rollback import reversal
 from dsh_git.rollback.disk import Disk
+from dsh_git.rollback.reversal import Stretch
 
 
 @dataclass(frozen=True)
 class Conflict:
+    """`lines` are hunks, redacted: "-" for what is there now, and "+" for what the rollback wants."""
+
     path: str
     expected: Reason
     found: Reason
     reason: Reason
+    lines: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Plan:
-    """Each step leads from what is at a path now to what will be there."""
+    """Each step leads from what is at a path now to what will be there.
+
+    `clashes` has the hunks in which someone else's work is in the way, as a conflict or to be overwritten.
+    """
 
     steps: dict[str, Change] = field(default_factory=dict)
     merged: set[str] = field(default_factory=set)
     conflicts: dict[str, Conflict] = field(default_factory=dict)
     left_alone: dict[str, Reason] = field(default_factory=dict)
+    clashes: dict[str, bytes] = field(default_factory=dict)
 
     def refuse(self, path: str, expected: State, found: State, why: Reason) -> None:
         self.steps.pop(path, None)
@@ -66,14 +75,28 @@ def describe(state: State) -> Reason:
     return Reason("nothing")
 
 
-def make(changes: list[Change], disk: Disk, *, moves: Mapping[str, str] = {}, force: bool = False) -> Plan:
-    """Plan to undo `changes`, given oldest first. `moves` maps a moved file's new path to its old one."""
+def make(
+    changes: list[Change],
+    disk: Disk,
+    *,
+    moves: Mapping[str, str] = {},
+    soft: Container[Change] = (),
+    blocked: Mapping[str, Reason] = {},
+    force: bool = False,
+) -> Plan:
+    """Plan to undo `changes`, given oldest first.
+
+    `moves` maps a moved file's new path to its old one. A `blocked` path is a conflict, for that reason.
+    A `soft` change is undone only where that is possible.
+    """
     plan = Plan()
-    for path, run in sorted(states.joined(changes).items()):
+    for path, run in sorted(reversal.joined(changes, soft).items()):
         if why := files.escape_reason(path):
             raise InvalidDataError("journal-escapes", why=why, path=path[:200])
         if run:
-            _plan_path(plan, disk, path, run, force=force)
+            _plan_path(plan, disk, path, run, force=force and path not in blocked)
+        if run and path in blocked:
+            plan.refuse(path, run[-1].change.after, disk.read(path)[0], blocked[path])
     for path in sorted(plan.steps):
         _require_parents(plan, disk, path)
     for new_path, old_path in moves.items():
@@ -86,49 +109,34 @@ def make(changes: list[Change], disk: Disk, *, moves: Mapping[str, str] = {}, fo
     return plan
 
 
-def _plan_path(plan: Plan, disk: Disk, path: str, run: list[Change], *, force: bool) -> None:
-    current, data = disk.read(path, as_package=run[-1].is_of_package)
-    for state in (current, *(side for change in run for side in change.sides)):
+def _plan_path(plan: Plan, disk: Disk, path: str, run: list[Stretch], *, force: bool) -> None:
+    current = disk.read(path, as_package=run[-1].change.is_of_package)[0]
+    if current == ABSENT == run[0].change.before and len(run) == 1:
+        return None
+    for state in (current, *(side for change, _ in run for side in change.sides)):
         if isinstance(state, Uncovered):
             why = state.why.reason
             return plan.leave(path, why if current != ABSENT else Reason("cannot-be-restored", why=why))
-    target = current
-    for change in reversed(run):
-        if (earlier := _undo(disk, change, target, data if target is current else None)) is None:
-            if not force:
+    target, is_cache = current, tracking.is_cache(path)  # A cache is rewritten by whoever runs the tool next.
+    for change, is_soft in reversed(run):
+        if (earlier := reversal.undo(disk, change, target)) is None and not is_soft:
+            earlier, hunks = reversal.overwrite(disk, change, target)
+            if not is_cache:
+                plan.clashes[path] = plan.clashes.get(path, b"") + hunks
+            if not force and not is_cache:
                 return plan.refuse(path, change.after, current, _why_not(change, target))
-            earlier = change.before
-        target = earlier
+        target = earlier or target
     if target == current:
         return None
     if isinstance(target, Bulk) and not os.path.lexists(disk.held(path, target)):
         return plan.leave(path, Reason("cannot-be-restored", why=Why.TOO_LARGE.reason))
     if isinstance(current, Bulk) and not disk.can_hold():
         return plan.leave(path, Reason("cannot-be-held"))
-    if isinstance(target, File) and target.content not in map(states.content_of, (run[0].before, current)):
+    if isinstance(target, File) and target.content not in map(
+        states.content_of, (run[0].change.before, current)
+    ):
         plan.merged.add(path)
     plan.steps[path] = Change(path, current, target)
-    return None
-
-
-def _undo(disk: Disk, change: Change, state: State, data: bytes | None) -> State | None:
-    """`state` without this one change, or None if someone else's work is in the way."""
-    if state in change.sides:
-        return change.before
-    match change.before, change.after, state:
-        case File() as before, File() as after, File() as present:
-            ours = disk.data(change.path, present) if data is None else data
-            merged = disk.merge(disk.data(change.path, after), ours, disk.data(change.path, before))
-            mode = before.mode if present.mode == after.mode else present.mode
-            return None if merged is None else disk.remember(merged, File(mode, "", 0))
-        case File() as before, _, File() as present if before.content == present.content:
-            return state  # It is back already, with another mode.
-        case Directory(), _, Directory():
-            return state  # Someone else set its mode.
-        case _, Directory(), Directory():
-            return change.before
-        case Directory(), Directory(), _ if state == ABSENT:
-            return state
     return None
 
 

@@ -1,59 +1,34 @@
 """From a request and a history to a plan, and the report that describes it."""
 
+import time
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from dsh_git import journal
-from dsh_git.errors import DshGitError, UsageError
-from dsh_git.journal import Entry, History, Selection
-from dsh_git.journal.resources import Aftermath, Package
+from dsh_git import git, journal
+from dsh_git.errors import DshGitError
+from dsh_git.journal import Change, Entry, History, Selection
+from dsh_git.journal.resources import Aftermath
+from dsh_git.journal.states import Directory
 from dsh_git.messages import Reason
 from dsh_git.project import Project
-from dsh_git.rollback import intents, replay, sparing
+from dsh_git.rollback import choosing, copies, doubts, intents, replay
 from dsh_git.rollback import plan as plans
 from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.plan import Plan
 from dsh_git.rollback.report import RollbackReport
-from dsh_git.sessions import Session
+from dsh_git.rollback.request import Request
+from dsh_git.rollback.timeline import Timeline
 from dsh_git.store import records
 from dsh_git.system import processes
 from dsh_git.tracking import Recorder, Workspace
 
 
-@dataclass(frozen=True)
-class Request:
-    """`session` may be None only for an undo, which then reverses the last rollback of any session."""
-
-    kind: records.Operation
-    session: Session | None
-    selection: Selection = field(default_factory=Selection)
-    force: bool = False
-    keep_committed: bool = False
-
-    @cached_property
-    def history(self) -> History | None:
-        """An undo needs none. It goes by the intent, and a history only tells it which session and where."""
-        if (session := self.session) is None:
-            return None
-        try:
-            history = journal.history_of(session)
-        except journal.UntrackedError:
-            if self.kind == "undo":
-                return None
-            raise
-        if self.kind != "apply" or history.is_shared:
-            return history
-        if shared := journal.shared.read(session.project, session.id, session.ref):
-            return shared
-        raise DshGitError("no-shared-journal", session=session.id)
-
-    def worktree(self, project: Project) -> Project:
-        return self.history.project if self.history else project
-
-
 @dataclass
 class PlannedRollback:
-    """`entries` lists, by path, the journal entries that the plan undoes. An undo `reverses` an intent."""
+    """`entries` lists, by path, the journal entries that the plan undoes. An undo `reverses` an intent.
+
+    `returned` is as in `Timeline`, by session. `lines` go into the journals first.
+    """
 
     report: RollbackReport
     plan: Plan
@@ -61,11 +36,23 @@ class PlannedRollback:
     entries: dict[str, list[str]] = field(default_factory=dict)
     reverses: str | None = None
     overwrites: bool = False
+    causes: list[Entry] = field(default_factory=list)
+    questions: list[Entry] = field(default_factory=list)
+    returned: dict[str, list[str]] = field(default_factory=dict)
+    lines: list[records.PendingLine] = field(default_factory=list)
 
-    def intent(self) -> records.IntentRecord:
+    def intent(self, command: str) -> records.IntentRecord:
         steps = [step.to_record() for step in self.plan.steps.values()]
         return records.IntentRecord(
-            self.report.session, self.kind, steps, self.entries, self.reverses, self.overwrites, "running"
+            self.report.session,
+            self.kind,
+            steps,
+            self.entries,
+            self.reverses,
+            self.overwrites,
+            "running",
+            command,
+            time.time(),
         )
 
 
@@ -81,13 +68,29 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
     force = request.force or conflict_mode(workspace.project) == "force"
     if request.kind == "undo":
         planned = _plan_undo(request, workspace.project, disk, force=force)
+    elif request.kind == "recover":
+        planned = _plan_recovery(request, workspace.project, disk)
     else:
         assert request.history is not None
         planned = _plan_session(request, _up_to_date(request.history, workspace), disk, force=force)
-    planned.report.describe(planned.plan)
-    unfinished_paths = {*planned.plan.conflicts, *planned.plan.left_alone}
-    planned.entries = {path: keys for path, keys in planned.entries.items() if path not in unfinished_paths}
+    planned.report.describe(planned.plan, planned.causes)
+    planned.report.add_lines(planned.plan, planned.questions, disk, workspace.project)
+    if planned.report.overwritten and not request.force:
+        planned.report.notes.append(Reason("conflict-mode-force"))
     return planned
+
+
+def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRollback:
+    chosen = copies.choose(project, request.selection.paths, request.source)
+    changes = [
+        Change(
+            row.path, state, disk.read(row.path, as_package=Change(row.path, state, state).is_of_package)[0]
+        )
+        for row, state in chosen
+    ]
+    sessions = {row.session for row, _ in chosen}
+    report = RollbackReport(sessions.pop() if len(sessions) == 1 else "", "recover")
+    return PlannedRollback(report, plans.make(changes, disk), "recover")
 
 
 def _plan_undo(request: Request, project: Project, disk: Disk, *, force: bool) -> PlannedRollback:
@@ -100,23 +103,28 @@ def _plan_undo(request: Request, project: Project, disk: Disk, *, force: bool) -
             if session_id
             else DshGitError("nothing-to-undo")
         )
-    made = plans.make(last.steps, disk, force=force)
-    overwrites = force and bool(plans.make(last.steps, disk).conflicts)
+    # Force would not help with a later rollback's path: undoing that one afterwards would read backwards.
+    clashing = plans.make(last.steps, disk).conflicts
+    blocked = {
+        step.path: Reason("undo-later-first", session=later.session)
+        for later in intents.undoable_after(project, last)
+        for step in later.steps
+        if step.path in clashing and later.session != last.session
+    }
+    made = plans.make(last.steps, disk, blocked=blocked, force=force)
+    overwrites = force and bool(clashing.keys() - blocked.keys())
+    entries = {path: keys for path, keys in last.record.entries.items() if path not in made.conflicts}
     # Undoing a forced undo brings back what that overwrote, and so rolls the session back again.
     kind: records.Operation = "rollback" if last.record.kind == "undo" else "undo"
-    return PlannedRollback(
-        RollbackReport(last.session, "undo"), made, kind, last.record.entries, last.number, overwrites
-    )
+    return PlannedRollback(RollbackReport(last.session, "undo"), made, kind, entries, last.number, overwrites)
 
 
 def _up_to_date(history: History, workspace: Workspace) -> History:
     activities = workspace.database.activities().values()
-    calls = [
-        activity for activity in activities if activity.session == history.session and not activity.is_job
-    ]
-    if any(call.is_alive for call in calls):
+    own = [activity for activity in activities if activity.session == history.session]
+    if any(activity.is_alive and not activity.is_job for activity in own):
         raise DshGitError("call-running", session=history.session)
-    if calls:  # One was killed, and what it changed is not recorded yet.
+    if not all(activity.is_alive for activity in own):  # What it changed before it ended is not recorded yet.
         Recorder(workspace).observe()
     # The journal may have grown since it was read, before we held the lock.
     return (
@@ -126,54 +134,61 @@ def _up_to_date(history: History, workspace: Workspace) -> History:
 
 def _plan_session(request: Request, history: History, disk: Disk, *, force: bool) -> PlannedRollback:
     report = RollbackReport(history.session, request.kind, uncovered=history.uncovered())
-    report.gaps = [gap for gap in history.gaps if request.selection.has_turn(gap.turn or 0)]
-    wanted = _wanted(request, history, disk, report)
+    gaps = [*history.gaps, *(doubts.untracked_turns(request.session, history) if request.session else ())]
+    report.gaps = [
+        gap for gap in gaps if request.selection.has_turn(gap.turn or 0) and gap.time >= request.not_before
+    ]
+    timeline = Timeline(history, disk)
+    choice = choosing.choose(request, history, timeline, disk)
     if history.is_shared:
-        made = replay.plan(history, wanted, disk, forward=request.kind == "apply", force=force)
-        return PlannedRollback(report, made, request.kind)
-    _add_aftermath(history, wanted, request.selection, report)
-    made = _plan_entries(wanted, disk, force=force)
-    if any(entry.resource.type == "configuration" and entry.path in made.conflicts for entry in wanted):
-        if len(others := [entry for entry in wanted if not isinstance(entry.resource, Package)]) < len(
-            wanted
-        ):
-            wanted, made = others, _plan_entries(others, disk, force=force)
-            report.notes.append(Reason("packages-stay"))
-    keys: dict[str, list[str]] = {}
-    for entry in (entry for entry in wanted if entry.change):
-        keys.setdefault(entry.path, []).append(entry.key)
-    return PlannedRollback(report, made, request.kind, keys)
+        made = replay.plan(history, choice.wanted, disk, forward=request.kind == "apply", force=force)
+    else:
+        _add_aftermath(history, choice.wanted, request.selection, report)
+        made = choosing.plan_of(choice, timeline, disk, force=force)
+    report.notes[:0] = choice.notes
+    planned = PlannedRollback(report, made, request.kind, causes=choice.wanted, questions=choice.open)
+    if history.is_shared:
+        return planned
+    report.notes += _held_by_git(history.project.repo, {entry.path for entry in choice.wanted}, made)
+    # Only what this rollback changes has been undone by it. A directory that must wait is noted too.
+    for entry in choice.wanted:
+        is_waiting = (
+            entry.change and isinstance(entry.change.after, Directory) and entry.path in made.left_alone
+        )
+        if entry.path in made.steps or is_waiting:
+            planned.entries.setdefault(entry.path, []).append(entry.key)
+    if choice.confirmed or choice.declined:
+        own, others = (
+            [(entry.time, entry.path) for entry in some] for some in (choice.confirmed, choice.declined)
+        )
+        planned.lines.append(
+            records.PendingLine(history.session, records.VerdictLine(own, others, by_person=True))
+        )
+    # Once these paths have changed, the worktree may no longer show that this work came back.
+    for session, key in sorted(timeline.returned(made.steps)):
+        planned.returned.setdefault(session, []).append(key)
+    planned.lines += [
+        records.PendingLine(session, records.RollbackLine(keys, []))
+        for session, keys in planned.returned.items()
+    ]
+    return planned
 
 
-def _wanted(request: Request, history: History, disk: Disk, report: RollbackReport) -> list[Entry]:
-    """The entries to undo. Those that are passed over go into the report."""
-    selection = request.selection
-    if (turn := max([*selection.turns, selection.since_turn or 0])) > history.last_turn:
-        raise UsageError("no-such-turn", session=history.session, turn=turn, last=history.last_turn)
-    selected = selection.choose(history.entries)
-    if selection.paths and not selected:
-        raise UsageError("nothing-at-paths", session=history.session, paths=", ".join(selection.paths))
-    settled = history.undone | (set() if history.is_shared else sparing.reinstalled(history.entries))
-    wanted, skipped = list[Entry](), set[str]()
-    for entry in (entry for entry in selected if entry.key not in settled):
-        if entry.certain or request.force or selection.names(entry):
-            wanted.append(entry)
-        else:
-            skipped.add(entry.path)
-    report.uncertain = sorted(skipped - {""})
-    if included := sorted({entry.path for entry in wanted if not entry.certain}):
-        report.notes.append(Reason("uncertain-included", paths=", ".join(included)))
-    if request.keep_committed and history.baseline:
-        kept = sparing.committed(wanted, history.project.repo, disk, history.baseline.head)
-        if paths := {entry.path for entry in wanted if entry.key in kept}:
-            report.notes.append(Reason("committed-changes-stay", count=len(paths)))
-        wanted = [entry for entry in wanted if entry.key not in kept]
-    return wanted
+def _held_by_git(repo: git.Repository, paths: set[str], made: Plan) -> Iterator[Reason]:
+    """The index and the stash are never touched, and either can bring a change back."""
 
+    def among(wanted: Collection[str], *command: str) -> str:
+        listed = (
+            git.split_paths(git.attempt(repo.root, *command, "--name-only", "-z").stdout) if wanted else []
+        )
+        return ", ".join([path for path in listed if path in wanted][:10])
 
-def _plan_entries(entries: list[Entry], disk: Disk, *, force: bool) -> Plan:
-    moves = {entry.path: source for entry in entries if (source := entry.resource.moved_from)}
-    return plans.make([entry.change for entry in entries if entry.change], disk, moves=moves, force=force)
+    if staged := among(made.steps, "diff-index", "--cached", "HEAD"):
+        yield Reason("still-staged", paths=staged)
+    if stashed := among(
+        paths - made.steps.keys() - made.conflicts.keys(), "stash", "show", "--include-untracked"
+    ):
+        yield Reason("also-in-stash", paths=stashed)
 
 
 def _add_aftermath(

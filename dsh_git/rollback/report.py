@@ -1,25 +1,46 @@
 """A rollback's plan and result, as a person is shown them."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from dsh_git.journal import Change, Gap
+from dsh_git import files
+from dsh_git.journal import Change, Entry, Gap
 from dsh_git.journal.resources import VariableChange
 from dsh_git.journal.states import ABSENT, Directory
 from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.rollback import excerpts
+from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.plan import Conflict, Plan
 from dsh_git.system import Process
+
+_MOST_SHOWN = 200
 
 StepAction = Literal["remove", "restore", "write", "merge", "chmod"]
 
 
 @dataclass(frozen=True)
 class Step:
-    """A directory's path ends in a slash."""
+    """A directory's path ends in a slash. `turn` and `command` are of the last call that changed it."""
 
     path: str
     action: StepAction
+    turn: int | None = None
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class Question:
+    """An uncertain change, with the call that was running. `lines` are its hunks, redacted."""
+
+    path: str
+    action: str
+    turn: int
+    command: str
+    why: Reason
+    lines: list[str]
 
 
 @dataclass
@@ -27,13 +48,15 @@ class RollbackReport:
     """A plan, and once `ran` is set, what became of it. `id` changes whenever the plan does."""
 
     session: str
-    kind: Literal["rollback", "apply", "undo", "abort"]
+    kind: Literal["rollback", "apply", "undo", "recover", "abort"]
     id: str = ""
     ran: bool = False
     steps: list[Step] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
     left_alone: dict[str, Reason] = field(default_factory=dict)
     uncertain: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+    overwritten: dict[str, list[str]] = field(default_factory=dict)
     uncovered: dict[str, Reason] = field(default_factory=dict)
     processes: list[Process] = field(default_factory=list)
     variables: list[VariableChange] = field(default_factory=list)
@@ -45,19 +68,58 @@ class RollbackReport:
     def has_work(self) -> bool:
         return bool(self.steps or self.processes or self.variables)
 
-    def describe(self, plan: Plan) -> None:
-        self.steps = [self._step(step, plan) for _, step in sorted(plan.steps.items())]
+    @property
+    def hiding_gaps(self) -> list[Gap]:
+        return [gap for gap in self.gaps if gap.hides_changes]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether nothing is left in doubt."""
+        return not (
+            self.conflicts
+            or self.uncertain
+            or self.hiding_gaps
+            or (self.kind == "recover" and self.left_alone)
+        )
+
+    def describe(self, plan: Plan, causes: Sequence[Entry] = ()) -> None:
+        calls = {entry.path: (entry.turn, entry.command or entry.tool) for entry in causes}
+        self.steps = [
+            Step(*self._step(step, plan), *calls.get(path, ())) for path, step in sorted(plan.steps.items())
+        ]
         self.conflicts = [plan.conflicts[path] for path in sorted(plan.conflicts)]
         self.left_alone = plan.left_alone
         facts = ascii((sorted(plan.steps.items()), sorted(plan.conflicts)))
         self.id = hashlib.sha256(facts.encode()).hexdigest()[:16]
 
-    def _step(self, step: Change, plan: Plan) -> Step:
+    def add_lines(self, plan: Plan, uncertain: Sequence[Entry], disk: Disk, project: Project) -> None:
+        """Show what is in the way, and what is asked about."""
+        chains: dict[str, list[Entry]] = {}
+        for entry in uncertain:
+            chains.setdefault(entry.path, []).append(entry)
+        self.uncertain = sorted(chains)
+        # A directory goes with what it holds, and a move is asked about at its new place.
+        above = {parent for path in chains for parent in files.parents(path)}
+        moved = {source for entry in uncertain if (source := entry.resource.moved_from)}
+        asked = [path for path in self.uncertain if path not in above and path not in moved] or self.uncertain
+        clashes = excerpts.shown(plan.clashes, disk, project)
+        changes = excerpts.shown(
+            {path: excerpts.hunks_of(chains[path], disk) for path in asked[:_MOST_SHOWN]}, disk, project
+        )
+        self.conflicts = [
+            replace(conflict, lines=clashes.get(conflict.path, [])) for conflict in self.conflicts
+        ]
+        self.overwritten = {path: lines for path, lines in clashes.items() if path in plan.steps}
+        for path, last in ((path, chains[path][-1]) for path in asked):
+            call = (last.turn, last.command or last.tool, Reason(f"doubt-{last.doubt}"))
+            self.questions.append(Question(path, last.resource.action, *call, changes.get(path, [])))
+
+    def _step(self, step: Change, plan: Plan) -> tuple[str, StepAction]:
         if step.after == ABSENT:
-            return Step(step.path + "/" * isinstance(step.before, Directory), "remove")
+            return (step.path + "/" * isinstance(step.before, Directory), "remove")
         path = step.path + "/" * isinstance(step.after, Directory)
         if step.action == "mode changed":
-            return Step(path, "chmod")
+            return (path, "chmod")
         if step.path in plan.merged:
-            return Step(path, "merge")
-        return Step(path, "write" if self.kind == "apply" else "restore")
+            return (path, "merge")
+        return (path, "write" if self.kind == "apply" else "restore")

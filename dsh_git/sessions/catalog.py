@@ -52,8 +52,25 @@ class Catalog:
         return {
             log.id: self.session(log.id)
             for log in conversations
-            if (log.cwd in directories if log.header else self.project.owns(log))
+            if (log.cwd in directories if log.header else self.project.owns(log)) or self._worked_here(log)
         }
+
+    def _worked_here(self, log: StoredLog) -> bool:
+        """Whether DSH ran in a folder above this repository, or where the repository was before a move."""
+        if not os.path.isabs(log.cwd) or "\0" in log.cwd:
+            return False
+        is_tracked = self.project.store.journal(log.id).exists()
+        if os.path.lexists(log.cwd):
+            return is_tracked and any(
+                root.is_relative_to(os.path.realpath(log.cwd)) for root in self.project.worktrees
+            )
+        return is_tracked or any(Path(log.cwd).is_relative_to(root) for root in self._former_roots)
+
+    @cached_property
+    def _former_roots(self) -> list[str]:
+        with suppress(DshGitError, OSError):
+            return self.project.store.former_roots()
+        return []
 
     @cached_property
     def log_titles(self) -> dict[str, records.LogSummary]:

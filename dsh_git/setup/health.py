@@ -23,6 +23,7 @@ class CleanUp:
     conflicts: list[str]
     failures: list[Reason]
     retry: str
+    uncertain: list[str]
 
     @classmethod
     def of(cls, removal: records.Removal) -> "CleanUp":
@@ -33,6 +34,7 @@ class CleanUp:
             removal.conflicts,
             removal.failures,
             f"git dsh {verb} {removal.session}",
+            removal.uncertain,
         )
 
 
@@ -124,7 +126,7 @@ def _advice(project: Project, result: Status) -> Iterator[str]:
     if result.unfinished_rollback:
         yield "git dsh rollback --continue"
     yield from (clean_up.retry for clean_up in result.clean_ups)
-    plugin_needs_it = result.plugin_problem and project.store.registration.exists()
+    plugin_needs_it = result.plugin_problem and project.store.is_registered()
     if not result.installed or plugin_needs_it or any(hook.needs_install for hook in result.hooks):
         yield "git dsh install"
     if result.disk_use > result.disk_limit:

@@ -13,6 +13,7 @@ from dsh_git.store import Home, records
 
 def install(project: Project) -> None:
     home = project.home
+    project.store.is_registered()  # If it was moved, its former places are noted.
     earlier = home.plugin_settings.read()
     settings = records.PluginSettings(
         command=[*shipped.python_command(), "-m", "dsh_git.worker", str(home.dsh_home)],
@@ -24,7 +25,7 @@ def install(project: Project) -> None:
     home.plugin_settings.write(settings)
     files.write(home.plugin_manifest, [b'{"name": "dsh-git", "version": "1.0.0", "type": "module"}\n'])
     files.write(home.plugin, [shipped.read("plugin.mjs").encode()])
-    project.store.registration.write(records.Registration(str(project.repo.root)))
+    project.store.register()
     patch_file.mount(home.dsh_home)
 
 
@@ -39,7 +40,7 @@ def uninstall(home: Home) -> None:
 def problem(project: Project) -> Reason | None:
     """Why the host would not track this repository as this release does."""
     home = project.home
-    if not project.store.registration.exists():
+    if not project.store.is_registered():
         return Reason("plugin-not-installed")
     try:
         is_mounted, settings = patch_file.is_mounted(home.dsh_home), home.plugin_settings.read()

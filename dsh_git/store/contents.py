@@ -121,11 +121,18 @@ class Contents:
     def discard(self, contents: Iterable[str]) -> None:
         self._database.executemany("DELETE FROM contents WHERE id = ?", ((content,) for content in contents))
 
-    def return_unshared(self, needed: set[str]) -> None:
-        """Drop links to objects that Git has since repacked, which now cost disk of their own."""
+    def unshared_size(self) -> int:
+        return sum(path.stat().st_size for paths in self._unshared() for path in paths)
+
+    def _unshared(self) -> tuple[list[Path], list[Path]]:
         packs = [pack for pack in self._folder("pack").glob("*.pack") if pack.stat().st_nlink == 1]
         folders = [self._folder(path.name) for path in self._borrowed.glob("??")]
         loose = [path for folder in folders for path in folder.glob("*") if path.stat().st_nlink == 1]
+        return packs, loose
+
+    def return_unshared(self, needed: set[str]) -> None:
+        """Drop links to objects that Git has since repacked, which now cost disk of their own."""
+        packs, loose = self._unshared()
         if not packs and not loose:
             return
         import pygit2

@@ -156,6 +156,19 @@ class Database:
     def set_named_path(self, path: str, state: StateRecord | None) -> None:
         self._note(f"named:{path}", state)
 
+    def others_edits(self) -> dict[str, float]:
+        """When someone other than a session last changed each path, for those changed lately."""
+        return self._notes("others", dict[str, float]).get("", {})
+
+    def set_others_edits(self, times: dict[str, float]) -> None:
+        self._note("others", times or None)
+
+    def last_turn_begun(self, session_id: str) -> int | None:
+        return self._notes(f"turn:{session_id}", int).get("")
+
+    def set_last_turn_begun(self, session_id: str, turn: int | None) -> None:
+        self._note(f"turn:{session_id}", turn)
+
     def outbox(self) -> list[PendingLine]:
         return self._notes("outbox", list[PendingLine]).get("", [])
 

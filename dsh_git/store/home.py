@@ -45,9 +45,24 @@ class Home:
         """For what an agent must not be able to change about one repository."""
         return self.folder / "repositories" / files.name_for(str(common_dir))
 
+    def registrations(self) -> Iterator[tuple[RecordFile[Registration], Registration]]:
+        for file in (
+            RecordFile(path, Registration) for path in sorted(self.folder.glob("repositories/*.json"))
+        ):
+            if record := file.read():
+                yield file, record
+
+    @staticmethod
+    def is_at_home(record: Registration) -> bool:
+        """Whether a repository is still where it was registered."""
+        try:
+            git_dir = Path(record.root, ".git")
+            return git_dir.is_file() or git_dir.stat().st_ino == record.inode
+        except OSError:
+            return False
+
     def registered_roots(self) -> list[Path]:
-        found = (RecordFile(path, Registration).read() for path in self.folder.glob("repositories/*.json"))
-        return sorted(root for record in found if record and (root := Path(record.root)).is_dir())
+        return sorted(root for _, record in self.registrations() if (root := Path(record.root)).is_dir())
 
     def _seen(self, session_id: str) -> RecordFile[SeenEvents]:
         return RecordFile(self.folder / "seen" / f"{files.name_for(session_id)}.json", SeenEvents)

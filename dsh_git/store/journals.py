@@ -13,6 +13,8 @@ from dsh_git.errors import DshGitError
 from dsh_git.messages import Reason
 from dsh_git.store.records import BaselineLine, JournalLine
 
+VERSION = 2
+
 
 @dataclass(frozen=True)
 class JournalFile:
@@ -45,7 +47,7 @@ class JournalFile:
     def damaged(self, number: int) -> DshGitError:
         return DshGitError("damaged-journal", path=self.path, line=number)
 
-    def lines(self) -> Iterator[tuple[int, JournalLine]]:
+    def lines(self, *, skip_damaged: bool = False) -> Iterator[tuple[int, JournalLine]]:
         """Each line with its number. A torn last one is left out."""
         with files.open_regular(self.path) as file:
             for number, line in enumerate(file, start=1):
@@ -55,11 +57,12 @@ class JournalFile:
                 try:
                     if int(checksum, 16) != zlib.crc32(body):
                         raise ValueError
-                    if (fields := dict(json.loads(body))).get("version", 0) > recordfile.VERSION:
+                    if (fields := dict(json.loads(body))).get("version", 0) > VERSION:
                         raise DshGitError(Reason("newer-record", path=self.path))
                     yield number, recordfile.decode(fields, JournalLine)
                 except (ValueError, TypeError, RecursionError):
-                    raise self.damaged(number) from None
+                    if not skip_damaged:
+                        raise self.damaged(number) from None
 
     def baseline(self) -> BaselineLine:
         _, first = next(self.lines(), (1, None))

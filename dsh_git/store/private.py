@@ -31,7 +31,7 @@ class PrivateStore:
     contents_named_in = staticmethod(contents_named_in)
 
     def __init__(self, repo: Repository, home: Home) -> None:
-        self._repo = repo
+        self._repo, self._home = repo, home
         self._guarded = home.guarded_folder(repo.common_dir)
         self.registration = home.registration(repo.common_dir)
         self._vouchers = Vouchers(home.dsh_home, home.folder / "vouchers" / self._guarded.name)
@@ -66,6 +66,32 @@ class PrivateStore:
 
     def is_installed(self) -> bool:
         return self.registration.exists() or self.installation.exists()
+
+    def register(self, *more_roots: str) -> None:
+        root, former = str(self._repo.root), [*self._former_roots(), *more_roots]
+        self.registration.write(records.Registration(root, self._repo.common_dir.stat().st_ino, former))
+
+    def _former_roots(self) -> list[str]:
+        with suppress(DshGitError):
+            return record.former_roots if (record := self.registration.read()) else []
+        return []
+
+    def is_registered(self) -> bool:
+        """A repository that was moved or renamed takes its registration along."""
+        if self.registration.exists():
+            return True
+        inode = self._repo.common_dir.stat().st_ino
+        for file, record in self._home.registrations() if self.installation.exists() else ():
+            if record.inode == inode and not self._home.is_at_home(record):
+                with trust.unless_sandboxed():
+                    if (guarded := file.path.with_suffix("")).is_dir() and not self._guarded.exists():
+                        files.rename(guarded, self._guarded)
+                    self.register(*record.former_roots, record.root)
+                    file.remove()
+        return self.registration.exists()
+
+    def former_roots(self) -> list[str]:
+        return self._former_roots() if self.is_registered() else []
 
     def is_own_git_dir(self) -> bool:
         """Whether the Git directory is this worktree's. An agent can point `.git` at any other."""
@@ -198,6 +224,12 @@ class PrivateStore:
         paths = sorted(path for folder in folders for path in folder.glob("*.json") if path.stem.isdecimal())
         return [self._vouched(path, IntentRecord) for path in paths]
 
+    def kept(self, session_id: str) -> RecordFile[records.Kept]:
+        return RecordFile(self._of_session("kept", session_id), records.Kept)
+
+    def all_kept(self) -> list[RecordFile[records.Kept]]:
+        return [RecordFile(path, records.Kept) for path in sorted(self._folder("kept").glob("*.json"))]
+
     def held(self, path: str, fingerprint: str) -> Path:
         """Where a large file or a package waits after a rollback has moved it out of the worktree."""
         return self._folder("held") / files.name_for(f"{fingerprint} {path}")
@@ -316,6 +348,14 @@ class PrivateStore:
 
     def database_size(self) -> int:
         return (self.root / "store.db").stat().st_size
+
+    def take_turn_to_prune(self) -> bool:
+        """True at most once an hour: a store can stay over its limit for days."""
+        with suppress(OSError):
+            if abs(time.time() - (self.root / "pruned").lstat().st_mtime) < 3600:
+                return False
+        files.write(self.root / "pruned", [])
+        return True
 
 
 def disk_use(path: Path) -> int:

@@ -50,12 +50,35 @@ class BaselineLine(_JournalLine, tag="baseline"):
     uncovered: dict[str, str]
 
 
+Doubt = Literal[
+    "no-evidence", "overlap", "job", "killed", "only-copy", "tied-to-git", "unsettled", "stash", "came-back"
+]
+
+
 class CallLine(_JournalLine, tag="call"):
+    """`head` is the commit that the changes were made on, and `sources` what they may be copies of.
+
+    With `is_set_aside`, Git took this work out of the worktree and holds it, in a stash or on a branch.
+    """
+
     turn: int
     call: str
     tool: str
     certain: bool
     resources: list[ResourceRecord]
+    command: str = ""
+    head: str | None = None
+    sources: list[str] = []
+    doubt: Doubt = "no-evidence"
+    is_set_aside: bool = False
+
+
+class VerdictLine(_JournalLine, tag="verdict"):
+    """Whose some earlier changes turned out to be. Each is named by its line's time and its path."""
+
+    own: list[tuple[float, str]]
+    others: list[tuple[float, str]]
+    by_person: bool = False
 
 
 class HeadLine(_JournalLine, tag="head", rename={"start": "from", "end": "to"}):
@@ -75,7 +98,7 @@ class RollbackLine(_JournalLine, tag="rollback"):
     redone: list[str]
 
 
-JournalLine = BaselineLine | CallLine | HeadLine | GapLine | RollbackLine
+JournalLine = BaselineLine | CallLine | VerdictLine | HeadLine | GapLine | RollbackLine
 
 
 class PendingLine(Struct):
@@ -85,11 +108,59 @@ class PendingLine(Struct):
     line: JournalLine
 
 
+Effect = Literal["created", "modified", "deleted", "mode"]
+Reach = Literal["nothing", "artifacts", "anything"]
+Role = Literal["names", "formats", "fixes", "rewrites", "manages", "restores"]
+Rival = Literal["none", "possible", "claims"]
+
+
+class Claim(Struct):
+    """A command writes what this glob matches, or with `is_tree` what is below. `endings` narrow it."""
+
+    pattern: str
+    role: Role
+    effects: list[Effect]
+    is_tree: bool = False
+    endings: list[str] = []
+    is_copy: bool = False
+
+
+class Claims(Struct):
+    """What a command says that it writes. `reach` is what else it may. It runs `scripts`."""
+
+    writes: list[Claim] = []
+    reach: Reach = "anything"
+    scripts: list[str] = []
+    installs: bool = False
+    commits: bool = False
+    applies_stash: bool = False
+    only_checks: bool = False
+
+
+class Sighting(Struct):
+    """A change that a scan found while a call ran, with the facts that could only be told then."""
+
+    time: float
+    change: ChangeRecord
+    other_end: str | None = None
+    modified_ns: int = 0
+    changed_ns: int = 0
+    is_contested: bool = False
+    is_gits_version: bool = False
+    is_layout_only: bool = False
+    adds_words_only: bool = False
+    is_artifact: bool = False
+    rival: Rival = "none"
+    rival_sessions: list[str] = []
+    has_siblings: bool = False
+    doubt: Doubt | None = None
+
+
 class Activity(Struct):
     """A running call, or a background job that one left. It lasts as long as any of its `processes`.
 
     An edit tool writes only the paths in `named`, which holds their earlier states. `memos` has what
-    each type of resource noted when the call began.
+    each type of resource noted when the call began. `sightings` wait for its end, to be weighed again.
     """
 
     session: str
@@ -101,6 +172,11 @@ class Activity(Struct):
     named: dict[str, StateRecord] | None = None
     memos: list[Json] | None = None
     is_alive: bool = True
+    command: str = ""
+    claims: Claims = field(default_factory=Claims)
+    sources: list[str] = []
+    started_ns: int = 0
+    sightings: list[Sighting] = []
 
 
 class GitState(Struct):
@@ -113,9 +189,10 @@ class GitState(Struct):
     stash: str | None = None
     own_base: str | None = None
     unsettled: list[str] = []
+    reflog_size: int = 0
 
 
-Operation = Literal["rollback", "apply", "undo"]
+Operation = Literal["rollback", "apply", "undo", "recover"]
 Phase = Literal["running", "aborting", "done", "aborted", "undone"]
 
 
@@ -129,6 +206,15 @@ class IntentRecord(Struct):
     reverses: Annotated[str, Meta(pattern=r"^\d+\Z")] | None
     overwrites: bool
     phase: Phase
+    command: str = ""
+    time: float = 0
+
+
+class Kept(Struct):
+    """What a purged session had overwritten or removed, and no rollback has brought back."""
+
+    session: str
+    changes: list[ChangeRecord]
 
 
 RemovalState = Literal[
@@ -144,7 +230,10 @@ RemovalState = Literal[
 
 
 class Removal(Struct):
-    """`folders` maps each log's id to its folder in the host's store, the conversation first."""
+    """`folders` maps each log's id to its folder in the host's store, the conversation first.
+
+    What the session did before `settled_until` was dealt with by an earlier run that completed.
+    """
 
     session: str
     title: str
@@ -159,6 +248,8 @@ class Removal(Struct):
     logs: Literal["in_store", "in_trash", "destroyed"] = "in_store"
     conflicts: list[str] = []
     failures: list[Reason] = []
+    uncertain: list[str] = []
+    settled_until: float = 0
 
 
 class LastSave(Struct):
@@ -226,7 +317,11 @@ class Voucher(Struct):
 
 
 class Registration(Struct):
+    """`inode` is its Git directory's, by which a repository is known again after a move."""
+
     root: str
+    inode: int = 0
+    former_roots: list[str] = []
 
 
 class SeenEvents(Struct):

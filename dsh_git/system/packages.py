@@ -1,9 +1,12 @@
 """What `node_modules` and a Python venv hold, without walking them."""
 
 import csv
+import email
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -93,7 +96,7 @@ def _add_node_packages(root: Path, found: Inventory) -> None:
 def _add_python_packages(root: Path, found: Inventory) -> None:
     for entry in found.entries:
         if described := re.fullmatch(r"(.*)/([^/-]+)-([^/]+)\.dist-info", entry):
-            found.packages[described[2].lower().replace("_", "-")] = InstalledPackage(described[3], [entry])
+            found.packages[_python_name(described[2])] = InstalledPackage(described[3], [entry])
 
 
 def _files_of(root: Path, package: InstalledPackage) -> list[str]:
@@ -128,3 +131,53 @@ def new_paths(root: Path, old: Inventory, new: Inventory) -> dict[str, str]:
             elif path not in protected and any(part in protected for part in parts if part in new.entries):
                 paths[path] = name  # Its own file in a namespace that it shares.
     return paths
+
+
+def needed_by_the_rest(root: Path, leaving: set[str]) -> dict[str, str]:
+    """Those of `leaving` that a remaining package depends on, directly or not, each with one that does."""
+    installed, users = inventory(root).packages, dict[str, str]()
+    requirements = _python_requirements if _is_venv(root) else _node_requirements
+    waiting, visited = [(name, "") for name in sorted(installed.keys() - leaving)], set()
+    while waiting:
+        if (item := waiting.pop()) in visited or item[0] not in installed:
+            continue
+        visited.add(item)
+        for path in installed[item[0]].paths:
+            for name, extras in requirements(root / path, item[1]):
+                waiting += [(name, extra) for extra in ("", *extras)]
+                if name in leaving and name in installed and name != item[0]:
+                    users.setdefault(name, item[0])
+    return users
+
+
+def _python_requirements(folder: Path, extra: str) -> Iterator[tuple[str, list[str]]]:
+    """Each with the extras that are asked of it. A marker other than an extra's is taken to hold."""
+    with suppress(OSError):
+        headers = email.message_from_string((folder / "METADATA").read_text("utf-8", "replace"))
+        for line in headers.get_all("Requires-Dist", ()):
+            only_for = re.findall(r"""extra\s*==\s*['"]([^'"]+)""", line)
+            if (required := re.match(r"\s*([\w.-]+)\s*(?:\[([^]]*)\])?", line)) and (
+                not only_for or extra in only_for
+            ):
+                yield _python_name(required[1]), re.findall(r"[\w.-]+", required[2] or "")
+
+
+def _python_name(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _node_requirements(folder: Path, _extra: str) -> Iterator[tuple[str, list[str]]]:
+    """With those of the packages inside it, which look for theirs further up too."""
+    inner = [*folder.glob("node_modules/[!.@]*"), *folder.glob("node_modules/@*/*")]
+    bundled = {
+        path.relative_to(folder / "node_modules").as_posix() for path in inner if not path.is_symlink()
+    }
+    names = [name for path in inner if not path.is_symlink() for name, _ in _node_requirements(path, "")]
+    with suppress(OSError, ValueError, TypeError, AttributeError):
+        manifest = json.loads((folder / "package.json").read_bytes())
+        names += [
+            name
+            for kind in ("dependencies", "peerDependencies", "optionalDependencies")
+            for name in manifest.get(kind, ())
+        ]
+    return ((name, []) for name in names if name not in bundled)

@@ -1,53 +1,183 @@
 """What a shell command says that it does. It is only ever parsed, never run."""
 
+import glob
+import itertools
 import os
-import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _LONGEST = 256 * 1024
+_MOST_WORDS = 1000  # That one word may expand to, and that all loops may go through.
+_UNKNOWN = "\0"
+_OWN_SHELLS = ("subshell", "command_substitution", "process_substitution")
 
 
-@dataclass(frozen=True)
-class SimpleCommand:
-    words: list[str]
-    output: str | None
+class Word(NamedTuple):
+    """`pattern` is the text as a glob, with quoted wildcards escaped."""
+
+    text: str
+    pattern: str
+
+    @classmethod
+    def literal(cls, text: str) -> "Word":
+        return cls(text, glob.escape(text))
+
+    @property
+    def is_known(self) -> bool:
+        """False if it depends on something that only running the command would tell."""
+        return _UNKNOWN not in self.text
+
+    def under(self, directory: "Word") -> "Word":
+        return Word(os.path.join(directory.text, self.text), os.path.join(directory.pattern, self.pattern))
 
 
-def _word(node: "Node") -> str:
-    text = os.fsdecode(node.text or b"")
-    try:
-        return "".join(shlex.split(text))
-    except ValueError:
-        return text
+UNKNOWN = Word(_UNKNOWN, _UNKNOWN)
 
 
-def _output(node: "Node") -> str | None:
-    parent = node.parent
-    while parent and parent.type == "list" and parent.end_byte == node.end_byte:
-        parent = parent.parent  # The grammar hangs a last command's redirection on the whole list.
-    for redirect in parent.children if parent and parent.type == "redirected_statement" else ():
-        target = redirect.child_by_field_name("destination")
-        if target and (redirect.text or b"").startswith((b">", b"1>")):
-            return _word(target)
-    return None
+@dataclass
+class Invocation:
+    """One simple command, in `directory`. `outputs` are the files that its redirections write."""
+
+    words: list[Word]
+    directory: Word
+    outputs: list[Word] = field(default_factory=list)
+
+    @property
+    def texts(self) -> list[str]:
+        return [word.text for word in self.words]
 
 
-def commands(source: str) -> Iterator[SimpleCommand]:
+def invocations(source: str, cwd: str) -> list[Invocation]:
+    """In order. What cannot be parsed stands as a command whose name is unknown."""
     import tree_sitter
     import tree_sitter_bash
 
     parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
-    waiting = [parser.parse(source[:_LONGEST].encode(errors="replace")).root_node]
-    while waiting:
-        node = waiting.pop()
-        if node.type == "command":
-            words = [_word(child) for child in node.children if child.type != "variable_assignment"]
-            yield SimpleCommand(words, _output(node))
-        elif node.type in ("declaration_command", "unset_command"):
-            yield SimpleCommand([_word(child) for child in node.children], None)
-        waiting += reversed(node.children)
+    data = source[:_LONGEST].encode(errors="surrogateescape" if _is_encodable(source) else "replace")
+    if (root := parser.parse(data).root_node).has_error:  # The grammar trips on the plain `$` of `s/a$/b/`.
+        root = parser.parse(re.sub(rb"(?<!\\)\$(?=[/,:%])", rb"\\$", data)).root_node
+    reader, is_whole = _Reader(Word.literal(cwd)), not root.has_error and len(source) <= _LONGEST
+    try:
+        reader.visit(root)
+    except RecursionError:
+        is_whole = False
+    return reader.found if is_whole else [*reader.found, Invocation([UNKNOWN], UNKNOWN)]
+
+
+def _is_encodable(text: str) -> bool:
+    return not re.search("[\ud800-\udc7f\udd00-\udfff]", text)
+
+
+def _text(node: "Node | None") -> str:
+    return (node.text or b"").decode(errors="surrogateescape") if node else ""
+
+
+class _Reader:
+    """Follows `cd`, assignments and `for` as far as they are literal."""
+
+    def __init__(self, directory: Word) -> None:
+        self.found: list[Invocation] = []
+        self._directory, self._rounds = directory, 0
+        self._variables: dict[str, list[Word]] = {}
+
+    def visit(self, node: "Node") -> None:
+        directory = self._directory
+        if node.type == "for_statement":
+            return self._loop(node)
+        for child in node.children:
+            self.visit(child)
+        if node.type in _OWN_SHELLS:
+            self._directory = directory
+        elif node.type == "variable_assignment":
+            value = node.child_by_field_name("value")
+            self._variables[_text(node.child_by_field_name("name"))] = (
+                self._words(value) if value else [Word("", "")]
+            )
+        elif node.type == "file_redirect":
+            self._redirect(node)
+        elif node.type in ("command", "declaration_command", "unset_command"):
+            self._command(node)
+        return None
+
+    def _loop(self, node: "Node") -> None:
+        values = [word for value in node.children_by_field_name("value") for word in self._words(value)]
+        self._rounds += len(values)
+        for value in values if 0 < len(values) <= self._rounds <= _MOST_WORDS else [UNKNOWN]:
+            self._variables[_text(node.child_by_field_name("variable"))] = [value]
+            for body in node.children_by_field_name("body"):
+                self.visit(body)
+
+    def _redirect(self, node: "Node") -> None:
+        target = node.child_by_field_name("destination")
+        operator = next((child.type for child in node.children if not child.is_named), "")
+        if target and ">" in operator and not (operator == ">&" and target.type == "number"):
+            if not self.found or self.found[-1].directory != self._directory:
+                self.found.append(Invocation([], self._directory))
+            self.found[-1].outputs += self._words(target)
+
+    def _command(self, node: "Node") -> None:
+        skipped = (
+            "file_redirect",
+            "herestring_redirect",
+            *(("variable_assignment",) * (node.type == "command")),
+        )
+        words = [word for child in node.children if child.type not in skipped for word in self._words(child)]
+        self.found.append(Invocation(words, self._directory))
+        program, *operands = [word for word in words if not word.text.startswith("-")] or [UNKNOWN]
+        if program.text in ("cd", "pushd", "popd"):
+            self._directory = operands[0].under(self._directory) if len(operands) == 1 else UNKNOWN
+        elif program.text == "read":
+            self._variables |= {name.text: [UNKNOWN] for name in operands}
+
+    def _words(self, node: "Node") -> list[Word]:
+        words = self._expand(node)
+        while (braced := next((word for word in words if _BRACES.search(word.pattern)), None)) and len(
+            words
+        ) < _MOST_WORDS:
+            if node.type not in ("word", "concatenation"):
+                break
+            words[(index := words.index(braced)) : index + 1] = map(
+                Word, _alternatives(braced.text), _alternatives(braced.pattern)
+            )
+        return words
+
+    def _expand(self, node: "Node") -> list[Word]:
+        text = _text(node)
+        match node.type:
+            case "word" | "$" | "number" | "variable_name" | "export" | "unset" | "=" | "local" | "declare":
+                text = os.path.expanduser(text) if text.startswith("~") else text
+                escaped = re.sub(r"\\(.)", lambda escape: glob.escape(escape[1]), text)
+                return [Word(re.sub(r"\\(.)", r"\1", text), escaped)]
+            case "raw_string":
+                return [Word.literal(text[1:-1])]
+            case "string" if not any(child.type != "string_content" for child in node.named_children):
+                return [Word.literal(re.sub(r'\\([$`"\\])', r"\1", text[1:-1]))]
+            case "string_content":
+                return [Word.literal(re.sub(r'\\([$`"\\])', r"\1", text))]
+            case "simple_expansion" | "expansion":
+                name = text.lstrip(" $").removeprefix("{").removesuffix("}")
+                values = [self._directory] if name == "PWD" else self._variables.get(name, [UNKNOWN])
+                if node.parent and node.parent.type in ("string", "variable_assignment"):
+                    return values
+                return [Word(part, part) for value in values for part in value.text.split()]  # Unquoted.
+            case "string" | "concatenation" | "command_name" | "variable_assignment":
+                parts = [self._expand(child) for child in node.children if child.type != '"']
+                combined = itertools.islice(itertools.product(*parts), _MOST_WORDS)
+                return [Word(*map("".join, zip(*pieces, strict=True))) for pieces in combined if pieces]
+        return [UNKNOWN]
+
+
+_BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
+
+
+def _alternatives(text: str) -> list[str]:
+    braces = _BRACES.search(text)
+    return (
+        [text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(",")]
+        if braces
+        else [text]
+    )

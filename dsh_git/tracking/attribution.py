@@ -1,48 +1,73 @@
-"""Whose a change is. Nothing here reads or writes anything."""
+"""From the evidence about each change to a verdict for each session. Nothing here reads or writes."""
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
 
 from dsh_git import files
 from dsh_git.journal import Change
-from dsh_git.journal.states import ABSENT, Bulk, Uncovered, Why, why_uncovered
-from dsh_git.store.records import Activity
-from dsh_git.tracking import coverage
-
-_ARCHIVE = re.compile(r"\.(tar|tgz|gz|bz2|xz|zst|zip|7z)$")
-
-
-def _is_running_call(activity: Activity) -> bool:
-    return activity.is_alive and not activity.is_job
+from dsh_git.journal.states import Copied
+from dsh_git.store.records import Activity, Doubt, Rival, Sighting
+from dsh_git.tracking import witness
+from dsh_git.tracking.evidence import Evidence, Verdict, weigh
 
 
-def suspects(activities: Iterable[Activity], finishing: str | None) -> list[Activity]:
-    """For each session that could have made an unnamed change, the activity that speaks for it."""
+def as_seen_by(
+    activity: Activity, sightings: Sequence[Sighting], everyone: Collection[Activity]
+) -> list[Sighting]:
+    """The same sightings, with what else was running beside this activity."""
+    # An edit tool that is running records its own paths.
+    others = [other for other in everyone if other is not activity and other.named is None]
 
-    def likelihood(activity: Activity) -> tuple[bool, bool, bool]:
-        return activity.named is None, _is_running_call(activity), activity.call == finishing
+    def standing(other: Activity, sighting: Sighting) -> Rival:
+        roles = witness.roles_in(other.claims, Change.from_record(sighting.change))
+        if "names" in roles and other.is_alive and not other.is_job:
+            return "claims"
+        return "possible" if roles or other.claims.reach != "nothing" else "none"
 
-    # A running edit tool records its own paths. One that died may have written them.
-    possible = (activity for activity in activities if activity.named is None or not activity.is_alive)
-    return list({activity.session: activity for activity in sorted(possible, key=likelihood)}.values())
+    seen, sessions = [], sorted({other.session for other in others} - {activity.session})
+    for sighting in sightings:
+        rivals = {standing(other, sighting) for other in others if other.session != activity.session}
+        rival: Rival = "claims" if "claims" in rivals else "possible" if "possible" in rivals else "none"
+        siblings = (standing(other, sighting) for other in others if other.session == activity.session)
+        seen.append(
+            replace(
+                sighting,
+                rival=rival,
+                rival_sessions=sessions,
+                has_siblings=any(kind != "none" for kind in siblings),
+            )
+        )
+    return seen
 
 
-def is_certain(activity: Activity, all_suspects: Collection[Activity]) -> bool:
-    return len(all_suspects) == 1 and _is_running_call(activity)
+def verdicts(sightings: Sequence[Sighting], evidence: Sequence[Evidence]) -> list[Verdict]:
+    """The two ends of a move go together, and a directory goes with what it holds."""
+    found = [weigh(facts) for facts in evidence]
+    index_of = {(sighting.time, sighting.change.path): index for index, sighting in enumerate(sightings)}
+    for index, sighting in enumerate(sightings):
+        other = index_of.get((sighting.time, sighting.other_end or ""))
+        if other is not None and Verdict.SOMEONE_ELSE not in (found[index], found[other]):
+            found[index] = found[other] = max(found[index], found[other])
+    inside: dict[int, Verdict] = {}
+    for index, sighting in sorted(enumerate(sightings), key=lambda pair: pair[1].change.path, reverse=True):
+        is_only_folder = not any(
+            isinstance(side, Copied) for side in Change.from_record(sighting.change).sides
+        )
+        if index in inside and is_only_folder and "names" not in evidence[index].roles:
+            found[index] = inside[index]
+        for parent in files.parents(sighting.change.path)[-1:]:
+            if (above := index_of.get((sighting.time, parent))) is not None:
+                inside[above] = max(found[index], inside.get(above, Verdict.SOMEONE_ELSE))
+    return [
+        Verdict.UNCERTAIN if verdict is Verdict.SESSION and sighting.doubt else verdict
+        for verdict, sighting in zip(found, sightings, strict=True)
+    ]
 
 
-def doubtful_paths(changes: Collection[Change]) -> set[str]:
-    """Changes that a session did make, but whose undoing could destroy or break what we do not cover."""
-    removed = (change.before for change in changes if change.after == ABSENT)
-    lost = [state for state in removed if why_uncovered(state) is not Why.DEPENDENCY_DIRECTORY]
-    created = [change.path for change in changes if change.before == ABSENT]
-    # After `gzip big`, or `tar cf` and `rm -r`, the new file is the only copy.
-    doubtful = set(created) if any(isinstance(state, Bulk) for state in lost) else set()
-    if any(isinstance(state, Uncovered) for state in lost):
-        doubtful |= set(filter(_ARCHIVE.search, created))
-    # Files must stay with a .git that has moved, or that belongs to a submodule or a linked worktree.
-    gits = [change for change in changes if coverage.is_nested_git(change.path)]
-    has_moved = len({change.after == ABSENT for change in gits}) > 1
-    tied = (change for change in gits if has_moved or why_uncovered(change.after) is Why.LINK_TO_HISTORY)
-    roots = {change.path.rpartition("/")[0] for change in tied}
-    return doubtful | {change.path for change in changes if roots and files.is_within(change.path, roots)}
+def why_uncertain(activity: Activity, sighting: Sighting) -> Doubt:
+    if sighting.doubt:
+        return sighting.doubt
+    if activity.is_job or not activity.is_alive:
+        return "job" if activity.is_job else "killed"
+    return "no-evidence" if sighting.rival == "none" else "overlap"

@@ -4,11 +4,12 @@ import os
 
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Gap
-from dsh_git.journal.resources import Resource
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.store import records
+from dsh_git.tracking.ledger import Finding
 from dsh_git.tracking.recorder import Call, Recorder
+from dsh_git.tracking.witness import Witness
 from dsh_git.tracking.workspace import open_workspace
 
 
@@ -41,15 +42,19 @@ def require_trackable(project: Project, session_id: str) -> None:
         raise DshGitError("tracked-in-other-worktree", session=session_id)
 
 
-def begin(project: Project, call: Call) -> None:
+def begin(project: Project, call: Call) -> Witness:
+    """Returns the witness that `finish` needs. The caller may set it to watch, and give it the output."""
+    witness = Witness(call.command, call.cwd, project.repo.root)
     require_trackable(project, call.session)
     with open_workspace(project) as workspace:
-        Recorder(workspace).begin(call)
+        Recorder(workspace).begin(call, witness)
+    return witness
 
 
-def finish(project: Project, call: Call) -> list[Resource]:
+def finish(project: Project, call: Call, witness: Witness) -> list[Finding]:
+    witness.stop()
     with open_workspace(project, after_call=True) as workspace:
-        return Recorder(workspace).finish(call)
+        return Recorder(workspace).finish(call, witness)
 
 
 def abandon(project: Project, call: Call) -> None:

@@ -11,12 +11,12 @@ from pathlib import Path
 from dsh_git import journal
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal import ChangeRow, Entry
-from dsh_git.journal.resources import Resource
 from dsh_git.messages import Reason, quote
 from dsh_git.project import Project
-from dsh_git.store import records
-from dsh_git.system import processes
+from dsh_git.system import echo, processes
 from dsh_git.tracking import calls
+from dsh_git.tracking.evidence import Verdict
+from dsh_git.tracking.ledger import Finding
 from dsh_git.tracking.recorder import Call, Recorder
 from dsh_git.tracking.workspace import open_workspace
 
@@ -45,7 +45,7 @@ def track(
     call = Call(
         session_id, session_id, call_id, result.turn, "track", cwd, None, _script(command), dict(os.environ)
     )
-    found: list[Resource] = []
+    found: list[Finding] = []
     if command:
         found = _run_tracked(project, call, command, output, result)
     else:
@@ -53,7 +53,8 @@ def track(
             if not (recorder := Recorder(workspace)).take_baseline(session_id):
                 found = recorder.claim(call)
     result.changes = journal.change_rows(
-        Entry("", call.turn, call.id, call.tool, 0, True, resource) for resource in found
+        Entry("", call.turn, call.id, call.tool, 0, finding.verdict is Verdict.SESSION, finding.resource)
+        for finding in found
     )
     return result
 
@@ -67,19 +68,19 @@ def _script(command: Sequence[str]) -> str:
 
 def _run_tracked(
     project: Project, call: Call, command: Sequence[str], output: int | None, result: TrackedTurn
-) -> list[Resource]:
-    with open_workspace(project) as workspace:
-        Recorder(workspace).begin(call)
-        # A turn counts even if it changes nothing.
-        project.store.journal(call.session).append(records.CallLine(call.turn, call.id, call.tool, True, []))
+) -> list[Finding]:
+    witness, own_pid = calls.begin(project, call), os.getpid()
     variables = {"DSH_SESSION_ID": call.session, processes.WORKTREE: str(project.repo.root)}
+    witness.watch(own_pid, lambda pid: pid == own_pid)
     try:
-        result.status = _wait(subprocess.Popen(command, env=os.environ | variables, stdout=output))
+        with echo.overheard(1 if output is None else output) as (descriptor, heard):
+            result.status = _wait(subprocess.Popen(command, env=os.environ | variables, stdout=descriptor))
+        witness.output = heard.decode(errors="replace")
     except OSError as error:
         result.status = 127 if isinstance(error, FileNotFoundError) else 126
         result.launch_failure = Reason("command-not-run", complaint=quote(error.strerror or ""))
     try:
-        return calls.finish(project, call)
+        return calls.finish(project, call, witness)
     except (DshGitError, OSError) as error:
         result.warning = explain(error).reason
         return []

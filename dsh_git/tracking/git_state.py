@@ -23,16 +23,5 @@ def _unsettled(repo: Repository) -> list[str]:
 def read(repo: Repository) -> GitState:
     rows = repo.git("cat-file", "--batch-check", stdin=b"HEAD\nrefs/stash\n").decode().splitlines()
     head, stash = (words[0] if words[1] == "commit" else None for words in map(str.split, rows))
-    return GitState(head, stash, unsettled=_unsettled(repo))
-
-
-def doubtful_paths(repo: Repository, old: GitState, new: GitState) -> set[str]:
-    """Paths whose change may be Git's, or may be someone's stashed work that now has no other copy."""
-    paths = {*old.unsettled, *new.unsettled}
-    if old.stash and old.stash != new.stash:
-        if old.stash not in (repo.maybe("rev-list", "-g", "refs/stash", "--") or ""):
-            paths |= {
-                *_paths_between(repo, f"{old.stash}^", old.stash),
-                *_paths_between(repo, f"{old.stash}^3"),
-            }
-    return paths
+    reflog = repo.git_dir / "logs" / "HEAD"
+    return GitState(head, stash, None, _unsettled(repo), reflog.stat().st_size if reflog.is_file() else 0)

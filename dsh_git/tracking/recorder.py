@@ -1,13 +1,15 @@
 """Writing each change to the journal of the session that made it.
 
 Every session shares one snapshot of the worktree. Whenever a call starts or ends, the snapshot is
-brought up to date, and what changed goes to whoever was running meanwhile: to one session for
-certain, to several as uncertain, or to nobody.
+brought up to date, Git's part is taken out of what changed, and the rest is weighed against whatever
+was running meanwhile.
 """
 
+import dataclasses
+import glob
 import os
+import re
 import time
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,14 +17,22 @@ from msgspec.structs import replace
 
 from dsh_git import files, redaction
 from dsh_git.journal import Change, resources, states
-from dsh_git.journal.resources import CallFacts, Resource, StartedProcess
+from dsh_git.journal.resources import CallFacts, StartedProcess
 from dsh_git.journal.states import ABSENT, Why
 from dsh_git.messages import Reason
-from dsh_git.store import records
-from dsh_git.store.records import Activity
+from dsh_git.store import JOURNAL_VERSION, records
+from dsh_git.store.records import Activity, Claim, Claims, Doubt
 from dsh_git.system import processes
-from dsh_git.tracking import attribution, coverage, git_state, head_moves
+from dsh_git.tracking import coverage, git_state, reading, sightings
+from dsh_git.tracking.evidence import Verdict
+from dsh_git.tracking.following import Following
+from dsh_git.tracking.git_moves import GitMoves
+from dsh_git.tracking.ledger import Ending, Finding, Ledger
+from dsh_git.tracking.witness import Witness
 from dsh_git.tracking.workspace import Workspace
+
+_LONGEST_SUMMARY = 200
+_TOKEN_LIKE = re.compile(r"(?=[\w+=-]*\d)[\w+=-]{16,}")
 
 
 @dataclass(frozen=True)
@@ -46,14 +56,16 @@ class Call:
         return f"{kind}:{files.name_for(f'{self.agent} {self.id}')}"
 
     def as_activity(self) -> Activity:
-        return Activity(self.session, self.id, self.turn, self.tool, [processes.current()])
+        return Activity(
+            self.session, self.id, self.turn, self.tool, [processes.current()], started_ns=time.time_ns()
+        )
 
 
 class Recorder:
     def __init__(self, workspace: Workspace) -> None:
         self._project, self._repo = workspace.project, workspace.project.repo
         self._database, self._snapshot = workspace.database, workspace.snapshot
-        self._unwritten: list[records.PendingLine] = []
+        self._workspace, self._ledger = workspace, Ledger(workspace)
         # Recording can end an activity, which is all that shows who changed the policy file meanwhile.
         self._project.store.keep_settings(workspace.reviewed_settings)
 
@@ -65,37 +77,49 @@ class Recorder:
         self._database.commit()
         uncovered = {path: why.value for path, why in self._snapshot.uncovered().items()}
         facts = (self._repo.worktree_name, self._database.git_state().head, self._snapshot.file_count)
-        journal.start(records.BaselineLine(1, session_id, *facts, uncovered))
+        journal.start(records.BaselineLine(JOURNAL_VERSION, session_id, *facts, uncovered))
+        self._database.set_last_turn_begun(session_id, None)
         return True
 
-    def begin(self, call: Call) -> None:
+    def begin(self, call: Call, witness: Witness) -> None:
         is_scanned, activity = self.take_baseline(call.session), call.as_activity()
         if call.path:
             paths = self._named_paths(call, call.path)
             self.observe_paths(paths)
             activity.named = {path: states.to_record(self._snapshot.capture(path)) for path in paths}
+            activity.claims = Claims(
+                [Claim(glob.escape(path), "names", [*reading.ANY]) for path in paths], "nothing"
+            )
         else:
             if not is_scanned:
                 self.observe()
             facts = self._facts(call)
             activity.memos = [kind.note_start(facts) for kind in resources.TYPES]
+            activity.claims, activity.command = witness.reading.claims, self._summary(call.command)
+            activity.sources = self._uncovered_sources(witness)
+        # A turn counts as tracked even if it changes nothing.
+        if self._database.last_turn_begun(call.session) != call.turn:
+            self._database.set_last_turn_begun(call.session, call.turn)
+            self._ledger.append(activity, records.CallLine(call.turn, call.id, call.tool, True, []))
+            self._ledger.flush()
+        activity.started_ns = time.time_ns()
         self._database.set_activity(call.key(), activity)
 
-    def finish(self, call: Call) -> list[Resource]:
+    def finish(self, call: Call, witness: Witness) -> list[Finding]:
         """Record what a call did, and return it."""
-        activity = self._database.activities().get(call.key())
-        found: list[Resource] = []
-        if activity is None or not self._project.store.journal(call.session).exists():
+        activities, ended_ns = self._database.activities(), witness.stop()
+        found: list[Finding] = []
+        if (activity := activities.get(call.key())) is None or not self._project.store.journal(
+            call.session
+        ).exists():
             self.take_baseline(call.session)
             self._note_gap(call.as_activity(), Reason("store-lost-during-call"))
+        elif activity.named is None:
+            found = self._finish_anywhere(call, activities, Ending(activity, witness, ended_ns))
         else:
-            found = (
-                self._finish_anywhere(call, activity)
-                if activity.named is None
-                else self._finish_named(activity)
-            )
+            found = self._finish_named(activity)
         self._database.set_activity(call.key(), None)
-        self._flush()
+        self._ledger.flush()
         return found
 
     def abandon(self, call: Call) -> None:
@@ -103,64 +127,108 @@ class Recorder:
         if activity := self._database.activities().get(call.key()):
             self._database.set_activity(call.key(), replace(activity, processes=[]))
 
-    def claim(self, call: Call) -> list[Resource]:
+    def claim(self, call: Call) -> list[Finding]:
         """Give a session whatever changed since the last scan."""
-        self._database.set_activity(call.key(), call.as_activity())
-        found = self.observe()
+        activities = self._database.activities() | {call.key(): (activity := call.as_activity())}
+        found = self._scan(activities, call, Ending(activity, None, time.time_ns()))
         self._database.set_activity(call.key(), None)
+        self._ledger.flush()
         return found
 
-    def _finish_named(self, activity: Activity) -> list[Resource]:
+    def _finish_named(self, activity: Activity) -> list[Finding]:
         earlier = {path: states.from_record(state) for path, state in (activity.named or {}).items()}
         self._snapshot.refresh(earlier)
         changes = [Change(path, state, self._snapshot.capture(path)) for path, state in earlier.items()]
         for change in changes:
             if not self._snapshot.reaches(change.path):  # In an ignored directory, it stays covered.
                 self._database.set_named_path(change.path, states.to_record(change.after))
-        found = resources.from_changes([change for change in changes if change.before != change.after])
-        self._write(activity, found, doubtful=self._database.git_state().unsettled)
+        unsettled = self._database.git_state().unsettled
+        found = [
+            Finding(
+                resource,
+                Verdict.UNCERTAIN if resource.path in unsettled else Verdict.SESSION,
+                activity,
+                "unsettled",
+            )
+            for resource in resources.from_changes(
+                [change for change in changes if change.before != change.after]
+            )
+        ]
+        self._ledger.write(found, time.time())
         return found
 
-    def _finish_anywhere(self, call: Call, activity: Activity) -> list[Resource]:
-        scanned, facts = self.observe(call), self._facts(call)
-        memos = zip(resources.TYPES, activity.memos or (), strict=False)
+    def _finish_anywhere(self, call: Call, activities: dict[str, Activity], ending: Ending) -> list[Finding]:
+        scanned, facts = self._scan(activities, call, ending), self._facts(call)
+        memos = zip(resources.TYPES, ending.activity.memos or (), strict=False)
         others = [resource for kind, memo in memos for resource in kind.find(facts, memo)]
-        is_alone = len(attribution.suspects(self._database.activities().values(), call.id)) <= 1
-        self._write(
-            activity, others, doubtful=() if is_alone else {other.name for other in others if other.change}
-        )
         if started := [other.process for other in others if isinstance(other, StartedProcess)]:
-            self._database.set_activity(
-                call.key("job"), replace(activity, processes=started, is_job=True, memos=None)
-            )
-        return scanned + others
+            job = replace(ending.activity, processes=started, is_job=True, memos=None, sightings=[])
+            self._database.set_activity(call.key("job"), job)
+        return scanned + self._ledger.attribute_packages(others, [*activities.values()], ending)
 
     def observe_paths(self, paths: list[str]) -> None:
-        self._attribute(self._snapshot.refresh(paths), self._database.activities().values(), set())
-        self._flush()
+        self._attribute(self._snapshot.refresh(paths), self._database.activities(), {})
+        self._ledger.flush()
 
-    def observe(self, finishing: Call | None = None) -> list[Resource]:
+    def observe(self) -> None:
         """Scan, and attribute what changed."""
-        activities, now = self._database.activities(), time.time_ns()
+        self._scan(self._database.activities())
+        self._ledger.flush()
+
+    def _scan(
+        self, activities: dict[str, Activity], call: Call | None = None, ending: Ending | None = None
+    ) -> list[Finding]:
+        now = time.time_ns()
         changes = self._snapshot.scan(self._database.last_scan_ns()) + self._named_changes()
         old, new = self._database.git_state(), git_state.read(self._repo)
-        doubtful = git_state.doubtful_paths(self._repo, old, new) if activities else set()
-        if new.head == old.head:
-            new.own_base = old.own_base
-        elif new.head and activities:
-            moves = head_moves.HeadMoves(self._project, self._database.contents, old, new.head)
-            changes, new.own_base = moves.without_gits_part(changes, but=doubtful), moves.own_base
+        doubts: dict[str, Doubt] = dict.fromkeys((*old.unsettled, *new.unsettled), "unsettled")
+        set_aside: list[Change] = []
+        new.own_base = old.own_base if new.head == old.head else None
+        if commands := [activity.claims for activity in activities.values()]:
+            moves = GitMoves(
+                self._repo,
+                old,
+                new,
+                may_commit=any(claims.commits or claims.reach == "anything" for claims in commands),
+                applies_stash=any(claims.applies_stash for claims in commands),
+            )
+            rest = Following(self._workspace, moves.moves).remainder(changes, but=doubts)
+            changes, set_aside = rest.changes, rest.set_aside
+            new.own_base, self._ledger.head = moves.own_base, moves.base
+            if moves.has_dropped_stash and rest.unapplied:
+                doubts |= {change.path: "stash" for change in rest.unapplied}
+                self._ledger.note_dropped_stash(
+                    resources.from_changes(rest.unapplied),
+                    ending.activity if ending else next(iter(activities.values())),
+                    str(old.stash),
+                )
+        if new.head and new.head != old.head:
             for activity in {activity.session: activity for activity in activities.values()}.values():
-                self._append(activity, records.HeadLine(activity.turn, old.head or "nothing", new.head))
+                self._ledger.append(
+                    activity, records.HeadLine(activity.turn, old.head or "nothing", new.head)
+                )
         self._database.set_scanned(now, new)
-        found = self._attribute(changes, activities.values(), doubtful, finishing)
+        found = self._attribute(changes, activities, doubts, call, ending)
+        self._note_set_aside(set_aside, [*activities.values()])
         for key, activity in activities.items():
             if not activity.is_alive:
                 self._database.set_activity(key, None)
                 if not activity.is_job:
                     self._note_gap(activity, Reason("call-unended"))
-        self._flush()
         return found
+
+    def _note_set_aside(self, changes: list[Change], activities: list[Activity]) -> None:
+        """Where no call can have run Git, a person put the work away, and it waits for them."""
+        findings = []
+        for activity in activities if changes else ():
+            runs_git = any(claim.role == "restores" for claim in activity.claims.writes)
+            if runs_git or activity.claims.reach == "anything":
+                is_certain = runs_git and activity.is_alive and not activity.is_job
+                findings.append((Verdict.SESSION if is_certain else Verdict.UNCERTAIN, activity))
+        if findings:
+            verdict, activity = max(findings, key=lambda finding: finding[0])
+            found = [Finding(resource, verdict, activity) for resource in resources.from_changes(changes)]
+            self._ledger.write(found, time.time(), is_set_aside=True)
 
     def _named_changes(self) -> list[Change]:
         """At the paths that edit tools have named where no scan goes."""
@@ -182,53 +250,41 @@ class Recorder:
     def _attribute(
         self,
         changes: list[Change],
-        activities: Collection[Activity],
-        doubtful: set[str],
-        finishing: Call | None = None,
-    ) -> list[Resource]:
-        if not changes or not activities:
+        activities: dict[str, Activity],
+        doubts: dict[str, Doubt],
+        call: Call | None = None,
+        ending: Ending | None = None,
+    ) -> list[Finding]:
+        if not activities:
+            if changes:
+                sightings.note_others_edits(self._workspace, [change.path for change in changes], time.time())
             return []
-        being_edited = {path for activity in activities if activity.is_alive for path in activity.named or ()}
-        doubtful = doubtful | attribution.doubtful_paths(changes)
+        everyone = [*activities.values()]
+        being_edited = {path for activity in everyone if activity.is_alive for path in activity.named or ()}
+        is_known = all(activity.claims.reach != "anything" for activity in everyone)
+        doubts = doubts | sightings.risky(changes, self._snapshot.moved_in, is_command_known=is_known)
         found = resources.from_changes(
             [change for change in changes if change.path not in being_edited and _is_recorded(change)]
         )
-        if finishing:
-            facts = self._facts(finishing)
+        if call and found:
+            facts = self._facts(call)
             for kind in resources.TYPES:
                 found = kind.recognise(found, facts)
-        suspects = attribution.suspects(activities, finishing.id if finishing else None)
-        for activity in suspects:
-            own = [
-                resource for resource in found if activity.named is None or resource.name in activity.named
-            ]
-            is_certain = attribution.is_certain(activity, suspects)
-            self._write(
-                activity, own, doubtful=doubtful if is_certain else {resource.name for resource in own}
-            )
-            for change in changes:
-                if change.after == ABSENT and coverage.is_nested_git(change.path):
-                    self._note_gap(activity, Reason("nested-history-lost", path=change.path))
-        return found
-
-    def _write(self, activity: Activity, found: list[Resource], *, doubtful: Collection[str]) -> None:
-        for certain in (True, False):
-            if some := [
-                resource.to_record() for resource in found if (resource.name not in doubtful) == certain
-            ]:
-                self._append(
-                    activity, records.CallLine(activity.turn, activity.call, activity.tool, certain, some)
-                )
-
-    def _append(self, activity: Activity, line: records.JournalLine) -> None:
-        self._unwritten.append(records.PendingLine(activity.session, line))
-
-    def _flush(self) -> None:
-        lines, self._unwritten = self._unwritten, []
-        self._project.store.record(self._database, lines)
+        findings = self._ledger.attribute(found, everyone, doubts, ending)
+        lost = [
+            change.path
+            for change in changes
+            if change.after == ABSENT and coverage.is_nested_git(change.path)
+        ]
+        for key, activity in activities.items():
+            if activity.sightings:
+                self._database.set_activity(key, activity)
+            for path in lost if activity.named is None else ():
+                self._note_gap(activity, Reason("nested-history-lost", path=path))
+        return [finding for finding in findings if call and finding.activity.session == call.session]
 
     def _note_gap(self, activity: Activity, reason: Reason) -> None:
-        self._append(activity, records.GapLine(activity.turn, activity.tool, reason))
+        self._ledger.append(activity, records.GapLine(activity.turn, activity.tool, reason))
 
     def _named_paths(self, call: Call, named: Path) -> list[str]:
         """The file that an edit tool will write, and any directory that it will have to create."""
@@ -244,6 +300,34 @@ class Recorder:
                     path,
                 ]
         return paths
+
+    def _uncovered_sources(self, witness: Witness) -> list[str]:
+        """What the command may copy from, and we keep no copy of."""
+        root, everything = self._repo.root, self._snapshot.uncovered().items()
+        uncovered = [
+            path
+            for path, why in everything
+            if why is not Why.DEPENDENCY_DIRECTORY and not sightings.is_cache(path)
+        ]
+        holders = {place for path in uncovered for place in (".", *files.parents(path), path)}
+
+        def is_covered(path: Path) -> bool:
+            name = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
+            return name is not None and name not in holders and self._snapshot.reaches(name)
+
+        return [
+            str(path)
+            for path in (*witness.reading.sources, *witness.mentioned_among(uncovered))
+            if not is_covered(path)
+        ]
+
+    def _summary(self, command: str) -> str:
+        """The providers' rules are slow to load, so whatever is like a token goes."""
+        rules = dataclasses.replace(self._project.rules_for_names, with_providers=False)
+        masked = str(redaction.mask(command[: 20 * _LONGEST_SUMMARY], rules)) if command else ""
+        # What follows a here-document's mark is a file's text.
+        script = re.sub(r"(<<.*)\n[\s\S]*", r"\1", masked.strip())
+        return _TOKEN_LIKE.sub("...", "; ".join(script.splitlines()))[:_LONGEST_SUMMARY]
 
     def _mask(self, text: str) -> str:
         return str(redaction.mask(text, self._project.rules_for_names))

@@ -68,11 +68,16 @@ class _Scan:
         if isinstance(seen.state, Copied):
             self.departed.add(seen.inode)
 
+    def moved_in(self) -> set[str]:
+        return {path for path, inode in self.arrived.items() if inode not in self.departed}
+
     def findings(self) -> list[Change]:
         """A file that came from a place we do not cover is someone's, and may be their only copy."""
-        foreign = {path for path, inode in self.arrived.items() if inode not in self.departed}
+        foreign = self.moved_in()
         return [
-            Change(change.path, Uncovered(Why.MOVED_IN), change.after) if change.path in foreign else change
+            Change(change.path, Uncovered(Why.MOVED_IN), change.after)
+            if change.path in foreign and change.before == ABSENT
+            else change
             for change in self.changes
         ]
 
@@ -89,10 +94,15 @@ class Snapshot:
         self._worktree = Worktree(root, settings.max_file_size)
         self._coverage = coverage.Coverage(root, settings.exclude)
         self.file_count = 0
+        self.moved_in: set[str] = set()
 
     def reaches(self, path: str) -> bool:
         """Whether a scan looks at this path."""
         return self._database.listing(path.rpartition("/")[0]) is not None
+
+    def last_seen(self, path: str) -> State:
+        directory, _, name = path.rpartition("/")
+        return (listings.read(self._database, directory) or {}).get(name, NOTHING_SEEN).state
 
     def uncovered(self) -> dict[str, Why]:
         """Everything that the last scan saw and keeps no copy of."""
@@ -157,6 +167,7 @@ class Snapshot:
                     stale.append(visit)
             level = following + self._compare_level(scan, stale)
         self.file_count = scan.file_count
+        self.moved_in |= scan.moved_in()
         if scan.rules_changed:  # Skipped directories are judged again when their parent is compared.
             self._database.drop_signatures()
             return scan.findings() + self.scan(previous_ns)
@@ -250,7 +261,7 @@ class Snapshot:
             scan.note_departure(last)
         is_only_name = isinstance(state, Copied | LargeFile) and status.st_nlink == 1
         if (
-            last.state == ABSENT
+            last.inode != status.st_ino
             and is_only_name
             and birth.predates(f"{self._root}/{path}", status, scan.previous_ns)
         ):
@@ -277,7 +288,8 @@ class Snapshot:
     def _require_budget(self, scan: _Scan) -> None:
         if scan.file_count > self._settings.max_files:
             raise BudgetError("too-many-files", root=self._root, limit=f"{self._settings.max_files:,}")
-        if self._database.contents.bytes_added > self._settings.max_store_size:
+        # Once tracking has begun it goes on, since stopping would leave changes with no way back.
+        if not scan.previous_ns and self._database.contents.bytes_added > self._settings.max_store_size:
             raise BudgetError(
                 "too-much-to-copy", root=self._root, limit=limits.describe(self._settings.max_store_size)
             )

@@ -73,13 +73,22 @@ def roll_back() -> str:
     session = sessions.resolve(g.catalog, request.form["session"])
     selection = Selection(tuple(request.form.getlist("turn", type=int)), None, tuple(_paths()))
     wanted = rollback.Request(
-        "undo" if kind == "undo" else "rollback", session, selection, "force" in request.form
+        "undo" if kind == "undo" else "rollback",
+        session,
+        selection,
+        "force" in request.form,
+        uncertain=_uncertain(),
     )
     if "plan" in request.form:
         report = rollback.run(g.project, wanted, expected=request.form["plan"])
     else:
         report = rollback.preview(g.project, wanted)
     return render_template("plan.html", report=report, wanted=wanted)
+
+
+def _uncertain() -> rollback.Uncertain | None:
+    choices: dict[str, rollback.Uncertain] = {"undo": "undo", "keep": "keep"}
+    return choices.get(request.form.get("uncertain", ""))
 
 
 @forms.post("/open")

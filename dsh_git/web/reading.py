@@ -76,11 +76,13 @@ def read_changes() -> str:
     history = journal.history_of(sessions.resolve(g.catalog, request.args["session"]))
     session = g.catalog.session(history.session)
     timeline: dict[str, set[int]] = {}
-    for row in journal.change_rows(entry for entry in history.entries if entry.resource.IS_IN_FILES):
+    for row in journal.change_rows(
+        entry for entry in history.entries if entry.resource.IS_IN_FILES and not entry.is_set_aside
+    ):
         timeline.setdefault(row.name, set()).add(row.turn)
     return render_template(
         "changes.html",
-        effect=journal.effect(history),
+        effect=journal.effect(history, rollback.undone(history)),
         title=session.title,
         is_stored=bool(session.logs),
         timeline=timeline,

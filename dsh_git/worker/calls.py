@@ -16,7 +16,8 @@ from dsh_git.host import tools
 from dsh_git.journal.resources import StartedProcess
 from dsh_git.jsontext import Object
 from dsh_git.project import Project
-from dsh_git.tracking import BudgetError, Call
+from dsh_git.system import writes
+from dsh_git.tracking import BudgetError, Call, Witness
 from dsh_git.worker.projects import Projects
 
 _RETRY_BUDGET_SECONDS = 300
@@ -33,7 +34,7 @@ class _Refusal(NamedTuple):
 class Calls:
     def __init__(self) -> None:
         self._projects = Projects()
-        self._running: dict[str, list[tuple[Project, Call]]] = {}
+        self._running: dict[str, list[tuple[Project, Call, Witness]]] = {}
         self._unended: list[tuple[Project, Call]] = []
         self._with_jobs: dict[Path, tuple[Project, float]] = {}
         self._refusals: dict[Path, _Refusal] = {}
@@ -44,7 +45,7 @@ class Calls:
         if not tools.can_write(tool, arguments) or not (projects := self._projects.of_request(request)):
             return {}
         cwd = Path(os.path.realpath(Path(request["cwd"], tools.working_directory(arguments))))
-        path = cwd / os.path.expanduser(named) if (named := tools.named_path(tool, arguments)) else None
+        path = cwd / named if (named := tools.named_path(tool, arguments)) else None
         if path and len(projects) > 1:
             projects = [
                 project
@@ -72,21 +73,28 @@ class Calls:
             ):
                 raise refusal.error
             with self._within_budget(project):
-                tracking.begin(project, call)
-            begun.append((project, call))
+                begun.append((project, call, tracking.begin(project, call)))
+        # The host gives every command's processes its agent's id.
+        for _, _, witness in begun if call.command else ():
+            witness.watch(os.getppid(), lambda pid: writes.carries(pid, f"DSH_SESSION_ID={call.agent}"))
         return {}
 
     def after(self, request: Object) -> Object:
         begun = self._running.pop(f"{request['agent']} {request['call']}", [])
-        self._unended += begun
+        for project, call, witness in begun:
+            witness.stop()
+            witness.output = request.get("output") or ""
+            self._unended.append((project, call))
         try:
-            for project, call in begun:
+            for project, call, witness in begun:
                 with self._within_budget(project):
-                    found = tracking.finish(project, replace(call, host_environment=request["environment"]))
+                    found = tracking.finish(
+                        project, replace(call, host_environment=request["environment"]), witness
+                    )
                     self._unended.remove((project, call))
-                    if any(isinstance(resource, StartedProcess) for resource in found):
+                    if any(isinstance(finding.resource, StartedProcess) for finding in found):
                         self._with_jobs.setdefault(project.repo.root, (project, time.monotonic()))
-                    lifecycle.gc.enforce_budget(project, call.session)
+                    lifecycle.gc.keep_within_limit(project, call.session)
         finally:
             self._abandon_unended()
         return {}

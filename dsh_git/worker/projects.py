@@ -36,7 +36,7 @@ class Projects:
                 ):
                     self._known[root] = stamp, project
         if root in self._known:
-            return project if (project := self._known[root][1]).store.registration.exists() else None
+            return project if (project := self._known[root][1]).store.is_registered() else None
         if root in self._home.registered_roots():  # Tracking must not stop in silence.
             raise DshGitError("repository-unusable", root=root)
         return None

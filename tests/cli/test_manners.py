@@ -11,7 +11,7 @@ from tests.support.logs import Log
 from tests.support.secrets import token
 
 # What docs/formats.md lists as caches.
-CACHES = ("clean", "titles.json", "fingerprint.json")
+CACHES = ("clean", "titles.json", "fingerprint.json", "pruned")
 
 
 @pytest.fixture

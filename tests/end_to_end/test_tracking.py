@@ -2,6 +2,8 @@
 
 import json
 import sys
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -117,7 +119,7 @@ def test_a_broken_worker_never_stops_the_agent_and_the_gap_is_shown(recent_relea
         host.prompt(SESSION, "GO")
 
     assert "turn 1, bash: the worker" in repo.dsh("status").out
-    assert "Gaps in tracking" in repo.dsh("rollback", SESSION, "--yes").out and repo.exists("made")
+    assert "Gaps in tracking" in repo.dsh("rollback", SESSION, "--yes", status=1).out and repo.exists("made")
 
 
 def test_only_installed_repositories_are_tracked_and_uninstall_leaves_the_others(newest, repo, model):
@@ -257,3 +259,69 @@ def test_every_host_runs_with_the_plugin(release, repo, model):
         host.prompt(SESSION, "GO")
 
     assert "made" in repo.dsh("changes", SESSION).out
+
+
+def test_a_hand_edit_during_a_call_and_work_from_before_a_stash_both_stay(recent_release, repo, model):
+    repo.commit(
+        {"a": FILE, "b": "one\n", "generate.py": "open('ma' + 'de', 'w').write('x'); print('ma' + 'de')"}
+    )
+    repo.write({"a": FILE + "earlier\n"})
+    repo.dsh("install")
+    model.script = {
+        "EDIT": [
+            bash("sed -i s/one/ONE/ a; python3 generate.py; sleep 1; until [ -e ../go ]; do sleep 0.1; done")
+        ],
+        "STASH": [bash("git stash -u"), bash("git stash pop")],
+    }
+    with Acp(recent_release, repo, model) as host:
+        editing = host.start_prompt(session := host.new(), "EDIT")
+        wait_until(lambda: repo.exists("made"))
+        time.sleep(0.3)
+        repo.write({"b": "mine\n", "notes.md": "mine\n", "../go": ""})
+        host.answer(editing)
+        host.prompt(session, "STASH")
+
+    repo.dsh("purge", session, "--yes")
+
+    assert [repo.read(name) for name in ("a", "b", "notes.md")] == [FILE + "earlier\n", "mine\n", "mine\n"]
+    assert not repo.exists("made")
+
+
+def test_after_the_host_is_killed_in_a_call_a_purge_keeps_the_journal(recent_release, repo, model):
+    repo.write({"notes": "precious"})
+    repo.dsh("install")
+    model.script = {"GO": [bash("rm notes; sleep 600")]}
+    with Acp(recent_release, repo, model) as host:
+        host.start_prompt(session := host.new(), "GO")
+        wait_until(lambda: not repo.exists("notes"))
+        started = [(main := psutil.Process(host.process.pid)), *main.children(recursive=True)]
+        for process in started:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        psutil.wait_procs(started, 5)
+
+    repo.dsh("purge", session, "--yes", status=1)
+    repo.dsh("purge", session, "--yes", "--uncertain", "undo")
+
+    assert repo.read("notes") == "precious"
+
+
+def test_turns_from_before_install_are_named_as_not_covered(recent_release, repo, model):
+    model.script = {
+        "LOOK": [bash("ls")],
+        "EARLY": [call("write", file_path="early", content="x")],
+        "LATE": [call("write", file_path="~/late", content="x")],
+    }
+    with Acp(recent_release, repo, model) as host:
+        host.prompt(session := host.new(), "LOOK")
+        host.prompt(session, "EARLY")
+    repo.dsh("install")
+    with Acp(recent_release, repo, model) as host:
+        host.resume(session)
+        host.prompt(session, "LATE")
+
+    report = repo.dsh("rollback", session, "--yes", "--json", status=1).json
+
+    assert [gap["turn"] for gap in report["gaps"]] == [2] and repo.git("status", "--short") == "?? early"
+    repo.dsh("delete", session, "--yes", status=1)
+    repo.dsh("delete", session, "--yes", "--force")

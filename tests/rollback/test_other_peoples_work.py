@@ -43,7 +43,7 @@ def test_what_a_session_moved_out_of_an_uncovered_place_is_never_removed(repo, s
     )
     repo.agent("fix", script)
 
-    roll_back(repo, "fix")
+    roll_back(repo, "fix", status=None)
 
     assert repo.exists(survivor)
 
@@ -101,7 +101,7 @@ def test_a_first_pull_and_a_popped_stash_are_not_the_sessions(repo):
 
     report = roll_back(repo, "fix")
 
-    assert (report["steps"], report["uncertain"]) == ([], ["README", "wip"])
+    assert (report["steps"], report["uncertain"]) == ([], [])
 
 
 @pytest.mark.parametrize("script", ["mv nested renamed", "git worktree add -q inner"])
@@ -109,7 +109,7 @@ def test_files_are_never_parted_from_their_git(repo, script):
     repo.sh("git clone -q . nested")
     repo.agent("fix", script)
 
-    assert roll_back(repo, "fix")["steps"] == []
+    assert roll_back(repo, "fix", status=1)["steps"] == []
 
 
 def test_what_a_forced_undo_overwrote_comes_back(repo):
@@ -125,12 +125,12 @@ def test_what_a_forced_undo_overwrote_comes_back(repo):
 
 
 def test_naming_a_directory_does_not_name_the_uncertain_changes_in_it(repo):
-    repo.agent("fix", "mkdir src; sleep 600 > /dev/null 2>&1 &")
+    repo.agent("fix", "mkdir src; python -c 'import time; time.sleep(600)' > /dev/null 2>&1 &")
     repo.write({"src/mine": "x"})
     repo.agent("fix", "true")
 
-    assert roll_back(repo, "fix", "--", "src")["uncertain"] == ["src/mine"]
-    assert "may be someone else's" in roll_back(repo, "fix", "--force")["notes"][0]
+    assert roll_back(repo, "fix", "--", "src", status=1)["uncertain"] == ["src/mine"]
+    assert "may be someone else's" in roll_back(repo, "fix", "--uncertain", "undo")["notes"][0]
 
 
 def test_a_session_of_the_same_name_in_another_repository_keeps_its_processes(repo):
@@ -203,7 +203,7 @@ def test_a_call_whose_end_failed_does_not_claim_later_hand_edits(repo, call, mon
     repo.write({"mine": "x"})
     call("bash", "touch agents")
 
-    assert [step["path"] for step in roll_back(repo, "s")["steps"]] == ["agents"]
+    assert [step["path"] for step in roll_back(repo, "s", status=1)["steps"]] == ["agents"]
 
 
 def test_a_path_that_an_edit_tool_named_stays_covered_in_an_ignored_directory(repo, call):

@@ -341,19 +341,20 @@ def test_a_background_job_is_stopped_and_what_it_wrote_is_uncertain(repo):
     wait_until(lambda: repo.exists("by-job"))
     repo.write({"by-hand": "x"})
 
-    report = roll_back(repo, "fix")
+    report = roll_back(repo, "fix", status=1)
 
-    assert report["processes"] and report["uncertain"] == ["by-hand", "by-job"]
+    assert report["processes"] and report["uncertain"] == ["by-job"]
     resources = repo.dsh("resources", "fix", "--json").json["resources"]
     assert {row["present"] for row in resources if row["type"] == "process"} == {"exited"}
     roll_back(repo, "fix", "--", "by-job")
     assert [repo.exists(name) for name in ("certain", "by-job", "by-hand")] == [False, False, True]
 
 
-def test_overlapping_calls_of_two_sessions_are_uncertain(repo):
-    repo.agent("outer", "touch first; git dsh track inner -- touch both; touch last")
+def test_where_two_sessions_calls_overlap_a_change_that_both_could_have_made_is_uncertain(repo):
+    repo.agent("outer", "touch first; git dsh track inner -- touch both; touch both last")
 
-    assert roll_back(repo, "outer")["uncertain"] == roll_back(repo, "inner")["uncertain"] == ["both"]
+    assert roll_back(repo, "outer", status=1)["uncertain"] == ["both"]
+    assert roll_back(repo, "inner", status=1)["uncertain"] == ["both"]
     assert [repo.exists(name) for name in ("first", "both", "last")] == [False, True, False]
 
 

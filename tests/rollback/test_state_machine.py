@@ -1,7 +1,8 @@
-"""Two sessions and a person take turns at one worktree."""
+"""Odd names and kinds of file: two sessions and a person take turns at one worktree."""
 
 import itertools
 import os
+import shlex
 import shutil
 import tempfile
 from contextlib import suppress
@@ -11,7 +12,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
-from dsh_git import rollback, tracking
+from dsh_git import files, rollback, tracking
 from dsh_git.project import Project
 from dsh_git.rollback import Request
 from dsh_git.sessions import Catalog
@@ -67,11 +68,15 @@ class Worktree(RuleBasedStateMachine):
         return {line.partition(b">")[0] for line in data.split(b"\n") if line.startswith(b"<person")}
 
     def run_call(self, session, changes):
-        call = Call(session, session, str(next(self.serial)), 1, "bash", self.clone.root)
-        tracking.begin(self.project, call)
+        names = shlex.join(
+            f"./{part}" for _, *pair in changes for name in pair for part in (*files.parents(name), name)
+        )
+        command = f'for path in {names}; do rm -r "$path"; cp -r x "$path"; done'
+        call = Call(session, session, str(next(self.serial)), 1, "bash", self.clone.root, command=command)
+        witness = tracking.begin(self.project, call)
         for change in changes:
             self.edit(session, *change)
-        tracking.finish(self.project, call)
+        tracking.finish(self.project, call, witness)
 
     @rule(change=edits)
     def person_edits(self, change):
@@ -85,10 +90,8 @@ class Worktree(RuleBasedStateMachine):
     def an_undisturbed_session_leaves_no_trace(self, changes):
         before, session = self.clone.tree(), f"brief-{next(self.serial)}"
         self.run_call(session, changes)
-        assert not rollback.run(
-            self.project, Request("rollback", Catalog(self.project).session(session))
-        ).conflicts
-        assert self.clone.tree() == before
+        report = rollback.run(self.project, Request("rollback", Catalog(self.project).session(session)))
+        assert report.is_complete and self.clone.tree() == before, report
 
     @rule(session=sessions, force=st.booleans(), undo=st.booleans())
     def roll_back(self, session, force, undo):
@@ -107,4 +110,6 @@ class Worktree(RuleBasedStateMachine):
 
 
 TestWorktree = Worktree.TestCase
-TestWorktree.settings = settings(max_examples=int(os.environ.get("EXAMPLES", 40)), stateful_step_count=20)
+TestWorktree.settings = settings(
+    max_examples=int(os.environ.get("EXAMPLES", 40)), stateful_step_count=20, phases=["generate"]
+)

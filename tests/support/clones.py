@@ -5,8 +5,13 @@ import os
 import shlex
 import stat
 import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support.hosts import wait_until
 from tests.support.logs import Log
 from tests.support.running import Result, run_dsh
 
@@ -71,6 +76,39 @@ class Clone:
             for name, text in (writes or {}).items()
         ]
         return self.dsh("track", session, "--", "sh", "-ec", "\n".join([*lines, script]))
+
+    @contextmanager
+    def during(self, session, before="", after=""):
+        """A tracked turn that runs `before`, waits for the block to end, and then runs `after`."""
+        self.dsh("install", "--no-host")
+        gate = Path(tempfile.mkdtemp(dir=self.root.parent))
+        wait = f"echo > {gate}/reached; until [ -e {gate}/open ]; do sleep 0.02; done"
+        with ThreadPoolExecutor() as pool:
+            turn = pool.submit(self.agent, session, "\n".join([before, wait, after]))
+            try:
+                wait_until(lambda: (gate / "reached").exists() or turn.done())
+                time.sleep(0.1)  # As a person would, clear of the moments in which the call writes.
+                yield
+                time.sleep(0.1)
+            finally:
+                (gate / "open").touch()
+            turn.result()
+
+    def on_terminal(self, *args, typed):
+        """Run `git dsh` with a terminal for its input and its messages."""
+        keyboard, terminal = os.openpty()
+        os.write(keyboard, typed.encode())
+        with open(keyboard, "rb", buffering=0) as screen, open(terminal) as device:
+            words = ["git", "dsh", *args]
+            done = subprocess.run(
+                words, cwd=self.root, env=self.env, stdin=device, stderr=device, stdout=subprocess.PIPE
+            )
+            return Result(done.returncode, done.stdout.decode(), screen.read(1 << 16).decode())
+
+    def age_store(self, days):
+        """As if everything in the private store had been written that long ago."""
+        for path in (self.root / ".git/dsh").rglob("*.json*"):
+            os.utime(path, (then := path.stat().st_mtime - days * 86400, then))
 
     def session(self, prompt="Please fix it", title="Fix the login bug", **options):
         """A session in this person's DSH."""

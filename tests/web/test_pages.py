@@ -114,7 +114,7 @@ def test_a_plan_that_has_gone_stale_is_refused(repo, open_page):
     page.get_by_role("link", name="script").click()
     page.get_by_role("checkbox", name="a", exact=True).check()
     page.get_by_role("button", name="Preview rollback").click()
-    expect(page.locator(".rows code")).to_have_text(["a"])
+    expect(page.locator(".rows li > code")).to_have_text(["a"])
 
     repo.agent("script", writes={"a": "2"})
     page.get_by_role("button", name="Roll back").click()

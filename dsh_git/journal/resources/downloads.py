@@ -71,15 +71,16 @@ def _option(words: list[str], spelling: str) -> str | None:
 
 
 def _targets(command: str, cwd: Path) -> Iterator[tuple[Path, str]]:
-    for simple in shell.commands(command):
-        words = simple.words[1:] if simple.words[:1] in (["sudo"], ["command"], ["nohup"]) else simple.words
-        program = os.path.basename(words[0]) if words else ""
-        if program == "cd" and len(words) == 2:
-            cwd /= words[1]
-        if program not in _OPTIONS:
+    for invocation in shell.invocations(command, str(cwd)):
+        words = invocation.texts[invocation.texts[:1] in (["sudo"], ["command"], ["nohup"]) :]
+        if (program := os.path.basename(words[0]) if words else "") not in _OPTIONS:
             continue
         named, directory = (_option(words, spelling) for spelling in _OPTIONS[program])
+        output = next((word.text for word in invocation.outputs if word.text != os.devnull), None)
         for url in filter(None, map(_URL.fullmatch, words)):
             # A query is dropped whole: a signed URL carries its credential there.
-            target = (named if named != "-" else None) or simple.output or unquote(url[2].rpartition("/")[2])
-            yield Path(os.path.normpath(cwd / (directory or "") / target)), url[1] + url[2]
+            target = (named if named != "-" else None) or output or unquote(url[2].rpartition("/")[2])
+            yield (
+                Path(os.path.normpath(Path(invocation.directory.text, directory or "", target))),
+                url[1] + url[2],
+            )

@@ -117,8 +117,8 @@ def _shown(call: CallFacts, name: str, value: str | None) -> str | None:
 def _set_by(command: str) -> Iterator[tuple[str, str | None]]:
     if "export" not in command and "unset" not in command:
         return
-    for simple in shell.commands(command):
-        for word in simple.words[1:] if simple.words[:1] in (["export"], ["unset"]) else ():
+    for words in (invocation.texts for invocation in shell.invocations(command, "")):
+        for word in words[1:] if words[:1] in (["export"], ["unset"]) else ():
             name, is_assigned, value = word.partition("=")
-            if name.isidentifier() and (is_assigned or simple.words[0] == "unset"):
-                yield name, value if is_assigned else None
+            if name.isidentifier() and (is_assigned or words[0] == "unset"):
+                yield name, value.replace(shell.UNKNOWN.text, "...") if is_assigned else None

@@ -1,0 +1,116 @@
+"""Showing a rollback's plan, and asking about what is uncertain in it."""
+
+from collections.abc import Sequence
+
+import click
+
+from dsh_git.cli import output
+from dsh_git.cli.journal import say_gaps
+from dsh_git.cli.output import say
+from dsh_git.messages import _
+from dsh_git.rollback import Question, RollbackReport
+from dsh_git.terminal import one_line
+
+_MOST_LINES = 40
+_LONGEST_COMMAND = 60
+
+uncertain_option = click.option(
+    "--uncertain",
+    type=click.Choice(["undo", "keep"]),
+    help="Settle every uncertain change this way, without asking.",
+)
+
+
+def say_plan(report: RollbackReport) -> None:
+    headings = {
+        "rollback": _("Roll back {session}:"),
+        "apply": _("Apply {session}:"),
+        "undo": _("Undo the last rollback of {session}:"),
+        "recover": _("Bring back:"),
+        "abort": _("Reverse the rollback of {session}:"),
+    }
+    rows = [
+        (_("stop"), _("process {pid} ({name})", pid=process.pid, name=process.name))
+        for process in report.processes
+    ]
+    rows += [
+        (_(step.action), step.path + (f"  ({_call(step.turn, step.command)})" if step.command else ""))
+        for step in report.steps
+    ]
+    rows += [
+        (_("restore"), _("the host's variable {name}", name=variable.name)) for variable in report.variables
+    ]
+    lines = [f"{output.padded(action, 8)} {what}" for action, what in rows]
+    output.listing(
+        headings[report.kind].format(session=one_line(report.session)), lines or [_("nothing to change")]
+    )
+    for path, lines in report.overwritten.items():
+        say(one_line(_("Overwrites someone else's work in {path}:", path=path)))
+        _say_lines(lines)
+    say_conflicts(report)
+    output.reasons(_("Left alone:"), report.left_alone)
+    output.listing(
+        _("Uncertain, and left as they are:"), [_describe(question) for question in report.questions]
+    )
+    uncovered = {path: why for path, why in report.uncovered.items() if path not in report.left_alone}
+    output.reasons(_("Not covered:"), uncovered, most=10)
+    say_gaps(report.gaps)
+    if report.commits_since:
+        say(_("Commits since the baseline stay: {commits}", commits=" ".join(report.commits_since)))
+    for note in report.notes:
+        say(_("Note: {note}", note=one_line(str(note))))
+
+
+def _call(turn: int | None, command: str) -> str:
+    return _(
+        "turn {turn}: {command}",
+        turn=turn,
+        command=command[:_LONGEST_COMMAND] + "..." * (len(command) > _LONGEST_COMMAND),
+    )
+
+
+def _describe(question: Question) -> str:
+    return (
+        f"{question.path}  {_(question.action)}  ({_call(question.turn, question.command)}): {question.why}"
+    )
+
+
+def _say_lines(lines: Sequence[str]) -> None:
+    for line in lines[:_MOST_LINES]:
+        say(f"    {line}")
+    if len(lines) > _MOST_LINES:
+        say("    " + output.more(len(lines) - _MOST_LINES))
+
+
+def say_conflicts(report: RollbackReport) -> None:
+    if report.conflicts:
+        say(_("Conflicts, which are left alone:"))
+    for conflict in report.conflicts:
+        say(one_line(f"  {conflict.path}: {conflict.reason}"))
+        _say_lines(
+            conflict.lines
+            or [_("expected {expected}, found {found}", expected=conflict.expected, found=conflict.found)]
+        )
+
+
+def ask_about(report: RollbackReport) -> dict[str, bool]:
+    """Whether to undo each uncertain path. One that is skipped stays uncertain."""
+    answers, for_all = {}, None
+    for question in report.questions if output.can_ask() and not output.wants_json else ():
+        if for_all is None:
+            say(one_line(_describe(question)))
+            _say_lines(question.lines)
+        answer = for_all or output.ask(
+            _("Is it the session's? [y]es, undo it; [n]o, keep it; [s]kip; Y or N for all the rest:")
+        )
+        for_all = answer if answer in ("Y", "N") else None
+        if answer.lower() in ("y", "yes", "n", "no"):
+            answers[question.path] = answer.lower().startswith("y")
+    return answers
+
+
+def hint_at_settling(report: RollbackReport, *, is_forced: bool) -> None:
+    if report.conflicts and not is_forced:
+        output.hint(_("--force overwrites the clashing lines; `git dsh recover` keeps a copy of them"))
+    if report.uncertain:
+        output.hint(_("on a terminal each uncertain change is asked about; or give --uncertain undo or keep"))

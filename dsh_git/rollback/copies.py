@@ -1,0 +1,124 @@
+"""The copies that are kept of whatever was replaced or removed, and the choice of those to bring back."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dsh_git import files, journal, store
+from dsh_git.errors import DshGitError, UsageError
+from dsh_git.journal import Change, State, Worktree, states
+from dsh_git.journal.states import Bulk, Copied
+from dsh_git.project import Project
+from dsh_git.rollback import intents
+from dsh_git.store import records
+
+KEPT_DAYS = 30
+
+
+@dataclass(frozen=True)
+class CopyRow:
+    """`id` is shared by the copies that one command made, and `command` is that command."""
+
+    id: str
+    time: float
+    command: str
+    session: str
+    path: str
+    size: int
+
+
+def _all(project: Project) -> Iterator[tuple[CopyRow, State]]:
+    """Of every worktree, since one may have been removed."""
+    own = {file.path for file in project.store.intents()}
+    for file in project.store.intents(of_all_worktrees=True):
+        with suppress(DshGitError):  # `status` names a damaged record.
+            intent = intents.Intent.read(file)
+            name = f"{file.path.parent.name[:4]}-" * (file.path not in own) + str(int(intent.number))
+            record = intent.record
+            origin = (
+                name,
+                record.time or file.path.stat().st_mtime,
+                record.command or record.kind,
+                record.session,
+            )
+            for step in intent.steps if record.phase != "aborted" else ():
+                yield from _copy(project, step, origin)
+    for kept in project.store.all_kept():
+        with suppress(DshGitError, ValueError):
+            destroyed, seen = kept.read() or records.Kept("", []), Counter[str]()
+            for change in (change for change in destroyed.changes if not files.escape_reason(change.path)):
+                name = f"p{kept.path.stem[:6]}" + f".{seen[change.path]}" * bool(seen[change.path])
+                seen[change.path] += 1  # A path's second copy needs an id of its own.
+                origin = (name, kept.path.stat().st_mtime, "purge", destroyed.session)
+                yield from _copy(project, Change.from_record(change), origin)
+
+
+def _copy(
+    project: Project, change: Change, origin: tuple[str, float, str, str]
+) -> Iterator[tuple[CopyRow, State]]:
+    state = change.before
+    if isinstance(state, Bulk) and not project.store.held(change.path, state.fingerprint).exists():
+        return
+    if isinstance(state, Copied | Bulk):
+        yield (
+            CopyRow(*origin, change.path, states.to_record(state).size or _held_size(project, change)),
+            state,
+        )
+
+
+def _held_size(project: Project, change: Change) -> int:
+    return (
+        store.disk_use(project.store.held(change.path, change.before.fingerprint))
+        if isinstance(change.before, Bulk)
+        else 0
+    )
+
+
+def _newest_first(project: Project) -> list[tuple[CopyRow, State]]:
+    return sorted(_all(project), key=lambda copy: (-copy[0].time, copy[0].path))
+
+
+def listing(project: Project) -> list[CopyRow]:
+    return [row for row, _ in _newest_first(project)]
+
+
+def choose(project: Project, paths: Sequence[str], source: str | None) -> list[tuple[CopyRow, State]]:
+    """The newest copy of each path at or below `paths`, among those with the id `source` if it is given."""
+    copies = [(row, state) for row, state in _newest_first(project) if source in (None, row.id)]
+    if source and not copies:
+        raise UsageError("no-such-copy", id=source)
+    # A folder that was moved aside whole comes back whole.
+    above = {parent for path in paths for parent in files.parents(path)}
+    copies = [
+        (row, state)
+        for row, state in copies
+        if not paths
+        or files.is_within(row.path, set(paths))
+        or (row.path in above and isinstance(state, Bulk))
+    ]
+    for path in paths:
+        if not any(
+            files.is_within(row.path, {path}) or files.is_within(path, {row.path}) for row, _ in copies
+        ):
+            raise DshGitError("no-copy-of", path=path)
+    return [*{row.path: (row, state) for row, state in reversed(copies)}.values()]
+
+
+def keep_what_was_destroyed(project: Project, session_id: str) -> None:
+    """Before a journal goes: what only it still has of the files that others wrote."""
+    if not (file := project.store.journal(session_id)).exists():
+        return
+    worktree = None
+    with suppress(DshGitError):  # If the journal is damaged or its worktree is gone, all is kept.
+        root = journal.private.read_file(project, file).project.repo.root
+        worktree = Worktree(root, project.settings_in_force().max_file_size)
+    lost = [
+        change.to_record()
+        for path, run in sorted(states.joined(journal.private.salvage(file)).items())
+        for change in run
+        if isinstance(change.before, Copied)
+        and not (worktree and change.before.content == states.content_of(worktree.read(path)[0]))
+    ]
+    if lost:
+        project.store.kept(session_id).write(records.Kept(session_id, lost))

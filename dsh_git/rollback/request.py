@@ -1,0 +1,54 @@
+"""What a person has asked to have undone, applied or brought back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from dsh_git import journal
+from dsh_git.errors import DshGitError
+from dsh_git.journal import History, Selection
+from dsh_git.project import Project
+from dsh_git.sessions import Session
+from dsh_git.store import records
+
+Uncertain = Literal["undo", "keep"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """With no `session`, an undo reverses the last rollback of any. A recovery may have a `source`.
+
+    `answers` says of each uncertain path whether to undo it, and `uncertain` answers for the rest. Changes
+    older than `not_before` stay. `command` is what the user ran, if that is not `kind`.
+    """
+
+    kind: records.Operation
+    session: Session | None
+    selection: Selection = field(default_factory=Selection)
+    force: bool = False
+    keep_committed: bool = False
+    uncertain: Uncertain | None = None
+    answers: dict[str, bool] = field(default_factory=dict)
+    not_before: float = 0
+    command: str = ""
+    source: str | None = None
+
+    @cached_property
+    def history(self) -> History | None:
+        """An undo needs none. It goes by the intent, and a history only tells it which session and where."""
+        if (session := self.session) is None:
+            return None
+        try:
+            history = journal.history_of(session)
+        except journal.UntrackedError:
+            if self.kind == "undo":
+                return None
+            raise
+        if self.kind != "apply" or history.is_shared:
+            return history
+        if shared := journal.shared.read(session.project, session.id, session.ref):
+            return shared
+        raise DshGitError("no-shared-journal", session=session.id)
+
+    def worktree(self, project: Project) -> Project:
+        return self.history.project if self.history else project

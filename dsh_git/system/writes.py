@@ -1,0 +1,168 @@
+"""When a call's processes wrote.
+
+Without privileges, Linux does not say which process changed a file. It does count what each process has
+written, so sampling those counts gives the moments in which a file's change can have been the call's.
+Elsewhere nothing is known.
+"""
+
+import bisect
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+_INTERVAL_SECONDS = 0.01
+_RETRIES = 3
+# A file's time comes from a clock that ticks only every few milliseconds.
+_TICK_NS = 11_000_000
+# These count no bytes on the way to a disk, so any write may have been a file's.
+_DISKLESS = ("tmpfs", "ramfs", "zfs", "9p", "virtiofs", "nfs", "cifs", "fuse")
+
+
+class Moment(NamedTuple):
+    """An interval in which something was written: to a file, or else only to a pipe or a terminal."""
+
+    start_ns: int
+    end_ns: int
+    to_file: bool
+
+
+@dataclass
+class Writes:
+    """`changed` has, for each watched path, every time of change that it was seen to have."""
+
+    start_ns: int
+    end_ns: int = 0
+    moments: list[Moment] = field(default_factory=list)
+    changed: dict[str, set[int]] = field(default_factory=dict)
+
+    def at(self, time_ns: int) -> list[Moment]:
+        first = bisect.bisect_left(self.moments, time_ns, key=lambda moment: moment.end_ns)
+        last = bisect.bisect_right(self.moments, time_ns + _TICK_NS, key=lambda moment: moment.start_ns)
+        return self.moments[first:last]
+
+    def was_quiet_at(self, time_ns: int) -> bool:
+        return self.start_ns <= time_ns <= self.end_ns and not self.at(time_ns)
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
+def _children(pid: int) -> list[int]:
+    found: list[int] = []
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with suppress(OSError):
+                found += map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
+    return found
+
+
+def _counts(pid: int) -> tuple[int, int]:
+    """All bytes written, and those bound for a disk. A process inherits the counts of children that end."""
+    fields = _read(f"/proc/{pid}/io").split()
+    return int(fields[3]), int(fields[11])
+
+
+def carries(pid: int, variable: str) -> bool:
+    """Whether a process has this `NAME=value` in its environment."""
+    with suppress(OSError):
+        return os.fsencode(variable) in _read(f"/proc/{pid}/environ").split(b"\0")
+    return False
+
+
+def _counts_file_writes(root: Path) -> bool:
+    mounts = [os.fsdecode(line).split() for line in _read("/proc/mounts").splitlines()]
+    holder = max(
+        (mount for mount in mounts if root.is_relative_to(mount[1])), key=lambda mount: len(mount[1])
+    )
+    return not holder[2].startswith(_DISKLESS)
+
+
+class WriteWatch:
+    """Samples the descendants of `ancestor`, itself included, that `is_calls` accepts, and theirs."""
+
+    def __init__(
+        self, root: Path, ancestor: int, is_calls: Callable[[int], bool], paths: Sequence[str]
+    ) -> None:
+        self._root, self._ancestor, self._is_calls = root, ancestor, is_calls
+        self._members: dict[int, tuple[int, int]] = {}
+        self._writes, self._has_seen_any = (
+            Writes(time.time_ns(), changed={path: set() for path in paths}),
+            False,
+        )
+        self._stopping, self._thread = threading.Event(), threading.Thread(target=self._run, daemon=True)
+        with suppress(OSError, ValueError, IndexError):
+            _counts(os.getpid()), _read(f"/proc/{ancestor}/task/{ancestor}/children")
+            self._counts_files = _counts_file_writes(root)
+            self._sample()
+            # Those that are there already are other calls', and this call's may be too brief to be seen.
+            self._has_seen_any = ancestor in self._members
+            self._thread.start()
+
+    def stop(self) -> Writes | None:
+        """None where this system cannot tell, or none of the call's processes was seen."""
+        if self._thread.ident is None:
+            return None
+        self._stopping.set()
+        self._thread.join()
+        return self._writes if self._has_seen_any else None
+
+    def _run(self) -> None:
+        last, last_ns, is_stopping, retries = self._totals(), self._writes.start_ns, False, 0
+        while not is_stopping:
+            is_stopping = self._stopping.wait(_INTERVAL_SECONDS)
+            started_ns, is_complete = time.time_ns(), self._sample()
+            self._look_at_paths()
+            totals = self._totals()
+            # A count that falls or cannot be read hides what was written, or is on its way to a parent.
+            is_hidden = not is_complete or totals[0] < last[0]
+            if is_hidden and retries < _RETRIES and not is_stopping:
+                retries += 1
+                continue
+            if totals != last or is_hidden:
+                # A read too can count as a write to the disk, of the time of access.
+                to_file = is_hidden or (
+                    totals[0] != last[0] and (totals[1] != last[1] or not self._counts_files)
+                )
+                self._writes.moments.append(Moment(last_ns, time.time_ns(), to_file))
+            last, last_ns, retries = totals, started_ns, 0
+        self._writes.end_ns = last_ns
+
+    def _totals(self) -> tuple[int, int]:
+        return sum(counts[0] for counts in self._members.values()), sum(
+            counts[1] for counts in self._members.values()
+        )
+
+    def _sample(self) -> bool:
+        """Read every member's counts. Returns whether all could be read."""
+        earlier, self._members, is_complete = self._members, {}, True
+        waiting, visited = [(self._ancestor, False), *((pid, True) for pid in earlier)], set()
+        while waiting:
+            pid, has_member_above = waiting.pop()
+            if pid in visited:
+                continue
+            visited.add(pid)
+            is_member = has_member_above or pid in earlier or self._is_calls(pid)
+            waiting += [(child, is_member) for child in _children(pid)]
+            try:
+                if is_member:
+                    self._members[pid] = _counts(pid)
+                    self._has_seen_any |= pid not in earlier and not has_member_above
+            except PermissionError:
+                self._members[pid], is_complete = earlier.get(pid, (0, 0)), False
+            except OSError:
+                is_complete &= pid in earlier  # It has ended, and its parent has its counts.
+        return is_complete
+
+    def _look_at_paths(self) -> None:
+        for path, times in self._writes.changed.items():
+            with suppress(OSError):
+                status = os.lstat(f"{self._root}/{path}")
+                if status.st_size:
+                    times.add(status.st_mtime_ns)

@@ -1,0 +1,191 @@
+"""Turning verdicts on a scan's changes into lines of the sessions' journals."""
+
+import time
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dsh_git.journal.resources import Resource
+from dsh_git.messages import Reason
+from dsh_git.store import records
+from dsh_git.store.records import Activity, Doubt, Sighting
+from dsh_git.tracking import attribution, reading, sightings, witness
+from dsh_git.tracking.evidence import Verdict
+from dsh_git.tracking.witness import Witness
+from dsh_git.tracking.workspace import Workspace
+
+
+class Ending(NamedTuple):
+    """The call that has just ended. With no witness, a person claims everything for it."""
+
+    activity: Activity
+    witness: Witness | None
+    time_ns: int
+
+
+class Finding(NamedTuple):
+    resource: Resource
+    verdict: Verdict
+    activity: Activity
+    doubt: Doubt = "no-evidence"
+
+
+def _may_be_copy(resource: Resource, activity: Activity) -> bool:
+    copies = (claim for claim in activity.claims.writes if claim.is_copy)
+    is_new = bool(resource.change and resource.change.action == "created")
+    return is_new or any(reading.covers(claim, resource.path, "modified") for claim in copies)
+
+
+class Ledger:
+    """Collects lines, which `flush` commits together with the scan that they tell of."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._unwritten: list[records.PendingLine] = []
+        self.head = workspace.database.git_state().head
+
+    def append(self, activity: Activity, line: records.JournalLine) -> None:
+        self._unwritten.append(records.PendingLine(activity.session, line))
+
+    def flush(self) -> None:
+        lines, self._unwritten = self._unwritten, []
+        self._workspace.project.store.record(self._workspace.database, lines)
+
+    def write(self, findings: Sequence[Finding], when: float, *, is_set_aside: bool = False) -> None:
+        lines: dict[Hashable, records.CallLine] = {}
+        for resource, verdict, activity, doubt in findings:
+            if verdict is Verdict.SOMEONE_ELSE:
+                continue
+            call = (activity.turn, activity.call, activity.tool, verdict is Verdict.SESSION)
+            sources = activity.sources if activity.sources and _may_be_copy(resource, activity) else []
+            if (key := (id(activity), verdict, doubt, bool(sources))) not in lines:
+                lines[key] = records.CallLine(
+                    *call, [], activity.command, self.head, sources, doubt, is_set_aside, time=when
+                )
+                self.append(activity, lines[key])
+            lines[key].resources.append(resource.to_record())
+
+    def note_dropped_stash(self, lost: list[Resource], activity: Activity, stash: str) -> None:
+        """Its work was not in the worktree, so no rollback puts it there. The journal keeps a copy."""
+        self.write(
+            [Finding(resource, Verdict.UNCERTAIN, activity, "stash") for resource in lost], now := time.time()
+        )
+        self.append(activity, records.VerdictLine([], [(now, resource.path) for resource in lost]))
+        self.append(
+            activity, records.GapLine(activity.turn, activity.tool, Reason("stash-dropped", stash=stash[:12]))
+        )
+
+    def attribute(
+        self,
+        found: list[Resource],
+        activities: Sequence[Activity],
+        doubts: Mapping[str, Doubt],
+        ending: Ending | None,
+    ) -> list[Finding]:
+        """Write each change to the journal of every session that may have made it, once for each.
+
+        A call that is still running gets it as uncertain, and keeps the sighting until it ends.
+        """
+        now = time.time()
+        seen = sightings.of(self._workspace, found, activities, now)
+        for sighting in seen:
+            sighting.doubt = doubts.get(sighting.change.path)
+        best: dict[tuple[str, str], Finding] = {}
+        for activity in activities:
+            own = attribution.as_seen_by(activity, seen, activities)
+            if ending and activity is ending.activity:
+                verdicts = self._final_verdicts(ending, own)
+            else:
+                verdicts = attribution.verdicts(
+                    own, [witness.recorded_evidence(activity, sighting) for sighting in own]
+                )
+                if activity.is_alive and not activity.is_job:
+                    activity.sightings += [
+                        sighting
+                        for sighting, verdict in zip(own, verdicts, strict=True)
+                        if verdict is Verdict.UNCERTAIN
+                    ]
+            for resource, sighting, verdict in zip(found, own, verdicts, strict=True):
+                if (key := (activity.session, resource.path)) not in best or verdict > best[key].verdict:
+                    best[key] = Finding(
+                        resource, verdict, activity, attribution.why_uncertain(activity, sighting)
+                    )
+        # What is plainly one session's is no other's.
+        owned = {finding.resource.path for finding in best.values() if finding.verdict is Verdict.SESSION}
+        findings = [
+            finding
+            for (_, path), finding in best.items()
+            if finding.verdict > (Verdict.UNCERTAIN if path in owned else Verdict.SOMEONE_ELSE)
+        ]
+        self.write(findings, now)
+        written = {finding.resource.path for finding in findings}
+        for activity in activities:
+            activity.sightings = [
+                sighting
+                for sighting in activity.sightings
+                if sighting.time != now or sighting.change.path not in owned
+            ]
+        sightings.note_others_edits(
+            self._workspace, [resource.path for resource in found if resource.path not in written], now
+        )
+        return findings
+
+    def _final_verdicts(self, ending: Ending, latest: list[Sighting]) -> list[Verdict]:
+        """For the last scan's sightings. The call's earlier ones are settled in passing."""
+        if ending.witness is None:
+            return [Verdict.UNCERTAIN if sighting.doubt else Verdict.SESSION for sighting in latest]
+        earlier = ending.activity.sightings
+        everything = [*earlier, *latest]
+        verdicts = attribution.verdicts(
+            everything, ending.witness.evidence(ending.activity, everything, ending.time_ns)
+        )
+        line, cleared = records.VerdictLine([], []), dict[str, list[tuple[float, str]]]()
+        for sighting, verdict in zip(earlier, verdicts, strict=False):
+            if verdict is Verdict.SESSION:
+                line.own.append((sighting.time, sighting.change.path))
+                for session in sighting.rival_sessions:
+                    cleared.setdefault(session, []).append(line.own[-1])
+            elif verdict is Verdict.SOMEONE_ELSE and not sighting.has_siblings:
+                line.others.append((sighting.time, sighting.change.path))
+        if line.own or line.others:
+            self.append(ending.activity, line)
+        self._unwritten += [
+            records.PendingLine(session, records.VerdictLine([], places))
+            for session, places in cleared.items()
+        ]
+        return verdicts[len(earlier) :]
+
+    def attribute_packages(
+        self, found: list[Resource], activities: Sequence[Activity], ending: Ending
+    ) -> list[Finding]:
+        """An installation stands or falls as a whole."""
+        activity, now = ending.activity, time.time()
+        is_only_cache = all(
+            sightings.is_cache(resource.path)
+            for resource in found
+            if resource.change and resource.change.is_of_package
+        )
+        seen = attribution.as_seen_by(
+            activity,
+            [
+                Sighting(now, resource.change.to_record(), is_artifact=is_only_cache)
+                for resource in found
+                if resource.change
+            ],
+            activities,
+        )
+        verdict = Verdict.SESSION
+        if seen and ending.witness:
+            evidence = ending.witness.evidence(activity, seen, ending.time_ns)
+            # Any command mentions a name such as `python`, which a venv holds too.
+            evidence = [replace(facts, is_mentioned=False) for facts in evidence]
+            if activity.claims.installs or ending.witness.says_install():
+                evidence = [replace(facts, roles=facts.roles | {"manages"}) for facts in evidence]
+            verdict = max(attribution.verdicts(seen, evidence))
+        if any(other.claims.installs and other.session != activity.session for other in activities):
+            verdict = min(verdict, Verdict.UNCERTAIN)
+        findings = [
+            Finding(resource, verdict if resource.change else Verdict.SESSION, activity) for resource in found
+        ]
+        self.write(findings, now)
+        return [finding for finding in findings if finding.verdict is not Verdict.SOMEONE_ELSE]

@@ -1,0 +1,267 @@
+"""Following a command through wrappers, scripts and tools to the programs that write."""
+
+import glob
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_git import limits
+from dsh_git.store.records import Role
+from dsh_git.system import shell
+from dsh_git.system.shell import Word
+from dsh_git.tracking.reading import file_programs, programs
+from dsh_git.tracking.reading.arguments import HERE, Arguments
+from dsh_git.tracking.reading.claims import ANY, WRITTEN, Reading
+
+_DEEPEST = 4  # Scripts that run scripts.
+_LONGEST_SCRIPT = 256 * limits.KIB
+
+
+def read(command: str, cwd: Path, root: Path) -> Reading:
+    """A call with no command is another kind of tool's, and may write anything."""
+    reading = Reading(command, root)
+    try:
+        if command:
+            _read(reading, command, str(cwd))
+        else:
+            reading.unknown()
+    except (OSError, ValueError, RecursionError):  # It looks at whatever paths the command names.
+        reading.unknown()
+    return reading
+
+
+def _read(reading: Reading, script: str, cwd: str) -> None:
+    if reading.depth >= _DEEPEST:
+        return reading.unknown()
+    reading.depth += 1
+    for invocation in shell.invocations(script, cwd):
+        claim_count, source_count = len(reading.claims.writes), len(reading.sources)
+        for output in invocation.outputs:
+            reading.claim(output.under(invocation.directory), WRITTEN)
+        _run(reading, invocation.words, invocation.directory)
+        for claim in reading.claims.writes[claim_count:]:
+            claim.is_copy = len(reading.sources) > source_count
+    reading.depth -= 1
+    return None
+
+
+def _run(reading: Reading, words: list[Word], cwd: Word) -> None:
+    if not (words := _unwrapped(words)):
+        return
+    program = re.sub(r"^(python|pip)[\d.]+$", r"\1", os.path.basename(words[0].text))
+    arguments = Arguments(words[1:], cwd)
+    reading.output_names_writes &= program not in programs.LISTERS
+    reading.delegates |= program in programs.DELEGATORS and (
+        program != "curl" or not arguments.value("-o", "--output")
+    )
+    if handler := _HANDLERS.get(program):
+        handler(reading, program, arguments)
+    elif program not in programs.READERS and not _tool(reading, program, arguments):
+        _script(reading, words[0].under(cwd) if "/" in words[0].text else None, arguments)
+
+
+def _for_each_file(reading: Reading, program: str, arguments: Arguments) -> None:
+    """`find` and `xargs` run a command on files that only running them would tell."""
+    texts, words, places = arguments.texts, arguments.words, [Word.literal(str(reading.root))]
+    start = next(
+        (index for index, text in enumerate(texts) if not re.fullmatch(r"-\S*|\d+|\{\}", text)), len(texts)
+    )
+    if program == "find":
+        first_option = next((index for index, text in enumerate(texts) if text[:1] in "-(!"), len(texts))
+        places = [word.under(arguments.cwd) for word in words[:first_option]] or [arguments.cwd]
+        start = next(
+            (index + 1 for index, text in enumerate(texts) if text in ("-exec", "-execdir")), len(texts)
+        )
+    inner = Reading("", reading.root)
+    _run(
+        inner,
+        [word for word in words[start:] if word.text not in ("{}", ";", "+")] + [Word.literal("file")],
+        Word.literal(str(reading.root)),
+    )
+    effects = {effect for claim in inner.claims.writes for effect in claim.effects} | (
+        {"deleted"} if "-delete" in texts else set()
+    )
+    name = (
+        arguments.value("-name")
+        if texts.count("-name") == 1 and not arguments.has("-o", "-not", "!")
+        else None
+    )
+    claimed = [effect for effect in ANY if effect in effects]
+    for place in places if effects else ():
+        if len(claimed) == len(ANY):
+            reading.copies_from(place)  # As `cp` and `mv` do, it writes somewhere else.
+            reading.unknown()
+        elif name and claimed == ["deleted"]:
+            reading.claim(Word(f"**/{name.text}", f"**/{name.text}").under(place), claimed, is_tree=True)
+        else:
+            reading.claim(
+                place, claimed, "rewrites", is_tree=True, endings=name.text.rpartition("*")[2] if name else ""
+            )
+    if inner.claims.reach == "anything":
+        reading.unknown()
+    reading.reach(inner.claims.reach)
+
+
+def _git(reading: Reading, _program: str, arguments: Arguments) -> None:
+    while arguments.texts[:1] and arguments.texts[0].startswith("-"):
+        cwd = (
+            arguments.words[1].under(arguments.cwd)
+            if arguments.texts[0] == "-C" and arguments.words[1:]
+            else arguments.cwd
+        )
+        arguments = Arguments(arguments.words[2 if arguments.texts[0] in ("-C", "-c") else 1 :], cwd)
+    verb, rest, everywhere = (
+        "".join(arguments.texts[:1]),
+        Arguments(arguments.words[1:], arguments.cwd),
+        Word.literal(str(reading.root)),
+    )
+    reading.claims.applies_stash |= verb == "stash" and rest.has("apply", "pop")
+    reading.claims.commits |= verb in programs.GIT_COMMITTING
+    if verb in ("rm", "mv"):
+        _HANDLERS[verb](reading, verb, rest)
+    elif verb in programs.GIT_RESTORING:
+        reading.claim(everywhere, ANY, "restores", is_tree=True)
+        for path in rest.paths("-s", "--source", "-b", "-B") if verb in ("checkout", "restore") else ():
+            reading.claim(path, ANY, "rewrites" if os.path.isdir(path.text) else "names", is_tree=True)
+        reading.reach("artifacts")
+    elif verb in programs.GIT_MERGING or verb in programs.GIT_CREATING:
+        reading.claim(everywhere, ANY, "restores", is_tree=True)
+        reading.claim(
+            everywhere, ANY if verb in programs.GIT_MERGING else ("created",), "rewrites", is_tree=True
+        )
+        reading.reach("artifacts")
+    elif verb in programs.GIT_WITH_HOOKS:
+        reading.claim(everywhere, ("modified",), "formats", is_tree=True)
+        reading.reach("artifacts")
+    elif verb not in programs.GIT_READING:  # An alias, or an extension.
+        reading.unknown()
+
+
+def _tool(reading: Reading, program: str, arguments: Arguments) -> bool:
+    """Whether it is a formatter, package manager, test runner or build."""
+    verb = next((text for text in arguments.texts if not text.startswith("-")), "")
+    rewriter = programs.REWRITERS.get(f"{program} {verb}") or programs.REWRITERS.get(program)
+    if rewriter and (not rewriter.flags or arguments.has(*rewriter.flags.split())):
+        places = [
+            path for path in arguments.paths() if path.is_known and glob.glob(path.pattern, recursive=True)
+        ]
+        for place in (places or [arguments.cwd]) if not arguments.has(*programs.ONLY_CHECKING_FLAGS) else ():
+            role: Role = "formats" if rewriter.only_layout else "fixes"
+            reading.claim(place, ("modified",), role, is_tree=True, endings=rewriter.endings)
+    if program in programs.MANAGERS:
+        return _manage(reading, program, verb, arguments) or rewriter is not None
+    if is_known := rewriter is not None or program in programs.CHECKERS:
+        reading.check()
+    return is_known
+
+
+def _manage(reading: Reading, program: str, verb: str, arguments: Arguments) -> bool:
+    manager, everywhere = programs.MANAGERS[program], Word.literal(str(reading.root))
+    # A bare `npm install` adds nothing to the manifest, which a person may be editing meanwhile.
+    edits = verb in programs.EDITING_VERBS and (verb not in ("install", "i") or len(arguments.paths()) > 1)
+    if names := f"{manager.locks} {manager.manifests * edits}".strip():
+        reading.claim(everywhere, ANY, "manages", is_tree=True, endings=names)
+    installs = verb in programs.INSTALLING_VERBS or program in ("pip", "venv", "virtualenv")
+    reading.claims.installs |= installs
+    if manager.manifests == "package.json" and not installs and verb != "pack":
+        return _package_script(
+            reading, [text for text in arguments.texts if not text.startswith("-")], arguments.cwd
+        )
+    if is_known := (installs and verb != "init") or verb in programs.CHECKING_VERBS | programs.FIXING_VERBS:
+        reading.check()
+    return is_known
+
+
+def _package_script(reading: Reading, operands: list[str], cwd: Word) -> bool:
+    name = "".join(operands[operands[:1] in (["run"], ["run-script"]) :][:1])
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        scripts = json.loads(_small_file(Path(cwd.text, "package.json")))["scripts"]
+        _read(
+            reading,
+            "\n".join(scripts.get(f"{when}{name}", "") for when in ("pre", "post")) + "\n" + scripts[name],
+            cwd.text,
+        )
+        reading.reach("artifacts")
+        if name.partition(":")[0] in programs.CHECKING_VERBS:  # Whatever runs it, it is a test or a build.
+            reading.check()
+            reading.claims.only_checks = True
+        return True
+    return False
+
+
+def _make(reading: Reading, _program: str, arguments: Arguments) -> None:
+    reading.check()
+    reading.echoes_commands = True
+    cwd = arguments.path("-C") or arguments.cwd
+    for target in Arguments(arguments.words, HERE).paths("-C", "-f", "-j"):
+        name = os.path.basename(target.text)
+        if programs.FIXING_VERBS.intersection(re.split("[-_:]", name)):
+            reading.claim(cwd, ("modified",), "rewrites", is_tree=True)
+        elif "." in name:
+            reading.claim(target.under(cwd), WRITTEN)
+        elif programs.CHECKING_VERBS.isdisjoint(re.split("[-_:]", name)) and "=" not in name:
+            reading.reach("anything")
+
+
+def _interpret(reading: Reading, program: str, arguments: Arguments) -> None:
+    is_shell = program not in ("python", "node", "ruby", "deno")
+    if program == "python" and "-m" in arguments.texts[:3]:
+        _run(reading, arguments.words[arguments.texts.index("-m") + 1 :], arguments.cwd)
+    elif (
+        is_shell and (script := arguments.matching("-[a-z]*c")) and script.is_known and arguments.cwd.is_known
+    ):
+        _read(reading, script.text, arguments.cwd.text)
+    elif program == "node" and arguments.has("--test"):
+        reading.check()
+    else:
+        script_file = None if arguments.has("-c", "-e", "-") else next(iter(arguments.paths()), None)
+        _script(reading, script_file, arguments, is_shell=is_shell)
+
+
+def _script(reading: Reading, file: Word | None, arguments: Arguments, *, is_shell: bool = False) -> None:
+    """A program that we do not know. Its own text, and a shell script's commands, still tell something."""
+    text = ""
+    with suppress(OSError, ValueError):
+        text = _small_file(Path(file.text)) if file else ""
+    name = os.path.basename(file.text) if file else ""
+    if re.search(r"(?:^|[-_.])(tests?|check|build)s?(?:[-_.]|$)", name) or (
+        name and arguments.has("test", "build", "sdist", "bdist_wheel")
+    ):
+        reading.check()
+    else:
+        reading.unknown()
+        reading.mentions.append(text)
+    if file:
+        reading.claims.scripts.append(os.path.relpath(file.text, reading.root) if file.is_known else "")
+    if text and (is_shell or re.match(r"#!\S*(/| )(ba|da|z)?sh\b", text)) and arguments.cwd.is_known:
+        _read(reading, text, arguments.cwd.text)
+
+
+_HANDLERS: dict[str, file_programs.Handler] = {
+    **file_programs.HANDLERS,
+    **dict.fromkeys(("find", "xargs"), _for_each_file),
+    **dict.fromkeys(("gmake", "just", "make"), _make),
+    **dict.fromkeys(". bash dash deno node python ruby sh source zsh".split(), _interpret),
+    "git": _git,
+}
+
+
+def _small_file(path: Path) -> str:
+    if not path.is_file() or path.stat().st_size > _LONGEST_SCRIPT:
+        raise ValueError
+    return path.read_text("utf-8")
+
+
+def _unwrapped(words: list[Word]) -> list[Word]:
+    """The command that `sudo`, `timeout`, `uv run` and the like would run."""
+    while words:
+        program = os.path.basename(words[0].text)
+        is_runner = f"{program} {''.join(word.text for word in words[1:2])}" in programs.RUNNERS
+        if not is_runner and program not in programs.WRAPPERS:
+            break
+        words = words[1 + is_runner :]
+        while words and re.match(r"-|\w+=|[\d.]+[smh]?$", words[0].text):
+            words = words[2 if words[0].text in programs.WRAPPERS.get(program, ("--with",)) else 1 :]
+    return words

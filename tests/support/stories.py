@@ -1,0 +1,276 @@
+"""Random stories of a person and two sessions, with a model of who wrote what.
+
+Every line that anyone writes is unique, and goes into a slot of its own, between lines that never change. So
+the twin in which a session never ran is simply the same files without that session's deeds.
+"""
+
+import random
+import shutil
+from dataclasses import dataclass
+from itertools import count
+
+from dsh_git import journal, lifecycle, rollback, tracking
+from dsh_git.journal import Selection
+from dsh_git.lifecycle import RemovalOptions
+from dsh_git.project import Project
+from dsh_git.rollback import Request
+from dsh_git.sessions import Catalog
+from dsh_git.tracking import Call
+from tests.support.clones import Clone
+
+SLOTS = 14
+COMMITTED = ("a", "src/b")
+NEW = ("notes", "new/c", "new/deep/d")
+PERSON = "person"
+
+
+def text_of(slots):
+    return "".join(f"{slots.get(slot, '-')}\nfixed {slot}.1\nfixed {slot}.2\n" for slot in range(SLOTS))
+
+
+@dataclass(eq=False)
+class Deed:
+    """A line that was written, or with no slot a file that was removed, and what that held."""
+
+    who: str
+    turn: int
+    path: str
+    slot: int | None
+    line: str
+    made_file: bool = False
+    removed: str = ""
+
+
+class Story:
+    def __init__(self, folder, seed, monkeypatch):
+        self.folder, self.seed, self.random = folder, seed, random.Random(seed)
+        self.clone, self.log, self.serial = Clone(folder / "app"), [], count(1)
+        for name in ("HOME", "DSH_HOME"):
+            monkeypatch.setenv(name, self.clone.env[name])
+        self.clone.write(dict.fromkeys(COMMITTED, text_of({})))
+        self.clone.sh("git init -q --template=; git add -A; git commit -qm Start")
+        self.clone.write({".git/dsh/install.json": '{"version": 1}'})
+        self.project = Project.at(self.clone.root)
+        self.sessions, self.turns = ["one", "two"], {}
+        self.deeds, self.running = [], {}
+        self.free = {path: self.random.sample(range(SLOTS), SLOTS) for path in (*COMMITTED, *NEW)}
+        self.doubtful = set()  # Paths that the person wrote while a call that names them was running.
+        self.rollbacks = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, error, _):
+        if error:
+            error.add_note(f"Story {self.seed}:\n" + "\n".join(self.log))
+        else:
+            shutil.rmtree(self.folder)
+
+    def tell(self):
+        steps = {self.person_writes: 5, self.call: 7, self.begin_call: 2, self.end_calls: 2, self.commit: 1.5}
+        steps |= {self.there_and_back: 2, self.roll_back: 4, self.undo: 1, self.remove: 1, self.collect: 0.5}
+        for step in self.random.choices([*steps], [*steps.values()], k=14):
+            step()
+        self.end_calls()
+        for session in self.random.sample(self.sessions, 2):
+            self.roll_back(session, Selection())
+        self.check_recoverable()
+
+    # Writing
+
+    def files(self):
+        return {path: self.clone.read(path) for path in self.free if self.clone.exists(path)}
+
+    def write(self, who, path):
+        if not self.free[path]:
+            return
+        turn, slot, line = self.turns.get(who, 0), self.free[path].pop(), f"<{who} {next(self.serial)}>"
+        lines = self.files().get(path, text_of({})).split("\n")
+        self.deeds.append(Deed(who, turn, path, slot, line, made_file=not self.clone.exists(path)))
+        lines[3 * slot] = line
+        self.clone.write({path: "\n".join(lines)})
+        self.log.append(f"  {who} writes {line} in {path}")
+
+    def person_writes(self):
+        self.write(PERSON, path := self.random.choice([*self.free]))
+        if any(path in paths for _, _, paths in self.running.values()):
+            self.doubtful.add(path)
+
+    def start(self, session, command, paths=()):
+        self.end_calls(session)
+        self.turns[session] = turn = self.turns.get(session, 0) + 1
+        call = Call(session, session, str(next(self.serial)), turn, "track", self.clone.root, command=command)
+        self.log.append(f"{session} begins turn {turn}: {command}")
+        self.running[session] = call, tracking.begin(self.project, call), paths
+
+    def begin_call(self):
+        """It goes on while others act, and may run tests, which could write anything."""
+        session, path = self.random.choice(self.sessions), self.random.choice([*self.free])
+        self.end_calls(session)
+        if any(path in paths for _, _, paths in self.running.values()):
+            self.doubtful.add(path)
+        is_removal = self.clone.exists(path) and self.random.random() < 0.25
+        command = f"rm {path}" if is_removal else f"mkdir -p ./{path.rpartition('/')[0]}; echo > {path}"
+        self.start(session, command + self.random.choice(["", "; pytest"]), [path])
+        if is_removal:
+            self.deeds.append(
+                Deed(session, self.turns[session], path, None, "", removed=self.clone.read(path))
+            )
+            (self.clone.root / path).unlink()
+        else:
+            self.write(session, path)
+        return session
+
+    def call(self):
+        self.end_calls(self.begin_call())
+
+    def end_calls(self, only=None):
+        for session in [name for name in self.running if only in (None, name)]:
+            call, witness, _ = self.running.pop(session)
+            self.log.append(f"{session} ends")
+            tracking.finish(self.project, call, witness)
+
+    # Git
+
+    def git(self, script):
+        """By the person or in a session's call."""
+        if (who := self.random.choice([PERSON, *self.sessions])) == PERSON:
+            self.log.append(f"person: {script}")
+            self.clone.sh(script)
+        else:
+            self.start(who, script)
+            self.clone.sh(script)
+            self.end_calls(who)
+
+    def commit(self):
+        self.end_calls()
+        self.git(f"git add -A; git commit -qm {next(self.serial)} --allow-empty")
+
+    def there_and_back(self):
+        self.end_calls()
+        before, branch = self.files(), f"b{next(self.serial)}"
+        if self.random.random() < 0.5 and self.clone.git("status", "--porcelain"):
+            scripts = ["git stash -qu", "git stash pop -q"]
+        else:
+            scripts = [
+                f"git switch -qc {branch}; git add -A; git commit -qm x --allow-empty",
+                "git switch -q -",
+                f"git switch -q {branch}",
+            ]
+        for script in scripts:
+            self.git(script)
+        assert self.files() == before
+
+    # Undoing
+
+    def session(self, name):
+        return Catalog(self.project).session(name)
+
+    def roll_back(self, name=None, selection=None):
+        name = name or self.random.choice(self.sessions)
+        self.end_calls()
+        if not self.session(name).is_tracked:
+            return
+        turn = self.random.randint(1, self.turns[name])
+        selection = selection or self.random.choice(
+            [Selection(), Selection((turn,)), Selection(since_turn=turn)]
+        )
+        force, before = self.random.random() < 0.1, self.files()
+        self.log.append(f"rollback {name} {selection} force={force}")
+        report = rollback.run(self.project, Request("rollback", self.session(name), selection, force))
+        self.log.append(
+            f"  {[(step.action, step.path) for step in report.steps]} {report.conflicts} {report.uncertain}"
+        )
+        if force:
+            self.undo_exactly(report, before)
+        else:
+            self.check(
+                before,
+                [deed for deed in self.deeds if deed.who == name and selection.has_turn(deed.turn)],
+                report,
+            )
+            self.rollbacks = [(report, before, self.files())]
+
+    def undo_exactly(self, report, before):
+        if report.steps:
+            self.log.append("undo")
+            assert rollback.run(self.project, Request("undo", None)).is_complete
+        assert self.files() == before
+
+    def undo(self):
+        self.end_calls()
+        if self.rollbacks and self.rollbacks[0][2] == self.files():
+            self.undo_exactly(*self.rollbacks.pop()[:2])
+
+    def remove(self):
+        name, purge = self.random.choice(self.sessions), self.random.random() < 0.5
+        self.end_calls()
+        if not self.session(name).is_tracked:
+            return
+        committed, before = self.random.random() < 0.4, self.files()
+        in_git = self.clone.git("log", "--all", "-p", "--format=", "--no-renames")
+        self.log.append(f"{'purge' if purge else 'delete'} {name} committed={committed}")
+        result = lifecycle.remove(self.session(name), RemovalOptions(purge=purge, committed=committed))
+        self.log.append(f"  {result.rollback}")
+        own = [deed for deed in self.deeds if deed.who == name]
+        spared = (
+            set()
+            if committed
+            else {deed.path for deed in own if (deed.line or f"a/{deed.path}\n+++ /dev/null") in in_git}
+        )
+        self.check(before, own, result.rollback, spared)
+        assert (result.state == "complete") == result.rollback.is_complete
+        assert self.session(name).is_tracked == (not purge or result.state != "complete")
+        self.sessions[self.sessions.index(name)], self.rollbacks = f"{name}+", []
+
+    def collect(self):
+        self.log.append("gc")
+        lifecycle.gc.collect(self.project, dry_run=False)
+
+    # What must hold
+
+    def check(self, before, undone, report, spared=()):
+        """Only the chosen deeds may go, and after a success they have all gone."""
+        after = self.files()
+        for path in self.free:
+            chosen = [deed for deed in undone if deed.path == path]
+            if path in self.doubtful and chosen:
+                continue
+            was, now = (set(files.get(path, "").split("\n")) for files in (before, after))
+            own = {deed.line for deed in chosen}
+            restorable = {line for deed in chosen for line in deed.removed.split("\n")}
+            assert {line for line in was - now if line.startswith("<")} <= own, f"{path} lost another's line"
+            assert chosen or before.get(path) == after.get(path), f"{path} was not the session's"
+            assert {line for line in now - was if line.startswith("<")} <= restorable, f"{path} gained a line"
+            if report.is_complete and path not in spared and chosen:
+                self.check_twin(path, chosen, after.get(path))
+
+    def check_twin(self, path, chosen, text):
+        assert not any(deed.line and deed.line in (text or "") for deed in chosen), (
+            f"{path} keeps the session's line"
+        )
+        deeds = [deed for deed in self.deeds if deed.path == path]
+        # Where another session has removed the file too, the twin depends on whether that still stands.
+        if any(deed.slot is None and deed not in chosen for deed in deeds):
+            return
+        persons = {deed.slot: deed.line for deed in deeds if deed.who == PERSON}
+        others = {deed.slot: deed.line for deed in deeds if deed not in chosen and deed.line in (text or "")}
+        exists = path in COMMITTED or persons or others
+        if exists or all(deed in chosen for deed in deeds):
+            assert text == (text_of(persons | others) if exists else None), f"{path} is not the twin's"
+
+    def check_recoverable(self):
+        """Each of the person's lines is in the worktree, in a kept copy, or in a journal."""
+        lifecycle.gc.collect(self.project, dry_run=False)
+        contents = {
+            state.content
+            for row in rollback.copies.listing(self.project)
+            for _, state in rollback.copies.choose(self.project, [row.path], row.id)
+        }
+        for file in self.project.store.journals():
+            contents |= journal.private.read_file(self.project, file).contents()
+        with self.project.store.database() as database:
+            texts = [database.contents.require(content, "").decode() for content in contents]
+        everything = "".join([*texts, *self.files().values()])
+        for deed in self.deeds:
+            assert deed.who != PERSON or deed.line in everything, f"{deed.line} is lost"
