@@ -8,6 +8,7 @@ from dsh_git import progress
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports.document import DETAILS_VERSION, Export
+from dsh_git.exports.exchanges import Exchanges
 from dsh_git.host import formats, streams
 from dsh_git.jsontext import Object
 from dsh_git.redaction import Redactor, Rules, Secret
@@ -57,8 +58,11 @@ def scrub(export: Export, rules: Rules, *, originals: Sequence[Log] = (), settle
 
 def _read(redactor: Redactor, log: Log) -> None:
     redactor.read(log.header)
+    exchanges = Exchanges()
     for group in streams.replies(log.events):
         _read_group(redactor, group)
+        for placed in (placed for event in group for placed in exchanges.secrets_in(event)):
+            redactor.read_secret(*placed)
         if group[0]["seq"] % 5000 == 4999:
             progress.report("scanning-events", done=f"{group[0]['seq'] + 1:,}", total=f"{len(log.events):,}")
 

@@ -42,11 +42,11 @@ def tools_used(events: EventLog) -> dict[str, int]:
 
 
 def first_prompt(events: EventLog) -> str:
-    prompts = (event for event in events.select("user/message") if _is_typed(event))
+    prompts = (event for event in events.select("user/message") if is_typed(event))
     return next((_text(dig(event, "data", "content")) for event in prompts), "")
 
 
-def _is_typed(event: Object) -> bool:
+def is_typed(event: Object) -> bool:
     return dig(event, "data", "source", "kind") in ("user", None)
 
 
@@ -57,6 +57,22 @@ def _text(content: Json) -> str:
         _text(block.get("content", block.get("text", f"[{block.get('type')}]"))) for block in objects(content)
     )
     return "\n".join(parts)
+
+
+def texts_of(event: Object) -> list[str]:
+    """The texts of a message or a tool's result, each as it is stored. A `read` stores each line too."""
+    blocks = objects(dig(event, "data", "message", "content") or dig(event, "data", "content"))
+    inner = [part for block in blocks for part in objects(block.get("content"))]
+    lines = objects(dig(event, "data", "meta", "lines"))
+    found = (part.get("text") for part in (*blocks, *inner, *lines) if part.get("type", "text") == "text")
+    return [text for text in found if isinstance(text, str)]
+
+
+def call_id_of(result: Object) -> str:
+    """Before format 4, a result's id is in its one block."""
+    message = dig(result, "data", "message")
+    ids = (dig(part, "toolCallId") for part in (message, *objects(dig(message, "content"))))
+    return str(next(filter(None, ids), None))
 
 
 def _arguments(arguments: Json) -> str:
@@ -90,7 +106,7 @@ def messages(log: Log) -> Iterator[Message]:
                 number = dig(data, "turn")
                 turn = number if type(number) is int else turn + 1
             case "user/message":
-                yield Message(turn, "user" if _is_typed(event) else "context", _text(dig(data, "content")))
+                yield Message(turn, "user" if is_typed(event) else "context", _text(dig(data, "content")))
             case "assistant/message":
                 for block in objects(content):
                     if block.get("type") in ("text", "reasoning") and block.get("text"):

@@ -53,11 +53,20 @@ class Redactor:
         self._secrets: dict[bytes, Secret] = {}
         self._spans: dict[int, list[_Span]] = {}
         self._affected: set[int] = set()
+        self._placed: list[tuple[bytes, Hit, bool]] = []
+        self._local: set[bytes] = set()
         self._replaced: list[Secret] = []
         self._scanning: deque[tuple[list[bytes], Future[_Hits] | None, _Hits]] = deque()
 
     def read(self, value: Json) -> None:
         self._corpus.add(value)
+
+    def read_secret(self, text: str, value: str, kind: str) -> None:
+        """`value` is a secret by where `text` stands. A plain word is replaced in that text alone."""
+        data, secret = views.to_bytes(text), views.to_bytes(value)
+        is_word = re.fullmatch(r"[A-Za-z]+", value) and not shapes.looks_random(value)
+        for match in re.finditer(rb"(?<!\w)%b(?!\w)" % re.escape(secret), data):
+            self._placed.append((data, Hit(*match.span(), kind), bool(is_word)))
 
     def _detect(self, texts: list[bytes], batch: Batch) -> None:
         scan = providers.start_scan(batch) if self._rules.with_providers else None
@@ -88,6 +97,10 @@ class Redactor:
         """Finish reading. Returns whether anything may need replacing."""
         self._corpus.flush()
         self._collect(leave=0)
+        for text, hit, is_word in self._placed:  # Last, since a rule knows a value's kind better.
+            if is_word and (value := text[hit.start : hit.end]) not in self._secrets:
+                self._local.add(value)
+            self._record(text, hit)
         if spreading := dict(self._spellings()):
             spread = Spread(spreading)
             for hashes, batch in self._corpus.batches():
@@ -112,6 +125,8 @@ class Redactor:
             for word in name.replace("-", "/").split("/")
         }
         for value, secret in self._secrets.items():
+            if value in self._local and value not in known:
+                continue
             spellings = [value, views.undisguised(value)]
             if len(value) % 4 == 0 and (decoded := views.decode_base64(value)) and decoded.isascii():
                 spellings.append(decoded.strip().split(b":", 1)[-1])

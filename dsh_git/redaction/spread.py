@@ -75,6 +75,8 @@ class Spread:
             )
             inside_word = follows_letter or text[end : end + 1].isalnum()
             return None if inside_word and _could_be_part_of_a_word(decode(value)) else (origin, end)
+        if position + min(len(value), _ANCHOR) > len(text) or position < 0:  # The anchor spans two texts.
+            return None
         first, last = at, at
         while first > 0 and origin + first > 0 and text[origin + first - 1] == value[first - 1]:
             first -= 1

@@ -40,11 +40,17 @@ UNKNOWN = Word(_UNKNOWN, _UNKNOWN)
 
 @dataclass
 class Invocation:
-    """One simple command, in `directory`. `outputs` are the files that its redirections write."""
+    """One simple command, in `directory`. `outputs` are the files that its redirections write.
+
+    `source` is how it was typed. `readers` are the programs after it in a pipeline.
+    """
 
     words: list[Word]
     directory: Word
     outputs: list[Word] = field(default_factory=list)
+    source: str = ""
+    readers: list[str] = field(default_factory=list)
+    is_shown: bool = True  # Otherwise its output goes to a file, or into a substitution.
 
     @property
     def texts(self) -> list[str]:
@@ -74,6 +80,27 @@ def _is_encodable(text: str) -> bool:
 
 def _text(node: "Node | None") -> str:
     return (node.text or b"").decode(errors="surrogateescape") if node else ""
+
+
+def _destination(node: "Node") -> tuple[list[str], bool]:
+    """The programs that a command's output is piped through, and whether it then reaches the caller."""
+    readers, is_shown, end = [], True, node.end_byte
+    while parent := node.parent:
+        if parent.type == "pipeline":
+            later = (member for member in parent.named_children if member.start_byte > node.start_byte)
+            end = parent.end_byte
+            readers += [os.path.basename("".join(_text(member).split()[:1])) for member in later]
+        # The grammar hangs the redirection of `a && b > file` on the whole list.
+        is_redirected = parent.type == "redirected_statement" and (
+            node.type != "list" or node.end_byte == end
+        )
+        if is_redirected and any(
+            re.match(r"[1&]?>(?!&)", _text(child)) for child in parent.named_children[1:]
+        ):
+            is_shown = False
+        is_shown &= parent.type not in ("command_substitution", "process_substitution")
+        node = parent
+    return readers, is_shown
 
 
 class _Reader:
@@ -126,7 +153,7 @@ class _Reader:
             *(("variable_assignment",) * (node.type == "command")),
         )
         words = [word for child in node.children if child.type not in skipped for word in self._words(child)]
-        self.found.append(Invocation(words, self._directory))
+        self.found.append(Invocation(words, self._directory, [], _text(node), *_destination(node)))
         program, *operands = [word for word in words if not word.text.startswith("-")] or [UNKNOWN]
         if program.text in ("cd", "pushd", "popd"):
             self._directory = operands[0].under(self._directory) if len(operands) == 1 else UNKNOWN

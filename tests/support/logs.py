@@ -65,7 +65,7 @@ class Log:
     def tool(self, name, arguments, result, **extra):
         step = {"turn": self.turn, "step": 1}
         self.add("tool/call", {**step, "callId": "call_1", "name": name, "arguments": json.dumps(arguments)})
-        message = {"role": "tool", "content": [{"type": "text", "text": result}]}
+        message = {"role": "tool", "toolCallId": "call_1", "content": [{"type": "text", "text": result}]}
         return self.add("tool/result", {**step, "message": message, **extra})
 
     def child(self):

@@ -1,0 +1,108 @@
+"""The commands and files whose bare contents are a secret."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from dsh_git.redaction import names
+from dsh_git.system import shell
+
+# Most commands have none of these, and are not parsed.
+_HINT = re.compile(
+    r"(?i)key|token|secret|pass|pwd|cred|auth|rand|uuid|vault|decrypt|pwgen|diceware|\bop\b|\bbw\b|\bsops\b"
+)
+# Each is matched at the start of a command, without its program's directory.
+_PRINTERS = (
+    # Vaults and keychains
+    r"vault (kv get|read|print token|token create)|op (read|item get)|bw get|(doppler|infisical) secrets get",
+    r"(go)?pass (show|generate|[\w.-]+/)|sops .*--extract|ansible-vault view",
+    r"security find-\w+-password|secret-tool lookup|keyring get|git credential",
+    # Clouds
+    r"aws .*(get-secret-value|--with-decryption|get-login-password|kms decrypt)",
+    r"gcloud .*(secrets versions access|print-\w+-token)",
+    r"az .*(keyvault secret show|keys list|get-access-token)",
+    r"(kubectl|oc) .*(get secrets?\b.*(jsonpath|template)|create token)",
+    # A tool's own token
+    r"(gh|glab|heroku|fly|flyctl) auth[ :]token|oc whoami (-t|--show-token)|kubeadm token",
+    # Generators
+    r"openssl rand|(pwgen|apg|diceware|xkcdpass|makepasswd)\b|wg gen(key|psk)|gpg .*--gen-random",
+    r"(rails|rake) secret|mix phx.gen.secret|php artisan key:generate|(head|dd|od|xxd|cat) .*/dev/u?random",
+    r"python[\d.]* -c .*(token_(hex|urlsafe)|urandom|generate_key|random_secret_key)",
+    r"(node|ruby|php) -[epr] .*(randomBytes|SecureRandom|random_bytes)",
+)
+# They print one setting, whose name is an operand.
+_LOOKUPS = (
+    r"printenv|(git|npm|pnpm|yarn|pip|pulumi) config|heroku config:get|aws configure get|terraform output"
+)
+_FILE_READERS = ("cat", "head", "tail", "less", "more", "bat", "base64", "xxd")
+# What comes out of these no longer has the secret in it.
+_SINKS = re.compile(r"wc|\w+sum|shasum|pbcopy|xclip|xsel|clip|docker|podman|helm|gh|kubectl|curl|sudo|wg")
+_SECRET_FOLDERS = frozenset(("secrets", ".secrets", "credentials"))
+_BARE_ENDINGS = ("", ".txt", ".key", ".secret", ".token", ".pass", ".password", ".pwd")
+
+
+def _is_secret_name(name: str) -> bool:
+    return names.sensitivity(name) > names.Sensitivity.NONE
+
+
+def holds_bare_secret(path: str) -> bool:
+    """By its name. Source code and structured files name their own values, and the rules find those."""
+    folder, name = posixpath.split(path.replace("\\", "/"))
+    stem, ending = posixpath.splitext(name)
+    is_named = (
+        _is_secret_name(stem) or _is_secret_name(ending) or posixpath.basename(folder) in _SECRET_FOLDERS
+    )
+    return (
+        ending.lower() in _BARE_ENDINGS
+        and is_named
+        and not re.search("(?i)pub|^passwd$|authorized|readme", stem)
+    )
+
+
+def _prints_secret(invocation: shell.Invocation) -> bool:
+    words = invocation.texts
+    # As in `sudo`, `docker exec app` or `kubectl exec pod --`, the command may start at a later word.
+    is_wrapped = words[:1] in (["sudo"], ["env"], ["ssh"], ["timeout"]) or not {"exec", "run"}.isdisjoint(
+        words[1:4]
+    )
+    for start in range(min(len(words), 10 if is_wrapped else 1)):
+        program, *operands = posixpath.basename(words[start]), *words[start + 1 :]
+        line = " ".join([program, *operands])
+        if any(re.match(pattern, line, re.DOTALL) for pattern in _PRINTERS):
+            return True
+        if re.match(_LOOKUPS, line) and any(map(_is_secret_name, operands)):
+            return True
+        if program in _FILE_READERS and any(map(holds_bare_secret, operands)):
+            return True
+        if program in ("echo", "printf") and any(map(_is_secret_name, _variables(invocation.source))):
+            return True
+    return False
+
+
+def _variables(source: str) -> Iterator[str]:
+    """Those whose value is printed, and not only its length or whether it is set."""
+    return (match[1] or match[2] for match in re.finditer(r"\$(?:(\w+)|\{(\w+)(?!\w|:?\+))", source))
+
+
+def share_of_secrets(command: str) -> float:
+    """Of the command's parts that print, how many print a secret."""
+    if not _HINT.search(command):
+        return 0
+    if re.search(r"<\s*/dev/u?random", command) and not re.search(r"[>;&\n]|\$\(", command):
+        return 1
+    printing, piped = [], 0
+    for invocation in shell.invocations(command, ""):
+        is_silent = invocation.texts[:1] in (
+            [],
+            ["cd"],
+            ["export"],
+            ["source"],
+            ["."],
+            ["set"],
+        ) or invocation.texts == ["echo"]
+        if piped:  # It only passes on what the first of its pipeline printed.
+            piped -= 1
+        elif invocation.is_shown and not is_silent:
+            piped = len(invocation.readers)
+            printing.append(_prints_secret(invocation) and not any(map(_SINKS.fullmatch, invocation.readers)))
+    return sum(printing) / max(1, len(printing))
