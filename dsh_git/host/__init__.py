@@ -6,6 +6,7 @@ from dsh_git.host import (
     formats,
     images,
     importing,
+    instructions,
     leftovers,
     logs,
     patch_file,

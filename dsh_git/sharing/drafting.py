@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import exports, git, host
+from dsh_git import exports, git, host, redaction
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports import Export, Scrubbed
@@ -31,7 +31,21 @@ def draft(session: Session, *, attachments: bool, edited: Export | None, saver: 
             export.attachments[name] = data
         return name in export.attachments
 
+    provenance = _provenance(session)
+    personal = host.instructions.withhold(
+        export.logs, provenance["directory"] or ".", project.repo.tracked_paths()
+    )
+    if personal.names:
+        notices.append(
+            Reason(
+                "instructions-withheld",
+                names=str(redaction.mask(", ".join(sorted(personal.names)), project.rules)),
+            )
+        )
+    # A secret that only they name may stand elsewhere too.
+    unseen = Log({}, EventLog([{"type": "", "seq": 0, "data": personal.texts}]))
     left_out = {
+        "instructions": len(personal.names),
         "images": len({name for log in export.logs for name in host.images.omit(log, keep_image)}),
         "providerData": sum(host.streams.drop_bulky_opaque_data(log.events) for log in export.logs),
         "subagents": len(session.logs) - len(export.logs),
@@ -46,9 +60,9 @@ def draft(session: Session, *, attachments: bool, edited: Export | None, saver: 
         "title": edited.title if edited and keeps_title else title,
         "stats": host.conversation.statistics(events),
         "eventCount": len(events),
-        "dshGit": {"version": exports.DETAILS_VERSION, **_provenance(session), "leftOut": left_out},
+        "dshGit": {"version": exports.DETAILS_VERSION, **provenance, "leftOut": left_out},
     }
-    scrubbed = exports.scrub(export, project.rules, originals=originals if edited else ())
+    scrubbed = exports.scrub(export, project.rules, originals=[*(originals if edited else ()), unseen])
     if edited:
         earlier = edited.head["dshGit"]
         export.head["dshGit"] |= {

@@ -77,6 +77,7 @@ def load(session: Session, options: LoadOptions) -> Loaded:
     origin = host.Origin(export.id, len(export.conversation.events))
     try:
         notices = list(_notices(project, export, options))
+        host.instructions.withhold(export.logs, export.detail("directory"), project.repo.tracked_paths())
         host.importing.adopt(export.logs, project.repo.root, export.detail("directory"))
     except (InvalidDataError, _HostTooOldError) as error:
         raise error.within(stored.label) from None

@@ -10,7 +10,7 @@ import pytest
 from tests.support.hosts import Acp, Sdk
 from tests.support.logs import Log, all_text, read_log, stored_logs, streamed_text
 from tests.support.model import Reply, bash, call
-from tests.support.secrets import recoverable, token
+from tests.support.secrets import password, recoverable, token
 
 SESSION = "session-aaaaaaaa-1111-4111-8111-000000000001"
 
@@ -224,3 +224,51 @@ def test_a_sealed_session_is_resumed_on_a_recipients_machine(newest, author, mod
 
     assert "The launch is on Friday" in model.last_history
     assert "Friday" not in author.objects("../origin.git")
+
+
+SKILL = "---\nname: {0}\ndescription: {0} summary\n---\n{0} steps\n"
+
+
+def test_the_loader_gets_the_projects_instructions_and_their_own_but_never_the_authors(
+    release, author, model
+):
+    author.commit({"AGENTS.md": "project rules", ".gitignore": "*.local.md", "sub/f": "x"})
+    author.commit({".dsh/skills/team/SKILL.md": SKILL.format("team")})
+    author.write(
+        {
+            author.home / "AGENTS.md": f"private rules\nDB_PASSWORD={password()}",
+            "sub/AGENTS.local.md": "private notes",
+        }
+    )
+    author.write({author.home / "skills/mine/SKILL.md": SKILL.format("mine")})
+    model.script = {
+        "GO": [
+            call("read", file_path="sub/f"),
+            call("skill", name="mine"),
+            call("skill", name="team"),
+            Reply(f"Trying {password()}"),
+        ]
+    }
+    personal = ("private rules", "private notes", "mine summary", "mine steps")
+    with Acp(release, author, model) as host:
+        host.prompt(session := host.new(), "GO")
+        host.prompt(session, "/mine again")
+    assert all(text in model.last_history for text in personal)
+
+    assert "~/.dsh/AGENTS.md" in author.dsh("save").text
+    assert not any(text in json.dumps(author.export()) for text in (*personal, password()))
+    author.commit()
+    author.git("push", "-q")
+    teammate = author.clone_as("teammate")
+    teammate.write({teammate.home / "AGENTS.md": "teammate's rules"})
+    loaded = teammate.dsh("load", "--json").json["results"][0]["id"]
+    for _ in range(2):
+        with Acp(release, teammate, model) as host:
+            host.resume(loaded)
+            host.prompt(loaded, "Go on")
+
+    assert not any(text in model.last_history for text in personal)
+    assert all(
+        text in model.last_history
+        for text in ("project rules", "teammate's rules", "team summary", "team steps")
+    )

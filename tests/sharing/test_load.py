@@ -127,3 +127,21 @@ def test_the_sidebars_registry_gets_a_loaded_session_once(repo):
     assert (workspace["path"], workspace["sessionIds"]) == (str(repo.root), copies[::-1])
     path.write_text("{")
     assert "reload DSH" in repo.dsh("load", "a.json").err
+
+
+def test_personal_instructions_in_an_export_never_reach_the_loader(repo):
+    source = {"kind": "agent-instructions", "changes": [{"path": "~/.dsh/AGENTS.md"}]}
+    message = {
+        "content": [{"type": "text", "text": "private rules"}],
+        "source": source,
+        "role": "user",
+        "id": "1",
+    }
+    repo.write(
+        {"../theirs.json": Log().user("Hello").add("user/message", message, surfaceOp="append").text()}
+    )
+
+    repo.dsh("load", "../theirs.json")
+
+    (path,) = stored_logs(repo.home).values()
+    assert "private rules" not in str(read_log(path)) and "were left out" in str(read_log(path))

@@ -36,6 +36,7 @@ _TERMS = [
     ),
     *(kind for cls in resources.TYPES for kind in cls.KINDS),
     *"renamed moved installed upgraded removed started set unset images providerData subagents".split(),
+    "instructions",
 ]
 # Other programs' words that we pass on.
 _QUOTED = [
