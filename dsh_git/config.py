@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,12 @@ class Policy:
     seal: bool = False
     recipients: tuple[Recipient, ...] = ()
     requested: TrackingSettings = TrackingSettings()
+
+    def with_rules_of(self, other: "Policy") -> "Policy":
+        return replace(self, rules=tuple(dict.fromkeys((*self.rules, *other.rules))))
+
+    def with_seal_of(self, other: "Policy") -> "Policy":
+        return replace(self, seal=True, recipients=other.recipients) if other.seal and not self.seal else self
 
 
 class _SettingError(Exception):

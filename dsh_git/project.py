@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from dsh_git import config, git, host, limits, redaction
+from dsh_git import config, git, host, limits, redaction, refs
 from dsh_git.config import POLICY_FILE, Policy, TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
@@ -33,7 +33,16 @@ class Project:
 
     @cached_property
     def policy(self) -> Policy:
-        return config.read_policy(self.repo.root)
+        """The worktree's, with the rules and the seal of the remote's default branch, which may be newer."""
+        own, shared = config.read_policy(self.repo.root), self._default_branch_policy()
+        return own.with_rules_of(shared).with_seal_of(shared)
+
+    def _default_branch_policy(self) -> Policy:
+        prefix = f"refs/remotes/{refs.chosen_remote(self.repo)}/"
+        names = [prefix + name for name in ("HEAD", "main", "master")]
+        rows = self.repo.text("for-each-ref", "--format=%(refname) %(objectname)", *names).splitlines()
+        commits = dict(row.split() for row in rows)
+        return policy_at(self.repo, next((commits[name] for name in names if name in commits), None))
 
     @cached_property
     def rules(self) -> Rules:

@@ -79,7 +79,7 @@ def check_saves(
 
 
 def check_range(report: CheckReport, repo: Repository, revision_range: str) -> None:
-    """The policy comes from the start of the range, so that a pull request cannot excuse itself."""
+    """The end may add rules. The rest is the start's policy, so that a range cannot excuse itself."""
     first, dots, last = revision_range.replace("...", "..").partition("..")
     if not dots:
         raise UsageError("range-needs-two-ends")
@@ -89,7 +89,10 @@ def check_range(report: CheckReport, repo: Repository, revision_range: str) -> N
     commits = history.commits(repo, [end, f"^{start}"] if start else [end])
     if history.shallow_commits(repo).intersection(commits):
         raise DshGitError("shallow-lacks-range", range=revision_range).with_hint(Reason("deepen-the-clone"))
-    report.add(commit_sources(repo, commits), rules_for(repo, policy_at(repo, start)))
+    report.add(
+        commit_sources(repo, commits),
+        rules_for(repo, policy_at(repo, start).with_rules_of(policy_at(repo, end))),
+    )
 
 
 def _require_commit(repo: Repository, name: str) -> str:

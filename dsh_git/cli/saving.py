@@ -77,10 +77,19 @@ def _confirm_recipients(project: Project, *, yes: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Save every session of this repository.")
 @click.option("--attachments", is_flag=True, help="Take images along. They cannot be scanned for secrets.")
 @click.option("--afresh", is_flag=True, help="Discard edits that were made to the export by hand.")
+@click.option(
+    "--unsealed", is_flag=True, help="Let a session that was last saved sealed be saved in plain text."
+)
 @options.dry_run
 @click.option("-y", "--yes", is_flag=True, help="Accept a changed list of recipients without asking.")
 def save_command(
-    names: tuple[str, ...], everything: bool, attachments: bool, afresh: bool, dry_run: bool, yes: bool
+    names: tuple[str, ...],
+    everything: bool,
+    attachments: bool,
+    afresh: bool,
+    unsealed: bool,
+    dry_run: bool,
+    yes: bool,
 ) -> int:
     """Redact a session and write its export.
 
@@ -97,7 +106,9 @@ def save_command(
     redaction.warm_up()
     if not names and not everything and (current := os.environ.get("DSH_SESSION_ID")):
         names = (current,)
-    save = partial(sharing.save, options=sharing.SaveOptions(attachments, afresh), dry_run=dry_run)
+    save = partial(
+        sharing.save, options=sharing.SaveOptions(attachments, afresh, unsealed=unsealed), dry_run=dry_run
+    )
     if names:
         done = options.for_each(catalog, names, Scope.STORED, save)
     else:

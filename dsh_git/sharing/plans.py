@@ -25,6 +25,7 @@ class SaveOptions:
     afresh: bool = False
     saver: str = ""
     with_journal: bool = True
+    unsealed: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ def plan_save(session: Session, options: SaveOptions) -> SavePlan:
     repo, ref = session.project.repo, session.ref
     redaction.warm_up()
     last = edits.last_save(session)
+    if last.recipients and not session.project.policy.seal and not options.unsealed:
+        raise DshGitError("would-lose-seal", session=session.id)
     earlier = edits.last_export(session, ref, last, afresh=options.afresh)
     draft = drafting.draft(
         session, attachments=options.attachments, edited=earlier.edited, saver=options.saver

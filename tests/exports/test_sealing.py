@@ -54,7 +54,7 @@ def test_an_envelope_passes_only_under_seal_and_plain_text_never_does(author, se
     author.write({".dsh-sessions/plain.json": Log().user("Hi").text()})
     assert "not sealed" in author.dsh("check", status=1).out
 
-    author.write({".dsh-git.yaml": ""})
+    author.sh(": > .dsh-git.yaml; git commit -qm Unseal .dsh-git.yaml; git push -q")
     assert [one["message"] for one in author.dsh("check", "--json", status=1).json["problems"]] == [
         "sealed, not scanned"
     ]
