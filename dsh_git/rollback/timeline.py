@@ -163,9 +163,12 @@ class Timeline:
         present = self._disk.read(path, as_package=chosen[-1].change.is_of_package)[0]
         in_order = reversal.undo_all(self._disk, _run_of(events), present)
         target = reversal.undo_all(self._disk, _run_of(chosen), present)
-        if in_order is None or (
-            target is not None and reversal.undo_all(self._disk, _run_of(later), target) in (in_order, None)
-        ):
+        if in_order is None:
+            # A later change that hides a conflict, by removing the file for instance, would bring it back.
+            lenient = [Stretch(event.change, event.entry.is_set_aside or event in later) for event in events]
+            if target is None or reversal.undo_all(self._disk, lenient, present) is not None:
+                return None
+        elif target is not None and reversal.undo_all(self._disk, _run_of(later), target) in (in_order, None):
             return None
         if later[0].session == session:
             return Reason("later-turn-built-on-it", turn=later[0].entry.turn)

@@ -220,3 +220,11 @@ def test_the_plan_says_where_the_index_or_the_stash_still_holds_a_change(lined):
     lined.sh("git stash -q -- a; git add README")
 
     assert roll_back(lined, "fix")["notes_codes"] == ["still-staged", "also-in-stash"]
+
+
+def test_a_change_that_another_sessions_removal_hides_does_not_count_as_undone(repo):
+    repo.agent("one", "echo agent > f")
+    repo.sh("echo mine >> f")
+    repo.agent("two", "rm f")
+
+    assert "session two" in roll_back(repo, "one", status=1)["conflicts"][0]["reason"]
