@@ -17,6 +17,7 @@ from dsh_git.messages import Reason
 from dsh_git.redaction import Rules
 from dsh_git.store import Home, PrivateStore, records
 
+_DEFAULT_BRANCHES = ("HEAD", "main", "master")
 _DOTENV = re.compile(r"\.env([._-].*|rc)?|.*\.env|\.dev\.vars", re.IGNORECASE)
 
 
@@ -38,11 +39,16 @@ class Project:
         return own.with_rules_of(shared).with_seal_of(shared)
 
     def _default_branch_policy(self) -> Policy:
-        prefix = f"refs/remotes/{refs.chosen_remote(self.repo)}/"
-        names = [prefix + name for name in ("HEAD", "main", "master")]
-        rows = self.repo.text("for-each-ref", "--format=%(refname) %(objectname)", *names).splitlines()
-        commits = dict(row.split() for row in rows)
-        return policy_at(self.repo, next((commits[name] for name in names if name in commits), None))
+        """Of the session remote, or of any other if that one has no branches here."""
+        patterns = [f"refs/remotes/*/{name}" for name in _DEFAULT_BRANCHES]
+        rows = self.repo.text("for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
+        commits, chosen = dict(row.split() for row in rows), refs.chosen_remote(self.repo)
+
+        def rank(name: str) -> tuple[bool, int]:
+            *_, remote, branch = name.split("/")
+            return remote != chosen, _DEFAULT_BRANCHES.index(branch)
+
+        return policy_at(self.repo, commits[min(commits, key=rank)] if commits else None)
 
     @cached_property
     def rules(self) -> Rules:

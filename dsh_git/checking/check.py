@@ -13,7 +13,7 @@ from dsh_git.errors import DshGitError, UsageError
 from dsh_git.exports import naming
 from dsh_git.git import FILE_MODES, Repository, history
 from dsh_git.messages import Reason
-from dsh_git.project import policy_at, rules_for
+from dsh_git.project import Project, policy_at, rules_for
 from dsh_git.redaction import Rules
 
 
@@ -40,7 +40,7 @@ class CheckReport:
 def rules_at(directory: Path) -> Rules:
     """Outside a repository, a policy file in the directory still counts."""
     repo = git.find(directory)
-    return rules_for(repo, config.read_policy(repo.root if repo else directory))
+    return Project(repo).rules if repo else rules_for(None, config.read_policy(directory))
 
 
 def check_paths(report: CheckReport, paths: Sequence[Path], rules: Rules) -> None:
@@ -102,7 +102,7 @@ def _require_commit(repo: Repository, name: str) -> str:
 
 
 def check_refs(report: CheckReport, repo: Repository) -> None:
-    policy = policy_at(repo, repo.commit_id("HEAD")) if repo.bare else config.read_policy(repo.root)
+    policy = policy_at(repo, repo.commit_id("HEAD")) if repo.bare else Project(repo).policy
     targets = refs.targets(repo, refs.NAMESPACE)
     report.refs += len({ref.rpartition("/")[2] for ref in targets})
     saves = refs.saves(repo, targets.values())

@@ -12,11 +12,17 @@ from dsh_git.redaction import shapes
 
 _LONGEST_VALUE = 4096
 _MOST_LINES = 50  # A longer output is a listing or a document, which the rules read.
-_SECRET_WORDS = r"pass(word|phrase|code)|\bpin\b|secret|token|api.?key|密码|口令|密钥"
+_SECRET_WORD = r"(\b(pass(word|phrase|code)|(?-i:PIN)|secret|token|api.?key)\b|密码|口令|密钥)"
+# The secret itself must be what is asked for, and not a file or a branch that has to do with one.
 _ASKS = re.compile(
-    rf"(?i)(what|which|enter|paste|provide|send|give|share|need|tell|type|请|需要|告诉)[^.?!\n]*({_SECRET_WORDS})"
-    rf"[^.?!\n]*[.?!:：？。]?\s*$|({_SECRET_WORDS})[^.?!\n]{{0,20}}[?:：？]\s*$"
+    rf"(?i)\b(what is|what's|enter|paste|provide|send|give|share|need|tell me|type)( [\w.'-]+){{0,4}} "
+    rf"{_SECRET_WORD}( (for|of|to|here)\b|[.?!:,]|$)"
+    rf"|(请|需要|告诉).{{0,15}}{_SECRET_WORD}[：:？?。]?$|{_SECRET_WORD}是(什么|多少)|^{_SECRET_WORD}[?:：？]$"
 )
+_SECRET_FIELD = re.compile(rf"(?i){_SECRET_WORD}([ _-]?(field|input|(text)?box|输入框|框))?\W*$")
+_VALUE_FIELD = re.compile(r'"(?:[Vv]alue|SecretString|accessToken)": "([^"\\]{4,})",?')
+# A path, a file, a version or a variable's name.
+_ORDINARY = re.compile(r"^[/~].*\.|[a-z]{3}/[a-z]{3}|\.[a-z]+$|^v?\d+\.|^[A-Z\d]+(_[A-Z\d]+)+$")
 _FIELD_NAMES = ("element", "selector", "label", "field", "placeholder", "name")
 _NOT_A_VALUE = re.compile(r"""[\[{(<#].*[]})>:,]|[\]}),]+|[A-Za-z_][\w.-]{0,60}=[^=].*|.*:""")
 
@@ -29,37 +35,42 @@ class Placed(NamedTuple):
     kind: str
 
 
+class _Printer(NamedTuple):
+    command: str
+    prints_nothing_else: bool
+
+
 class Exchanges:
     """Is given one log's events in order."""
 
     def __init__(self) -> None:
-        self._shares: dict[str, float] = {}  # By call: how much of its output is secret.
+        self._printers: dict[str, _Printer] = {}  # By call.
         self._is_asking = False
 
     def secrets_in(self, event: Object) -> Iterator[Placed]:
         match event["type"]:
             case "tool/call":
                 yield from self._call(event)
-            case "tool/result" if self._shares:
-                share = self._shares.pop(conversation.call_id_of(event), 0)
-                for text in conversation.texts_of(event) if share else ():
-                    yield from _printed(text, is_all_secret=share == 1)
+            case "tool/result" if self._printers:
+                if printer := self._printers.pop(conversation.call_id_of(event), None):
+                    for text in conversation.texts_of(event):
+                        yield from _printed(text, printer)
             case "assistant/message":
                 if texts := conversation.texts_of(event):
-                    self._is_asking = bool(_ASKS.search(texts[-1][-300:]))
+                    self._is_asking = bool(_ASKS.search(re.sub("[*`]", "", texts[-1][-300:]).strip()))
             case "user/message" if conversation.is_typed(event):
                 for text in conversation.texts_of(event) if self._is_asking else ():
-                    if _is_made_up(answer := text.strip()):
-                        yield Placed(text, answer, "password")
+                    words = text.split() if len(text.split()) <= 4 else []
+                    yield from (Placed(text, word, "password") for word in words if _is_made_up(word))
                 self._is_asking = False
 
     def _call(self, event: Object) -> Iterator[Placed]:
         tool, arguments = str(dig(event, "data", "name")), _parsed(dig(event, "data", "arguments"))
         path = arguments.get("file_path") if tool == "read" else None
         if isinstance(path, str) and printers.holds_bare_secret(path):
-            self._shares[str(dig(event, "data", "callId"))] = 1
-        elif share := printers.share_of_secrets(tools.shell_command(tool, arguments)):
-            self._shares[str(dig(event, "data", "callId"))] = share
+            self._printers[str(dig(event, "data", "callId"))] = _Printer("", True)
+        elif share := printers.share_of_secrets(command := tools.shell_command(tool, arguments)):
+            self._printers[str(dig(event, "data", "callId"))] = _Printer(command, share == 1)
         # A browser's tool types into a field that another argument describes.
         typed = arguments.get("text", arguments.get("value"))
         if (
@@ -67,7 +78,7 @@ class Exchanges:
             and re.search("(?i)type|fill|input", tool)
             and not shapes.is_stand_in(typed)
         ):
-            if any(re.search(f"(?i){_SECRET_WORDS}", str(arguments.get(key, ""))) for key in _FIELD_NAMES):
+            if any(_SECRET_FIELD.search(str(arguments.get(key, ""))[-100:]) for key in _FIELD_NAMES):
                 yield Placed(typed, typed, "password")
 
 
@@ -80,27 +91,52 @@ def _parsed(arguments: Json) -> Object:
 
 
 def _is_made_up(value: str) -> bool:
-    is_token = 6 <= len(value) <= _LONGEST_VALUE and value.isascii() and not re.search(r"\s", value)
-    return (
-        is_token and (shapes.is_mixed(value) or shapes.looks_random(value)) and not shapes.is_stand_in(value)
-    )
+    is_token = 6 <= len(value) <= _LONGEST_VALUE and value.isascii() and " " not in value
+    is_odd = is_token and (shapes.is_mixed(value) or shapes.looks_random(value))
+    return is_odd and not shapes.is_stand_in(value) and not _ORDINARY.search(value)
 
 
-def _printed(text: str, *, is_all_secret: bool) -> Iterator[Placed]:
+def _is_random(value: str) -> bool:
+    is_token = 16 <= len(value) <= _LONGEST_VALUE and " " not in value
+    return is_token and shapes.looks_random(value) and not re.match(r"[/~].*\.", value)
+
+
+def _printed(text: str, printer: _Printer) -> Iterator[Placed]:
+    lines = [re.sub(r"^\d+(: |\t)", "", line.strip()) for line in text.splitlines() if line.strip()]
+    if len(lines) > _MOST_LINES or text.startswith("#!"):
+        return
+    is_bare = printer.prints_nothing_else and len([line for line in lines if line[:1] not in "<[("]) <= 2
+    for line in lines:
+        if field := _VALUE_FIELD.fullmatch(line):
+            values = [field[1]] if printer.prints_nothing_else else []
+        else:
+            values = _values_in(
+                line[1:-1] if re.fullmatch(r"""(["']).*\1""", line) else line, printer, is_bare=is_bare
+            )
+        # What the command itself spells out, such as a default, is not what it looked up.
+        yield from (Placed(text, value, "secret") for value in values if value not in printer.command)
+
+
+def _values_in(line: str, printer: _Printer, *, is_bare: bool) -> list[str]:
     """Among other output, a secret must look like one. A line that names its value is left to the rules."""
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    for line in lines if len(lines) <= _MOST_LINES else ():
-        value = line[1:-1] if re.fullmatch(r"""(["']).*\1""", line) else line
-        if _NOT_A_VALUE.fullmatch(value) or len(value) > _LONGEST_VALUE:
-            continue
-        is_bare = (
-            len(value) >= 4
-            and " " not in value
-            and not shapes.is_trivial(value)
-            and not shapes.is_stand_in(value)
+    if _NOT_A_VALUE.fullmatch(line) or ("git " in printer.command and re.fullmatch("[0-9a-f]{40}", line)):
+        return []
+    if " " in line:
+        is_phrase = (
+            is_bare
+            and re.fullmatch(r"([a-z]{3,12} ){3,}[a-z]{3,12}", line)
+            and shapes.STOP_WORDS.isdisjoint(line.split())
         )
-        is_random = len(value) >= 16 and " " not in value and shapes.looks_random(value)
-        if is_random or (
-            is_bare if is_all_secret else _is_made_up(value) and not re.search(r"/|\.[a-z]+$|^v?\d+\.", value)
-        ):
-            yield Placed(text, value, "secret")
+        return (
+            [line]
+            if is_phrase
+            else [word for word in line.split() if printer.prints_nothing_else and _is_random(word)]
+        )
+    if (
+        is_bare
+        and len(line) >= 4
+        and not (shapes.is_trivial(line) or shapes.is_stand_in(line) or re.match(r"[/~].*\.", line))
+    ):
+        return [line]
+    is_password = _is_made_up(line) and len(line) >= 8 and re.search("[A-Z!@#$%^&*]", line)
+    return [line] if is_password or _is_random(line) else []

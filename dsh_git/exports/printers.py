@@ -21,9 +21,10 @@ _PRINTERS = (
     r"aws .*(get-secret-value|--with-decryption|get-login-password|kms decrypt)",
     r"gcloud .*(secrets versions access|print-\w+-token)",
     r"az .*(keyvault secret show|keys list|get-access-token)",
-    r"(kubectl|oc) .*(get secrets?\b.*(jsonpath|template)|create token)",
+    r"(kubectl|oc) .*(get secrets?\b.*\.data\b|create token)",
     # A tool's own token
-    r"(gh|glab|heroku|fly|flyctl) auth[ :]token|oc whoami (-t|--show-token)|kubeadm token",
+    r"(gh|glab|heroku|fly|flyctl) auth[ :]token|oc whoami (-t|--show-token)",
+    r"kubeadm token|docker swarm join-token",
     # Generators
     r"openssl rand|(pwgen|apg|diceware|xkcdpass|makepasswd)\b|wg gen(key|psk)|gpg .*--gen-random",
     r"(rails|rake) secret|mix phx.gen.secret|php artisan key:generate|(head|dd|od|xxd|cat) .*/dev/u?random",
@@ -35,8 +36,11 @@ _LOOKUPS = (
     r"printenv|(git|npm|pnpm|yarn|pip|pulumi) config|heroku config:get|aws configure get|terraform output"
 )
 _FILE_READERS = ("cat", "head", "tail", "less", "more", "bat", "base64", "xxd")
-# What comes out of these no longer has the secret in it.
-_SINKS = re.compile(r"wc|\w+sum|shasum|pbcopy|xclip|xsel|clip|docker|podman|helm|gh|kubectl|curl|sudo|wg")
+# What goes into these comes out again.
+_FILTERS = frozenset("awk base64 cat cut fold grep head jq sed tail tee tr xxd yq".split())
+_WRAPPERS = ("env", "ssh", "sudo", "time", "timeout")
+_SILENT = ("cd", "export", "source", ".", "set")
+_DEEPEST = 3
 _SECRET_FOLDERS = frozenset(("secrets", ".secrets", "credentials"))
 _BARE_ENDINGS = ("", ".txt", ".key", ".secret", ".token", ".pass", ".password", ".pwd")
 
@@ -59,12 +63,10 @@ def holds_bare_secret(path: str) -> bool:
     )
 
 
-def _prints_secret(invocation: shell.Invocation) -> bool:
+def _prints_secret(invocation: shell.Invocation, depth: int) -> bool:
     words = invocation.texts
     # As in `sudo`, `docker exec app` or `kubectl exec pod --`, the command may start at a later word.
-    is_wrapped = words[:1] in (["sudo"], ["env"], ["ssh"], ["timeout"]) or not {"exec", "run"}.isdisjoint(
-        words[1:4]
-    )
+    is_wrapped = "".join(words[:1]) in _WRAPPERS or not {"exec", "run"}.isdisjoint(words[1:4])
     for start in range(min(len(words), 10 if is_wrapped else 1)):
         program, *operands = posixpath.basename(words[start]), *words[start + 1 :]
         line = " ".join([program, *operands])
@@ -72,9 +74,16 @@ def _prints_secret(invocation: shell.Invocation) -> bool:
             return True
         if re.match(_LOOKUPS, line) and any(map(_is_secret_name, operands)):
             return True
-        if program in _FILE_READERS and any(map(holds_bare_secret, operands)):
+        if program in ("jq", "yq") and any(word[:1] == "." and _is_secret_name(word) for word in operands):
             return True
-        if program in ("echo", "printf") and any(map(_is_secret_name, _variables(invocation.source))):
+        inputs = re.findall(r"(?<!<)<\s*([\w./~-]+)", invocation.source)
+        if program in _FILE_READERS and any(map(holds_bare_secret, (*operands, *inputs))):
+            return True
+        is_echo, is_shell = program in ("echo", "printf"), program in ("sh", "bash", "ssh")
+        if is_echo and any(map(_is_secret_name, _variables(invocation.source))):
+            return True
+        scripts = re.findall(r"\$\(([^()]*)\)", invocation.source) if is_echo else operands[-1:] * is_shell
+        if depth < _DEEPEST and any(share_of_secrets(script, depth + 1) == 1 for script in scripts):
             return True
     return False
 
@@ -84,25 +93,20 @@ def _variables(source: str) -> Iterator[str]:
     return (match[1] or match[2] for match in re.finditer(r"\$(?:(\w+)|\{(\w+)(?!\w|:?\+))", source))
 
 
-def share_of_secrets(command: str) -> float:
-    """Of the command's parts that print, how many print a secret."""
+def share_of_secrets(command: str, depth: int = 0) -> float:
+    """Of the command's pipelines that print, how many print a secret."""
     if not _HINT.search(command):
         return 0
-    if re.search(r"<\s*/dev/u?random", command) and not re.search(r"[>;&\n]|\$\(", command):
+    if re.fullmatch(
+        r"[^>;&\n$]*\btr [^>;&\n]*<\s*/dev/u?random *\| *(head|fold)[^>;&\n]*(; *echo)?\s*", command
+    ):
         return 1
-    printing, piped = [], 0
-    for invocation in shell.invocations(command, ""):
-        is_silent = invocation.texts[:1] in (
-            [],
-            ["cd"],
-            ["export"],
-            ["source"],
-            ["."],
-            ["set"],
-        ) or invocation.texts == ["echo"]
-        if piped:  # It only passes on what the first of its pipeline printed.
-            piped -= 1
-        elif invocation.is_shown and not is_silent:
-            piped = len(invocation.readers)
-            printing.append(_prints_secret(invocation) and not any(map(_SINKS.fullmatch, invocation.readers)))
+    printing, has_secret = [], False
+    for invocation in (invocation for invocation in shell.invocations(command, "") if invocation.is_shown):
+        program = "".join([word for word in invocation.texts if word != "sudo"][:1])
+        has_secret = (has_secret and program in _FILTERS) or _prints_secret(invocation, depth)
+        if not invocation.is_piped:
+            is_silent = not program or program in _SILENT or invocation.texts == ["echo"]
+            printing += [] if is_silent else [has_secret]
+            has_secret = False
     return sum(printing) / max(1, len(printing))

@@ -91,7 +91,7 @@ def of_next_save(session: Session) -> PagedSession:
     """What a save would let leave the machine."""
 
     def read() -> tuple[Export, Overview]:
-        export = sharing.plan_save(session, sharing.SaveOptions(with_journal=False)).export
+        export = sharing.plan_save(session, sharing.SaveOptions(unsealed=True, with_journal=False)).export
         return export, transcripts.describe(export, "", transcript=True)
 
     logs = tuple((log.path, log.size, log.modified) for log in session.logs)

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import files, host, refs, shipped, tracking
+from dsh_git import config, files, host, refs, shipped, tracking
 from dsh_git.errors import DshGitError, changing
 from dsh_git.exports import naming
 from dsh_git.git import Repository
@@ -27,7 +27,7 @@ class Installed:
 def install(project: Project, *, with_host: bool, dry_run: bool) -> Installed:
     repo, remote = project.repo, refs.find_remote(project.repo)
     # A policy or a patch file that we cannot read stops us before any change.
-    is_tracking = project.policy.requested.tracking
+    is_tracking = config.read_policy(project.repo.root).requested.tracking
     if with_host:
         host.patch_file.is_mounted(project.home.dsh_home)
     if not dry_run:

@@ -42,14 +42,14 @@ UNKNOWN = Word(_UNKNOWN, _UNKNOWN)
 class Invocation:
     """One simple command, in `directory`. `outputs` are the files that its redirections write.
 
-    `source` is how it was typed. `readers` are the programs after it in a pipeline.
+    `source` is how it was typed.
     """
 
     words: list[Word]
     directory: Word
     outputs: list[Word] = field(default_factory=list)
     source: str = ""
-    readers: list[str] = field(default_factory=list)
+    is_piped: bool = False
     is_shown: bool = True  # Otherwise its output goes to a file, or into a substitution.
 
     @property
@@ -82,14 +82,12 @@ def _text(node: "Node | None") -> str:
     return (node.text or b"").decode(errors="surrogateescape") if node else ""
 
 
-def _destination(node: "Node") -> tuple[list[str], bool]:
-    """The programs that a command's output is piped through, and whether it then reaches the caller."""
-    readers, is_shown, end = [], True, node.end_byte
+def _destination(node: "Node") -> tuple[bool, bool]:
+    """Whether a command's output is piped to another, and whether it then reaches the caller."""
+    is_piped, is_shown, end = False, True, node.end_byte
     while parent := node.parent:
         if parent.type == "pipeline":
-            later = (member for member in parent.named_children if member.start_byte > node.start_byte)
-            end = parent.end_byte
-            readers += [os.path.basename("".join(_text(member).split()[:1])) for member in later]
+            is_piped, end = is_piped or node.end_byte < parent.end_byte, parent.end_byte
         # The grammar hangs the redirection of `a && b > file` on the whole list.
         is_redirected = parent.type == "redirected_statement" and (
             node.type != "list" or node.end_byte == end
@@ -100,7 +98,7 @@ def _destination(node: "Node") -> tuple[list[str], bool]:
             is_shown = False
         is_shown &= parent.type not in ("command_substitution", "process_substitution")
         node = parent
-    return readers, is_shown
+    return is_piped, is_shown
 
 
 class _Reader:

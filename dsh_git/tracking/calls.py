@@ -2,6 +2,7 @@
 
 import os
 
+from dsh_git import config
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Gap
 from dsh_git.messages import Reason
@@ -25,7 +26,7 @@ def accept_policy(project: Project) -> None:
     """Put the policy file's tracking settings in force as they stand, if a person asks."""
     if is_inside_call(project):
         return
-    requested = project.policy.requested
+    requested = config.read_policy(project.repo.root).requested
     project.store.keep_settings(records.SettingsRecord(requested, requested))
     if project.store.has_database():
         with project.store.database() as database:

@@ -27,7 +27,7 @@ def test_a_broken_turn_never_ran_or_can_still_be_rolled_back(repo, fault, is_fir
         assert repo.dsh("status", "--json").json["damaged"] == []
 
         repo.agent("fix", writes={"later": "x"})
-        rollback = repo.dsh("rollback", "fix", "--yes", "--force", status=None)
+        rollback = repo.dsh("rollback", "fix", "--yes", "--uncertain", "undo", status=None)
 
         if repo.tree() != before:
             lost.append(f"{result.broke_at}: {rollback.text}")

@@ -42,6 +42,11 @@ def ran(command, output):
         "gh auth token 2>/dev/null",
         "terraform output -raw admin_password",
         "openssl rand -base64 24",
+        'echo "$(gh auth token)"',
+        "docker exec app sh -c 'echo $DB_PASSWORD'",
+        "curl -s localhost/login | jq -r .access_token",
+        "cat token.txt | sudo tee /etc/copy",
+        "git status --short; printenv API_KEY",
         "python3 -c 'import secrets; print(secrets.token_hex())'",
         "tr -dc a-z0-9 < /dev/urandom | head -c 20",
         "ls > /dev/null && printenv API_KEY",
@@ -67,7 +72,13 @@ def test_the_output_of_a_command_that_prints_a_secret_goes_wherever_it_stands(co
         ("cat src/token.py", "import re\nPATTERN\nbase64url"),
         ("cat deploy_key.pub", characters(32)),
         ("ls; printenv API_KEY", "README\nsha256.c\nv1.2.3"),
-        ("kubectl get secrets", "registry-login-2"),
+        ("kubectl get secrets -o jsonpath='{.items[*].metadata.name}'", "registry-login-2"),
+        ("cat bin/rotate-token", "#!/bin/bash\nmain\ndone"),
+        ("cat docs/auth.txt", "Overview\nUsage\nLimits"),
+        ("git branch --show-current; git rev-parse HEAD; cat .token", f"fix-oauth2\n{characters(40, HEX)}"),
+        ("echo $DB_PASSWORD | psql -At -c 'select name from t'", "orders"),
+        ("printenv DEPLOY_TOKEN || echo absent", "absent"),
+        ("echo $SSH_AUTH_SOCK", f"/tmp/ssh-{characters(12)}/agent.4711"),
     ],
 )
 def test_other_output_stays(command, output):
@@ -95,7 +106,12 @@ def test_a_key_file_that_the_read_tool_shows():
 
 
 @pytest.mark.parametrize(
-    "question", ["What is the sudo password?", "Please paste your API key.", "请提供数据库密码："]
+    "question",
+    [
+        "What is the sudo password?",
+        "**Please paste the API key for api.example.com.** I will not store it.",
+        "请提供数据库密码：",
+    ],
 )
 def test_the_answer_to_a_question_about_a_secret(question):
     def asked(answer):
@@ -105,13 +121,38 @@ def test_the_answer_to_a_question_about_a_secret(question):
     assert asked("skip that step")[1] == asked("continue")[1] == []
 
 
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Which model should I use to count tokens?", "gpt-4o-mini"),
+        ("Which commit broke the password check?", "3fa9c1e"),
+        ("What version should I pin?", "v2.14.0-rc1"),
+        ("What is the variable for the API key?", "S3_API_KEY"),
+    ],
+)
+def test_the_answer_to_another_question_stays(question, answer):
+    assert scrubbed(Log().user("Go").assistant([question]).user(answer))[1] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("aws ssm get-parameter --name /a --with-decryption", '{\n  "Name": "/a",\n  "Value": "@@"\n}'),
+        ("vault kv get secret/a", "Key  Value\n---  -----\ndb   @@"),
+        ('echo "using $API_KEY"', "using @@"),
+    ],
+)
+def test_a_secret_within_a_printers_own_layout(command, output):
+    assert not recoverable(characters(24), scrubbed(ran(command, output.replace("@@", characters(24))))[0])
+
+
 def test_what_is_typed_into_a_password_field():
     def typed(element):
         return scrubbed(
             Log().user("Log in").tool("browser_type", {"element": element, "text": password()}, "ok")
         )[0]
 
-    assert password() not in typed("Password box") and password() in typed("Search box")
+    assert password() not in typed("Password box") and password() in typed("Forgot password email")
 
 
 def test_check_needs_no_repository_to_find_it(repo):

@@ -227,7 +227,7 @@ def _script(reading: Reading, file: Word | None, arguments: Arguments, *, is_she
         text = _small_file(Path(file.text)) if file else ""
     name = os.path.basename(file.text) if file else ""
     if re.search(r"(?:^|[-_.])(tests?|check|build)s?(?:[-_.]|$)", name) or (
-        name and arguments.has("test", "build", "sdist", "bdist_wheel")
+        name in ("manage.py", "setup.py") and arguments.has("test", "build", "sdist", "bdist_wheel")
     ):
         reading.check()
     else:
