@@ -207,7 +207,7 @@ class IntentRecord(Struct):
     overwrites: bool
     phase: Phase
     command: str = ""
-    time: float = 0
+    time: float = 0.0
 
 
 class Kept(Struct):
@@ -249,7 +249,7 @@ class Removal(Struct):
     conflicts: list[str] = []
     failures: list[Reason] = []
     uncertain: list[str] = []
-    settled_until: float = 0
+    settled_until: float = 0.0  # With a whole 0, the record would read back with another digest.
 
 
 class LastSave(Struct):
