@@ -112,5 +112,7 @@ def ask_about(report: RollbackReport) -> dict[str, bool]:
 def hint_at_settling(report: RollbackReport, *, is_forced: bool) -> None:
     if report.conflicts and not is_forced:
         output.hint(_("--force overwrites the clashing lines; `git dsh recover` keeps a copy of them"))
+    if report.not_undone:
+        output.hint(_("check what was left alone; --force accepts it as it is"))
     if report.uncertain:
         output.hint(_("on a terminal each uncertain change is asked about; or give --uncertain undo or keep"))

@@ -1,6 +1,6 @@
 """A journal as it is read, whether it is this machine's own or one that a teammate shared."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -117,12 +117,12 @@ class History:
         entries = (*self.entries, *self.disowned)
         return {content for entry in entries if entry.change for content in entry.change.contents}
 
-    def standing_changes(self) -> list[Change]:
-        """The changes to files' contents that are certainly the session's, and not rolled back."""
+    def standing_changes(self, undone: Container[str]) -> list[Change]:
+        """The changes to files' contents that are certainly the session's, and not `undone`."""
         entries = (
             entry
             for entry in self.entries
-            if entry.certain and not entry.is_set_aside and entry.key not in self.marked
+            if entry.certain and not entry.is_set_aside and entry.key not in undone
         )
         return [entry.change for entry in entries if entry.change and entry.change.contents]
 

@@ -4,7 +4,7 @@ It names every change. It carries contents only as patches, of files that Git tr
 """
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -77,14 +77,12 @@ class _Row(msgspec.Struct, omit_defaults=True):
 
 
 def build(
-    history: History, session_id: str, contents: store.Contents, tracked: Container[str], rules: Rules
+    entries: Iterable[Entry], session_id: str, contents: store.Contents, tracked: Container[str], rules: Rules
 ) -> Object:
     """`tracked` has the paths that Git tracks."""
     redactor, room = Redactor(rules), limits.SHARED_JOURNAL_BYTES // 2
     rows: list[tuple[Object, list[str]]] = []
-    for entry in (
-        entry for entry in history.entries if entry.key not in history.marked and not entry.is_set_aside
-    ):
+    for entry in (entry for entry in entries if not entry.is_set_aside):
         row, texts = _row(entry), list[str]()
         if (
             row.before

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dsh_git.messages import Reason
-from dsh_git.store import content_id, records
+from dsh_git.store import Contents, content_id, records
 
 
 class Why(StrEnum):
@@ -81,12 +81,18 @@ State = Absent | Copied | Directory | Bulk | Uncovered
 Action = Literal["created", "deleted", "replaced", "mode changed", "modified"]
 
 ABSENT = Absent()
+IGNORED = Uncovered(Why.IGNORED_DIRECTORY, is_directory=True)
 _SOME_DIRECTORY = 0o755
 
 
 def content_of(state: State) -> str:
     """The id of its bytes, or nothing if it has none."""
     return state.content if isinstance(state, Copied) else ""
+
+
+def data_of(state: State, contents: Contents) -> bytes:
+    """Empty if it has no bytes, or their copy is lost."""
+    return (contents.read(state.content) if isinstance(state, Copied) else None) or b""
 
 
 def holding(data: bytes, like: Copied) -> Copied:

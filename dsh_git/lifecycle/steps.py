@@ -90,6 +90,8 @@ def roll_back(run: RemovalRun) -> None:
         if report.hiding_gaps and not removal.force:
             turns = ", ".join(sorted({str(gap.turn) for gap in report.hiding_gaps}))
             removal.failures = [Reason("turns-not-covered", turns=turns)]
+        if report.not_undone:
+            removal.failures.append(Reason("not-undone", paths=", ".join(report.not_undone[:10])))
     except InterruptedWorkError:
         raise
     except DshGitError as error:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dsh_git import git, journal, refs
+from dsh_git import git, journal, refs, rollback
 from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
 from dsh_git.git import history, patches
@@ -93,17 +93,16 @@ def _sessions_in_staged(project: Project) -> list[str]:
     repo, waiting = project.repo, project.store.uncommitted()
     staged = {path: blob for path, blob in history.staged_with_deletions(repo).items() if path in waiting}
     texts = repo.read_objects([*(f"HEAD:{path}" for path in staged), *filter(None, staged.values())])
+    sessions = sorted({session_id for path in staged for session_id in waiting[path]})
+    standing = {session_id: _standing_changes(project, session_id) for session_id in sessions}
     found = []
     with project.store.database() as database:
         waiting |= project.store.uncommitted()  # A save may have added to it before we held the lock.
 
         def data(state: State) -> bytes:
-            return (
-                database.contents.read(state.content) if isinstance(state, states.Copied) else None
-            ) or b""
+            return states.data_of(state, database.contents)
 
-        for session_id in sorted({session_id for path in staged for session_id in waiting[path]}):
-            changes = _standing_changes(project, session_id)
+        for session_id, changes in standing.items():
             for path in (path for path in staged if session_id in waiting[path]):
                 head, own = (
                     texts.get(f"HEAD:{path}", b""),
@@ -121,7 +120,7 @@ def _sessions_in_staged(project: Project) -> list[str]:
 def _standing_changes(project: Project, session_id: str) -> list[Change]:
     with suppress(DshGitError):
         if found := journal.private.read(project, session_id):
-            return found.standing_changes()
+            return found.standing_changes(rollback.undone(found))
     return []
 
 

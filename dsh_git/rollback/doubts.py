@@ -6,15 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dsh_git import host, journal, tracking
+from dsh_git import git, host, journal, tracking
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, Entry, Gap, History
-from dsh_git.journal.states import ABSENT, Directory, Uncovered, Why
+from dsh_git.journal.states import ABSENT, IGNORED, Directory, File
 from dsh_git.messages import Reason
 from dsh_git.rollback.disk import Disk
 from dsh_git.sessions import Session
-
-_IGNORED = Uncovered(Why.IGNORED_DIRECTORY, is_directory=True)
 
 
 def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry]:
@@ -36,7 +34,7 @@ def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry
             and not isinstance(change.after, Directory)
         )
         if (
-            change.sides == (ABSENT, _IGNORED)
+            change.sides == (ABSENT, IGNORED)
             and last_at[entry.path] is entry
             and _is_directory(folder := disk.root / entry.path)
         ):
@@ -69,6 +67,29 @@ def _holds_only_files_from(folder: Path, start: float, end: float) -> bool:
         )
         return all(start - 2 <= status.st_mtime and status.st_ctime <= end for status in statuses)
     return False
+
+
+def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, str]:
+    """The files that the session made and that are gone, each with the new path that has its very text."""
+    gone: dict[int, dict[str, Entry]] = {}
+    runs = journal.states.joined(
+        [entry.change for entry in entries if entry.change and not entry.is_set_aside]
+    )
+    for path, last in {entry.path: entry for entry in entries}.items():
+        made = runs[path][-1].after if runs.get(path) and runs[path][0].before == ABSENT else None
+        if isinstance(made, File) and made.size and disk.read(path)[0] == ABSENT:
+            gone.setdefault(made.size, {})[made.content] = last
+    repo, found = history.project.repo, {}
+    listing = repo.git("ls-files", "-z", "--cached", "--others", "--exclude-standard") if gone else b""
+    for path in (path for path in git.split_paths(listing) if path not in runs):
+        with suppress(OSError):
+            status = os.lstat(disk.root / path)
+            alike = gone.get(status.st_size, {})
+            entry = alike.get(journal.states.content_of(disk.read(path)[0])) if alike else None
+            # A file that was there already is no move, however alike.
+            if entry and status.st_ctime > entry.time and not repo.blob_ids([f"{entry.head}:{path}"]):
+                found[entry.path] = path
+    return found
 
 
 def untracked_turns(session: Session, history: History) -> Iterator[Gap]:

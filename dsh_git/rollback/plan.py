@@ -41,6 +41,7 @@ class Plan:
     """Each step leads from what is at a path now to what will be there.
 
     `clashes` has the hunks in which someone else's work is in the way, as a conflict or to be overwritten.
+    `not_undone` has the paths, of those left alone, where a change stands that should have gone.
     """
 
     steps: dict[str, Change] = field(default_factory=dict)
@@ -48,6 +49,7 @@ class Plan:
     conflicts: dict[str, Conflict] = field(default_factory=dict)
     left_alone: dict[str, Reason] = field(default_factory=dict)
     clashes: dict[str, bytes] = field(default_factory=dict)
+    not_undone: set[str] = field(default_factory=set)
 
     def refuse(self, path: str, expected: State, found: State, why: Reason) -> None:
         self.steps.pop(path, None)
@@ -56,6 +58,11 @@ class Plan:
     def leave(self, path: str, why: Reason) -> None:
         self.steps.pop(path, None)
         self.left_alone[path] = why
+
+    def give_up(self, path: str, why: Reason) -> None:
+        self.leave(path, why)
+        if not tracking.is_cache(path):
+            self.not_undone.add(path)
 
 
 def describe(state: State) -> Reason:
@@ -101,7 +108,7 @@ def make(
         _require_parents(plan, disk, path)
     for new_path, old_path in moves.items():
         if new_path in plan.steps and (old_path in plan.conflicts or old_path in plan.left_alone):
-            plan.leave(new_path, Reason("move-cannot-go-back", source=old_path))
+            plan.give_up(new_path, Reason("move-cannot-go-back", source=old_path))
     _keep_occupied_directories(plan, disk)
     for step in plan.steps.values():
         if isinstance(step.after, Copied):
@@ -115,8 +122,7 @@ def _plan_path(plan: Plan, disk: Disk, path: str, run: list[Stretch], *, force: 
         return None
     for state in (current, *(side for change, _ in run for side in change.sides)):
         if isinstance(state, Uncovered):
-            why = state.why.reason
-            return plan.leave(path, why if current != ABSENT else Reason("cannot-be-restored", why=why))
+            return _leave_uncovered(plan, Change(path, run[0].change.before, current), state.why)
     target, is_cache = current, tracking.is_cache(path)  # A cache is rewritten by whoever runs the tool next.
     for change, is_soft in reversed(run):
         if (earlier := reversal.undo(disk, change, target)) is None and not is_soft:
@@ -129,15 +135,25 @@ def _plan_path(plan: Plan, disk: Disk, path: str, run: list[Stretch], *, force: 
     if target == current:
         return None
     if isinstance(target, Bulk) and not os.path.lexists(disk.held(path, target)):
-        return plan.leave(path, Reason("cannot-be-restored", why=Why.TOO_LARGE.reason))
+        return plan.give_up(path, Reason("cannot-be-restored", why=Why.TOO_LARGE.reason))
     if isinstance(current, Bulk) and not disk.can_hold():
-        return plan.leave(path, Reason("cannot-be-held"))
+        return plan.give_up(path, Reason("cannot-be-held"))
     if isinstance(target, File) and target.content not in map(
         states.content_of, (run[0].change.before, current)
     ):
         plan.merged.add(path)
     plan.steps[path] = Change(path, current, target)
     return None
+
+
+def _leave_uncovered(plan: Plan, effect: Change, why: Why) -> None:
+    if effect.after != ABSENT:
+        return plan.leave(effect.path, why.reason)
+    # Whoever installs next brings dependencies back.
+    is_loss = effect.before != ABSENT and why is not Why.DEPENDENCY_DIRECTORY
+    return (plan.give_up if is_loss else plan.leave)(
+        effect.path, Reason("cannot-be-restored", why=why.reason)
+    )
 
 
 def _why_not(change: Change, found: State) -> Reason:

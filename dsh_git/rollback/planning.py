@@ -73,6 +73,8 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
     else:
         assert request.history is not None
         planned = _plan_session(request, _up_to_date(request.history, workspace), disk, force=force)
+    if request.force:
+        planned.plan.not_undone.clear()
     planned.report.describe(planned.plan, planned.causes)
     planned.report.add_lines(planned.plan, planned.questions, disk, workspace.project)
     if planned.report.overwritten and not request.force:
@@ -145,6 +147,8 @@ def _plan_session(request: Request, history: History, disk: Disk, *, force: bool
     else:
         _add_aftermath(history, choice.wanted, request.selection, report)
         made = choosing.plan_of(choice, timeline, disk, force=force)
+        for path, place in doubts.moved_away(choice.wanted, history, disk).items():
+            made.give_up(path, Reason("moved-by-someone", path=place))
     report.notes[:0] = choice.notes
     planned = PlannedRollback(report, made, request.kind, causes=choice.wanted, questions=choice.open)
     if history.is_shared:

@@ -54,6 +54,7 @@ class RollbackReport:
     steps: list[Step] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
     left_alone: dict[str, Reason] = field(default_factory=dict)
+    not_undone: list[str] = field(default_factory=list)
     uncertain: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
     overwritten: dict[str, list[str]] = field(default_factory=dict)
@@ -79,6 +80,7 @@ class RollbackReport:
             self.conflicts
             or self.uncertain
             or self.hiding_gaps
+            or self.not_undone
             or (self.kind == "recover" and self.left_alone)
         )
 
@@ -88,7 +90,7 @@ class RollbackReport:
             Step(*self._step(step, plan), *calls.get(path, ())) for path, step in sorted(plan.steps.items())
         ]
         self.conflicts = [plan.conflicts[path] for path in sorted(plan.conflicts)]
-        self.left_alone = plan.left_alone
+        self.left_alone, self.not_undone = plan.left_alone, sorted(plan.not_undone)
         facts = ascii((sorted(plan.steps.items()), sorted(plan.conflicts)))
         self.id = hashlib.sha256(facts.encode()).hexdigest()[:16]
 

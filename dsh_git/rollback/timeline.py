@@ -204,8 +204,9 @@ class Timeline:
 
 
 def undone(history: History) -> set[str]:
-    """For lists: the keys of the entries that count as rolled back now."""
+    """The keys of the entries that count as rolled back now."""
     if not history.marked:
         return set()
-    with tracking.open_workspace(history.project) as workspace:
+    with suppress(DshGitError), tracking.open_workspace(history.project) as workspace:
         return Timeline(history, Disk(workspace)).undone()
+    return set(history.marked)  # Its worktree is gone, so the marks are all there is to go by.

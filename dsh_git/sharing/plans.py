@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from dsh_git import checking, git, journal, jsontext, redaction, refs
+from dsh_git import checking, git, journal, jsontext, redaction, refs, rollback
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.exports import Export, Scrubbed, naming
 from dsh_git.git import FILE_MODES, TreeEntry, Writer
@@ -122,9 +122,11 @@ def _shared_journal(session: Session, draft: drafting.Draft) -> Object | None:
     ]
     once_tracked = repo.read_objects(f"{base}:{path}" for path in deleted if base)
     tracked = repo.tracked_paths() | {name.partition(":")[2] for name in once_tracked}
+    undone = rollback.undone(history)
+    standing = [entry for entry in history.entries if entry.key not in undone]
     with project.store.database() as database:
         rules = _with_found_values(project.rules, draft.scrubbed)
-        return journal.shared.build(history, draft.export.id, database.contents, tracked, rules)
+        return journal.shared.build(standing, draft.export.id, database.contents, tracked, rules)
 
 
 def _with_found_values(rules: Rules, scrubbed: Scrubbed) -> Rules:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_git import checking, exports, files, git, journal, refs, sessions
+from dsh_git import checking, exports, files, git, journal, refs, rollback, sessions
 from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
 from dsh_git.git import Writer
@@ -129,7 +129,7 @@ def _expect_trailers(session: Session) -> None:
     store, paths = session.project.store, set[str]()
     with suppress(DshGitError):
         if history := journal.private.read(session.project, session.id):
-            paths = {change.path for change in history.standing_changes()}
+            paths = {change.path for change in history.standing_changes(rollback.undone(history))}
     if paths:
         store.add_uncommitted(session.id, paths)
 

@@ -136,6 +136,11 @@ class Claims(Struct):
     applies_stash: bool = False
     only_checks: bool = False
 
+    @property
+    def restores(self) -> bool:
+        """Whether it runs a Git command that puts Git's own versions in place."""
+        return any(claim.role == "restores" for claim in self.writes)
+
 
 class Sighting(Struct):
     """A change that a scan found while a call ran, with the facts that could only be told then."""
@@ -161,6 +166,7 @@ class Activity(Struct):
 
     An edit tool writes only the paths in `named`, which holds their earlier states. `memos` has what
     each type of resource noted when the call began. `sightings` wait for its end, to be weighed again.
+    `staged` has the contents, by path, that only the index held when it began.
     """
 
     session: str
@@ -177,6 +183,7 @@ class Activity(Struct):
     sources: list[str] = []
     started_ns: int = 0
     sightings: list[Sighting] = []
+    staged: dict[str, str] = {}
 
 
 class GitState(Struct):

@@ -96,7 +96,7 @@ class Following:
         return self._repo.read_objects([blob.id], fetch=False).get(blob.id, b"")
 
     def _text(self, state: State) -> bytes:
-        return (self._contents.read(state.content) if isinstance(state, Copied) else None) or b""
+        return states.data_of(state, self._contents)
 
     def _is_checkout_of(self, state: State, blob: _Blob) -> bool:
         if blob.mode in (_NO_FILE, "160000"):

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from dsh_git.journal import Change, resources
 from dsh_git.journal.resources import Resource
 from dsh_git.messages import Reason
 from dsh_git.store import records
@@ -44,8 +45,8 @@ class Ledger:
         self._unwritten: list[records.PendingLine] = []
         self.head = workspace.database.git_state().head
 
-    def append(self, activity: Activity, line: records.JournalLine) -> None:
-        self._unwritten.append(records.PendingLine(activity.session, line))
+    def append(self, session_id: str, line: records.JournalLine) -> None:
+        self._unwritten.append(records.PendingLine(session_id, line))
 
     def flush(self) -> None:
         lines, self._unwritten = self._unwritten, []
@@ -62,18 +63,18 @@ class Ledger:
                 lines[key] = records.CallLine(
                     *call, [], activity.command, self.head, sources, doubt, is_set_aside, time=when
                 )
-                self.append(activity, lines[key])
+                self.append(activity.session, lines[key])
             lines[key].resources.append(resource.to_record())
 
-    def note_dropped_stash(self, lost: list[Resource], activity: Activity, stash: str) -> None:
-        """Its work was not in the worktree, so no rollback puts it there. The journal keeps a copy."""
-        self.write(
-            [Finding(resource, Verdict.UNCERTAIN, activity, "stash") for resource in lost], now := time.time()
-        )
-        self.append(activity, records.VerdictLine([], [(now, resource.path) for resource in lost]))
-        self.append(
-            activity, records.GapLine(activity.turn, activity.tool, Reason("stash-dropped", stash=stash[:12]))
-        )
+    def keep_discarded(self, lost: list[Change], activity: Activity, reason: Reason) -> None:
+        """Work that only Git held, so no rollback brings it back unasked. The journal keeps a copy."""
+        found, now = resources.from_changes(lost), time.time()
+        self.write([Finding(resource, Verdict.UNCERTAIN, activity, "stash") for resource in found], now)
+        self.append(activity.session, records.VerdictLine([], [(now, resource.path) for resource in found]))
+        self.note_gap(activity, reason)
+
+    def note_gap(self, activity: Activity, reason: Reason) -> None:
+        self.append(activity.session, records.GapLine(activity.turn, activity.tool, reason))
 
     def attribute(
         self,
@@ -148,11 +149,9 @@ class Ledger:
             elif verdict is Verdict.SOMEONE_ELSE and not sighting.has_siblings:
                 line.others.append((sighting.time, sighting.change.path))
         if line.own or line.others:
-            self.append(ending.activity, line)
-        self._unwritten += [
-            records.PendingLine(session, records.VerdictLine([], places))
-            for session, places in cleared.items()
-        ]
+            self.append(ending.activity.session, line)
+        for session, places in cleared.items():
+            self.append(session, records.VerdictLine([], places))
         return verdicts[len(earlier) :]
 
     def attribute_packages(

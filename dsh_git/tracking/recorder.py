@@ -23,7 +23,7 @@ from dsh_git.messages import Reason
 from dsh_git.store import JOURNAL_VERSION, records
 from dsh_git.store.records import Activity, Claim, Claims, Doubt
 from dsh_git.system import processes
-from dsh_git.tracking import coverage, git_state, reading, sightings
+from dsh_git.tracking import coverage, git_state, reading, sightings, staging
 from dsh_git.tracking.evidence import Verdict
 from dsh_git.tracking.following import Following
 from dsh_git.tracking.git_moves import GitMoves
@@ -97,10 +97,12 @@ class Recorder:
             activity.memos = [kind.note_start(facts) for kind in resources.TYPES]
             activity.claims, activity.command = witness.reading.claims, self._summary(call.command)
             activity.sources = self._uncovered_sources(witness)
+            if activity.claims.restores:
+                activity.staged = staging.keep(self._workspace)
         # A turn counts as tracked even if it changes nothing.
         if self._database.last_turn_begun(call.session) != call.turn:
             self._database.set_last_turn_begun(call.session, call.turn)
-            self._ledger.append(activity, records.CallLine(call.turn, call.id, call.tool, True, []))
+            self._ledger.append(call.session, records.CallLine(call.turn, call.id, call.tool, True, []))
             self._ledger.flush()
         activity.started_ns = time.time_ns()
         self._database.set_activity(call.key(), activity)
@@ -113,7 +115,7 @@ class Recorder:
             call.session
         ).exists():
             self.take_baseline(call.session)
-            self._note_gap(call.as_activity(), Reason("store-lost-during-call"))
+            self._ledger.note_gap(call.as_activity(), Reason("store-lost-during-call"))
         elif activity.named is None:
             found = self._finish_anywhere(call, activities, Ending(activity, witness, ended_ns))
         else:
@@ -159,6 +161,9 @@ class Recorder:
 
     def _finish_anywhere(self, call: Call, activities: dict[str, Activity], ending: Ending) -> list[Finding]:
         scanned, facts = self._scan(activities, call, ending), self._facts(call)
+        for path, change in staging.discarded(self._workspace, ending.activity.staged).items():
+            reason = Reason("staged-discarded", path=path, copy=change.path)
+            self._ledger.keep_discarded([change], ending.activity, reason)
         memos = zip(resources.TYPES, ending.activity.memos or (), strict=False)
         others = [resource for kind, memo in memos for resource in kind.find(facts, memo)]
         if started := [other.process for other in others if isinstance(other, StartedProcess)]:
@@ -197,15 +202,13 @@ class Recorder:
             new.own_base, self._ledger.head = moves.own_base, moves.base
             if moves.has_dropped_stash and rest.unapplied:
                 doubts |= {change.path: "stash" for change in rest.unapplied}
-                self._ledger.note_dropped_stash(
-                    resources.from_changes(rest.unapplied),
-                    ending.activity if ending else next(iter(activities.values())),
-                    str(old.stash),
-                )
+                activity = ending.activity if ending else next(iter(activities.values()))
+                reason = Reason("stash-dropped", stash=str(old.stash)[:12])
+                self._ledger.keep_discarded(rest.unapplied, activity, reason)
         if new.head and new.head != old.head:
             for activity in {activity.session: activity for activity in activities.values()}.values():
                 self._ledger.append(
-                    activity, records.HeadLine(activity.turn, old.head or "nothing", new.head)
+                    activity.session, records.HeadLine(activity.turn, old.head or "nothing", new.head)
                 )
         self._database.set_scanned(now, new)
         found = self._attribute(changes, activities, doubts, call, ending)
@@ -214,16 +217,15 @@ class Recorder:
             if not activity.is_alive:
                 self._database.set_activity(key, None)
                 if not activity.is_job:
-                    self._note_gap(activity, Reason("call-unended"))
+                    self._ledger.note_gap(activity, Reason("call-unended"))
         return found
 
     def _note_set_aside(self, changes: list[Change], activities: list[Activity]) -> None:
         """Where no call can have run Git, a person put the work away, and it waits for them."""
         findings = []
         for activity in activities if changes else ():
-            runs_git = any(claim.role == "restores" for claim in activity.claims.writes)
-            if runs_git or activity.claims.reach == "anything":
-                is_certain = runs_git and activity.is_alive and not activity.is_job
+            if activity.claims.restores or activity.claims.reach == "anything":
+                is_certain = activity.claims.restores and activity.is_alive and not activity.is_job
                 findings.append((Verdict.SESSION if is_certain else Verdict.UNCERTAIN, activity))
         if findings:
             verdict, activity = max(findings, key=lambda finding: finding[0])
@@ -280,11 +282,8 @@ class Recorder:
             if activity.sightings:
                 self._database.set_activity(key, activity)
             for path in lost if activity.named is None else ():
-                self._note_gap(activity, Reason("nested-history-lost", path=path))
+                self._ledger.note_gap(activity, Reason("nested-history-lost", path=path))
         return [finding for finding in findings if call and finding.activity.session == call.session]
-
-    def _note_gap(self, activity: Activity, reason: Reason) -> None:
-        self._ledger.append(activity, records.GapLine(activity.turn, activity.tool, reason))
 
     def _named_paths(self, call: Call, named: Path) -> list[str]:
         """The file that an edit tool will write, and any directory that it will have to create."""
@@ -293,7 +292,9 @@ class Recorder:
         for spelling in {Path(os.path.realpath(named.parent), named.name), Path(os.path.realpath(named))}:
             path = spelling.relative_to(root).as_posix() if spelling.is_relative_to(root) else ""
             if not path or files.escape_reason(path):
-                self._note_gap(call.as_activity(), Reason("wrote-outside", path=self._mask(str(spelling))))
+                self._ledger.note_gap(
+                    call.as_activity(), Reason("wrote-outside", path=self._mask(str(spelling)))
+                )
             elif not any(map(coverage.is_nobodys, path.split("/"))):
                 paths += [
                     *(parent for parent in files.parents(path) if not os.path.lexists(root / parent)),

@@ -66,10 +66,6 @@ def note_others_edits(workspace: Workspace, paths: Sequence[str], now: float) ->
     workspace.database.set_others_edits(dict(recent[:_MOST_EDITS]))
 
 
-def _data(workspace: Workspace, state: states.State) -> bytes:
-    return (workspace.database.contents.read(state.content) if isinstance(state, Copied) else None) or b""
-
-
 def _gits_versions(workspace: Workspace, changes: list[Change]) -> set[str]:
     """The paths that are now just as HEAD or the index has them."""
     repo = workspace.project.repo
@@ -78,7 +74,7 @@ def _gits_versions(workspace: Workspace, changes: list[Change]) -> set[str]:
     for change in changes:
         blobs = [known.get(f"{place}:{change.path}") for place in ("HEAD", ":0")]
         if isinstance(change.after, Copied):
-            data = _data(workspace, change.after)
+            data = states.data_of(change.after, workspace.database.contents)
             is_same = any(
                 repo.blob_id([text], len(text)) in blobs for text in {data, data.replace(b"\r\n", b"\n")}
             )
@@ -96,12 +92,12 @@ def _is_layout_only(workspace: Workspace, change: Change) -> bool:
     def substance(data: bytes) -> Counter[int]:
         return Counter(re.sub(rb"[^a-z1-9\x80-\xff]", b"", re.sub(rb"""\bu(?=['"])""", b"", data.lower())))
 
-    before, after = (_data(workspace, side) for side in change.sides)
+    before, after = (states.data_of(side, workspace.database.contents) for side in change.sides)
     return not git.is_binary(after) and substance(before) == substance(after)
 
 
 def _adds_words_only(workspace: Workspace, change: Change) -> bool:
-    before, after = (_data(workspace, side) for side in change.sides)
+    before, after = (states.data_of(side, workspace.database.contents) for side in change.sides)
     has_new_words = bool(set(re.findall(rb"\w+", after)) - set(re.findall(rb"\w+", before)))
     return has_new_words and not Counter(before.splitlines()) - Counter(after.splitlines())
 
@@ -122,7 +118,7 @@ def _is_artifact(workspace: Workspace, change: Change, new_folders: set[str]) ->
     if (compiled := re.fullmatch(r"(.*?)\.(d\.ts|js)", path)) and (root / f"{compiled[1]}.ts").exists():
         return True
     is_program = isinstance(change.after, File) and change.after.is_executable
-    return is_program and _data(workspace, change.after).startswith(_PROGRAM_MAGIC)
+    return is_program and states.data_of(change.after, workspace.database.contents).startswith(_PROGRAM_MAGIC)
 
 
 def risky(

@@ -4,19 +4,22 @@ import bisect
 import glob
 import os
 import re
+import stat
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from dsh_git import files, limits
 from dsh_git.journal import Change
-from dsh_git.journal.states import ABSENT, Absent, Directory, File, LargeFile, Uncovered
+from dsh_git.journal.states import ABSENT, IGNORED, Absent, Directory, File, LargeFile, Uncovered
 from dsh_git.store.records import Activity, Claims, Effect, Role, Sighting
 from dsh_git.system.writes import Writes, WriteWatch
 from dsh_git.tracking import reading
 from dsh_git.tracking.evidence import Evidence, Timing
+from dsh_git.tracking.sightings import is_cache
 
 _SHORT_NS = 1_000_000_000
 _RARE = 0.25  # The largest share of a call's time in which it may have been writing files.
@@ -168,6 +171,8 @@ class Witness:
 
     def _timing(self, sighting: Sighting, change: Change) -> Timing:
         writes, after = self._writes, change.after
+        if writes and change.sides == (ABSENT, IGNORED) and not is_cache(change.path):
+            return Timing.MIXED if self._holds_others_file(change.path, writes) else Timing.UNTOLD
         has_bytes = isinstance(after, File | LargeFile) and after.size > 0 and change.action != "mode changed"
         if writes is None or not has_bytes or sighting.other_end or sighting.doubt:
             return Timing.UNTOLD
@@ -184,6 +189,17 @@ class Witness:
         if moments:
             return Timing.NO_FILES
         return Timing.QUIET if is_own_time and not writes.at(sighting.changed_ns) else Timing.UNTOLD
+
+    def _holds_others_file(self, folder: str, writes: Writes) -> bool:
+        """Whether a file in it was written at a moment when the call wrote nothing."""
+        paths = (Path(place, name) for place, _, names in os.walk(self._root / folder) for name in names)
+        for path in paths:
+            with suppress(OSError):
+                status = path.lstat()
+                is_written = stat.S_ISREG(status.st_mode) and status.st_size and status.st_nlink == 1
+                if is_written and all(map(writes.was_quiet_at, (status.st_mtime_ns, status.st_ctime_ns))):
+                    return True
+        return False
 
     def _wrote_rarely(self, sightings: Sequence[Sighting], timings: Sequence[Timing]) -> bool:
         """Whether the call seldom wrote files, and mostly at moments when one in the worktree changed."""

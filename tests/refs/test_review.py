@@ -90,3 +90,20 @@ def test_git_diff_shows_an_export_as_a_transcript(repo):
 
     assert "+== Turn 2 ==\n+\n+User:\n+    One more thing" in repo.git("diff")
     assert "+    Please fix it" in repo.git("log", "-p", "-1")
+
+
+def test_a_change_that_was_rolled_back_and_is_there_again_is_linked_and_shared(author):
+    author.commit({"app.py": "mine\n"})
+    session = work(author, "app.py")
+    author.sh("git diff HEAD > ../work.patch")
+    author.dsh("rollback", session, "--yes")
+    author.sh("git reset -q; git apply ../work.patch")
+
+    author.dsh("save", session)
+    author.sh("git commit -qam Work")
+
+    assert session in author.git("log", "-1", "--format=%B")
+    author.dsh("push")
+    teammate = author.clone_as("teammate")
+    teammate.dsh("fetch")
+    assert "+made app.py" in teammate.dsh("diff", session).out

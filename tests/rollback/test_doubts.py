@@ -170,3 +170,60 @@ def test_recover_lists_every_copy_and_brings_back_the_newest_or_a_chosen_one(rep
 
     assert repo.read("d/new") == "mine"
     assert "no copy of README" in repo.dsh("recover", "README", "--yes", status=3).err
+
+
+@pytest.mark.parametrize("deed", ["rm -r data", "mv data ../away", "truncate -s +1 big", "rm big"])
+def test_destroying_what_is_not_covered_is_no_success_until_it_is_accepted(repo, deed):
+    repo.commit({".gitignore": "data/\nbig\n", ".dsh-git.yaml": "version: 1\nmax_file_size: 1KB\n"})
+    repo.write({"data/set": "precious\n", "big": "x" * 5000})
+    repo.agent("fix", deed)
+
+    done = repo.dsh("rollback", "fix", "--yes", status=1)
+
+    assert "cannot be restored" in done.out and "--force" in done.err
+    assert "Not finished" in repo.dsh("purge", "fix", "--yes", status=1).out
+    repo.dsh("purge", "fix", "--yes", "--force")
+
+
+def test_a_cache_or_a_folder_that_is_back_is_no_loss(repo):
+    repo.commit({".gitignore": "data/\n__pycache__/\n"})
+    repo.write({"data/set": "precious\n", "__pycache__/a.pyc": "x"})
+    repo.agent("fix", "rm -r data __pycache__")
+    repo.write({"data/set": "from a backup\n"})
+
+    assert roll_back(repo, "fix")["not_undone"] == []
+
+
+def test_the_sessions_file_that_a_person_has_moved_is_named(repo):
+    repo.commit({"licence": "the same\n"})
+    repo.agent("fix", writes={"draft.py": "by the agent\n", "copy": "the same\n"})
+    repo.sh("mkdir src; mv draft.py src/final.py; rm copy")
+
+    report = roll_back(repo, "fix", status=1)
+
+    assert report["not_undone"] == ["draft.py"] and "src/final.py" in report["left_alone"]["draft.py"]
+    assert repo.read("src/final.py") == "by the agent\n"
+    repo.sh("rm src/final.py")
+    roll_back(repo, "fix")
+
+
+def test_work_that_only_the_index_held_is_kept_when_a_call_discards_it(repo):
+    repo.commit({"a": "committed\n", "b": "committed\n"})
+    repo.sh("echo staged > a; echo both > b; git add a b; echo later > a")
+    repo.agent("fix", "git reset -q --hard; git gc -q --prune=now")
+
+    notes = repo.dsh("rollback", "fix", "--yes").out
+
+    assert "staged version of a " in notes and "version of b " not in notes and repo.read("a") == "later\n"
+    repo.dsh("purge", "fix", "--yes")
+    repo.dsh("recover", "a.staged", "--yes")
+    assert repo.read("a.staged") == "staged\n"
+
+
+def test_a_save_into_a_new_ignored_folder_during_the_call_that_made_it_is_asked_about(repo):
+    repo.commit({".gitignore": "out/\n"})
+    with repo.during("fix", "mkdir out; echo built > out/app"):
+        repo.write({"out/notes": "mine\n"})
+
+    assert roll_back(repo, "fix", status=1)["uncertain"] == ["out"]
+    assert repo.read("out/notes") == "mine\n"

@@ -304,7 +304,7 @@ def test_what_was_never_covered_is_not_taken_for_the_sessions_creation(repo):
     repo.write({"data/set": "precious", "cache/x": "precious", "big": "x" * 5000})
     repo.agent("fix", "mv data public; mv big large; echo data/ > .gitignore")
 
-    roll_back(repo, "fix")
+    roll_back(repo, "fix", status=1)
 
     assert (repo.read("public/set"), repo.read("cache/x"), len(repo.read("large"))) == (
         "precious",
@@ -319,7 +319,7 @@ def test_a_huge_file_is_never_read_and_a_created_one_is_moved_aside(repo):
         repo.agent("fix", "truncate -s +1 huge; truncate -s +100M made")
     assert repo.dsh("status", "--json").json["disk_use"] < 1_000_000
 
-    report = roll_back(repo, "fix")
+    report = roll_back(repo, "fix", status=1)
 
     assert report["left_alone"] == {
         "huge": "cannot be restored: larger than max_file_size"

@@ -55,7 +55,7 @@ class Story:
         self.deeds, self.running = [], {}
         self.free = {path: self.random.sample(range(SLOTS), SLOTS) for path in (*COMMITTED, *NEW)}
         self.doubtful = set()  # Paths that the person wrote while a call that names them was running.
-        self.rollbacks = []
+        self.rollbacks, self.reachable = [], [*self.free]
 
     def __enter__(self):
         return self
@@ -92,7 +92,7 @@ class Story:
         self.log.append(f"  {who} writes {line} in {path}")
 
     def person_writes(self):
-        self.write(PERSON, path := self.random.choice([*self.free]))
+        self.write(PERSON, path := self.random.choice(self.reachable))
         if any(path in paths for _, _, paths in self.running.values()):
             self.doubtful.add(path)
 
@@ -105,7 +105,7 @@ class Story:
 
     def begin_call(self):
         """It goes on while others act, and may run tests, which could write anything."""
-        session, path = self.random.choice(self.sessions), self.random.choice([*self.free])
+        session, path = self.random.choice(self.sessions), self.random.choice(self.reachable)
         self.end_calls(session)
         if any(path in paths for _, _, paths in self.running.values()):
             self.doubtful.add(path)
@@ -150,16 +150,24 @@ class Story:
         self.end_calls()
         before, branch = self.files(), f"b{next(self.serial)}"
         if self.random.random() < 0.5 and self.clone.git("status", "--porcelain"):
-            scripts = ["git stash -qu", "git stash pop -q"]
-        else:
-            scripts = [
-                f"git switch -qc {branch}; git add -A; git commit -qm x --allow-empty",
-                "git switch -q -",
-                f"git switch -q {branch}",
-            ]
-        for script in scripts:
-            self.git(script)
+            return self.stash_and_pop()
+        self.git(f"git switch -qc {branch}; git add -A; git commit -qm x --allow-empty")
+        self.git("git switch -q -")
+        self.git(f"git switch -q {branch}")
         assert self.files() == before
+        return None
+
+    def stash_and_pop(self):
+        """Meanwhile work goes on in the files that the stash does not hold."""
+        status = self.clone.git("status", "--porcelain", "-uall", "--no-renames")
+        stashed = {line.split()[-1] for line in status.splitlines()}
+        self.git("git stash -qu")
+        self.reachable = [path for path in self.free if path not in stashed]
+        for step in self.random.choices([self.call, self.person_writes], k=self.random.randrange(3)):
+            if self.reachable:
+                step()
+        self.reachable = [*self.free]
+        self.git("git stash pop -q")
 
     # Undoing
 
