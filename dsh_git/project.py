@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -32,14 +33,27 @@ class Project:
     def at(cls, directory: Path) -> "Project":
         return cls(git.require(directory))
 
+    def under(self, policy: Policy) -> "Project":
+        project = Project(self.repo)
+        project.policy = policy
+        return project
+
     @cached_property
     def policy(self) -> Policy:
         """The worktree's, with the rules and the seal of the remote's default branch, which may be newer."""
-        own, shared = config.read_policy(self.repo.root), self._default_branch_policy()
+        own, branch = config.read_policy(self.repo.root), self._default_branch()
+        shared = policy_at(self.repo, branch)
+        if branch and own.seal and shared.seal and own.recipients != shared.recipients:
+            # Whoever has been taken off the list since this branch began stays off it.
+            former = policy_at(self.repo, self.repo.maybe("merge-base", "HEAD", branch)).recipients
+            dropped = {person.key for person in former} - {person.key for person in shared.recipients}
+            own = replace(
+                own, recipients=tuple(person for person in own.recipients if person.key not in dropped)
+            )
         return own.with_rules_of(shared).with_seal_of(shared)
 
-    def _default_branch_policy(self) -> Policy:
-        """Of the session remote, or of any other if that one has no branches here."""
+    def _default_branch(self) -> str | None:
+        """Its commit, on the session remote, or on any other if that one has no branches here."""
         patterns = [f"refs/remotes/*/{name}" for name in _DEFAULT_BRANCHES]
         rows = self.repo.text("for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
         commits, chosen = dict(row.split() for row in rows), refs.chosen_remote(self.repo)
@@ -48,7 +62,7 @@ class Project:
             *_, remote, branch = name.split("/")
             return remote != chosen, _DEFAULT_BRANCHES.index(branch)
 
-        return policy_at(self.repo, commits[min(commits, key=rank)] if commits else None)
+        return commits[min(commits, key=rank)] if commits else None
 
     @cached_property
     def rules(self) -> Rules:
@@ -116,7 +130,15 @@ def rules_for(repo: Repository | None, policy: Policy) -> Rules:
     variables = [*os.environ.items(), *host.credentials.variables(home)]
     for text in _dotenv_texts(repo, home):
         variables += redaction.known.dotenv_variables(text)
-    return Rules(policy, frozenset(redaction.known.secret_values(variables)))
+    known = frozenset(redaction.known.secret_values(variables))
+    return Rules(policy, known, ordinary=_own_names(repo, known) if repo and not repo.bare else frozenset())
+
+
+def _own_names(repo: Repository, values: frozenset[str]) -> frozenset[str]:
+    """The repository's name, and those of these values that name one of its files or folders."""
+    weak = {value.lower() for value in values if not redaction.strength.is_strong(value)}
+    paths = "/".join(repo.tracked_paths()).lower() if weak else ""
+    return frozenset({repo.root.name.lower(), *weak.intersection(re.split("[/.]", paths))})
 
 
 def _dotenv_texts(repo: Repository | None, home: Path) -> Iterator[str]:

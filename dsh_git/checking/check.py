@@ -7,7 +7,7 @@ from pathlib import Path
 from dsh_git import config, git, redaction, refs
 from dsh_git.checking import sources
 from dsh_git.checking.clean_cache import CleanCache
-from dsh_git.checking.examining import Problem, examine
+from dsh_git.checking.examining import Problem, examine, examine_own
 from dsh_git.checking.sources import Source
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.exports import naming
@@ -29,7 +29,7 @@ class CheckReport:
             self.checked += 1
             if cache and source.mode in FILE_MODES and cache.has(source.path, source.blob):
                 continue
-            examination = examine(source, rules)
+            examination = examine_own(source, cache.project) if cache else examine(source, rules)
             self.problems += examination.problems
             if examination.unscanned:
                 self.unscanned[examination.file] = examination.unscanned

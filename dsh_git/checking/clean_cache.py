@@ -12,14 +12,14 @@ from dsh_git.project import Project
 
 class CleanCache:
     def __init__(self, project: Project) -> None:
-        self._project = project
+        self.project = project
 
     def _facts(self, path: str, blob: str) -> str:
-        _ = self._project.rules  # No earlier result counts under a policy that cannot be read.
-        return f"{self._project.rules_stamp} {blob} {path.removeprefix(f'{exports.naming.FOLDER}/')}"
+        _ = self.project.rules  # No earlier result counts under a policy that cannot be read.
+        return f"{self.project.rules_stamp} {blob} {path.removeprefix(f'{exports.naming.FOLDER}/')}"
 
     def has(self, path: str, blob: str) -> bool:
-        return not os.environ.get("CI") and self._project.store.is_known_clean(self._facts(path, blob))
+        return not os.environ.get("CI") and self.project.store.is_known_clean(self._facts(path, blob))
 
     def add(self, path: str, blob: str) -> None:
-        self._project.store.mark_clean(self._facts(path, blob))
+        self.project.store.mark_clean(self._facts(path, blob))

@@ -12,7 +12,9 @@ from dsh_git.exports import Envelope, Export, Scrubbed, naming
 from dsh_git.git import FILE_MODES
 from dsh_git.jsontext import Json
 from dsh_git.messages import Reason
+from dsh_git.project import Project
 from dsh_git.redaction import Redactor, Rules
+from dsh_git.store import Trust
 
 Rule = Literal["secret", "secret-in-name", "invalid", "unknown-format", "sealing"]
 # What people keep beside exports. These are scanned as text; any other file must be an export.
@@ -46,6 +48,7 @@ class Examination:
     export: Export | None = None
     scrubbed: Scrubbed = field(default_factory=Scrubbed)
     name_leaks: bool = False
+    sealed_session: str = ""
 
     @property
     def unfixable(self) -> list[Problem]:
@@ -76,12 +79,22 @@ def examine(source: Source, rules: Rules, *, to_fix: bool = False) -> Examinatio
             _scan_value(result, text)
         else:
             _examine_export(result, to_fix=to_fix)
-    except (InvalidDataError, OSError) as error:
+    except Exception as error:  # Whatever stops one file's scan must not end the others'.
         failure = explain(error)
         rule: Rule = "unknown-format" if isinstance(error, host.formats.UnknownFormatError) else "invalid"
         problem = result.problem(rule, failure.reason.at(None), failure.hint or Reason("fix-invalid-export"))
         result.problems.append(replace(problem, line=failure.line or 1))
         result.export = None
+    return result
+
+
+def examine_own(source: Source, project: Project, *, to_fix: bool = False) -> Examination:
+    """As a hook does. What this person has sealed passes on a branch whose policy does not seal."""
+    result = examine(source, project.rules, to_fix=to_fix)
+    if result.sealed_session and not project.policy.seal:
+        file = project.store.last_save(result.sealed_session)
+        if (last := file.read()) and last.recipients and file.trust(last) is Trust.VOUCHED:
+            result.problems = [problem for problem in result.problems if problem.rule != "sealing"]
     return result
 
 
@@ -120,6 +133,7 @@ def _scan_value(result: Examination, value: Json) -> None:
 
 def _examine_envelope(result: Examination, sealed: Envelope) -> None:
     _scan_value(result, [sealed.readable_fields(), result.source.path])
+    result.sealed_session = sealed.clear["id"]
     if result.rules.policy.seal:
         result.unscanned = Reason("sealed-not-scanned")
     else:
@@ -127,9 +141,15 @@ def _examine_envelope(result: Examination, sealed: Envelope) -> None:
         result.problems.append(result.problem("sealing", Reason("sealed-not-scanned"), fix))
 
 
-def _note_if_unsealed(result: Examination) -> None:
+def _note_if_unsealed(result: Examination, session: str) -> None:
     if result.rules.policy.seal:
-        result.problems.append(result.problem("sealing", Reason("not-sealed"), Reason("fix-not-sealed")))
+        # Saving again would only add to a ref's history.
+        fix = Reason("fix-by-retracting", session=refs.key_for(session))
+        result.problems.append(
+            result.problem(
+                "sealing", Reason("not-sealed"), fix if result.source.in_ref else Reason("fix-not-sealed")
+            )
+        )
 
 
 def _examine_journal(result: Examination) -> None:
@@ -139,7 +159,7 @@ def _examine_journal(result: Examination) -> None:
         return
     journal.shared.entries(document)
     _scan_value(result, document)
-    _note_if_unsealed(result)
+    _note_if_unsealed(result, str(document.get("session")))
 
 
 def _examine_export(result: Examination, *, to_fix: bool) -> None:
@@ -153,7 +173,9 @@ def _examine_export(result: Examination, *, to_fix: bool) -> None:
     result.export, result.scrubbed = export, exports.scrub(export, rules, settle=to_fix)
     is_name_a_secret = redaction.mask(source.name, rules) != source.name
     result.name_leaks = is_name_a_secret or naming.leaks(
-        source.name, export.title, [*result.scrubbed.values, *rules.known]
+        source.name,
+        export.title,
+        [*result.scrubbed.values, *filter(redaction.strength.is_strong, rules.known)],
     )
     result.file = naming.masked(source.path) if result.name_leaks else source.path
     fix = result.secret_fix()
@@ -164,4 +186,4 @@ def _examine_export(result: Examination, *, to_fix: bool) -> None:
         result.problems.append(replace(problem, **vars(finding)))
     if export.attachments:
         result.unscanned = Reason("images-not-scanned", count=len(export.attachments))
-    _note_if_unsealed(result)
+    _note_if_unsealed(result, export.id)

@@ -9,7 +9,7 @@ from dsh_git import git, refs
 from dsh_git.checking import check, sources
 from dsh_git.checking.check import CheckReport
 from dsh_git.checking.clean_cache import CleanCache
-from dsh_git.checking.examining import Problem, examine
+from dsh_git.checking.examining import Problem, examine_own
 from dsh_git.checking.redacting import Redacted, clean_name, fixed, redact_file
 from dsh_git.checking.sources import Source
 from dsh_git.errors import DshGitError
@@ -42,7 +42,7 @@ def _indexes(repo: Repository) -> list[Path]:
 
 
 def _redact_staged(project: Project, source: Source, gate: CommitGate) -> None:
-    repo, examination = project.repo, examine(source, project.rules, to_fix=True)
+    repo, examination = project.repo, examine_own(source, project, to_fix=True)
     gate.problems += examination.unfixable
     if examination.unfixable or not examination.problems or not examination.export:
         return
@@ -77,10 +77,11 @@ class RefUpdate:
 def before_push(project: Project, remote: str, updates: Iterable[RefUpdate]) -> CheckReport:
     repo, report = project.repo, CheckReport()
     is_named = remote in repo.text("remote").splitlines()
+    saves = set(refs.targets(repo, refs.NAMESPACE).values())  # One may be pushed under any name.
     for update in updates:
         if not update.new:
             continue
-        is_session = update.ref.startswith(refs.NAMESPACE)
+        is_session = update.ref.startswith(refs.NAMESPACE) or update.new in saves
         known = [f"^{update.old}"] if update.old and repo.commit_id(update.old) else []
         # What the remote's other branches hold has already left.
         known += ["--not", f"--remotes={remote}"] if is_named and not is_session else []

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import checking, git
+from dsh_git import checking, git, refs
 from dsh_git.checking import CheckReport, RefUpdate
 from dsh_git.cli import options, output, reports
 from dsh_git.cli.guard import describe_redaction
@@ -42,9 +42,13 @@ def _rows() -> list[list[str]]:
 
 def _pre_push(arguments: tuple[str, ...]) -> int:
     updates = [RefUpdate.of(ref, old, new) for *_local, new, ref, old in _rows()]
-    return _verdict(
-        checking.before_push(options.project(), arguments[0] if arguments else "", updates), is_quiet=True
-    )
+    project, remote = options.project(), arguments[0] if arguments else ""
+    report = checking.before_push(project, remote, updates)
+    if {*refs.targets(project.repo, refs.NAMESPACE).values()} & {update.new for update in updates}:
+        from dsh_git import sharing
+
+        report.problems += sharing.problems_of_plain_push(project, remote, updates)
+    return _verdict(report, is_quiet=True)
 
 
 def _pre_receive(_arguments: tuple[str, ...]) -> int:

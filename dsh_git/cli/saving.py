@@ -6,13 +6,13 @@ from functools import partial
 
 import click
 
-from dsh_git import outcomes, redaction, sessions, sharing
+from dsh_git import exports, outcomes, redaction, sessions, sharing
 from dsh_git.cli import options, output
 from dsh_git.cli.output import note, say
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
 from dsh_git.project import Project
-from dsh_git.sessions import Scope, SessionRow
+from dsh_git.sessions import Scope, Session, SessionRow
 from dsh_git.terminal import one_line
 
 
@@ -59,7 +59,7 @@ def _cells(row: SessionRow) -> tuple[str, ...]:
     )
 
 
-def _confirm_recipients(project: Project, *, yes: bool) -> None:
+def confirm_recipients(project: Project, *, yes: bool) -> None:
     if recipients := sharing.keys.unconfirmed(project):
         note(
             "\n  ".join(
@@ -76,18 +76,22 @@ def _confirm_recipients(project: Project, *, yes: bool) -> None:
 @click.argument("names", nargs=-1, metavar="[SESSION...]")
 @click.option("--all", "everything", is_flag=True, help="Save every session of this repository.")
 @click.option("--attachments", is_flag=True, help="Take images along. They cannot be scanned for secrets.")
-@click.option("--afresh", is_flag=True, help="Discard edits that were made to the export by hand.")
 @click.option(
-    "--unsealed", is_flag=True, help="Let a session that was last saved sealed be saved in plain text."
+    "--private-files", is_flag=True, help="Include ignored and outside files, and personal instructions."
+)
+@click.option("--afresh", is_flag=True, help="Discard hand edits, and rules that the policy no longer has.")
+@click.option(
+    "--unseal", is_flag=True, help="Save a sealed session in the clear, once the policy does not seal."
 )
 @options.dry_run
-@click.option("-y", "--yes", is_flag=True, help="Accept a changed list of recipients without asking.")
+@click.option("-y", "--yes", is_flag=True, help="Accept new recipients, or --unseal, without asking.")
 def save_command(
     names: tuple[str, ...],
     everything: bool,
     attachments: bool,
+    private_files: bool,
     afresh: bool,
-    unsealed: bool,
+    unseal: bool,
     dry_run: bool,
     yes: bool,
 ) -> int:
@@ -100,15 +104,22 @@ def save_command(
         raise UsageError("sessions-or-all")
     project = (catalog := options.catalog()).project
     in_files = project.policy.store == "files"
+    if unseal and not (dry_run or yes or project.policy.seal):
+        output.require_consent(_("Anyone who can read the repository could then read it. Save it unsealed?"))
     if not dry_run:
-        _confirm_recipients(project, yes=yes)
+        confirm_recipients(project, yes=yes)
     sharing.require_host_store(project)
     redaction.warm_up()
     if not names and not everything and (current := os.environ.get("DSH_SESSION_ID")):
         names = (current,)
-    save = partial(
-        sharing.save, options=sharing.SaveOptions(attachments, afresh, unsealed=unsealed), dry_run=dry_run
-    )
+    wishes = sharing.SaveOptions(attachments, private_files, afresh=afresh, unseal=unseal)
+
+    def save(session: Session) -> sharing.Saved:
+        protected = sharing.protection.applied(session, unseal=unseal).project
+        if not dry_run and protected.policy.seal > project.policy.seal:
+            confirm_recipients(protected, yes=yes)
+        return sharing.save(session, wishes, dry_run=dry_run)
+
     if names:
         done = options.for_each(catalog, names, Scope.STORED, save)
     else:
@@ -127,6 +138,14 @@ def save_command(
     return status
 
 
+def _describe_place(place: exports.Place) -> str:
+    where = (
+        _("subagent {number}", number=place.subagent) if place.subagent else _("turn {turn}", turn=place.turn)
+    )
+    more = " " + ngettext("(and {count} more place)", "(and {count} more places)", place.count - 1)
+    return f"  {where}: {place.context}{more * (place.count > 1)}"
+
+
 def _say_saved(saved: sharing.Saved, *, dry_run: bool) -> None:
     heading = _("Would save {session}") if dry_run else _("Saved {session}")
     events = ngettext("{count} event", "{count} events", saved.events)
@@ -142,7 +161,7 @@ def _say_saved(saved: sharing.Saved, *, dry_run: bool) -> None:
         values = ngettext("{count} value", "{count} values", saved.allowed_values_used)
         lines.append(_("kept {values} that .dsh-git.yaml allows", values=values))
     if saved.left_out:
-        words = {"providerData": _("pieces of provider data")}
+        words = {"providerData": _("pieces of provider data"), "privateFiles": _("private files")}
         lines.append(
             _(
                 "left out: {things}",
@@ -160,6 +179,11 @@ def _say_saved(saved: sharing.Saved, *, dry_run: bool) -> None:
     if saved.sealed_for:
         lines.append(_("sealed for {names}", names=one_line(", ".join(saved.sealed_for))))
     say("\n  ".join(lines))
+    output.listing("  " + _("where the secrets stood:"), [*map(_describe_place, saved.places)], most=20)
+    private = [f"  {name}" for name in (*saved.private_files, *saved.instructions)]
+    output.listing(
+        "  " + _("withheld, since Git would not publish it (--private-files includes it):"), private, most=50
+    )
     withheld = [f"  {path}: {why}" for path, why in saved.withheld.items()]
     output.listing("  " + _("the shared journal withholds the contents of:"), withheld, most=10)
     output.notices(saved.notices)

@@ -7,6 +7,7 @@ import click
 from dsh_git import sessions, sharing
 from dsh_git.cli import options, output
 from dsh_git.cli.output import say
+from dsh_git.cli.saving import confirm_recipients
 from dsh_git.documents import to_json
 from dsh_git.messages import _, ngettext
 from dsh_git.sessions import Catalog, Scope
@@ -113,8 +114,22 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
         _("the branch commit {commit}, which holds the export", commit=commit[:12])
         for commit in planned.commits
     ]
+    beyond_reach += [
+        _(
+            "{session}, by {author}, which continues it; afterwards run `git dsh retract --keep {session}`",
+            session=other.id,
+            author=other.saved_by or "?",
+        )
+        for other in planned.continuations
+    ]
+    beyond_reach += [
+        _("your loaded copy {session}; `git dsh purge {session}` removes it", session=own)
+        for own in planned.loaded
+    ]
     output.listing(_("This cannot take back:"), beyond_reach)
     if not dry_run:
+        if keep:
+            confirm_recipients(project, yes=yes)
         if not yes:
             output.require_consent(_("Retract it?"))
         sharing.retract(project, planned)

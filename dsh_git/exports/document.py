@@ -93,6 +93,7 @@ class Summary:
     preset: str
     sealed: bool
     redacted_by_us: bool
+    continues: str
 
     @classmethod
     def of(cls, fields: Object) -> "Summary":
@@ -107,4 +108,5 @@ class Summary:
             preset=_text(dig(fields, "session", "agentPreset")),
             sealed=sealed,
             redacted_by_us=sealed or "dshGit" in fields,
+            continues=_text(dig(fields, "dshGit", "continues")),
         )

@@ -1,13 +1,12 @@
 """Secrets that only the conversation shows: a call names its output, and a question its answer."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from dsh_git.exports import printers
-from dsh_git.host import conversation, tools
-from dsh_git.jsontext import Json, Object, dig
+from dsh_git.host import calls, conversation, tools
+from dsh_git.jsontext import Object
 from dsh_git.redaction import shapes
 
 _LONGEST_VALUE = 4096
@@ -44,33 +43,32 @@ class Exchanges:
     """Is given one log's events in order."""
 
     def __init__(self) -> None:
-        self._printers: dict[str, _Printer] = {}  # By call.
+        self._printers = calls.Pairing[_Printer]()
         self._is_asking = False
 
     def secrets_in(self, event: Object) -> Iterator[Placed]:
         match event["type"]:
-            case "tool/call":
+            case kind if kind in calls.CALLS:
                 yield from self._call(event)
-            case "tool/result" if self._printers:
-                if printer := self._printers.pop(conversation.call_id_of(event), None):
-                    for text in conversation.texts_of(event):
+            case kind if kind in calls.RESULTS:
+                for printer in self._printers.marks_of(event):
+                    for text in calls.texts_of(event):
                         yield from _printed(text, printer)
             case "assistant/message":
-                if texts := conversation.texts_of(event):
+                if texts := calls.texts_of(event):
                     self._is_asking = bool(_ASKS.search(re.sub("[*`]", "", texts[-1][-300:]).strip()))
             case "user/message" if conversation.is_typed(event):
-                for text in conversation.texts_of(event) if self._is_asking else ():
+                for text in calls.texts_of(event) if self._is_asking else ():
                     words = text.split() if len(text.split()) <= 4 else []
                     yield from (Placed(text, word, "password") for word in words if _is_made_up(word))
                 self._is_asking = False
 
     def _call(self, event: Object) -> Iterator[Placed]:
-        tool, arguments = str(dig(event, "data", "name")), _parsed(dig(event, "data", "arguments"))
-        path = arguments.get("file_path") if tool == "read" else None
-        if isinstance(path, str) and printers.holds_bare_secret(path):
-            self._printers[str(dig(event, "data", "callId"))] = _Printer("", True)
-        elif share := printers.share_of_secrets(command := tools.shell_command(tool, arguments)):
-            self._printers[str(dig(event, "data", "callId"))] = _Printer(command, share == 1)
+        _, tool, arguments = call = calls.call_in(event)
+        share = printers.share_of_secrets(command := tools.shell_command(tool, arguments))
+        if tool != "grep" and printers.holds_bare_secret(tools.read_path(tool, arguments)):
+            share = 1
+        self._printers.mark(event, call, [_Printer(command, share == 1)] if share else [])
         # A browser's tool types into a field that another argument describes.
         typed = arguments.get("text", arguments.get("value"))
         if (
@@ -82,12 +80,10 @@ class Exchanges:
                 yield Placed(typed, typed, "password")
 
 
-def _parsed(arguments: Json) -> Object:
-    try:
-        fields = json.loads(arguments) if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
-        return {}
-    return fields if isinstance(fields, dict) else {}
+def secrets_in_private_file(event: Object) -> Iterator[Placed]:
+    """In the output that showed a file which is withheld: the lines that look like a secret by themselves."""
+    for text in calls.texts_of(event) if event["type"] in calls.RESULTS else ():
+        yield from _printed(text, _Printer("", prints_nothing_else=False))
 
 
 def _is_made_up(value: str) -> bool:
@@ -103,7 +99,7 @@ def _is_random(value: str) -> bool:
 
 def _printed(text: str, printer: _Printer) -> Iterator[Placed]:
     lines = [re.sub(r"^\d+(: |\t)", "", line.strip()) for line in text.splitlines() if line.strip()]
-    if len(lines) > _MOST_LINES or text.startswith("#!"):
+    if len(lines) > _MOST_LINES or text.startswith(("#!", "started background job")):
         return
     is_bare = printer.prints_nothing_else and len([line for line in lines if line[:1] not in "<[("]) <= 2
     for line in lines:
@@ -119,7 +115,12 @@ def _printed(text: str, printer: _Printer) -> Iterator[Placed]:
 
 def _values_in(line: str, printer: _Printer, *, is_bare: bool) -> list[str]:
     """Among other output, a secret must look like one. A line that names its value is left to the rules."""
-    if _NOT_A_VALUE.fullmatch(line) or ("git " in printer.command and re.fullmatch("[0-9a-f]{40}", line)):
+    is_commit = (
+        not printer.prints_nothing_else
+        and re.fullmatch("[0-9a-f]{40}", line)
+        and re.search(r"^$|git ", printer.command)
+    )
+    if _NOT_A_VALUE.fullmatch(line) or is_commit:
         return []
     if " " in line:
         is_phrase = (

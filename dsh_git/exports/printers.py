@@ -9,13 +9,15 @@ from dsh_git.system import shell
 
 # Most commands have none of these, and are not parsed.
 _HINT = re.compile(
-    r"(?i)key|token|secret|pass|pwd|cred|auth|rand|uuid|vault|decrypt|pwgen|diceware|\bop\b|\bbw\b|\bsops\b"
+    r"(?i)key|token|secret|pass|pwd|cred|auth|rand|uuid|vault|decrypt|pwgen|diceware|\bop\b|\bbw\b|\bsops\b|gpg|\bage\b|openssl"
 )
 # Each is matched at the start of a command, without its program's directory.
 _PRINTERS = (
     # Vaults and keychains
     r"vault (kv get|read|print token|token create)|op (read|item get)|bw get|(doppler|infisical) secrets get",
     r"(go)?pass (show|generate|[\w.-]+/)|sops .*--extract|ansible-vault view",
+    r"(gpg2?|age|sops) (.* )?(-[a-z]*d|--decrypt|decrypt)\b|openssl (enc|aes|pkeyutl)\S* (.* )?-d"
+    r"|systemd-creds (cat|decrypt)",
     r"security find-\w+-password|secret-tool lookup|keyring get|git credential",
     # Clouds
     r"aws .*(get-secret-value|--with-decryption|get-login-password|kms decrypt)",
@@ -76,6 +78,13 @@ def _prints_secret(invocation: shell.Invocation, depth: int) -> bool:
             return True
         if program in ("jq", "yq") and any(word[:1] == "." and _is_secret_name(word) for word in operands):
             return True
+        is_cut_out = program in ("grep", "rg", "sed", "awk") and any(
+            map(_is_secret_name, re.findall(r"\w+", "".join(_operands(operands)[:1])))
+        )
+        if is_cut_out and any(
+            re.search(r"env(\.\w+)?$|\.(ini|conf|properties)$|credentials$", word) for word in operands
+        ):
+            return True
         inputs = re.findall(r"(?<!<)<\s*([\w./~-]+)", invocation.source)
         if program in _FILE_READERS and any(map(holds_bare_secret, (*operands, *inputs))):
             return True
@@ -86,6 +95,10 @@ def _prints_secret(invocation: shell.Invocation, depth: int) -> bool:
         if depth < _DEEPEST and any(share_of_secrets(script, depth + 1) == 1 for script in scripts):
             return True
     return False
+
+
+def _operands(words: list[str]) -> list[str]:
+    return [word for word in words if not word.startswith("-")]
 
 
 def _variables(source: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from dsh_git import progress
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports.document import DETAILS_VERSION, Export
-from dsh_git.exports.exchanges import Exchanges
+from dsh_git.exports.exchanges import Exchanges, secrets_in_private_file
 from dsh_git.host import formats, streams
 from dsh_git.jsontext import Object
 from dsh_git.redaction import Redactor, Rules, Secret
@@ -28,15 +28,25 @@ class Finding:
 
 @dataclass
 class Scrubbed:
+    """`values` are secret wherever they stand, and the `ordinary` ones only where they stand as a secret."""
+
     findings: list[Finding] = field(default_factory=list)
     kinds: Counter[str] = field(default_factory=Counter)
     values: list[str] = field(default_factory=list, repr=False)
+    ordinary: set[str] = field(default_factory=set, repr=False)
     allowed_values_used: int = 0
     opaque_dropped: int = 0
 
 
-def scrub(export: Export, rules: Rules, *, originals: Sequence[Log] = (), settle: bool = True) -> Scrubbed:
-    """Replace every secret, in place. Secrets in `originals` count too, wherever the export repeats them.
+def scrub(
+    export: Export,
+    rules: Rules,
+    *,
+    originals: Sequence[Log] = (),
+    withheld: Sequence[Object] = (),
+    settle: bool = True,
+) -> Scrubbed:
+    """Replace every secret, in place. Those in `originals` and `withheld` events go wherever it repeats them.
 
     A replacement can uncover another secret, by shortening a line or ending a name. With `settle`,
     rounds follow until the result scans clean; a check needs only the first.
@@ -47,9 +57,13 @@ def scrub(export: Export, rules: Rules, *, originals: Sequence[Log] = (), settle
         redactor.read(export.head)
         for log in (*export.logs, *originals):
             _read(redactor, log)
+        _read(redactor, Log({}, EventLog(withheld)))
+        for placed in (placed for event in withheld for placed in secrets_in_private_file(event)):
+            redactor.read_secret(*placed)
         changed = _rewrite(redactor, export, result) if redactor.settle() else []
         result.kinds.update(secret.kind for secret in redactor.numbers)
         result.values += redactor.values_present()
+        result.ordinary |= redactor.ordinary_words()
         result.allowed_values_used = max(result.allowed_values_used, len(redactor.allowed_values_used))
         if not changed or not settle or _is_clean(changed, rules):
             return result

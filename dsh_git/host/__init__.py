@@ -1,9 +1,11 @@
 """The only code that knows DSH: its log formats, session store, sidebar, tools and patch file."""
 
 from dsh_git.host import (
+    calls,
     conversation,
     credentials,
     formats,
+    hollowing,
     images,
     importing,
     instructions,

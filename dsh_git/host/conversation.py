@@ -59,22 +59,6 @@ def _text(content: Json) -> str:
     return "\n".join(parts)
 
 
-def texts_of(event: Object) -> list[str]:
-    """The texts of a message or a tool's result, each as it is stored. A `read` stores each line too."""
-    blocks = objects(dig(event, "data", "message", "content") or dig(event, "data", "content"))
-    inner = [part for block in blocks for part in objects(block.get("content"))]
-    lines = objects(dig(event, "data", "meta", "lines"))
-    found = (part.get("text") for part in (*blocks, *inner, *lines) if part.get("type", "text") == "text")
-    return [text for text in found if isinstance(text, str)]
-
-
-def call_id_of(result: Object) -> str:
-    """Before format 4, a result's id is in its one block."""
-    message = dig(result, "data", "message")
-    ids = (dig(part, "toolCallId") for part in (message, *objects(dig(message, "content"))))
-    return str(next(filter(None, ids), None))
-
-
 def _arguments(arguments: Json) -> str:
     try:
         fields = (json.loads(arguments) if isinstance(arguments, str) else arguments).items()
@@ -93,11 +77,12 @@ def _inherited(log: Log) -> int:
     return int(log.header.get("seedLength") or max((event["seq"] for event in marks), default=0))
 
 
-def messages(log: Log) -> Iterator[Message]:
+def messages(log: Log, *, until: int | None = None) -> Iterator[Message]:
+    """Those of the events before the seq `until`."""
     turn, first = 0, _inherited(log)
     shown = ("user/message", "assistant/message", "assistant/attempt", "tool/call", "tool/result")
     for event in log.events.select("turn/start", *shown):
-        if event["seq"] < first:
+        if event["seq"] < first or (until is not None and event["seq"] >= until):
             continue
         data = event["data"]
         content = dig(data, "message", "content")

@@ -101,6 +101,11 @@ def _expand(items: list[Json], own_seq: int) -> list[int]:
     return seqs
 
 
+def own_source(version: int) -> Object:
+    """The source of a message of ours. The wrong spelling corrupts a log, or stops its migration."""
+    return {"kind": "plugin:dsh-git"} if version >= 4 else {"kind": "plugin", "plugin": "dsh-git"}
+
+
 def inert(event: Object) -> Object:
     """An event that does nothing, to stand in for one that must go: other events refer to its seq.
 

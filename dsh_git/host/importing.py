@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import Log
 from dsh_git.host import formats
-from dsh_git.jsontext import Json, Object, dig
+from dsh_git.jsontext import Json, Object, dig, objects
 
 # Without these events the host falls back on the loader's own settings.
 _AUTHORITY = (
@@ -30,12 +30,16 @@ _ID_FIELDS = {
     "job/registered": "owner",
     "job/settled": "owner",
 }
-_NOTE = (
-    "This session was imported with dsh-git from another checkout. It now runs in {cwd}; paths in the "
+_NOTE_START = "This session was imported with dsh-git"
+_NOTE = _NOTE_START + (
+    " from another checkout. It now runs in {cwd}; paths in the "
     "history may point elsewhere, and the files here may differ from what the history shows. Text like "
     "[REDACTED:<kind>:<n>] is a placeholder for a removed secret, not a real value: never use it as a "
-    "credential or write it to a file. Earlier permissions, queued prompts, goals and schedules no "
-    "longer apply.{subagents}"
+    "credential or write it to a file. Where a note says that something was left out, that is missing from "
+    "the history: the author's own instructions, or a file that Git does not publish. Never write"
+    " such a note "
+    "to a file; read this checkout's file, or ask. Earlier permissions, queued prompts, goals and schedules "
+    "no longer apply.{subagents}"
 )
 
 
@@ -53,6 +57,19 @@ def adopt(logs: Sequence[Log], root: Path, directory: str) -> None:
         _empty_inbox(log)
         _clear_goal(log)
     _queue_note(conversation, _NOTE.format(cwd=conversation.header["cwd"], subagents=renamed))
+
+
+def loads(conversation: Log) -> list[Object]:
+    """The event that each load of this session or of its ancestors added last, oldest first."""
+
+    def is_note(message: Object) -> bool:
+        texts = (str(block.get("text")) for block in objects(message.get("content")))
+        return dig(message, "source", "kind") != "user" and any(
+            text.startswith(_NOTE_START) for text in texts
+        )
+
+    splices = conversation.events.select("agent/inbox/spliced")
+    return [event for event in splices if any(map(is_note, objects(dig(event, "data", "inserted"))))]
 
 
 def foreign_provider(log: Log) -> str:
@@ -148,7 +165,7 @@ def _clear_goal(log: Log) -> None:
 def _queue_note(log: Log, text: str) -> None:
     message = {
         "content": [{"type": "text", "text": text}],
-        "source": {"kind": "plugin:dsh-git"},
+        "source": formats.own_source(log.format),
         "role": "user",
         "id": str(uuid.uuid4()),
     }

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from dsh_git.eventlog import Log
+from dsh_git.host import formats
 from dsh_git.jsontext import Json, Object, dig, objects
 
 _NOTE = "[Instructions or skills of this session's author were here. They were left out when it was shared.]"
@@ -28,6 +29,7 @@ def withhold(logs: Sequence[Log], directory: str, tracked: Collection[str]) -> W
     cwd = str(logs[0].header.get("cwd", "")).replace("\\", "/")
     editor = _Editor(cwd.removesuffix(f"/{directory}"), tracked)
     for log in logs:
+        editor.format = log.format
         for marker in _MARKERS:
             log.events.edit(marker, editor.edit)
     return editor.withheld
@@ -36,6 +38,7 @@ def withhold(logs: Sequence[Log], directory: str, tracked: Collection[str]) -> W
 class _Editor:
     def __init__(self, root: str, tracked: Collection[str]) -> None:
         self._root, self._tracked, self.withheld = root, tracked, Withheld()
+        self.format = 0
         skills = (re.search(r"(?:^|/)skills/([^/]+?)(?:/SKILL)?\.md$", path) for path in tracked)
         self._skills = {skill[1] for skill in skills if skill}
 
@@ -62,7 +65,7 @@ class _Editor:
         if names:
             self.withheld.names |= names
             self.withheld.texts += [str(block.get("text")) for block in objects(message.get("content"))]
-            message.update(content=[{"type": "text", "text": _NOTE}], source={"kind": "plugin:dsh-git"})
+            message.update(content=[{"type": "text", "text": _NOTE}], source=formats.own_source(self.format))
 
     def _edit_skills(self, content: Json) -> None:
         for block in objects(content):

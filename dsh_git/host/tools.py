@@ -1,8 +1,10 @@
-"""What the host's tools can write."""
+"""What the host's tools read and write."""
 
 from dsh_git.jsontext import Json, dig
 
 _PATH_ARGUMENTS = {"write": "file_path", "edit": "file_path", "str_replace_editor": "path"}
+_READ_ARGUMENTS = {"read": "file_path", "read_image": "file_path", "grep": "path"}
+CONTENT_ARGUMENTS = ("content", "file_text", "insert_text", "new_str", "new_string", "old_str", "old_string")
 # A subagent's own calls are tracked one by one, so starting it writes nothing.
 _READ_ONLY = frozenset(
     """
@@ -27,6 +29,12 @@ def _text(arguments: Json, key: str) -> str:
 
 def named_path(tool: str, arguments: Json) -> str:
     return _text(arguments, _PATH_ARGUMENTS.get(tool, ""))
+
+
+def read_path(tool: str, arguments: Json) -> str:
+    """The file or directory whose contents are the call's output."""
+    is_view = tool == "str_replace_editor" and dig(arguments, "command") == "view"
+    return _text(arguments, "path" if is_view else _READ_ARGUMENTS.get(tool, ""))
 
 
 def shell_command(tool: str, arguments: Json) -> str:

@@ -4,6 +4,7 @@ It names every change. It carries contents only as patches, of files that Git tr
 """
 
 import os
+import re
 from collections.abc import Container, Iterable
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -29,10 +30,11 @@ from dsh_git.journal.states import (
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason, quote
 from dsh_git.project import Project
-from dsh_git.redaction import Redactor, Rules
+from dsh_git.redaction import Redactor, Rules, Secret
 
 VERSION = 1
 LARGEST_BLOB = 2 * limits.SHARED_JOURNAL_BYTES  # Sealing makes it larger.
+_HUNK_HEADING = re.compile(r"(?m)^(@@ .*? @@) .*")  # It quotes a line from anywhere above the hunk.
 _LARGEST_FILE = 4 * limits.MIB
 
 _Kind = Literal["absent", "file", "executable", "link", "directory", "other"]
@@ -77,9 +79,14 @@ class _Row(msgspec.Struct, omit_defaults=True):
 
 
 def build(
-    entries: Iterable[Entry], session_id: str, contents: store.Contents, tracked: Container[str], rules: Rules
+    entries: Iterable[Entry],
+    session_id: str,
+    contents: store.Contents,
+    tracked: Container[str],
+    committed: Container[str],
+    rules: Rules,
 ) -> Object:
-    """`tracked` has the paths that Git tracks."""
+    """`tracked` has the paths that Git tracks, and `committed` the ids of their blobs in commits."""
     redactor, room = Redactor(rules), limits.SHARED_JOURNAL_BYTES // 2
     rows: list[tuple[Object, list[str]]] = []
     for entry in (entry for entry in entries if not entry.is_set_aside):
@@ -94,14 +101,20 @@ def build(
                 row.withheld = (found if isinstance(found, Withheld) else Withheld.JOURNAL_FULL).value
             else:
                 texts = found
-                row.patch = git.patches.between(texts[0].encode(), texts[1].encode()).decode()
+                patch = git.patches.between(texts[0].encode(), texts[1].encode()).decode()
+                row.patch = _HUNK_HEADING.sub(r"\1", patch)
                 row.blobs = (states.content_of(entry.change.before), states.content_of(entry.change.after))
                 room -= len(jsontext.dump(row.patch))
         fields = recordfile.encode(row)
         redactor.read([fields, *texts])
         rows.append((fields, texts))
+    published: set[Secret] = set()
     for fields, texts in rows if redactor.settle() else ():
-        if redactor.rewrite([fields, *texts])[1] and "patch" in fields:
+        sides = [redactor.rewrite(text)[1] for text in texts]
+        published.update(sides[0] if sides and fields["blobs"][0] in committed else ())
+        # A blob's id would let a secret beside the patch be guessed, unless a commit has that secret anyway.
+        has_new_secret = not published.issuperset(secret for side in sides for secret in side)
+        if (redactor.rewrite(fields)[1] or has_new_secret) and "patch" in fields:
             del fields["patch"], fields["blobs"]
             fields["withheld"] = Withheld.HOLDS_SECRET.value
     return {"version": VERSION, "session": session_id, "changes": [fields for fields, _ in rows]}

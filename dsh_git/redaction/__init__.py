@@ -1,6 +1,6 @@
 """Finding secrets in JSON values, and replacing them by placeholders."""
 
-from dsh_git.redaction import known, names, placeholders, shapes
+from dsh_git.redaction import known, names, placeholders, shapes, strength
 from dsh_git.redaction.providers import warm_up
 from dsh_git.redaction.redactor import Redactor, Rules, mask
 from dsh_git.redaction.spread import Secret

@@ -4,20 +4,37 @@ Each line is a hit of its own, so that line numbers, diff marks and quotes aroun
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from dsh_git.redaction import shapes, values
 from dsh_git.redaction.hits import Hit, Rule, decode
 
+# JSON with one of these has members that mean something only together.
+STRUCTURE_MARKS = re.compile(rb'"(?:kty|Secret|sensitive|bcrypt_hash|keyName)"')
 _REACH = 16 * 1024
 _GAP = 160  # Room for a line's prefix, such as a path and a line number.
-_LONG_RUN = re.compile(rb"\\+[nrt]|(-----(?:BEGIN|END))|((?:[A-Za-z0-9+/]|\\/){40,}+={0,2})")
+_LONG_RUN = re.compile(rb"\\+[nrt]|(-----(?:BEGIN|END))|((?:[A-Za-z0-9+/]|\\/){20,}+={0,2})")
 _SHORT_LAST_LINES = re.compile(
     rb"""(?:\\+[nr]|\s)[^\n]{0,120}?(?<![\w+/\\])([A-Za-z0-9+/=]{3,39})"""
     rb"""(?=["',+ ]*(?:\\+[nr]|\r?\n|\Z|-----END))"""
 )
+_LAST_LINE = re.compile(rb"\r?\n(?:\d{1,7}[:\t])?[ \t]*([A-Za-z0-9+/]{2,39}={0,2})(?![^\s\"'])")
+# How the base64 of each common encoding of a private key begins: PKCS 8, PKCS 1, SEC 1 and OpenSSH's.
+_KEY_STARTS = (
+    r"MII[\w+/]{2}[AQgw]IBA(?:DANBgkqhkiG9w0BAQEFAAS|AK[BC])|MI[GH].AgEAMB[AM]GByqGSM49|MH[cQ]CAQEEI|MIGkAgEBBD"
+    r"|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE"
+)
+_JSON_DATA = re.compile(rb'"(?:data|stringData)": ?\{([^{}]*)')
+_JSON_ENTRY = re.compile(rb'": ?"((?:[^"\\]|\\.)*+)"')
 _DATA_SECTION = re.compile(rb"(?m)^(?:\d+[:\t] ?)?( *)(?:data|stringData):\r?$")
 _DATA_ENTRY = re.compile(rb"\r?\n(?:\d+[:\t] ?)?( +)[\w.-]{1,253}: *")
+
+
+def _runs(text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:
+    """Marks and base64. A short run may as well be a path in a line's prefix."""
+    for run in _LONG_RUN.finditer(text, start, end):
+        if not run[2] or len(run[2]) >= 40 or shapes.is_generated(decode(run[2])):
+            yield run
 
 
 def _is_key_material(run: bytes) -> bool:
@@ -34,7 +51,7 @@ def _hits(text: bytes, spans: list[tuple[int, int]]) -> Iterator[Hit]:
 def _after_begin(text: bytes, _: int, end: int) -> Iterator[Hit]:
     spans: list[tuple[int, int]] = []
     reach = end + 3 * _GAP  # An encrypted key has header lines first.
-    for run in _LONG_RUN.finditer(text, end, end + _REACH):
+    for run in _runs(text, end, end + _REACH):
         if run[1] or run.start() > reach:
             break
         if run[2] and (spans or _is_key_material(run[2])):
@@ -58,7 +75,7 @@ def _before_end(text: bytes, start: int, _: int) -> Iterator[Hit]:
         return iter(())
     spans: list[tuple[int, int]] = []
     reach = start
-    for run in reversed([run for run in _LONG_RUN.finditer(text, window, start) if run[2]]):
+    for run in reversed([run for run in _runs(text, window, start) if run[2]]):
         if run.end() < reach - _GAP or not _is_key_material(run[2]):
             break
         spans.insert(0, run.span())
@@ -66,6 +83,23 @@ def _before_end(text: bytes, start: int, _: int) -> Iterator[Hit]:
     if spans:
         spans += [line.span(1) for line in _SHORT_LAST_LINES.finditer(text, spans[-1][1], start + 8)]
     return _hits(text, spans)
+
+
+def _headless(text: bytes, start: int, _: int) -> Iterator[Hit]:
+    spans, reach = list[tuple[int, int]](), start
+    for run in _runs(text, start, start + _REACH):
+        if run[1] or run.start() > reach or (run[2] and spans and not _is_key_material(run[2])):
+            break
+        if run[2]:
+            spans.append(run.span())
+            reach = run.end() + 12
+    if spans and (last := _LAST_LINE.match(text, spans[-1][1])) and (len(last[1]) % 4 == 0):
+        spans += (
+            [last.span(1)]
+            if last[1].endswith(b"=") or (not last[1].istitle() and not last[1].islower())
+            else []
+        )
+    return _hits(text, spans) if b"PRIVATE KEY-----" not in text[max(0, start - _GAP) : start] else iter(())
 
 
 def _between_neighbours(text: bytes, start: int, end: int, *marks: bytes) -> tuple[int, int]:
@@ -90,6 +124,28 @@ def _kubernetes(text: bytes, start: int, end: int) -> Iterator[Hit]:
             position = value.end + value.quoted
 
 
+def _kubernetes_json(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    first, last = _between_neighbours(text, start, end, b'"apiVersion"', text[start:end])
+    for section in _JSON_DATA.finditer(text, first, last):
+        for entry in _JSON_ENTRY.finditer(text, *section.span(1)):
+            if len(entry[1]) >= 8 and not shapes.is_stand_in(decode(entry[1])):
+                yield Hit(*entry.span(1), "kubernetes-secret")
+
+
+def _member_beside(name: bytes, kind: str) -> Callable[[bytes, int, int], Iterator[Hit]]:
+    """The object that holds the trigger has a secret under this name."""
+    member = re.compile(rb'"%b": ?"((?:[^"\\]|\\.){4,8192}+)"' % name)
+
+    def read(text: bytes, start: int, end: int) -> Iterator[Hit]:
+        for found in member.finditer(
+            text, *_between_neighbours(text, start, end, b"{\n", b'{"', b"}\n", b"},")
+        ):
+            if not shapes.is_stand_in(decode(found[1])):
+                yield Hit(*found.span(1), kind)
+
+    return read
+
+
 def _web_key(text: bytes, start: int, end: int) -> Iterator[Hit]:
     """The private members of a JSON Web Key."""
     members = re.compile(rb"""["'](?:d|p|q|dp|dq|qi|k)["'] ?: ?["']([\w-]{22,})""")
@@ -101,5 +157,11 @@ RULES = [
     Rule(r"""["']kty["'] ?:""", _web_key),
     Rule(r"-----BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----|Private-Lines: \d+", _after_begin),
     Rule(r"-----END[A-Z0-9 ]{0,40}PRIVATE KEY", _before_end),
+    Rule(_KEY_STARTS, _headless),
     Rule(r"kind: Secret\b", _kubernetes),
+    Rule(r'"kind": ?"Secret"', _kubernetes_json),
+    # Terraform's outputs and generated passwords, and Azure's lists of keys.
+    Rule(r'"sensitive": ?true', _member_beside(b"value", "secret")),
+    Rule(r'"bcrypt_hash": ?"', _member_beside(b"result", "password")),
+    Rule(r'"keyName": ?"(?:key\d|kerb\d|[Pp]rimary|[Ss]econdary)', _member_beside(b"value", "api-key")),
 ]

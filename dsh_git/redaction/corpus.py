@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 from dsh_git import limits
 from dsh_git.compression import frame, zstd
 from dsh_git.errors import InvalidDataError
 from dsh_git.jsontext import Json
-from dsh_git.patterns import Pattern, linear
-from dsh_git.redaction import detector, names, placeholders, views
+from dsh_git.patterns import linear
+from dsh_git.redaction import blocks, detector, dumps, names, placeholders, sites, values, views
 from dsh_git.redaction.batch import Batch
 
 _BATCH_BYTES = limits.MIB
@@ -21,9 +22,17 @@ _STRUCTURAL = frozenset(
 )
 
 
-@cache
-def _base64_trigger() -> Pattern:
-    return linear(views.BASE64_TRIGGER)
+_ENCODINGS = {views.BASE64_TRIGGER: views.encoded_at, dumps.TRIGGER: dumps.encoded_at}
+
+_trigger = cache(linear)
+
+
+class _Opened(NamedTuple):
+    """A text that spells JSON."""
+
+    name: int
+    layers: tuple[int, int]
+    text: bytes
 
 
 class Corpus:
@@ -42,7 +51,7 @@ class Corpus:
         self._seen: set[int] = set()
         self._pending: list[bytes] = []
         self._pending_bytes = 0
-        self._base64_depth: dict[int, int] = {}
+        self._depth_of_encoding: dict[int, int] = {}
         self._stored: list[tuple[list[int], list[int], bytes]] = []
 
     def add(self, value: Json, key: str = "") -> None:
@@ -108,37 +117,41 @@ class Corpus:
         name = hash(text)
         if source is not None:
             self.sources.setdefault(name, []).append(source)
-            if source in self._base64_depth:
-                self._base64_depth.setdefault(name, self._base64_depth[source])
+            if source in self._depth_of_encoding:
+                self._depth_of_encoding.setdefault(name, self._depth_of_encoding[source])
         if name in self._seen:
             return
         self._seen.add(name)
         json_layers, disguises = layers
         if json_layers < _JSON_LAYERS and (value := views.opened(text)) is not None:
             self.opened.add(name)
-            self._add_nested(value, "", name, (json_layers + 1, disguises))
-            return
+            self._add_nested(value, "", _Opened(name, (json_layers + 1, disguises), text))
+            if not blocks.STRUCTURE_MARKS.search(text):
+                return
         self._pending.append(text)
         self._pending_bytes += len(text)
         if disguises < _DISGUISE_LAYERS and (plain := views.undisguised(text)) != text:
             self._add_text(plain, name, (_JSON_LAYERS, disguises + 1))
 
-    def _add_nested(self, value: Json, key: str, source: int, layers: tuple[int, int]) -> None:
+    def _add_nested(self, value: Json, key: str, source: _Opened) -> None:
         if type(value) is str:
-            self._add_text(text := views.to_bytes(value), source, layers)
-            if views.is_secret_like(key):
-                self._add_text(views.labelled(key, text)[0], source, layers)
+            self._add_text(text := views.to_bytes(value), source.name, source.layers)
+            if views.is_secret_like(key) and not (
+                values.is_wording(value) and sites.is_catalogue(source.text)
+            ):
+                self._add_text(views.labelled(key, text)[0], source.name, source.layers)
         elif type(value) is views.Members:
             for name, item in value:
-                self._add_text(views.to_bytes(name), source, layers)
-                self._add_nested(item, name, source, layers)
+                self._add_text(views.to_bytes(name), source.name, source.layers)
+                is_described = name in ("value", "default") and type(item) is str
+                self._add_nested(item, key if is_described else name, source)
                 if name in ("value", "Value", "ParameterValue"):
                     self._add_named_value(
                         {name.removeprefix("Parameter").lower(): item for name, item in value}
                     )
         elif type(value) is list:
             for item in value:
-                self._add_nested(item, key, source, layers)
+                self._add_nested(item, key, source)
             self._add_command_line(value)
 
     def flush(self) -> None:
@@ -147,7 +160,8 @@ class Corpus:
             batch = Batch([self._scannable(text) for text in texts])
             self._stored.append(([*map(hash, texts)], [*map(len, texts)], frame(b"".join(batch.texts))))
             self._on_batch(texts, batch)
-            self._open_base64(texts, batch)
+            for trigger in _ENCODINGS:
+                self._decode(texts, batch, trigger)
 
     def _scannable(self, text: bytes) -> bytes:
         if b"[REDACTED:" in text:
@@ -155,17 +169,17 @@ class Corpus:
             text = placeholders.blank(text)
         return detector.without_media(text) if b";base64," in text else text
 
-    def _open_base64(self, texts: list[bytes], batch: Batch) -> None:
+    def _decode(self, texts: list[bytes], batch: Batch, trigger: str) -> None:
         position = 0
-        while match := _base64_trigger().search(batch.joined, position):
+        while match := _trigger(trigger).search(batch.joined, position):
             index, offset = batch.locate(start := match.span()[0])
-            encoded, end = views.encoded_at(batch.texts[index], start - offset, max(0, position - offset))
+            encoded, end = _ENCODINGS[trigger](batch.texts[index], start - offset, max(0, position - offset))
             position = max(offset + end, start + 1)
             if encoded:
                 source = hash(texts[index])
-                if (depth := self._base64_depth.get(source, 0) + 1) > limits.BASE64_DEPTH:
+                if (depth := self._depth_of_encoding.get(source, 0) + 1) > limits.BASE64_DEPTH:
                     raise InvalidDataError("base64-too-deep", levels=limits.BASE64_DEPTH)
-                self._base64_depth[hash(encoded.decoded)] = depth
+                self._depth_of_encoding[hash(encoded.decoded)] = depth
                 self.encodings.setdefault(source, []).append(encoded)
                 self._add_text(encoded.decoded, source)
 

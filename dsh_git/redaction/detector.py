@@ -7,13 +7,32 @@ from functools import cache
 from dsh_git import limits
 from dsh_git.config import TeamRule
 from dsh_git.patterns import any_of, linear
-from dsh_git.redaction import assignments, blocks, nearby, prose, protocols, tokens
+from dsh_git.redaction import (
+    assignments,
+    blocks,
+    nearby,
+    prose,
+    protocols,
+    shapes,
+    tables,
+    tokens,
+    values,
+    wallets,
+)
 from dsh_git.redaction.batch import Batch
-from dsh_git.redaction.hits import Hit
+from dsh_git.redaction.hits import Hit, decode
 
 # The more specific first: a value keeps the kind of the first rule that finds it.
-_RULES = [*blocks.RULES, *tokens.RULES, *protocols.RULES, *assignments.RULES, *prose.RULES, *nearby.RULES]
+_RULES = [
+    rule
+    for part in (blocks, wallets, tokens, protocols, assignments, tables, prose, nearby)
+    for rule in part.RULES
+]
 _TAIL = 128
+_NARROWEST_WRAP = 60
+_NEXT_LINE = re.compile(
+    rb"""[ ]?\\?\r?\n(?:\d{1,7}[:\t])?[ \t]{0,40}([\w+/-]{4,256}={0,2})(?=["',;]*[ \t]*(?:\r?\n|\Z))"""
+)
 _COUNTED_REPEAT = re.compile(r"(.)\{\d+,\d*\}")
 _IMAGE_DATA = re.compile(rb"data:(?:image|font|audio|video)/[\w.+-]{1,30};base64,[A-Za-z0-9+/]{40,}")
 
@@ -43,6 +62,23 @@ def own_hits(batch: Batch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int
                 for hit in rule.read(batch.texts[index], start, end):
                     covered = (index, hit.start, hit.end)
                     yield index, hit
+
+
+def wrapped_lines(text: bytes, hit: Hit) -> Iterator[Hit]:
+    """The rest of a random value that a terminal, an editor or a mail has broken into lines."""
+    end = hit.end
+    while (line := _NEXT_LINE.match(text, end)) and not hit.whole and hit.end - hit.start >= 8:
+        value, rest = decode(text[hit.start : hit.end]), decode(line[1])
+        is_full_line = end - text.rfind(b"\n", max(0, end - 200), end) > _NARROWEST_WRAP
+        is_alike = shapes.is_hex(value[-8:]) == shapes.is_hex(rest) and (
+            is_full_line or not shapes.is_hex(rest)
+        )
+        if not re.fullmatch(r"[\w+/=.-]+", value) or not values.is_machine_made(value[-32:]):
+            return
+        if not is_alike or not (values.is_machine_made(rest) or re.search(r"\d[A-Za-z]|[a-z][A-Z]{2}", rest)):
+            return
+        yield Hit(*line.span(1), hit.kind)
+        end = line.end(1)
 
 
 def _team_hits(batch: Batch, rule: TeamRule) -> Iterator[tuple[int, Hit]]:

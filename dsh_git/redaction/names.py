@@ -6,7 +6,8 @@ from functools import lru_cache
 
 # Every name that `sensitivity` rates contains one of these, so they make a cheap first filter.
 HINTS = (
-    r"pass|pwd|psw|mima|mnemonic|appid|pw\b|psk|"
+    r"pass|pwd|psw|mima|mnemonic|appid|pw\b|psk|senha|contrasen|kennwort|wachtwoord|haslo|heslo|parol|sifre|"
+    r"losenord|salasana|adgangskode|jelszo|matkhau|kodeord|lozinka|zaporka|contrasinal|"
     r"secret|token|key|auth|cred|salt|pepper|pin\b|sk\b|sig|cookie|sess|\bsid|_pat\b|hmac"
 )
 CHINESE_HINTS = "密码|密碼|金鑰|口令|密钥|秘钥|密匙|令牌|私钥|授权码"
@@ -32,12 +33,32 @@ _PASSWORDS = (
     "pwd",
     "pswd",
     "psw",
-    "passwort",
     "mima",
     "mnemonic",
     "requirepass",
     "masterauth",
 )
+_FOREIGN_PASSWORDS = _set("""
+    passwort kennwort senha contrasena contrasenya motdepasse wachtwoord haslo heslo parola parol
+    sifre losenord
+    salasana adgangskode passord jelszo matkhau kodeord lozinka zaporka contrasinal
+""")
+# As people write them, which a variable's name cannot.
+WRITTEN_PASSWORDS = (
+    "contraseña|mot de passe|palavra-passe|пароль|парола|パスワード|비밀번호|암호|hasło|lösenord|şifre|jelszó"
+    "|mật khẩu|kata sandi|kata laluan|كلمة المرور|كلمة السر|סיסמה|รหัสผ่าน|κωδικός|पासवर्ड"
+)
+# What else ends in "pass".
+_OTHER_PASSES = re.compile(
+    r"(by|(en)?com|sur|tres|over|under|low|high|band|all|any|sub|render|multi|ask|get|go|last|kee|first|second|one|"
+    r"per|pre|post|single|two|must|should|did|not?|shadow|depth|compute|blur|final|next|this|each)pass$"
+)
+# With one of these in it, a name is a message's or a flag's, and its value must be more than a word.
+_MESSAGE_WORDS = _set("""
+    label field button btn title text msg message error err er notice hint prompt caption tooltip heading
+    change reset forgot forgotten lost enter show hide invalid wrong bad incorrect missing expired must
+    with without no not or and
+""")
 _KEY_QUALIFIERS = _set("""
     api access secret private priv signing sign encryption encrypt decryption crypto cipher master app
     application client consumer license licence auth session account subscription hmac jwt aes webhook
@@ -74,12 +95,20 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
+def is_word_for_password(word: str) -> bool:
+    return word in _FOREIGN_PASSWORDS or word == "password" or bool(re.search(WRITTEN_PASSWORDS, word))
+
+
 def _rate(word: str, qualifier: str, *, shouted: bool) -> Sensitivity:
-    if word.endswith((*_PASSWORDS, "passwords")) or (qualifier, word) == ("pass", "phrase"):
+    if word.endswith((*_PASSWORDS, "passwords")) or word in _FOREIGN_PASSWORDS:
         return Sensitivity.PASSWORD
-    if word in ("pass", "pw", "psk", "sshpass", "dbpass", "rootpw", "bindpw", "storepass", "keypass"):
-        counts_rounds = qualifier in ("first", "second", "last", "render", "one", "multi", "by", "per")
-        return Sensitivity.NONE if counts_rounds else Sensitivity.PASSWORD
+    if (qualifier, word) in (("pass", "phrase"), ("de", "passe")):
+        return Sensitivity.PASSWORD
+    if word.endswith("pass"):
+        is_other = _OTHER_PASSES.fullmatch(qualifier + word) or _OTHER_PASSES.fullmatch(word)
+        return Sensitivity.NONE if is_other else Sensitivity.PASSWORD
+    if word in ("pw", "psk", "rootpw", "bindpw", "dbpw", "adminpw", "userpw"):
+        return Sensitivity.PASSWORD
     word = word.removesuffix("s")
     if word.endswith("secret"):
         return Sensitivity.SECRET
@@ -87,7 +116,10 @@ def _rate(word: str, qualifier: str, *, shouted: bool) -> Sensitivity:
         qualified = (word.removesuffix("token") or qualifier) in _TOKEN_QUALIFIERS
         return Sensitivity.SECRET if qualified else Sensitivity.TOKEN
     if word.endswith("key"):
-        if (word.removesuffix("key") or qualifier) in _KEY_QUALIFIERS:
+        is_run_together = re.search(
+            "(api|secret|access|private|signing|master|encryption|license|auth)key$", word
+        )
+        if is_run_together or (word.removesuffix("key") or qualifier) in _KEY_QUALIFIERS:
             return Sensitivity.SECRET
         return Sensitivity.RANDOM if word == "key" else Sensitivity.NONE
     if word in ("credential", "cred", "auth", "authorization", "pepper") or (word == "pin" and shouted):
@@ -101,8 +133,12 @@ def _rate(word: str, qualifier: str, *, shouted: bool) -> Sensitivity:
 def sensitivity(name: str) -> Sensitivity:
     if chinese := re.search(f"({CHINESE_HINTS})$", name):
         return Sensitivity.PASSWORD if chinese[1] in ("密码", "密碼", "口令", "授权码") else Sensitivity.TOKEN
-    if name in ("PWD", "OLDPWD", "PASS", "GPG_KEY"):  # A shell's directories, a test's verdict, a key's id.
-        return Sensitivity.TOKEN if name == "PASS" else Sensitivity.NONE
+    if re.fullmatch(WRITTEN_PASSWORDS, name.lower()):
+        return Sensitivity.PASSWORD
+    if name in ("PWD", "OLDPWD", "GPG_KEY"):  # A shell's directories, and a key's id.
+        return Sensitivity.NONE
+    if name in ("PASS", "PW"):  # Also a test's verdict, and a country's code.
+        return Sensitivity.TOKEN
     if re.search(r"(?i)jsonwebtoken|public_?key", name):
         return Sensitivity.NONE
     parts = words(name)
@@ -118,7 +154,7 @@ def sensitivity(name: str) -> Sensitivity:
         if qualifier in _NOT_SECRET or parts[index].removesuffix("key") in _NOT_SECRET:
             return Sensitivity.NONE
         if index == len(parts) - 1:
-            return rating
+            return rating if _MESSAGE_WORDS.isdisjoint(parts) else min(rating, Sensitivity.TOKEN)
         # An unknown word follows: DB_PASSWORD_REPLICA, but also password_strength.
         if rating >= Sensitivity.SECRET:
             return Sensitivity.TOKEN if name.isupper() else Sensitivity.RANDOM

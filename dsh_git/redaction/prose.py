@@ -25,6 +25,14 @@ _LOGIN_PAIR = re.compile(
 )
 _AS_PASSWORD = re.compile(rb"""["'`]?([^\s"'`\x80-\xff]{6,128})["'`]?$""")
 _ENDS_SENTENCE = re.compile(r"\Z|[.,;]?\r?\n|[.,;]\s|\.\Z|，|。|；".encode())
+# An app password's four groups of four, or several words that end the line.
+_PHRASE = re.compile(
+    rb"((?![a-z ]*\b(?:that|with|when|from|only)\b)[a-z]{4}(?: [a-z]{4}){3}\b)|[a-z]{3,12}(?:"
+    rb" [a-z]{3,12}){3,7}(?=\.?(?:\r?\n\r?\n|\s*\Z))"
+)
+_FOREIGN_LINK = re.compile(
+    r"""(?:["']?[ ]?(?:[:=]|：)|[ ](?:es|é|ist|est|je|jest|är|là|adalah|-|—):?|は|는|:)[ ]{0,3}""".encode()
+)
 # What is said about a password, as opposed to what it is.
 _DESCRIPTION = re.compile(
     r".*(ed|ing|ly|ble|ive|ous|ful|less|ent|ant|al|ary|ory|ic|tion)|wrong|correct|incorrect|weak|strong|valid"
@@ -44,6 +52,13 @@ def _told(text: bytes, position: int, rating: Sensitivity, *, stated: bool) -> I
     """`stated` means that the sentence says outright that this is the value."""
     if not (value := values.read(text, position, rb"\*\*$")):
         return
+    if stated and rating is Sensitivity.PASSWORD and (phrase := _PHRASE.match(text, position)):
+        words = decode(phrase[0]).split()
+        if (
+            shapes.STOP_WORDS.isdisjoint(words) and not any(map(_DESCRIPTION.fullmatch, words[:1]))
+        ) or phrase[1]:
+            yield Hit(*phrase.span(), "password")
+            return
     if rating is Sensitivity.PASSWORD:
         is_word = re.fullmatch(r"[a-z]{6,}|[a-z]+(-[a-z]+){2,}", value.text)
         ends_sentence = _ENDS_SENTENCE.match(text, value.end)
@@ -72,7 +87,10 @@ def _english(text: bytes, start: int, end: int) -> Iterator[Hit]:
         is_owned = re.search(rb"\b(my|our|the|his|her|their|whose|its)( [\w-]+){0,3} $|^$", before)
         stated = bool(is_owned and re.search(rb"(?i)( is| was|'s)( now| still)?:?\s+$", link[0]))
         is_change = re.search(rb"\b(set|changed?|reset|updated?)\b", before + link[0]) and b" to " in link[0]
-        yield from _told(text, link.end(), _rating(word), stated=stated or bool(is_change))
+        is_parameter = link[0].startswith(b",") and re.search(rb"\([\w, ]*$", before)
+        yield from (
+            () if is_parameter else _told(text, link.end(), _rating(word), stated=stated or bool(is_change))
+        )
     if link := _CHINESE_LINK.match(text, end):
         if not link[0].isascii():
             yield from _told(text, link.end(), _rating(word), stated=True)
@@ -81,6 +99,11 @@ def _english(text: bytes, start: int, end: int) -> Iterator[Hit]:
 def _chinese(text: bytes, start: int, end: int) -> Iterator[Hit]:
     if link := _CHINESE_LINK.match(text, end):
         yield from _told(text, link.end(), _rating(text[start:end]), stated=bool(link[0].strip()))
+
+
+def _foreign(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    if link := _FOREIGN_LINK.match(text, end):
+        yield from _told(text, link.end(), Sensitivity.PASSWORD, stated=False)
 
 
 def _login_pair(text: bytes, _: int, end: int) -> Iterator[Hit]:
@@ -102,12 +125,22 @@ def _named_afterwards(text: bytes, start: int, _: int) -> Iterator[Hit]:
             yield Hit(offset + found.start(1), offset + found.end(1), "password")
 
 
+def _in_any_case(words: str) -> str:
+    """A trigger works on bytes, and so knows no case beyond ASCII."""
+    return "|".join(
+        dict.fromkeys(form for word in words.split("|") for form in (word, word.capitalize(), word.upper()))
+    )
+
+
 RULES = [
     Rule(
         r"(?i)\b(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?:api|access|secret|license) ?key|key)\b",
         _english,
     ),
     Rule(names.CHINESE_HINTS, _chinese),
+    Rule(
+        _in_any_case(f"{names.WRITTEN_PASSWORDS}|senha|passwort|kennwort|wachtwoord|heslo|parola"), _foreign
+    ),
     Rule(
         r"(?i)\b(?:credentials|creds|(?:log|sign)(?:ged)? ?in) |账号密码|用户名和?密码|账号/密码", _login_pair
     ),

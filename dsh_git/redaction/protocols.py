@@ -9,7 +9,7 @@ from dsh_git.redaction.names import Sensitivity
 
 # A raw password may hold @, / and #, so the host is what follows the last @.
 _USER_INFO = re.compile(
-    rb"""([^\s:/"'<>]{0,128}):((?!\d{1,5}(?:[/?#,]|@?\Z))(?:(?!://)[^\s"'`\\]){1,256})@(?=[\w\[$%{<*(/-]|\Z)"""
+    rb"""([^\s:/"'<>]{0,128}):((?:(?!://|'[\s,;)+:])[^\s"`\\]){1,256})@(?=[\w\[$%{<*(/-]|\Z)"""
 )
 _TOKEN_AS_USER = re.compile(rb"([\w.~%-]{20,512})(?::(?:x-oauth-basic)?)?@\w")
 _DRIVER_LOGIN = re.compile(rb"""\b\w{1,64}:([^\s"'`]{3,128})$""")
@@ -46,6 +46,7 @@ _PIPED = re.compile(
     rb"""(?:echo|printf) +(?:-n +)?["']?(?:\w{1,32}:(?=.*chpasswd))?([^\s"']{4,256})["']? *\|"""
     rb"""[^|\n]{0,200}?(?:--password-stdin|chpasswd|sudo -S|passwd --stdin|--with-token)$"""
 )
+_LISTED_ARGUMENTS = re.compile(rb"""\s{0,40}["']((?:[^"'\n]{0,200}["'],\s{0,40}["']){0,30}[^"'\n]{0,200})""")
 _LOGIN_CALL = re.compile(rb"""\(\s{0,40}(?:["'][^"'\n]{1,128}["']|[\w.]{1,40}), ?(?=["'])""")
 
 
@@ -60,7 +61,13 @@ def _url(text: bytes, start: int, _: int) -> Iterator[Hit]:
     elif login := _USER_INFO.match(text, start + 3):
         # An @ further on, in the path or the query, is not the one before the host.
         password = re.split(rb"@[\w.-]+(?::\d+)?[/?]", login[2])[0]
-        if _is_password(decode(password)):
+        is_host = (
+            text[max(0, start - 5) : start].endswith((b"http", b"https", b"ws", b"wss")) or b"." in login[1]
+        )
+        is_port = re.match(rb"\d{1,5}[/?#,]", password) and (
+            is_host or re.match(rb"\d+(/[a-z]*\?|,)", password)
+        )
+        if _is_password(decode(password)) and not is_port:
             yield Hit(login.start(2), login.start(2) + len(password), "url-password")
 
 
@@ -83,6 +90,8 @@ def _authorization(text: bytes, _: int, end: int) -> Iterator[Hit]:
     value = decode(credential[0]).rstrip(".")
     if re.match(r"[A-Za-z_]{2,24}=[^=]", value) and not value.lower().startswith(("token=", "key=")):
         return  # The parameters of a signed request.
+    if re.fullmatch(r"[a-z]+\d?(_[a-z]+)+", value):
+        return  # A scope's or a permission's name.
     is_basic = (header[1] or b"").lower() == b"basic" and len(value) % 4 == 0 and not value.istitle()
     if values.is_secret(value, Sensitivity.TOKEN) or (is_basic and shapes.looks_random(value)):
         if not values.is_expression(value):
@@ -107,7 +116,18 @@ def _cookies(text: bytes, _: int, end: int) -> Iterator[Hit]:
 
 
 def _command(programs: bytes, lead_in: bytes) -> Rule:
+    def read_list(text: bytes, end: int) -> Iterator[Hit]:
+        """The same command as a list of strings in a program."""
+        listed = _LISTED_ARGUMENTS.match(text, end)
+        line = b" " + re.sub(rb"""["'],\s*["']""", b" ", listed[1]) if listed else b""
+        for hit in read(line, 0, 1) if listed else ():
+            if (start := text.find(line[hit.start : hit.end], end, end + 1000)) >= 0:
+                yield Hit(start, start + hit.end - hit.start, hit.kind)
+
     def read(text: bytes, _: int, end: int) -> Iterator[Hit]:
+        if text[end - 1 : end] == b",":
+            yield from read_list(text, end)
+            return
         # The trigger took the space after the program's name.
         if not (found := re.compile(lead_in).match(text, end - 1)):
             return
@@ -121,7 +141,7 @@ def _command(programs: bytes, lead_in: bytes) -> Rule:
         if value and _is_password(value.text) and not re.match(r"-|[\d.]+:\d+|[A-Z_]+$", value.text):
             yield Hit(value.start, value.end, "password")
 
-    return Rule(rf"\b(?:{programs.decode()}) ", read)
+    return Rule(rf"""\b(?:{programs.decode()})(?: |["'],)""", read)
 
 
 def _piped(text: bytes, _: int, end: int) -> Iterator[Hit]:
@@ -137,9 +157,22 @@ def _login_call(text: bytes, _: int, end: int) -> Iterator[Hit]:
             yield Hit(value.start, value.end, "password")
 
 
-def _pgpass(text: bytes, _: int, end: int) -> Iterator[Hit]:
+def _pgpass(text: bytes, start: int, end: int) -> Iterator[Hit]:
     if (value := values.read(text, end)) and _is_password(value.text):
-        yield Hit(value.start, value.end, "password")
+        is_made_up = values.is_unmistakable(value.text, Sensitivity.PASSWORD) and not shapes.is_hex(
+            value.text
+        )
+        is_line = text[value.end : value.end + 1] in b"\r\n\"'" and ":" not in value.text
+        if text.startswith(b":5432:", start) or (is_made_up and is_line):
+            yield Hit(value.start, value.end, "password")
+
+
+def _after_ssh_target(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """People paste a server's password right after its address."""
+    if (value := values.read(text, end)) and not re.search(r"[/.=]|^[-$]", value.text):
+        is_made_up = re.search(r"\d", value.text) and re.search("[A-Z!@#$%^&*]", value.text)
+        if is_made_up and values.is_unmistakable(value.text, Sensitivity.PASSWORD):
+            yield Hit(value.start, value.end, "password")
 
 
 RULES = [
@@ -151,6 +184,10 @@ RULES = [
     Rule(r"""(?i)cookies?["'\]]{0,2} ?[:=,] ?["']?|(?:\s-b|--cookie) ["']?""", _cookies),
     Rule(r"--password-stdin|chpasswd|sudo -S|passwd --stdin|--with-token", _piped),
     Rule(r"(?:\bauth ?= ?|(?:Basic|Digest)Auth\w{0,12}|Credentials?|\.login|\.authenticate)\(", _login_call),
-    Rule(r":5432:[\w*-]+:[\w*-]+:", _pgpass),
+    Rule(r":(?:\d{4,5}|\*):[A-Za-z*][\w-]*:[A-Za-z*][\w.@-]*:", _pgpass),
+    Rule(
+        r"(?:\bssh (?:-p ?\d+ )?[\w.-]+@[\w.-]+|\w@\d+\.\d+\.\d+\.\d+)(?::\d+| -p ?\d+)? +(?:/ )?",
+        _after_ssh_target,
+    ),
     *(_command(programs, lead_in) for programs, lead_in in _COMMANDS.items()),
 ]

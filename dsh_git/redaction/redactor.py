@@ -13,25 +13,28 @@ from typing import NamedTuple
 
 from dsh_git.config import Policy
 from dsh_git.jsontext import Json
-from dsh_git.redaction import detector, placeholders, providers, shapes, views
+from dsh_git.redaction import detector, placeholders, providers, shapes, strength, views
 from dsh_git.redaction.batch import Batch
 from dsh_git.redaction.corpus import Corpus
 from dsh_git.redaction.hits import Hit, decode
 from dsh_git.redaction.spread import Secret, Spread
+from dsh_git.redaction.strength import Strength
 
 _Hits = list[tuple[int, Hit]]
 _BATCHES_IN_FLIGHT = 8
 _SHORTEST_SPREAD = 6
+_SHORTEST_PIECE = 12
 _CUT_TITLE_BYTES = 36  # The host cuts a fallback title at 40 bytes, on a character boundary.
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Everything that decides what a secret is."""
+    """Everything that decides what a secret is. `ordinary` has words that name the project or its files."""
 
     policy: Policy = field(default_factory=Policy)
     known: frozenset[str] = field(default=frozenset(), repr=False)
     with_providers: bool = True
+    ordinary: frozenset[str] = field(default=frozenset(), repr=False)
 
 
 class _Span(NamedTuple):
@@ -55,6 +58,7 @@ class Redactor:
         self._affected: set[int] = set()
         self._placed: list[tuple[bytes, Hit, bool]] = []
         self._local: set[bytes] = set()
+        self._ordinary: set[Secret] = set()
         self._replaced: list[Secret] = []
         self._scanning: deque[tuple[list[bytes], Future[_Hits] | None, _Hits]] = deque()
 
@@ -78,7 +82,8 @@ class Redactor:
         while len(self._scanning) > leave:
             texts, scan, own = self._scanning.popleft()
             for index, hit in (*(providers.hits_of(scan) if scan else ()), *own):
-                self._record(texts[index], hit)
+                for part in (hit, *detector.wrapped_lines(texts[index], hit)):
+                    self._record(texts[index], part)
 
     def _record(self, text: bytes, hit: Hit) -> None:
         value = text[hit.start : hit.end]
@@ -91,6 +96,8 @@ class Redactor:
             return
         secret = self._secrets.setdefault(hit.whole or value, Secret(hit.kind, bool(hit.whole), True))
         self._secrets.setdefault(value, secret)
+        if hit.whole and len(value) < _SHORTEST_PIECE:
+            self._local.add(value)
         self._spans.setdefault(hash(text), []).append(_Span(hit.start, hit.end, secret))
 
     def settle(self) -> bool:
@@ -102,17 +109,41 @@ class Redactor:
                 self._local.add(value)
             self._record(text, hit)
         if spreading := dict(self._spellings()):
-            spread = Spread(spreading)
-            for hashes, batch in self._corpus.batches():
-                for index, start, end, secret in spread.find(batch):
-                    if not any(_covers(batch.texts[index], value, start, end) for value in self._allowed):
-                        self._spans.setdefault(hashes[index], []).append(_Span(start, end, secret))
+            self._spread(Spread(spreading))
         waiting = list(self._spans)
         while waiting:
             if (name := waiting.pop()) not in self._affected:
                 self._affected.add(name)
                 waiting += self._corpus.sources.get(name, ())
         return bool(self._affected)
+
+    def _spread(self, spread: Spread) -> None:
+        """A weak value that the document also uses as a word or a name is replaced only as a secret."""
+        strengths = {secret: strength.of(decode(value)) for value, secret in reversed(self._secrets.items())}
+        self._ordinary |= {
+            secret
+            for value, secret in self._secrets.items()
+            if decode(value).lower() in self._rules.ordinary and strengths[secret] is not Strength.STRONG
+        }
+        found = {(name, span.start) for name, spans in self._spans.items() for span in spans}
+        unclear: list[tuple[int, _Span]] = []
+        for hashes, batch in self._corpus.batches():
+            for index, start, end, secret in spread.find(batch):
+                text, name, span = batch.texts[index], hashes[index], _Span(start, end, secret)
+                if any(_covers(text, value, start, end) for value in self._allowed):
+                    continue
+                is_placed = strengths[secret] is Strength.STRONG or (name, start) in found
+                if is_placed or strength.stands_as_secret(text, start, end):
+                    self._spans.setdefault(name, []).append(span)
+                elif secret in self._ordinary or strength.is_ordinary_use(
+                    text, start, end, strengths[secret]
+                ):
+                    self._ordinary.add(secret)
+                else:
+                    unclear.append((name, span))
+        for name, span in unclear:
+            if span.secret not in self._ordinary:
+                self._spans.setdefault(name, []).append(span)
 
     def _spellings(self) -> Iterator[tuple[bytes, Secret]]:
         """The values to look for everywhere."""
@@ -131,7 +162,7 @@ class Redactor:
             if len(value) % 4 == 0 and (decoded := views.decode_base64(value)) and decoded.isascii():
                 spellings.append(decoded.strip().split(b":", 1)[-1])
             if _SHORTEST_SPREAD <= len(value) < 16:  # Too short for its base64 to be noticed as such.
-                spellings.append(base64.b64encode(value).rstrip(b"="))
+                spellings += [base64.b64encode(value).rstrip(b"="), value.hex().encode()]
             for spelling in spellings:
                 text = decode(spelling)
                 is_structure = text in vocabulary and text.isalpha() and not shapes.looks_random(text)
@@ -144,7 +175,15 @@ class Redactor:
                         yield spelling, secret
 
     def values_present(self) -> list[str]:
-        return [decode(value) for value, secret in self._secrets.items() if secret.is_present]
+        """Those that are a secret wherever they stand."""
+        return [
+            decode(value)
+            for value, secret in self._secrets.items()
+            if secret.is_present and secret not in self._ordinary and value not in self._local
+        ]
+
+    def ordinary_words(self) -> set[str]:
+        return {decode(value).lower() for value, secret in self._secrets.items() if secret in self._ordinary}
 
     def rewrite(self, value: Json) -> tuple[Json, list[Secret]]:
         """A value that was read, with placeholders, and what they replaced. Containers change in place."""
@@ -232,7 +271,12 @@ class Redactor:
             return
         for value, secret in self._secrets.items():
             start = title.find(value[:3])
-            while start >= 0 and secret.is_present and len(value) >= _SHORTEST_SPREAD:
+            while (
+                start >= 0
+                and secret.is_present
+                and secret not in self._ordinary
+                and len(value) >= _SHORTEST_SPREAD
+            ):
                 if value.startswith(title[start:]) and not title[start - 1 : start].isalnum():
                     if not shapes.is_trivial(decode(value)):
                         yield _Span(start, len(title), secret)

@@ -7,22 +7,41 @@ from dsh_git.redaction import names
 _SEGMENT = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{6}|^[^aeiouy]{4,}$|q[^ul]|[jv][^aeiouysgwc]", re.IGNORECASE)
 _HEX = re.compile(r"[0-9a-fA-F]+(-[0-9a-fA-F]+)*")
+# One template's or shell's reference. What it names is spelled as a name, which random characters are not.
+_NAME = r"(?:[a-z_]++(?:[A-Z][a-z]++|[A-Z]{2,}+|\d++|_[a-z]*+)*+|[A-Z_][A-Z\d_]*+|(?:[A-Z][a-z]++\d*+)++)"
+_EXPRESSION = rf"\s*[-.$@]?{_NAME}(?:[.\[(|:!,/ ?#%+-][^{{}}]*)?\s*"
 _REFERENCE = re.compile(
+    rf"""
+      \$?\{{\{{(?:\s[^}}]*|{_EXPRESSION})\}}\}} | \{{%\s.*?%\}} | <%[-=]?\s.*?%> | <[a-z][a-z_ -]{{2,}}>
+    | [$\#%]?\{{(?:{_EXPRESSION}|\d?)\}} | \$\({_EXPRESSION}\) | %\({_NAME}\)[sdr] | %{_NAME}%
+    | %[-\d.$]*[srdvq@](?!\w) | (?<![A-Za-z\d])\$\$?(?:env:)?{_NAME}(?!\w) | \$[A-Z_]{{3,}}(?!\w)
+    | (?<![^\s_/:-])(?:\$?\{{\{{-?|[$\#]\{{|\$\(|<%[-=]?)(?:{_EXPRESSION}|\s.*)?$  # A bare value ends early.
+    """,
+    re.VERBOSE,
+)
+_WORDS = re.compile(
+    r"(?:(?:[a-z]+\d?|[A-Z]+|(?:[A-Z][a-z]{2,})+|v?\d{1,5}|)(?:[\s_.:/=,;@'\"()?&-]|$)|[^\x00-\x7f])*+"
+)
+_STAND_IN = re.compile(
     r"""
-      \$\{[^}]*\} | \$\{[A-Z_]{2} | \$\( | \{\{ | \#\{ | <%= | %\(\w+\)
-    | \{([A-Za-z_]*\d?)(\[.*|\.\w+)?(![rs])?\}
-    | ^.{0,11}?(\*\*\*|\.\.\.|…|••)[*.•]*.{0,5}$ | ^\*{8}
-    | ^\$([A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+([A-Z][a-z]+)+|env:\w+|\d)$ | ^%\w+%$ | ^(%[-\d.]*[srdv]\W?)+$
-    | ^<[^<>]*>?$ | ^\[[^\[\]]*\]$ | ^@[A-Z_]+@$ | ^__\w+__$ | ^:[a-z_]+$ | ^[*&!][a-z_]+$
-    | ^(ENC[\[(]|(op|vault|secret|env|file|ssm|arn|workspace|npm):) | ^(required|nullable|sometimes)\|
+      ^.{0,11}?(\*\*\*|\.\.\.|…|••)[*.•]*.{0,5}$ | ^\*{8} | ^\$\d$ | ^@[A-Z_]+@$ | ^__[A-Za-z_]+__$
+    | ^\W*REDACTED\W*$ | ^:[a-z_]+$ | ^[*&!][a-z_]+$ | ^(required|nullable|sometimes)\|
+    | ^(ENC[\[(]|(op|vault|secret|env|file|ssm|arn|workspace|npm):)
+    | ^([~^=v]|[<>~=]=?\ ?)?\d+(\.(\d+|[x*])){1,2}([-+.](\d+-)?[a-z]+[.\d]*)?
+        ((,|\ \|\||\ -)?[~^<>=\ ]++\d[\d.x*]*+)*+$
     """,
     re.VERBOSE,
 )
 _LOCATION = re.compile(
-    r"[a-z][a-z0-9+.-]*://|(~|\.{1,2})[/\\]|[A-Za-z]:\\|/[a-z._][a-z0-9._-]*(/[\w.@-]*)+$|/[a-z]+$"
-    r"|[\w./-]+\.(pem|key|json|ya?ml|txt|crt|p12|pfx|jks|env|py|js|ts|html|pub|conf|cfg|ini|toml)$"
-    r"|(ssh|ecdsa)-[\w-]+ |sha\d+[-:]|-----BEGIN|data:"
-    r"|projects/[\w-]+/|0x[0-9a-fA-F]{40}$|\d{1,3}(\.\d{1,5}){2,}$"
+    r"(?:[a-z][a-z0-9+.-]*://|(ssh|ecdsa)-[\w-]+ |sha\d+[-:]|-----BEGIN|data:|projects/[\w-]+/)"
+    r"|(?:((~|\.{1,2})[/\\]|[A-Za-z]:\\)[\w./\\ @$%{}-]*|/([a-z._][a-z._-]+\d*|k8s|v\d)(/[\w.@-]*)+"
+    r"|/[a-z]+"
+    r"|[\w./-]+\.(pem|key|json|ya?ml|txt|crt|p12|pfx|jks|env|py|js|ts|html|pub|conf|cfg|ini|toml|gpg|pgp)"
+    r"|0x[0-9a-fA-F]{40}|\d{1,3}(\.\d{1,5}){2,}|[a-z][a-z.-]+:\d{4,5}|ABCDEFGHIJKLMNOPQRSTUVWXYZ\S*)$"
+)
+# What random characters do every few places, and names, code and sentences seldom do.
+_SURPRISE = re.compile(
+    r"(?=\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z](?![a-z]{2})|[A-Z]{2}[a-z](?![a-z])|.[#@%^$?~!*+&`|\\]|[)\]}>]\w)"
 )
 _STAND_IN_WORDS = frozenset(
     """
@@ -99,20 +118,46 @@ def describes_a_format(value: str) -> bool:
     )
 
 
+def is_generated(value: str) -> bool:
+    """Like `looks_random`, for a value that may hold any punctuation."""
+    value = value[:256]
+    in_words = sum(
+        len(word) for word in re.findall(r"[A-Z]?[a-z]{3,}", value) if not _UNPRONOUNCEABLE.search(word)
+    )
+    surprises = len(_SURPRISE.findall(value))
+    return len(value) >= 10 and value.isascii() and surprises >= 2 and 3 * surprises > in_words
+
+
+def _is_noise(reference: str) -> bool:
+    has_odd_case = re.search(r"[A-Z]{2}[a-z]\b|[a-z]\d+[A-Z]{2}|[a-z][A-Z][a-z]?[A-Z\d]", reference)
+    return " " not in reference and bool(has_odd_case) and is_generated(reference)
+
+
+def is_template(value: str) -> bool:
+    """References with nothing but plain words around them, or such words in brackets."""
+    value = re.sub(r"^\[-(.*)-\]\{\+(.*)\+\}$", r"\1 \2", value[:512])  # Both sides of a word diff.
+    rest = _REFERENCE.sub(lambda reference: reference[0] if _is_noise(reference[0]) else " ", value)
+    if bracketed := re.fullmatch(r"<([^<>]*)>?|\[([^\[\]]*)\]", rest):
+        rest = bracketed[bracketed.lastindex or 0]
+    return rest != value and bool(_WORDS.fullmatch(rest))
+
+
 def is_stand_in(value: str) -> bool:
-    """A placeholder, reference, path or keyword where a secret could have been."""
+    """A placeholder, reference, path, version or keyword where a secret could have been."""
     if len(set(value)) < 3 and not value.isdigit():
         return True
     if (
         value.lower().rstrip("?") in _NO_VALUE
-        or _REFERENCE.search(value[:256])
+        or _STAND_IN.search(value[:256])
         or _LOCATION.match(value[:256])
     ):
+        return True
+    if is_template(value):
         return True
     if re.search(r"(?i)x{6}|0{12}|EXAMPLE(KEY)?$|你的|您的|请", value):
         return True
     parts = names.words(value)
-    if len(value) >= 16 and looks_random(value):
+    if (len(value) >= 16 and looks_random(value)) or (is_generated(value) and not value.isalnum()):
         return False
     if _STAND_IN_WORDS.intersection(parts) or value.lower().startswith(("your", "changeme")):
         return not re.search(r"\d.*[!@#$%^&*]|[!@#$%^&*].*\d|[A-Z][a-z]+\d\d", value)

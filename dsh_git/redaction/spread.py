@@ -18,6 +18,9 @@ _CUT_AFTER = re.compile(
 )
 _CUT_BEFORE = re.compile(rb"(?:\A|\[\.\.\.\]|\.\.\.|\xe2\x80\xa6|\*\*\*)\s{0,2}\Z")
 
+_WRAP = re.compile(rb"[ ]?\\?\r?\n(?:\d{1,7}[:\t])?[ \t]{0,40}")
+_WRAP_BEFORE = re.compile(_WRAP.pattern + rb"\Z")
+
 
 @dataclass(eq=False)
 class Secret:
@@ -63,7 +66,8 @@ class Spread:
                             continue
                         if span := self._occurrence(text, start - offset, value, at):
                             seen_until[value] = offset + span[1]
-                            yield index, *span, self._secrets[value]
+                            for part in (span, *_wrapped_ends(text, span, value)):
+                                yield index, *part, self._secrets[value]
 
     def _occurrence(self, text: bytes, position: int, value: bytes, at: int) -> tuple[int, int] | None:
         origin = position - at
@@ -88,12 +92,30 @@ class Spread:
         )
         if is_cut and (len(piece) >= _FRAGMENT or (len(piece) >= _ANCHOR and not piece.isalpha())):
             return start, end
+        if (first == 0 or last == len(value)) and any(_wrapped_ends(text, (start, end), value)):
+            return start, end
         is_fragment = len(piece) >= _FRAGMENT and not self._secrets[value].has_public_parts
         return (
             (start, end)
             if is_fragment and shapes.looks_random(piece) and not _is_prefix_only(piece)
             else None
         )
+
+
+def _wrapped_ends(text: bytes, span: tuple[int, int], value: bytes) -> Iterator[tuple[int, int]]:
+    """A piece's neighbours across a line break, which may be too short to be noticed alone."""
+    start, end = span
+    if end - start >= len(value) or (at := value.find(text[start:end])) < 0:
+        return
+    head, tail = value[:at], value[at + end - start :]
+    if tail and (gap := _WRAP.match(text, end)) and text.startswith(tail, gap.end()):
+        yield gap.end(), gap.end() + len(tail)
+    if (
+        head
+        and (gap := _WRAP_BEFORE.search(text, max(0, start - 50), start))
+        and text.endswith(head, 0, gap.start())
+    ):
+        yield gap.start() - len(head), gap.start()
 
 
 def _literal(anchor: bytes) -> bytes:

@@ -27,6 +27,7 @@ _PREFIXED = {
     "volcengine-key": (r"AKLT|AKTP|ark-", r"[\w-]{30,64}"),
     "feishu-token": (r"[tu]-", r"[A-Za-z0-9][\w.]{35,60}"),
     "dingtalk-secret": (r"SEC", r"[0-9a-f]{32,64}"),
+    "matrix-token": (r"syt_", r"\w{20,255}"),
     "jwt": (r"eyJ", r"[\w-]{8,1000}\.ey[\w-]{8,}(?:\.[\w-]*)?"),
 }
 # kind: (a pattern for the public half, the length of the secret half)
@@ -45,6 +46,9 @@ _WEBHOOKS = (
     r"|api\.telegram\.org/bot|infura\.io/(?:ws/)?v3/|alchemy\.com/v2/"
 )
 _PAIR_REACH = 300
+_LONG_PREFIXES = "|".join(
+    prefix for kind, (prefix, _) in _PREFIXED.items() if kind not in ("feishu-token", "dingtalk-secret")
+)
 
 
 def _prefixed(kind: str, prefix: str, body: str) -> Rule:
@@ -62,6 +66,13 @@ def _prefixed(kind: str, prefix: str, body: str) -> Rule:
             yield Hit(start, end, kind)
 
     return Rule(f"(?:{prefix}){body}", read)
+
+
+def _wrapped_early(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    """A line that ends so soon after a token's prefix that neither part is found alone."""
+    first, rest = text[start:end].splitlines()
+    if values.is_machine_made(decode(rest)) and not shapes.is_hex(decode(rest)):
+        yield from (Hit(start, start + len(first), "token"), Hit(end - len(rest), end, "token"))
 
 
 def _pair(kind: str, public_half: str, length: str) -> Rule:
@@ -91,7 +102,11 @@ RULES = [
     *(_prefixed(kind, prefix, body) for kind, (prefix, body) in _PREFIXED.items()),
     *(_pair(kind, public_half, length) for kind, (public_half, length) in _PAIRS.items()),
     _whole("zhipu-key", r"\b[0-9a-f]{32}\.[A-Za-z0-9]{16}\b"),
+    _whole("telegram-bot-token", r"\d{8,10}:AA[\w-]{32,34}"),
+    _whole("discord-bot-token", r"\b[MNO][TDjz][\w-]{21,26}\.[\w-]{6}\.[\w-]{27,40}"),
+    _whole("mailchimp-key", r"\b[0-9a-f]{32}-us\d{1,2}\b"),
     # Base64 of base64 of 32 hex digits.
     _whole("volcengine-secret", r"\b[TW][0-9A-Za-z]{56}[DTjz]0="),
+    Rule(rf"\b(?:{_LONG_PREFIXES})[\w-]{{0,15}}\r?\n[\w-]{{16,255}}", _wrapped_early),
     Rule(_WEBHOOKS, _webhook),
 ]

@@ -8,17 +8,34 @@ from dsh_git.redaction.hits import decode
 from dsh_git.redaction.names import Sensitivity
 
 _QUOTED = re.compile(
-    rb"""(?:[bBrRuUfL@$]{1,2}(?=["']))?(?:"{3}|'{3})([^\n]{1,8192}?)(?:"{3}|'{3})"""
+    rb"""(?:[bBrRuUfL@$]{1,2}(?=["']))?(?:"{3}|'{3})([^\n]{1,8192}?)(?:"{3}(?!")|'{3}(?!'))"""
     rb"""|(?:[bBrRuUfL@$]{1,2}(?=["']))?(?:"((?:\\.|[^"\\\n]){0,8192}+)"|'((?:\\.|[^'\\\n]){0,8192}+)')"""
+    rb"""|'([^'\n]{1,8192}+)'"""  # In a shell and in YAML, a backslash escapes nothing there.
     rb"""|`([^`\n]{0,8192}+)`|(?:\xe2\x80[\x98\x9c]|\xe3\x80\x8c)([!-~]{1,256}+)"""
     # The host cut the text before the closing quote.
     rb"""|["']([^\s"'\\]{8,8192}+)(?=\Z|\n\n\[\.\.\.\])"""
 )
 # Printable ASCII and accented letters, up to a quote or an escape that stands for a blank or a quote.
 _BARE = re.compile(rb"""(?:[!#-&(-\[\]-_a-~]++|\\(?![nrt"'\\\s]|u00|x1b|\Z)|[\xc3-\xd1][\x80-\xbf])++""")
+# A literal goes on after a quote that YAML, SQL or a shell has escaped, or after a shell's variable.
+_MORE_OF_LITERAL = re.compile(
+    rb"""(?:'(?:'(?!')|\\''|"'"')|(?<=\\')'|'{3}(?=[^\s,;)]))[^\n]{0,512}'(?=[\s,;)}\]]|\Z)|"\$\w+"[^"\s]{1,512}\""""
+)
 _NAME = r"[A-Za-z_$@][\w$]*+"
 _MEMBER = re.compile(rf"{_NAME}(?:(?:\??\.|::|->){_NAME})++!?")
-_CALL = re.compile(rf"[&*!(]?({_NAME}(?:(?:\??\.|::|->){_NAME})*+)!?[(\[<]")
+_CALL = re.compile(rf"[&*!(]?({_NAME}(?:(?:\??\.|::|->){_NAME})*+)!?(?:::)?[(\[<{{]")
+
+_MESSAGE_WORDS = frozenset(
+    """
+    must should cannot can will please your enter invalid required missing incorrect wrong expired
+    token key used use not if when
+    """.split()
+)
+_REGULAR_EXPRESSION = re.compile(
+    r"(\\[dwsb][+*{].*){2}|^\^?\\[dwsb][+*{]|^\^?\(\?[:=!i].*\)|\[\^.{1,4}\][+*]|\[[^\]]*(a-z|A-Z|0-9).*\]|^\.[*+]\w*$|^\w+\.[*+]$"
+)
+
+_IDENTIFIER = re.compile(r"(?:[a-z]+\d*[a-z]*|[A-Z\d]+|)(?:[A-Z][a-z]+\d*)*(?:[A-Z]{2,4}\d*)?")
 
 
 class Value(NamedTuple):
@@ -32,15 +49,18 @@ def read(text: bytes, position: int, stop: bytes = b"") -> Value | None:
     """The quoted or bare value at `position`. A bare one also ends at a match of `stop`."""
     if quoted := _QUOTED.match(text, position):
         group = quoted.lastindex or 0
-        return Value(*quoted.span(group), decode(quoted[group]), quoted=True)
+        start, end = quoted.span(group)
+        if more := _MORE_OF_LITERAL.match(text, end):
+            end = more.end() - 1
+        return Value(start, end, decode(text[start:end]), quoted=True)
     if not (bare := _BARE.match(text, position, position + 8192)):
         return None
     value = bare[0]
-    if stop and (end := re.search(stop, value)):
-        value = value[: end.start()]
+    if stop and (cut := re.search(stop, value)):
+        value = value[: cut.start()]
     # An argument ends where its call does: `f(password=None).g()`, `def f(password=None):`.
-    if end := re.match(rb"[\w.]+(?=[)\]}]+(?:[.,;:(\[]|$)|,[\w*]+[=,)])", value):
-        value = end[0]
+    if argument := re.match(rb"[\w.]+(?=[)\]}]+(?:[.,;:(\[]|$)|,[\w*]+[=,)])", value):
+        value = argument[0]
     value = value.rstrip(b",;.:")
     for _ in range(4):
         for opening, closing in (b"()", b"[]", b"{}", b"<>"):
@@ -49,15 +69,56 @@ def read(text: bytes, position: int, stop: bytes = b"") -> Value | None:
     return Value(position, position + len(value), decode(value), quoted=False) if value else None
 
 
+def starts_quoted(text: bytes, position: int) -> bool:
+    quoted = _QUOTED.match(text, position)
+    return bool(
+        quoted
+        and (
+            not quoted[0][:1].isalpha() or not re.match(rb"[^\s,;.)]", text[quoted.end() : quoted.end() + 1])
+        )
+    )
+
+
+def is_wording(value: str) -> bool:
+    """Whether it could be a message for people, which a plain lower-case word is not."""
+    is_setting = value.islower() and " " not in value and value.isascii()
+    return not is_setting and not re.search(r"\d|\w[@#$^&*+=_]|[a-z][A-Z]\w*[a-z][A-Z]", value[:512])
+
+
+def _is_well_nested(value: str) -> bool:
+    """A bare value ends at a space, so brackets may be left open."""
+    opened = []
+    for bracket in re.findall(r"[-=]>|[()\[\]{}<>]", value):
+        if bracket in "([{<":
+            opened.append(")]}>"["([{<".index(bracket)])
+        elif len(bracket) == 1 and opened and opened.pop() != bracket:
+            return False
+    return True
+
+
+def is_wordy_code(value: str) -> bool:
+    """A call, an index, a member or a type, whose names are plainly names."""
+    found = _CALL.match(value := value[:256]) or _MEMBER.match(value.lstrip("&*!"))
+    words = re.findall(r"[A-Z]?[a-z]{3,}", found[0]) if found else []
+    if not found or not 2 * len("".join(words)) >= len(found[0]) > 3 or re.search(r"\w[#@%^~]|\w\$\W", value):
+        return False
+    is_tidy = _is_well_nested(value) and all(map(_IDENTIFIER.fullmatch, re.findall(r"[^\W_]+", value)))
+    return is_tidy or not shapes.is_generated(value)
+
+
 def is_expression(value: str) -> bool:
     """Whether a bare value is source code."""
     value = value[:256]
+    if is_wordy_code(value) and re.search(r"[(\[<{]|::", value) and not re.search(r"\d\d[)\]]?[!?]$", value):
+        return True
+    if re.match(r"&(\[[a-z]|'|mut$|[A-Z][a-z]{2}[A-Za-z]*\W*$)|(?:[a-z]\w*\.)+[a-z]\w*,[a-z]+$", value):
+        return True
     if value[0] in "[{(" and not (len(value) > 7 and value[1].isalnum() and shapes.looks_random(value)):
         return True
     if re.search(r"\)[{}]|\(\{|\(\)|===|\)=>|\?\.[(\[a-z]|,[a-z]\w*:\w.*[,}]|^[\w.]+\.[a-z]+\(\w*$", value):
         return True
     if call := _CALL.match(value):
-        closed_like_code = value[-1] in "([<)]>" or re.search(r"[)\]]\.[a-z]|[(\[][A-Za-z_.]+$", value)
+        closed_like_code = value[-1] in "([<{)]>" or re.search(r"[)\]]\.[a-z]|[(\[][A-Za-z_.]+$", value)
         return bool(closed_like_code) and not _is_noise(call[1])
     if _MEMBER.fullmatch(value.lstrip("&*!")):
         is_made_up = re.search(r"\d\d!?$|[a-z]\d[a-z].*[a-z]\d[a-z]", value) and not names_an_algorithm(value)
@@ -76,14 +137,20 @@ def _is_noise(identifier: str) -> bool:
     return len(identifier) > 7 and is_machine_made(identifier) and not names_an_algorithm(identifier)
 
 
-def _is_label(value: str) -> bool:
-    """Words for people to read, as opposed to a passphrase."""
-    if value != value.strip() or re.search(r"\.(js|ts|py|sh)\b|[:.?,]( |$)|[+=()] | [+=(%]|%s", value):
-        return True
+def _is_passphrase(value: str) -> bool:
+    """As opposed to words for people to read."""
+    if value != value.strip() or re.search(r"\.(js|ts|py|sh)\b|[:.?,]( |$)|[+=()] | [+=(%<{]|%s|[<>]", value):
+        return False
     parts = value.lower().split()
-    if any(part in shapes.STOP_WORDS or part in ("password", "token", "key") for part in parts):
-        return not re.search(r"\d", value) or len(parts) > 5
-    return len(parts) > 8 or (value[0].isupper() and len(parts) < 4 and not shapes.is_mixed(value))
+    if not value.isascii() or any(map(names.is_word_for_password, (value.lower(), *parts))):
+        return False
+    is_message = _MESSAGE_WORDS.intersection(parts) or 3 * sum(
+        part in shapes.STOP_WORDS for part in parts
+    ) > len(parts)
+    if is_message:
+        return bool(re.search(r"[a-z]\d|\d\d!?$", value)) and len(parts) <= 5
+    is_title = value[0].isupper() and len(parts) < 4 and not shapes.is_mixed(value)
+    return not is_title and (len(parts) <= 8 or (len(parts) <= 24 and value.islower()))
 
 
 def _is_name(value: str) -> bool:
@@ -100,15 +167,17 @@ def _is_name(value: str) -> bool:
 
 def is_secret(value: str, sensitivity: Sensitivity) -> bool:
     """Whether a literal under a name of this sensitivity is a secret."""
-    value = value[:512]
-    if len(value) < 4 or not sensitivity or shapes.is_stand_in(value):
+    value = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), value[:512])
+    value = re.sub(r"\\f[BIRP]|\\&$", "", value)  # A manual page's fonts.
+    if len(value) < 4 or not sensitivity or shapes.is_stand_in(value) or _REGULAR_EXPRESSION.search(value):
         return False
+    is_long = len(value) >= (32 if sensitivity is Sensitivity.RANDOM or " " in value else 12)
+    if is_long and re.search(r"[!#$%^&*?~<>()\[\]{}|]", value) and shapes.is_generated(value):
+        return not is_wordy_code(value) or sensitivity >= Sensitivity.SECRET
     if re.search(r"\s", value):
-        return sensitivity >= Sensitivity.SECRET and value.isascii() and not _is_label(value)
-    if re.search(r"\\[dwsbx]|\(\?|\[\^|\[a-z|\.[*+]$", value) and not re.fullmatch(
-        r"(\\x\w\w|[^\\])+", value
-    ):
-        return False  # A regular expression.
+        return sensitivity >= Sensitivity.SECRET and _is_passphrase(value)
+    if names.is_word_for_password(value.lower().strip(":")):
+        return False
     if not value.isascii() and not shapes.is_mixed(value) and not re.search(r"\d{3}", value):
         return False  # A translated label.
     if sensitivity is Sensitivity.RANDOM:
@@ -116,7 +185,9 @@ def is_secret(value: str, sensitivity: Sensitivity) -> bool:
     if sensitivity is Sensitivity.TOKEN:
         if re.search(r"[(\[{].*[)\]},]|,.*:|^\w+\(", value):
             return False
-        made_up = shapes.is_mixed(value) and not re.fullmatch(r"[A-Za-z_.:-]+\d?|[%$@#&*]\w+", value)
+        made_up = shapes.is_mixed(value) and not re.fullmatch(
+            r"[A-Za-z_.:-]+\d?|[%$@#&*]\w+|[a-z.]+#[A-Za-z]+\d?", value
+        )
         return len(value) >= 8 and (made_up or (len(value) >= 12 and shapes.looks_random(value)))
     if value.isdigit():
         return len(value) >= (4 if sensitivity is Sensitivity.PASSWORD else 6)
@@ -128,13 +199,17 @@ def is_secret(value: str, sensitivity: Sensitivity) -> bool:
 def is_machine_made(value: str) -> bool:
     if value.endswith(("Key", "Token", "Secret", "Credentials")):
         return False
+    if re.fullmatch(r"[a-z]*([A-Z][a-z]{2,})+", value):
+        return False
     mixed_case = value != value.lower() and value != value.upper()
     return shapes.looks_random(value) and (shapes.is_mixed(value) or (mixed_case and value.isalpha()))
 
 
 def is_unmistakable(value: str, sensitivity: Sensitivity) -> bool:
     """The test for places where an ordinary word is far likelier than a secret, such as a sentence."""
-    if not is_secret(value, sensitivity) or is_expression(value) or re.search(r"\s", value):
+    if not is_secret(value, sensitivity) or is_expression(value) or re.search(r"\s|</|\\[f&]", value):
+        return False
+    if len(value) < 12 and names_an_algorithm(value):
         return False
     if sensitivity is not Sensitivity.PASSWORD:
         return len(value) >= 16 and is_machine_made(value) and not re.search(r"[(){}\[\],]", value)
@@ -144,7 +219,7 @@ def is_unmistakable(value: str, sensitivity: Sensitivity) -> bool:
         return False
     if re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+){2,}|\w+@", value) or shapes.describes_a_format(value):
         return False
-    if re.match(r"[-#@]|\d+-[a-z]+$|\w+=|[\w.+-]+@[\w-]+(\.[a-z]+)+$|[a-z_]+\d?[!?*]*$", value):
+    if re.match(r"[-#@]|\d+-[a-z]+$|\w+=|[\w.+-]+@[\w-]+(\.[a-z]+)+$|[a-z_]+\d?[!?*&]*$|\*\.[a-z]+$", value):
         return bool(re.fullmatch(r"[a-z]{5,}\d!*|[#@]\w*\d\w*[^\w].*|[#@][A-Za-z]{3,}\d{2,}", value))
     random_letters = len(value) >= 12 and is_machine_made(value)
     return len(value) >= 6 and (shapes.is_mixed(value) or value.isdigit() or random_letters)

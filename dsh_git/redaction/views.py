@@ -29,7 +29,7 @@ _DISGUISE = re.compile(
 )
 _JSON_ESCAPE = re.compile(rb"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\.")
 _JSON_LITERAL = re.compile(rb'"(?:[^"\\]++|\\.)*+"(\s*+:)?|-?\d[\d.eE+-]*+|[{}]', re.DOTALL)
-_SECRET_LIKE_KEY = re.compile(f"(?i){names.HINTS}|{names.CHINESE_HINTS}")
+_SECRET_LIKE_KEY = re.compile(f"(?i){names.HINTS}|{names.CHINESE_HINTS}|{names.WRITTEN_PASSWORDS}")
 
 # Four groups of base64 that decode to ASCII, which few identifiers resemble, or any long or padded run.
 BASE64_TRIGGER = (
@@ -121,8 +121,8 @@ _nested_json = json.JSONDecoder(object_pairs_hook=Members, parse_int=str, parse_
 
 def opened(text: bytes) -> Json:
     """The object or array that a text spells, with numbers as text, or None."""
-    if text[:1] not in b"{[" or text.rstrip()[-1:] not in b"}]" or b'"kty"' in text:
-        return None  # A web key's members mean something only together.
+    if text[:1] not in b"{[" or text.rstrip()[-1:] not in b"}]":
+        return None
     try:
         source = to_text(text)
         value = _nested_json.decode(source)
@@ -168,7 +168,8 @@ def is_secret_like(key: str) -> bool:
 
 def labelled(key: str, value: bytes) -> tuple[bytes, int]:
     """A JSON member as one text, so that rules see the name with the value. Also the value's offset."""
-    quote = next((quote for quote in (b'"', b"'", b"`") if quote not in value), b'"""')
+    quotes = (b"`", b'"""') if b"\\" in value else (b'"', b"'", b"`")  # In these a backslash escapes nothing.
+    quote = next((quote for quote in quotes if quote not in value), b'"""')
     label = to_bytes(key) + b": " + quote
     return label + value + quote, len(label)
 

@@ -1,6 +1,6 @@
 """Session refs, and the remote that they are sent to."""
 
-from dsh_git.refs.remote import Remote, find_remote, require_remote
+from dsh_git.refs.remote import OWN_PUSH, Remote, find_remote, require_remote
 from dsh_git.refs.sessions import (
     JOURNAL,
     LOCAL,

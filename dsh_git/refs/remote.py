@@ -10,6 +10,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
 from dsh_git.refs import sessions
 
+OWN_PUSH = "DSH_GIT_OWN_PUSH"  # Tells our pre-push hook that the saves have been made fit to leave.
 _AT_ONCE = 200  # Refspecs on one command line.
 
 
@@ -26,6 +27,7 @@ class Remote:
             "--",
             self.name,
             *arguments,
+            env={OWN_PUSH: "1"},
             hooks=True,
             show_progress=sys.stderr.isatty(),
         )
@@ -51,10 +53,13 @@ class Remote:
         return {ref.removeprefix(sessions.LOCAL): commit for ref, commit in own}
 
     def fetch(self, keys: Sequence[str] = ("*",)) -> None:
-        options = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="]
-        for start in range(0, len(keys), _AT_ONCE):
-            refspecs = [sessions.fetch_refspec(self.name, key) for key in keys[start : start + _AT_ONCE]]
-            succeeded, _, complaint = self._run("fetch", options, refspecs)
+        self.fetch_refspecs([sessions.fetch_refspec(self.name, key) for key in keys], "--prune")
+
+    def fetch_refspecs(self, refspecs: Sequence[str], *options: str) -> None:
+        """One with no destination brings its objects, and changes no ref."""
+        options += ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
+        for start in range(0, len(refspecs), _AT_ONCE):
+            succeeded, _, complaint = self._run("fetch", options, refspecs[start : start + _AT_ONCE])
             if not succeeded:
                 raise self._unreachable(complaint)
 

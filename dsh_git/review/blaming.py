@@ -87,5 +87,5 @@ def _redacted_export(session: Session) -> Export | None:
                 exports.scrub(export := stored.read(), session.project.rules)
                 return export
         if session.logs:
-            return sharing.plan_save(session, sharing.SaveOptions(unsealed=True, with_journal=False)).export
+            return sharing.plan_save(session, sharing.SaveOptions(with_journal=False)).export
     return None

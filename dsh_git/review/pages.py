@@ -91,8 +91,9 @@ def of_next_save(session: Session) -> PagedSession:
     """What a save would let leave the machine."""
 
     def read() -> tuple[Export, Overview]:
-        export = sharing.plan_save(session, sharing.SaveOptions(unsealed=True, with_journal=False)).export
-        return export, transcripts.describe(export, "", transcript=True)
+        plan = sharing.plan_save(session, sharing.SaveOptions(with_journal=False))
+        overview = transcripts.describe(plan.export, "", transcript=True)
+        return plan.export, replace(overview, withheld=[*plan.private_files, *plan.instructions])
 
     logs = tuple((log.path, log.size, log.modified) for log in session.logs)
     return _cached(session, (logs, _version(session.export_file)), read)

@@ -1,6 +1,6 @@
 """Looking into an export without loading it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dsh_git import exports, redaction
 from dsh_git.exports import Export, Summary, naming
@@ -20,7 +20,10 @@ class Transcript:
 
 @dataclass(frozen=True)
 class Overview:
-    """What `show` says of an export. `unredacted` counts the secrets that the file itself still holds."""
+    """What `show` says of an export. `unredacted` counts the secrets that the file itself still holds.
+
+    For a save's preview, `withheld` names the private files, instructions and skills.
+    """
 
     id: str
     file: str
@@ -38,6 +41,7 @@ class Overview:
     left_out: dict[str, int]
     unredacted: int
     transcript: list[Transcript] | None
+    withheld: list[str] = field(default_factory=list)
 
 
 def overview(stored: StoredExport, rules: Rules, *, transcript: bool) -> Overview:

@@ -28,6 +28,7 @@ def plan(history: History, wanted: list[Entry], disk: Disk, *, forward: bool, fo
     made = plans.make(feasible, disk, moves={path: ends[path] for path in ends.keys() & removed}, force=force)
     made.conflicts |= blocked.conflicts
     made.left_alone |= blocked.left_alone
+    made.not_undone |= blocked.not_undone
     return made
 
 
@@ -53,7 +54,9 @@ def _changes(
         if not (chosen := [entry for entry in chain if entry.key in keys]):
             continue
         if withheld := next((entry.withheld for entry in chosen if entry.withheld), None):
-            blocked.leave(path, Reason("its-contents-not-shared", why=withheld))
+            # What Git does not track is not expected in a teammate's clone.
+            leave = blocked.leave if withheld.code == "not-in-git" else blocked.give_up
+            leave(path, Reason("its-contents-not-shared", why=withheld))
             continue
         current, data = disk.read(path)
         texts = _exact_texts(chosen, _versions(chain, known, data), data) or _fitted_texts(

@@ -2,74 +2,113 @@
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dsh_git import exports, git, host, redaction
 from dsh_git.errors import DshGitError, InvalidDataError
-from dsh_git.eventlog import EventLog, Log
+from dsh_git.eventlog import Log
 from dsh_git.exports import Export, Scrubbed
+from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
+from dsh_git.project import Project
 from dsh_git.sessions import Session
+from dsh_git.sharing import ancestry, edits, withholding
+from dsh_git.sharing.private_paths import PrivatePaths
+from dsh_git.store.records import LastSave
 
 
 @dataclass(frozen=True)
 class Draft:
+    """`private_files` and `instructions` name what was withheld. `lengths` is as in `LastSave`."""
+
     export: Export
     scrubbed: Scrubbed
     notices: list[Reason]
+    private_files: list[str]
+    instructions: list[str]
+    lengths: dict[str, int]
+    is_after_retraction: bool
 
 
-def draft(session: Session, *, attachments: bool, edited: Export | None, saver: str) -> Draft:
+@dataclass(frozen=True)
+class Wishes:
+    """`saver` is the session that asked for the save, when a model did."""
+
+    attachments: bool = False
+    private_files: bool = False
+    saver: str = ""
+
+
+def draft(session: Session, wishes: Wishes, last: LastSave, edited: Export | None) -> Draft:
     """`edited` is an earlier export that the author has changed by hand. What they removed stays removed."""
-    project, notices = session.project, list[Reason]()
+    project, notices, provenance = session.project, list[Reason](), _provenance(session)
     originals = _read_logs(session, notices)
-    export = Export({}, _with_edits(originals, edited) if edited else originals)
-
-    def keep_image(name: str) -> bool:
-        if attachments and (data := host.images.read(project.home.dsh_home, name)):
-            export.attachments[name] = data
-        return name in export.attachments
-
-    provenance = _provenance(session)
-    personal = host.instructions.withhold(
-        export.logs, provenance["directory"] or ".", project.repo.tracked_paths()
-    )
-    if personal.names:
-        notices.append(
-            Reason(
-                "instructions-withheld",
-                names=str(redaction.mask(", ".join(sorted(personal.names)), project.rules)),
-            )
-        )
-    # A secret that only they name may stand elsewhere too.
-    unseen = Log({}, EventLog([{"type": "", "seq": 0, "data": personal.texts}]))
+    export = Export({}, edits.applied(originals, edited, last) if edited else originals)
+    withdrawn = ancestry.withdraw(export.logs, provenance["continues"] or "", session.catalog)
+    notices += [Reason("ancestor-retracted", session=ancestor) for ancestor in withdrawn.sessions]
+    rules = replace(project.rules, known=project.rules.known | withdrawn.values)
+    personal, private = host.instructions.Withheld(), withholding.Withheld()
+    if not wishes.private_files:
+        paths = PrivatePaths(project, session.logs[0].cwd, last.private_files)
+        personal = host.instructions.withhold(export.logs, provenance["directory"] or ".", paths.tracked)
+        private = withholding.withhold(export.logs, paths, since=_loaded_at(originals[0]))
     left_out = {
         "instructions": len(personal.names),
-        "images": len({name for log in export.logs for name in host.images.omit(log, keep_image)}),
+        "privateFiles": len(private.names),
+        "images": _omit_images(export, project, keep=wishes.attachments),
         "providerData": sum(host.streams.drop_bulky_opaque_data(log.events) for log in export.logs),
         "subagents": len(session.logs) - len(export.logs),
     }
+    details = {"version": exports.DETAILS_VERSION, **provenance, "leftOut": left_out}
+    export.head = _head(export, edited, wishes.saver or _saver(project)) | {"dshGit": details}
+    withheld = [*private.events, {"type": "", "seq": 0, "data": personal.texts}]
+    scrubbed = exports.scrub(export, rules, originals=originals if edited else (), withheld=withheld)
+    if edited:
+        earlier = edited.head.get("dshGit", {})
+        details |= {name: earlier[name] for name in ("redactions", "leftOut") if name in earlier}
+    exports.note_redactions(export, scrubbed)
+    names = redaction.mask([sorted(private.names), sorted(personal.names)], rules)
+    return Draft(
+        export,
+        scrubbed,
+        notices,
+        names[0],
+        names[1],
+        {log.id: len(log.events) for log in originals},
+        bool(withdrawn.sessions),
+    )
+
+
+def _omit_images(export: Export, project: Project, *, keep: bool) -> int:
+    def is_kept(name: str) -> bool:
+        if keep and (data := host.images.read(project.home.dsh_home, name)):
+            export.attachments[name] = data
+        return name in export.attachments
+
+    return len({name for log in export.logs for name in host.images.omit(log, is_kept)})
+
+
+def _saver(project: Project) -> str:
+    return os.environ.get("DSH_SESSION_ID") or git.identity(project.repo).name
+
+
+def _head(export: Export, edited: Export | None, saver: str) -> Object:
     events = export.conversation.events
     title = host.conversation.title(events)
     keeps_title = edited and title == host.conversation.title(edited.conversation.events)
-    export.head = {
+    return {
         "format": exports.FORMAT,
         "savedAt": int(time.time() * 1000),
-        "savedBy": saver or os.environ.get("DSH_SESSION_ID") or git.identity(project.repo).name,
+        "savedBy": saver,
         "title": edited.title if edited and keeps_title else title,
         "stats": host.conversation.statistics(events),
         "eventCount": len(events),
-        "dshGit": {"version": exports.DETAILS_VERSION, **provenance, "leftOut": left_out},
     }
-    scrubbed = exports.scrub(export, project.rules, originals=[*(originals if edited else ()), unseen])
-    if edited:
-        earlier = edited.head["dshGit"]
-        export.head["dshGit"] |= {
-            name: earlier[name] for name in ("redactions", "leftOut") if name in earlier
-        }
-    exports.note_redactions(export, scrubbed)
-    return Draft(export, scrubbed, notices)
+
+
+def _loaded_at(conversation: Log) -> int:
+    return max((load["time"] for load in host.importing.loads(conversation)), default=0)
 
 
 def _read_logs(session: Session, notices: list[Reason]) -> list[Log]:
@@ -83,22 +122,6 @@ def _read_logs(session: Session, notices: list[Reason]) -> list[Log]:
                 logs.append(host.logs.read(subagent.path))
         except DshGitError as error:
             notices.append(Reason("subagent-left-out", why=error.reason))
-    return logs
-
-
-def _with_edits(originals: list[Log], edited: Export) -> list[Log]:
-    earlier = {log.id: log for log in edited.logs}
-    logs: list[Log] = []
-    for original in originals:
-        kept = earlier.get(original.id)
-        was_removed = not kept and original.header["createdAt"] < (edited.head.get("savedAt") or 0)
-        if was_removed or (logs and all(log.id != original.header["parentSession"] for log in logs)):
-            continue
-        events = EventLog(kept.events if kept else ())
-        for event in original.events:
-            if event["seq"] >= len(events):
-                events.append(event)
-        logs.append(Log(dict(kept.header if kept else original.header), events))
     return logs
 
 

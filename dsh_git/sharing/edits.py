@@ -2,19 +2,28 @@
 
 import copy
 import hashlib
+import io
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 
-from dsh_git import journal, refs
-from dsh_git.errors import DshGitError
+from dsh_git import host, journal, refs
+from dsh_git.errors import DshGitError, InvalidDataError
+from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports import Envelope, Export, naming
 from dsh_git.git import FILE_MODES, Repository, TreeEntry
+from dsh_git.jsontext import dig
 from dsh_git.redaction import mask
 from dsh_git.sessions import Session, StoredExport
 from dsh_git.store import Trust
 from dsh_git.store.records import LastSave
+
+_CONFLICT = re.compile(rb"(?ms)^<{7} [^\n]*\n(.*?)^(?:\|{7} .*?^)?={7}\r?\n(.*?)^>{7} [^\n]*\n")
+_MARKER = re.compile(rb"(?m)^[<=>]{7}(?: .*)?\n")
+_WRITE_DELAY_MS = 2000
 
 
 @dataclass(frozen=True)
@@ -54,16 +63,78 @@ def _genuine_journal(session: Session, last: LastSave) -> str:
 
 
 def last_export(session: Session, ref: refs.SessionRef, last: LastSave, *, afresh: bool) -> LastExport:
-    repo, file = session.project.repo, session.export_file
-    version = file or on_other_branch(repo, ref.newest(repo))
+    """With no record of what we wrote, as in a new clone, any export of ours may have been edited."""
+    repo, file, tip = session.project.repo, session.export_file, ref.newest(session.project.repo)
+    version = file or _damaged_file(session, tip) or on_other_branch(repo, tip)
     blob = version.blob_id(repo) if version else None
-    if version and not afresh and (blob != last.blob or last.is_edited):
-        with suppress(DshGitError):
-            found = digest(export := version.read())
-            is_ours = bool(last.digests) and "dshGit" in export.head
-            is_edited = is_ours and (last.is_edited or found not in last.digests)
-            return LastExport(file, blob, found, export if is_edited else None)
-    return LastExport(file, blob)
+    if not version or afresh or (blob == last.blob and not last.is_edited):
+        return LastExport(file, blob)
+    try:
+        found = digest(export := version.read())
+    except DshGitError as error:
+        if version.is_sealed or _is_conflict_of_own_saves(version, last):
+            return LastExport(file, blob)
+        raise InvalidDataError("edits-unreadable", why=error.reason) from None
+    is_edited = ("dshGit" in export.head or bool(last.digests)) and (
+        last.is_edited or found not in last.digests
+    )
+    return LastExport(file, blob, found, export if is_edited else None)
+
+
+def _damaged_file(session: Session, tip: refs.Save | None) -> StoredExport | None:
+    name = tip.export.path if tip and tip.export else None
+    ending = re.sub("[^A-Za-z0-9]", "", session.id)[-8:]
+    damaged = (file for file in session.catalog.export_files if file.problem and file.path)
+    return next(
+        (file for file in damaged if file.name == name or file.name.endswith(f"-{ending}.json")), None
+    )
+
+
+def _is_conflict_of_own_saves(version: StoredExport, last: LastSave) -> bool:
+    """Then neither side holds an edit, and saving again repairs the file."""
+    with suppress(DshGitError, OSError):
+        text = b"".join(version.chunks())
+        sides = {_MARKER.sub(b"", _CONFLICT.sub(side, text)) for side in (rb"\1", rb"\2")}
+        saves = (StoredExport("", partial(io.BytesIO, side), len(side)) for side in sides)
+        return not last.is_edited and all(digest(save.read()) in last.digests for save in saves)
+    return False
+
+
+def applied(originals: list[Log], edited: Export, last: LastSave) -> list[Log]:
+    """The author's version of each log, and after it what has happened since."""
+    earlier, logs = {log.id: log for log in edited.logs}, list[Log]()
+    for original in originals:
+        kept = earlier.get(original.id)
+        was_saved = original.id in last.lengths or original.header["createdAt"] < (
+            edited.head.get("savedAt") or 0
+        )
+        if (logs and all(log.id != original.header["parentSession"] for log in logs)) or (
+            was_saved and not kept
+        ):
+            continue
+        events, saved = (
+            EventLog(kept.events if kept else ()),
+            _saved_length(original, edited, last) if kept else 0,
+        )
+        # What was cut off the end stays out. Once the session goes on, its events must keep their numbers.
+        for event in original.events if len(original.events) > saved else ():
+            if event["seq"] >= len(events):
+                events.append(host.hollowing.hollow(event) if event["seq"] < saved else event)
+        logs.append(Log(dict(kept.header if kept else original.header), events))
+    return logs
+
+
+def _saved_length(original: Log, edited: Export, last: LastSave) -> int:
+    """How many events the log had when it was last saved."""
+    if original.id in last.lengths:
+        return last.lengths[original.id]
+    # The host may write an event a little after it happened.
+    began, ended = original.header["createdAt"], (edited.head.get("savedAt") or 0) - _WRITE_DELAY_MS
+    by_time = max(
+        (event["seq"] + 1 for event in original.events if began <= event["time"] < ended), default=0
+    )
+    counted = dig(edited.head, "stats", "events") if original.id == edited.id else 0
+    return max(by_time, counted if host.formats.is_count(counted) else 0)
 
 
 def digest(export: Export) -> str:

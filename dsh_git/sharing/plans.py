@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from dsh_git import checking, git, journal, jsontext, redaction, refs, rollback
+from dsh_git import checking, exports, git, host, journal, jsontext, redaction, refs, rollback
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.exports import Export, Scrubbed, naming
 from dsh_git.git import FILE_MODES, TreeEntry, Writer
@@ -13,19 +13,15 @@ from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.redaction import Rules
 from dsh_git.sessions import Session, StoredExport
-from dsh_git.sharing import drafting, edits, keys
+from dsh_git.sharing import ancestry, drafting, edits, keys, protection
 from dsh_git.store.records import LastSave
 
 
 @dataclass(frozen=True)
-class SaveOptions:
-    """`saver` is the session that asked for the save, when a model did."""
-
-    attachments: bool = False
+class SaveOptions(drafting.Wishes):
     afresh: bool = False
-    saver: str = ""
     with_journal: bool = True
-    unsealed: bool = False
+    unseal: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +43,8 @@ class SavePlan:
     drops_unpushed: bool = False
     record: LastSave = field(default_factory=LastSave)
     notices: list[Reason] = field(default_factory=list)
+    private_files: list[str] = field(default_factory=list)
+    instructions: list[str] = field(default_factory=list)
 
     def chunks(self) -> Iterable[bytes]:
         """The export as it is stored, sealed if the policy says so."""
@@ -75,19 +73,20 @@ def commit_message(session: Session, key: str) -> str:
 
 def plan_save(session: Session, options: SaveOptions) -> SavePlan:
     """From the host's logs. Nothing is written."""
-    repo, ref = session.project.repo, session.ref
     redaction.warm_up()
-    last = edits.last_save(session)
-    if last.recipients and not session.project.policy.seal and not options.unsealed:
-        raise DshGitError("would-lose-seal", session=session.id)
+    session = protection.applied(session, unseal=options.unseal, afresh=options.afresh)
+    repo, ref, last = session.project.repo, session.ref, edits.last_save(session)
     earlier = edits.last_export(session, ref, last, afresh=options.afresh)
-    draft = drafting.draft(
-        session, attachments=options.attachments, edited=earlier.edited, saver=options.saver
-    )
+    draft = drafting.draft(session, options, last, earlier.edited)
+    if earlier.edited and not last.digests:  # With no record, only saving afresh shows whether it was edited.
+        afresh = drafting.draft(session, options, last, None)
+        if edits.digest(afresh.export) == earlier.digest:
+            earlier, draft = replace(earlier, edited=None), afresh
     if draft.export.id != session.id:  # The id itself was a secret.
         ref = refs.read(repo, refs.key_for(draft.export.id))
     shared = _shared_journal(session, draft) if options.with_journal else None
-    record = _next_record(session, last, draft.export, shared, is_edited=earlier.edited is not None)
+    record = _next_record(session, last, draft, shared)
+    record.is_edited, record.has_private_files = earlier.edited is not None, options.private_files
     name = _choose_name(session, ref, draft)
     return SavePlan(
         session=session,
@@ -98,9 +97,11 @@ def plan_save(session: Session, options: SaveOptions) -> SavePlan:
         stored=_already_stored(session, name, earlier, last, record),
         journal=shared,
         journal_blob=_stored_journal(session, ref, last, record, has_private=shared is not None),
-        drops_unpushed=_takes_something_out(earlier, last, record),
+        drops_unpushed=_takes_something_out(earlier, last, record) or draft.is_after_retraction,
         record=record,
-        notices=[*draft.notices, *([Reason("edits-kept")] if earlier.edited else [])],
+        notices=[*draft.notices, *([Reason("edits-kept")] if earlier.edited and last.digests else [])],
+        private_files=draft.private_files,
+        instructions=draft.instructions,
     )
 
 
@@ -120,31 +121,41 @@ def _shared_journal(session: Session, draft: drafting.Draft) -> Object | None:
         for entry in history.entries
         if entry.change and not os.path.lexists(repo.root / entry.path)
     ]
-    once_tracked = repo.read_objects(f"{base}:{path}" for path in deleted if base)
+    once_tracked = repo.blob_ids(f"{base}:{path}" for path in deleted if base)
     tracked = repo.tracked_paths() | {name.partition(":")[2] for name in once_tracked}
+    committed = {
+        *repo.blob_ids(
+            f"{entry.head or base}:{entry.path}" for entry in history.entries if entry.change
+        ).values()
+    }
     undone = rollback.undone(history)
     standing = [entry for entry in history.entries if entry.key not in undone]
     with project.store.database() as database:
         rules = _with_found_values(project.rules, draft.scrubbed)
-        return journal.shared.build(standing, draft.export.id, database.contents, tracked, rules)
+        return journal.shared.build(standing, draft.export.id, database.contents, tracked, committed, rules)
 
 
 def _with_found_values(rules: Rules, scrubbed: Scrubbed) -> Rules:
     """A value that the export hides may also stand, unnamed, in a patch."""
-    return replace(rules, known=rules.known | {*scrubbed.values})
+    return replace(rules, known=rules.known | {*scrubbed.values}, ordinary=rules.ordinary | scrubbed.ordinary)
 
 
-def _next_record(
-    session: Session, last: LastSave, export: Export, shared: Object | None, *, is_edited: bool
-) -> LastSave:
+def _next_record(session: Session, last: LastSave, draft: drafting.Draft, shared: Object | None) -> LastSave:
     """The record of this save. Writing it fills in the ids of its blobs."""
-    digest, recipients = edits.digest(export), keys.recipient_keys(session.project)
+    digest, recipients = edits.digest(draft.export), keys.recipient_keys(session.project)
     journal_digest = (
         hashlib.sha256(jsontext.dump([shared, recipients])).hexdigest() if shared else last.journal_digest
     )
-    digests = [*(earlier for earlier in last.digests if earlier != digest), digest]
     return LastSave(
-        digests, last.blob, recipients, journal_digest, last.journal_blob, is_edited, bool(export.attachments)
+        digests=[*(earlier for earlier in last.digests if earlier != digest), digest],
+        blob=last.blob,
+        recipients=recipients,
+        journal_digest=journal_digest,
+        journal_blob=last.journal_blob,
+        has_images=bool(draft.export.attachments),
+        private_files=sorted({*last.private_files, *draft.private_files}),
+        lengths=draft.lengths,
+        rules=[(rule.kind, rule.pattern) for rule in session.project.policy.rules],
     )
 
 
@@ -199,12 +210,29 @@ def _stored_journal(
 
 def _takes_something_out(earlier: edits.LastExport, last: LastSave, record: LastSave) -> bool:
     was_just_edited = earlier.edited is not None and earlier.blob != last.blob
-    drops_images = last.has_images and not record.has_images
-    return was_just_edited or drops_images or not set(last.recipients) <= set(record.recipients)
+    drops_something = last.has_images > record.has_images or last.has_private_files > record.has_private_files
+    withholds_more = not set(record.private_files) <= set(last.private_files) and bool(last.digests)
+    return (
+        was_just_edited
+        or drops_something
+        or withholds_more
+        or not set(last.recipients) <= set(record.recipients)
+    )
+
+
+def _withdraw_retracted(session: Session, export: Export, scrubbed: Scrubbed) -> bool:
+    withdrawn = ancestry.withdraw(export.logs, export.detail("continues"), session.catalog)
+    if withdrawn.sessions:
+        export.head["title"] = host.conversation.title(export.conversation.events)
+        more = exports.scrub(export, replace(session.project.rules, known=frozenset(withdrawn.values)))
+        exports.note_redactions(export, more)
+        scrubbed.values += more.values
+    return bool(withdrawn.sessions)
 
 
 def plan_resave(session: Session, tip: refs.Save | None, stored: StoredExport) -> SavePlan:
     """From an export that exists: one save, in place of all unpushed ones, that passes today's rules."""
+    session = protection.applied(session)
     project, seals = session.project, session.project.policy.seal
     # Sealed or not, it is judged by its contents.
     rules = replace(project.rules, policy=replace(project.policy, seal=False))
@@ -213,6 +241,7 @@ def plan_resave(session: Session, tip: refs.Save | None, stored: StoredExport) -
     assert examination.export is not None
     if stored.is_sealed and not seals:
         raise InvalidDataError("sealed-against-policy", file=stored.label)
+    was_redacted |= _withdraw_retracted(session, examination.export, examination.scrubbed)
     journal_blob = tip.journal if tip else None
     if tip and journal_blob:
         version = git.history.Version(tip.commit, TreeEntry(refs.JOURNAL, FILE_MODES[0], journal_blob))

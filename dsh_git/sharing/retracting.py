@@ -11,13 +11,22 @@ from dsh_git.git import Repository, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session, StoredExport
-from dsh_git.sharing import plans
+from dsh_git.sharing import ancestry, plans
 from dsh_git.sharing.plans import SaveOptions, SavePlan
 
 
 @dataclass(frozen=True)
+class Continuation:
+    id: str
+    saved_by: str
+
+
+@dataclass(frozen=True)
 class Retraction:
-    """`id` is the ref's key. `remote_refs` is what the remote held, and is the lease for the push."""
+    """`id` is the ref's key. `remote_refs` is what the remote held, and is the lease for the push.
+
+    `continuations` are the shared sessions that began as a copy of it, and `loaded` this machine's.
+    """
 
     id: str
     keep: bool
@@ -25,6 +34,8 @@ class Retraction:
     remote_refs: dict[str, str]
     file: str | None
     commits: list[str]
+    continuations: list[Continuation]
+    loaded: list[str]
 
 
 def plan_retraction(project: Project, name: str, cwd: Path, *, keep: bool) -> Retraction:
@@ -34,6 +45,8 @@ def plan_retraction(project: Project, name: str, cwd: Path, *, keep: bool) -> Re
     catalog = Catalog(project, cwd, remote_keys=[ref.rpartition("/")[2] for ref in theirs])
     session = sessions.resolve(catalog, name, Scope.SHARED)
     key, file = session.ref_key, session.export_file
+    continuations = _continuations(key, [*catalog.exports, *(_exports_on(remote, theirs) if remote else ())])
+    family = {key, *(other.id for other in continuations)}
     return Retraction(
         id=key,
         keep=keep,
@@ -42,7 +55,32 @@ def plan_retraction(project: Project, name: str, cwd: Path, *, keep: bool) -> Re
         remote_refs={ref: commit for ref, commit in theirs.items() if ref.endswith(f"/sessions/{key}")},
         file=f"{naming.FOLDER}/{file.label}" if file else None,
         commits=_branch_commits(repo, key),
+        continuations=continuations,
+        loaded=[
+            own.id
+            for own in catalog.own.values()
+            if own.origin and refs.key_for(own.origin.session) in family
+        ],
     )
+
+
+def _exports_on(remote: refs.Remote, tips: dict[str, str]) -> list[StoredExport]:
+    present = refs.saves(remote.repo, tips.values())
+    remote.fetch_refspecs([ref for ref, commit in tips.items() if commit not in present])
+    saves = refs.saves(remote.repo, tips.values()).values()
+    return [StoredExport.in_blob(remote.repo, save.export) for save in saves if save.export]
+
+
+def _continuations(key: str, stored: list[StoredExport]) -> list[Continuation]:
+    children: dict[str, dict[str, Continuation]] = {}
+    for export in stored:
+        if export.summary and (parent := ancestry.continued_by(export)):
+            child = Continuation(refs.key_for(export.id), export.summary.saved_by)
+            children.setdefault(refs.key_for(parent), {})[child.id] = child
+    found = list(children.pop(key, {}).values())
+    for child in found:
+        found += children.pop(child.id, {}).values()
+    return found
 
 
 def _branch_commits(repo: Repository, key: str) -> list[str]:

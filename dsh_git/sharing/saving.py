@@ -31,6 +31,9 @@ class Saved:
     allowed_values_used: int
     images: int
     sealed_for: list[str]
+    places: list[exports.Place]
+    private_files: list[str]
+    instructions: list[str]
     withheld: dict[str, Reason]
     notices: list[Reason]
 
@@ -74,6 +77,7 @@ def save(session: Session, options: SaveOptions, *, dry_run: bool = False) -> Sa
     with project.store.locked("save"):
         session.catalog.forget_exports()  # Another save may have finished meanwhile.
         plan = plan_save(session, options)
+        keys.require_confirmed(plan.session.project, by_model=bool(options.saver))
         return _describe(plan, changed=_write(plan))
 
 
@@ -149,6 +153,9 @@ def _describe(plan: SavePlan, *, changed: bool) -> Saved:
         allowed_values_used=plan.scrubbed.allowed_values_used,
         images=len(export.attachments),
         sealed_for=[recipient.name for recipient in policy.recipients] if policy.seal else [],
+        places=exports.places(export),
+        private_files=plan.private_files,
+        instructions=plan.instructions,
         withheld=journal.shared.withheld(plan.journal) if plan.journal else {},
         notices=plan.notices,
     )

@@ -1,10 +1,12 @@
 """Moving session refs to and from the one chosen remote."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from dsh_git import checking, git, outcomes, refs, sessions
+from dsh_git.checking import Problem, RefUpdate
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.exports import naming
 from dsh_git.git import Repository, history
@@ -13,7 +15,7 @@ from dsh_git.outcomes import Outcome
 from dsh_git.project import Project
 from dsh_git.refs import Remote, Save, SessionRef
 from dsh_git.sessions import Catalog, Session, StoredExport
-from dsh_git.sharing import edits, plans
+from dsh_git.sharing import ancestry, edits, plans, protection
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,12 @@ def _catch_up(remote: Remote, keys: Sequence[str]) -> list[str]:
     return _drop_stale(remote.repo)
 
 
+def _ancestor_keys(catalog: Catalog, keys: Sequence[str]) -> set[str]:
+    stored = (export for session, export in catalog.newest_exports.items() if refs.key_for(session) in keys)
+    lines = (ancestry.ancestors(catalog, ancestry.continued_by(export)) for export in stored)
+    return {refs.key_for(session) for line in lines for session in line} - set(keys)
+
+
 def push(
     catalog: Catalog, chosen: Sequence[Session], *, dry_run: bool, push_deleted: Callable[[str], bool]
 ) -> list[Outcome[Pushed]]:
@@ -78,12 +86,14 @@ def push(
     repo, remote = catalog.project.repo, refs.require_remote(catalog.project.repo)
     wanted = {session.ref_key for session in chosen}
     held = [key for key, ref in catalog.session_refs.items() if ref.local and (key in wanted or not wanted)]
-    retracted = [] if dry_run else _catch_up(remote, held)
+    retracted = [] if dry_run else _catch_up(remote, [*held, *_ancestor_keys(catalog, held)])
+    catalog.forget_exports()
     waiting = [ref for key, ref in refs.read_all(repo).items() if key in held and ref.is_waiting(repo)]
     outgoing: dict[str, str] = {}
 
     def prepare(ref: SessionRef) -> Pushed:
-        notices = _make_fit_to_leave(catalog.session(ref.key), ref, push_deleted, dry_run=dry_run)
+        session = protection.applied(catalog.session(ref.key))
+        notices = _make_fit_to_leave(session, ref, push_deleted, dry_run=dry_run)
         tip = outgoing[ref.name] = refs.targets(repo, ref.name)[ref.name]
         return Pushed(ref.key, remote.name, len(_unpushed(repo, tip, ref.remote)), notices)
 
@@ -121,6 +131,26 @@ def edited_since_pushed(catalog: Catalog) -> list[str]:
     return found
 
 
+def problems_of_plain_push(project: Project, remote: str, updates: Sequence[RefUpdate]) -> list[Problem]:
+    """A hook cannot replace saves as `push` does, so it stops those that `push` would have replaced."""
+    repo, catalog, found = project.repo, Catalog(project), dict[str, tuple[Reason, Reason]]()
+    outgoing = set() if os.environ.get(refs.OWN_PUSH) else {update.new for update in updates}
+    for key, ref in catalog.session_refs.items() if outgoing else ():
+        tips = [tip for tip in (ref.local, ref.remote) if tip and tip.export and tip.commit in outgoing]
+        if tips and ref.local == tips[0] and ref.is_waiting(repo):
+            session = protection.applied(catalog.session(key))
+            stored = session.export_file or edits.on_other_branch(repo, tips[0])
+            is_gone = not session.export_file and project.policy.store == "files"
+            why = _why_replace(session, ref, tips[0], stored) or (Reason("export-gone") if is_gone else None)
+            found |= {ref.name: (why, Reason("fix-push-session", session=key))} if why else {}
+        elif tips and remote != refs.chosen_remote(repo) and key in edited_since_pushed(catalog):
+            found[ref.name] = Reason("export-changed"), Reason("fix-by-retracting", session=key)
+    return [
+        Problem(name, "invalid", Reason("saves-out-of-date", why=why), fix)
+        for name, (why, fix) in found.items()
+    ]
+
+
 def _unpushed(repo: Repository, tip: str, pushed: Save | None) -> list[str]:
     return history.commits(repo, [tip, *([f"^{pushed.commit}"] if pushed else [])])
 
@@ -154,6 +184,9 @@ def _why_replace(session: Session, ref: SessionRef, tip: Save, stored: StoredExp
     project, repo = session.project, session.project.repo
     if stored and tip.export and (stored.name, stored.blob_id(repo)) != (tip.export.path, tip.export.blob):
         return Reason("export-changed")
+    if stored and (parent := ancestry.continued_by(stored)):
+        if ancestry.withdraw(stored.read().logs, parent, session.catalog).sessions:
+            return Reason("origin-retracted")
     commits, report = _unpushed(repo, tip.commit, ref.remote), checking.CheckReport()
     checking.check_saves(report, repo, commits, project.rules, checking.CleanCache(project))
     if report.problems:

@@ -260,7 +260,10 @@ class Removal(Struct):
 
 
 class LastSave(Struct):
-    """`digests` has every version that we wrote. A sealed export cannot be compared in any other way."""
+    """`digests` has every version that we wrote. A sealed export cannot be compared in any other way.
+
+    `lengths` counts the events that each of the host's logs had. Each of `rules` is a kind and a pattern.
+    """
 
     digests: list[str] = []
     blob: str = ""
@@ -269,6 +272,10 @@ class LastSave(Struct):
     journal_blob: str = ""
     is_edited: bool = False
     has_images: bool = False
+    has_private_files: bool = False
+    private_files: list[str] = []
+    lengths: dict[str, int] = {}
+    rules: list[tuple[str, str]] = []
 
 
 class Recipients(Struct):

@@ -1,4 +1,4 @@
-"""Fuzzes one of our readers: python -m tests.bench.fuzz export|log|journal [libFuzzer options]
+"""Fuzzes one of our readers: python -m tests.bench.fuzz export|log|journal|redactor [libFuzzer options]
 
 It needs atheris. Any exception but our own errors is a finding, and needs a test of its own.
 """
@@ -22,10 +22,13 @@ with atheris.instrument_imports(include=["dsh_git"]):
     from dsh_git.exports.document import Export
     from dsh_git.git import patches
     from dsh_git.host import images, importing, logs, store
-    from dsh_git.redaction.redactor import Rules
+    from dsh_git.redaction.redactor import Rules, mask
     from dsh_git.review import transcripts
     from dsh_git.store import JournalFile
 
+from tests.redaction.test_cases import CASES
+from tests.redaction.test_mixes import PIECES
+from tests.support import shapes
 from tests.support.logs import Log
 from tests.support.secrets import token
 
@@ -85,7 +88,18 @@ def journal(data):
         patches.apply(shared.patch or b"", b"a\nb\n", context=1)
 
 
+def redactor(data):
+    """A NUL byte parts two texts. Nothing may be raised, but for encodings past their limit."""
+    with suppress(DshGitError):
+        mask(data.decode(errors="replace").split("\0"), Rules(with_providers=False))
+
+
 def seeds(target):
+    if target is redactor:
+        chance = random.Random(0)
+        steps = (shapes.fill(case["steps"], shapes.make(case.get("shape", ""), chance)) for case in CASES)
+        texts = ["\0".join(step if isinstance(step, str) else step[-1] for step in case) for case in steps]
+        return [text.encode(errors="replace") for text in (*texts, *PIECES)]
     one = (
         Log(version=0)
         .user(f"password: {token()} %41\\n")
@@ -168,10 +182,10 @@ def _lines(rows):
 
 
 if __name__ == "__main__":
-    target = {"export": export, "log": log, "journal": journal}[sys.argv[1]]
+    target = {"export": export, "log": log, "journal": journal, "redactor": redactor}[sys.argv[1]]
     (corpus := FOLDER / "corpus").mkdir()
     for number, rows in enumerate(seeds(target)):
-        (corpus / str(number)).write_bytes(_lines(rows))
+        (corpus / str(number)).write_bytes(rows if target is redactor else _lines(rows))
 
     def run(data):
         with suppress(DshGitError):

@@ -49,6 +49,22 @@ UNITS = [
     ),
     f"AK{'IA'}{'A2' * 8} ",
     "password=@@\n",
+    *(
+        "user,password\n",
+        "a,password\npassword,a\n",
+        "| key | x |\n",
+        "INSERT INTO a (password) VALUES ('",
+        "seed ",
+    ),
+    *(
+        "seed plum ",
+        "00000000: 6161 6161\n",
+        "61 ",
+        '"mysql", ',
+        '"sensitive": true',
+        "password='${a" + "A" * 200 + "\n",
+    ),
+    *("password=1.1" + "1" * 200 + "x\n", "password: Some words\n", "password=" + "a(" * 2000 + "\n"),
 ]
 RULES = Rules(Policy(rules=(TeamRule("slow", r"x.*y|x{20}"), TeamRule("nested", r"(a+)+b"))))
 

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from dsh_git import checking, exports
+from dsh_git.redaction import Rules
 from tests.support.logs import Log
 from tests.support.secrets import password, recoverable, token
 
@@ -176,3 +178,16 @@ def test_no_title_or_folder_name_gets_a_secret_past_a_gate_or_into_output(repo):
 
     assert len(checked.json["problems"]) == 4
     assert not recoverable(token(), checked.text + repo.dsh("list").text + repo.dsh("load").text)
+
+
+def test_a_file_whose_scan_fails_is_one_problem_and_the_others_are_still_checked(tmp_path, monkeypatch):
+    def scrub(export, *arguments, real=exports.scrub, **options):
+        return [][0] if export.title == "breaks" else real(export, *arguments, **options)
+
+    monkeypatch.setattr(exports, "scrub", scrub)
+    (tmp_path / "a.json").write_text(Log(title="breaks").text())
+    (tmp_path / "b.json").write_text(Log().user(token()).text())
+
+    checking.check_paths(report := checking.CheckReport(), [tmp_path], Rules())
+
+    assert [problem.rule for problem in report.problems] == ["invalid", "secret"]

@@ -272,3 +272,53 @@ def test_the_loader_gets_the_projects_instructions_and_their_own_but_never_the_a
         text in model.last_history
         for text in ("project rules", "teammate's rules", "team summary", "team steps")
     )
+
+
+def test_a_session_resumes_without_its_private_files_and_its_turn_that_was_cut_off(release, author, model):
+    author.commit({".gitignore": "private/\n"})
+    author.write({"private/customers.csv": "Ann,Harbour Road\n"})
+    model.script = {
+        "FIRST": [
+            Reply(
+                "Looking.",
+                [
+                    ("read", {"file_path": "private/customers.csv"}),
+                    ("grep", {"pattern": "Ann", "path": "private"}),
+                ],
+                "Hm.",
+            ),
+            call("edit", file_path="private/customers.csv", old_string="Harbour", new_string="Harbour Hill"),
+            bash("cat > private/copy <<EOF\nBob,Harbour Road\nEOF\ncat private/copy", run_in_background=True),
+            Reply("Read it."),
+        ],
+        "SECOND": [
+            Reply("Globex", [("bash", {"command": "echo Globex", "description": "Globex"})], "Globex")
+        ],
+    }
+    with Sdk(release, author, model) as host:
+        host.prompt(SESSION, "FIRST")
+        host.prompt(SESSION, "SECOND about Globex")
+        author.dsh("save")
+        export = author.export()
+        end = next(event["seq"] for event in export["events"] if "Globex" in json.dumps(event))
+        author.exports()[0].write_text(
+            json.dumps({**export, "events": export["events"][:end], "eventCount": end})
+        )
+        host.prompt(SESSION, "THIRD")
+    author.dsh("save")
+    author.dsh("push")
+    teammate = author.clone_as("teammate")
+
+    (loaded,) = teammate.dsh("load", SESSION, "--json").json["results"]
+
+    for prompt in ("FOURTH", "FIFTH"):
+        with Acp(release, teammate, model) as host:
+            host.resume(loaded["id"])
+            host.prompt(loaded["id"], prompt)
+    history, shared = model.last_history, author.objects("../origin.git") + all_text(author.export())
+    assert all(
+        word in history for word in ("left out the contents of private/customers.csv", "THIRD", "FOURTH")
+    )
+    assert not any(
+        word in history + shared + streamed_text(author.export()["events"]) for word in ("Harbour", "Globex")
+    )

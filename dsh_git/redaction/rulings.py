@@ -1,0 +1,290 @@
+"""Whether a value under a secret-like name is a secret, or else code, a message or a reference.
+
+The first ruling that applies decides. Each has an `example` that it decides, and a `contrast` that comes out
+the other way. There @@ stands for a made-up password, and @K for a random key. A test runs them all.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from dsh_git.redaction import names, shapes, values
+from dsh_git.redaction.names import Sensitivity
+from dsh_git.redaction.sites import Site
+from dsh_git.redaction.values import Value
+
+_SECTION = re.compile(rb"(?m)^(?:\d+[:\t] ?)?\[[\w .:\"-]+\]\r?$")
+_CODE_IN_A_VALUE = re.compile(r"[(\[{<]|^(self|this|process|os|env|config|settings|args|secrets|vars?)\.")
+_TYPE_OR_VARIABLE = re.compile(r"_?([A-Z][a-z]*)+\??|_?[a-z]+([A-Z][a-z]+)+|[a-z_]+_[a-z_]+")
+
+_TYPE_WORD = re.compile(
+    r"(?i)str|pass|secret|key|token|text|byte|char|type|field|value|hash|data|option|column|cred|input|buffer|any|\?"
+)
+
+
+class Place(Enum):
+    """How much a value's position says for it."""
+
+    LITERAL = auto()  # Only a literal can stand there.
+    WHOLE_LINE = auto()  # It looks generated, and is all that follows the name on its line.
+    BARE = auto()  # Unquoted: a secret in a settings file, and a variable in code.
+    DOUBTFUL = auto()  # An ordinary word is far likelier there.
+
+
+@dataclass(frozen=True)
+class Candidate:
+    site: Site
+    value: Value
+    place: Place
+    operator: bytes = b""
+
+    @property
+    def next_byte(self) -> bytes:
+        return self.site.text[self.value.end : self.value.end + 1]
+
+    @property
+    def is_whole_setting(self) -> bool:
+        return self.site.starts_line and self.site.ends_line(self.value.end)
+
+    @property
+    def is_operand(self) -> bool:
+        """Whether it ends as an argument or a statement does."""
+        return self.next_byte in (b",", b")", b";", b"}") and not self.site.before.endswith(b";")
+
+    @property
+    def has_digit(self) -> bool:
+        return shapes.is_mixed(self.value.text) and not _names_code(self.value.text)
+
+
+def _names_code(identifier: str) -> bool:
+    has_secret_word = not identifier.islower() and {"auth", "key", "token"} & {*names.words(identifier)}
+    return bool(has_secret_word) or values.names_an_algorithm(identifier)
+
+
+def _is_verdict(found: Candidate) -> bool:
+    site = found.site
+    is_count = re.fullmatch(r"[\d/.%]+", found.value.text) and re.search(
+        rb"(?i)fail|skip|total|/", site.before + site.after(80)
+    )
+    return site.name.lower() == "pass" and bool(is_count or (site.name != "pass" and site.after(1) == b":"))
+
+
+def _is_coordinate(found: Candidate) -> bool:
+    """An image's tag, a Maven coordinate, an ARN, or a label such as "signIn:password:done"."""
+    site = found.site
+    is_tag = site.before.endswith((b"/", b":")) and re.match(
+        rb":(v?\d[\d.]*\b|[\w/-]+-\w{6}\b)", site.after(80)
+    )
+    return bool(
+        is_tag or (found.operator == b":" and re.fullmatch(r"[A-Za-z]+(:[A-Za-z]+)+", found.value.text))
+    )
+
+
+def _is_record_key(found: Candidate) -> bool:
+    name, value = found.site.name, found.value.text
+    if found.site.sensitivity is not Sensitivity.RANDOM or name.isupper() or not name.lower().endswith("key"):
+        return False
+    is_slug = re.search(r"[a-z]{3}[-_:/.]", value) and value.islower()
+    is_assigned = found.value.quoted and b" =" in found.operator and len(value) in (32, 48, 64)
+    return bool(is_slug) or (shapes.is_hex(value) and len(names.words(name)) == 1 and not is_assigned)
+
+
+def _repeats_name(found: Candidate) -> bool:
+    own, parts = names.words(found.site.name), names.words(found.value.text)
+    is_echo = set(parts) <= set(own) or "".join(own).endswith("".join(parts))
+    is_plain = re.fullmatch(r"[A-Za-z_.:/-]+", found.value.text)
+    return bool(is_plain) and is_echo and not names.SECRET_WORDS.isdisjoint(parts)
+
+
+def _is_message(found: Candidate) -> bool:
+    return values.is_wording(found.value.text) and found.site.is_among_messages
+
+
+def _is_environment_line(found: Candidate) -> bool:
+    is_shell = found.operator == b"=" and found.site.name.isupper()
+    return is_shell and found.is_whole_setting and not _CODE_IN_A_VALUE.search(found.value.text)
+
+
+def _is_code(found: Candidate) -> bool:
+    value = found.value.text
+    if found.place is Place.WHOLE_LINE:
+        may_end_so = (
+            re.search(r"[\])}>(\[{,;?]$", value)
+            or found.next_byte == b" "
+            or not re.search(r"[(\[{<]", value)
+        )
+        return bool(may_end_so and values.is_wordy_code(value)) or bool(
+            re.fullmatch(r"0x[\dA-Fa-f]{1,16}[;,]?", value)
+        )
+    is_phrase = re.fullmatch(r"[a-z]{3,}(\.[a-z]{3,}){3,}", value) and names.SECRET_WORDS.isdisjoint(
+        value.split(".")
+    )
+    if is_phrase and found.is_whole_setting and b" =" not in found.operator:
+        return bool(_CODE_IN_A_VALUE.search(value))
+    if (
+        found.is_whole_setting
+        and found.operator in (b"=", b": ")
+        and re.fullmatch(r"[^.<]*\d{3}[^.<]*", value)
+    ):
+        return values.is_wordy_code(value)
+    is_cut_short = found.next_byte == b"(" or ("(" in value and found.next_byte in (b'"', b"'"))
+    return is_cut_short or values.is_expression(value)
+
+
+def _is_in_statement(found: Candidate) -> bool:
+    """There a literal has quotes, unless it is part of a longer string."""
+    is_plain = re.fullmatch(r"[\w+/=%!@#$*-]+", found.value.text) and found.has_digit
+    return found.site.is_among_statements and not (is_plain and len(found.value.text) > 5)
+
+
+def _is_machine_made(found: Candidate) -> bool:
+    value = found.value.text
+    return len(value) >= 12 and values.is_machine_made(value) and not values.names_an_algorithm(value)
+
+
+def _is_number(found: Candidate) -> bool:
+    value, site = found.value.text, found.site
+    is_in_code = found.is_operand or (b" =" in found.operator and not site.name.islower())
+    if re.fullmatch(r"[-+]?(0x\w+|[\d._]+)", value):
+        return is_in_code or site.sensitivity < Sensitivity.PASSWORD
+    is_sum = re.fullmatch(r"[a-z_]+\d?([-+*/%|,:=][a-z_]*\d?){1,2}", value)
+    return bool(is_sum) and (found.is_operand or b" =" in found.operator)
+
+
+def _is_no_identifier(found: Candidate) -> bool:
+    value = found.value.text
+    has_inner_digits = re.search(r"\d\d|[A-Za-z]\d[A-Za-z]", value) and not _names_code(value)
+    return bool(has_inner_digits) or not re.fullmatch(r"[*&@$]?[A-Za-z_]\w*[?!]?", value)
+
+
+def _is_shell_word(found: Candidate) -> bool:
+    site = found.site
+    is_shell = site.name.isupper() or site.name.startswith("-") or site.in_query or found.has_digit
+    is_setting = site.before.endswith(b";") or (site.starts_line and not site.before.endswith(b"  "))
+    return found.operator in (b"=", b":-") and (is_shell or is_setting)
+
+
+def _is_ini_setting(found: Candidate) -> bool:
+    site, value = found.site, found.value
+    if (
+        b"=" not in found.operator
+        or found.operator == b"="
+        or "_" in value.text
+        or not found.is_whole_setting
+    ):
+        return False
+    is_property = "." in site.name and not site.before and not site.name.startswith(("self.", "this."))
+    is_top_level = (
+        found.has_digit and not site.before and names.SECRET_WORDS.isdisjoint(names.words(value.text))
+    )
+    return (
+        is_property
+        or is_top_level
+        or bool(_SECTION.search(site.text, max(0, value.start - 1000), value.start))
+    )
+
+
+def _is_yaml_setting(found: Candidate) -> bool:
+    site, value = found.site, found.value.text
+    if b"=" in found.operator:
+        return False
+    is_odd_type = (
+        site.sensitivity is Sensitivity.PASSWORD and value[0].isupper() and not _TYPE_WORD.search(value)
+    )
+    if _TYPE_OR_VARIABLE.fullmatch(value) and not is_odd_type:
+        return site.name.isupper() and site.starts_line and names.SECRET_WORDS.isdisjoint(names.words(value))
+    return found.has_digit or found.is_whole_setting
+
+
+class Ruling(NamedTuple):
+    name: str
+    is_secret: bool
+    applies: Callable[[Candidate], bool]
+    example: str
+    contrast: str
+
+
+RULINGS = (
+    Ruling(
+        "not a secret's shape",
+        False,
+        lambda found: not values.is_secret(found.value.text, found.site.sensitivity),
+        'password: "{{ .Values.password }}"',
+        'password: "{{@K"',
+    ),
+    Ruling("a test's verdict", False, _is_verdict, "pass=1200 fail=0", "user=ann pass=@@"),
+    Ruling("a coordinate", False, _is_coordinate, "image: a/sealed-secrets:v2-alpine", "ann:password:@@"),
+    Ruling("a record's key", False, _is_record_key, 'key: "user-7f3a9b2c4d5e6f708192"', 'key: "@K"'),
+    Ruling(
+        "its own name again",
+        False,
+        _repeats_name,
+        'DEVICE_PASSWORD = "DevicePassword"',
+        'PASSWORD = "Device"',
+    ),
+    Ruling(
+        "a message among messages",
+        False,
+        _is_message,
+        "a: Uusi tili\nb: Kirjaudu ulos\nc: Oma sivu\nd: Uusi viesti\ne: Oma tili\nf: Poista"
+        " tili\npassword: 'Tunnussana'",
+        "user: ann\npassword: 'Tunnussana'",
+    ),
+    Ruling(
+        "a word in a doubtful place",
+        False,
+        lambda found: (
+            found.place is Place.DOUBTFUL
+            and not values.is_unmistakable(found.value.text, found.site.sensitivity)
+        ),
+        'if password == "unchanged":',
+        'if password == "@@":',
+    ),
+    Ruling(
+        "quoted", True, lambda found: found.value.quoted, 'password = "swordfish"', "password = swordfish"
+    ),
+    Ruling(
+        "a line of an env file",
+        True,
+        _is_environment_line,
+        "DB_PASSWORD=plum.tree",
+        "db_password = plum.tree",
+    ),
+    Ruling("code", False, _is_code, "secret: Option<&'a Inner>,", "secret: @K<&"),
+    Ruling(
+        "where no variable stands",
+        True,
+        lambda found: found.place is not Place.BARE,
+        "ENV DB_PASSWORD swordfish",
+        "ENV DB_PASSWORD $ARG",
+    ),
+    Ruling(
+        "an operand in a statement",
+        False,
+        _is_in_statement,
+        "return{month:!0,password:n+1e3,range:!0}",
+        'return f("?password=@K",!0)',
+    ),
+    Ruling("machine-made", True, _is_machine_made, "f(password=@K)", "f(password=passwordFromTheForm)"),
+    Ruling("a number or a sum", False, _is_number, "CHECK_PASSWORD = 1819", "PASSWORD=1819"),
+    Ruling("no identifier", True, _is_no_identifier, "f(password=plum77)", "f(password=second)"),
+    Ruling(
+        "a variable",
+        False,
+        lambda found: found.is_operand and found.operator.strip() != b":-",
+        "connect(password=given)",
+        "psql ${DB_PASSWORD:-given}",
+    ),
+    Ruling("a word in a shell", True, _is_shell_word, "run --password=swordfish", "    password=swordfish"),
+    Ruling("an INI setting", True, _is_ini_setting, "[db]\npassword = swordfish", "password = swordfish"),
+    Ruling("a YAML setting", True, _is_yaml_setting, "password: swordfish", "password: PlainText"),
+    Ruling(
+        "any other word", False, lambda _: True, "the password: whichever you like", "password: whichever"
+    ),
+)
+
+
+def decide(found: Candidate) -> Ruling:
+    return next(ruling for ruling in RULINGS if ruling.applies(found))

@@ -1,0 +1,116 @@
+"""Columns under a secret-like heading: CSV, Markdown, a database client's output and SQL's INSERT."""
+
+import re
+from collections.abc import Iterator
+
+from dsh_git.redaction import names, strength, values
+from dsh_git.redaction.hits import Hit, Rule, decode
+from dsh_git.redaction.names import Sensitivity
+
+_LONGEST_HEADER = 1000
+_SEPARATORS = (rb"\||\xe2\x94[\x82\x83]", rb"\t", rb",", rb";", rb" {2,}")
+_LINE = re.compile(rb"(?:[ ]{0,6}\d{1,7}(?:: |\t))?([^\n]{0,8192})(?:\n|\Z)")
+_HEADING = re.compile(r"[\w #()/*.-]{0,40}")
+_ACCOUNT = re.compile(
+    r"(?i)\W*((\w+[ _])?(user|login|account|e?-?mail)([ _]?(name|id))?"
+    r"|id|name|账号|账户|用户|用户名)\W*".encode()
+)
+_RULE_LINE = re.compile(rb"(?:[-+=:| \r]|\xe2[\x94\x95].)+", re.DOTALL)
+_INSERT = re.compile(rb"(?i)[^()\n]{1,100}\(([^()]{1,1000})\)\s*VALUES\s*")
+_SQL_VALUE = re.compile(
+    rb"""\s*(?:'((?:[^'\\]|''|\\.){0,4096}+)'|(?:[^,()']|\([^()]{0,200}\)){0,400}+)\s*([,)])"""
+)
+
+_Span = tuple[int, int]
+
+
+def _rating(heading: bytes) -> Sensitivity:
+    name = decode(heading).strip(' *`"').replace(" ", "_")
+    # A plain "key" or "token" heads a table of settings or of a lexer's words far more often.
+    return Sensitivity.RANDOM if name.lower() == "token" else names.sensitivity(name)
+
+
+def _cells(text: bytes, line: re.Match[bytes], separator: bytes) -> list[_Span]:
+    cell = re.compile(rb'[ ]*(?:"((?:[^"]|"")*+)"|`([^`]*+)`|(.*?))[ \r]*?(%b|\r?$)' % separator)
+    spans, (position, end) = [], line.span(1)
+    while found := cell.match(text, position, end):
+        spans.append(found.span(next(group for group in (1, 2, 3) if found[group] is not None)))
+        if not found[4].strip(b"\r"):
+            break
+        position = found.end()
+    return spans
+
+
+def _is_header(headings: list[bytes], separator: bytes, line: bytes) -> bool:
+    is_argument_list = separator in (b",", b";") and (b", " in line or not headings[-1])
+    named = [heading for heading in headings if heading]
+    return len(named) > 1 and not is_argument_list and all(_HEADING.fullmatch(decode(name)) for name in named)
+
+
+def _hit(text: bytes, span: _Span, heading: bytes, *, lists_accounts: bool) -> Iterator[Hit]:
+    """A plain word counts only beside a column that says whose password it is."""
+    value = decode(text[span[0] : span[1]])
+    if not lists_accounts and not strength.is_strong(value):
+        return
+    is_prose = " " in value or (value.istitle() and value.isalpha())
+    if (
+        not is_prose
+        and value.isascii()
+        and values.is_secret(value, _rating(heading))
+        and not values.is_wordy_code(value)
+    ):
+        yield Hit(*span, names.kind(decode(heading).replace(" ", "_")))
+
+
+def _column(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    first = text.rfind(b"\n", max(0, start - _LONGEST_HEADER), start + 1) + 1
+    header = _LINE.match(text, first) if start - first < _LONGEST_HEADER else None
+    if not header or len(header[1]) > _LONGEST_HEADER:
+        return
+    if not (
+        separator := next((known for known in _SEPARATORS if re.search(known, header[1].strip(b" "))), None)
+    ):
+        return
+    spans = _cells(text, header, separator)
+    headings = [text[first:last] for first, last in spans]
+    column = next((index for index, span in enumerate(spans) if span[0] < end <= span[1] + 1), None)
+    if column is None or not _rating(headings[column]) or not _is_header(headings, separator, header[1]):
+        return
+    position, rule_lines, lists_accounts = header.end(), 0, any(map(_ACCOUNT.fullmatch, headings))
+    while position < len(text) and rule_lines < 3 and (row := _LINE.match(text, position)):
+        position = row.end()
+        rule_lines = rule_lines + 1 if _RULE_LINE.fullmatch(row[1]) else 0
+        cells = [] if rule_lines else _cells(text, row, separator)
+        if not rule_lines and (len(cells) != len(spans) or _is_heading_again(text, cells[column])):
+            return
+        yield from _hit(text, cells[column], headings[column], lists_accounts=lists_accounts) if cells else ()
+
+
+def _is_heading_again(text: bytes, span: _Span) -> bool:
+    """It gets a turn of its own, so stopping here keeps the work linear."""
+    cell = text[span[0] : span[1]]
+    return bool(_HEADING.fullmatch(decode(cell)) and _rating(cell))
+
+
+def _insert(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    if not (statement := _INSERT.match(text, end)):
+        return
+    headings, position = [name.strip() for name in statement[1].split(b",")], statement.end()
+    while any(map(_rating, headings)) and (row := re.compile(rb"[\s,]{0,80}\(").match(text, position)):
+        position = row.end()
+        for heading in headings:
+            if not (cell := _SQL_VALUE.match(text, position)):
+                return
+            position = cell.end()
+            yield from _hit(text, cell.span(1), heading, lists_accounts=True) if cell[1] else ()
+
+
+_HINT = f"pass|pwd|secret|token|key|senha|{names.CHINESE_HINTS}"
+_EDGE = r"[,;|\t]|│|┃|  "
+RULES = [
+    Rule(
+        rf'(?im)(?:{_HINT})[\w*`"]{{0,20}}(?: ?(?:{_EDGE})|\r?$)',
+        lambda text, start, _: _column(text, start, start + 1),
+    ),
+    Rule(r"(?i)\bINSERT INTO ", _insert),
+]

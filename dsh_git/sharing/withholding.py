@@ -1,0 +1,240 @@
+"""Putting a note in the place of a private file's contents, where a call read, wrote or printed them."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from dsh_git import files, limits
+from dsh_git.eventlog import EventLog, Log
+from dsh_git.host import calls, streams, tools
+from dsh_git.host.calls import ToolCall
+from dsh_git.jsontext import Json, Object, dig, objects
+from dsh_git.sharing import file_uses
+from dsh_git.sharing.file_uses import How, Use
+from dsh_git.sharing.private_paths import PrivatePaths
+
+_NOTE = "(dsh-git left out the contents of {names}, which Git would not publish)"
+_IS_NOTE = re.compile(r"\(dsh-git left out the contents of .*\)")
+_SHORTEST_TELLING_LINE = 8
+_SAMPLE_BYTES = 4 * limits.MIB
+_CUT_OFF_PATH = re.compile(r'"(?:file_path|path)": ?("(?:[^"\\]|\\.)*")')
+_MATCH_LINE = re.compile(r"(?m)^([^\s:]{1,300}):(?:\d+:)?(.+)$")  # As `grep -r` prints it.
+
+
+@dataclass
+class Withheld:
+    """`events` are the calls and results as they were, since a secret in them may stand elsewhere too."""
+
+    names: set[str] = field(default_factory=set)
+    events: list[Object] = field(default_factory=list, repr=False)
+
+
+def withhold(logs: Sequence[Log], paths: PrivatePaths, *, since: int) -> Withheld:
+    """Events from before the time `since` came with a loaded session, and speak of another machine."""
+    withheld = Withheld()
+    for log in logs:
+        _Editor(log, paths, since, withheld).edit()
+    return withheld
+
+
+class _Editor:
+    def __init__(self, log: Log, paths: PrivatePaths, since: int, withheld: Withheld) -> None:
+        self._log, self._since, self._withheld = log, since, withheld
+        self._uses: dict[tuple[int, str], list[Use]] = {}
+        self._new_texts: dict[str, str] = {}  # For a call's arguments, and for its command.
+        self._lines_of = cache(_telling_lines)
+        self._private = paths.among(self._gather_paths())
+
+    def _events(self, *types: str) -> Iterator[tuple[Object, str]]:
+        """Each with the directory that the session was in."""
+        cwd = str(self._log.header.get("cwd", ""))
+        for event in self._log.events.select("working-directory/change", *types):
+            if event["type"] == "working-directory/change":
+                cwd = str(dig(event, "data", "cwd"))
+            elif event["time"] >= self._since:
+                yield event, cwd
+
+    def _gather_paths(self) -> Iterator[str]:
+        for event, cwd in self._events(*calls.CALLS, *calls.RESULTS):
+            if event["type"] in calls.CALLS:
+                call = calls.call_in(event)
+                self._uses[event["seq"], call.id] = uses = list(file_uses.of(call, cwd))
+                yield from (use.path for use in uses)
+            else:
+                paths = (os.path.join(cwd, name) for name in _matched_files(event) if "\0" not in name)
+                yield from filter(os.path.isfile, paths)
+        for _, path in self._unfinished_writes():
+            yield path
+
+    def _unfinished_writes(self) -> Iterator[tuple[str, str]]:
+        """The arguments of calls that were cut off or never run, each with the path that it names."""
+        cwd, kinds = (
+            str(self._log.header.get("cwd", "")),
+            ("assistant/attempt", "assistant/chunk", "step/end"),
+        )
+        for group in streams.replies(self._log.events.select("assistant/message", "turn/end", *kinds)):
+            blocks = [block for event in group for block in objects(dig(event, "data", "message", "content"))]
+            whole = [block["arguments"] for block in blocks if isinstance(block.get("arguments"), str)]
+            for text in whole if blocks else ("".join(block.pieces) for block in streams.blocks(group)):
+                named = (
+                    text.startswith("{") and group[0]["time"] >= self._since and _CUT_OFF_PATH.search(text)
+                )
+                if named and any(f'"{key}"' in text for key in tools.CONTENT_ARGUMENTS):
+                    with suppress(ValueError):
+                        yield text, os.path.join(cwd, json.loads(named[1]))
+
+    def _note(self, paths: Sequence[str]) -> str:
+        names = list(dict.fromkeys(self._private[path] for path in paths))
+        self._withheld.names.update(names)
+        return _NOTE.format(names=", ".join(names[:5]) + ", ..." * (len(names) > 5))
+
+    def edit(self) -> None:
+        if not self._private:
+            return
+        pairing, edited = calls.Pairing[Use](), {}
+        for event, cwd in self._events(*calls.CALLS, *calls.RESULTS):
+            original = json.dumps(event)
+            if is_call := event["type"] in calls.CALLS:
+                call = calls.call_in(event)
+                uses = [use for use in self._uses[event["seq"], call.id] if use.path in self._private]
+                pairing.mark(event, call, uses)
+            else:
+                uses = pairing.marks_of(event)
+                self._edit_result(event, uses, cwd)
+            if spelled := [use for use in uses if use.how is How.SPELLS and "arguments" in event["data"]]:
+                self._edit_call(event, calls.call_in(event), spelled)
+            if is_changed := json.dumps(event) != original:
+                edited[event["seq"]] = event
+            if is_changed or (is_call and uses):
+                self._withheld.events.append(json.loads(original))
+        self._log.events.replace(edited)
+        for text, path in self._unfinished_writes():
+            if path in self._private and text not in self._new_texts and not _IS_NOTE.search(text):
+                self._new_texts[text] = json.dumps({"file_path": path, "content": self._note([path])})
+                self._withheld.events.append({"type": "", "seq": 0, "data": text})
+        _replace_copies(self._log.events, self._new_texts)
+
+    def _edit_call(self, event: Object, call: ToolCall, uses: list[Use]) -> None:
+        note, arguments = self._note([use.path for use in uses]), dict(call.arguments)
+        arguments |= {key: note for key in tools.CONTENT_ARGUMENTS if arguments.get(key)}
+        if command := tools.shell_command(call.tool, arguments):
+            for text in (use.text for use in uses if not _IS_NOTE.search(use.text)):
+                is_statement = re.match(r"(sudo )?(echo|printf|sed)\b", text) and text in command
+                arguments["command"] = arguments["command"].replace(
+                    text, f"echo '{note}'" if is_statement else note
+                )
+            self._new_texts[command] = arguments["command"]
+        if isinstance(old := event["data"]["arguments"], str) and arguments != call.arguments:
+            event["data"]["arguments"] = self._new_texts[old] = json.dumps(arguments, ensure_ascii=False)
+        elif not isinstance(old, str):
+            event["data"]["arguments"] = arguments
+
+    def _edit_result(self, event: Object, uses: list[Use], cwd: str) -> None:
+        data, blocks = event["data"], calls.text_blocks(event)
+        output = "\n".join(block["text"] for block in blocks)
+        is_bare_status = re.fullmatch(
+            r"(?:Error: cannot|started background job|\(no output\)).*", output.strip()
+        )
+        shown = [
+            use.path
+            for use in uses
+            if (use.how is How.SHOWS and not is_bare_status) or self._quotes(output, use)
+        ]
+        if shown:
+            note = self._note(shown)
+            for block in blocks:
+                block["text"] = note
+            _drop_images(data, note)
+        # A compiler's message has the same form as a search's match, but is no line of the file.
+        matched = {
+            name: path
+            for name, line in _matched_files(event).items()
+            if (path := os.path.join(cwd, name)) in self._private and (line is None or line in _lines(path))
+        }
+        for block in blocks if matched else ():
+            block["text"] = self._without_matches(block["text"], matched)
+        # The host shows a result without them as plain text.
+        if (
+            shown or matched or any(use.how is How.SPELLS and not use.text for use in uses)
+        ) and "meta" in data:
+            del data["meta"]
+
+    def _quotes(self, output: str, use: Use) -> bool:
+        """A failed edit quotes the file too."""
+        lines = self._lines_of(use.path) if use.how is not How.SHOWS and output else frozenset()
+        pieces = re.split(r"\\n|\n", output) if lines else []
+        return any(not lines.isdisjoint(_readings(piece)) for piece in pieces)
+
+    def _without_matches(self, text: str, matched: dict[str, str]) -> str:
+        for name, path in matched.items():
+            note, file = self._note([path]), re.escape(name)
+            lines = rf"(?m)^(?:{file}(?::|-\d+-).*(?:\n(?={file}[:-]))?)+|^{file}(?:\nLine \d+: .*)+"
+            text = f"{name}: {note}".join(re.split(lines, text))
+        return text
+
+
+def _readings(line: str) -> tuple[str, str]:
+    """As it is, and without a line number or a diff's mark."""
+    return line.strip(), re.sub(r"^\s*(\d+[:\t]|[-+<>])", "", line).strip()
+
+
+def _lines(path: str) -> list[str]:
+    with suppress(OSError, ValueError), files.open_regular(Path(os.path.realpath(path))) as file:
+        return [line.strip() for line in file.read(_SAMPLE_BYTES).decode(errors="replace").splitlines()]
+    return []
+
+
+def _telling_lines(path: str) -> frozenset[str]:
+    return frozenset(line for line in _lines(path) if len(line) >= _SHORTEST_TELLING_LINE)
+
+
+def _matched_files(result: Object) -> dict[str, str | None]:
+    """The files that a search may have printed lines of. Where that is unsure, each has one such line."""
+    blocks = calls.text_blocks(result)
+    unsure = {line[1]: line[2].strip() for block in blocks for line in _MATCH_LINE.finditer(block["text"])}
+    return unsure | {str(file.get("path")): None for file in objects(dig(result, "data", "meta", "files"))}
+
+
+def _drop_images(value: Json, note: str) -> None:
+    for block in objects(dig(value, "content") or dig(value, "message", "content")):
+        if block.get("type") == "image":
+            block.clear()
+            block.update(type="text", text=note)
+        _drop_images(block, note)
+
+
+def _replace_copies(events: EventLog, new_texts: dict[str, str]) -> None:
+    """A call's arguments also stand in the model's reply and its stream, and its command in a job's label."""
+    new_texts = {old: new for old, new in new_texts.items() if old != new}
+
+    def replaced(value: Json, *, is_label: bool) -> Json:
+        if isinstance(value, str) and is_label:
+            for old in (old for old in new_texts if old in value or (len(value) > 40 and value[:40] in old)):
+                value = value.replace(old, new_texts[old]) if old in value else new_texts[old]
+        elif isinstance(value, str):
+            return new_texts.get(value, value)
+        elif isinstance(value, dict | list):
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                value[key] = replaced(item, is_label=is_label)
+        return value
+
+    edited: dict[int, Object] = {}
+    for group in streams.replies(events) if new_texts else ():
+        before, blocks = json.dumps(group), streams.blocks(group)
+        for block in blocks:
+            block.join()
+        for event in group:
+            is_label = event["type"].startswith("job/") or '"tool-jobs"' in before
+            replaced(event["data"], is_label=is_label)
+        for block in blocks:
+            block.split_if_unchanged()
+        if json.dumps(group) != before:
+            for container, key in streams.opaque_data(group):
+                del container[key]
+            edited |= {event["seq"]: event for event in group}
+    events.replace(edited)

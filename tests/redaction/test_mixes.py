@@ -1,0 +1,72 @@
+"""Any mix of keys, encodings and short texts is redacted without an error."""
+
+import base64
+import json
+import textwrap
+from urllib.parse import quote
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dsh_git.redaction import Rules, mask
+from tests.bench.corpus import Maker
+from tests.support import shapes
+from tests.support.secrets import password, token
+
+KEY = f"{'PRIVATE'} KEY-----"
+BODY = textwrap.wrap(Maker(1).base64(398), 70)
+PIECES = [
+    *(f"-----{word} OPENSSH {KEY}" for word in ("BEGIN", "END")),
+    *BODY[:3],
+    BODY[-1],
+    "\n".join([f"-----BEGIN OPENSSH {KEY}", *BODY, f"-----END OPENSSH {KEY}"]),
+    token(),
+    password(),
+    " ".join(shapes.WORDS[:12]),
+    *(
+        "signing_key: ",
+        "DB_PASSWORD=",
+        "mnemonic ",
+        "user,password",
+        "| user | token |",
+        "INSERT INTO a (password) VALUES (",
+    ),
+    *(
+        '"kind": "Secret"',
+        '"data": {',
+        '"sensitive": true',
+        "00000000: 6768 705f ",
+        '"mysql", "-p',
+        "://a:",
+        "@b",
+        "-----END",
+    ),
+    *("[REDACTED:x:1]", "密码", "é", "\ud83d", *"\n\n\n \t'\"\\{}[],|=0a\0"),
+]
+ENCODINGS = [
+    lambda text: text,
+    lambda text: base64.b64encode(text.encode(errors="replace")).decode(),
+    lambda text: base64.encodebytes(text.encode(errors="replace")).decode(),
+    lambda text: text.encode(errors="replace").hex(),
+    lambda text: shapes.spell(text.encode("ascii", "replace").decode(), "xxd"),
+    lambda text: quote(text, errors="replace"),
+    lambda text: json.dumps({"value": text}),
+    lambda text: text[: len(text) // 2],
+    lambda text: text[len(text) // 2 :],
+]
+texts = st.recursive(
+    st.sampled_from(PIECES),
+    lambda inner: (
+        st.lists(inner, max_size=6).map("".join)
+        | st.builds(lambda encode, text: encode(text), st.sampled_from(ENCODINGS), inner)
+    ),
+    max_leaves=12,
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(texts, min_size=1, max_size=4))
+def test_redaction_never_raises(mix):
+    redacted = mask(list(mix), Rules())
+
+    assert len(redacted) == len(mix) and not any(f" {token()} " in text for text in redacted)
