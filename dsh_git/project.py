@@ -27,7 +27,7 @@ class Project:
         self.repo = repo
         self.home = Home()
         self.store = PrivateStore(repo, self.home)
-        self.host_logs = host.LogStore(self.home.dsh_home)
+        self.host_logs = self.home.host_logs()
 
     @classmethod
     def at(cls, directory: Path) -> "Project":

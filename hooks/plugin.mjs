@@ -102,6 +102,21 @@ function keepHandles(ctx, handles) {
   ctx.on('agent/disposed', ({ agent }) => { handles.delete(agent.id) })
 }
 
+// DSH 0.1.5 can archive a session, and has no method for the reverse.
+function unarchive(registry, session) {
+  if (registry.unarchiveSession) return registry.unarchiveSession(session)
+  return registry.enqueueOperation(() => {
+    const state = registry.requireState()
+    return registry.setState({ ...state, archivedSessionIds: state.archivedSessionIds.filter((id) => id !== session) })
+  })
+}
+
+const COMMANDS = {
+  save: { description: 'Redact this session and write its export to the project', hint: '[session]' },
+  load: { description: "Load the project's new exports, or a named one", hint: '[export]' },
+  rewind: { description: 'Go back to the end of a turn, with the files as they were', hint: '[turn]' },
+}
+
 function hostServices(ctx, handles) {
   const withSidebar = (change) => async (request) => {
     const registry = ctx.get('workspaceRegistry')
@@ -119,10 +134,10 @@ function hostServices(ctx, handles) {
       ctx.emit('api-session/added', title ? { ...row, projections } : row)
     }),
     archive: withSidebar((registry, { session }) => registry.archiveSession(session)),
-    unarchive: withSidebar((registry, { session }) => registry.unarchiveSession(session)),
+    unarchive: withSidebar((registry, { session }) => unarchive(registry, session)),
     withdraw: withSidebar(async (registry, { session }) => {
       for (const workspace of registry.list()) await workspace.detachSession(session)
-      await registry.unarchiveSession(session)
+      await unarchive(registry, session)
       await registry.unpinSession?.(session)
       ctx.emit('api-session/removed', session)
     }),
@@ -199,7 +214,9 @@ export function apply(ctx) {
     const { notice } = await worker.ask({ op: 'step', ...attempt(() => who(agent)) })
     if (!notice) return decision
     const content = [{ type: 'text', text: notice }]
-    const message = { role: 'user', id: randomUUID(), source: { kind: 'plugin:dsh-git' }, content }
+    // The wrong spelling for a format corrupts the log, or keeps a later DSH from migrating it.
+    const source = agent.session.header.version >= 4 ? { kind: 'plugin:dsh-git' } : { kind: 'plugin', plugin: 'dsh-git' }
+    const message = { role: 'user', id: randomUUID(), source, content }
     return { ...decision, messages: [...decision.messages, message] }
   })
 
@@ -223,6 +240,22 @@ export function apply(ctx) {
     hasTools = true
   })
 
+  ctx.inject(['commands'], ({ commands }) => {
+    for (const [command, { description, hint }] of Object.entries(COMMANDS)) {
+      async function handler({ agent, rawInput }) {
+        await ctx.get('sessions')?.flush(agent.session)
+        const request = { op: 'command', command, input: rawInput ?? '', ...who(agent) }
+        const { kind, text, error } = await worker.ask(request, settings.toolSilenceMs)
+        return error ? { kind: 'error', text: error } : { kind, text }
+      }
+      attempt(() => commands.register({ name: `dsh-${command}`, description, input: { hint }, handler }))
+    }
+  })
+
+  ctx.inject(['sessionPersistence'], ({ sessionPersistence }) => {
+    const log = attempt(() => sessionPersistence.locate({ id: 'any', cwd: process.cwd() }).path)
+    if (log) worker.ask({ op: 'store', log }, settings.toolSilenceMs)
+  })
   ctx.inject(['agents', 'workspaceRegistry'], (web) => { attempt(() => keepHandles(web, handles)) })
   worker.ask({ op: 'start' }, settings.toolSilenceMs)
   ctx.effect(() => () => worker.stop())

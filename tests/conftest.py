@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import node_host
 from tests.support.clones import Clone
 from tests.support.hosts import releases
 from tests.support.model import Model
@@ -40,7 +41,7 @@ def _isolated_environment(request, tmp_path_factory):
     kept = {
         name: value
         for name, value in os.environ.items()
-        if name.startswith(("PIP_", "UV_", "SSL_", "PYTEST_"))
+        if name.startswith(("DSH_GIT_TEST_NODE", "PIP_", "UV_", "SSL_", "PYTEST_"))
     }
     original = dict(os.environ)
     os.environ.clear()
@@ -100,3 +101,10 @@ def recent_release(request):
 @pytest.fixture
 def newest():
     return RELEASES[-1]
+
+
+@pytest.fixture
+def under_node(newest, tmp_path_factory):
+    if "DSH_GIT_TEST_NODE" not in os.environ:
+        pytest.skip("DSH_GIT_TEST_NODE does not name a Node 24")
+    return node_host.unpacked(newest, tmp_path_factory.getbasetemp().parent / f"host-{newest.version}")

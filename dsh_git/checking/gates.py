@@ -74,8 +74,11 @@ class RefUpdate:
         return cls(ref, old if old.strip("0") else None, new if new.strip("0") else None)
 
 
-def before_push(project: Project, remote: str, updates: Iterable[RefUpdate]) -> CheckReport:
-    repo, report = project.repo, CheckReport()
+def before_push(
+    project: Project, remote: str, updates: Iterable[RefUpdate]
+) -> tuple[CheckReport, list[Source]]:
+    """Also returns the exports in the branches' outgoing commits."""
+    repo, report, in_branches = project.repo, CheckReport(), list[Source]()
     is_named = remote in repo.text("remote").splitlines()
     saves = set(refs.targets(repo, refs.NAMESPACE).values())  # One may be pushed under any name.
     for update in updates:
@@ -91,7 +94,8 @@ def before_push(project: Project, remote: str, updates: Iterable[RefUpdate]) -> 
             check.check_saves(report, repo, commits, project.rules, CleanCache(project))
         elif outgoing := check.commit_sources(repo, commits):
             report.add(outgoing, project.rules, CleanCache(project))
-    return report
+            in_branches += outgoing
+    return report, in_branches
 
 
 def before_receive(repo: Repository, updates: Iterable[RefUpdate]) -> CheckReport:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import checking, git, refs
+from dsh_git import checking, git
 from dsh_git.checking import CheckReport, RefUpdate
 from dsh_git.cli import options, output, reports
 from dsh_git.cli.guard import describe_redaction
@@ -43,11 +43,12 @@ def _rows() -> list[list[str]]:
 def _pre_push(arguments: tuple[str, ...]) -> int:
     updates = [RefUpdate.of(ref, old, new) for *_local, new, ref, old in _rows()]
     project, remote = options.project(), arguments[0] if arguments else ""
-    report = checking.before_push(project, remote, updates)
-    if {*refs.targets(project.repo, refs.NAMESPACE).values()} & {update.new for update in updates}:
+    report, in_branches = checking.before_push(project, remote, updates)
+    if report.refs or in_branches:
         from dsh_git import sharing
 
-        report.problems += sharing.problems_of_plain_push(project, remote, updates)
+        report.problems += sharing.problems_of_plain_push(project, remote, updates) if report.refs else []
+        report.problems += sharing.problems_of_retracted_text(project, in_branches) if in_branches else []
     return _verdict(report, is_quiet=True)
 
 

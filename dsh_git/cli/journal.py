@@ -110,13 +110,18 @@ def _say_turn(done: tracking.TrackedTurn, *, ran_command: bool) -> None:
 def changes_command(
     name: str, turns: tuple[int, ...], since_turn: int | None, paths: tuple[Path, ...]
 ) -> None:
-    """List a session's journal, call by call."""
+    """List a session's prompts, and its journal call by call."""
+    from dsh_git import review
+
     history = journal.history_of(session := options.session(name))
-    chosen = options.selection(session.project, turns, since_turn, paths).choose(history.entries)
-    rows = journal.change_rows(chosen, rollback.undone(history))
-    output.document(
-        {"session": history.session, "changes": rows, "gaps": history.gaps, "head_moves": history.head_moves}
-    )
+    selection = options.selection(session.project, turns, since_turn, paths)
+    rows = journal.change_rows(selection.choose(history.entries), rollback.undone(history))
+    prompts = {turn: text for turn, text in review.turns.prompts(session).items() if selection.has_turn(turn)}
+    facts = {"changes": rows, "prompts": prompts, "gaps": history.gaps, "head_moves": history.head_moves}
+    output.document({"session": history.session, **facts})
+    if prompts:
+        output.table((_("TURN"), _("PROMPT")), prompts.items())
+        say()
     if rows:
         output.table(
             (_("TURN"), _("TOOL"), _("TYPE"), _("ACTION"), _("WHAT")),

@@ -79,17 +79,34 @@ def show_command(name: str, style: str | None) -> None:
 @click.option(
     "--all", "everything", is_flag=True, help=f"Load every new export, not only the newest {sharing.AT_ONCE}."
 )
-@click.option("--force", is_flag=True, help="Load even if your DSH seems too old for the export's format.")
+@click.option("--to-turn", type=click.IntRange(1), metavar="N", help="Load the conversation up to turn N.")
+@click.option(
+    "--format",
+    "log_format",
+    type=click.Choice(["0", "3", "4"]),
+    help="The log format that your DSH writes, if that cannot be told.",
+)
+@click.option("--force", is_flag=True, help="Keep the export's own format, as after upgrading DSH to it.")
 @options.dry_run
-def load_command(names: tuple[str, ...], everything: bool, force: bool, dry_run: bool) -> int:
+def load_command(
+    names: tuple[str, ...],
+    everything: bool,
+    to_turn: int | None,
+    log_format: str | None,
+    force: bool,
+    dry_run: bool,
+) -> int:
     """Import exports as new DSH sessions.
 
-    A loaded session runs in this clone, with your permissions. With no EXPORT: those that are new to
-    this machine, or have grown since it loaded them. A named export always gives a fresh copy.
+    A loaded session runs in this clone, with your permissions and your model. With no EXPORT: those that
+    are new to this machine, or have grown since it loaded them. A named export always gives a fresh copy.
     """
     if names and everything:
         raise UsageError("exports-or-all")
-    catalog, settings = options.catalog(), sharing.LoadOptions(dry_run, force)
+    if to_turn and len(names) != 1:
+        raise UsageError("to-turn-needs-one-export")
+    catalog = options.catalog()
+    settings = sharing.LoadOptions(dry_run, int(log_format) if log_format else None, to_turn, force)
 
     def load(name: str) -> sharing.Loaded:
         session = (

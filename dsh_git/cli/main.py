@@ -27,6 +27,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     "Undo": {
         "journal": ("track", "changes", "resources", "diff"),
         "undo": ("rollback", "apply", "recover", "gc"),
+        "rewinding": ("rewind",),
     },
     "Tidy": {"tidy": ("archive", "unarchive", "delete", "restore", "purge", "open")},
     "Look": {"web": ("web",)},

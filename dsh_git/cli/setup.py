@@ -7,6 +7,7 @@ from dsh_git.cli import options, output
 from dsh_git.cli.journal import describe_gap
 from dsh_git.cli.output import say, short
 from dsh_git.messages import _, ngettext
+from dsh_git.terminal import one_line
 
 
 def _say_hooks(hooks: list[setup.HookHealth]) -> None:
@@ -43,6 +44,7 @@ def install_command(no_host: bool, dry_run: bool) -> int:
         else _("Sessions: no remote yet")
     )
     say(_("Tracking: on") if done.tracking else _("Tracking: turned off in .dsh-git.yaml"))
+    output.notices(done.notices)
     if done.host:
         say(_("DSH plugin: mounted in {home}", home=done.host))
         output.hint(_("restart DSH if it is running; then `git dsh save` shares a session"))
@@ -95,6 +97,8 @@ def status_command() -> None:
                 session=status.unfinished_rollback,
             )
         )
+    for command in status.unfinished_rewinds:
+        say(_("A rewind was interrupted. `{command}` finishes it.", command=one_line(command)))
     for clean_up in status.clean_ups:
         problems = [
             *(_("conflict: {path}", path=path) for path in clean_up.conflicts),

@@ -7,19 +7,24 @@ from typing import NamedTuple
 from dsh_git.exports import printers
 from dsh_git.host import calls, conversation, tools
 from dsh_git.jsontext import Object
-from dsh_git.redaction import shapes
+from dsh_git.redaction import shapes, strength
 
 _LONGEST_VALUE = 4096
 _MOST_LINES = 50  # A longer output is a listing or a document, which the rules read.
-_SECRET_WORD = r"(\b(pass(word|phrase|code)|(?-i:PIN)|secret|token|api.?key)\b|密码|口令|密钥)"
+_SECRET_WORD = (
+    r"(\b(pass(word|phrase|code)|(?-i:PIN)|secret|token|api.?key)\b|密码|口令|密钥"
+    r"|passwort|contraseña|senha|mot de passe|пароль|パスワード)"
+)
 # The secret itself must be what is asked for, and not a file or a branch that has to do with one.
 _ASKS = re.compile(
     rf"(?i)\b(what is|what's|enter|paste|provide|send|give|share|need|tell me|type)( [\w.'-]+){{0,4}} "
     rf"{_SECRET_WORD}( (for|of|to|here)\b|[.?!:,]|$)"
     rf"|(请|需要|告诉).{{0,15}}{_SECRET_WORD}[：:？?。]?$|{_SECRET_WORD}是(什么|多少)|^{_SECRET_WORD}[?:：？]$"
+    rf"|\b(needs?|requires?|lautet|cuál es|qual é|quel est|какой)( \w+){{0,2}} {_SECRET_WORD}[.?]"
 )
 _SECRET_FIELD = re.compile(rf"(?i){_SECRET_WORD}([ _-]?(field|input|(text)?box|输入框|框))?\W*$")
-_VALUE_FIELD = re.compile(r'"(?:[Vv]alue|SecretString|accessToken)": "([^"\\]{4,})",?')
+_VALUE_FIELD = re.compile(r'"(?:[Vv]alue|SecretString|accessToken)": ?"([^"\\]{4,})"')
+_CELLS = re.compile(r'^[\w.@-]{1,40}\||\t| \| | = |^\d+\) "|"$')
 # A path, a file, a version or a variable's name.
 _ORDINARY = re.compile(r"^[/~].*\.|[a-z]{3}/[a-z]{3}|\.[a-z]+$|^v?\d+\.|^[A-Z\d]+(_[A-Z\d]+)+$")
 _FIELD_NAMES = ("element", "selector", "label", "field", "placeholder", "name")
@@ -65,7 +70,10 @@ class Exchanges:
 
     def _call(self, event: Object) -> Iterator[Placed]:
         _, tool, arguments = call = calls.call_in(event)
-        share = printers.share_of_secrets(command := tools.shell_command(tool, arguments))
+        command = tools.shell_command(
+            "bash" if tool == "pwsh" else tool, arguments
+        )  # Its simple commands parse alike.
+        share = printers.share_of_secrets(command)
         if tool != "grep" and printers.holds_bare_secret(tools.read_path(tool, arguments)):
             share = 1
         self._printers.mark(event, call, [_Printer(command, share == 1)] if share else [])
@@ -103,8 +111,10 @@ def _printed(text: str, printer: _Printer) -> Iterator[Placed]:
         return
     is_bare = printer.prints_nothing_else and len([line for line in lines if line[:1] not in "<[("]) <= 2
     for line in lines:
-        if field := _VALUE_FIELD.fullmatch(line):
-            values = [field[1]] if printer.prints_nothing_else else []
+        if fields := _VALUE_FIELD.findall(line):
+            values = fields if printer.prints_nothing_else else []
+        elif printer.prints_nothing_else and line[0] != '"' and (cells := _CELLS.split(line))[1:]:
+            values = [cell for cell in cells if _is_made_up(cell) and strength.is_strong(cell)]
         else:
             values = _values_in(
                 line[1:-1] if re.fullmatch(r"""(["']).*\1""", line) else line, printer, is_bare=is_bare

@@ -26,6 +26,8 @@ _PRINTERS = (
     r"(kubectl|oc) .*(get secrets?\b.*\.data\b|create token)",
     # A tool's own token
     r"(gh|glab|heroku|fly|flyctl) auth[ :]token|oc whoami (-t|--show-token)",
+    r"argocd admin initial-password|dotnet user-secrets list|redis-cli .*(?i:config get (requirepass"
+    r"|masterauth))",
     r"kubeadm token|docker swarm join-token",
     # Generators
     r"openssl rand|(pwgen|apg|diceware|xkcdpass|makepasswd)\b|wg gen(key|psk)|gpg .*--gen-random",
@@ -42,6 +44,7 @@ _FILE_READERS = ("cat", "head", "tail", "less", "more", "bat", "base64", "xxd")
 _FILTERS = frozenset("awk base64 cat cut fold grep head jq sed tail tee tr xxd yq".split())
 _WRAPPERS = ("env", "ssh", "sudo", "time", "timeout")
 _SILENT = ("cd", "export", "source", ".", "set")
+_DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "sqlcmd", "duckdb")
 _DEEPEST = 3
 _SECRET_FOLDERS = frozenset(("secrets", ".secrets", "credentials"))
 _BARE_ENDINGS = ("", ".txt", ".key", ".secret", ".token", ".pass", ".password", ".pwd")
@@ -82,8 +85,11 @@ def _prints_secret(invocation: shell.Invocation, depth: int) -> bool:
             map(_is_secret_name, re.findall(r"\w+", "".join(_operands(operands)[:1])))
         )
         if is_cut_out and any(
-            re.search(r"env(\.\w+)?$|\.(ini|conf|properties)$|credentials$", word) for word in operands
+            re.search(r"env(\.\w+)?$|(\.ini|conf|config|\.properties|credentials)$", word)
+            for word in operands
         ):
+            return True
+        if _names_secret_in_code(program, operands):
             return True
         inputs = re.findall(r"(?<!<)<\s*([\w./~-]+)", invocation.source)
         if program in _FILE_READERS and any(map(holds_bare_secret, (*operands, *inputs))):
@@ -97,13 +103,23 @@ def _prints_secret(invocation: shell.Invocation, depth: int) -> bool:
     return False
 
 
+def _names_secret_in_code(program: str, operands: list[str]) -> bool:
+    """A one-line script that prints a variable, or a query for a column."""
+    code = " ".join(operands)
+    if re.fullmatch(r"python[\d.]*|node|ruby|perl|php", program):
+        variables = re.findall(r"""(?:environ|getenv|\.env|ENV)(?:\.get)?[.(\[{]+["']?(\w+)""", code)
+        return any(map(_is_secret_name, variables)) and not re.search(r"\b(len|bool)\(|\.length", code)
+    columns = re.findall(r"(?is)\bselect\b(.{1,500}?)\bfrom\b", code) if program in _DATABASE_CLIENTS else []
+    return any(map(_is_secret_name, re.findall(r"\w+(?![\w)])", " ".join(columns))))
+
+
 def _operands(words: list[str]) -> list[str]:
     return [word for word in words if not word.startswith("-")]
 
 
 def _variables(source: str) -> Iterator[str]:
     """Those whose value is printed, and not only its length or whether it is set."""
-    return (match[1] or match[2] for match in re.finditer(r"\$(?:(\w+)|\{(\w+)(?!\w|:?\+))", source))
+    return (match[1] or match[2] for match in re.finditer(r"\$(?:(?:env:)?(\w+)|\{(\w+)(?!\w|:?\+))", source))
 
 
 def share_of_secrets(command: str, depth: int = 0) -> float:

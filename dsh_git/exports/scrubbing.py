@@ -37,6 +37,11 @@ class Scrubbed:
     allowed_values_used: int = 0
     opaque_dropped: int = 0
 
+    def add(self, later: "Scrubbed") -> None:
+        self.kinds += later.kinds
+        self.values += later.values
+        self.opaque_dropped += later.opaque_dropped
+
 
 def scrub(
     export: Export,

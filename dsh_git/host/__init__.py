@@ -4,6 +4,8 @@ from dsh_git.host import (
     calls,
     conversation,
     credentials,
+    cutting,
+    dialogue,
     formats,
     hollowing,
     images,
@@ -11,10 +13,13 @@ from dsh_git.host import (
     instructions,
     leftovers,
     logs,
+    mending,
     patch_file,
+    rebuilding,
     sample,
     streams,
     tools,
+    whereabouts,
 )
 from dsh_git.host.sidebar import Sidebar
 from dsh_git.host.store import RECENT_SECONDS, LogStore, Origin, StoredLog, default_home

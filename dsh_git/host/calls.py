@@ -9,8 +9,8 @@ from dsh_git.jsontext import Json, Object, dig, objects
 T = TypeVar("T")
 
 # A program that the model has written, in `run_code`, calls tools too.
-CALLS = ("tool/call", "tool/code-dispatch-start")
-RESULTS = ("tool/result", "tool/code-dispatch")
+CALLS = ("tool/call", "tool/code-dispatch-start", "tool/ptc-dispatch-start")
+RESULTS = ("tool/result", "tool/code-dispatch", "tool/ptc-dispatch")
 _JOB = re.compile(r"\bjob ([\w-]+)")
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dsh_git.eventlog import EventLog, Log
-from dsh_git.host import streams, tools
-from dsh_git.jsontext import Json, Object, dig, objects
+from dsh_git.host import dialogue, tools
+from dsh_git.host.dialogue import Call, Reasoning, Text
+from dsh_git.jsontext import Json, Object, dig
 
 _COUNTED = {
     "userMessages": "user/message",
@@ -41,22 +42,12 @@ def tools_used(events: EventLog) -> dict[str, int]:
     return dict(Counter(str(dig(call, "data", "name")) for call in events.select("tool/call")).most_common())
 
 
-def first_prompt(events: EventLog) -> str:
-    prompts = (event for event in events.select("user/message") if is_typed(event))
-    return next((_text(dig(event, "data", "content")) for event in prompts), "")
+def first_prompt(log: Log) -> str:
+    return next((item.text for item in dialogue.items(log) if item.role == "user"), "")
 
 
 def is_typed(event: Object) -> bool:
     return dig(event, "data", "source", "kind") in ("user", None)
-
-
-def _text(content: Json) -> str:
-    if isinstance(content, str):
-        return content
-    parts = (
-        _text(block.get("content", block.get("text", f"[{block.get('type')}]"))) for block in objects(content)
-    )
-    return "\n".join(parts)
 
 
 def _arguments(arguments: Json) -> str:
@@ -79,32 +70,17 @@ def _inherited(log: Log) -> int:
 
 def messages(log: Log, *, until: int | None = None) -> Iterator[Message]:
     """Those of the events before the seq `until`."""
-    turn, first = 0, _inherited(log)
-    shown = ("user/message", "assistant/message", "assistant/attempt", "tool/call", "tool/result")
-    for event in log.events.select("turn/start", *shown):
-        if event["seq"] < first or (until is not None and event["seq"] >= until):
+    first = _inherited(log)
+    for item in dialogue.items(log):
+        if item.seq < first or (until is not None and item.seq >= until) or item.role == "system":
             continue
-        data = event["data"]
-        content = dig(data, "message", "content")
-        match event["type"]:
-            case "turn/start":
-                number = dig(data, "turn")
-                turn = number if type(number) is int else turn + 1
-            case "user/message":
-                yield Message(turn, "user" if is_typed(event) else "context", _text(dig(data, "content")))
-            case "assistant/message":
-                for block in objects(content):
-                    if block.get("type") in ("text", "reasoning") and block.get("text"):
-                        role = "assistant" if block["type"] == "text" else "reasoning"
-                        yield Message(turn, role, str(block["text"]))
-            case "assistant/attempt":
-                if text := "\n".join("".join(block.pieces) for block in streams.blocks([event])):
-                    yield Message(turn, "interrupted", text)
-            case "tool/call":
-                yield Message(turn, "call", _arguments(dig(data, "arguments")), str(dig(data, "name")))
-            case "tool/result":
-                failed = dig(data, "message", "isError") or any(b.get("isError") for b in objects(content))
-                yield Message(turn, "error" if failed else "result", _text(content))
+        if item.role != "assistant":
+            yield Message(item.turn, "error" if item.failed else item.role, item.text)
+        for part in item.parts if item.role == "assistant" else ():
+            if isinstance(part, Call):
+                yield Message(item.turn, "call", _arguments(part.arguments), part.tool)
+            elif isinstance(part, Text | Reasoning) and part.text:
+                yield Message(item.turn, "assistant" if isinstance(part, Text) else "reasoning", part.text)
 
 
 def turns_that_typed(events: EventLog, path: str, line: str) -> Iterator[int]:

@@ -1,12 +1,12 @@
-"""What the host accepts as a header and as an event, in log formats 0, 3 and 4."""
+"""What the host accepts as a header and as an event, in log formats 0, 2, 3 and 4."""
 
 from collections.abc import Iterator
 
 from dsh_git.errors import InvalidDataError
 from dsh_git.jsontext import Json, Object
 
-FORMATS = (0, 3, 4)
-FIRST_RELEASE = {0: "0.1.1", 3: "0.1.5", 4: "0.2.1"}
+FORMATS = (0, 2, 3, 4)
+FIRST_RELEASE = {0: "0.1.1", 2: "0.1.3", 3: "0.1.5", 4: "0.2.0"}
 
 _EVENT_KEYS = frozenset(("type", "seq", "time", "data", "surfaceOp", "sourceEventSeqs", "ignorable"))
 _PACKED = {"text-chunks": "text-delta", "reasoning-chunks": "reasoning-delta"}

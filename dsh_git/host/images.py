@@ -12,6 +12,7 @@ from dsh_git.jsontext import Json, Object, dig
 
 _ID = re.compile(r"sha256:[0-9a-f]{64}")
 _SIGNATURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+_OMITTED_UPLOAD = "[The uploaded file {name} was here. It was left out when this session was shared.]"
 _OMITTED = "[An image was here. It was left out when this session was shared.]"
 
 
@@ -38,30 +39,46 @@ def write(home: Path, attachment_id: str, data: bytes) -> None:
         files.write(path, [data])
 
 
+def _replace_blocks(log: Log, kind: str, note_for: Callable[[Object], str | None]) -> None:
+    def visit(value: Json) -> None:
+        is_block = isinstance(value, dict) and value.get("type") == kind
+        if is_block and ("attachment" in value or isinstance(value.get("data"), str)):
+            if note := note_for(value):
+                value.clear()
+                value.update(type="text", text=note)
+        elif isinstance(value, dict | list):
+            for child in value.values() if isinstance(value, dict) else value:
+                visit(child)
+
+    log.events.edit(f'"{kind}"'.encode(), lambda event: visit(event["data"]))
+
+
 def omit(log: Log, keep: Callable[[str], bool]) -> set[str]:
     """Put a note in the place of each image that `keep` declines, and return their ids.
 
     A reference without its object would make the session's next prompt fail.
     """
     omitted = set()
-    offloads = list(log.events.select("image/offload"))
 
-    def visit(value: Json) -> None:
-        if isinstance(value, dict) and _is_image(value):
-            name = str(dig(value, "attachment", "attachmentId") or value.get("data"))
-            if not keep(name):
-                omitted.add(name)
-                value.clear()
-                value.update(type="text", text=_OMITTED)
-        elif isinstance(value, dict | list):
-            for child in value.values() if isinstance(value, dict) else value:
-                visit(child)
+    def note_for(block: Object) -> str | None:
+        if keep(name := str(dig(block, "attachment", "attachmentId") or block.get("data"))):
+            return None
+        omitted.add(name)
+        return _OMITTED
 
-    log.events.edit(b'"image"', lambda event: visit(event["data"]))
+    _replace_blocks(log, "image", note_for)
     if omitted:  # An offload names images by position, and the host refuses one that finds none.
-        log.events.replace({event["seq"]: inert(event) for event in offloads})
+        log.events.replace({event["seq"]: inert(event) for event in log.events.select("image/offload")})
     return omitted
 
 
-def _is_image(block: Object) -> bool:
-    return block.get("type") == "image" and ("attachment" in block or isinstance(block.get("data"), str))
+def omit_uploads(log: Log) -> set[str]:
+    """The same for uploaded files, whose bytes stay on the author's machine. Returns their names."""
+    omitted = set()
+
+    def note_for(block: Object) -> str:
+        omitted.add(name := str(dig(block, "attachment", "name")))
+        return _OMITTED_UPLOAD.format(name=name)
+
+    _replace_blocks(log, "file", note_for)
+    return omitted

@@ -11,20 +11,16 @@ from dsh_git.eventlog import Log
 from dsh_git.host import formats
 from dsh_git.jsontext import Json, Object, dig, objects
 
-# Without these events the host falls back on the loader's own settings.
+_PLANS = ("schedule/change", "team/message/queued", "team/message/delivered")
+# Without these events the host falls back on the loader's own settings, and on the loader's own model.
 _AUTHORITY = (
-    "permission/preset",
-    "sandbox/mode",
-    "approval/policy",
-    "agent-preset/selected",
-    "model/selection",
-    "subagent/model-selection-policy",
-    "schedule/change",
-    "team/message/queued",
-    "team/message/delivered",
+    *_PLANS,
+    *("permission/preset", "sandbox/mode", "approval/policy", "agent-preset/selected"),
+    *("model/selection", "subagent/model-selection-policy", "request/header", "request/context"),
 )
+_MODEL_FIELDS = ("agentProvider", "agentModel", "agentReasoningEffort")
+_DELIVERY = "session-log-deepseek/delivery-accepted"
 _ID_FIELDS = {
-    "session-log-deepseek/delivery-accepted": "sessionId",
     "subagent/catalog": "childId",
     "tool-workflow/agent-start": "childId",
     "job/registered": "owner",
@@ -39,24 +35,47 @@ _NOTE = _NOTE_START + (
     "the history: the author's own instructions, or a file that Git does not publish. Never write"
     " such a note "
     "to a file; read this checkout's file, or ask. Earlier permissions, queued prompts, goals and schedules "
-    "no longer apply.{subagents}"
+    "no longer apply."
+)
+_REWIND_NOTE = (
+    "The user rewound this session to the end of turn {turn}, to go on differently from there. The files "
+    "{files}. Read them again before you rely on them. Background jobs, goals and schedules no longer apply."
 )
 
 
 def adopt(logs: Sequence[Log], root: Path, directory: str) -> None:
     """Rewrite a session's logs for this checkout. `directory` is where it ran, relative to the root."""
+    locate = _locator(logs[0].header.get("cwd", ""), directory, root)
+    renamed = _copy(logs, f"session-{uuid.uuid4()}", locate, dropped=_AUTHORITY)
+    _queue_note(logs[0], _NOTE.format(cwd=logs[0].header["cwd"]) + renamed)
+
+
+def branch(logs: Sequence[Log], session_id: str, turn: int, *, keeps_changes: bool) -> None:
+    """Make one's own logs a new session. It keeps its place, permissions and model."""
+    presets = [{key: log.header[key] for key in log.header.keys() & {"agentPreset"}} for log in logs]
+    renamed = _copy(logs, session_id, str, dropped=_PLANS)
+    for log, preset in zip(logs, presets, strict=True):
+        log.header |= preset
+    files = "may still hold the changes of the later turns" if keeps_changes else "are as they were then"
+    _queue_note(logs[0], _REWIND_NOTE.format(turn=turn, files=files) + renamed)
+
+
+def _copy(logs: Sequence[Log], session_id: str, locate: Callable[[Json], str], dropped: Sequence[str]) -> str:
+    """New ids, and nothing that would run by itself. Returns what the model must know of the ids."""
     conversation, *subagents = logs
-    locate = _locator(conversation.header.get("cwd", ""), directory, root)
-    ids = {log.id: str(uuid.uuid4()) for log in logs}
-    ids[conversation.id] = f"session-{uuid.uuid4()}"
+    ids = {log.id: str(uuid.uuid4()) for log in logs} | {conversation.id: session_id}
     renamed = "".join(f" Subagent {child.id} is now {ids[child.id]}." for child in subagents)
     for log in logs:
-        is_root = log is conversation
-        log.header = _header(log.header, ids, locate, is_root=is_root)
-        _rewrite(log, ids, locate)
+        log.header = _header(log.header, ids, locate, is_root=log is conversation)
+        _rewrite(log, ids, locate, dropped)
         _empty_inbox(log)
         _clear_goal(log)
-    _queue_note(conversation, _NOTE.format(cwd=conversation.header["cwd"], subagents=renamed))
+    return renamed
+
+
+def is_tied_to_its_model(log: Log) -> bool:
+    """Whether its messages refer to a request's header, which a load takes out with the author's model."""
+    return any("headerSeq" in event["data"] for event in log.events.select("developer/message"))
 
 
 def loads(conversation: Log) -> list[Object]:
@@ -70,12 +89,6 @@ def loads(conversation: Log) -> list[Object]:
 
     splices = conversation.events.select("agent/inbox/spliced")
     return [event for event in splices if any(map(is_note, objects(dig(event, "data", "inserted"))))]
-
-
-def foreign_provider(log: Log) -> str:
-    """The host resumes with the last request's model. That event is history, and cannot be changed."""
-    providers = [dig(event, "data", "provider") for event in log.events.select("request/context")]
-    return str(providers[-1])[:60] if providers and providers[-1] != "deepseek-official" else ""
 
 
 def _locator(old_cwd: str, directory: str, root: Path) -> Callable[[Json], str]:
@@ -113,16 +126,26 @@ def _header(old: Object, ids: dict[str, str], locate: Callable[[Json], str], *, 
     return header
 
 
-def _rewrite(log: Log, ids: dict[str, str], locate: Callable[[Json], str]) -> None:
+def _rewrite(log: Log, ids: dict[str, str], locate: Callable[[Json], str], dropped: Sequence[str]) -> None:
     rewritten = {}
-    for event in log.events.select(*_AUTHORITY, *_ID_FIELDS, "working-directory/change"):
-        if event["type"] in _AUTHORITY:
+    for event in log.events.select(
+        *dropped, *_ID_FIELDS, _DELIVERY, "working-directory/change", "subagent/descriptor"
+    ):
+        if event["type"] in dropped:
             event = formats.inert(event)
+        elif not isinstance(data := event["data"], dict):
+            continue
         elif event["type"] == "working-directory/change":
-            event["data"] = {"cwd": locate(dig(event, "data", "cwd"))}
-        elif isinstance(old := dig(event, "data", field := _ID_FIELDS[event["type"]]), str):
+            event["data"] = {"cwd": locate(data.get("cwd"))}
+        elif event["type"] == _DELIVERY:  # A fork's inherited ones name a parent that it no longer has.
+            data["sessionId"] = log.id
+        elif event["type"] == "subagent/descriptor":
+            event["data"] = {
+                key: value for key, value in data.items() if key not in _MODEL_FIELDS or dropped is _PLANS
+            }
+        elif isinstance(old := data.get(field := _ID_FIELDS[event["type"]]), str):
             # An id from outside the session must not reach one of the loader's own sessions.
-            event["data"][field] = ids.setdefault(old, str(uuid.uuid4()))
+            data[field] = ids.setdefault(old, str(uuid.uuid4()))
         rewritten[event["seq"]] = event
     log.events.replace(rewritten)
 

@@ -7,6 +7,7 @@ and `!!js` tags stay byte for byte.
 import io
 import re
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,18 @@ def _our_lines(rows: Any) -> range | None:
 
 def is_mounted(home: Path) -> bool:
     return _our_lines(_read(home)[1]) is not None
+
+
+def setting(path: Path, plugin: str, key: str) -> tuple[str, str]:
+    """The tag and the text of what a patch file last sets for a plugin, or two empty texts."""
+    found = "", ""
+    with suppress(OSError, ValueError, RecursionError):
+        rows = _compose(text) if plugin in (text := path.read_text(encoding="utf-8")) else None
+        for row in rows.value if rows is not None and rows.id == "sequence" else ():
+            name, config = _child(row, "id"), _child(row, "config")
+            value = _child(config, key) if name and config and name.value == plugin else None
+            found = (str(value.tag), value.value) if value and value.id == "scalar" else found
+    return found
 
 
 def _write(home: Path, text: str) -> None:

@@ -6,6 +6,7 @@ is edited only when no host has it open.
 
 import json
 import os
+import re
 import time
 import uuid
 from collections.abc import Callable
@@ -21,6 +22,7 @@ from dsh_git.host import store
 from dsh_git.jsontext import Object, dig
 from dsh_git.messages import Reason
 
+_NODE_ENTRY = re.compile(r"(@deepseek-ai/dsh/lib/bin\.js|/\.?bin/dsh)$")  # As `node` is given it.
 _EMPTY = {
     "unit": {"name": "workspace", "version": 2},
     "global": {"initialized": False, "workspaceIds": [], "archivedSessionIds": []},
@@ -136,6 +138,7 @@ def _has_web_host(home: Path) -> bool:
             words = process.cmdline()
             programs = [os.path.basename(word) for word in words[:2]]
             is_host = any(name == "dsh" or name.startswith("deepseek-harness") for name in programs)
+            is_host |= any(_NODE_ENTRY.search(word.replace("\\", "/")) for word in words[1:6])
             if is_host and programs[0] != "git" and {"web", "--profile=web"}.intersection(words):
                 variables = process.environ()
                 theirs = variables.get("DSH_HOME", "").strip() or Path(variables.get("HOME", ""), ".dsh")

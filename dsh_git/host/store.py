@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -14,7 +15,7 @@ import msgspec
 from dsh_git import files
 from dsh_git.errors import DshGitError, explain
 from dsh_git.eventlog import Log
-from dsh_git.host import formats, logs
+from dsh_git.host import formats, logs, whereabouts
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.recordfile import RecordFile
@@ -52,10 +53,15 @@ def _newest_log(folder: Path) -> Path | None:
 
 
 class Origin(msgspec.Struct):
-    """The export that a session was loaded from, and how many events that had."""
+    """The export that a session was loaded from, and how many of its events it began with.
+
+    A session that was rewound from another at `time` has that one's export, if any.
+    """
 
     session: str
     events: int
+    rewound_from: str = ""
+    time: int = 0
 
 
 @dataclass(frozen=True)
@@ -129,9 +135,12 @@ def _inspect(path: Path) -> StoredLog:
 
 
 class LogStore:
-    def __init__(self, home: Path) -> None:
-        self.home = home
-        self.root = home / "sessions"
+    def __init__(self, home: Path, report: whereabouts.Report | None = None) -> None:
+        self.home, self._report = home, report
+
+    @cached_property
+    def root(self) -> Path:
+        return whereabouts.sessions_root(self.home, self._report)
 
     def _paths(self) -> Iterator[Path]:
         for folder in self.root.glob("*/*"):
@@ -171,14 +180,21 @@ class LogStore:
         return sorted((folder / name for name in names), key=log_format)
 
     def host_format(self) -> int | None:
-        """The newest format that the host itself has written here. Logs that we loaded prove nothing."""
-        own = (path for path in self._paths() if not (path.parent / _ORIGIN_NOTE).exists())
-        return max(map(log_format, own), default=None)
+        """The format of the host that ran last. A log that we loaded proves nothing, until it is migrated."""
+        clues = list(whereabouts.format_by_release(self.home))
+        if self._report:
+            clues.append(whereabouts.Clue(self._report.time, log_format(Path(self._report.log_name))))
+        for path in self._paths():
+            if not (path.parent / _ORIGIN_NOTE).exists() or len(self.logs_oldest_first(path.parent)) > 1:
+                with suppress(OSError):
+                    clues.append(whereabouts.Clue(path.stat().st_mtime, log_format(path)))
+        return max((clue for clue in clues if clue.format >= 0), default=(0, None))[1]
 
     def publish(self, new_logs: Sequence[Log], origin: Origin | None) -> None:
         """Add a session. Its conversation appears last, so it is never seen without its subagents."""
+        is_usual = not self._report or self._report.log_name.endswith(".zstd")
         # A log in the other encoding stops the host from starting.
-        compressed = next((path.suffix == ".zstd" for path in self._paths()), True)
+        compressed = next((path.suffix == ".zstd" for path in self._paths()), is_usual)
         folders = [self.root / project_name(log.header["cwd"]) / escape(log.id) for log in new_logs]
         try:
             for log, folder in zip(new_logs, folders, strict=True):

@@ -21,7 +21,7 @@ def history_of(session: Session) -> History:
     project = session.project
     if history := find_history(session):
         return history
-    if origin := session.origin:
+    if (origin := session.origin) and not origin.rewound_from:
         source = session.catalog.session(origin.session)
         if history := shared.read(project, source.id, source.ref):
             return history

@@ -9,4 +9,5 @@ from dsh_git.lifecycle.removals import (
     resume_interrupted,
     set_archived,
 )
+from dsh_git.lifecycle.rewinding import Rewind, RewindOptions, plan_rewind, resume_rewinds, rewind
 from dsh_git.lifecycle.steps import LifecycleResult, RemovalOptions

@@ -47,6 +47,14 @@ _ELEMENT = re.compile(
     rb"(?: [^<>\n]{0,200})?>\s{0,40}(?:<!\[CDATA\[([^\n]{1,4096}?)\]\]>|([^<\n]{1,4096}?)\s{0,40}</)"
 )
 _REST_OF_LINE = re.compile(rb"(?:=|: +| += +)([!-~]{4}[ -~]{0,4096}?)(?= +#|[ \t]*(?:\r?\n|\Z))")
+_VALUE_BEFORE_NAME = re.compile(rb"""- value: +([^\n]{4,256})\r?\n(?:\d{1,7}[:\t])? +name: +["']?\Z""")
+_BLOCK_START = re.compile(
+    rb"""[ ]?=[ ]?<<[-~<]?["']?(?P<mark>[A-Z]{2,20})["']?\r?\n|(?P<list>:\r?\n)(?= *- )"""
+    rb"""|(?P<form>"\r?\n\r?\n)"""
+)
+_BLOCK_LINE = re.compile(rb"[ \t]*([^\s;]{2,4096});?\r?(?:\n|\Z)")
+_LIST_ITEM = re.compile(rb""" *- +["']?([^\s"']{4,4096})["']?\r?(?:\n|\Z)""")
+_TO_CLOSING_QUOTE = re.compile(rb'''=([^\s"=]{1,256}(?: [^\s"=]{1,256}){1,8})"''')
 _WORD_DIFF = re.compile(rb"""(?:=|["']?: +| = )["']?(?:\[-(.{1,512}?)-\])?(?:\{\+(.{1,512}?)\+\})?""")
 _IN_CONNECTION_STRING = re.compile(rb"""=(?:\{([^}\n]{4,256})\}|([^;\n"' ][^;\n"]{3,256}))(?=;)""")
 _NEXT_PARAMETER = rb"[;&,][A-Za-z][\w.-]{2,30}=|;[A-Z][a-z]+$|</|&&|\|\|"
@@ -77,6 +85,34 @@ def _nested(site: Site) -> Iterator[Candidate]:
 def _element(site: Site) -> Iterator[Candidate]:
     if re.search(rb"<(\w+:)?$", site.before[-20:]) and (element := _ELEMENT.match(site.text, site.end)):
         yield Candidate(site, _span(element, quoted=True), Place.LITERAL)
+
+
+def _value_first(site: Site) -> Iterator[Candidate]:
+    start = site.end - len(site.name)
+    if link := _VALUE_BEFORE_NAME.search(site.text, max(0, start - 400), start):
+        if value := values.read(site.text, link.start(1)):
+            yield Candidate(site, value, Place.LITERAL)
+
+
+def _lines_below(site: Site) -> Iterator[Candidate]:
+    """A here-document, a list's items, or a field of a multipart form."""
+    if opening := _BLOCK_START.match(site.text, site.end):
+        position, is_list = opening.end(), opening.lastgroup == "list"
+        while line := (_LIST_ITEM if is_list else _BLOCK_LINE).match(site.text, position):
+            if line[1] == opening["mark"] or (opening.lastgroup == "form" and position > opening.end()):
+                return
+            yield Candidate(site, _span(line, quoted=True), Place.DOUBTFUL if is_list else Place.LITERAL)
+            position = line.end()
+
+
+def _quoted_with_its_name(site: Site) -> Iterator[Candidate]:
+    if (
+        site.before.endswith(b'"')
+        and site.name.isupper()
+        and (rest := _TO_CLOSING_QUOTE.match(site.text, site.end))
+    ):
+        if shapes.is_generated(decode(rest[1]).rpartition(" ")[2]):
+            yield Candidate(site, _span(rest, quoted=True), Place.LITERAL)
 
 
 def _word_diff(site: Site) -> Iterator[Candidate]:
@@ -128,6 +164,8 @@ def _assigned(site: Site) -> Iterator[Candidate]:
     if not (link := _OPERATOR.match(site.text, site.end)):
         return
     text, operator = site.text, link["operator"]
+    if site.before.endswith(b"${") and site.after(2) in (b":+", b":?"):
+        return  # What a shell says if the variable is set, or is not.
     lead_in = _LEAD_IN.match(text, link.end())
     position = lead_in.end() if lead_in else link.end()
     if not (value := values.read(text, position, _stop(site, operator))):
@@ -234,6 +272,19 @@ FORMS = (
         'password { type = "a1b2" }',
     ),
     Form("an element", _element, "<password>@@</password>", "<password>${db.password}</password>"),
+    Form(
+        "a value and its name",
+        _value_first,
+        "- value: @@\n  name: DB_PASSWORD",
+        "- value: $PW\n  name: DB_PASSWORD",
+    ),
+    Form("the lines below", _lines_below, "password = <<EOT\n@@\nEOT", "secrets:\n  - database_url"),
+    Form(
+        "quoted with its name",
+        _quoted_with_its_name,
+        'Environment="DB_PASSWORD=a @K"',
+        'echo "PASSWORD= is unset"',
+    ),
     Form("a word diff", _word_diff, "DB_PASSWORD=[-@@-]{+$PW+}", "DB_PASSWORD=[-$OLD-]{+$NEW+}"),
     Form("a connection string", _connection_string, "Uid=sa;Pwd=@@ and more;", "Uid=sa;Pwd={password};"),
     Form("the rest of a line", _rest_of_line, "DB_PASSWORD=[)<@K", "password=b64decode(data[0])"),

@@ -10,7 +10,7 @@ from dsh_git.redaction import shapes, values
 from dsh_git.redaction.hits import Hit, Rule, decode
 
 # JSON with one of these has members that mean something only together.
-STRUCTURE_MARKS = re.compile(rb'"(?:kty|Secret|sensitive|bcrypt_hash|keyName)"')
+STRUCTURE_MARKS = re.compile(rb'"(?:kty|Secret|sensitive|bcrypt_hash|random_password|keyName)"')
 _REACH = 16 * 1024
 _GAP = 160  # Room for a line's prefix, such as a path and a line number.
 _LONG_RUN = re.compile(rb"\\+[nrt]|(-----(?:BEGIN|END))|((?:[A-Za-z0-9+/]|\\/){20,}+={0,2})")
@@ -146,6 +146,11 @@ def _member_beside(name: bytes, kind: str) -> Callable[[bytes, int, int], Iterat
     return read
 
 
+def _generated_password(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    if result := re.compile(rb'"result": ?"((?:[^"\\]|\\.){4,512}+)"').search(text, end, end + 2000):
+        yield Hit(*result.span(1), "password")
+
+
 def _web_key(text: bytes, start: int, end: int) -> Iterator[Hit]:
     """The private members of a JSON Web Key."""
     members = re.compile(rb"""["'](?:d|p|q|dp|dq|qi|k)["'] ?: ?["']([\w-]{22,})""")
@@ -162,6 +167,7 @@ RULES = [
     Rule(r'"kind": ?"Secret"', _kubernetes_json),
     # Terraform's outputs and generated passwords, and Azure's lists of keys.
     Rule(r'"sensitive": ?true', _member_beside(b"value", "secret")),
+    Rule(r'"type": ?"random_password"', _generated_password),
     Rule(r'"bcrypt_hash": ?"', _member_beside(b"result", "password")),
     Rule(r'"keyName": ?"(?:key\d|kerb\d|[Pp]rimary|[Ss]econdary)', _member_beside(b"value", "api-key")),
 ]

@@ -30,8 +30,10 @@ _RULES = [
 ]
 _TAIL = 128
 _NARROWEST_WRAP = 60
+_BOX = rb"\||\xe2\x94[\x82\x83]"
 _NEXT_LINE = re.compile(
-    rb"""[ ]?\\?\r?\n(?:\d{1,7}[:\t])?[ \t]{0,40}([\w+/-]{4,256}={0,2})(?=["',;]*[ \t]*(?:\r?\n|\Z))"""
+    rb"[ ]{0,80}(?:\\|%b)?\r?\n(?:\d{1,7}[:\t]|%b)?[ \t]{0,40}([\w+/-]{4,256}={0,2})" % (_BOX, _BOX)
+    + rb"""(?=["',;]*[ \t]*(?:%b)?(?:\r?\n|\Z))""" % _BOX
 )
 _COUNTED_REPEAT = re.compile(r"(.)\{\d+,\d*\}")
 _IMAGE_DATA = re.compile(rb"data:(?:image|font|audio|video)/[\w.+-]{1,30};base64,[A-Za-z0-9+/]{40,}")

@@ -107,7 +107,7 @@ def _rate(word: str, qualifier: str, *, shouted: bool) -> Sensitivity:
     if word.endswith("pass"):
         is_other = _OTHER_PASSES.fullmatch(qualifier + word) or _OTHER_PASSES.fullmatch(word)
         return Sensitivity.NONE if is_other else Sensitivity.PASSWORD
-    if word in ("pw", "psk", "rootpw", "bindpw", "dbpw", "adminpw", "userpw"):
+    if word in ("pw", "psk") or word.endswith(("rootpw", "bindpw", "dbpw", "adminpw", "userpw")):
         return Sensitivity.PASSWORD
     word = word.removesuffix("s")
     if word.endswith("secret"):

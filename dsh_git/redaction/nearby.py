@@ -27,6 +27,9 @@ def _speaks_for_itself(value: str, sensitivity: Sensitivity) -> bool:
         return False
     if shapes.is_hex(value):
         return len(value) == 32 and sensitivity >= Sensitivity.SECRET
+    is_mixed_case = value != value.lower() != value.upper() and values.is_machine_made(value)
+    if len(value) >= 12 and value.isalnum() and is_mixed_case and shapes.is_generated(value):
+        return sensitivity is Sensitivity.PASSWORD or len(value) >= 20
     if len(value) >= 20 and re.fullmatch(r"[A-Za-z0-9+/=]+", value) and re.search(r"\d.*\d", value):
         return values.is_machine_made(value)
     is_made_up = (
@@ -45,7 +48,9 @@ def _after(text: bytes, position: int, sensitivity: Sensitivity) -> Iterator[Hit
     for word in _WORD.finditer(text, position, position + _REACH + 200):
         if word.start() > position + _REACH or text.count(b"\n", position, word.start()) > 3:
             return
-        if not re.search(rb"\d", word[0]) or not _speaks_for_itself(decode(word[0]).rstrip("."), sensitivity):
+        if not re.search(rb"\d|[a-z][A-Z]{2}", word[0]) or not _speaks_for_itself(
+            decode(word[0]).rstrip("."), sensitivity
+        ):
             continue
         before = line_before(text, word.start())
         if 0 <= line_end < word.start():
@@ -87,7 +92,11 @@ _WORDS = r"(?i)(?:passw(?:or)?d|passphrase|secret|_token|tokens|(?:api|access|pr
 
 RULES = [
     Rule(_WORDS, _named),
-    _takes(Sensitivity.SECRET, r"Unseal Key \d+:"),
+    _takes(Sensitivity.SECRET, r"Unseal Key \d+:|(?i:(?:recovery|backup) codes?:)"),
+    _takes(
+        Sensitivity.PASSWORD,
+        r"пароль |Пароль |Passwort |\busername \S+ (?:privilege \d+ )?secret 0? ?|\]:(?:25|465|587) [^\s:]+:",
+    ),
     _takes(
         Sensitivity.PASSWORD,
         r"密码|密碼|(?:getConnection|mysqli?[._]connect|WiFi\.begin|\.auth)\(",

@@ -31,7 +31,8 @@ _PHRASE = re.compile(
     rb" [a-z]{3,12}){3,7}(?=\.?(?:\r?\n\r?\n|\s*\Z))"
 )
 _FOREIGN_LINK = re.compile(
-    r"""(?:["']?[ ]?(?:[:=]|：)|[ ](?:es|é|ist|est|je|jest|är|là|adalah|-|—):?|は|는|:)[ ]{0,3}""".encode()
+    r"""(?:["']?[ ]?(?:[:=]|：)|[ ](?:es|é|ist|lautet|est|je|jest|är|là|adalah|-|—):?"""
+    r"""|は|는|:)[ ]{0,3}""".encode()
 )
 # What is said about a password, as opposed to what it is.
 _DESCRIPTION = re.compile(
@@ -101,6 +102,16 @@ def _chinese(text: bytes, start: int, end: int) -> Iterator[Hit]:
         yield from _told(text, link.end(), _rating(text[start:end]), stated=bool(link[0].strip()))
 
 
+def _changed(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """The old one, in "changed the password from OLD to NEW"."""
+    return _told(text, end, Sensitivity.PASSWORD, stated=False)
+
+
+def _app_password(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    if (phrase := _PHRASE.match(text, end)) and phrase[1]:
+        yield Hit(*phrase.span(), "password")
+
+
 def _foreign(text: bytes, _: int, end: int) -> Iterator[Hit]:
     if link := _FOREIGN_LINK.match(text, end):
         yield from _told(text, link.end(), Sensitivity.PASSWORD, stated=False)
@@ -137,6 +148,8 @@ RULES = [
         r"(?i)\b(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?:api|access|secret|license) ?key|key)\b",
         _english,
     ),
+    Rule(r"(?i)\bpassword from ", _changed),
+    Rule(r"""(?i)\bapp[ _-]?(?:specific[ _-])?password ?[:=] ?["']?""", _app_password),
     Rule(names.CHINESE_HINTS, _chinese),
     Rule(
         _in_any_case(f"{names.WRITTEN_PASSWORDS}|senha|passwort|kennwort|wachtwoord|heslo|parola"), _foreign

@@ -38,6 +38,11 @@ _COMMANDS = {
     rb"openssl": _ARGUMENTS + rb"""\s(?:-pass\w{0,3} ["']?pass:|-k )""",
     rb"htpasswd": rb" +-\w{0,4}b\w{0,4} +(?:\S{1,200} +)?\S{1,64} +(?=\S+[ \t]*(?:\n|\Z))",
     rb"rabbitmqctl": rb" +(?:add_user|change_password) +\S{1,64} +",
+    rb"(?:gh|glab) secret set": _ARGUMENTS + rb"\s(?:--body[ =]|-b ?)",
+    rb"create secret generic": _ARGUMENTS
+    + rb"""\s--from-literal[ =]["']?(?![\w.-]*(?:user|host|name|port)\w*=)[\w.-]+=""",
+    rb"put-parameter": rb"(?=[^\n]{0,400}SecureString)" + _ARGUMENTS + rb"\s--value[ =]",
+    rb"keyvault secret set": _ARGUMENTS + rb"\s--value[ =]",
     rb"ssh-keygen": _ARGUMENTS + rb"\s-[NP] ",
     rb"ConvertTo-SecureString": rb""" +(?:-String +)?(?=["'])""",
     rb"IDENTIFIED|identified": rb"""(?i: (?:WITH \w{1,40} )?BY )(?=["']|\w{1,99};)""",

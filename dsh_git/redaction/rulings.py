@@ -109,6 +109,8 @@ def _is_environment_line(found: Candidate) -> bool:
 
 def _is_code(found: Candidate) -> bool:
     value = found.value.text
+    if re.fullmatch(r"<<[-~<]?[A-Z]+", value):
+        return True
     if found.place is Place.WHOLE_LINE:
         may_end_so = (
             re.search(r"[\])}>(\[{,;?]$", value)

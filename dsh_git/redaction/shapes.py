@@ -25,7 +25,9 @@ _WORDS = re.compile(
 _STAND_IN = re.compile(
     r"""
       ^.{0,11}?(\*\*\*|\.\.\.|…|••)[*.•]*.{0,5}$ | ^\*{8} | ^\$\d$ | ^@[A-Z_]+@$ | ^__[A-Za-z_]+__$
-    | ^\W*REDACTED\W*$ | ^:[a-z_]+$ | ^[*&!][a-z_]+$ | ^(required|nullable|sometimes)\|
+    | ^\W*REDACTED\W*$ | ^!(Ref|Sub|GetAtt|ImportValue|FindInMap|Join|If)$
+    | ^(mdi|fa[sr]?|bi|icon|lucide)[-:][a-z-]+$
+    | ^:[a-z_]+$ | ^[*&!][a-z_]+$ | ^(required|nullable|sometimes)\|
     | ^(ENC[\[(]|(op|vault|secret|env|file|ssm|arn|workspace|npm):)
     | ^([~^=v]|[<>~=]=?\ ?)?\d+(\.(\d+|[x*])){1,2}([-+.](\d+-)?[a-z]+[.\d]*)?
         ((,|\ \|\||\ -)?[~^<>=\ ]++\d[\d.x*]*+)*+$

@@ -38,10 +38,14 @@ class Spread:
             last = max(0, len(value) - _ANCHOR)
             stride = _ANCHOR * 8 if secrets[value].has_public_parts else _STRIDE
             anchored = False
-            for offset in sorted({*range(0, min(last, 1024), stride), last}):
+            # A value that repeats itself has each anchor once, or every place would be tried against each.
+            offsets = sorted({*range(0, min(last, 1024), stride), last})
+            for offset in (
+                distinct := sorted({value[at : at + _ANCHOR]: at for at in offsets[::-1]}.values())
+            ):
                 owners = self._owners.setdefault(value[offset : offset + _ANCHOR], [])
                 # Many tokens share a prefix. Their other anchors find them, at linear cost.
-                if len(owners) < _OWNERS_PER_ANCHOR or (offset == last and not anchored):
+                if len(owners) < _OWNERS_PER_ANCHOR or (offset == distinct[-1] and not anchored):
                     owners.append((value, offset))
                     anchored = True
         anchors = sorted(self._owners)
@@ -81,11 +85,8 @@ class Spread:
             return None if inside_word and _could_be_part_of_a_word(decode(value)) else (origin, end)
         if position + min(len(value), _ANCHOR) > len(text) or position < 0:  # The anchor spans two texts.
             return None
-        first, last = at, at
-        while first > 0 and origin + first > 0 and text[origin + first - 1] == value[first - 1]:
-            first -= 1
-        while last < len(value) and origin + last < len(text) and text[origin + last] == value[last]:
-            last += 1
+        first = at - _shared_length(text[max(0, origin) : position][::-1], value[:at][::-1])
+        last = at + _shared_length(text[position : origin + len(value)], value[at:])
         start, end, piece = origin + first, origin + last, decode(value[first:last])
         is_cut = (first == 0 and _CUT_AFTER.match(text, end)) or (
             last == len(value) and _CUT_BEFORE.search(text, max(0, start - 8), start)
@@ -100,6 +101,13 @@ class Spread:
             if is_fragment and shapes.looks_random(piece) and not _is_prefix_only(piece)
             else None
         )
+
+
+def _shared_length(one: bytes, other: bytes) -> int:
+    """Of their common start."""
+    length = min(len(one), len(other))
+    difference = int.from_bytes(one[:length]) ^ int.from_bytes(other[:length])
+    return length - (difference.bit_length() + 7) // 8
 
 
 def _wrapped_ends(text: bytes, span: tuple[int, int], value: bytes) -> Iterator[tuple[int, int]]:

@@ -11,7 +11,8 @@ from dsh_git.redaction import names, shapes
 _REACH = 60
 _PLAIN_WORD_LETTERS = 12
 _AS_A_SECRET = re.compile(
-    rb"""(?i)(?:(?:pass\w{0,6}|pwd|secret|token|\xe5\xaf\x86\xe7\xa0\x81)["']?[ ]?(?:[:=]|is)[ ]?["']?"""
+    rb"""(?i)(?:(?:pass\w{0,6}|pwd|secret|token|\xe5\xaf\x86\xe7\xa0\x81)["']?[ ]?(?:[:=]|is|(?<=word"""
+    rb""" ))[ ]?["']?"""
     rb"""|\s-p["']?)$"""
 )
 _IN_A_PATH = re.compile(
@@ -32,6 +33,14 @@ class Strength(Enum):
 
 
 def of(value: str) -> Strength:
+    if re.fullmatch(
+        r"(?:(?:[a-z]{2,}\d?|[a-z]\d[a-z]?)[-_.]){1,3}(?:[a-z]{2,}\d?|v\d{1,2})", value
+    ) and not shapes.is_hex(value):
+        return (
+            Strength.WORD
+            if len(names.words(value)) < 3 and value.replace("-", "").isalpha()
+            else Strength.NAME
+        )
     if shapes.is_hex(value) and len(value) >= 8:
         return Strength.STRONG
     if value.isascii() and (shapes.is_generated(value) or (len(value) >= 8 and shapes.looks_random(value))):

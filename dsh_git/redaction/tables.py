@@ -17,6 +17,8 @@ _ACCOUNT = re.compile(
 )
 _RULE_LINE = re.compile(rb"(?:[-+=:| \r]|\xe2[\x94\x95].)+", re.DOTALL)
 _INSERT = re.compile(rb"(?i)[^()\n]{1,100}\(([^()]{1,1000})\)\s*VALUES\s*")
+_COPY = re.compile(rb"\S{1,100} \(([^()]{1,1000})\) FROM stdin;\r?\n")
+_COPIED_ROW = re.compile(rb"([^\r\n]{0,8192})\r?(?:\n|\Z)")
 _SQL_VALUE = re.compile(
     rb"""\s*(?:'((?:[^'\\]|''|\\.){0,4096}+)'|(?:[^,()']|\([^()]{0,200}\)){0,400}+)\s*([,)])"""
 )
@@ -81,6 +83,10 @@ def _column(text: bytes, start: int, end: int) -> Iterator[Hit]:
         position = row.end()
         rule_lines = rule_lines + 1 if _RULE_LINE.fullmatch(row[1]) else 0
         cells = [] if rule_lines else _cells(text, row, separator)
+        if separator == _SEPARATORS[-1] and len(cells) < len(spans):  # An empty cell leaves only its space.
+            offset = spans[column][0] - header.start(1)
+            aligned = [cell for cell in cells if cell[0] - row.start(1) == offset]
+            cells = aligned[:1] * len(spans) or cells
         if not rule_lines and (len(cells) != len(spans) or _is_heading_again(text, cells[column])):
             return
         yield from _hit(text, cells[column], headings[column], lists_accounts=lists_accounts) if cells else ()
@@ -105,6 +111,19 @@ def _insert(text: bytes, _: int, end: int) -> Iterator[Hit]:
             yield from _hit(text, cell.span(1), heading, lists_accounts=True) if cell[1] else ()
 
 
+def _copy(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """The rows of a PostgreSQL dump."""
+    if not (statement := _COPY.match(text, end)):
+        return
+    headings, position = [name.strip() for name in statement[1].split(b",")], statement.end()
+    while any(map(_rating, headings)) and (row := _COPIED_ROW.match(text, position)) and row.end() > position:
+        if len(cells := [cell.span() for cell in re.finditer(rb"[^\t]+", row[1])]) != len(headings):
+            return
+        for (first, last), heading in zip(cells, headings, strict=True):
+            yield from _hit(text, (row.start() + first, row.start() + last), heading, lists_accounts=True)
+        position = row.end()
+
+
 _HINT = f"pass|pwd|secret|token|key|senha|{names.CHINESE_HINTS}"
 _EDGE = r"[,;|\t]|│|┃|  "
 RULES = [
@@ -113,4 +132,5 @@ RULES = [
         lambda text, start, _: _column(text, start, start + 1),
     ),
     Rule(r"(?i)\bINSERT INTO ", _insert),
+    Rule(r"\bCOPY ", _copy),
 ]

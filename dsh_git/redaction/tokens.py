@@ -27,6 +27,7 @@ _PREFIXED = {
     "volcengine-key": (r"AKLT|AKTP|ark-", r"[\w-]{30,64}"),
     "feishu-token": (r"[tu]-", r"[A-Za-z0-9][\w.]{35,60}"),
     "dingtalk-secret": (r"SEC", r"[0-9a-f]{32,64}"),
+    "tailscale-key": (r"tskey-(?:auth|api|client)-", r"[\w-]{20,255}"),
     "matrix-token": (r"syt_", r"\w{20,255}"),
     "jwt": (r"eyJ", r"[\w-]{8,1000}\.ey[\w-]{8,}(?:\.[\w-]*)?"),
 }

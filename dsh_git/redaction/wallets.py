@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
 
 from dsh_git.redaction import shapes
 from dsh_git.redaction.hits import Hit, Rule, decode
@@ -15,7 +17,7 @@ _NOT_SEED_WORDS = frozenset("the and for are not was has with from your which it
 _HEX_KEY = re.compile(rb"""(?<!\w)0x([0-9a-fA-F]{64})\b""")
 
 
-def _phrase_at(text: bytes, position: int) -> Iterator[Hit]:
+def _phrase_at(text: bytes, position: int, offset: int = 0) -> Iterator[Hit]:
     words: list[re.Match[bytes]] = []
     while len(words) <= _LENGTHS[-1] and (word := _WORD.match(text, position)):
         if decode(word[1]) in _NOT_SEED_WORDS or (len(words) in _LENGTHS and b"\n\n" in word[0]):
@@ -26,14 +28,40 @@ def _phrase_at(text: bytes, position: int) -> Iterator[Hit]:
         return
     first, last = words[0].start(1), words[-1].end(1)
     if re.fullmatch(rb"[a-z ]+", text[first:last]):
-        yield Hit(first, last, "seed-phrase")
+        yield Hit(offset + first, offset + last, "seed-phrase")
     else:
-        yield from (Hit(*word.span(1), "seed-phrase", whole=text[first:last]) for word in words)
+        yield from (
+            Hit(offset + word.start(1), offset + word.end(1), "seed-phrase", whole=text[first:last])
+            for word in words
+        )
 
 
 def _named_phrase(text: bytes, _: int, end: int) -> Iterator[Hit]:
     lead_in = _LEAD_IN.match(text, end)
     return _phrase_at(text, lead_in.end() if lead_in else end)
+
+
+@cache
+def _seed_words() -> frozenset[bytes]:
+    from mnemonic import Mnemonic
+
+    return frozenset(word.encode() for word in Mnemonic("english").wordlist)
+
+
+def _bare_phrase(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    """With no name before it, every word must be one of those that wallets choose from."""
+    words = re.compile(rb"[a-z]+").finditer(text, start, end)
+    for is_seed, group in groupby(words, lambda word: word[0] in _seed_words()):
+        if is_seed and len(run := list(group)) in _LENGTHS and run != sorted(run, key=lambda word: word[0]):
+            yield from _phrase_at(text[run[0].start() : run[-1].end()], 0, offset=run[0].start())
+
+
+def _key_bytes(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    numbers = re.compile(rb"\[\s*((?:\d{1,3},\s*){31}(?:(?:\d{1,3},\s*){32})?\d{1,3})\s*\]").search(
+        text, end, end + 600
+    )
+    if numbers and numbers.start() - end < 40 and len({*numbers[1].split(b",")}) > 20:
+        yield Hit(*numbers.span(1), "private-key")
 
 
 def _hex_keys(text: bytes, _: int, end: int) -> Iterator[Hit]:
@@ -48,7 +76,7 @@ def _hex_keys(text: bytes, _: int, end: int) -> Iterator[Hit]:
 
 
 def _whole(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    if shapes.is_generated(decode(text[start:end])) or text[start : start + 1] == b"[":
+    if shapes.is_generated(decode(text[start:end])):
         yield Hit(start, end, "private-key")
 
 
@@ -59,5 +87,7 @@ RULES = [
         _named_phrase,
     ),
     Rule(r"(?i)accounts|\bwallet|signer|\bpk\b|deployer|priv(?:ate)?[ _-]?keys?|私钥", _hex_keys),
+    Rule(r"\b(?:[a-z]{3,8}(?: |\s+\d{1,2}[.)] )){11,}[a-z]{3,8}\b", _bare_phrase),
+    Rule(r"(?i)(?:secret|private)_?key", _key_bytes),
     Rule(rf"\b[xyzt]prv{_BASE58}{{107}}\b|\b5[HJK]{_BASE58}{{49}}\b|\b[KL][w-z1-5]{_BASE58}{{50}}\b", _whole),
 ]

@@ -65,7 +65,10 @@ def choose(request: Request, history: History, timeline: Timeline, disk: Disk) -
 
 def _selected(request: Request, history: History, timeline: Timeline) -> list[Entry]:
     selection = request.selection
-    if (turn := max([*selection.turns, selection.since_turn or 0])) > history.last_turn:
+    # A rewind's later turns may have written nothing.
+    if (
+        turn := max([*selection.turns, selection.since_turn or 0])
+    ) > history.last_turn and request.command != "rewind":
         raise UsageError("no-such-turn", session=history.session, turn=turn, last=history.last_turn)
     named = [entry for entry in history.disowned if selection.names(entry)]
     selected = selection.choose(journal.private.in_order([*history.entries, *named]))

@@ -40,7 +40,10 @@ class CleanUp:
 
 @dataclass
 class Status:
-    """`settings_not_in_force` names the keys of the policy file that a session has changed."""
+    """`settings_not_in_force` names the keys of the policy file that a session has changed.
+
+    `unfinished_rewinds` has the command that finishes each.
+    """
 
     installed: bool
     hooks: list[hooks.HookHealth]
@@ -57,6 +60,7 @@ class Status:
     tracked_sessions: int = 0
     unfinished_rollback: str | None = None
     clean_ups: list[CleanUp] = field(default_factory=list)
+    unfinished_rewinds: list[str] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     damaged: list[Reason] = field(default_factory=list)
     next: str = ""
@@ -94,6 +98,9 @@ def status(project: Project) -> Status:
     removals, unreadable = project.store.removals()
     result.clean_ups = [CleanUp.of(removal) for removal in removals if removal.state != "complete"]
     result.damaged += [error.reason for error in unreadable]
+    for file in project.store.rewinds():
+        with result.noting_damage():
+            result.unfinished_rewinds += [record.command] if (record := file.read()) else []
     result.next = next(_advice(project, result), "")
     return result
 
@@ -123,6 +130,7 @@ def _add_tracking(project: Project, result: Status) -> None:
 
 def _advice(project: Project, result: Status) -> Iterator[str]:
     """The commands that would help, the most urgent first."""
+    yield from result.unfinished_rewinds
     if result.unfinished_rollback:
         yield "git dsh rollback --continue"
     yield from (clean_up.retry for clean_up in result.clean_ups)

@@ -22,6 +22,7 @@ class Installed:
     remote: str | None
     host: str | None
     tracking: bool
+    notices: list[Reason]
 
 
 def install(project: Project, *, with_host: bool, dry_run: bool) -> Installed:
@@ -30,6 +31,7 @@ def install(project: Project, *, with_host: bool, dry_run: bool) -> Installed:
     is_tracking = config.read_policy(project.repo.root).requested.tracking
     if with_host:
         host.patch_file.is_mounted(project.home.dsh_home)
+    unmended = []
     if not dry_run:
         with changing(Reason("install-incomplete")):
             project.store.installation.write(records.Installation())
@@ -46,12 +48,14 @@ def install(project: Project, *, with_host: bool, dry_run: bool) -> Installed:
             _install_textconv(repo)
             if with_host:
                 plugin.install(project)
+                unmended = host.mending.mend_store(project.host_logs)
             tracking.accept_policy(project)
     return Installed(
         hooks=[] if dry_run else hooks.health(project),
         remote=remote.name if remote else None,
         host=str(project.home.dsh_home) if with_host else None,
         tracking=is_tracking,
+        notices=[Reason("log-not-mended", session=log.id) for log in unmended],
     )
 
 

@@ -1,18 +1,20 @@
 """Keeping what was retracted from one session out of the sessions that continue it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from dsh_git import host, refs
 from dsh_git.errors import DshGitError
 from dsh_git.eventlog import Log
+from dsh_git.exports import Export
+from dsh_git.host.conversation import Message
 from dsh_git.redaction import placeholders
 from dsh_git.sessions import Catalog, StoredExport
+from dsh_git.sharing import earlier_saves
 
 _PLACEHOLDER = re.compile(placeholders.PATTERN)
-_LONGEST_VALUE = 4096
 
 
 @dataclass
@@ -41,25 +43,39 @@ def ancestors(catalog: Catalog, parent: str) -> list[str]:
     return found
 
 
+def _remaining(catalog: Catalog, session_id: str) -> list[Log] | None:
+    """What is left of a session, if it was retracted."""
+    repo = catalog.project.repo
+    if not (tip := refs.read(repo, refs.key_for(session_id)).newest(repo)) or not tip.retraction:
+        return None
+    return StoredExport.in_blob(repo, tip.export).read().logs if tip.export else []
+
+
 def withdraw(logs: Sequence[Log], parent: str, catalog: Catalog) -> Withdrawn:
     """Hollow out each inherited turn that a retracted ancestor no longer has, word for word."""
-    repo, withdrawn = catalog.project.repo, Withdrawn()
-    loads = host.importing.loads(logs[0]) if parent else []
+    withdrawn, loads = Withdrawn(), host.importing.loads(logs[0]) if parent else []
     for ancestor, load in zip(ancestors(catalog, parent), reversed(loads), strict=False):
-        tip = refs.read(repo, refs.key_for(ancestor)).newest(repo)
-        if not tip or not tip.retraction:
+        if (remaining := _remaining(catalog, ancestor)) is None:
             continue
-        remaining = StoredExport.in_blob(repo, tip.export).read().logs if tip.export else []
-        texts = {message.text for log in remaining for message in _said(log)}
+        kept = [message for log in remaining for message in _said(log)]
         inherited = {
             log.id: _inherited(log, load["seq"] if log is logs[0] else None, load["time"]) for log in logs
         }
-        own = {message.text for log in logs for message in _said(log, inherited[log.id])}
-        withdrawn.values |= (values := {*_hidden_values(texts - own, own - texts)})
-        standing = {_blanked(text, values) for text in texts}
+        own = [message for log in logs for message in _said(log, inherited[log.id])]
+        withdrawn.values |= (values := _hidden_values(kept, own))
+        standing = {_blanked(message.text, values) for message in kept}
         changed = [_hollow_out(log, inherited[log.id], standing, values) for log in logs]
         withdrawn.sessions += [ancestor] if values or any(changed) else []
     return withdrawn
+
+
+def retracted_in(export: Export, catalog: Catalog) -> list[str]:
+    """The sessions, its own or its ancestors, whose retracted text an export holds. It changes the export."""
+    if (remaining := _remaining(catalog, export.id)) is not None:
+        kept, own = ([message for log in logs for message in _said(log)] for logs in (remaining, export.logs))
+        if not remaining or _hidden_values(kept, own):
+            return [export.id]
+    return withdraw(export.logs, export.detail("continues"), catalog).sessions
 
 
 def _inherited(log: Log, seq: int | None, time: int) -> int:
@@ -71,7 +87,7 @@ def _inherited(log: Log, seq: int | None, time: int) -> int:
     )
 
 
-def _said(log: Log, until: int | None = None) -> Iterator[host.conversation.Message]:
+def _said(log: Log, until: int | None = None) -> Iterator[Message]:
     messages = host.conversation.messages(log, until=until)
     return (
         message
@@ -80,28 +96,22 @@ def _said(log: Log, until: int | None = None) -> Iterator[host.conversation.Mess
     )
 
 
-def _hidden_values(redacted: Iterable[str], plain: set[str]) -> Iterator[str]:
-    """What stands in the plain texts where the redacted ones have a placeholder."""
-    for text in redacted:
-        pieces = _PLACEHOLDER.split(text)[::3]
-        for candidate in plain if len(pieces) > 1 and "".join(pieces) else ():
-            if values := _between(pieces, candidate):
-                yield from (value for value in values if not _PLACEHOLDER.search(value))
+def _hidden_values(redacted: list[Message], plain: list[Message]) -> set[str]:
+    """What stands in the plain messages where the redacted ones have a placeholder."""
+    unchanged, places = {message.text for message in redacted}, dict[tuple[int, str], list[str]]()
+    for message in (message for message in plain if message.text not in unchanged):
+        places.setdefault((message.turn, message.role), []).append(message.text)
+    values = set()
+    for message in (
+        message for message in redacted if _PLACEHOLDER.sub("", message.text) not in ("", message.text)
+    ):
+        candidates = places.get((message.turn, message.role), [])
+        for index, text in enumerate(candidates):
+            if found := earlier_saves.hidden_in(message.text, text):
+                values.update(found)
+                del candidates[index]
                 break
-
-
-def _between(pieces: list[str], text: str) -> list[str]:
-    """What separates these pieces in `text`, if it consists of them with something on one line between."""
-    if not text.startswith(pieces[0]) or not text.endswith(pieces[-1]):
-        return []
-    values, position, last = [], len(pieces[0]), len(text) - len(pieces[-1])
-    for piece in pieces[1:-1]:
-        if (found := text.find(piece, position + 1, last)) < 0:
-            return []
-        values.append(text[position:found])
-        position = found + len(piece)
-    values.append(text[position:last])
-    return values if all(0 < len(value) <= _LONGEST_VALUE and "\n" not in value for value in values) else []
+    return values
 
 
 def _blanked(text: str, values: set[str]) -> str:

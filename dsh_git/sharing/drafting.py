@@ -13,7 +13,7 @@ from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.sessions import Session
-from dsh_git.sharing import ancestry, edits, withholding
+from dsh_git.sharing import ancestry, earlier_saves, edits, withholding
 from dsh_git.sharing.private_paths import PrivatePaths
 from dsh_git.store.records import LastSave
 
@@ -29,6 +29,7 @@ class Draft:
     instructions: list[str]
     lengths: dict[str, int]
     is_after_retraction: bool
+    has_edits: bool
 
 
 @dataclass(frozen=True)
@@ -40,23 +41,30 @@ class Wishes:
     saver: str = ""
 
 
-def draft(session: Session, wishes: Wishes, last: LastSave, edited: Export | None) -> Draft:
-    """`edited` is an earlier export that the author has changed by hand. What they removed stays removed."""
+def draft(
+    session: Session, wishes: Wishes, last: LastSave, edited: Export | None, earlier: Export | None
+) -> Draft:
+    """What an `earlier` export hid stays hidden, and so does what the author removed from an `edited` one."""
     project, notices, provenance = session.project, list[Reason](), _provenance(session)
     originals = _read_logs(session, notices)
     export = Export({}, edits.applied(originals, edited, last) if edited else originals)
     withdrawn = ancestry.withdraw(export.logs, provenance["continues"] or "", session.catalog)
     notices += [Reason("ancestor-retracted", session=ancestor) for ancestor in withdrawn.sessions]
-    rules = replace(project.rules, known=project.rules.known | withdrawn.values)
+    hidden = earlier_saves.uncovered_values(edited, Export({}, originals)) if edited else set()
+    rules = replace(
+        project.rules, known=project.rules.known | withdrawn.values | (hidden - {*project.policy.allow})
+    )
     personal, private = host.instructions.Withheld(), withholding.Withheld()
     if not wishes.private_files:
         paths = PrivatePaths(project, session.logs[0].cwd, last.private_files)
         personal = host.instructions.withhold(export.logs, provenance["directory"] or ".", paths.tracked)
         private = withholding.withhold(export.logs, paths, since=_loaded_at(originals[0]))
+        private.names |= earlier_saves.keep_withheld(earlier, export) if earlier else set()
     left_out = {
         "instructions": len(personal.names),
         "privateFiles": len(private.names),
         "images": _omit_images(export, project, keep=wishes.attachments),
+        "uploads": len({name for log in export.logs for name in host.images.omit_uploads(log)}),
         "providerData": sum(host.streams.drop_bulky_opaque_data(log.events) for log in export.logs),
         "subagents": len(session.logs) - len(export.logs),
     }
@@ -64,9 +72,11 @@ def draft(session: Session, wishes: Wishes, last: LastSave, edited: Export | Non
     export.head = _head(export, edited, wishes.saver or _saver(project)) | {"dshGit": details}
     withheld = [*private.events, {"type": "", "seq": 0, "data": personal.texts}]
     scrubbed = exports.scrub(export, rules, originals=originals if edited else (), withheld=withheld)
+    if earlier and (values := earlier_saves.uncovered_values(earlier, export) - {*rules.policy.allow}):
+        scrubbed.add(exports.scrub(export, replace(rules, known=rules.known | values)))
     if edited:
-        earlier = edited.head.get("dshGit", {})
-        details |= {name: earlier[name] for name in ("redactions", "leftOut") if name in earlier}
+        before = edited.head.get("dshGit", {})
+        details |= {name: before[name] for name in ("redactions", "leftOut") if name in before}
     exports.note_redactions(export, scrubbed)
     names = redaction.mask([sorted(private.names), sorted(personal.names)], rules)
     return Draft(
@@ -77,6 +87,7 @@ def draft(session: Session, wishes: Wishes, last: LastSave, edited: Export | Non
         names[1],
         {log.id: len(log.events) for log in originals},
         bool(withdrawn.sessions),
+        edited is not None,
     )
 
 
@@ -132,5 +143,5 @@ def _provenance(session: Session) -> dict[str, str | None]:
     return {
         "baseCommit": (checkout or repo).commit_id("HEAD"),
         "directory": Path(cwd).resolve().relative_to(worktree).as_posix() if worktree else ".",
-        "continues": origin.session if (origin := session.origin) else None,
+        "continues": (origin.session or None) if (origin := session.origin) else None,
     }

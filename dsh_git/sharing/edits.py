@@ -67,7 +67,56 @@ def last_export(session: Session, ref: refs.SessionRef, last: LastSave, *, afres
     repo, file, tip = session.project.repo, session.export_file, ref.newest(session.project.repo)
     version = file or _damaged_file(session, tip) or on_other_branch(repo, tip)
     blob = version.blob_id(repo) if version else None
-    if not version or afresh or (blob == last.blob and not last.is_edited):
+    if afresh:
+        return LastExport(file, blob)
+    own = _examined(file, version, last, repo) if version else LastExport(file, blob)
+    for other in _versions_elsewhere(repo, ref, version.saved_at if version else 0, last):
+        if (
+            found := _examined(file, other, msgspec.structs.replace(last, is_edited=False), repo)
+        ).edited and found.digest != own.digest:
+            if own.edited and last.digests:
+                raise InvalidDataError("edited-in-two-places")
+            return replace(found, digest="")
+    return own
+
+
+def _versions_elsewhere(
+    repo: Repository, ref: refs.SessionRef, saved_at: int, last: LastSave
+) -> list[StoredExport]:
+    """Those that may hold an edit which the worktree lacks: in the stash, or pushed from another clone."""
+    tip, found = ref.newest(repo), []
+    if (
+        ref.remote
+        and ref.remote.export
+        and not (ref.local and repo.is_ancestor(ref.remote.commit, ref.local.commit))
+    ):
+        found.append(StoredExport.in_blob(repo, ref.remote.export))
+    if tip and tip.export and not last.is_edited and repo.commit_id("refs/stash"):
+        stashes, path = (
+            repo.text("rev-list", "-g", "refs/stash", "--").split(),
+            f"{naming.FOLDER}/{tip.export.path}",
+        )
+        blobs = repo.blob_ids(f"{stash}{part}:{path}" for stash in stashes for part in ("", "^3")).values()
+        stashed = (
+            StoredExport.in_blob(repo, replace(tip.export, blob=blob)) for blob in dict.fromkeys(blobs)
+        )
+        found += [version for version in stashed if version.saved_at >= saved_at]
+    return found
+
+
+def last_written(session: Session, ref: refs.SessionRef, last: LastSave) -> Export | None:
+    repo, tip = session.project.repo, ref.newest(session.project.repo)
+    with suppress(DshGitError):
+        if last.blob and repo.blob_sizes([last.blob]):
+            return StoredExport.in_blob(repo, TreeEntry("", FILE_MODES[0], last.blob)).read()
+        return StoredExport.in_blob(repo, tip.export).read() if tip and tip.export else None
+    return None
+
+
+def _examined(
+    file: StoredExport | None, version: StoredExport, last: LastSave, repo: Repository
+) -> LastExport:
+    if (blob := version.blob_id(repo)) == last.blob and not last.is_edited:
         return LastExport(file, blob)
     try:
         found = digest(export := version.read())

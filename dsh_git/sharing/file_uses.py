@@ -1,6 +1,7 @@
 """The files whose contents a tool call shows or spells out."""
 
 import glob
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -23,6 +24,10 @@ _PRINTERS = frozenset(
 _FILTERS = frozenset("grep egrep fgrep zgrep rg ag sed awk gawk jq yq".split())
 _TYPISTS = ("echo", "printf")
 _WRAPPERS = frozenset("sudo env time timeout nice command xargs".split())
+_DEEPEST = 3
+_ANY_PRINTER = "|".join(sorted(_PRINTERS | _FILTERS | {"tr"}))
+_PRINTED_INPUT = re.compile(rf"""\b(?:{_ANY_PRINTER})\b[^|;&<>\n]{{0,200}}<[ ]?["']?([^\s"'<>()|;&$]+)""")
+_PRINTS_WHAT_IS_FOUND = re.compile(rf"(?:-exec(?:dir)?|xargs(?: -\S+)*) (?:{_ANY_PRINTER})\b")
 _PATH_LIKE = re.compile(r"""[^\s'"`()\[\]{}<>,;=|&$]{1,500}""")
 _HERE_DOCUMENT = re.compile(r"""(?ms)<<-?[ ]?\\?["']?(\w+)["']?[^\n]*\n(.*?)(?:^\s*\1$|\Z)""")
 
@@ -50,18 +55,27 @@ def of(call: ToolCall, cwd: str) -> Iterator[Use]:
     elif command := host.tools.shell_command(call.tool, call.arguments):
         yield from _of_command(command, cwd)
     else:
-        for text in (value for value in call.arguments.values() if isinstance(value, str)):
-            yield from _mentioned(text, cwd)
+        yield from _mentioned(
+            json.dumps(call.arguments, ensure_ascii=False).replace("\\n", " ").replace("\\", " "), cwd
+        )
 
 
 def _mentioned(text: str, cwd: str) -> Iterator[Use]:
     words = (word for word in dict.fromkeys(_PATH_LIKE.findall(text)) if "\0" not in word)
-    paths = (os.path.join(cwd, os.path.expanduser(word)) for word in islice(words, 10 * _MOST_PATHS))
+    paths = (
+        os.path.join(cwd, os.path.expanduser(word.removeprefix("file://")))
+        for word in islice(words, 10 * _MOST_PATHS)
+    )
     return (Use(path, How.MAY_SHOW) for path in paths if os.path.isfile(path))
 
 
-def _of_command(command: str, cwd: str) -> Iterator[Use]:
+def _of_command(command: str, cwd: str, depth: int = 0) -> Iterator[Use]:
     yield from _mentioned(command, cwd)
+    yield from (
+        Use(os.path.join(cwd, os.path.expanduser(path)), How.SHOWS)
+        for path in _PRINTED_INPUT.findall(command)
+    )
+    documents = _here_documents(command)
     typed = ""  # What an `echo` has put into the pipe.
     for invocation in shell.invocations(
         re.sub(r"\$HOME\b|\$\{HOME\}", os.path.expanduser("~"), command), cwd
@@ -76,21 +90,30 @@ def _of_command(command: str, cwd: str) -> Iterator[Use]:
         )
         if invocation.directory.is_known and invocation.directory.text != cwd:
             yield from _mentioned(invocation.source, invocation.directory.text)
-        if (program in _PRINTERS or program in _FILTERS) and not is_in_place and not invocation.outputs:
+        if (program in _PRINTERS or program in _FILTERS) and not is_in_place and invocation.is_shown:
             shown = _paths(operands[program in _FILTERS :], invocation)
             yield from (Use(path, How.SHOWS) for path in shown if _is_plausible(path))
+        if program == "find" and _PRINTS_WHAT_IS_FOUND.search(command):
+            yield from (Use(path, How.SHOWS) for path in _paths(operands[:1], invocation))
+        if (
+            program in ("sh", "bash", "zsh")
+            and operands
+            and depth < _DEEPEST
+            and invocation.directory.is_known
+        ):
+            yield from _of_command(operands[-1].text, invocation.directory.text, depth + 1)
         typed = invocation.source if program in _TYPISTS or is_in_place else typed
         written = [*invocation.outputs, *(operands[is_in_place:] if program == "tee" or is_in_place else ())]
-        texts = (
-            [typed] if typed else _here_documents(command, invocation) if program in ("cat", "tee") else []
-        )
-        yield from (Use(path, How.SPELLS, text) for path in _paths(written, invocation) for text in texts)
+        for path in _paths(written, invocation):
+            own = documents.get(os.path.basename(path), documents.get("", []))
+            texts = [typed] if typed else own if program in ("cat", "tee") else []
+            yield from (Use(path, How.SPELLS, text) for text in texts)
         typed = typed if invocation.is_piped else ""
 
 
 def _is_plausible(path: str) -> bool:
     """A file that is gone, as opposed to an option's value such as the 5 of `head -n 5`."""
-    return os.path.lexists(path) or bool(re.fullmatch(r"[\w./ ~-]*[A-Za-z][\w.-]*", os.path.basename(path)))
+    return os.path.lexists(path) or not re.fullmatch(r"[\W\d]*|.*[$\\{].*", os.path.basename(path))
 
 
 def _paths(words: list[shell.Word], invocation: shell.Invocation) -> Iterator[str]:
@@ -99,13 +122,11 @@ def _paths(words: list[shell.Word], invocation: shell.Invocation) -> Iterator[st
             yield from list(islice(glob.iglob(word.pattern), _MOST_PATHS)) or [word.text]
 
 
-def _here_documents(command: str, invocation: shell.Invocation) -> list[str]:
-    """Those that begin on a line that names what it writes, or else all."""
-    documents = list(_HERE_DOCUMENT.finditer(command))
-    names = [os.path.basename(word.text) for word in (*invocation.outputs, *invocation.words[1:])]
-
-    def opening(document: re.Match[str]) -> str:
-        return command[command.rfind("\n", 0, document.start()) + 1 : document.start(2)]
-
-    own = [document for document in documents if any(name in opening(document) for name in names)]
-    return [document[2].removesuffix("\n") for document in own or documents if document[2].strip()]
+def _here_documents(command: str) -> dict[str, list[str]]:
+    """By each file name on the line that opens them. All are also under the empty name."""
+    found: dict[str, list[str]] = {}
+    for document in (document for document in _HERE_DOCUMENT.finditer(command) if document[2].strip()):
+        opening = command[command.rfind("\n", 0, document.start()) + 1 : document.start(2)]
+        for name in {"", *map(os.path.basename, _PATH_LIKE.findall(opening))}:
+            found.setdefault(name, []).append(document[2].removesuffix("\n"))
+    return found

@@ -1,14 +1,13 @@
 """Loading exports as new DSH sessions."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from dsh_git import host, outcomes, refs, sessions
 from dsh_git.errors import DshGitError, InvalidDataError, explain
-from dsh_git.exports import Export
-from dsh_git.messages import Reason
+from dsh_git.eventlog import Log
+from dsh_git.messages import Reason, quote
 from dsh_git.outcomes import Outcome
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session
@@ -19,7 +18,9 @@ AT_ONCE = 20
 @dataclass(frozen=True)
 class LoadOptions:
     dry_run: bool = False
-    any_format: bool = False
+    log_format: int | None = None
+    to_turn: int | None = None
+    keeps_format: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,47 +75,61 @@ def load(session: Session, options: LoadOptions) -> Loaded:
     project, stored, home = session.project, session.export, session.project.home
     assert stored is not None
     export = stored.read()
-    origin = host.Origin(export.id, len(export.conversation.events))
+    source, saved_events, directory = export.id, len(export.conversation.events), export.detail("directory")
     try:
-        notices = list(_notices(project, export, options))
-        host.instructions.withhold(export.logs, export.detail("directory"), project.repo.tracked_paths())
-        host.importing.adopt(export.logs, project.repo.root, export.detail("directory"))
-    except (InvalidDataError, _HostTooOldError) as error:
+        logs = host.cutting.up_to_turn(export.logs, options.to_turn) if options.to_turn else export.logs
+        host.instructions.withhold(logs, directory, project.repo.tracked_paths())
+        for log in logs:
+            host.images.omit_uploads(log)
+            host.images.omit(
+                log, lambda name: name in export.attachments or bool(host.images.read(home.dsh_home, name))
+            )
+        must_rebuild = any(map(host.importing.is_tied_to_its_model, logs))
+        chosen = logs[0].format if options.keeps_format else options.log_format
+        logs, notices = in_hosts_format(project, logs, chosen, must_rebuild=must_rebuild)
+        origin = host.Origin(source, len(logs[0].events))
+        host.importing.adopt(logs, project.repo.root, directory)
+    except InvalidDataError as error:
         raise error.within(stored.label) from None
-    for log in export.logs:
-        host.images.omit(
-            log, lambda name: name in export.attachments or host.images.read(home.dsh_home, name) is not None
-        )
-    title, cwd = session.catalog.caption(stored).title, export.conversation.header["cwd"]
+    base, title = export.detail("baseCommit"), session.catalog.caption(stored).title
+    if re.fullmatch(r"[0-9a-f]{40,64}", base) and not project.repo.is_ancestor(base, "HEAD"):
+        notices.append(Reason("base-commit-missing", commit=base[:12]))
     if not options.dry_run:
         for name, data in export.attachments.items():
             host.images.write(home.dsh_home, name, data)
-        project.host_logs.publish(export.logs, origin)
+        notices += publish(project, logs, origin, title)
         with suppress(OSError):
-            home.mark_seen(origin.session, origin.events)
-        try:
-            home.sidebar.cache_title(export.conversation, title)
-            home.sidebar.announce(export.id, cwd, title)
-        except Exception as error:
-            notices.append(Reason("not-in-sidebar", why=explain(error).reason))
-    return Loaded(export.id, origin.session, title, cwd, origin.events, len(export.subagents), notices)
+            home.mark_seen(source, saved_events)
+    return Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
 
 
-class _HostTooOldError(DshGitError):
-    pass
+def in_hosts_format(
+    project: Project, logs: list[Log], chosen: int | None = None, *, must_rebuild: bool = False
+) -> tuple[list[Log], list[Reason]]:
+    """Logs in the host's own format keep their events. Any others are rebuilt, up or down."""
+    spoken, notices = project.host_logs.host_format() if chosen is None else chosen, []
+    if spoken is None:
+        spoken = (
+            logs[0].format if logs[0].format in host.rebuilding.WRITTEN_FORMATS else host.formats.FORMATS[-1]
+        )
+        notices.append(Reason("format-assumed", format=spoken, release=host.formats.FIRST_RELEASE[spoken]))
+    if all(log.format == spoken for log in logs) and not must_rebuild:
+        for log in logs:
+            host.mending.mend(log)
+        return logs, notices
+    written = max(version for version in host.rebuilding.WRITTEN_FORMATS if version <= spoken)
+    rebuilt, lost = host.rebuilding.rebuild(logs, written)
+    notices += [Reason("host-will-migrate", format=written)] if written < spoken else []
+    notices += [Reason("not-carried-over", what=quote(what), count=count) for what, count in lost.items()]
+    return rebuilt, notices
 
 
-def _notices(project: Project, export: Export, options: LoadOptions) -> Iterator[Reason]:
-    needed, spoken = max(log.format for log in export.logs), project.host_logs.host_format()
-    release = host.formats.FIRST_RELEASE[needed]
-    if spoken is None and needed:
-        yield Reason("needs-host-release", release=release, format=needed)
-    elif spoken is not None and spoken < needed and not options.any_format:
-        raise _HostTooOldError("host-too-old", spoken=spoken, format=needed, release=release)
-    elif spoken is not None and spoken > needed:
-        yield Reason("host-will-migrate", format=needed)
-    base = export.detail("baseCommit")
-    if re.fullmatch(r"[0-9a-f]{40,64}", base) and not project.repo.is_ancestor(base, "HEAD"):
-        yield Reason("base-commit-missing", commit=base[:12])
-    if provider := host.importing.foreign_provider(export.conversation):
-        yield Reason("foreign-provider", provider=provider)
+def publish(project: Project, logs: list[Log], origin: host.Origin, title: str) -> list[Reason]:
+    """Put a new session in the host's store and in its sidebar."""
+    project.host_logs.publish(logs, origin)
+    try:
+        project.home.sidebar.cache_title(logs[0], title)
+        project.home.sidebar.announce(logs[0].id, logs[0].header["cwd"], title)
+    except Exception as error:
+        return [Reason("not-in-sidebar", why=explain(error).reason)]
+    return []

@@ -4,9 +4,11 @@ import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from dsh_git import checking, exports, git, host, journal, jsontext, redaction, refs, rollback
 from dsh_git.errors import DshGitError, InvalidDataError
+from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports import Export, Scrubbed, naming
 from dsh_git.git import FILE_MODES, TreeEntry, Writer
 from dsh_git.jsontext import Object
@@ -77,16 +79,18 @@ def plan_save(session: Session, options: SaveOptions) -> SavePlan:
     session = protection.applied(session, unseal=options.unseal, afresh=options.afresh)
     repo, ref, last = session.project.repo, session.ref, edits.last_save(session)
     earlier = edits.last_export(session, ref, last, afresh=options.afresh)
-    draft = drafting.draft(session, options, last, earlier.edited)
+    edited = earlier.edited or _edits_before_rewind(session, earlier, options)
+    previous = None if options.afresh else edited or edits.last_written(session, ref, last)
+    draft = drafting.draft(session, options, last, edited, previous)
     if earlier.edited and not last.digests:  # With no record, only saving afresh shows whether it was edited.
-        afresh = drafting.draft(session, options, last, None)
+        afresh = drafting.draft(session, options, last, None, previous)
         if edits.digest(afresh.export) == earlier.digest:
             earlier, draft = replace(earlier, edited=None), afresh
     if draft.export.id != session.id:  # The id itself was a secret.
         ref = refs.read(repo, refs.key_for(draft.export.id))
     shared = _shared_journal(session, draft) if options.with_journal else None
     record = _next_record(session, last, draft, shared)
-    record.is_edited, record.has_private_files = earlier.edited is not None, options.private_files
+    record.is_edited, record.has_private_files = draft.has_edits, options.private_files
     name = _choose_name(session, ref, draft)
     return SavePlan(
         session=session,
@@ -102,6 +106,27 @@ def plan_save(session: Session, options: SaveOptions) -> SavePlan:
         notices=[*draft.notices, *([Reason("edits-kept")] if earlier.edited and last.digests else [])],
         private_files=draft.private_files,
         instructions=draft.instructions,
+    )
+
+
+def _edits_before_rewind(session: Session, own: edits.LastExport, options: SaveOptions) -> Export | None:
+    """What the author removed from a session also stays out of one that was rewound from it."""
+    origin = session.origin
+    if own.blob or options.afresh or not origin or not origin.rewound_from:
+        return None
+    source = session.catalog.session(origin.rewound_from)
+    if (
+        edited := edits.last_export(source, source.ref, edits.last_save(source), afresh=False).edited
+    ) is None:
+        return None
+    if edited.conversation.format != session.logs[0].header["version"]:
+        raise InvalidDataError("edits-unreadable", why=Reason("rewound-into-other-format"))
+    saved = min(origin.events, edited.head.get("stats", {}).get("events", 0))
+    log = Log(session.logs[0].header, EventLog(islice(edited.conversation.events, origin.events)))
+    # Its subagents have new ids, so all that were saved count as removed.
+    return Export(
+        {**edited.head, "stats": {"events": saved}, "savedAt": min(edited.head["savedAt"], origin.time)},
+        [log],
     )
 
 
@@ -226,7 +251,7 @@ def _withdraw_retracted(session: Session, export: Export, scrubbed: Scrubbed) ->
         export.head["title"] = host.conversation.title(export.conversation.events)
         more = exports.scrub(export, replace(session.project.rules, known=frozenset(withdrawn.values)))
         exports.note_redactions(export, more)
-        scrubbed.values += more.values
+        scrubbed.add(more)
     return bool(withdrawn.sessions)
 
 

@@ -11,12 +11,22 @@ from dsh_git import git
 from dsh_git.project import Project
 
 _INSTALLED = re.compile(
-    r"/(node_modules|bower_components|(site|dist)-packages|vendor|Pods|\.venv|venv|__pypackages__|\.rustup"
-    r"|\.cargo/registry|pkg/mod|\.m2/repository|\.gradle/caches|\.(pyenv|nvm|rbenv)/versions|gems)/"
+    r"/(node_modules|bower_components|(site|dist)-packages|\.venv|__pypackages__|\.rustup|\.cargo/registry"
+    r"|pkg/mod|\.m2/repository|\.gradle/caches|\.(pyenv|nvm|rbenv)/versions|ruby/gems|\.gem)/"
 )
+# These hold packages only beside one of those files.
+_VENDORED = {"vendor": ("go.mod", "composer.json", "Gemfile", "Cargo.toml"), "Pods": ("Podfile",)}
 _SYSTEM = re.compile(
     r"/(usr|s?bin|lib\w*|(private/)?etc|sys|nix/store|System|opt/homebrew)(/|$)|/proc/[a-z]+$"
 )
+
+
+def _is_vendored(path: Path) -> bool:
+    return any(
+        (folder.parent / manifest).exists()
+        for folder in path.parents
+        for manifest in _VENDORED.get(folder.name, ())
+    )
 
 
 def _is_public_system_file(path: str) -> bool:
@@ -50,7 +60,9 @@ class PrivatePaths:
             path for path in paths if "\0" not in path and path.encode(errors="ignore").decode() == path
         }:
             real = self._located(path)
-            if _INSTALLED.search(f"{real.as_posix().removeprefix(self._root.as_posix())}/"):
+            if _INSTALLED.search(f"{real.as_posix().removeprefix(self._root.as_posix())}/") or _is_vendored(
+                real
+            ):
                 continue
             if real.is_relative_to(self._root):
                 inside[path] = real.relative_to(self._root).as_posix()

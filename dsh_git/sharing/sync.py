@@ -135,6 +135,10 @@ def problems_of_plain_push(project: Project, remote: str, updates: Sequence[RefU
     """A hook cannot replace saves as `push` does, so it stops those that `push` would have replaced."""
     repo, catalog, found = project.repo, Catalog(project), dict[str, tuple[Reason, Reason]]()
     outgoing = set() if os.environ.get(refs.OWN_PUSH) else {update.new for update in updates}
+    leaving = [key for key, ref in catalog.session_refs.items() if ref.local and ref.local.commit in outgoing]
+    if (ancestors := _ancestor_keys(catalog, leaving)) and (chosen := refs.find_remote(repo)):
+        _catch_up(chosen, sorted(ancestors))
+        catalog.forget_exports()
     for key, ref in catalog.session_refs.items() if outgoing else ():
         tips = [tip for tip in (ref.local, ref.remote) if tip and tip.export and tip.commit in outgoing]
         if tips and ref.local == tips[0] and ref.is_waiting(repo):
@@ -149,6 +153,19 @@ def problems_of_plain_push(project: Project, remote: str, updates: Sequence[RefU
         Problem(name, "invalid", Reason("saves-out-of-date", why=why), fix)
         for name, (why, fix) in found.items()
     ]
+
+
+def problems_of_retracted_text(project: Project, outgoing: Sequence[checking.Source]) -> list[Problem]:
+    """A branch that still has the old commits must not bring back what was retracted from the refs."""
+    catalog, found = Catalog(project), []
+    tips = (ref.newest(project.repo) for ref in catalog.session_refs.values())
+    for source in outgoing if any(tip and tip.retraction for tip in tips) else ():
+        with suppress(DshGitError):  # The scan has reported a file that cannot be read.
+            export = StoredExport(source.name, source.open, source.size).read()
+            for session in ancestry.retracted_in(export, catalog):
+                reasons = Reason("holds-retracted-text", session=session), Reason("fix-retracted-text")
+                found.append(Problem(naming.cautious(source.path), "secret", *reasons, commit=source.commit))
+    return found
 
 
 def _unpushed(repo: Repository, tip: str, pushed: Save | None) -> list[str]:
@@ -180,6 +197,14 @@ def _make_fit_to_leave(
     return [Reason("replaced-saves", why=why)]
 
 
+def _require_withholding(session: Session) -> None:
+    last = session.project.store.last_save(session.id).read()
+    if last and not last.lengths and session.logs:  # Only a release that withheld nothing leaves them out.
+        plan = plans.plan_save(session, plans.SaveOptions(with_journal=False))
+        if plan.private_files or plan.instructions:
+            raise InvalidDataError("saved-before-withholding", session=session.id)
+
+
 def _why_replace(session: Session, ref: SessionRef, tip: Save, stored: StoredExport | None) -> Reason | None:
     project, repo = session.project, session.project.repo
     if stored and tip.export and (stored.name, stored.blob_id(repo)) != (tip.export.path, tip.export.blob):
@@ -187,6 +212,7 @@ def _why_replace(session: Session, ref: SessionRef, tip: Save, stored: StoredExp
     if stored and (parent := ancestry.continued_by(stored)):
         if ancestry.withdraw(stored.read().logs, parent, session.catalog).sessions:
             return Reason("origin-retracted")
+    _require_withholding(session)
     commits, report = _unpushed(repo, tip.commit, ref.remote), checking.CheckReport()
     checking.check_saves(report, repo, commits, project.rules, checking.CleanCache(project))
     if report.problems:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 
 from dsh_git import files, limits
@@ -18,11 +18,16 @@ from dsh_git.sharing import file_uses
 from dsh_git.sharing.file_uses import How, Use
 from dsh_git.sharing.private_paths import PrivatePaths
 
-_NOTE = "(dsh-git left out the contents of {names}, which Git would not publish)"
-_IS_NOTE = re.compile(r"\(dsh-git left out the contents of .*\)")
+NOTE_START = "(dsh-git left out the contents of "
+_NOTE = NOTE_START + "{names}, which Git would not publish)"
+_IS_NOTE = re.compile(re.escape(NOTE_START) + r"(.*?), which Git would not publish\)")
 _SHORTEST_TELLING_LINE = 8
 _SAMPLE_BYTES = 4 * limits.MIB
 _CUT_OFF_PATH = re.compile(r'"(?:file_path|path)": ?("(?:[^"\\]|\\.)*")')
+# A search's lines, as grep prints a match and its context, and as the host's own tool does.
+_MATCHES = re.compile(
+    r"(?m)^(?:(?P<heading>.{1,300})(?:\nLine \d+: .*)+|(?P<name>[^\s:]{1,300}?)(?::|-\d+-).*)$"
+)
 _MATCH_LINE = re.compile(r"(?m)^([^\s:]{1,300}):(?:\d+:)?(.+)$")  # As `grep -r` prints it.
 
 
@@ -42,12 +47,17 @@ def withhold(logs: Sequence[Log], paths: PrivatePaths, *, since: int) -> Withhel
     return withheld
 
 
+def names_in(text: str) -> set[str]:
+    return {name for note in _IS_NOTE.findall(text) for name in note.split(", ") if name != "..."}
+
+
 class _Editor:
     def __init__(self, log: Log, paths: PrivatePaths, since: int, withheld: Withheld) -> None:
         self._log, self._since, self._withheld = log, since, withheld
         self._uses: dict[tuple[int, str], list[Use]] = {}
         self._new_texts: dict[str, str] = {}  # For a call's arguments, and for its command.
-        self._lines_of = cache(_telling_lines)
+        self._first_texts: dict[str, str] = {}  # The reverse, since a call may be edited twice.
+        self._lines_of, self._all_lines = cache(_telling_lines), cache(_lines)
         self._private = paths.among(self._gather_paths())
 
     def _events(self, *types: str) -> Iterator[tuple[Object, str]]:
@@ -108,6 +118,8 @@ class _Editor:
                 self._edit_result(event, uses, cwd)
             if spelled := [use for use in uses if use.how is How.SPELLS and "arguments" in event["data"]]:
                 self._edit_call(event, calls.call_in(event), spelled)
+            if "arguments" in event["data"]:
+                self._edit_quotations(event, [use for use in uses if use.how is How.MAY_SHOW])
             if is_changed := json.dumps(event) != original:
                 edited[event["seq"]] = event
             if is_changed or (is_call and uses):
@@ -128,11 +140,40 @@ class _Editor:
                 arguments["command"] = arguments["command"].replace(
                     text, f"echo '{note}'" if is_statement else note
                 )
-            self._new_texts[command] = arguments["command"]
-        if isinstance(old := event["data"]["arguments"], str) and arguments != call.arguments:
-            event["data"]["arguments"] = self._new_texts[old] = json.dumps(arguments, ensure_ascii=False)
-        elif not isinstance(old, str):
-            event["data"]["arguments"] = arguments
+        self._set_arguments(event, arguments)
+
+    def _edit_quotations(self, event: Object, uses: list[Use]) -> None:
+        """A program or a patch that names a private file, and spells one of its lines, wrote that line."""
+
+        def edited(value: Json, use: Use) -> Json:
+            if isinstance(value, dict):
+                return {key: edited(item, use) for key, item in value.items()}
+            if not isinstance(value, str):
+                return [edited(item, use) for item in value] if isinstance(value, list) else value
+            pieces = {*re.split(r"\\n|\n", value), *re.split(r"""\\n|[\n"'`]""", value)}
+            quoted = self._lines_of(use.path) & {reading for piece in pieces for reading in _readings(piece)}
+            for line in sorted(quoted, key=len, reverse=True):
+                value = value if line in use.path else value.replace(line, self._note([use.path]))
+            return value
+
+        if uses:
+            self._set_arguments(event, reduce(edited, dict.fromkeys(uses), calls.call_in(event).arguments))
+
+    def _set_arguments(self, event: Object, arguments: Object) -> None:
+        call, old = calls.call_in(event), event["data"]["arguments"]
+        if arguments == call.arguments:
+            return
+        event["data"]["arguments"] = (
+            json.dumps(arguments, ensure_ascii=False) if isinstance(old, str) else arguments
+        )
+        changes = [
+            (old, event["data"]["arguments"]),
+            (call.arguments.get("command"), arguments.get("command")),
+        ]
+        for before, after in changes:
+            if isinstance(before, str) and isinstance(after, str):
+                first = self._first_texts[after] = self._first_texts.get(before, before)
+                self._new_texts[first] = after
 
     def _edit_result(self, event: Object, uses: list[Use], cwd: str) -> None:
         data, blocks = event["data"], calls.text_blocks(event)
@@ -154,7 +195,8 @@ class _Editor:
         matched = {
             name: path
             for name, line in _matched_files(event).items()
-            if (path := os.path.join(cwd, name)) in self._private and (line is None or line in _lines(path))
+            if (path := os.path.join(cwd, name)) in self._private
+            and (line is None or line in self._all_lines(path))
         }
         for block in blocks if matched else ():
             block["text"] = self._without_matches(block["text"], matched)
@@ -171,11 +213,16 @@ class _Editor:
         return any(not lines.isdisjoint(_readings(piece)) for piece in pieces)
 
     def _without_matches(self, text: str, matched: dict[str, str]) -> str:
-        for name, path in matched.items():
-            note, file = self._note([path]), re.escape(name)
-            lines = rf"(?m)^(?:{file}(?::|-\d+-).*(?:\n(?={file}[:-]))?)+|^{file}(?:\nLine \d+: .*)+"
-            text = f"{name}: {note}".join(re.split(lines, text))
-        return text
+        def withheld(match: re.Match[str]) -> str:
+            name = match["name"] or match["heading"]
+            return f"{name}: {self._note([matched[name]])}" if name in matched else match[0]
+
+        lines = _MATCHES.sub(withheld, text).split("\n")
+        return "\n".join(
+            line
+            for line, before in zip(lines, ["", *lines], strict=False)
+            if line != before or NOTE_START not in line
+        )
 
 
 def _readings(line: str) -> tuple[str, str]:
@@ -197,7 +244,12 @@ def _matched_files(result: Object) -> dict[str, str | None]:
     """The files that a search may have printed lines of. Where that is unsure, each has one such line."""
     blocks = calls.text_blocks(result)
     unsure = {line[1]: line[2].strip() for block in blocks for line in _MATCH_LINE.finditer(block["text"])}
-    return unsure | {str(file.get("path")): None for file in objects(dig(result, "data", "meta", "files"))}
+    headings = (found["heading"] for block in blocks for found in _MATCHES.finditer(block["text"]))
+    return (
+        unsure
+        | dict.fromkeys(filter(None, headings))
+        | {str(file.get("path")): None for file in objects(dig(result, "data", "meta", "files"))}
+    )
 
 
 def _drop_images(value: Json, note: str) -> None:

@@ -26,10 +26,16 @@ class Home:
         self.plugin = self.folder / "plugin.mjs"
         self.plugin_manifest = self.folder / "package.json"
         self.plugin_settings = RecordFile(self.folder / "plugin.json", PluginSettings)
+        self.host_report = RecordFile(self.folder / "host.json", host.whereabouts.Report)
         self.sidebar = host.Sidebar(self.dsh_home, self.ask_hosts, self.folder / "sidebar.lock")
 
+    def host_logs(self) -> host.LogStore:
+        with suppress(DshGitError, OSError):
+            return host.LogStore(self.dsh_home, self.host_report.read())
+        return host.LogStore(self.dsh_home)
+
     def remove_plugin(self) -> None:
-        for path in (self.plugin, self.plugin_manifest, self.plugin_settings.path):
+        for path in (self.plugin, self.plugin_manifest, self.plugin_settings.path, self.host_report.path):
             files.remove(path)
         shutil.rmtree(self.folder / "repositories", ignore_errors=True)
         with suppress(OSError):

@@ -240,6 +240,14 @@ class PrivateStore:
     def notice(self, session_id: str) -> VouchedFile[records.Notice]:
         return self._vouched(self._of_session("notices", session_id), records.Notice)
 
+    def rewind(self, session_id: str) -> VouchedFile[records.Rewind]:
+        return self._vouched(self._of_session("rewinds", session_id), records.Rewind)
+
+    def rewinds(self) -> list[VouchedFile[records.Rewind]]:
+        return [
+            self._vouched(path, records.Rewind) for path in sorted(self._folder("rewinds").glob("*.json"))
+        ]
+
     # Removals
 
     def removal(self, session_id: str) -> VouchedFile[Removal]:

@@ -278,6 +278,19 @@ class LastSave(Struct):
     rules: list[tuple[str, str]] = []
 
 
+class Rewind(Struct):
+    """A rewind that has begun. The new session's id is fixed first, so that finishing it makes only one."""
+
+    session: str
+    turn: int
+    keep_changes: bool
+    new_session: str
+
+    @property
+    def command(self) -> str:
+        return f"git dsh rewind {self.session} --to-turn {self.turn}" + " --keep-changes" * self.keep_changes
+
+
 class Recipients(Struct):
     """The public keys that this person has agreed to seal for."""
 

@@ -9,13 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_git import host, lifecycle, rollback, tracking
+from dsh_git import lifecycle, rollback, tracking
 from dsh_git.config import TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.host import tools
 from dsh_git.journal.resources import StartedProcess
 from dsh_git.jsontext import Object
 from dsh_git.project import Project
+from dsh_git.store import Home
 from dsh_git.system import writes
 from dsh_git.tracking import BudgetError, Call, Witness
 from dsh_git.worker.projects import Projects
@@ -142,7 +143,7 @@ class Calls:
 
 def _session_of(request: Object) -> str:
     """The plugin names the furthest ancestor that the host has loaded, which may be a subagent itself."""
-    session_id, logs = str(request["session"]), host.LogStore(host.default_home())
+    session_id, logs = str(request["session"]), Home().host_logs()
     while session_id != request["agent"] and (log := logs.find(session_id)) and log.parent:
         session_id = log.parent
     return session_id

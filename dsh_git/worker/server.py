@@ -6,14 +6,15 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
-from dsh_git import lifecycle, progress, recordfile, tracking
+from dsh_git import host, lifecycle, progress, recordfile, tracking
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal.resources import Variable, VariableChange
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.store import Home
-from dsh_git.worker import model_tools
+from dsh_git.worker import commands, model_tools
 from dsh_git.worker.calls import Calls
 from dsh_git.worker.channel import Channel
 from dsh_git.worker.projects import Projects
@@ -23,6 +24,21 @@ _JOB_SECONDS = 1
 _PASSED_ON = ("announce", "archive", "unarchive", "withdraw", "release")
 
 _Handler = Callable[[Object], Object]
+
+
+def _note_store(request: Object) -> Object:
+    """The plugin says where the host would put a log, which tells its format and its sessions root."""
+    log = Path(request["log"])
+    Home().host_report.write(host.whereabouts.Report(str(log.parents[2]), log.name, time.time()))
+    return {}
+
+
+# These may take seconds, and must not hold up tracking.
+_BESIDE_TRACKING: dict[str, _Handler] = {
+    "tool": model_tools.run,
+    "command": commands.run,
+    "store": _note_store,
+}
 
 
 def _answer(handler: _Handler, request: Object) -> Object:
@@ -51,8 +67,8 @@ def serve() -> None:
         tracker = _in_background(_track, channel, to_track)
         _in_background(_watch_mailbox, channel, answer_waiting)
         for request in channel.requests():
-            if request["op"] == "tool":  # It may take seconds, and must not hold up tracking.
-                _in_background(_reply, channel, model_tools.run, request)
+            if handler := _BESIDE_TRACKING.get(request["op"]):
+                _in_background(_reply, channel, handler, request)
             else:
                 to_track.put(request)
         to_track.put(None)
@@ -86,6 +102,7 @@ def _resume_removals() -> None:
     for project in Projects().resuming():
         with suppress(DshGitError, OSError):
             lifecycle.resume_interrupted(project)
+            lifecycle.resume_rewinds(project)
 
 
 def _watch_mailbox(channel: Channel, answer_waiting: Callable[[_Handler], None]) -> None:

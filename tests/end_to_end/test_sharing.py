@@ -157,22 +157,17 @@ def test_a_session_saved_in_the_middle_of_a_call_runs_nothing_again(release, aut
 
 
 @pytest.mark.parametrize("version", [0, 3, 4])
-def test_any_format_is_listed_by_the_host_or_refused_before_writing(release, repo, model, version):
+def test_any_format_is_listed_by_the_host(release, repo, model, version):
     with Sdk(release, repo, model) as host:
         host.prompt(SESSION, "Hello")
     log = Log("/elsewhere", version=version, agentPreset="authors-own", unknownKey=1).user("Hi")
     repo.write({".dsh-sessions/shared.json": log.text()})
-    before = set(repo.home.glob("sessions/**/*"))
 
-    result = repo.dsh("load", "--json", status=None)
+    result = repo.dsh("load", "--json")
 
     with Acp(release, repo, model) as host:
         listed = host.sessions()
-    assert SESSION in listed
-    if version > release.format:
-        assert "too old" in result.err and set(repo.home.glob("sessions/**/*")) == before
-    else:
-        assert result.json["results"][0]["id"] in listed
+    assert SESSION in listed and result.json["results"][0]["id"] in listed
 
 
 def test_a_plain_store_stays_plain_and_the_host_still_starts(newest, repo, model):

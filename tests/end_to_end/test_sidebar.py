@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+
+from tests.conftest import RELEASES
 from tests.end_to_end.test_tracking import add_plugin
 from tests.lifecycle.test_lifecycle import holders_of
 from tests.support.hosts import Acp, Host, Sdk, wait_until
@@ -101,3 +104,19 @@ def test_a_deleted_and_restored_session_resumes_and_a_purged_one_leaves_no_phras
 
     assert "a memorable phrase" in model.last_history
     assert holders_of(b"memorable", repo.home, repo.root / ".git" / "dsh") == []
+
+
+def test_unarchive_and_delete_work_under_a_web_host_that_cannot_unarchive(repo, model):
+    if not (release := next((one for one in RELEASES if one.format == 3), None)):
+        pytest.skip("DSH 0.1.5 is not installed")
+    with Sdk(release, repo, model) as host:
+        host.prompt(SESSION, "Tidy the sidebar")
+    repo.write({repo.home / "cordis.patch.yml": "- {id: session-title-llm, disabled: true}\n"})
+    repo.dsh("install")
+    add_plugin(repo, BROWSER)
+
+    with web_host(release, repo, model):
+        for command in ("archive", "unarchive"):
+            repo.dsh(command, SESSION)
+        assert registry(repo)[1] == []
+        assert repo.dsh("delete", SESSION, "--yes", "--json").json["results"][0]["notices"] == []

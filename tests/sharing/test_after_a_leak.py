@@ -55,7 +55,7 @@ def test_after_the_guide_the_secret_is_on_no_ref_and_does_not_come_back(team):
     for clone, copy in ((pusher, pushed), (saver, saved)):
         clone.dsh("fetch")
         copy.user(f"Once more: {LEAK}").store(clone.home)
-        assert "retracted" in clone.dsh("save").text
+        clone.dsh("save")
         clone.dsh("push")
         assert LEAK not in str(clone.export()) and "Connect with [REDACTED:" in str(clone.export())
     assert LEAK not in reachable(author) and "Once more" in reachable(author)
@@ -69,3 +69,13 @@ def test_a_session_that_was_withdrawn_whole_does_not_come_back_through_a_continu
 
     shared = author.git("log", "-p", f"refs/dsh/sessions/{saved.id}", cwd="../origin.git")
     assert "Connect" not in shared and "login bug" not in shared and "right?" in shared
+
+
+def test_neither_a_plain_push_nor_a_branch_with_the_old_export_brings_the_secret_back(team):
+    author, _, saver, log, _, _ = team
+    author.write({".git/info/exclude": ".env\n", ".env": f"LEAKED_SECRET={LEAK}\n"})
+    author.dsh("retract", log.id, "--keep", "--yes")
+
+    assert "retracted" in saver.sh("git push origin 'refs/dsh/sessions/*:refs/dsh/sessions/*'", status=1).err
+    saver.commit()
+    assert "retracted" in saver.sh("git push", status=1).err

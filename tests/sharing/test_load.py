@@ -145,3 +145,31 @@ def test_personal_instructions_in_an_export_never_reach_the_loader(repo):
 
     (path,) = stored_logs(repo.home).values()
     assert "private rules" not in str(read_log(path)) and "were left out" in str(read_log(path))
+
+
+def test_a_load_says_what_it_assumed_when_nothing_tells_the_hosts_format(repo):
+    share(repo, Log(version=3).user("Hi"))
+
+    assert (
+        "--format" in repo.dsh("load").err
+        and "--format" not in repo.dsh("load", "a.json", "--format", "0").err
+    )
+
+    assert sorted(read_log(path)[0]["version"] for path in stored_logs(repo.home).values()) == [0, 3]
+
+
+def test_an_uploaded_file_becomes_a_note_and_format_2_is_read(repo):
+    upload = {
+        "type": "file",
+        "attachment": {"attachmentId": "sha256:" + "a" * 64, "name": "plan.pdf", "bytes": 1},
+    }
+    log = Log(version=2).user("Hi").assistant(["Hello"])
+    log.events[2]["data"]["content"].append(upload)
+    share(repo, log)
+
+    repo.dsh("load")
+
+    ((header, events),) = map(read_log, stored_logs(repo.home).values())
+    assert (
+        header["version"] == 4 and "uploaded file plan.pdf was here" in str(events) and "Hello" in str(events)
+    )

@@ -175,3 +175,41 @@ def test_a_range_is_checked_with_the_rules_that_it_adds(repo):
     repo.commit({".dsh-git.yaml": RULE, ".dsh-sessions/session-a.json": Log().user("BADGE-4711").text()})
 
     assert "badge" in repo.dsh("check", "--range", "HEAD~..HEAD", status=1).text
+
+
+@pytest.mark.parametrize(
+    "first", ["true", "git add -A; git commit -qm Export"], ids=["untracked", "committed"]
+)
+def test_a_hand_edit_that_is_in_the_stash_holds(author, first):
+    author.session("About Globex")
+    author.dsh("save")
+    author.sh(f"{first}; sed -i s/Globex/X/ .dsh-sessions/*; git stash -qu")
+
+    author.dsh("save")
+    author.dsh("push")
+
+    assert "Globex" not in author.objects("../origin.git")
+
+
+def test_a_hand_edit_that_another_clone_pushed_holds(author):
+    log = author.session("About Globex")
+    other = author.clone_as("author", folder="second")
+    other.dsh("save", log.id)
+    author.dsh("save")
+    author.sh("sed -i s/Globex/X/ .dsh-sessions/*; git dsh save; git dsh push")
+
+    other.dsh("push", status=1)
+    other.dsh("save", log.id)
+    other.dsh("push")
+
+    assert "Globex" not in author.objects("../origin.git")
+
+
+def test_a_save_from_before_anything_was_withheld_is_not_pushed_as_it_is(author):
+    log = Log(author.root).user("Go").tool("read", {"file_path": "../diary"}, "Globex")
+    log.store(author.home)
+    author.dsh("save", "--private-files")
+    (record,) = (author.root / ".git/dsh/saved").glob("*.json")
+    record.write_text(json.dumps({**json.loads(record.read_text()), "lengths": {}}))
+
+    assert "save` for it again" in author.dsh("push", status=1).err

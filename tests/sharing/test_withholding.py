@@ -48,6 +48,19 @@ def bash(command, output=ROW):
         (bash("cat AGENTS.local.md"), "AGENTS.local.md"),
         (bash("cd private && head -n 5 *.csv | tr a-z a-z"), "private/customers.csv"),
         (bash("sudo awk -F, '{print $2}' private/customers.csv", "12 Harbour Road"), "private/customers.csv"),
+        (
+            bash("cat private/customers.csv 2>/dev/null | cut -d, -f2", "12 Harbour Road"),
+            "private/customers.csv",
+        ),
+        (bash("cut -d, -f2 < private/customers.csv", "12 Harbour Road"), "private/customers.csv"),
+        (bash("bash -c 'cat private/*.csv'"), "private/customers.csv"),
+        (bash("find private -type f | xargs cat"), "private"),
+        (bash("cat 'private/vendor/客户 (1).txt'"), "客户"),
+        (bash(f"{{ echo '{ROW}'; }} > AGENTS.local.md", ""), "AGENTS.local.md"),
+        (bash(f"python -c \"open('AGENTS.local.md', 'w').write('{ROW}')\"", ""), "AGENTS.local.md"),
+        (("apply_patch", {"input": f"*** Add File: AGENTS.local.md\n+{ROW}\n"}, "Done"), "AGENTS.local.md"),
+        (("mcp__fs__read", {"paths": ["AGENTS.local.md"]}, ROW), "AGENTS.local.md"),
+        (("grep", {"pattern": "Ann"}, f"Found 1 match\n\nAGENTS.local.md\nLine 1: {ROW}"), "AGENTS.local.md"),
         (bash("tr a a < private/customers.csv"), "private/customers.csv"),
         (
             bash("grep -rn Ann .", f"./src/app.py:1:Ann\n./private/customers.csv:2:{ROW}"),
@@ -184,3 +197,26 @@ def test_a_committed_word_under_a_secrets_name_leaves_paths_and_patches_alone(au
     teammate.dsh("apply", log.id, "--yes")
 
     assert teammate.read("config.py").endswith("new\n") and '"config.py\\"' in json.dumps(author.export())
+
+
+def test_what_a_save_hid_stays_hidden_once_the_file_and_the_secret_are_gone(repo):
+    repo.write({".git/info/exclude": ".env\n", ".env": "DB_PASSWORD=zq-4471-umber\n"})
+    log = Log(repo.root).user("Try zq-4471-umber").tool(*bash("python show.py private/customers.csv"))
+    log.store(repo.home)
+    repo.dsh("save")
+    repo.sh("rm -r private .env .git/dsh")
+    assert "Unchanged" in repo.dsh("save").out
+
+    log.user("Again zq-4471-umber").store(repo.home)
+    repo.dsh("save")
+
+    assert "Harbour" not in repo.objects() and "umber" not in repo.objects()
+
+
+def test_a_value_that_is_allowed_later_comes_back(repo):
+    _, export = saved(repo, *bash("env", "API_KEY=plum-4471"))
+    repo.write({".dsh-git.yaml": "allow: [plum-4471]\n"})
+
+    repo.dsh("save")
+
+    assert "plum" not in export and "plum-4471" in str(repo.export())

@@ -5,6 +5,8 @@ import re
 import string
 import textwrap
 
+from mnemonic import Mnemonic
+
 ALPHANUMERIC = string.ascii_letters + string.digits
 WORDS = """
     acorn badge cactus dolphin ember fossil garlic hammer ivory jacket kitchen lemon marble noodle olive
@@ -26,12 +28,12 @@ def make(shape, chance):
         made_up = f"{chance.choice(WORDS).title()}{chance.randrange(10, 99)}{chance.choice(WORDS).title()}!"
         if kind in ALPHABETS:
             return "".join(chance.choices(ALPHABETS[kind], k=count))
-        if kind == "words":
-            return " ".join(chance.sample(WORDS, count))
+        if kind in ("words", "seed"):
+            return " ".join(chance.sample(WORDS if kind == "words" else Mnemonic("english").wordlist, count))
         data = chance.randbytes(count) if kind == "b64" else made_up.encode()
         return made_up if kind == "human" else base64.b64encode(data).decode()
 
-    return re.sub(rf"<({'|'.join(ALPHABETS)}|b64human|b64|words|human)(?::(\d+))?>", part, shape)
+    return re.sub(rf"<({'|'.join(ALPHABETS)}|b64human|b64|words|seed|human)(?::(\d+))?>", part, shape)
 
 
 def spell(value, how):
@@ -40,6 +42,8 @@ def spell(value, how):
         None: value,
         "hex": value.encode().hex(),
         "wrap": f"{value[: len(value) // 2]}\n{value[len(value) // 2 :]}",
+        "box": f"{value[:18]} │\n│ {value[18:]}",
+        "backslash": f"{value[:14]}\\\n    {value[14:]}",
         "lines64": "\n".join(textwrap.wrap(value, 64)),
         "xxd": "\n".join(f"{16 * n:08x}: {row.hex(' ', -2):39}  {row.decode()}" for n, row in rows),
     }[how]

@@ -1,0 +1,80 @@
+"""rewind."""
+
+from dataclasses import replace
+
+import click
+
+from dsh_git import lifecycle
+from dsh_git.cli import options, output
+from dsh_git.cli.output import say
+from dsh_git.cli.plans import ask_about, hint_at_settling, say_plan, uncertain_option
+from dsh_git.lifecycle import Rewind, RewindOptions
+from dsh_git.messages import _
+from dsh_git.rollback import Uncertain
+from dsh_git.sessions import Scope
+
+
+@options.command("rewind", "fix --to-turn 3", "fix --to-turn 3 --keep-changes")
+@click.argument("name", metavar="SESSION")
+@click.option(
+    "--to-turn", "turn", type=click.IntRange(1), required=True, metavar="N", help="The last turn to keep."
+)
+@click.option("--keep-changes", is_flag=True, help="Rewind the conversation alone, and leave the files.")
+@click.option("--force", is_flag=True, help="Overwrite the lines that conflict. Copies are kept.")
+@uncertain_option
+@options.dry_run
+@options.yes
+def rewind_command(
+    name: str,
+    turn: int,
+    keep_changes: bool,
+    force: bool,
+    uncertain: Uncertain | None,
+    dry_run: bool,
+    yes: bool,
+) -> int:
+    """Go back to the end of a turn, and try again from there.
+
+    Rolls back the later turns' changes, and makes a new session that ends with turn N. The original stays.
+    If the files cannot all be rolled back, nothing changes. `git dsh changes` lists the turns.
+    """
+    session, settings = (
+        options.session(name, Scope.STORED),
+        RewindOptions(turn, keep_changes, force, uncertain),
+    )
+    planned = (
+        lifecycle.rewind(session, settings)
+        if yes and not dry_run
+        else lifecycle.plan_rewind(session, settings)
+    )
+    if not (yes or dry_run) and planned.rollback and (answers := ask_about(planned.rollback)):
+        planned = lifecycle.plan_rewind(session, settings := replace(settings, answers=answers))
+    _say_plan(planned)
+    if planned.is_possible and not (yes or dry_run):
+        output.require_consent(_("Go ahead?"))
+        planned = lifecycle.rewind(
+            session, settings, expected=planned.rollback.id if planned.rollback else None
+        )
+    output.document(planned)
+    if planned.id:
+        say(_("Made {session}, which ends with turn {turn}.", session=planned.id, turn=turn))
+        output.notices(planned.notices)
+        output.hint(_("open it in DSH to continue"))
+    if planned.rollback and not planned.is_possible:
+        say(_("Not rewound: the files cannot all be rolled back."))
+        hint_at_settling(planned.rollback, is_forced=force)
+        output.hint(_("--keep-changes rewinds the conversation alone"))
+    return int(not planned.is_possible)
+
+
+def _say_plan(planned: Rewind) -> None:
+    text = _("Rewind {session} to turn {turn} of {last}.")
+    say(
+        text.format(
+            session=output.titled(planned.source, planned.title), turn=planned.turn, last=planned.last_turn
+        )
+    )
+    if planned.rollback:
+        say_plan(planned.rollback)
+    else:
+        say(_("The files stay as they are."))

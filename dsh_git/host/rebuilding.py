@@ -1,0 +1,253 @@
+"""Writing a conversation as a new log in any format, so that the host has nothing to migrate."""
+
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import merge
+
+from dsh_git.eventlog import EventLog, Log
+from dsh_git.host import conversation, dialogue, formats, importing
+from dsh_git.host.dialogue import Attachment, Call, Item, Part, Reasoning, Text
+from dsh_git.jsontext import Object, dig
+
+WRITTEN_FORMATS = (0, 3, 4)
+
+# The loader's host says these afresh, and says them of the loader.
+_RESTATED_SOURCES = ("agent-instructions", "skill-catalog")
+_RESTATED_TEXT = "Current runtime context."
+_STATE_LEFT_BEHIND = {"todo/write": "to-do lists", "plan/mode": "plan mode", "goal/change": "goals"}
+_NO_RESULT = "The call was interrupted, and its result is not known."
+
+
+def rebuild(logs: Sequence[Log], version: int) -> tuple[list[Log], Counter[str]]:
+    """A conversation and its subagents. Also counts, by kind, what the new logs cannot hold."""
+    lost = Counter[str]()
+    return [_Writer(log, logs, version, lost).written() for log in logs], lost
+
+
+def _descriptor(log: Log) -> Object:
+    """Without the author's model, so that a subagent too runs on the loader's."""
+    found = next((event["data"] for event in reversed([*log.events.select("subagent/descriptor")])), None)
+    mode = "continuable" if dig(found, "mode") == "continuable" else "one-shot"
+    return {"mode": mode, "label": str(dig(found, "label") or "subagent")}
+
+
+class _Writer:
+    def __init__(self, log: Log, family: Sequence[Log], version: int, lost: Counter[str]) -> None:
+        self._log, self._version, self._lost, self._events = log, version, lost, EventLog()
+        self._children = [child for child in family if child.header.get("parentSession") == log.id]
+        self._time: int = log.header["createdAt"]
+        self._turn = self._step = 0
+        self._is_in_turn = self._is_in_step = self._has_reply = self._has_head = False
+        self._unanswered: dict[str, list[int]] = {}  # By id, the seq of each call's event.
+        # What the model sees, in order: each item's old seq, with the seqs that it has now.
+        self._surface: list[tuple[int, list[int]]] = []
+
+    def written(self) -> Log:
+        header = {
+            key: value for key, value in self._log.header.items() if key not in ("seedLength", "isSeeded")
+        }
+        if header.get("origin") == "subagent":
+            self._add("subagent/descriptor", {"version": 3, "provider": "spawn", **_descriptor(self._log)})
+        marks = sorted([*self._log.events.select("turn/start"), *importing.loads(self._log)], key=_seq_of)
+        entries: list[Iterable[Item | Object]] = [marks, _with_shortened_results(self._log)]
+        for entry in merge(*entries, key=_seq_of):
+            self._time = entry.time if isinstance(entry, Item) else entry["time"]
+            if isinstance(entry, Item):
+                self._write(entry)
+            elif entry["type"] == "turn/start":
+                self._begin_turn()
+            else:
+                self._mark_load(entry)
+        self._end_turn()
+        self._add_facts()
+        return Log(
+            header | {"version": self._version} | ({"isSeeded": False} if self._version else {}), self._events
+        )
+
+    def _add(self, kind: str, data: Object, **extra: object) -> int:
+        self._events.append(
+            {"type": kind, "seq": len(self._events), "time": self._time, "data": data, **extra}
+        )
+        return len(self._events) - 1
+
+    def _add_facts(self) -> None:
+        if title := conversation.title(self._log.events):
+            self._add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
+        for child in self._children if self._version else ():
+            about = {"version": 0, "childId": child.id, "childCreatedAt": child.header["createdAt"]}
+            self._add("subagent/catalog", about | _descriptor(child))
+        self._lost.update(name for kind, name in _STATE_LEFT_BEHIND.items() if kind in self._log.events.types)
+
+    def _mark_load(self, load: Object) -> None:
+        """It tells later saves which turns were inherited. The note itself comes as an item."""
+        text = dialogue.parts_of(dig(load["data"]["inserted"][0], "content"))
+        splice = {"target": "next-step", "start": 0}
+        self._add(
+            "agent/inbox/spliced", splice | {"inserted": [self._message("user", self._own_source, text)]}
+        )
+        self._add("agent/inbox/spliced", splice | {"removedCount": 1, "inserted": [], "outcome": "canceled"})
+
+    # Turns and steps. The host refuses a message outside both.
+
+    @property
+    def _position(self) -> Object:
+        return {"turn": self._turn, "step": self._step}
+
+    def _begin_turn(self) -> None:
+        self._end_turn()
+        self._turn, self._step, self._is_in_turn = self._turn + 1, 0, True
+        self._add("turn/start", {"turn": self._turn})
+
+    def _end_turn(self) -> None:
+        self._end_step()
+        if self._is_in_turn:
+            self._add("turn/end", {"turn": self._turn, "reason": {"kind": "completed"}})
+        self._is_in_turn = False
+
+    def _enter_step(self) -> None:
+        """One in which the model has not yet replied."""
+        if not self._is_in_turn:
+            self._begin_turn()
+        if self._is_in_step and not self._has_reply:
+            return
+        self._end_step()
+        self._step, self._is_in_step, self._has_reply = self._step + 1, True, False
+        self._add("step/start", self._position)
+        if self._version and not self._has_head:  # Without it, a log resumes once and is then corrupt.
+            prompt = {"kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt"}
+            message = self._message("system", {"kind": "system-prompt"} if self._version > 3 else prompt, [])
+            self._add("system/message", self._position | {"message": message}, surfaceOp="append")
+            self._has_head = True
+
+    def _end_step(self) -> None:
+        for call_id in list(self._unanswered):
+            seq = self._write_result(
+                Item(0, self._time, 0, "result", [Text(_NO_RESULT)], answers=call_id, failed=True)
+            )
+            self._surface[-1][1].append(seq)
+        if self._is_in_step:
+            self._add("step/end", self._position)
+        self._is_in_step = False
+
+    # Messages
+
+    @property
+    def _own_source(self) -> Object:
+        return formats.own_source(self._version)
+
+    def _message(self, role: str, source: Object, parts: Sequence[Part]) -> Object:
+        return {
+            "role": role,
+            "id": str(uuid.uuid4()),
+            "source": source,
+            "content": [*map(self._block, parts)],
+        }
+
+    def _block(self, part: Part) -> Object:
+        match part:
+            case Text(text) | Reasoning(text):
+                return {"type": "text" if isinstance(part, Text) else "reasoning", "text": text}
+            case Call(call_id, tool, arguments):
+                return {"type": "tool-call", "id": call_id, "name": tool, "arguments": arguments}
+            case Attachment("image" | "file", block) if self._version:
+                return block
+        self._lost["images" if part.kind == "image" else "attachments"] += 1
+        return {
+            "type": "text",
+            "text": f"[An attachment ({part.kind}) was here, which this DSH cannot take.]",
+        }
+
+    def _write(self, item: Item) -> None:
+        is_restated = item.role == "context" and (
+            item.source.get("kind") in _RESTATED_SOURCES or item.text.startswith(_RESTATED_TEXT)
+        )
+        written: list[int] = []
+        if item.role == "interrupted":
+            self._lost["cut-off replies"] += 1
+            note = Text(f"[A reply was cut off here. It began: {item.text}]")
+            written = [self._write_prompt(Item(item.seq, item.time, item.turn, "context", [note]))]
+        elif item.role in ("user", "context") and item.replaces:
+            return self._write_summary(item)
+        elif item.role in ("user", "context") and item.parts and not is_restated:
+            written = [self._write_prompt(item)]
+        elif item.role == "assistant" and item.parts:
+            written = [self._write_reply(item)]
+        elif item.role == "result" and item.answers in self._unanswered:
+            written = [self._write_result(item)]
+        self._surface.append((item.seq, written))
+        return None
+
+    def _write_prompt(self, item: Item, **replacing: object) -> int:
+        self._enter_step()
+        source = {"kind": "user"} if item.role == "user" else self._own_source
+        return self._add(
+            "user/message", self._message("user", source, item.parts), **replacing or {"surfaceOp": "append"}
+        )
+
+    def _write_summary(self, item: Item) -> None:
+        self._enter_step()
+        places = {old: index for index, (old, _) in enumerate(self._surface)}
+        first, last = (places.get(seq, len(self._surface)) for seq in item.replaces or ())
+        if hidden := [seq for _, seqs in self._surface[first : last + 1] for seq in seqs]:
+            keys = ("startSeq", "endSeq") if self._version else ("start", "end")
+            operation = {"op": "replace", **dict(zip(keys, (hidden[0], hidden[-1]), strict=True))}
+            seq = self._write_prompt(item, surfaceOp=operation, sourceEventSeqs=sorted(hidden))
+            self._surface[first : last + 1] = [(item.seq, [seq])]
+        else:
+            self._surface.append((item.seq, [self._write_prompt(item)]))
+
+    def _write_reply(self, item: Item) -> int:
+        self._enter_step()
+        model = {key: str(item.source.get(key) or "unknown") for key in ("provider", "model")}
+        data = self._position | {
+            "message": self._message("assistant", {"kind": "model", **model}, item.parts)
+        }
+        seq = self._add(
+            "assistant/message", data | ({"stream": []} if self._version else {}), surfaceOp="append"
+        )
+        self._has_reply = True
+        for call in (part for part in item.parts if isinstance(part, Call)):
+            about = {"callId": call.id, "name": call.tool, "arguments": call.arguments}
+            self._unanswered[call.id] = [self._add("tool/call", self._position | about)]
+        return seq
+
+    def _write_result(self, item: Item) -> int:
+        message = self._message("tool", {"kind": "tool", "callId": item.answers}, item.parts)
+        outcome = {"toolCallId": item.answers, "content": message["content"], "isError": item.failed}
+        message |= (
+            outcome
+            if self._version > 3
+            else {"role": "user", "content": [{"type": "tool-result", **outcome}]}
+        )
+        data = (
+            self._position | {"message": message} | ({} if item.details is None else {"meta": item.details})
+        )
+        return self._add(
+            "tool/result", data, surfaceOp="append", sourceEventSeqs=self._unanswered.pop(item.answers)
+        )
+
+
+def _seq_of(entry: Item | Object) -> int:
+    return entry.seq if isinstance(entry, Item) else int(entry["seq"])
+
+
+def _with_shortened_results(log: Log) -> Iterator[Item]:
+    """A result that the host has since shortened takes the original's place."""
+    results = (item for item in dialogue.items(log) if item.role == "result")
+    shortened = {item.replaces[0]: item for item in results if item.replaces}
+    originals: dict[int, int] = {}
+    for old, item in shortened.items():
+        originals[item.seq] = originals.get(old, old)
+    latest = {originals[item.seq]: item for item in shortened.values()}
+    for item in dialogue.items(log):
+        if item.role == "result" and item.replaces:
+            continue
+        if item.seq in latest:
+            item.parts = latest[item.seq].parts
+        if item.replaces:
+            item.replaces = (
+                originals.get(item.replaces[0], item.replaces[0]),
+                originals.get(item.replaces[1], item.replaces[1]),
+            )
+        yield item

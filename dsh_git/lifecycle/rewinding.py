@@ -1,0 +1,155 @@
+"""Going back to the end of a turn: the later turns are rolled back, and a new session ends there."""
+
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from dsh_git import host, rollback, sharing
+from dsh_git.errors import DshGitError, UsageError, changing
+from dsh_git.eventlog import Log
+from dsh_git.journal import Selection
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.rollback import RollbackReport
+from dsh_git.sessions import Catalog, Session
+from dsh_git.store import Trust, records
+
+
+@dataclass(frozen=True)
+class RewindOptions:
+    """`force`, `uncertain` and `answers` are as in a rollback's request."""
+
+    turn: int
+    keep_changes: bool = False
+    force: bool = False
+    uncertain: rollback.Uncertain | None = None
+    answers: dict[str, bool] = field(default_factory=dict)
+
+
+@dataclass
+class Rewind:
+    """A plan, and once it has an `id`, the session that it made."""
+
+    source: str
+    title: str
+    turn: int
+    last_turn: int
+    rollback: RollbackReport | None
+    id: str | None = None
+    notices: list[Reason] = field(default_factory=list)
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether all the files can be rolled back. `--force` accepts turns that were not tracked."""
+        return self.rollback is None or self.rollback.is_complete
+
+
+def _logs(session: Session) -> list[Log]:
+    logs = [host.logs.read(session.logs[0].path)]
+    for subagent in session.subagents:
+        with suppress(DshGitError):  # The conversation goes on without it.
+            if any(log.id == subagent.parent for log in logs):
+                logs.append(host.logs.read(subagent.path))
+    return logs
+
+
+def _request(session: Session, options: RewindOptions) -> rollback.Request | None:
+    if options.keep_changes:
+        return None
+    if not session.is_tracked:
+        if _writes_after(session, options.turn):
+            raise DshGitError("rewind-untracked", session=session.id)
+        return None
+    later = Selection(since_turn=options.turn + 1)
+    return rollback.Request(
+        "rollback",
+        session,
+        later,
+        options.force,
+        uncertain=options.uncertain,
+        answers=options.answers,
+        command="rewind",
+    )
+
+
+def _writes_after(session: Session, turn: int) -> bool:
+    later = (item for item in host.dialogue.items(host.logs.read(session.logs[0].path)) if item.turn > turn)
+    used = {part.tool for item in later for part in item.parts if isinstance(part, host.dialogue.Call)}
+    return any(host.tools.can_write(tool) or tool.startswith("subagent") for tool in used)
+
+
+def _accepting_gaps(report: RollbackReport, options: RewindOptions) -> RollbackReport:
+    return (
+        replace(report, gaps=[replace(gap, hides_changes=False) for gap in report.gaps])
+        if options.force
+        else report
+    )
+
+
+def plan_rewind(session: Session, options: RewindOptions) -> Rewind:
+    numbers = host.cutting.turn_numbers(host.logs.read(session.logs[0].path))
+    if options.turn not in numbers:
+        raise UsageError("no-such-turn", session=session.id, turn=options.turn, last=max(numbers, default=0))
+    if options.turn == numbers[-1]:
+        raise UsageError("rewind-to-last-turn", turn=options.turn)
+    request = _request(session, options)
+    report = _accepting_gaps(rollback.preview(session.project, request), options) if request else None
+    return Rewind(session.id, session.title, options.turn, numbers[-1], report)
+
+
+def rewind(session: Session, options: RewindOptions, *, expected: str | None = None) -> Rewind:
+    """Changes nothing unless the plan is possible. With `expected`, its rollback must have that id."""
+    project, file = session.project, session.project.store.rewind(session.id)
+    with project.store.locked("removal"):
+        if (request := _request(session, options)) and file.exists():
+            rollback.finish_for(request.worktree(project), session.id)
+        planned = plan_rewind(session, options)
+        if not planned.is_possible:
+            return planned
+        if planned.rollback and expected not in (None, planned.rollback.id):
+            raise DshGitError("stale-plan", session=session.id)
+        record = file.read()
+        if not record or (record.turn, record.keep_changes) != (options.turn, options.keep_changes):
+            file.write(
+                record := records.Rewind(
+                    session.id, options.turn, options.keep_changes, f"session-{uuid.uuid4()}"
+                )
+            )
+        with changing(Reason("rewind-incomplete", command=record.command)):
+            if request and planned.rollback:
+                done = rollback.run(project, request, expected=planned.rollback.id)
+                planned.rollback = _accepting_gaps(done, options)
+            if planned.is_possible:
+                planned.id, planned.notices = record.new_session, _publish(session, record)
+            file.remove()
+    return planned
+
+
+def _publish(session: Session, record: records.Rewind) -> list[Reason]:
+    project = session.project
+    if project.host_logs.find(record.new_session):
+        return []
+    logs = host.cutting.up_to_turn(_logs(session), record.turn)
+    logs, notices = sharing.in_hosts_format(project, logs)
+    origin = host.Origin(
+        session.origin.session if session.origin else "",
+        len(logs[0].events),
+        session.id,
+        int(time.time() * 1000),
+    )
+    host.importing.branch(logs, record.new_session, record.turn, keeps_changes=record.keep_changes)
+    return notices + sharing.publish(project, logs, origin, session.title)
+
+
+def resume_rewinds(project: Project) -> None:
+    """Make the new session of each rewind that our own command began, and whose rollback is through."""
+    for file in project.store.rewinds():
+        with suppress(DshGitError, OSError), project.store.locked("removal"):
+            if not (record := file.read()) or file.trust(record) is not Trust.VOUCHED:
+                continue
+            session = Catalog(project).session(record.session)
+            report = plan_rewind(session, RewindOptions(record.turn, record.keep_changes)).rollback
+            if not report or (report.is_complete and not report.has_work):
+                _publish(session, record)
+                file.remove()

@@ -1,0 +1,112 @@
+"""The slash commands, which only a person can type."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from dsh_git import lifecycle, redaction, review, sessions, sharing
+from dsh_git.errors import DshGitError, UsageError, explain
+from dsh_git.jsontext import Object
+from dsh_git.lifecycle import Rewind, RewindOptions
+from dsh_git.messages import _
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog, Scope, Session
+
+_MOST_LINES = 200
+
+# By session: the rewind whose plan was last shown, and the id of its rollback.
+_shown: dict[str, tuple[RewindOptions, str | None]] = {}
+
+
+def run(request: Object) -> Object:
+    try:
+        catalog = Catalog(Project.at(Path(request["home"])))
+        lines = list(
+            _COMMANDS[request["command"]](catalog.session(request["session"]), request["input"].strip())
+        )
+    except Exception as error:
+        failure = explain(error)
+        return {"kind": "error", "text": "\n".join(map(str, filter(None, (failure.reason, failure.hint))))}
+    lines = lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "...", lines[-1]]
+    return {"kind": "success", "text": redaction.mask("\n".join(lines), catalog.project.rules_for_names)}
+
+
+def _save(current: Session, name: str) -> Iterator[str]:
+    session = sessions.resolve(current.catalog, name or current.id, Scope.STORED)
+    saved = sharing.save(session, sharing.SaveOptions())
+    yield _("Saved {session}", session=saved.file or saved.ref)
+    kinds = ", ".join(f"{count} {kind}" for kind, count in saved.redactions.items())
+    yield _("redacted: {kinds}", kinds=kinds or _("nothing"))
+    if withheld := [*saved.private_files, *saved.instructions]:
+        yield f"{_('Withheld')}: {', '.join(withheld)}"
+    yield from map(str, saved.notices)
+    yield _("Commit the export, or run git dsh push, to share it.")
+
+
+def _load(current: Session, name: str) -> Iterator[str]:
+    catalog, options = current.catalog, sharing.LoadOptions()
+    if name:
+        loaded = [sharing.load(sessions.resolve(catalog, name, Scope.EXPORTED), options)]
+    else:
+        done = sharing.load_new(catalog, options, everything=False)[0]
+        yield from (f"{outcome.name}: {outcome.error.reason}" for outcome in done if outcome.error)
+        loaded = [outcome.result for outcome in done if outcome.result]
+    for copy in loaded:
+        yield _('Loaded "{title}". It is in the sidebar.', title=copy.title or copy.id)
+        yield from map(str, copy.notices)
+    if not loaded:
+        yield _("Nothing new to load.")
+
+
+def _rewind(session: Session, typed: str) -> Iterator[str]:
+    if not session.logs:
+        raise DshGitError("session-empty")
+    if not typed:
+        yield from (f"{turn}  {prompt}" for turn, prompt in review.turns.prompts(session).items())
+        yield _("Type /dsh-rewind N to see what going back to the end of turn N would do.")
+        return
+    number, *words = typed.split()
+    if not (number.isascii() and number.isdigit() and len(number) < 10) or {*words} - {
+        "confirm",
+        "keep-changes",
+    }:
+        raise UsageError("rewind-usage")
+    options, shown = RewindOptions(int(number), "keep-changes" in words), _shown.pop(session.id, None)
+    if "confirm" in words and shown and shown[0] == options:
+        planned = lifecycle.rewind(session, options, expected=shown[1])
+    else:
+        planned = lifecycle.plan_rewind(session, options)
+        _shown[session.id] = options, planned.rollback.id if planned.rollback else None
+    yield from _describe(planned)
+    if planned.id:
+        yield from map(str, planned.notices)
+        yield _("Made {session}, which ends with turn {turn}.", session=planned.id, turn=planned.turn)
+    elif planned.is_possible:
+        again = f"/dsh-rewind {number}{' keep-changes' * options.keep_changes} confirm"
+        yield _("Nothing has changed yet. To go ahead, type {command}", command=again)
+    else:
+        yield _("Not rewound: the files cannot all be rolled back.")
+        yield _(
+            "Settle that with `git dsh rewind` in a terminal, or type /dsh-rewind {turn} keep-changes",
+            turn=number,
+        )
+
+
+def _describe(planned: Rewind) -> Iterator[str]:
+    text = _("Rewind {session} to turn {turn} of {last}.")
+    yield text.format(session=f'"{planned.title}"', turn=planned.turn, last=planned.last_turn)
+    if (report := planned.rollback) is None:
+        yield _("The files stay as they are.")
+        return
+    yield from (f"  {_('stop')}  {process.name} ({process.pid})" for process in report.processes)
+    yield from (f"  {_(step.action)}  {step.path}" for step in report.steps)
+    yield from (f"  {conflict.path}: {conflict.reason}" for conflict in report.conflicts)
+    yield from (f"  {question.path}: {question.why}" for question in report.questions)
+    yield from (f"  {path}: {why}" for path, why in report.left_alone.items())
+    yield from (f"  {_('turn {turn}', turn=gap.turn)}: {gap.reason}" for gap in report.hiding_gaps)
+
+
+_COMMANDS: dict[str, Callable[[Session, str], Iterator[str]]] = {
+    "save": _save,
+    "load": _load,
+    "rewind": _rewind,
+}

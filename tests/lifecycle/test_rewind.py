@@ -1,0 +1,97 @@
+"""Going back to a turn, with the files and the conversation together."""
+
+import json
+
+import pytest
+
+from tests.support.crashes import checkpoint
+from tests.support.logs import Log, read_log, stored_logs
+from tests.support.running import KILLED
+
+
+@pytest.fixture
+def log(repo):
+    repo.commit({"a": "zero\n"})
+    log = Log(repo.root)
+    for word in ("one", "two", "three"):
+        log.user(f"Say {word} to Globex").tool("bash", {"command": word}, "").add(
+            "turn/end", {"turn": log.turn}
+        )
+        repo.agent(log.id, writes={"a": f"{word}\n", word: ""})
+    log.store(repo.home)
+    return log
+
+
+def copies(repo, log):
+    return [json.dumps(read_log(path)) for name, path in stored_logs(repo.home).items() if name != log.id]
+
+
+def test_a_rewind_shows_its_plan_asks_and_can_have_its_files_back(repo, log):
+    assert "2     Say two" in repo.dsh("changes", log.id).out
+    assert "three" in repo.on_terminal("rewind", log.id, "--to-turn", "1", typed="n\n").out
+    assert (repo.read("a"), copies(repo, log)) == ("three\n", [])
+
+    repo.on_terminal("rewind", log.id, "--to-turn", "1", typed="y\n")
+
+    (copy,) = copies(repo, log)
+    assert repo.read("a") == "one\n" and "Say one" in copy and "Say two" not in copy
+    assert "rewind" in repo.dsh("recover").out
+    repo.dsh("rollback", "--undo", "--yes")
+    assert repo.read("a") == "three\n"
+
+
+def test_nothing_changes_if_the_files_cannot_all_be_rolled_back(repo, log):
+    repo.write({"a": "mine\n"})
+    before = repo.tree()
+
+    assert "Not rewound" in repo.dsh("rewind", log.id, "--to-turn", "1", "--yes", status=1).out
+
+    assert (repo.tree(), copies(repo, log)) == (before, [])
+    repo.dsh("rewind", log.id, "--to-turn", "1", "--yes", "--keep-changes")
+    assert repo.tree() == before and "may still hold" in copies(repo, log)[0]
+
+
+def test_a_session_with_no_journal_needs_keep_changes_and_a_turn_must_be_an_earlier_one(repo, log):
+    repo.sh("rm -r .git/dsh")
+
+    assert "--keep-changes" in repo.dsh("rewind", log.id, "--to-turn", "1", "--yes", status=3).err
+    for turn in (3, 4):
+        repo.dsh("rewind", log.id, "--to-turn", turn, "--yes", "--keep-changes", status=2)
+    assert copies(repo, log) == []
+
+
+def test_a_rewind_that_is_killed_anywhere_is_finished_by_the_same_command_and_makes_one_session(repo, log):
+    reset, command = checkpoint(repo), ("rewind", log.id, "--to-turn", "1", "--yes")
+    for count in range(1, 200, 2):
+        reset()
+        if repo.dsh(*command, fault=("kill", count), status=None).status != KILLED:
+            break
+        is_begun = repo.read("a") != "three\n" or not repo.exists("two")
+        status = repo.dsh("status", "--json").json
+        if is_begun and not copies(repo, log):
+            assert status["next"].startswith("git dsh rewind")
+        if status["unfinished_rewinds"] or not copies(repo, log):
+            repo.dsh(*command)
+        assert (repo.read("a"), repo.exists("two"), len(copies(repo, log))) == ("one\n", False, 1)
+    assert count > 10
+
+
+def test_what_was_removed_by_hand_from_the_original_stays_out_of_the_rewound_session(repo, log):
+    repo.dsh("save")
+    repo.sh("sed -i s/Globex/X/ .dsh-sessions/*")
+    rewound = repo.dsh("rewind", log.id, "--to-turn", "2", "--yes", "--json").json["id"]
+
+    for _ in range(2):
+        repo.dsh("save", rewound)
+
+    assert len(repo.exports()) == 2 and not any("Globex" in path.read_text() for path in repo.exports())
+
+
+def test_a_load_can_end_with_a_turn(repo, log):
+    repo.dsh("save")
+
+    repo.dsh("load", log.id, "--to-turn", "2")
+
+    (copy,) = copies(repo, log)
+    assert "Say two" in copy and "Say three" not in copy and repo.read("a") == "three\n"
+    repo.dsh("load", "--to-turn", "2", status=2)
