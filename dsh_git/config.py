@@ -182,6 +182,8 @@ def parse_policy(data: bytes, source: str | Reason = POLICY_FILE) -> Policy:
 
     if len(data) > limits.POLICY_BYTES:
         raise DshGitError("policy-too-large", file=source, limit=limits.describe(limits.POLICY_BYTES))
+    if re.search(rb"(?m)^<{7} ", data):
+        raise DshGitError("policy-has-conflict", file=source)
     try:
         root = YAML(typ="safe", pure=True).compose(data)
         settings = {} if root is None or _is_empty(root) else _mapping(root, _SETTINGS, complete=False)

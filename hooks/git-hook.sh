@@ -24,8 +24,9 @@ folder=':(top,icase,glob)**/.dsh-sessions'
 # Most commits need no Python.
 case $hook in
 pre-commit)
-    git diff --cached --quiet --no-ext-diff --no-textconv --no-renames --ignore-submodules=none \
-        --diff-filter=d -- "$folder" "$folder/**" && exit 0
+    [ -e "${0%/*}/@AUTOMATIC@" ] ||
+        ! git diff --cached --quiet --no-ext-diff --no-textconv --no-renames --ignore-submodules=none \
+            --diff-filter=d -- "$folder" "$folder/**" || exit 0
     ;;
 commit-msg)
     saved="${0%/*}/@UNCOMMITTED@"
@@ -39,6 +40,8 @@ if [ -x "$python" ]; then
     printf %s "$updates" | "$python" @FLAGS@ -m dsh_git hook "$hook" "$@"
 elif command -v git-dsh >/dev/null; then
     printf %s "$updates" | git-dsh hook "$hook" "$@"
+elif [ "$hook" = pre-commit ] && git diff --cached --quiet --no-ext-diff --no-textconv -- "$folder" "$folder/**"; then
+    echo "dsh-git: saved no session: $python is gone, and git-dsh is not on PATH." >&2
 elif [ "$hook" = pre-push ] && [ "${updates#*refs/dsh/}" = "$updates" ] &&
     [ -z "$(git rev-list -1 --full-history --branches --tags HEAD --not --remotes="$1" -- "$folder/**")" ]; then
     exit 0

@@ -117,7 +117,7 @@ def test_no_front_prints_words_that_skip_the_catalogue():
 def test_the_command_line_follows_the_locale_as_git_does(repo, variables, is_chinese):
     said = repo.dsh("show", "nothing", env={"LC_ALL": "", **variables}, status=3).err
 
-    assert bool(HAN.search(said)) == is_chinese and ("no export matches" in said) != is_chinese
+    assert bool(HAN.search(said)) == is_chinese and ("no session matches" in said) != is_chinese
 
 
 def test_a_day_of_commands_says_no_english_sentence_in_chinese(author):
@@ -150,7 +150,7 @@ def test_json_is_english_in_any_locale_and_gives_each_reason_a_code(repo):
     error = repo.dsh("show", "nothing", "--json", env=CHINESE, status=3).json["error"]
     (conflict,) = repo.dsh("rollback", "fix", "-n", "--json", env=CHINESE, status=1).json["conflicts"]
 
-    assert (error["message"], error["code"]) == ("no export matches `nothing`", "no-export-matches")
+    assert (error["message"], error["code"]) == ("no session matches `nothing`", "no-session-matches")
     assert (conflict["reason"], conflict["reason_code"]) == (
         "someone else has changed it",
         "changed-by-someone",

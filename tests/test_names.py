@@ -18,6 +18,8 @@ FIRST = {
 @pytest.fixture
 def log(author):
     log = author.session(title=TITLE)
+    author.commit({"app.py": ""})
+    author.git("push", "-q")
     author.agent(log.id, writes={"app.py": "fixed\n"})
     return log
 
@@ -72,6 +74,8 @@ def test_a_title_that_a_loaded_copy_shares_means_what_the_command_works_on(autho
 
 def test_a_conflict_marked_export_still_names_its_session(author):
     log = author.session()
+    author.commit({"app.py": ""})
+    author.git("push", "-q")
     author.agent(log.id, writes={"made": "x"})
     author.sh("git dsh save; git dsh push; sed -i '1i <<<<<<< HEAD' .dsh-sessions/*")
     author.write({".dsh-sessions/stray-login.json": "{"})

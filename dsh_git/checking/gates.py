@@ -34,7 +34,7 @@ def before_commit(project: Project) -> CommitGate:
     return gate
 
 
-def _indexes(repo: Repository) -> list[Path]:
+def indexes_of_commit(repo: Repository) -> list[Path]:
     """The index being committed, and for `commit PATH` also the one that Git will keep afterwards."""
     committed = Path(history.index_environment().get("GIT_INDEX_FILE", repo.git_dir / "index"))
     kept = repo.git_dir / "index.lock"
@@ -51,7 +51,7 @@ def _redact_staged(project: Project, source: Source, gate: CommitGate) -> None:
     path = str(PurePosixPath(source.path).with_name(name)) if name else source.path
     export = fixed(examination)
     clean_blob = git.writer(repo).blob(b"".join(export.chunks())) if export else source.blob
-    for index in _indexes(repo):
+    for index in indexes_of_commit(repo):
         if history.indexed(repo, index, source.path) == source.blob:
             history.restage(repo, index, {source.path: None, path: TreeEntry(path, source.mode, clean_blob)})
     gate.redacted.append(Redacted(examination.file, dict(examination.scrubbed.kinds), name))

@@ -1,6 +1,7 @@
 """hook: what Git runs. A hook never prompts."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -16,7 +17,22 @@ from dsh_git.sessions import StoredExport
 
 
 def _pre_commit(_arguments: tuple[str, ...]) -> int:
-    gate = checking.before_commit(options.project())
+    if (project := options.project()).store.is_automatic():
+        from dsh_git import review
+
+        done = review.automatic.save_for_commit(project)
+        for saved in done.saved:
+            kinds = output.counts(saved.redactions) or _("nothing")
+            note(
+                _(
+                    "dsh-git: saved {session}; redacted: {kinds}",
+                    session=output.titled(saved.id, saved.title),
+                    kinds=kinds,
+                )
+            )
+        for notice in done.notices:
+            note(f"dsh-git: {notice}")
+    gate = checking.before_commit(project)
     output.document(gate)
     for line in (*map(describe_redaction, gate.redacted), *gate.notices):
         note(f"dsh-git: {line}")
@@ -49,7 +65,28 @@ def _pre_push(arguments: tuple[str, ...]) -> int:
 
         report.problems += sharing.problems_of_plain_push(project, remote, updates) if report.refs else []
         report.problems += sharing.problems_of_retracted_text(project, in_branches) if in_branches else []
+    if not report.problems and not report.refs and (in_branches or project.store.automatic_mark.exists()):
+        from dsh_git import review
+
+        done = review.automatic.push_along(project, remote, updates)
+        for line in (
+            *(_("pushed {session}", session=output.short(key)) for key in done.pushed),
+            *done.notices,
+        ):
+            note(f"dsh-git: {line}")
     return _verdict(report, is_quiet=True)
+
+
+def _merge(arguments: tuple[str, ...]) -> int:
+    """Git's base, ours and theirs. Where this fails, the driver goes on to Git's own merge."""
+    from dsh_git import sharing
+
+    base, ours, theirs = map(Path, arguments)
+    with suppress(DshGitError):
+        if longer := sharing.merging.longer_version(base, ours, theirs):
+            ours.write_bytes(longer.read_bytes())
+            return 0
+    return 1
 
 
 def _pre_receive(_arguments: tuple[str, ...]) -> int:
@@ -96,6 +133,7 @@ _HOOKS = {
     "pre-receive": _pre_receive,
     "commit-msg": _commit_message,
     "textconv": _textconv,
+    "merge": _merge,
 }
 
 
@@ -105,9 +143,9 @@ _HOOKS = {
 def hook_command(name: str, arguments: tuple[str, ...]) -> int:
     """Run as a Git hook, from husky, lefthook or your own script.
 
-    NAME is pre-commit, pre-push, commit-msg, pre-receive or textconv. Pass on Git's arguments and
-    standard input.
+    NAME is pre-commit, pre-push, commit-msg, pre-receive, textconv or merge. Pass on Git's arguments
+    and standard input.
     """
-    if name in ("commit-msg", "textconv") and not arguments:
+    if (name in ("commit-msg", "textconv") and not arguments) or (name == "merge" and len(arguments) != 3):
         raise UsageError("hook-needs-a-file", hook=name)
     return _HOOKS[name](arguments)

@@ -122,13 +122,16 @@ def changes_command(
     if prompts:
         output.table((_("TURN"), _("PROMPT")), prompts.items())
         say()
+    rows, caches = output.without_caches(rows, lambda row: row.name)
     if rows:
         output.table(
             (_("TURN"), _("TOOL"), _("TYPE"), _("ACTION"), _("WHAT")),
             [(row.turn, row.tool, _(row.type), _(row.action), _what(row)) for row in rows],
         )
-    else:
+    elif not caches:
         say(_("No changes."))
+    for line in caches:
+        say(line)
     for move in history.head_moves:
         say(
             _(
@@ -173,14 +176,26 @@ def resources_command(name: str) -> None:
 @options.paths
 def diff_command(name: str, turns: tuple[int, ...], since_turn: int | None, paths: tuple[Path, ...]) -> None:
     """Show a session's present effect as a patch, with secrets redacted."""
-    history = journal.history_of(session := options.session(name))
-    files = journal.diff(
-        history,
-        options.selection(session.project, turns, since_turn, paths),
-        session.project.rules,
-        rollback.undone(history),
+    session = options.session(name)
+    selection, is_partial = options.selection(session.project, turns, since_turn, paths), False
+    try:
+        history = journal.history_of(session)
+        files = journal.diff(history, selection, session.project.rules, rollback.undone(history))
+    except journal.UntrackedError:
+        from dsh_git import review
+
+        if not session.export:
+            raise
+        files, is_partial = review.edits_in_log(session, selection), True
+        output.warn(
+            _("this clone has no journal for it, so these are only the edits that the conversation shows")
+        )
+        output.hint(
+            _("for shell commands' changes too, ask its author to `git dsh push`, and run `git dsh fetch`")
+        )
+    output.document(
+        {"session": session.id if is_partial else history.session, "files": files, "partial": is_partial}
     )
-    output.document({"session": history.session, "files": files})
     for file in () if output.wants_json else files:
         if sys.stdout.isatty():
             for line in escape(file.patch.replace("\r\n", "\n")).splitlines():

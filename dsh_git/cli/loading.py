@@ -3,7 +3,7 @@
 import click
 
 from dsh_git import limits, outcomes, sessions, sharing
-from dsh_git.cli import options, output
+from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import say
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
@@ -20,7 +20,8 @@ def list_command() -> None:
         output.hint(_("`git dsh save` makes one, and `git dsh fetch` brings your team's"))
         return
     output.table(
-        (_("ID"), _("SAVED"), _("BY"), _("SIZE"), _("STATE"), _("TITLE"), _("FILE")), map(_cells, rows)
+        (_("ID"), _("SAVED"), _("BY"), _("TURNS"), _("SIZE"), _("STATE"), _("TITLE"), _("THREAD"), _("FILE")),
+        map(_cells, rows),
     )
     for row in rows:
         if row.problem:
@@ -33,29 +34,32 @@ def _cells(row: ExportRow) -> list[str]:
         output.short(row.id),
         output.moment(row.saved_at / 1000),
         output.short(row.saved_by),
+        str(row.turns or ""),
         limits.describe(row.size),
         ", ".join(filter(None, flags)),
         row.title,
+        threads.describe(row),
         _("{file} (ref)", file=row.file) if row.stored_in == "ref" else row.file,
     )
     return [cell or "-" for cell in cells]
 
 
-@options.command("show", "4f2a9c1e", '"login bug" --transcript', "4f2a9c1e --html > session.html")
-@click.argument("name", metavar="EXPORT")
+@options.command("show", "4f2a9c1e", '"login bug" --turn 3', "4f2a9c1e --brief --markdown > review.md")
+@click.argument("name", metavar="SESSION")
 @click.option("--transcript", "style", flag_value="text", help="Print the conversation.")
 @click.option("--markdown", "style", flag_value="markdown", help="Print the conversation as Markdown.")
 @click.option(
     "--html", "style", flag_value="html", help="Print it as one self-contained page. Needs the web extra."
 )
-def show_command(name: str, style: str | None) -> None:
-    """Show an export without loading it."""
+@click.option("--brief", is_flag=True, help="Only each prompt, its answer and its diff, with an index.")
+@options.turn
+def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ...]) -> None:
+    """Show an export without loading it, or an unsaved session as a save would share it."""
     from dsh_git import review
     from dsh_git.cli import transcripts, web
 
-    session = options.session(name, Scope.EXPORTED)
-    assert session.export is not None
-    overview = review.overview(session.export, session.project.rules, transcript=bool(style))
+    session = options.session(name, Scope.READABLE)
+    overview = review.show(session, transcript=bool(style), brief=brief, turns=turns)
     output.document(overview)
     if style == "html":
         web.require_extra()
@@ -63,8 +67,9 @@ def show_command(name: str, style: str | None) -> None:
 
         say(standalone_page(overview))
     else:
-        for line in transcripts.markdown(overview) if style == "markdown" else transcripts.text(overview):
-            say(line)
+        with output.paged():
+            for line in transcripts.markdown(overview) if style == "markdown" else transcripts.text(overview):
+                say(line)
     if overview.unredacted:
         output.warn(
             _(

@@ -22,6 +22,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "loading": ("list", "show", "load"),
         "sync": ("push", "fetch", "retract"),
         "review": ("log", "blame"),
+        "searching": ("search",),
     },
     "Guard": {"guard": ("check", "redact"), "hooks": ("hook",)},
     "Undo": {

@@ -1,17 +1,21 @@
 """Results to stdout, everything else to stderr. All text passes through here, and is escaped."""
 
 import inspect
+import io
 import json
+import os
 import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
 from typing import TypeVar
 
 import click
 
-from dsh_git import progress
+from dsh_git import git, progress
 from dsh_git.documents import to_json
 from dsh_git.errors import DshGitError, explain
 from dsh_git.messages import Reason, _
@@ -154,7 +158,40 @@ def more(count: int) -> str:
 
 
 def counts(by_kind: Mapping[str, int]) -> str:
-    return ", ".join(f"{number} {one_line(kind)}" for kind, number in sorted(by_kind.items()))
+    return ", ".join(f"{one_line(kind)} ({number})" for kind, number in sorted(by_kind.items()))
+
+
+def without_caches(rows: Sequence[Result], path: Callable[[Result], str]) -> tuple[list[Result], list[str]]:
+    """The rows that a person wants to read, and at most one line that stands for all the others."""
+    from dsh_git.tracking import is_cache
+
+    shown = [row for row in rows if not is_cache(path(row))]
+    if (hidden := len(rows) - len(shown)) < 2:
+        return list(rows), []
+    return shown, [_("and {count} paths in caches (--json lists them)", count=hidden)]
+
+
+@contextmanager
+def paged() -> Iterator[None]:
+    """On a terminal, send the results through Git's pager. A repository's own setting could run anything."""
+    pager = (
+        git.attempt(Path(os.sep), "var", "GIT_PAGER").stdout.decode().strip()
+        if sys.stdout.isatty()
+        else "cat"
+    )
+    if wants_json or pager in ("", "cat"):
+        yield
+        return
+    with subprocess.Popen(
+        pager, shell=True, stdin=subprocess.PIPE, env={"LESS": "FRX", **os.environ}
+    ) as process:
+        assert process.stdin is not None
+        with (
+            suppress(BrokenPipeError),
+            io.TextIOWrapper(process.stdin, sys.stdout.encoding, "replace") as pipe,
+            redirect_stdout(pipe),
+        ):
+            yield
 
 
 def moment(seconds: float) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import click
 
+from dsh_git import tracking
 from dsh_git.cli import output
 from dsh_git.cli.journal import say_gaps
 from dsh_git.cli.output import say
@@ -29,18 +30,19 @@ def say_plan(report: RollbackReport) -> None:
         "recover": _("Bring back:"),
         "abort": _("Reverse the rollback of {session}:"),
     }
+    steps, caches = output.without_caches(report.steps, lambda step: step.path)
     rows = [
         (_("stop"), _("process {pid} ({name})", pid=process.pid, name=process.name))
         for process in report.processes
     ]
     rows += [
         (_(step.action), step.path + (f"  ({_call(step.turn, step.command)})" if step.command else ""))
-        for step in report.steps
+        for step in steps
     ]
     rows += [
         (_("restore"), _("the host's variable {name}", name=variable.name)) for variable in report.variables
     ]
-    lines = [f"{output.padded(action, 8)} {what}" for action, what in rows]
+    lines = [f"{output.padded(action, 8)} {what}" for action, what in rows] + caches
     output.listing(
         headings[report.kind].format(session=one_line(report.session)), lines or [_("nothing to change")]
     )
@@ -52,7 +54,11 @@ def say_plan(report: RollbackReport) -> None:
     output.listing(
         _("Uncertain, and left as they are:"), [_describe(question) for question in report.questions]
     )
-    uncovered = {path: why for path, why in report.uncovered.items() if path not in report.left_alone}
+    uncovered = {
+        path: why
+        for path, why in report.uncovered.items()
+        if path not in report.left_alone and not tracking.is_cache(path)
+    }
     output.reasons(_("Not covered:"), uncovered, most=10)
     say_gaps(report.gaps)
     if report.commits_since:

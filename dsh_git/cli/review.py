@@ -1,5 +1,6 @@
 """log and blame."""
 
+import sys
 import textwrap
 from pathlib import Path
 
@@ -13,11 +14,17 @@ from dsh_git.messages import _
 from dsh_git.terminal import one_line
 
 
-@options.command("log", "", "main..feature")
-@click.argument("revisions", default="HEAD", metavar="[REV-RANGE]")
-def log_command(revisions: str) -> None:
-    """List the sessions behind a range of commits."""
-    linked = review.log(options.catalog(), revisions)
+@options.command("log", "", "main..feature", "-- src/app.py")
+@click.argument("words", nargs=-1, metavar="[REV-RANGE] [-- PATH...]")
+def log_command(words: tuple[str, ...]) -> None:
+    """List the sessions behind a range of commits, or those that changed some paths."""
+    catalog = options.catalog()
+    # Click drops the `--`, and only it tells a path from a revision.
+    count = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else max(0, len(words) - 1)
+    if len(revisions := words[: len(words) - count]) > 1:
+        raise UsageError("one-range-only")
+    paths = [catalog.project.repo.relative(Path(path)) for path in words[len(words) - count :]]
+    linked = review.log(catalog, revisions[0] if revisions else "HEAD", paths)
     output.document({"sessions": linked})
     for session in linked:
         title = (

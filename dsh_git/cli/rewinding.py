@@ -52,9 +52,7 @@ def rewind_command(
     _say_plan(planned)
     if planned.is_possible and not (yes or dry_run):
         output.require_consent(_("Go ahead?"))
-        planned = lifecycle.rewind(
-            session, settings, expected=planned.rollback.id if planned.rollback else None
-        )
+        planned = lifecycle.rewind(session, settings, expected=planned.fingerprint)
     output.document(planned)
     if planned.id:
         say(_("Made {session}, which ends with turn {turn}.", session=planned.id, turn=turn))

@@ -6,8 +6,8 @@ from functools import partial
 
 import click
 
-from dsh_git import exports, outcomes, redaction, sessions, sharing
-from dsh_git.cli import options, output
+from dsh_git import exports, outcomes, redaction, sessions, sharing, tracking
+from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import note, say
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
@@ -28,7 +28,10 @@ def sessions_command(view: str | None) -> None:
     totals.update(row.view for row in everything)
     output.document({"sessions": rows, "counts": totals})
     if rows:
-        output.table((_("ID"), _("UPDATED"), _("STATE"), _("SAVED"), _("TITLE")), map(_cells, rows))
+        output.table(
+            (_("ID"), _("UPDATED"), _("TURNS"), _("STATE"), _("SAVED"), _("TITLE"), _("THREAD")),
+            map(_cells, rows),
+        )
     say(_("{active} active, {archived} archived, {trash} in the trash", **totals))
     for row in rows:
         if row.problem:
@@ -47,15 +50,21 @@ def _cells(row: SessionRow) -> tuple[str, ...]:
     flags = (
         _(row.view) * (row.view != "active"),
         _("live") * row.live,
-        _("tracked") if row.tracked else _("untracked"),
+        _("untouched copy")
+        if row.is_untouched_copy
+        else _("has a journal")
+        if row.tracked
+        else _("no journal"),
     )
     title = row.title or (_("(unreadable)") if row.problem else _("(untitled)"))
     return (
         output.short(row.id),
         output.moment(row.modified),
+        str(row.turns),
         ", ".join(filter(None, flags)),
         _(row.saved),
         title,
+        threads.describe(row),
     )
 
 
@@ -184,7 +193,7 @@ def _say_saved(saved: sharing.Saved, *, dry_run: bool) -> None:
     output.listing(
         "  " + _("withheld, since Git would not publish it (--private-files includes it):"), private, most=50
     )
-    withheld = [f"  {path}: {why}" for path, why in saved.withheld.items()]
+    withheld = [f"  {path}: {why}" for path, why in saved.withheld.items() if not tracking.is_cache(path)]
     output.listing("  " + _("the shared journal withholds the contents of:"), withheld, most=10)
     output.notices(saved.notices)
 

@@ -22,16 +22,22 @@ def _say_hooks(hooks: list[setup.HookHealth]) -> None:
         say(text.format(hook=health.hook, advice=health.advice))
 
 
-@options.command("install", "", "--no-host")
+@options.command("install", "", "--auto", "--no-host")
 @click.option("--no-host", is_flag=True, help="Leave DSH alone. `git dsh track` still works.")
+@click.option(
+    "--auto/--no-auto",
+    "automatic",
+    default=None,
+    help="Have a commit save the sessions whose changes it holds, and a push send their refs.",
+)
 @options.dry_run
-def install_command(no_host: bool, dry_run: bool) -> int:
+def install_command(no_host: bool, automatic: bool | None, dry_run: bool) -> int:
     """Set up Git hooks, session fetching and tracking.
 
     Writes only inside .git and DSH's home, never into the worktree. It can be repeated.
     Exits with 1 if a hook could not be made active, and says what to add where.
     """
-    done = setup.install(options.project(), with_host=not no_host, dry_run=dry_run)
+    done = setup.install(options.project(), with_host=not no_host, dry_run=dry_run, automatic=automatic)
     output.document(done)
     if dry_run:
         with_host = _("Would install Git hooks, a fetch refspec and the plugin in {home}.", home=done.host)
@@ -44,6 +50,8 @@ def install_command(no_host: bool, dry_run: bool) -> int:
         else _("Sessions: no remote yet")
     )
     say(_("Tracking: on") if done.tracking else _("Tracking: turned off in .dsh-git.yaml"))
+    if done.automatic:
+        say(_("Automatic: a commit saves its sessions, and a push sends them"))
     output.notices(done.notices)
     if done.host:
         say(_("DSH plugin: mounted in {home}", home=done.host))

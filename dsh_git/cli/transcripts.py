@@ -3,11 +3,15 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import groupby
 
+from dsh_git.cli import threads
 from dsh_git.cli.output import counts, moment, padded
 from dsh_git.host import conversation
+from dsh_git.journal import FilePatch
 from dsh_git.messages import _, ngettext
 from dsh_git.review import Overview
+from dsh_git.sessions import Link
 from dsh_git.terminal import one_line
 
 
@@ -28,10 +32,11 @@ def _facts(overview: Overview, *, with_file: bool = True) -> list[str]:
     facts = {
         _("Session"): overview.id,
         _("File"): overview.file if with_file else "",
-        _("Saved"): _("{time} by {author}", time=saved, author=overview.saved_by)
-        if overview.saved_by
-        else saved,
-        _("Continues"): overview.continues,
+        _("Author"): overview.saved_by,
+        _("Saved"): saved if overview.saved_at else _("not yet"),
+        _("Thread"): threads.describe(
+            Link(overview.continues, overview.continued_by, overview.has_split), whole_ids=True
+        ),
         _("Base commit"): overview.base_commit[:12],
         _("Statistics"): ", ".join(figures),
         _("Tools"): counts(overview.tools),
@@ -42,16 +47,37 @@ def _facts(overview: Overview, *, with_file: bool = True) -> list[str]:
     return [padded(f"{name}:", 14) + one_line(value) for name, value in facts.items() if value]
 
 
-def _conversation(overview: Overview) -> Iterator[str | conversation.Message]:
-    """Headings and messages, in reading order."""
+def _conversation(overview: Overview) -> Iterator[str | conversation.Message | list[FilePatch]]:
+    """Headings, messages and each turn's diffs, in reading order."""
     for index, transcript in enumerate(overview.transcript or ()):
-        turn = None
-        for message in transcript.messages:
-            if message.turn != turn:
-                turn = message.turn
-                heading = _("Subagent {index}, turn {number}") if index else _("Turn {number}")
-                yield heading.format(index=index, number=turn)
-            yield message
+        for turn, messages in groupby(transcript.messages, lambda message: message.turn):
+            heading = _("Subagent {index}, turn {number}") if index else _("Turn {number}")
+            yield heading.format(index=index, number=turn)
+            yield from messages
+            if not index and turn in overview.diffs:
+                yield overview.diffs[turn]
+
+
+def _index(overview: Overview) -> list[str]:
+    """A brief's turns, each with its prompt and its files."""
+    typed = [message for message in (overview.transcript or [])[0].messages if message.role == "user"]
+    lines = []
+    for turn, prompt in sorted({message.turn: message.text for message in reversed(typed)}.items()):
+        lines.append(f"{turn:>3}  {one_line(' '.join(prompt[:400].split())[:80])}")
+        lines += [
+            f"       {one_line(path)}"
+            for path in dict.fromkeys(diff.path for diff in overview.diffs.get(turn, ()))
+        ]
+    return lines
+
+
+def _partial_note(overview: Overview) -> list[str]:
+    turns = ", ".join(str(turn) for turn in overview.partial_turns if turn in overview.diffs)
+    text = _(
+        "The diffs of these turns are partial, since they lack what shell commands changed: {turns}",
+        turns=turns,
+    )
+    return [f"\n{text}"] if turns else []
 
 
 def _label(message: conversation.Message) -> str:
@@ -71,9 +97,15 @@ def _label(message: conversation.Message) -> str:
 def text(overview: Overview, *, with_file: bool = True) -> Iterator[str]:
     yield one_line(overview.title or _("(untitled)"))
     yield from (f"  {fact}" for fact in _facts(overview, with_file=with_file))
+    yield from ["", *_index(overview)] if overview.is_brief else ()
+    yield from _partial_note(overview)
     for item in _conversation(overview):
         if isinstance(item, str):
             yield f"\n== {item} =="
+        elif isinstance(item, list):
+            yield f"\n{_('Changes')}:\n" + textwrap.indent(_joined(item), "    ")
+        elif overview.is_brief and item.role == "call":
+            yield one_line(f"  {item.tool}: {item.text}")
         else:
             # Indented, so that session text cannot pass for one of our own headings.
             yield f"\n{_label(item)}:\n" + textwrap.indent(item.text.rstrip().replace("\r\n", "\n"), "    ")
@@ -89,9 +121,15 @@ def markdown(overview: Overview) -> Iterator[str]:
     """All session text is fenced or escaped, so that it cannot load an image or mention anyone."""
     yield "# " + _literal(one_line(overview.title or _("Untitled session"))) + "\n"
     yield _fenced("\n".join(_facts(overview)))
+    yield from ["\n" + _fenced("\n".join(_index(overview)))] if overview.is_brief else ()
+    yield from _partial_note(overview)
     for item in _conversation(overview):
         if isinstance(item, str):
             yield f"\n## {item}"
+        elif isinstance(item, list):
+            yield f"\n**{_('Changes')}**\n\n{_fenced(_joined(item), 'diff')}"
+        elif overview.is_brief and item.role == "call":
+            yield "\n- " + _inline(one_line(f"{item.tool}: {item.text}"))
         elif item.role in ("user", "assistant"):
             yield f"\n**{_label(item)}**\n\n{_fenced(item.text)}"
         else:
@@ -99,6 +137,15 @@ def markdown(overview: Overview) -> Iterator[str]:
             yield f"\n<details>{summary}\n\n{_fenced(item.text)}\n\n</details>"
 
 
-def _fenced(words: str) -> str:
+def _joined(diffs: list[FilePatch]) -> str:
+    return "".join(diff.patch for diff in diffs).replace("\r\n", "\n").rstrip()
+
+
+def _inline(words: str) -> str:
+    ticks = "`" * max([1, *(len(run) + 1 for run in re.findall("`+", words))])
+    return f"{ticks} {words} {ticks}"
+
+
+def _fenced(words: str, language: str = "text") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", words))])
-    return f"{fence}text\n{words.rstrip()}\n{fence}"
+    return f"{fence}{language}\n{words.rstrip()}\n{fence}"

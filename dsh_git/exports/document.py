@@ -94,6 +94,7 @@ class Summary:
     sealed: bool
     redacted_by_us: bool
     continues: str
+    inherited_turns: int | None
 
     @classmethod
     def of(cls, fields: Object) -> "Summary":
@@ -102,11 +103,14 @@ class Summary:
             id=_text(fields.get("id") if sealed else dig(fields, "session", "id")),
             title=_text(fields.get("title")),
             saved_at=fields["savedAt"] if formats.is_time(fields.get("savedAt")) else 0,
-            saved_by=_text(fields.get("savedBy")),
+            saved_by=_text(dig(fields, "dshGit", "author") or fields.get("savedBy")),
             events=_count(fields.get("eventCount")),
             turns=_count(dig(fields, "stats", "turns")),
             preset=_text(dig(fields, "session", "agentPreset")),
             sealed=sealed,
             redacted_by_us=sealed or "dshGit" in fields,
             continues=_text(dig(fields, "dshGit", "continues")),
+            inherited_turns=turns
+            if formats.is_count(turns := dig(fields, "dshGit", "inheritedTurns"))
+            else None,
         )

@@ -17,6 +17,16 @@ class Version:
     entry: TreeEntry
 
 
+@dataclass(frozen=True)
+class Change:
+    """A path's blobs before and after. Where there is none, or no commit yet, it is empty."""
+
+    commit: str
+    path: str
+    before: str
+    after: str
+
+
 def _versions(output: bytes) -> Iterator[Version]:
     fields, commit = iter(command.split_paths(output)), ""
     for field in fields:
@@ -33,24 +43,41 @@ def index_environment() -> dict[str, str]:
     return {"GIT_INDEX_FILE": os.path.abspath(index)} if index else {}
 
 
-def _staged(repo: Repository, *pathspecs: str) -> list[TreeEntry]:
+def _staged(repo: Repository, *pathspecs: str) -> bytes:
     base = repo.commit_id("HEAD") or repo.git("hash-object", "-t", "tree", "--stdin").decode().strip()
     options = ("--cached", "--ita-invisible-in-index", *_RAW)
-    output = repo.git("diff-index", *options, base, "--", *pathspecs, env=index_environment())
-    return [version.entry for version in _versions(output)]
+    return repo.git("diff-index", *options, base, "--", *pathspecs, env=index_environment())
 
 
 def staged(repo: Repository, *pathspecs: str) -> list[TreeEntry]:
     """What the commit being made adds or changes."""
-    return [entry for entry in _staged(repo, *pathspecs) if entry.blob.strip("0")]
+    return [
+        version.entry for version in _versions(_staged(repo, *pathspecs)) if version.entry.blob.strip("0")
+    ]
 
 
-def staged_with_deletions(repo: Repository) -> dict[str, str | None]:
-    return {entry.path: entry.blob if entry.blob.strip("0") else None for entry in _staged(repo)}
+def _changes(output: bytes) -> list[Change]:
+    fields, commit, found = iter(command.split_paths(output)), "", []
+    for field in fields:
+        if field.startswith(":"):
+            before, after = (blob if blob.strip("0") else "" for blob in field.split()[2:4])
+            found.append(Change(commit, next(fields), before, after))
+        else:
+            commit = field.strip()
+    return found
 
 
-def commits(repo: Repository, revisions: Sequence[str]) -> list[str]:
-    return repo.text("rev-list", *revisions, "--").split()
+def staged_changes(repo: Repository) -> list[Change]:
+    return _changes(_staged(repo))
+
+
+def changes(repo: Repository, commit_ids: Sequence[str]) -> list[Change]:
+    stdin = "".join(f"{commit}\n" for commit in commit_ids).encode()
+    return _changes(repo.git("diff-tree", "--stdin", "-r", "--root", *_RAW, stdin=stdin))
+
+
+def commits(repo: Repository, revisions: Sequence[str], paths: Sequence[str] = ()) -> list[str]:
+    return repo.text("--literal-pathspecs", "rev-list", *revisions, "--", *paths).split()
 
 
 def versions(repo: Repository, commit_ids: Sequence[str], *pathspecs: str) -> list[Version]:

@@ -92,8 +92,3 @@ def apply(patch: bytes, data: bytes, *, reverse: bool = False, context: int = _F
         pieces += [data[position:at], new]
         position = at + len(old)
     return b"".join([*pieces, data[position:]])
-
-
-def changed_lines(patch: bytes, sign: bytes) -> list[bytes]:
-    """The lines that a patch adds ("+") or removes ("-"), without their line ends."""
-    return [line[1:].rstrip(b"\r") for line in patch.split(b"\n") if line.startswith(sign)]

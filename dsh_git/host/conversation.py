@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dsh_git.eventlog import EventLog, Log
-from dsh_git.host import dialogue, tools
+from dsh_git.host import dialogue
 from dsh_git.host.dialogue import Call, Reasoning, Text
 from dsh_git.jsontext import Json, Object, dig
 
@@ -81,20 +81,3 @@ def messages(log: Log, *, until: int | None = None) -> Iterator[Message]:
                 yield Message(item.turn, "call", _arguments(part.arguments), part.tool)
             elif isinstance(part, Text | Reasoning) and part.text:
                 yield Message(item.turn, "assistant" if isinstance(part, Text) else "reasoning", part.text)
-
-
-def turns_that_typed(events: EventLog, path: str, line: str) -> Iterator[int]:
-    """The turns in which an edit tool was told to add this line to this file."""
-    for event in events.select("tool/call"):
-        try:
-            arguments = json.loads(event["data"]["arguments"])
-            named = tools.named_path(event["data"]["name"], arguments).replace("\\", "/")
-            new, old = (
-                "\n".join(str(arguments.get(key, "")) for key in keys).splitlines()
-                for keys in (("content", "file_text", "new_string", "new_str"), ("old_string", "old_str"))
-            )
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            continue
-        if f"/{named}".endswith(f"/{path}") and line in new and line not in old:
-            if type(turn := event["data"].get("turn")) is int:
-                yield turn

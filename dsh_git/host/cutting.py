@@ -5,7 +5,7 @@ from itertools import islice
 
 from dsh_git.errors import UsageError
 from dsh_git.eventlog import EventLog, Log
-from dsh_git.host import conversation, dialogue
+from dsh_git.host import conversation, dialogue, importing
 
 
 def turn_numbers(log: Log) -> list[int]:
@@ -13,6 +13,10 @@ def turn_numbers(log: Log) -> list[int]:
     for start in log.events.select("turn/start"):
         numbers.append(dialogue.number_of(start, numbers[-1] if numbers else 0))
     return numbers
+
+
+def is_mid_turn(log: Log) -> bool:
+    return [kind for kind in log.events.types if kind in ("turn/start", "turn/end")][-1:] == ["turn/start"]
 
 
 def _before(log: Log, next_start: int) -> Log:
@@ -27,16 +31,20 @@ def up_to_turn(logs: Sequence[Log], turn: int) -> list[Log]:
     """A later compaction goes too, and so does whatever subagents were given afterwards."""
     whole, numbers = logs[0], turn_numbers(logs[0])
     if turn not in numbers:
-        raise UsageError("no-such-turn", session=whole.id, turn=turn, last=max(numbers, default=0))
+        raise UsageError("turn-not-there", session=whole.id, turn=turn, last=max(numbers, default=0))
     if turn == numbers[-1]:
         return list(logs)
     following = list(whole.events.select("turn/start"))[numbers.index(turn) + 1]
     kept = [_before(whole, following["seq"])]
+    length = len(kept[0].events)
     if not conversation.title(kept[0].events) and (title := conversation.title(whole.events)):
         data = {"title": title, "messageSeqs": [], "source": {"kind": "user"}}
         kept[0].events.append(
             {"type": "session/title", "seq": len(kept[0].events), "time": following["time"], "data": data}
         )
+    # They mark the turns before them as inherited, which is how a retraction finds those.
+    for load in [load for load in importing.loads(whole) if load["seq"] >= length]:
+        kept[0].events.append(load | {"seq": len(kept[0].events), "data": load["data"] | {"start": 0}})
     for child in logs[1:]:
         has_parent = any(log.id == child.header.get("parentSession") for log in kept)
         if has_parent and child.header["createdAt"] < following["time"]:

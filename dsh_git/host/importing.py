@@ -12,13 +12,14 @@ from dsh_git.host import formats
 from dsh_git.jsontext import Json, Object, dig, objects
 
 _PLANS = ("schedule/change", "team/message/queued", "team/message/delivered")
+_PERMISSIONS = ("permission/preset", "sandbox/mode", "approval/policy")
 # Without these events the host falls back on the loader's own settings, and on the loader's own model.
 _AUTHORITY = (
     *_PLANS,
-    *("permission/preset", "sandbox/mode", "approval/policy", "agent-preset/selected"),
+    *_PERMISSIONS,
+    "agent-preset/selected",
     *("model/selection", "subagent/model-selection-policy", "request/header", "request/context"),
 )
-_MODEL_FIELDS = ("agentProvider", "agentModel", "agentReasoningEffort")
 _DELIVERY = "session-log-deepseek/delivery-accepted"
 _ID_FIELDS = {
     "subagent/catalog": "childId",
@@ -38,8 +39,9 @@ _NOTE = _NOTE_START + (
     "no longer apply."
 )
 _REWIND_NOTE = (
-    "The user rewound this session to the end of turn {turn}, to go on differently from there. The files "
-    "{files}. Read them again before you rely on them. Background jobs, goals and schedules no longer apply."
+    "The user rewound this session to the end of turn {turn}, to go on differently from there. The later "
+    "turns' changes {files}. Read files again before you rely on them. Background jobs, goals and "
+    "schedules no longer apply."
 )
 
 
@@ -47,6 +49,9 @@ def adopt(logs: Sequence[Log], root: Path, directory: str) -> None:
     """Rewrite a session's logs for this checkout. `directory` is where it ran, relative to the root."""
     locate = _locator(logs[0].header.get("cwd", ""), directory, root)
     renamed = _copy(logs, f"session-{uuid.uuid4()}", locate, dropped=_AUTHORITY)
+    for log in logs:
+        _retire_subagents(log)
+    renamed += " They take no more messages: start a new subagent instead." if renamed else ""
     _queue_note(logs[0], _NOTE.format(cwd=logs[0].header["cwd"]) + renamed)
 
 
@@ -56,8 +61,29 @@ def branch(logs: Sequence[Log], session_id: str, turn: int, *, keeps_changes: bo
     renamed = _copy(logs, session_id, str, dropped=_PLANS)
     for log, preset in zip(logs, presets, strict=True):
         log.header |= preset
-    files = "may still hold the changes of the later turns" if keeps_changes else "are as they were then"
-    _queue_note(logs[0], _REWIND_NOTE.format(turn=turn, files=files) + renamed)
+    files = "may still be in the files" if keeps_changes else "were rolled back"
+    imported = f" {_NOTE.format(cwd=logs[0].header['cwd'])}" if loads(logs[0]) else ""
+    _queue_note(logs[0], _REWIND_NOTE.format(turn=turn, files=files) + imported + renamed)
+
+
+def carry_permissions(originals: Sequence[Log], logs: Sequence[Log]) -> None:
+    """Give cut or rebuilt logs the permissions that their originals have now."""
+    copies = {log.id: log for log in logs}
+    for original in (log for log in originals if log.id in copies):
+        latest = {event["type"]: event["data"] for event in original.events.select(*_PERMISSIONS)}
+        for kind, data in latest.items():
+            _append(copies[original.id], kind, data)
+
+
+def _retire_subagents(log: Log) -> None:
+    """The host continues a subagent only on the model that its descriptor names, which was the author's."""
+    retired = {}
+    for event in log.events.select("subagent/descriptor", "subagent/catalog"):
+        if dig(event, "data", "mode") == "continuable":
+            kept = ("version", "provider", "label", "childId", "childCreatedAt")
+            data = {key: value for key, value in event["data"].items() if key in kept}
+            retired[event["seq"]] = event | {"data": data | {"mode": "one-shot"}}
+    log.events.replace(retired)
 
 
 def _copy(logs: Sequence[Log], session_id: str, locate: Callable[[Json], str], dropped: Sequence[str]) -> str:
@@ -128,9 +154,7 @@ def _header(old: Object, ids: dict[str, str], locate: Callable[[Json], str], *, 
 
 def _rewrite(log: Log, ids: dict[str, str], locate: Callable[[Json], str], dropped: Sequence[str]) -> None:
     rewritten = {}
-    for event in log.events.select(
-        *dropped, *_ID_FIELDS, _DELIVERY, "working-directory/change", "subagent/descriptor"
-    ):
+    for event in log.events.select(*dropped, *_ID_FIELDS, _DELIVERY, "working-directory/change"):
         if event["type"] in dropped:
             event = formats.inert(event)
         elif not isinstance(data := event["data"], dict):
@@ -139,10 +163,6 @@ def _rewrite(log: Log, ids: dict[str, str], locate: Callable[[Json], str], dropp
             event["data"] = {"cwd": locate(data.get("cwd"))}
         elif event["type"] == _DELIVERY:  # A fork's inherited ones name a parent that it no longer has.
             data["sessionId"] = log.id
-        elif event["type"] == "subagent/descriptor":
-            event["data"] = {
-                key: value for key, value in data.items() if key not in _MODEL_FIELDS or dropped is _PLANS
-            }
         elif isinstance(old := data.get(field := _ID_FIELDS[event["type"]]), str):
             # An id from outside the session must not reach one of the loader's own sessions.
             data[field] = ids.setdefault(old, str(uuid.uuid4()))

@@ -119,14 +119,16 @@ class Outline:
 
     title: str
     events: int
+    turns: int
     evidence: list[Object]
 
 
 def outline(path: Path) -> Outline:
     """Read only what a list of sessions needs."""
-    title, last, evidence = "", b"", list[Object]()
+    title, last, turns, evidence = "", b"", 0, list[Object]()
     try:
         for last in islice(lines(path), 1, None):
+            turns += b'"turn/start"' in last[:30]
             if b'"session/title"' in last and (event := jsontext.parse(last))["type"] == "session/title":
                 title = str(event["data"]["title"])
             elif b'"user/message"' in last and len(evidence) < _EVIDENCE_EVENTS:
@@ -137,7 +139,7 @@ def outline(path: Path) -> Outline:
         count = list(formats.logical_events(jsontext.parse(last)))[-1]["seq"] + 1 if last else 0
     except (ValueError, KeyError, TypeError, AttributeError, IndexError):
         raise InvalidDataError("log-event-damaged") from None
-    return Outline(title, count, evidence)
+    return Outline(title, count, turns, evidence)
 
 
 @dataclass

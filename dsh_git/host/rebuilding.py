@@ -26,10 +26,9 @@ def rebuild(logs: Sequence[Log], version: int) -> tuple[list[Log], Counter[str]]
 
 
 def _descriptor(log: Log) -> Object:
-    """Without the author's model, so that a subagent too runs on the loader's."""
+    """To be continued, a subagent needs its model and its limits, which differ from format to format."""
     found = next((event["data"] for event in reversed([*log.events.select("subagent/descriptor")])), None)
-    mode = "continuable" if dig(found, "mode") == "continuable" else "one-shot"
-    return {"mode": mode, "label": str(dig(found, "label") or "subagent")}
+    return {"mode": "one-shot", "label": str(dig(found, "label") or "subagent")}
 
 
 class _Writer:
@@ -39,7 +38,7 @@ class _Writer:
         self._time: int = log.header["createdAt"]
         self._turn = self._step = 0
         self._is_in_turn = self._is_in_step = self._has_reply = self._has_head = False
-        self._unanswered: dict[str, list[int]] = {}  # By id, the seq of each call's event.
+        self._unanswered: dict[str, list[tuple[str, int]]] = {}  # By old id, each call's new id and seq.
         # What the model sees, in order: each item's old seq, with the seqs that it has now.
         self._surface: list[tuple[int, list[int]]] = []
 
@@ -121,11 +120,12 @@ class _Writer:
             self._has_head = True
 
     def _end_step(self) -> None:
-        for call_id in list(self._unanswered):
+        for call_id in [old for old, calls in self._unanswered.items() for _ in calls]:
             seq = self._write_result(
                 Item(0, self._time, 0, "result", [Text(_NO_RESULT)], answers=call_id, failed=True)
             )
             self._surface[-1][1].append(seq)
+        self._unanswered.clear()
         if self._is_in_step:
             self._add("step/end", self._position)
         self._is_in_step = False
@@ -173,7 +173,7 @@ class _Writer:
             written = [self._write_prompt(item)]
         elif item.role == "assistant" and item.parts:
             written = [self._write_reply(item)]
-        elif item.role == "result" and item.answers in self._unanswered:
+        elif item.role == "result" and self._unanswered.get(item.answers):
             written = [self._write_result(item)]
         self._surface.append((item.seq, written))
         return None
@@ -200,21 +200,23 @@ class _Writer:
     def _write_reply(self, item: Item) -> int:
         self._enter_step()
         model = {key: str(item.source.get(key) or "unknown") for key in ("provider", "model")}
-        data = self._position | {
-            "message": self._message("assistant", {"kind": "model", **model}, item.parts)
-        }
+        parts = _with_distinct_ids(item.parts)
+        data = self._position | {"message": self._message("assistant", {"kind": "model", **model}, parts)}
         seq = self._add(
             "assistant/message", data | ({"stream": []} if self._version else {}), surfaceOp="append"
         )
         self._has_reply = True
-        for call in (part for part in item.parts if isinstance(part, Call)):
-            about = {"callId": call.id, "name": call.tool, "arguments": call.arguments}
-            self._unanswered[call.id] = [self._add("tool/call", self._position | about)]
+        for old, call in zip(item.parts, parts, strict=True):
+            if isinstance(old, Call) and isinstance(call, Call):
+                about = {"callId": call.id, "name": call.tool, "arguments": call.arguments}
+                written = self._add("tool/call", self._position | about)
+                self._unanswered.setdefault(old.id, []).append((call.id, written))
         return seq
 
     def _write_result(self, item: Item) -> int:
-        message = self._message("tool", {"kind": "tool", "callId": item.answers}, item.parts)
-        outcome = {"toolCallId": item.answers, "content": message["content"], "isError": item.failed}
+        call_id, call_seq = self._unanswered[item.answers].pop(0)
+        message = self._message("tool", {"kind": "tool", "callId": call_id}, item.parts)
+        outcome = {"toolCallId": call_id, "content": message["content"], "isError": item.failed}
         message |= (
             outcome
             if self._version > 3
@@ -223,9 +225,18 @@ class _Writer:
         data = (
             self._position | {"message": message} | ({} if item.details is None else {"meta": item.details})
         )
-        return self._add(
-            "tool/result", data, surfaceOp="append", sourceEventSeqs=self._unanswered.pop(item.answers)
-        )
+        return self._add("tool/result", data, surfaceOp="append", sourceEventSeqs=[call_seq])
+
+
+def _with_distinct_ids(parts: Sequence[Part]) -> list[Part]:
+    """Some providers give parallel calls one id. The oldest host takes that, and later ones do not."""
+    ids = Counter(part.id for part in parts if isinstance(part, Call))
+    return [
+        Call(f"{part.id}_{place}", part.tool, part.arguments)
+        if isinstance(part, Call) and ids[part.id] > 1
+        else part
+        for place, part in enumerate(parts)
+    ]
 
 
 def _seq_of(entry: Item | Object) -> int:

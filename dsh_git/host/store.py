@@ -53,7 +53,7 @@ def _newest_log(folder: Path) -> Path | None:
 
 
 class Origin(msgspec.Struct):
-    """The export that a session was loaded from, and how many of its events it began with.
+    """The export that a session was loaded from, and how many events and turns it began with.
 
     A session that was rewound from another at `time` has that one's export, if any.
     """
@@ -62,6 +62,7 @@ class Origin(msgspec.Struct):
     events: int
     rewound_from: str = ""
     time: int = 0
+    turns: int | None = None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dsh_git.journal import private, resources, shared, states
 from dsh_git.journal.choosing import UntrackedError, find_history, history_of
-from dsh_git.journal.diffs import FilePatch, diff, turns_that_added
+from dsh_git.journal.diffs import FilePatch, diff, hunks_by_entry
 from dsh_git.journal.history import Entry, Gap, History, Selection
 from dsh_git.journal.listing import ChangeRow, change_rows, effect
 from dsh_git.journal.states import Change, State

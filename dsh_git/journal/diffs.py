@@ -42,13 +42,19 @@ def diff(
     return [FilePatch(part.change.path, text) for part, text in zip(found, masked, strict=True)]
 
 
-def turns_that_added(history: History, path: str, line: bytes) -> Iterator[Entry]:
-    """The entries that certainly added this line to this file, other than by moving the file."""
-    for entry in history.entries:
-        if entry.path == path and entry.certain and not entry.is_set_aside and not entry.resource.moved_from:
-            found = _shared_hunks([entry]) if history.is_shared else _own_hunks(history, [entry])
-            if any(line in git.patches.changed_lines(part.hunks or b"", b"+") for part in found):
-                yield entry
+def hunks_by_entry(history: History, entries: list[Entry]) -> Iterator[tuple[Entry, bytes]]:
+    """Each entry's own patch, not redacted. A binary or withheld file has an empty one."""
+    if history.is_shared:
+        yield from ((entry, entry.patch or b"") for entry in entries)
+        return
+    with history.project.store.database() as database:
+        changes = [(entry, entry.change) for entry in entries if entry.change]
+        texts = [
+            (entry, [states.data_of(side, database.contents) for side in change.sides])
+            for entry, change in changes
+        ]
+    for entry, sides in texts:
+        yield entry, b"" if any(map(git.is_binary, sides)) else git.patches.between(*sides)
 
 
 def _shared_hunks(entries: list[Entry]) -> Iterator[_Hunks]:

@@ -99,6 +99,7 @@ class History:
     gaps: list[Gap] = field(default_factory=list)
     head_moves: list[HeadMove] = field(default_factory=list)
     last_turn: int = 0
+    first_commit: str | None = None  # HEAD when the session began, where that is known.
 
     @property
     def is_shared(self) -> bool:

@@ -43,6 +43,7 @@ def _fold(history: History, number: int, line: records.JournalLine) -> None:
             history.baseline = Baseline(
                 line.worktree, line.time, line.head, line.files, uncovered, line.version > 1
             )
+            history.first_commit = line.head
         case records.CallLine():
             history.last_turn = max(history.last_turn, line.turn)
             history.turns.add(line.turn)

@@ -5,14 +5,15 @@ It names every change. It carries contents only as patches, of files that Git tr
 
 import os
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
+from contextlib import suppress
 from enum import StrEnum
 from typing import Annotated, Literal
 
 import msgspec
 
 from dsh_git import exports, files, git, jsontext, limits, recordfile, refs, store
-from dsh_git.errors import InvalidDataError
+from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.journal import resources, states
 from dsh_git.journal.history import Entry, History
 from dsh_git.journal.states import (
@@ -181,16 +182,37 @@ def read(project: Project, session_id: str, ref: refs.SessionRef) -> History | N
             raise InvalidDataError(
                 "shared-journal-too-large", limit=limits.describe(limits.SHARED_JOURNAL_BYTES)
             )
-        document = parse(repo.read_objects([tip.journal]).get(tip.journal, b""))
-        if "ciphertext" in document:
-            unsealed = exports.sealing.unseal(exports.Envelope.of(document), store.read_key())
-            document = parse(unsealed.read(limits.SHARED_JOURNAL_BYTES + 1))
-        found = entries(document)
+        document = _opened(repo.read_objects([tip.journal]).get(tip.journal, b""))
+        return history_in(project, session_id, document)
     except InvalidDataError as error:
         raise error.within(ref.name) from None
-    return History(
+
+
+def history_in(project: Project, session_id: str, document: Object) -> History:
+    found, base = entries(document), document.get("base")
+    history = History(
         session_id, project, None, found, last_turn=max((entry.turn for entry in found), default=0)
     )
+    history.first_commit = base if isinstance(base, str) and re.fullmatch("[0-9a-f]{40,64}", base) else None
+    return history
+
+
+def read_all(project: Project, tips: Mapping[str, refs.Save]) -> dict[str, History]:
+    """By ref key, those that can be read, with one call of Git for all."""
+    blobs = {key: tip.journal for key, tip in tips.items() if tip.journal}
+    sizes = project.repo.blob_sizes(blobs.values())
+    texts, found = project.repo.read_objects(blob for blob, size in sizes.items() if size <= LARGEST_BLOB), {}
+    for key, blob in blobs.items():
+        with suppress(DshGitError):
+            found[key] = history_in(project, key, _opened(texts.get(blob, b"")))
+    return found
+
+
+def _opened(data: bytes) -> Object:
+    if "ciphertext" not in (document := parse(data)):
+        return document
+    unsealed = exports.sealing.unseal(exports.Envelope.of(document), store.read_key())
+    return parse(unsealed.read(limits.SHARED_JOURNAL_BYTES + 1))
 
 
 def parse(data: bytes) -> Object:

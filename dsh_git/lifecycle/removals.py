@@ -79,6 +79,11 @@ def preview_removals(sessions: Sequence[Session], options: RemovalOptions) -> li
             result.notices.append(Reason("untracked-so-no-changes"))
         elif request and not rollback.intents.unfinished(session.project):
             result.rollback = rollback.preview(session.project, request, forecast)
+            result.notices += [
+                Reason("rewound-builds-on-it", session=other.id)
+                for other in session.catalog.own.values()
+                if other.origin and other.origin.rewound_from == session.id and result.rollback.steps
+            ]
         return result
 
     distinct = {session.id: session for session in sessions}.values()

@@ -40,6 +40,11 @@ class Rewind:
     notices: list[Reason] = field(default_factory=list)
 
     @property
+    def fingerprint(self) -> str:
+        """It changes whenever the plan does."""
+        return f"{self.last_turn} {self.rollback and self.rollback.id}"
+
+    @property
     def is_possible(self) -> bool:
         """Whether all the files can be rolled back. `--force` accepts turns that were not tracked."""
         return self.rollback is None or self.rollback.is_complete
@@ -57,8 +62,14 @@ def _logs(session: Session) -> list[Log]:
 def _request(session: Session, options: RewindOptions) -> rollback.Request | None:
     if options.keep_changes:
         return None
+    writing = {turn for turn in _writing_turns(session) if turn > options.turn}
+    inherited = (session.origin and session.origin.turns) or 0
+    if session.origin and not options.force and (first := min(writing, default=inherited + 1)) <= inherited:
+        if earlier := session.origin.rewound_from:
+            raise DshGitError("rewind-past-rewind", turn=first, session=session.id, earlier=earlier)
+        raise DshGitError("rewind-past-load", turn=first)
     if not session.is_tracked:
-        if _writes_after(session, options.turn):
+        if writing:
             raise DshGitError("rewind-untracked", session=session.id)
         return None
     later = Selection(since_turn=options.turn + 1)
@@ -73,10 +84,14 @@ def _request(session: Session, options: RewindOptions) -> rollback.Request | Non
     )
 
 
-def _writes_after(session: Session, turn: int) -> bool:
-    later = (item for item in host.dialogue.items(host.logs.read(session.logs[0].path)) if item.turn > turn)
-    used = {part.tool for item in later for part in item.parts if isinstance(part, host.dialogue.Call)}
-    return any(host.tools.can_write(tool) or tool.startswith("subagent") for tool in used)
+def _writing_turns(session: Session) -> set[int]:
+    return {
+        item.turn
+        for item in host.dialogue.items(host.logs.read(session.logs[0].path))
+        for part in item.parts
+        if isinstance(part, host.dialogue.Call)
+        and (host.tools.can_write(part.tool) or part.tool.startswith("subagent"))
+    }
 
 
 def _accepting_gaps(report: RollbackReport, options: RewindOptions) -> RollbackReport:
@@ -88,18 +103,23 @@ def _accepting_gaps(report: RollbackReport, options: RewindOptions) -> RollbackR
 
 
 def plan_rewind(session: Session, options: RewindOptions) -> Rewind:
-    numbers = host.cutting.turn_numbers(host.logs.read(session.logs[0].path))
+    numbers = host.cutting.turn_numbers(log := host.logs.read((stored := session.logs[0]).path))
     if options.turn not in numbers:
-        raise UsageError("no-such-turn", session=session.id, turn=options.turn, last=max(numbers, default=0))
+        raise UsageError(
+            "turn-not-there", session=session.id, turn=options.turn, last=max(numbers, default=0)
+        )
     if options.turn == numbers[-1]:
         raise UsageError("rewind-to-last-turn", turn=options.turn)
+    is_live = stored.is_locked() or stored.may_be_loaded_without_lock()
+    if not options.keep_changes and is_live and host.cutting.is_mid_turn(log):
+        raise DshGitError("turn-running", session=session.id)
     request = _request(session, options)
     report = _accepting_gaps(rollback.preview(session.project, request), options) if request else None
     return Rewind(session.id, session.title, options.turn, numbers[-1], report)
 
 
 def rewind(session: Session, options: RewindOptions, *, expected: str | None = None) -> Rewind:
-    """Changes nothing unless the plan is possible. With `expected`, its rollback must have that id."""
+    """Changes nothing unless the plan is possible. With `expected`, the plan must have that fingerprint."""
     project, file = session.project, session.project.store.rewind(session.id)
     with project.store.locked("removal"):
         if (request := _request(session, options)) and file.exists():
@@ -107,13 +127,13 @@ def rewind(session: Session, options: RewindOptions, *, expected: str | None = N
         planned = plan_rewind(session, options)
         if not planned.is_possible:
             return planned
-        if planned.rollback and expected not in (None, planned.rollback.id):
+        if expected not in (None, planned.fingerprint):
             raise DshGitError("stale-plan", session=session.id)
         record = file.read()
         if not record or (record.turn, record.keep_changes) != (options.turn, options.keep_changes):
             file.write(
                 record := records.Rewind(
-                    session.id, options.turn, options.keep_changes, f"session-{uuid.uuid4()}"
+                    session.id, options.turn, options.keep_changes, f"session-{uuid.uuid4()}", options.force
                 )
             )
         with changing(Reason("rewind-incomplete", command=record.command)):
@@ -130,15 +150,18 @@ def _publish(session: Session, record: records.Rewind) -> list[Reason]:
     project = session.project
     if project.host_logs.find(record.new_session):
         return []
-    logs = host.cutting.up_to_turn(_logs(session), record.turn)
-    logs, notices = sharing.in_hosts_format(project, logs)
+    logs, notices = sharing.in_hosts_format(project, host.cutting.up_to_turn(_logs(session), record.turn))
+    host.importing.carry_permissions(_logs(session), logs)
     origin = host.Origin(
         session.origin.session if session.origin else "",
         len(logs[0].events),
         session.id,
         int(time.time() * 1000),
     )
-    host.importing.branch(logs, record.new_session, record.turn, keeps_changes=record.keep_changes)
+    origin.turns = logs[0].events.types.count("turn/start")
+    host.importing.branch(
+        logs, record.new_session, record.turn, keeps_changes=record.keep_changes or record.force
+    )
     return notices + sharing.publish(project, logs, origin, session.title)
 
 
@@ -149,7 +172,9 @@ def resume_rewinds(project: Project) -> None:
             if not (record := file.read()) or file.trust(record) is not Trust.VOUCHED:
                 continue
             session = Catalog(project).session(record.session)
-            report = plan_rewind(session, RewindOptions(record.turn, record.keep_changes)).rollback
+            report = plan_rewind(
+                session, RewindOptions(record.turn, record.keep_changes, record.force)
+            ).rollback
             if not report or (report.is_complete and not report.has_work):
                 _publish(session, record)
                 file.remove()

@@ -121,6 +121,7 @@ def clear_away(run: RemovalRun) -> None:
     if removal.purge:
         trash.empty(project, removal)
         project.store.titles.remove()
+        project.store.drop_search_index()
         project.store.notice(removal.session).remove()
         removal.logs, removal.title = "destroyed", ""
         host.leftovers.remove_spilled_output(removal.folders)

@@ -137,13 +137,15 @@ def _rest_of_line(site: Site) -> Iterator[Candidate]:
     if site.starts_line and not site.follows_escape and (rest := _REST_OF_LINE.match(site.text, site.end)):
         whole = _span(rest, quoted=False)
         first, *others = whole.text.split()
-        is_command = others and re.match(r"-|[a-z_]{2,}(=|$)", others[0])
+        is_command = others and (re.match(r"-|[a-z_]{2,}(=|$)", others[0]) or values.is_wordy_code(first))
         if (
             is_command
             or (shapes.is_stand_in(first) and len(first) > 3)
             or not shapes.is_generated(" ".join(others))
         ):
             whole = Value(whole.start, whole.start + len(first), first, quoted=False)
+        if re.match(r"/\*.*\*/", first):
+            return
         is_parameter = not site.name.isupper() and not re.search(r"[!#$^*()@'{}\[\]|~\\]", first)
         has_next = is_parameter and re.search(r"[;&,][A-Za-z][a-zA-Z_.-]{2,30}=|</\w", whole.text)
         if (
@@ -166,6 +168,8 @@ def _assigned(site: Site) -> Iterator[Candidate]:
     text, operator = site.text, link["operator"]
     if site.before.endswith(b"${") and site.after(2) in (b":+", b":?"):
         return  # What a shell says if the variable is set, or is not.
+    if b"=>" in operator and not link["close"] and re.fullmatch(r"([A-Z][a-z]+){2,}", site.name):
+        return  # An arm of a match on an enumeration.
     lead_in = _LEAD_IN.match(text, link.end())
     position = lead_in.end() if lead_in else link.end()
     if not (value := values.read(text, position, _stop(site, operator))):
@@ -226,7 +230,8 @@ def _directive(site: Site) -> Iterator[Candidate]:
         is_sql = re.search(rb"(?i)\b(role|user|with) [^\n]*$", lead) and not re.search(
             rb"\blogin \S+\s+$", lead
         )
-        if not is_sql or site.text[value.start - 1 : value.start] == b"'":
+        is_sentence = lead.endswith(b"set ") and b"// " in lead and site.name.isalpha()
+        if (not is_sql and not is_sentence) or site.text[value.start - 1 : value.start] == b"'":
             yield Candidate(site, value, Place.LITERAL)
 
 

@@ -12,7 +12,7 @@ _NAME = r"(?:[a-z_]++(?:[A-Z][a-z]++|[A-Z]{2,}+|\d++|_[a-z]*+)*+|[A-Z_][A-Z\d_]*
 _EXPRESSION = rf"\s*[-.$@]?{_NAME}(?:[.\[(|:!,/ ?#%+-][^{{}}]*)?\s*"
 _REFERENCE = re.compile(
     rf"""
-      \$?\{{\{{(?:\s[^}}]*|{_EXPRESSION})\}}\}} | \{{%\s.*?%\}} | <%[-=]?\s.*?%> | <[a-z][a-z_ -]{{2,}}>
+      \$?\{{\{{(?:\s[^}}]*|{_EXPRESSION})\}}\}} | \{{%\s.*?%\}} | <%[-=]?\s.*?%> | <[a-z][a-z_ -]{{2,}}\*?>
     | [$\#%]?\{{(?:{_EXPRESSION}|\d?)\}} | \$\({_EXPRESSION}\) | %\({_NAME}\)[sdr] | %{_NAME}%
     | %[-\d.$]*[srdvq@](?!\w) | (?<![A-Za-z\d])\$\$?(?:env:)?{_NAME}(?!\w) | \$[A-Z_]{{3,}}(?!\w)
     | (?<![^\s_/:-])(?:\$?\{{\{{-?|[$\#]\{{|\$\(|<%[-=]?)(?:{_EXPRESSION}|\s.*)?$  # A bare value ends early.
@@ -56,7 +56,7 @@ _NO_VALUE = frozenset(
     none null nil undefined true false yes no on off empty unset required optional string str bytes int
     bool boolean any text varchar object number value default auto include omit write read unknown basic
     bearer digest n/a
-    hashed nullable inherit users confirm reset
+    function async await lambda hashed nullable inherit users confirm reset
     """.split()
 )
 _FILLER = frozenset(

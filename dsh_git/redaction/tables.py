@@ -10,7 +10,7 @@ from dsh_git.redaction.names import Sensitivity
 _LONGEST_HEADER = 1000
 _SEPARATORS = (rb"\||\xe2\x94[\x82\x83]", rb"\t", rb",", rb";", rb" {2,}")
 _LINE = re.compile(rb"(?:[ ]{0,6}\d{1,7}(?:: |\t))?([^\n]{0,8192})(?:\n|\Z)")
-_HEADING = re.compile(r"[\w #()/*.-]{0,40}")
+_HEADING = re.compile(r"[*#`]*\w[\w #()/*.-]{0,40}|#")
 _ACCOUNT = re.compile(
     r"(?i)\W*((\w+[ _])?(user|login|account|e?-?mail)([ _]?(name|id))?"
     r"|id|name|账号|账户|用户|用户名)\W*".encode()

@@ -111,7 +111,11 @@ def is_expression(value: str) -> bool:
     value = value[:256]
     if is_wordy_code(value) and re.search(r"[(\[<{]|::", value) and not re.search(r"\d\d[)\]]?[!?]$", value):
         return True
-    if re.match(r"&(\[[a-z]|'|mut$|[A-Z][a-z]{2}[A-Za-z]*\W*$)|(?:[a-z]\w*\.)+[a-z]\w*,[a-z]+$", value):
+    if re.match(
+        r"[a-z_]+\(&[a-z_]+$|/\*.*\*/|\|[a-z_]+\|$"  # A call with a borrow, a comment or a closure.
+        r"|&(\[[a-z]|'|mut$|([a-z]+::)*[A-Z][a-z]{2}[A-Za-z]*\W*$)|(?:[a-z]\w*\.)+[a-z]\w*,[a-z]+$",
+        value,
+    ):
         return True
     if value[0] in "[{(" and not (len(value) > 7 and value[1].isalnum() and shapes.looks_random(value)):
         return True
@@ -128,7 +132,10 @@ def is_expression(value: str) -> bool:
 
 def names_an_algorithm(identifier: str) -> bool:
     return bool(
-        re.search(r"(?i)base(16|32|64)|b64|(sha|utf|int|pkcs)\d|x509|25519|[a-z]2[a-z]+_", identifier)
+        re.search(
+            r"(?i)base(16|32|64)|b64|(sha|utf|int|pkcs)\d|x509|25519|(?-i:[a-z][UI](8|16|32|64))|[a-z]2[a-z]+_",
+            identifier,
+        )
     )
 
 
@@ -176,7 +183,9 @@ def is_secret(value: str, sensitivity: Sensitivity) -> bool:
         return not is_wordy_code(value) or sensitivity >= Sensitivity.SECRET
     if re.search(r"\s", value):
         return sensitivity >= Sensitivity.SECRET and _is_passphrase(value)
-    if names.is_word_for_password(value.lower().strip(":")):
+    if names.is_word_for_password(value.lower().strip(":")) or re.fullmatch(
+        r"\d+-(char|byte|bit|digit)s?", value
+    ):
         return False
     if not value.isascii() and not shapes.is_mixed(value) and not re.search(r"\d{3}", value):
         return False  # A translated label.
@@ -209,7 +218,8 @@ def is_unmistakable(value: str, sensitivity: Sensitivity) -> bool:
     """The test for places where an ordinary word is far likelier than a secret, such as a sentence."""
     if not is_secret(value, sensitivity) or is_expression(value) or re.search(r"\s|</|\\[f&]", value):
         return False
-    if len(value) < 12 and names_an_algorithm(value):
+    is_constant = re.fullmatch(r"[A-Z]{2,}([_-][A-Z]+)+[_-]?\d{0,4}|[*&][a-z]+([A-Z][a-z]+)+", value)
+    if is_constant or (len(value) < 12 and names_an_algorithm(value)):
         return False
     if sensitivity is not Sensitivity.PASSWORD:
         return len(value) >= 16 and is_machine_made(value) and not re.search(r"[(){}\[\],]", value)

@@ -1,6 +1,8 @@
-"""Reading sessions: transcripts, the links from commits and lines to them, and opening their files."""
+"""Reading sessions: transcripts, search, links from commits and lines, and opening their files."""
 
-from dsh_git.review import opening, pages, turns
+from dsh_git.review import automatic, opening, pages, searching, turns
 from dsh_git.review.blaming import blame
 from dsh_git.review.links import add_trailers, log
+from dsh_git.review.log_edits import edits_in_log
+from dsh_git.review.showing import show
 from dsh_git.review.transcripts import Overview, overview

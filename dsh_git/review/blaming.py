@@ -1,16 +1,17 @@
 """From a line to the session, turn and prompt that wrote it."""
 
 import os
-from collections.abc import Iterator
+import time
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from dsh_git import exports, journal, refs, sharing
+from dsh_git import refs
 from dsh_git.errors import DshGitError, UsageError
-from dsh_git.exports import Export
 from dsh_git.git import Repository
 from dsh_git.host import conversation
-from dsh_git.review import links
+from dsh_git.review import authorship, links, log_edits, transcripts
+from dsh_git.review.authorship import Authorship, Writer
 from dsh_git.sessions import Catalog, Session
 
 
@@ -27,65 +28,66 @@ class Blame:
     prompt: str = ""
 
 
+class _Origin(NamedTuple):
+    """Where a line first stood: the commit if there is one, and the file as it was there."""
+
+    commit: str | None
+    time: float
+    path: str
+    text: bytes
+    number: int
+
+
 def blame(catalog: Catalog, path: str, line: int) -> Blame:
-    commit, original_path, text = _git_blame(catalog.project.repo, path, line)
-    candidates = (
-        links.sessions_by_commit(catalog, [commit])[commit]
-        if commit
-        else [*catalog.tracked_ids, *catalog.session_refs]
-    )
-    writers = []
-    for session_id in dict.fromkeys(candidates) if text.strip() else ():
-        with suppress(DshGitError):
-            writers += [
-                (*when, session_id)
-                for when in _when_written(catalog.session(session_id), original_path, text)
-            ]
-    if not writers:
-        return Blame(path, line, commit)
-    _, turn, session_id = max(writers)
-    if (export := _redacted_export(catalog.session(session_id))) is None:
-        return Blame(path, line, commit, session_id, turn=turn)
-    messages = conversation.messages(export.conversation)
-    prompt = next(
-        (message.text for message in messages if message.role == "user" and message.turn == turn), ""
-    )
-    return Blame(path, line, commit, session_id, export.title, turn, prompt)
+    origin, known = _git_blame(catalog.project.repo, path, line), Authorship(catalog)
+    writer = known.of_line(origin.path, origin.text, origin.number, origin.commit, origin.time)
+    if (writer := writer or _by_conversation(catalog, known, origin)) is None:
+        return Blame(path, line, origin.commit)
+    with suppress(DshGitError):
+        export = transcripts.newest_redacted(_session(catalog, writer.session))
+        typed = (message for message in conversation.messages(export.conversation) if message.role == "user")
+        prompt = next((message.text for message in typed if message.turn == writer.turn), "")
+        return Blame(path, line, origin.commit, writer.session, export.title, writer.turn, prompt)
+    return Blame(path, line, origin.commit, writer.session, turn=writer.turn)
 
 
-def _git_blame(repo: Repository, path: str, line: int) -> tuple[str | None, str, bytes]:
-    """The line's commit, the path that it had there, and its text."""
+def _session(catalog: Catalog, key: str) -> Session:
+    ids = (*catalog.tracked_ids, *catalog.newest_exports)
+    return catalog.session(next((name for name in ids if refs.key_for(name) == key), key))
+
+
+def _git_blame(repo: Repository, path: str, line: int) -> _Origin:
     if not (file := repo.root / path).is_file():
         raise DshGitError("no-such-file", path=path)
-    lines = file.read_bytes().removesuffix(b"\n").split(b"\n")
-    if not 1 <= line <= len(lines):
-        raise UsageError("no-such-line", path=path, count=len(lines))
+    text = file.read_bytes()
+    if not 1 <= line <= (count := len(text.removesuffix(b"\n").split(b"\n"))):
+        raise UsageError("no-such-line", path=path, count=count)
     options = ("-c", "core.quotePath=false", "blame", "--porcelain", "--no-textconv", f"-L{line},{line}")
-    rows = (repo.maybe(*options, "--", path) or "0").split("\n")
-    commit = rows[0].partition(" ")[0]
+    rows = (repo.maybe(*options, "--", path) or "0 0").split("\n")
+    commit, number = rows[0].split()[:2]
     original = next((row.removeprefix("filename ") for row in rows if row.startswith("filename ")), path)
-    return commit if commit.strip("0") else None, original, lines[line - 1].rstrip(b"\r")
+    if not commit.strip("0") or len(objects := repo.read_objects([commit, f"{commit}:{original}"])) < 2:
+        return _Origin(None, time.time(), path, text, line)
+    return _Origin(
+        commit, links.commit_time(objects[commit]), original, objects[f"{commit}:{original}"], int(number)
+    )
 
 
-def _when_written(session: Session, path: str, text: bytes) -> Iterator[tuple[float, int]]:
-    """The time and turn of each call in which the session added this line."""
-    if history := journal.find_history(session):
-        yield from ((entry.time, entry.turn) for entry in journal.turns_that_added(history, path, text))
-    # Without a patch, the edit tools' own arguments still tell.
-    if not history or any(
-        entry.path == path and entry.certain and entry.withheld for entry in history.entries
-    ):
-        if export := _redacted_export(session):
-            turns = conversation.turns_that_typed(export.conversation.events, path, os.fsdecode(text))
-            yield from ((0, turn) for turn in turns)
-
-
-def _redacted_export(session: Session) -> Export | None:
-    with suppress(DshGitError):
-        for stored in session.catalog.exports:
-            if refs.key_for(stored.id) == session.ref_key:
-                exports.scrub(export := stored.read(), session.project.rules)
-                return export
-        if session.logs:
-            return sharing.plan_save(session, sharing.SaveOptions(with_journal=False)).export
-    return None
+def _by_conversation(catalog: Catalog, known: Authorship, origin: _Origin) -> Writer | None:
+    """Where this clone has no patch of a session that the commit names, its edit calls still tell."""
+    line, writers = authorship.line_at(origin.text, origin.number), []
+    is_alone = [text.strip() for text in origin.text.split(b"\n")].count(line.text) == 1
+    for key in links.named_by(catalog.project.repo, [origin.commit])[origin.commit] if origin.commit else ():
+        history = known.histories.get(key)
+        if history and not any(entry.path == origin.path and entry.withheld for entry in history.entries):
+            continue
+        with suppress(DshGitError):
+            for turn, edit in log_edits.by_turn(transcripts.newest_redacted(_session(catalog, key))):
+                added = (
+                    authorship.lines_of(os.fsencode(edit.patch.replace("\n@@\n", "\n@@ \n")))
+                    if edit.path == origin.path
+                    else []
+                )
+                if any(own == line or (is_alone and own[:2] == line[:2]) for own in added):
+                    writers.append(Writer(0, turn, key))
+    return max(writers, default=None)

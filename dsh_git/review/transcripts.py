@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from dsh_git import exports, redaction
+from dsh_git import exports, redaction, sharing
+from dsh_git.errors import DshGitError
 from dsh_git.exports import Export, Summary, naming
 from dsh_git.host import conversation
+from dsh_git.journal import FilePatch
 from dsh_git.jsontext import Json, dig
 from dsh_git.redaction import Rules
-from dsh_git.sessions import StoredExport
+from dsh_git.sessions import Session, StoredExport
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,8 @@ class Transcript:
 class Overview:
     """What `show` says of an export. `unredacted` counts the secrets that the file itself still holds.
 
-    For a save's preview, `withheld` names the private files, instructions and skills.
+    For a save's preview, `withheld` names the private files, instructions and skills. The `diffs` of
+    `partial_turns` come from the log's own edits, for want of a journal.
     """
 
     id: str
@@ -41,7 +44,13 @@ class Overview:
     left_out: dict[str, int]
     unredacted: int
     transcript: list[Transcript] | None
+    inherited_turns: int | None = None
     withheld: list[str] = field(default_factory=list)
+    continued_by: list[str] = field(default_factory=list)
+    has_split: bool = False
+    is_brief: bool = False
+    diffs: dict[int, list[FilePatch]] = field(default_factory=dict)
+    partial_turns: list[int] = field(default_factory=list)
 
 
 def overview(stored: StoredExport, rules: Rules, *, transcript: bool) -> Overview:
@@ -59,6 +68,16 @@ def read_redacted(stored: StoredExport, rules: Rules, *, transcript: bool) -> tu
         else stored.name
     )
     return export, describe(export, name, transcript=transcript, unredacted=scrubbed.kinds.total())
+
+
+def newest_redacted(session: Session) -> Export:
+    """From its logs if this machine has them, and else from its export."""
+    if session.logs:
+        return sharing.plan_save(session, sharing.SaveOptions(with_journal=False)).export
+    if not session.export:
+        raise DshGitError("session-not-saved", session=session.id)
+    exports.scrub(export := session.export.read(), session.project.rules)
+    return export
 
 
 def describe(export: Export, name: str, *, transcript: bool, unredacted: int = 0) -> Overview:
@@ -81,6 +100,7 @@ def describe(export: Export, name: str, *, transcript: bool, unredacted: int = 0
         left_out=_counts(dig(export.head, "dshGit", "leftOut")),
         unredacted=unredacted,
         transcript=list(transcripts) if transcript else None,
+        inherited_turns=summary.inherited_turns,
     )
 
 

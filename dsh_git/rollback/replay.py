@@ -54,8 +54,8 @@ def _changes(
         if not (chosen := [entry for entry in chain if entry.key in keys]):
             continue
         if withheld := next((entry.withheld for entry in chosen if entry.withheld), None):
-            # What Git does not track is not expected in a teammate's clone.
-            leave = blocked.leave if withheld.code == "not-in-git" else blocked.give_up
+            # What Git does not track never reached a teammate's clone, so there is nothing to roll back.
+            leave = blocked.leave if withheld.code == "not-in-git" and not forward else blocked.give_up
             leave(path, Reason("its-contents-not-shared", why=withheld))
             continue
         current, data = disk.read(path)

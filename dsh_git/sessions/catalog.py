@@ -9,9 +9,10 @@ from pathlib import Path
 
 from dsh_git import refs
 from dsh_git.errors import DshGitError
+from dsh_git.exports import Summary
 from dsh_git.host import Origin, StoredLog
 from dsh_git.project import Project
-from dsh_git.sessions import titles
+from dsh_git.sessions import threads, titles
 from dsh_git.sessions.stored_exports import StoredExport, export_folder
 from dsh_git.store import records
 
@@ -34,7 +35,15 @@ class Catalog:
 
     def forget_exports(self) -> None:
         """Read files and refs again when they are next asked for."""
-        for name in ("session_refs", "export_files", "exports", "newest_exports", "_captions"):
+        for name in (
+            "session_refs",
+            "export_files",
+            "exports",
+            "newest_exports",
+            "summaries",
+            "links",
+            "_captions",
+        ):
             vars(self).pop(name, None)
 
     @cached_property
@@ -122,6 +131,16 @@ class Catalog:
         return {stored.id: stored for stored in reversed(self.exports) if stored.id}
 
     @cached_property
+    def summaries(self) -> dict[str, Summary]:
+        """Of the newest exports, and for a sealed one of its contents where it can be opened."""
+        found = {session_id: stored.inner_summary() for session_id, stored in self.newest_exports.items()}
+        return {session_id: summary for session_id, summary in found.items() if summary}
+
+    @cached_property
+    def links(self) -> dict[str, threads.Link]:
+        return threads.links(self.summaries)
+
+    @cached_property
     def _captions(self) -> dict[StoredExport, titles.Caption]:
         return titles.of_exports(self.project, self.exports)
 
@@ -175,6 +194,19 @@ class Session:
     def origin(self) -> Origin | None:
         """The export that it was loaded from."""
         return self.conversation.origin() if self.conversation else None
+
+    @property
+    def link(self) -> threads.Link:
+        """A copy that is not saved yet knows only what it continues."""
+        return self.catalog.links.get(self.id) or threads.Link(self.origin.session if self.origin else "")
+
+    @property
+    def is_untouched_copy(self) -> bool:
+        """Whether it was loaded or rewound, and has had no turn since."""
+        if not (origin := self.origin) or not (outline := self.log_summary):
+            return False
+        source = self.catalog.summaries.get(origin.session)
+        return outline.turns <= ((source.turns if source else -1) if origin.turns is None else origin.turns)
 
     @property
     def removal(self) -> records.Removal | None:

@@ -1,13 +1,13 @@
 """The rows of the two lists: this repository's sessions, and the project's exports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from dsh_git.exports import Summary
 from dsh_git.messages import Reason
-from dsh_git.project import Project
 from dsh_git.sessions.catalog import Catalog, Session
 from dsh_git.sessions.stored_exports import StoredExport
+from dsh_git.sessions.threads import Link
 
 View = Literal["active", "archived", "trash"]
 SaveState = Literal["no", "yes", "outdated"]
@@ -27,6 +27,11 @@ class SessionRow:
     live: bool = False
     tracked: bool = False
     saved: SaveState = "no"
+    turns: int = 0
+    continues: str = ""
+    continued_by: list[str] = field(default_factory=list)
+    has_split: bool = False
+    is_untouched_copy: bool = False
     problem: Reason | None = None
 
 
@@ -51,7 +56,7 @@ def _save_state(session: Session, events: int) -> SaveState:
 
 
 def _stored_row(session: Session, *, is_archived: bool) -> SessionRow:
-    conversation, outline = session.conversation, session.log_summary
+    conversation, outline, link = session.conversation, session.log_summary, session.link
     assert conversation and outline
     return SessionRow(
         id=session.id,
@@ -65,6 +70,11 @@ def _stored_row(session: Session, *, is_archived: bool) -> SessionRow:
         live=conversation.is_locked(),
         tracked=session.is_tracked,
         saved=_save_state(session, outline.events),
+        turns=outline.turns,
+        continues=link.continues,
+        continued_by=link.continued_by,
+        has_split=link.has_split,
+        is_untouched_copy=session.is_untouched_copy,
         problem=outline.problem and outline.problem.at(conversation.path),
     )
 
@@ -83,6 +93,9 @@ class ExportRow:
     stored_in: Literal["file", "ref"]
     sealed: bool
     new: bool
+    continues: str
+    continued_by: list[str]
+    has_split: bool
     problem: Reason | None
 
 
@@ -92,6 +105,10 @@ def export_rows(catalog: Catalog) -> list[ExportRow]:
 
 def _export_row(catalog: Catalog, stored: StoredExport) -> ExportRow:
     caption, summary = catalog.caption(stored), stored.summary or Summary.of({"format": None})
+    summary, link = (
+        catalog.summaries.get(stored.id, summary) if stored.is_sealed else summary,
+        catalog.links.get(stored.id, Link()),
+    )
     return ExportRow(
         id=stored.id,
         file=caption.file,
@@ -103,15 +120,21 @@ def _export_row(catalog: Catalog, stored: StoredExport) -> ExportRow:
         preset=summary.preset,
         size=stored.size,
         stored_in="file" if stored.path else "ref",
-        sealed=summary.sealed,
-        new=stored.summary is not None and is_new(catalog.project, summary),
+        sealed=stored.is_sealed,
+        new=is_new(catalog, stored),
+        continues=link.continues,
+        continued_by=link.continued_by,
+        has_split=link.has_split,
         problem=stored.problem,
     )
 
 
-def is_new(project: Project, summary: Summary) -> bool:
-    """Whether this machine lacks the session, or has less of it than the export."""
+def is_new(catalog: Catalog, stored: StoredExport) -> bool:
+    """Whether it is the newest of its line of work, and this machine lacks it or has less of it."""
+    project, summary = catalog.project, stored.summary
+    if summary is None or catalog.links.get(summary.id, Link()).is_superseded:
+        return False
     seen = project.home.events_seen(summary.id)
     if seen is not None and seen >= summary.events:
         return False
-    return project.host_logs.find(summary.id) is None  # The author's own session is never new.
+    return summary.id not in catalog.host_logs  # The author's own session is never new.

@@ -24,6 +24,7 @@ class Scope(Enum):
 
     ANY = "any"
     EXPORTED = "exported"
+    READABLE = "readable"  # With an export, or with logs.
     SHARED = "shared"  # With an export, or with a ref that has none any more.
     STORED = "stored"  # With logs in the host's store.
     LOCAL = "local"  # This repository's own, tracked here, or in its trash.
@@ -32,6 +33,8 @@ class Scope(Enum):
         match self:
             case Scope.EXPORTED:
                 return session.export is not None
+            case Scope.READABLE:
+                return session.export is not None or bool(session.logs)
             case Scope.SHARED:
                 return bool(session.id) and (
                     session.export is not None or session.ref_key in session.catalog.session_refs
@@ -75,6 +78,7 @@ _NO_MATCH = {
 }
 _OUT_OF_SCOPE = {
     Scope.EXPORTED: "session-not-saved",
+    Scope.READABLE: "session-not-in-host",
     Scope.SHARED: "session-not-saved",
     Scope.STORED: "session-not-in-host",
     Scope.LOCAL: "session-not-local",
@@ -125,7 +129,11 @@ def _candidates(catalog: Catalog, scope: Scope) -> Iterator[_Candidate]:
         caption = catalog.caption(session.export) if session.export else None
         titles = [session.title, *([caption.title] if caption else [])]
         files = [session.export.name] if session.export else []
-        yield _Candidate(session, [] if scope is Scope.ANY and _is_untouched_copy(session) else titles, files)
+        yield _Candidate(
+            session,
+            [] if scope in (Scope.ANY, Scope.READABLE) and _is_untouched_copy(session) else titles,
+            files,
+        )
     for stored in catalog.exports:
         if stored is not catalog.newest_exports.get(stored.id):  # A second file, or an unreadable one.
             yield _Candidate(catalog.session_in(stored), [], [stored.name])
@@ -154,6 +162,11 @@ def _pick(name: str, candidates: list[_Candidate], scope: Scope) -> Session | No
         # Two files of one session are one match, and the first is the newer.
         matches = [candidate.session for candidate in candidates if test(candidate)]
         found = list({session.id or session: session for session in reversed(matches)}.values())[::-1]
+        if len(found) > 1 and scope in (
+            Scope.EXPORTED,
+            Scope.READABLE,
+        ):  # A thread's title stands for its newest export.
+            found = [session for session in found if not session.link.is_superseded] or found
         if len(found) > 1:
             code = "ambiguous-export" if scope is Scope.EXPORTED else "ambiguous-session"
             raise DshGitError(code, name=name, count=len(found), choices=_choices(found))
@@ -171,4 +184,11 @@ def _choices(sessions: list[Session]) -> str:
     def name(session: Session) -> str:
         return session.id or (session.export.label if session.export else "")
 
-    return "".join(f"\n  {name(session)}  {session.title}".rstrip() for session in sessions[:_CHOICES_SHOWN])
+    def author(session: Session) -> str:
+        summary = session.catalog.summaries.get(session.id)
+        return f"({summary.saved_by})" if summary and summary.saved_by else ""
+
+    return "".join(
+        f"\n  {name(session)}  {session.title} {author(session)}".rstrip()
+        for session in sessions[:_CHOICES_SHOWN]
+    )

@@ -1,7 +1,7 @@
 """An export where it is stored: in a file, or in a blob of a commit or a session ref."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -70,6 +70,13 @@ class StoredExport:
             if self.is_sealed and isinstance(sealed := exports.read(stream), Envelope):
                 stream = exports.sealing.unseal(sealed, store.read_key())
             yield stream
+
+    def inner_summary(self) -> Summary | None:
+        """For a sealed export, that of its contents if this person can open it."""
+        if self.is_sealed:
+            with suppress(DshGitError), self.open_unsealed() as stream:
+                return exports.read_summary(stream)
+        return self.summary
 
     def read(self) -> Export:
         try:

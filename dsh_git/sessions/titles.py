@@ -49,7 +49,7 @@ def _read_title(log: StoredLog, redactor: Redactor) -> records.LogSummary:
     try:
         if not log.problem:
             outline = host.logs.outline(log.path)
-            row.title, row.events = outline.title, outline.events
+            row.title, row.events, row.turns = outline.title, outline.events, outline.turns
             redactor.read([outline.title, outline.evidence])
     except (DshGitError, OSError) as error:
         row.problem = explain(error).reason

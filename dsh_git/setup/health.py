@@ -82,7 +82,11 @@ def status(project: Project) -> Status:
         plugin_problem=plugin.problem(project),
         hosts_running=len(project.home.live_mailboxes()),
         remote=refs.chosen_remote(repo),
-        unsaved=[row.id for row in rows if row.view == "active" and row.saved != "yes" and row.events],
+        unsaved=[
+            row.id
+            for row in rows
+            if row.view == "active" and row.saved != "yes" and row.events and not row.is_untouched_copy
+        ],
         new_exports=[row.id for row in exports if row.new],
         unpushed=[
             key

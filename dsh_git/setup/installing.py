@@ -1,5 +1,7 @@
 """Setting a repository up, and putting back what was there."""
 
+import os
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +15,8 @@ from dsh_git.project import Project
 from dsh_git.setup import hooks, plugin
 from dsh_git.store import records
 
-_ATTRIBUTE = f"{naming.FOLDER}/*.json diff=dsh-git\n".encode()
+_ATTRIBUTE = f"{naming.FOLDER}/*.json diff=dsh-git merge=dsh-git\n".encode()
+_OUR_ATTRIBUTES = re.compile(rb"(?m)^\.dsh-sessions/\*\.json diff=dsh-git.*\n")
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,14 @@ class Installed:
     remote: str | None
     host: str | None
     tracking: bool
+    automatic: bool
     notices: list[Reason]
 
 
-def install(project: Project, *, with_host: bool, dry_run: bool) -> Installed:
+def install(project: Project, *, with_host: bool, dry_run: bool, automatic: bool | None = None) -> Installed:
+    """With no `automatic`, that setting stays as it is."""
+    if automatic is not None and os.environ.get("DSH_SESSION_ID"):
+        raise DshGitError("auto-set-by-session")
     repo, remote = project.repo, refs.find_remote(project.repo)
     # A policy or a patch file that we cannot read stops us before any change.
     is_tracking = config.read_policy(project.repo.root).requested.tracking
@@ -45,16 +52,19 @@ def install(project: Project, *, with_host: bool, dry_run: bool) -> Installed:
                     f"remote.{remote.name}.fetch",
                     refs.fetch_refspec(remote.name),
                 )
-            _install_textconv(repo)
+            _install_drivers(repo)
             if with_host:
                 plugin.install(project)
                 unmended = host.mending.mend_store(project.host_logs)
+            if automatic is not None:
+                project.store.set_automatic(is_on=automatic)
             tracking.accept_policy(project)
     return Installed(
         hooks=[] if dry_run else hooks.health(project),
         remote=remote.name if remote else None,
         host=str(project.home.dsh_home) if with_host else None,
         tracking=is_tracking,
+        automatic=project.store.is_automatic() if automatic is None else automatic,
         notices=[Reason("log-not-mended", session=log.id) for log in unmended],
     )
 
@@ -70,7 +80,8 @@ def uninstall(project: Project, *, dry_run: bool) -> bool:
         with changing(Reason("uninstall-incomplete")):
             hooks.uninstall(project)
             _remove_refspecs(repo)
-            _uninstall_textconv(repo)
+            _uninstall_drivers(repo)
+            project.store.set_automatic(is_on=False)
             project.store.registration.remove()
             project.store.installation.remove()
             if takes_plugin:
@@ -87,20 +98,29 @@ def _attributes_path(repo: Repository) -> Path:
     return repo.common_dir / "info" / "attributes"
 
 
-def _install_textconv(repo: Repository) -> None:
-    command = shlex.join([*shipped.python_command(), "-m", "dsh_git", "hook", "textconv"])
+def _install_drivers(repo: Repository) -> None:
+    command = shlex.join([*shipped.python_command(), "-m", "dsh_git", "hook"])
     # If dsh-git is ever gone, `git diff` must still work.
-    repo.git("config", "--local", "diff.dsh-git.textconv", f'f() {{ {command} "$1" || cat "$1"; }}; f')
+    repo.git(
+        "config", "--local", "diff.dsh-git.textconv", f'f() {{ {command} textconv "$1" || cat "$1"; }}; f'
+    )
+    repo.git("config", "--local", "diff.dsh-git.binary", "true")  # Or `git grep` would print whole events.
+    repo.git("config", "--local", "merge.dsh-git.name", "dsh-git: the longer of two versions of a session")
+    merge = (
+        f"{command.replace('%', '%%')} merge %O %A %B || git merge-file -L ours -L base -L theirs %A %O %B"
+    )
+    repo.git("config", "--local", "merge.dsh-git.driver", merge)
     path = _attributes_path(repo)
     if _ATTRIBUTE not in (existing := path.read_bytes() if path.exists() else b""):
         files.make_directory(path.parent, 0o755)
-        files.write(path, [_ATTRIBUTE, existing], 0o644)
+        files.write(path, [_ATTRIBUTE, _OUR_ATTRIBUTES.sub(b"", existing)], 0o644)
 
 
-def _uninstall_textconv(repo: Repository) -> None:
-    repo.maybe("config", "--local", "--remove-section", "diff.dsh-git")
+def _uninstall_drivers(repo: Repository) -> None:
+    for section in ("diff.dsh-git", "merge.dsh-git"):
+        repo.maybe("config", "--local", "--remove-section", section)
     if (path := _attributes_path(repo)).exists():
-        if rest := path.read_bytes().replace(_ATTRIBUTE, b""):
+        if rest := _OUR_ATTRIBUTES.sub(b"", path.read_bytes()):
             files.write(path, [rest], 0o644)
         else:
             files.remove(path)

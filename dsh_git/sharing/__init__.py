@@ -1,6 +1,6 @@
 """Letting a session leave and arrive: save, push, retract, fetch and load, and the keys that seal it."""
 
-from dsh_git.sharing import keys, protection
+from dsh_git.sharing import keys, merging, protection
 from dsh_git.sharing.loading import (
     AT_ONCE,
     Loaded,

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from dsh_git import host, refs
-from dsh_git.errors import DshGitError
 from dsh_git.eventlog import Log
 from dsh_git.exports import Export
 from dsh_git.host.conversation import Message
@@ -27,10 +25,7 @@ class Withdrawn:
 
 def continued_by(stored: StoredExport) -> str:
     """The id of the session that an export continues, if it can be read."""
-    if stored.is_sealed:
-        with suppress(DshGitError):
-            return stored.read().detail("continues")
-    return stored.summary.continues if stored.summary else ""
+    return summary.continues if (summary := stored.inner_summary()) else ""
 
 
 def ancestors(catalog: Catalog, parent: str) -> list[str]:

@@ -68,7 +68,12 @@ def draft(
         "providerData": sum(host.streams.drop_bulky_opaque_data(log.events) for log in export.logs),
         "subagents": len(session.logs) - len(export.logs),
     }
-    details = {"version": exports.DETAILS_VERSION, **provenance, "leftOut": left_out}
+    details: Object = {"version": exports.DETAILS_VERSION, **provenance, "leftOut": left_out}
+    details["author"] = git.identity(project.repo).name
+    if provenance["continues"] and session.origin and session.origin.turns is not None:
+        details["inheritedTurns"] = session.origin.turns
+    if cut := len(originals[0].events) - len(export.conversation.events):
+        details["cutByHand"] = cut
     export.head = _head(export, edited, wishes.saver or _saver(project)) | {"dshGit": details}
     withheld = [*private.events, {"type": "", "seq": 0, "data": personal.texts}]
     scrubbed = exports.scrub(export, rules, originals=originals if edited else (), withheld=withheld)

@@ -182,18 +182,27 @@ def _saved_length(original: Log, edited: Export, last: LastSave) -> int:
     by_time = max(
         (event["seq"] + 1 for event in original.events if began <= event["time"] < ended), default=0
     )
-    counted = dig(edited.head, "stats", "events") if original.id == edited.id else 0
-    return max(by_time, counted if host.formats.is_count(counted) else 0)
+    counts = dig(edited.head, "stats", "events"), dig(edited.head, "dshGit", "cutByHand")
+    return max(by_time, sum(filter(host.formats.is_count, counts)) if original.id == edited.id else 0)
 
 
 def digest(export: Export) -> str:
     """Of everything but when, by whom and on which commit it was saved."""
     details = {**export.head.get("dshGit", {}), "baseCommit": None}
+    details.pop("author", None)
     stable = replace(export, head={**export.head, "savedAt": 0, "savedBy": "", "dshGit": details})
     hashed = hashlib.sha256()
     for chunk in stable.chunks():
         hashed.update(chunk)
     return hashed.hexdigest()
+
+
+def is_in_a_branch(repo: Repository, tip: refs.Save) -> bool:
+    """Whether another branch has the export, so that its absence here is no deletion."""
+    branches = repo.text("for-each-ref", "--format=%(objectname)", "refs/heads").split()
+    path = f"{naming.FOLDER}/{tip.export.path}" if tip.export else ""
+    was_here = repo.maybe("--literal-pathspecs", "rev-list", "-1", "HEAD", "--", path)
+    return not was_here and bool(repo.blob_ids(f"{branch}:{path}" for branch in branches))
 
 
 def on_other_branch(repo: Repository, tip: refs.Save | None) -> StoredExport | None:

@@ -38,11 +38,7 @@ def load_new(
     catalog: Catalog, options: LoadOptions, *, everything: bool
 ) -> tuple[list[Outcome[Loaded]], int]:
     """Load the exports that are new to this machine. Also returns how many more are waiting."""
-    new = [
-        stored
-        for stored in catalog.exports
-        if stored.summary and sessions.is_new(catalog.project, stored.summary)
-    ]
+    new = [stored for stored in catalog.exports if stored.summary and sessions.is_new(catalog, stored)]
     chosen = new if everything else new[:AT_ONCE]
     # An export that cannot be read is reported each time, so it must not use up a place.
     unreadable = [stored for stored in catalog.exports if stored.problem]
@@ -87,7 +83,7 @@ def load(session: Session, options: LoadOptions) -> Loaded:
         must_rebuild = any(map(host.importing.is_tied_to_its_model, logs))
         chosen = logs[0].format if options.keeps_format else options.log_format
         logs, notices = in_hosts_format(project, logs, chosen, must_rebuild=must_rebuild)
-        origin = host.Origin(source, len(logs[0].events))
+        origin = host.Origin(source, len(logs[0].events), turns=logs[0].events.types.count("turn/start"))
         host.importing.adopt(logs, project.repo.root, directory)
     except InvalidDataError as error:
         raise error.within(stored.label) from None
@@ -99,7 +95,8 @@ def load(session: Session, options: LoadOptions) -> Loaded:
             host.images.write(home.dsh_home, name, data)
         notices += publish(project, logs, origin, title)
         with suppress(OSError):
-            home.mark_seen(source, saved_events)
+            if not options.to_turn:  # The rest is still new.
+                home.mark_seen(source, saved_events)
     return Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
 
 

@@ -157,7 +157,10 @@ def _shared_journal(session: Session, draft: drafting.Draft) -> Object | None:
     standing = [entry for entry in history.entries if entry.key not in undone]
     with project.store.database() as database:
         rules = _with_found_values(project.rules, draft.scrubbed)
-        return journal.shared.build(standing, draft.export.id, database.contents, tracked, committed, rules)
+        document = journal.shared.build(
+            standing, draft.export.id, database.contents, tracked, committed, rules
+        )
+    return {"base": base, **document} if base else document
 
 
 def _with_found_values(rules: Rules, scrubbed: Scrubbed) -> Rules:

@@ -58,7 +58,10 @@ def choose_sessions(catalog: Catalog, *, everything: bool) -> list[Session]:
         for session in found
         if session.log_summary and (session.log_summary.events or session.log_summary.problem)
     ]
-    return (started or found)[: None if everything else 1]
+    worked_on = [session for session in started if not session.is_untouched_copy]
+    if started and not worked_on and not everything:
+        raise DshGitError("only-untouched-copies")
+    return (worked_on if started else found)[: None if everything else 1]
 
 
 def _is_retracted(session: Session) -> bool:

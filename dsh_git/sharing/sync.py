@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dsh_git import checking, git, outcomes, refs, sessions
+from dsh_git import checking, git, journal, outcomes, refs, sessions
 from dsh_git.checking import Problem, RefUpdate
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.exports import naming
@@ -59,6 +59,8 @@ def fetch(project: Project, *, dry_run: bool) -> Fetched:
     after = {key: ref.remote for key, ref in refs.read_all(repo).items() if ref.remote}
     moved = [key for key, tip in after.items() if known.get(key) != tip.commit]
     retracted |= {key for key in moved if not after[key].export}
+    if any(after[key].retraction for key in moved):
+        project.store.drop_search_index()
     present = sum(tip.export is not None for tip in after.values())
     return Fetched(remote.name, [key for key in moved if after[key].export], sorted(retracted), present)
 
@@ -88,6 +90,9 @@ def push(
     held = [key for key, ref in catalog.session_refs.items() if ref.local and (key in wanted or not wanted)]
     retracted = [] if dry_run else _catch_up(remote, [*held, *_ancestor_keys(catalog, held)])
     catalog.forget_exports()
+    for key in () if dry_run else held:
+        with suppress(DshGitError):  # The journal that was saved is still good to send.
+            _refresh_journal(catalog.session(key))
     waiting = [ref for key, ref in refs.read_all(repo).items() if key in held and ref.is_waiting(repo)]
     outgoing: dict[str, str] = {}
 
@@ -144,7 +149,11 @@ def problems_of_plain_push(project: Project, remote: str, updates: Sequence[RefU
         if tips and ref.local == tips[0] and ref.is_waiting(repo):
             session = protection.applied(catalog.session(key))
             stored = session.export_file or edits.on_other_branch(repo, tips[0])
-            is_gone = not session.export_file and project.policy.store == "files"
+            is_gone = (
+                not session.export_file
+                and project.policy.store == "files"
+                and not edits.is_in_a_branch(repo, tips[0])
+            )
             why = _why_replace(session, ref, tips[0], stored) or (Reason("export-gone") if is_gone else None)
             found |= {ref.name: (why, Reason("fix-push-session", session=key))} if why else {}
         elif tips and remote != refs.chosen_remote(repo) and key in edited_since_pushed(catalog):
@@ -172,6 +181,39 @@ def _unpushed(repo: Repository, tip: str, pushed: Save | None) -> list[str]:
     return history.commits(repo, [tip, *([f"^{pushed.commit}"] if pushed else [])])
 
 
+def _refresh_journal(session: Session) -> None:
+    """Bring the saved turns' journal up to date with what Git has come to track. No later turn is added."""
+    project, repo, ref = session.project, session.project.repo, session.ref
+    if not (
+        session.is_tracked
+        and session.logs
+        and ref.local
+        and ref.local.export
+        and ref.newest(repo) == ref.local
+    ):
+        return
+    saved, own = journal.shared.read(project, session.id, ref), journal.private.read(project, session.id)
+    summary = (stored := StoredExport.in_blob(repo, ref.local.export)).inner_summary()
+    if not own or not summary or not saved:
+        return
+    lacking = {
+        entry.path for entry in saved.entries if entry.withheld and entry.withheld.code == "not-in-git"
+    }
+    # An agent's own commit saves the session before that call has ended.
+    is_unsettled = any(not entry.certain for entry in saved.entries)
+    if not is_unsettled and not (lacking and lacking & repo.tracked_paths()):
+        return
+    plan, writer = plans.plan_save(session, plans.SaveOptions()), git.writer(repo)
+    if plan.journal and bool(plan.record.recipients) == stored.is_sealed:
+        rows = [row for row in plan.journal["changes"] if row["turn"] <= max(summary.turns, saved.last_turn)]
+        document = {**plan.journal, "changes": rows}
+        if journal.shared.entries(document) != saved.entries:
+            plan = replace(
+                plan, name=ref.local.export.path, journal=document, journal_blob=None, drops_unpushed=False
+            )
+            plan.commit(writer, plan.tree(writer, ref.local.export.blob))
+
+
 def _make_fit_to_leave(
     session: Session, ref: SessionRef, push_deleted: Callable[[str], bool], *, dry_run: bool
 ) -> list[Reason]:
@@ -183,7 +225,7 @@ def _make_fit_to_leave(
     if tip.export and not session.export_file and project.policy.store == "files":
         if (sessions.export_folder(repo) / tip.export.path).exists():
             raise InvalidDataError("export-file-invalid", file=naming.cautious(tip.export.path))
-        if not dry_run and not push_deleted(ref.key):
+        if not dry_run and not edits.is_in_a_branch(repo, tip) and not push_deleted(ref.key):
             raise InvalidDataError("export-file-gone", session=ref.key, ref=ref.name)
     stored = session.export_file or edits.on_other_branch(repo, tip)
     if not (why := _why_replace(session, ref, tip, stored)):

@@ -55,7 +55,7 @@ class PrivateStore:
     def _vouched(self, path: Path, record_type: type[Record]) -> VouchedFile[Record]:
         return VouchedFile(path, record_type, self._vouchers)
 
-    def locked(self, work: Literal["save", "removal"]) -> AbstractContextManager[None]:
+    def locked(self, work: Literal["save", "removal", "search"]) -> AbstractContextManager[None]:
         return files.locked(self._folder(f"{work}.lock"))
 
     # Installation
@@ -66,6 +66,23 @@ class PrivateStore:
 
     def is_installed(self) -> bool:
         return self.registration.exists() or self.installation.exists()
+
+    @property
+    def automatic_mark(self) -> Path:
+        """It only tells the hook script to start Python. An agent could write it, so it turns nothing on."""
+        return self.root / "auto"
+
+    def is_automatic(self) -> bool:
+        return (self._guarded / "auto.json").exists()
+
+    def set_automatic(self, *, is_on: bool) -> None:
+        record = RecordFile(self._guarded / "auto.json", records.Automatic)
+        if is_on:
+            record.write(records.Automatic())
+            files.write(self.automatic_mark, [])
+        else:
+            record.remove()
+            files.remove(self.automatic_mark)
 
     def register(self, *more_roots: str) -> None:
         root, former = str(self._repo.root), [*self._former_roots(), *more_roots]
@@ -321,16 +338,31 @@ class PrivateStore:
     def add_uncommitted(self, session_id: str, paths: set[str]) -> None:
         with self.database():  # For its lock, which the commit-msg hook holds too.
             waiting = self.uncommitted()
-            self.set_uncommitted(
+            self._set_uncommitted(
                 waiting | {path: sorted({*waiting.get(path, ()), session_id}) for path in paths}
             )
 
-    def set_uncommitted(self, sessions_by_path: dict[str, list[str]]) -> None:
+    def drop_uncommitted(self, paths: set[str]) -> None:
+        with self.database():
+            self._set_uncommitted(
+                {path: ids for path, ids in self.uncommitted().items() if path not in paths}
+            )
+
+    def _set_uncommitted(self, sessions_by_path: dict[str, list[str]]) -> None:
         paths = {path: sessions for path, sessions in sessions_by_path.items() if sessions}
         RecordFile(self.root / "uncommitted.json", records.Uncommitted).write(records.Uncommitted(paths))
         files.write(self.uncommitted_list, [os.fsencode(path) + b"\n" for path in paths])
 
     # Caches
+
+    @property
+    def search_index(self) -> Path:
+        return self._folder("search.db")
+
+    def drop_search_index(self) -> None:
+        """The surest way to take a session's text out of it. The next search makes it again."""
+        with self.locked("search"):
+            files.remove(self.search_index)
 
     @property
     def titles(self) -> RecordFile[records.Titles]:

@@ -285,10 +285,16 @@ class Rewind(Struct):
     turn: int
     keep_changes: bool
     new_session: str
+    force: bool = False
 
     @property
     def command(self) -> str:
-        return f"git dsh rewind {self.session} --to-turn {self.turn}" + " --keep-changes" * self.keep_changes
+        flags = " --keep-changes" * self.keep_changes + " --force" * self.force
+        return f"git dsh rewind {self.session} --to-turn {self.turn}{flags}"
+
+
+class Automatic(Struct):
+    """That this person has run `install --auto`."""
 
 
 class Recipients(Struct):
@@ -316,6 +322,7 @@ class LogSummary(Struct):
     title: str = ""
     events: int = 0
     problem: Reason | None = None
+    turns: int = 0
 
 
 class Titles(Struct):

@@ -1,7 +1,7 @@
 """Processes that a call left running. They carry the session's id in their environment."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -96,3 +96,10 @@ def stop(processes: Iterable[Process]) -> list[Process]:
                 return []
             psutil.wait_procs(alive, timeout=0.05)
     return remaining
+
+
+def ancestors_command_lines() -> Iterator[list[str]]:
+    """The nearest first."""
+    for parent in psutil.Process().parents():
+        with suppress(psutil.Error):
+            yield parent.cmdline()

@@ -8,6 +8,7 @@ from dsh_git.tracking.calls import (
     catch_up,
     finish,
     is_inside_call,
+    observe_running_calls,
     require_trackable,
     unended_calls,
     watch_jobs,

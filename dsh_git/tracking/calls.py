@@ -83,6 +83,19 @@ def watch_jobs(project: Project, *, is_due: bool) -> bool:
     return any(alive)
 
 
+def observe_running_calls(project: Project) -> list[str]:
+    """Record what they have changed so far, and return their ids."""
+    with open_workspace(project) as workspace:
+        calls = [
+            call.call
+            for call in workspace.database.activities().values()
+            if call.is_alive and not call.is_job
+        ]
+        if calls:
+            Recorder(workspace).observe()
+    return calls
+
+
 def catch_up(project: Project, session_id: str) -> None:
     """Record what an unfinished call or job of the session changed. A later hand edit is nobody's."""
     with open_workspace(project) as workspace:

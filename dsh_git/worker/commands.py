@@ -13,8 +13,8 @@ from dsh_git.sessions import Catalog, Scope, Session
 
 _MOST_LINES = 200
 
-# By session: the rewind whose plan was last shown, and the id of its rollback.
-_shown: dict[str, tuple[RewindOptions, str | None]] = {}
+# By session: the rewind whose plan was last shown, and its fingerprint.
+_shown: dict[str, tuple[RewindOptions, str]] = {}
 
 
 def run(request: Object) -> Object:
@@ -34,7 +34,7 @@ def _save(current: Session, name: str) -> Iterator[str]:
     session = sessions.resolve(current.catalog, name or current.id, Scope.STORED)
     saved = sharing.save(session, sharing.SaveOptions())
     yield _("Saved {session}", session=saved.file or saved.ref)
-    kinds = ", ".join(f"{count} {kind}" for kind, count in saved.redactions.items())
+    kinds = ", ".join(f"{kind} ({count})" for kind, count in saved.redactions.items())
     yield _("redacted: {kinds}", kinds=kinds or _("nothing"))
     if withheld := [*saved.private_files, *saved.instructions]:
         yield f"{_('Withheld')}: {', '.join(withheld)}"
@@ -75,7 +75,7 @@ def _rewind(session: Session, typed: str) -> Iterator[str]:
         planned = lifecycle.rewind(session, options, expected=shown[1])
     else:
         planned = lifecycle.plan_rewind(session, options)
-        _shown[session.id] = options, planned.rollback.id if planned.rollback else None
+        _shown[session.id] = options, planned.fingerprint
     yield from _describe(planned)
     if planned.id:
         yield from map(str, planned.notices)

@@ -1,4 +1,4 @@
-"""The five tools that the model can call. The host checks no arguments, and we run outside its sandbox."""
+"""The tools that the model can call. The host checks no arguments, and we run outside its sandbox."""
 
 import json
 import os
@@ -101,6 +101,12 @@ def _show(catalog: Catalog, arguments: Object, _request: Object) -> Json:
     return {**to_json(overview), "first_prompt": overview.first_prompt[:_TEXT]}
 
 
+def _search(catalog: Catalog, arguments: Object, _request: Object) -> Json:
+    filters = {name: arguments.get(name, "") for name in ("author", "file")}
+    query = review.searching.Query([arguments["words"]], shared_only=True, **filters)
+    return _bounded(review.searching.search(catalog.project, query))
+
+
 def _load(catalog: Catalog, arguments: Object, _request: Object) -> Json:
     return _bounded(
         [sharing.load(sessions.resolve(catalog, arguments["file"], Scope.EXPORTED), sharing.LoadOptions())]
@@ -112,6 +118,7 @@ _TOOLS: dict[str, Callable[[Catalog, Object, Object], Json]] = {
     "session_git_sessions": _list_sessions,
     "session_git_list": _list_exports,
     "session_git_show": _show,
+    "session_git_search": _search,
     "session_git_load": _load,
 }
 

@@ -187,6 +187,18 @@ class Worker:
         return before + timed(partial(self.ask, "after", tool, **arguments), change)()
 
 
+def search(folder):
+    clone, empty = new_clone(folder, "search"), new_clone(folder, "search-empty")
+    for number in range(1000):
+        log = Log(clone.root, f"Session {number}")
+        for turn in range(5):
+            log.user(f"Why does the cache miss in case {turn}?").assistant([f"A herd of {number}. " * 20])
+        log.store(clone.home)
+    clone.dsh("search", "--rebuild")
+    pair = command(clone, "git-dsh", "search", "cache", "herd"), command(empty, "git-dsh", "list")
+    report("`search`, 1,000 indexed sessions", "`list`, empty", *paired(*pair), 3)
+
+
 def tracking(folder):
     for count, scan_limit in ((8_000, 0.75), (100_000, 0.9), (1_000, None)):
         clone = new_clone(folder, f"tracking-{count}")

@@ -23,9 +23,11 @@ KINDS = {
     "JavaScript and TypeScript": (
         CODE,
         "npm:mongodb@6.8.0 npm:next-auth@4.24.7 npm:mysql2@3.11.0 npm:parse-server@7.2.0 npm:ssh2@1.15.0"
-        " npm:@supabase/auth-js@2.64.4 npm:typeorm@0.3.20 npm:npm@10.8.2",
-        "npm:tedious@18.3.0 npm:@azure/msal-common@14.14.0 npm:nodemailer@6.9.14 npm:oidc-provider@8.5.1"
+        " npm:@supabase/auth-js@2.64.4 npm:typeorm@0.3.20 npm:npm@10.8.2"
+        " npm:tedious@18.3.0 npm:@azure/msal-common@14.14.0 npm:nodemailer@6.9.14 npm:oidc-provider@8.5.1"
         " npm:sequelize@6.37.3 npm:amazon-cognito-identity-js@6.3.12",
+        "npm:pg@8.12.0 npm:ioredis@5.4.1 npm:ldapjs@3.0.7 npm:keycloak-js@25.0.2 npm:mongoose@8.5.1"
+        " npm:openid-client@5.6.5 npm:knex@3.1.0",
     ),
     "Minified bundles": (
         r"[.-]min\.js$|-bundle\.js$|-compat\.js$|standalone\.js$",
@@ -44,17 +46,21 @@ KINDS = {
     "Go": (
         r"\.go$",
         "deb:golang-golang-x-crypto-dev deb:golang-github-go-sql-driver-mysql-dev"
-        " deb:golang-github-minio-minio-go-v7-dev deb:golang-github-xanzy-go-gitlab-dev",
-        "deb:golang-golang-x-oauth2-dev deb:golang-github-jackc-pgconn-dev"
+        " deb:golang-github-minio-minio-go-v7-dev deb:golang-github-xanzy-go-gitlab-dev"
+        " deb:golang-golang-x-oauth2-dev deb:golang-github-jackc-pgconn-dev"
         " deb:golang-mongodb-mongo-driver-dev"
         " deb:golang-github-gophercloud-gophercloud-dev deb:golang-github-go-git-go-git-dev",
+        "deb:golang-github-lib-pq-dev deb:golang-github-go-redis-redis-dev deb:golang-github-go-ldap-ldap-dev"
+        " deb:golang-github-google-go-github-dev deb:golang-k8s-client-go-dev",
     ),
     "Rust": (
         r"\.rs$",
         "deb:librust-openssl-dev deb:librust-reqwest-dev deb:librust-git2-dev deb:librust-syn-dev"
-        " deb:librust-tokio-postgres-dev deb:librust-sequoia-openpgp-dev",
-        "deb:librust-rustls-dev deb:librust-cargo-dev deb:librust-curl-dev deb:librust-url-dev"
+        " deb:librust-tokio-postgres-dev deb:librust-sequoia-openpgp-dev"
+        " deb:librust-rustls-dev deb:librust-cargo-dev deb:librust-curl-dev deb:librust-url-dev"
         " deb:librust-ring-dev deb:librust-nettle-dev deb:librust-postgres-protocol-dev",
+        "deb:librust-hyper-dev deb:librust-native-tls-dev deb:librust-rusqlite-dev deb:librust-ureq-dev"
+        " deb:librust-tokio-dev deb:librust-rsa-dev",
     ),
     "Java": (
         r"\.java$",

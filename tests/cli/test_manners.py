@@ -74,7 +74,7 @@ def test_a_dry_run_changes_nothing_and_json_is_one_document(busy):
 
 def test_errors_have_their_statuses_and_a_json_form(repo):
     assert repo.dsh("show", "--json", status=2).json["error"]["message"]
-    assert repo.dsh("show", "nothing", "--json", status=3).json["error"]["hint"] == "see `git dsh list`"
+    assert repo.dsh("show", "nothing", "--json", status=3).json["error"]["hint"] == "see `git dsh sessions`"
 
 
 @pytest.mark.parametrize(("answer", "is_rolled_back"), [(b"y\n", True), (b"\n", False)])

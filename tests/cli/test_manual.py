@@ -52,6 +52,8 @@ def test_bash_completes_commands_and_options(repo):
 def test_the_readmes_transcript_runs(author):
     transcript = re.search(r"```console\n(.*?)```", (PROJECT / "README.md").read_text(), re.DOTALL)[1]
     author.commit({"login.py": "old\n"})
+    author.dsh("install", "--auto")
+    author.commit()
     log = (
         Log(author.root, id="session-0d5e55a1-7c3b-4e0f-9b1d-5e6a4f2a9c1e")
         .user(f"Use {token()}")
@@ -63,7 +65,9 @@ def test_the_readmes_transcript_runs(author):
 
     for person, command, expected in re.findall(r"(?m)^(\w+)\$ (.*)\n((?:(?!\w+\$ ).*\n)*)", transcript):
         pattern = ".*".join(map(re.escape, expected.strip().split("...")))
-        assert re.fullmatch(pattern, people[person].sh(command).out.strip(), re.DOTALL), command
+        assert re.fullmatch(pattern, people[person].sh(f"exec 2>&1; {command}").out.strip(), re.DOTALL), (
+            command
+        )
 
     assert author.read("login.py") == "old\n"
 

@@ -285,3 +285,21 @@ def test_a_users_fork_continues_and_a_host_under_node_is_noticed(under_node, new
     resume_twice(newest, repo, model, load(repo, fork)["id"])
 
     assert_in_order_and_paired(model, ["FIRST", "SECOND", "FIFTH"])
+
+
+def test_parallel_calls_that_share_an_id_are_told_apart_for_a_later_host(repo, model, newest):
+    log = Log(repo.root, version=0).user("FIRST")
+    calls = [{"type": "tool-call", "id": "same", "name": "read", "arguments": "{}"}] * 2
+    message = {"role": "assistant", "source": {"kind": "model"}, "content": calls}
+    log.add("assistant/message", {"turn": 1, "step": 1, "message": message}, surfaceOp="append")
+    for text in ("ONE", "TWO"):
+        result = {"type": "tool-result", "toolCallId": "same", "content": [{"type": "text", "text": text}]}
+        message = {"role": "user", "source": {"kind": "tool", "callId": "same"}, "content": [result]}
+        log.add("tool/result", {"turn": 1, "step": 1, "message": message}, surfaceOp="append")
+    repo.write({".dsh-sessions/a.dsh-session.json": log.text()})
+    model.script = {}
+
+    session = repo.dsh("load", "--format", "4", "--json").json["results"][0]["id"]
+
+    resume_twice(newest, repo, model, session)
+    assert_in_order_and_paired(model, ["FIRST", "ONE", "TWO", "FOURTH"])

@@ -146,7 +146,7 @@ def test_a_log_without_a_lock_is_judged_by_its_age(repo):
 
     os.utime(stored_logs(repo.home)[log.id], (1, 1))
 
-    assert "untracked" in repo.dsh("delete", log.id, "--yes").out
+    assert "no journal" in repo.dsh("delete", log.id, "--yes").out
 
 
 def test_nothing_outside_the_sessions_folder_is_deleted_whatever_its_id(repo):

@@ -1,5 +1,6 @@
 """Going back to a turn, with the files and the conversation together."""
 
+import fcntl
 import json
 
 import pytest
@@ -48,7 +49,7 @@ def test_nothing_changes_if_the_files_cannot_all_be_rolled_back(repo, log):
 
     assert (repo.tree(), copies(repo, log)) == (before, [])
     repo.dsh("rewind", log.id, "--to-turn", "1", "--yes", "--keep-changes")
-    assert repo.tree() == before and "may still hold" in copies(repo, log)[0]
+    assert repo.tree() == before and "may still be in the files" in copies(repo, log)[0]
 
 
 def test_a_session_with_no_journal_needs_keep_changes_and_a_turn_must_be_an_earlier_one(repo, log):
@@ -95,3 +96,55 @@ def test_a_load_can_end_with_a_turn(repo, log):
     (copy,) = copies(repo, log)
     assert "Say two" in copy and "Say three" not in copy and repo.read("a") == "three\n"
     repo.dsh("load", "--to-turn", "2", status=2)
+    repo.sh(f"rm -r $DSH_HOME/sessions/*/{log.id}")
+    repo.dsh("load")
+    assert len(copies(repo, log)) == 2, "the whole of it was still new"
+
+
+@pytest.mark.parametrize("host_format", [0, 4])
+def test_a_rewound_session_has_the_permissions_that_the_original_has_now(repo, log, host_format):
+    log.events.insert(1, {**log.events[0], "type": "sandbox/mode", "data": {"mode": "danger-full-access"}})
+    log.events = [event | {"seq": seq} for seq, event in enumerate(log.events)]
+    log.add("sandbox/mode", {"mode": "read-only"}).store(repo.home)
+    Log(repo.root, version=host_format).user("The host that ran last").store(repo.home)
+
+    new = repo.dsh("rewind", log.id, "--to-turn", "1", "--yes", "--json").json["id"]
+
+    header, events = read_log(stored_logs(repo.home)[new])
+    modes = [event["data"]["mode"] for event in events if event["type"] == "sandbox/mode"]
+    assert (header["version"], modes[-1]) == (host_format, "read-only")
+
+
+def test_turns_that_another_session_ran_are_not_passed_off_as_rolled_back(repo, log):
+    second = repo.dsh("rewind", log.id, "--to-turn", "2", "--yes", "--json").json["id"]
+    repo.dsh("save", log.id)
+    loaded = repo.dsh("load", log.id, "--json").json["results"][0]["id"]
+
+    assert f"rewind {log.id}" in repo.dsh("rewind", second, "--to-turn", "1", "--yes", status=3).err
+    assert "its author's machine" in repo.dsh("rewind", loaded, "--to-turn", "1", "--yes", status=3).err
+    assert f"{second} was rewound from it" in repo.dsh("purge", log.id, "--dry-run").out
+
+    repo.dsh("rewind", log.id, "--to-turn", "1", "--yes")
+    assert (repo.read("a"), repo.exists("two")) == ("one\n", False)
+
+
+def test_a_session_is_not_rewound_in_the_middle_of_a_turn(repo, log):
+    path = log.user("Still thinking").store(repo.home)
+
+    with open(path.parent / "session.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "middle of a turn" in repo.dsh("rewind", log.id, "--to-turn", "1", "--yes", status=3).err
+
+    repo.dsh("rewind", log.id, "--to-turn", "1", "--yes")
+
+
+def test_retracted_text_does_not_come_back_through_a_rewound_copy(repo, log):
+    repo.dsh("save")
+    loaded = repo.dsh("load", log.id, "--json").json["results"][0]["id"]
+    rewound = repo.dsh("rewind", loaded, "--to-turn", "2", "--yes", "--keep-changes", "--json").json["id"]
+    repo.dsh("retract", log.id, "--yes")
+    repo.sh("rm .dsh-sessions/*")
+
+    repo.dsh("save", rewound)
+
+    assert repo.exports() and not any("Globex" in path.read_text() for path in repo.exports())

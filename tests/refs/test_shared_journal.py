@@ -86,7 +86,7 @@ def test_applying_half_a_move_never_loses_the_file(author):
     session = hand_over(author, "mv a.py untracked.py")
     teammate.dsh("fetch")
 
-    teammate.dsh("apply", session, "--yes")
+    teammate.dsh("apply", session, "--yes", status=1)
 
     assert teammate.read("a.py") == "only copy\n"
 

@@ -4,18 +4,7 @@ import re
 
 import pytest
 
-from tests.support.logs import Log, read_log, stored_logs
-
 LEAK = "zq-4471-umber"  # No rule knows it, until the team adds one.
-
-
-def continue_from(clone, source, prompt):
-    (loaded,) = clone.dsh("load", source, "--json").json["results"]
-    log = Log(title=None)
-    header, log.events = read_log(path := stored_logs(clone.home)[loaded["id"]])
-    log.header, log.turn = {key: value for key, value in header.items() if key != "type"}, 5
-    assert log.user(prompt).store(clone.home) == path
-    return log
 
 
 @pytest.fixture
@@ -28,7 +17,7 @@ def team(author):
     author.dsh("save")
     author.dsh("push")
     pusher, saver = author.clone_as("pusher"), author.clone_as("saver")
-    copies = [continue_from(clone, log.id, f"Is {LEAK} right?") for clone in (pusher, saver)]
+    copies = [clone.continues(log.id, f"Is {LEAK} right?") for clone in (pusher, saver)]
     for clone in (pusher, saver):
         clone.dsh("install", "--no-host")
         clone.dsh("save")

@@ -108,7 +108,7 @@ def test_browsing_an_unredacted_export_shows_no_secret_and_no_control_character(
         for args in (["list"], ["show", log.id, "--transcript"], ["show", log.id, "--markdown"], ["load"])
     ]
 
-    assert "1 bash" in texts[1] and "Done" in texts[1] and "\\x1b[2J" in texts[1]
+    assert "bash (1)" in texts[1] and "Done" in texts[1] and "\\x1b[2J" in texts[1]
     assert not any(recoverable(token(), text) or "\x1b" in text or "\x07" in text for text in texts)
 
 

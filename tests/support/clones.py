@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.hosts import wait_until
-from tests.support.logs import Log
+from tests.support.logs import Log, read_log, stored_logs
 from tests.support.running import Result, run_dsh
 
 
@@ -114,6 +114,16 @@ class Clone:
         """A session in this person's DSH."""
         log = Log(self.root, title, **options).user(prompt).assistant(["Done", "."])
         log.store(self.home)
+        return log
+
+    def continues(self, source, prompt):
+        """Load an export, and add a turn to the copy."""
+        (loaded,) = self.dsh("load", source, "--json").json["results"]
+        log = Log(title=None)
+        header, log.events = read_log(path := stored_logs(self.home)[loaded["id"]])
+        log.header = {key: value for key, value in header.items() if key != "type"}
+        log.turn = sum(event["type"] == "turn/start" for event in log.events)
+        assert log.user(prompt).store(self.home) == path
         return log
 
     def exports(self):

@@ -1,0 +1,16 @@
+"""A session's place in its thread, in words."""
+
+from dsh_git.cli.output import short
+from dsh_git.messages import _
+from dsh_git.sessions import ExportRow, Link, SessionRow
+
+
+def describe(link: Link | ExportRow | SessionRow, *, whole_ids: bool = False) -> str:
+    name = str if whole_ids else short
+    later = ", ".join(map(name, link.continued_by))
+    parts = [_("continues {session}", session=name(link.continues))] if link.continues else []
+    if link.has_split:
+        parts.append(_("split: continued in {sessions}", sessions=later))
+    elif later:
+        parts.append(_("continued in {sessions}", sessions=later))
+    return "; ".join(parts)

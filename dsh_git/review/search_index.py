@@ -1,0 +1,154 @@
+"""The search index's file: SQLite with FTS5. It holds only redacted text, and can always be made again."""
+
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from dsh_git import files
+
+VERSION = 1
+MARKS = ("\x02", "\x03")  # Around each match in a snippet.
+
+# Chinese has no spaces, so each character is made a word, and a word is searched for as a phrase.
+_IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\U00020000-\U0003ffff]")
+_SEPARATOR = "\u200b"
+_SCHEMA = f"""
+CREATE TABLE sources (
+    name TEXT PRIMARY KEY, stamp TEXT, session TEXT, title TEXT, author TEXT, is_shared INT
+);
+CREATE TABLE turns (id INTEGER PRIMARY KEY, source TEXT, turn INT, time REAL, paths TEXT, digest TEXT);
+CREATE INDEX turns_by_source ON turns (source);
+CREATE VIRTUAL TABLE texts USING fts5(title, prompt, answer, commands, paths, tokenize='porter unicode61');
+PRAGMA user_version = {VERSION};
+"""
+_QUERY = """
+SELECT session, sources.title, author, turn, time, digest, texts.rowid
+FROM texts JOIN turns ON turns.id = texts.rowid JOIN sources ON sources.name = turns.source
+WHERE texts MATCH :words AND time >= :since AND instr(lower(author), lower(:author))
+  AND (instr(turns.paths, :file || char(10)) OR instr(turns.paths, :file || '/'))
+  AND (is_shared OR NOT :shared_only)
+  AND (NOT is_shared OR :shared_only OR 'log:' || session NOT IN (SELECT name FROM sources))
+ORDER BY bm25(texts, 2, 4, 2, 1, 2), time
+"""
+
+
+class Source(NamedTuple):
+    """A session's logs, or its export. `stamp` changes whenever its text may have."""
+
+    name: str
+    stamp: str
+    session: str
+    title: str
+    author: str
+    is_shared: bool
+
+
+class Turn(NamedTuple):
+    turn: int
+    time: float
+    prompt: str
+    answer: str
+    commands: str
+    paths: list[str]
+
+
+class Match(NamedTuple):
+    session: str
+    title: str
+    author: str
+    turn: int
+    time: float
+    snippet: str
+
+
+def _storable(text: str) -> str:
+    return re.sub("[\0\x02\x03\ud800-\udfff]", " ", text)
+
+
+def _as_words(text: str) -> str:
+    return _IDEOGRAPH.sub(rf"{_SEPARATOR}\g<0>{_SEPARATOR}", _storable(text))
+
+
+@contextmanager
+def opened(path: Path) -> Iterator["Index"]:
+    """A file that is damaged, or of another version, is begun afresh."""
+    try:
+        with closing(sqlite3.connect(path)) as probe:
+            is_usable = probe.execute("PRAGMA user_version").fetchone()[0] == VERSION
+    except sqlite3.DatabaseError:
+        is_usable = False
+    if not is_usable:
+        files.write(path, [])
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.executescript("PRAGMA secure_delete = ON;" + _SCHEMA * (not is_usable))
+        index = Index(connection)
+        yield index
+        if index.has_removed:  # Until its segments are merged, FTS5 keeps the words of a deleted row.
+            connection.execute("INSERT INTO texts (texts) VALUES ('optimize')")
+
+
+class Index:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self.has_removed = connection, False
+
+    def stamps(self) -> dict[str, str]:
+        return dict(self._connection.execute("SELECT name, stamp FROM sources"))
+
+    def put(self, source: Source, turns: Sequence[Turn]) -> None:
+        """Only the turns that differ are written."""
+        run = self._connection.execute
+        wanted = {files.name_for(ascii((source.title, *turn))): turn for turn in turns}
+        present = dict(run("SELECT digest, id FROM turns WHERE source = ?", (source.name,)))
+        self._delete([row for digest, row in present.items() if digest not in wanted])
+        for digest, turn in (item for item in wanted.items() if item[0] not in present):
+            paths = _storable("".join(f"\n{path}" for path in turn.paths) + "\n")
+            row = run(
+                "INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?)",
+                (source.name, turn.turn, turn.time, paths, digest),
+            )
+            texts = map(_as_words, (source.title, turn.prompt, turn.answer, turn.commands, paths))
+            run(
+                "INSERT INTO texts (rowid, title, prompt, answer, commands, paths) VALUES (?, ?, ?, ?, ?, ?)",
+                (row.lastrowid, *texts),
+            )
+        stored = [_storable(value) if isinstance(value, str) else value for value in source]
+        run("REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?)", stored)
+
+    def remove(self, name: str) -> None:
+        self._delete(
+            [row for (row,) in self._connection.execute("SELECT id FROM turns WHERE source = ?", (name,))]
+        )
+        self._connection.execute("DELETE FROM sources WHERE name = ?", (name,))
+
+    def _delete(self, rows: list[int]) -> None:
+        for table in ("texts", "turns"):
+            self._connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", [(row,) for row in rows])
+        self.has_removed |= bool(rows)
+
+    def matches(
+        self, words: Sequence[str], *, author: str, since: float, file: str, shared_only: bool
+    ) -> Iterator[Match]:
+        """Best first. A turn that a continuation inherited is given once."""
+        query = " ".join('"{}"'.format(_as_words(word).replace('"', '""')) for word in words)
+        filters = {"author": _storable(author), "since": since, "file": _storable(file and f"\n{file}")}
+        seen = set()
+        for session, title, by, turn, time, digest, row in self._connection.execute(
+            _QUERY, {"words": query, "shared_only": shared_only, **filters}
+        ):
+            if digest not in seen:
+                seen.add(digest)
+                yield Match(session, title, by, turn, time, self._snippet(query, row))
+
+    def _snippet(self, query: str, row: int) -> str:
+        """From what was said, if it matches there, rather than from the title."""
+        columns = ", ".join(
+            f"snippet(texts, {column}, char(2), char(3), '...', 32)" for column in (1, 2, 3, 4)
+        )
+        found = self._connection.execute(
+            f"SELECT {columns} FROM texts WHERE texts MATCH ? AND rowid = ?", (query, row)
+        )
+        best: str = max(found.fetchone(), key=lambda text: text.count(MARKS[0]))
+        return " ".join(best.replace(_SEPARATOR, "").split())

@@ -1,0 +1,191 @@
+"""Finding sessions by what was said, run or changed in them."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+from dsh_git import exports, files, host, journal, progress, redaction, refs, sharing, store, tracking
+from dsh_git.errors import DshGitError, UsageError
+from dsh_git.exports import Export
+from dsh_git.project import Project
+from dsh_git.review import log_edits, search_index
+from dsh_git.review.search_index import Index, Source, Turn
+from dsh_git.sessions import Catalog, Session, StoredExport, export_folder
+
+_EVERYTHING = "everything"  # The source whose stamp stands for all the others'.
+
+
+@dataclass(frozen=True)
+class Query:
+    """All the words must stand in one turn, or in its session's title. `since` is in seconds."""
+
+    words: Sequence[str]
+    author: str = ""
+    since: float = 0
+    file: str = ""
+    shared_only: bool = False
+    most: int = 20
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`marked` has the spans of the snippet that match."""
+
+    session: str
+    title: str
+    author: str
+    turn: int
+    time: float
+    snippet: str
+    marked: list[tuple[int, int]]
+
+
+def search(project: Project, query: Query, *, rebuild: bool = False) -> list[Hit]:
+    words = [word for text in query.words for word in text.split() if re.search(r"[^\W_]", word)]
+    if not words and not rebuild:
+        raise UsageError("search-needs-words")
+    with project.store.locked("search"):
+        try:
+            return _search(project, query, words, afresh=rebuild)
+        except sqlite3.DatabaseError:
+            return _search(project, query, words, afresh=True)
+
+
+def _search(project: Project, query: Query, words: list[str], *, afresh: bool) -> list[Hit]:
+    if afresh:
+        files.remove(project.store.search_index)
+    with search_index.opened(project.store.search_index) as index:
+        _update(index, project)
+        filters = {"author": query.author, "file": query.file}
+        found = (
+            index.matches(words, since=query.since, shared_only=query.shared_only, **filters) if words else ()
+        )
+        return [_hit(match) for match in islice(found, query.most)]
+
+
+def _hit(match: search_index.Match) -> Hit:
+    text, marked = "", []
+    for number, piece in enumerate(re.split("|".join(search_index.MARKS), match.snippet)):
+        marked += [(len(text), len(text) + len(piece))] * (number % 2)
+        text += piece
+    return Hit(*match[:5], text, marked)
+
+
+def _overall_stamp(project: Project) -> str:
+    """It takes no file's contents, so a search in an index that is up to date reads no session."""
+    folders = [export_folder(project.repo), *project.host_logs.root.glob("*/*")]
+    stamps = [
+        project.rules_stamp,
+        project.repo.text("for-each-ref", refs.NAMESPACE),
+        str(store.key_path().exists()),
+    ]
+    for folder in folders:
+        with suppress(OSError):
+            statuses = ((entry.path, entry.stat(follow_symlinks=False)) for entry in os.scandir(folder))
+            stamps += sorted(f"{path} {status.st_size} {status.st_mtime_ns}" for path, status in statuses)
+    return files.name_for("\n".join(stamps))
+
+
+def _update(index: Index, project: Project) -> None:
+    stamps, overall = index.stamps(), _overall_stamp(project)
+    if stamps.pop(_EVERYTHING, None) == overall:
+        return
+    wanted = {name: (stamp, read) for name, stamp, read in _sources(Catalog(project))}
+    for name in stamps.keys() - wanted.keys():
+        index.remove(name)
+    stale = {name: source for name, source in wanted.items() if stamps.get(name) != source[0]}
+    for done, (name, (stamp, read)) in enumerate(stale.items()):
+        progress.report("indexing", done=done, total=len(stale))
+        try:
+            session, export = read()
+        except (DshGitError, OSError):  # It is damaged, or sealed for others. `list` says which.
+            index.remove(name)
+            continue
+        author = exports.Summary.of(export.head).saved_by
+        index.put(
+            Source(name, stamp, export.id, export.title, author, name.startswith("export:")),
+            _turns(session, export, name),
+        )
+    index.put(Source(_EVERYTHING, overall, "", "", "", False), [])
+
+
+def _sources(catalog: Catalog) -> Iterator[tuple[str, str, Callable[[], tuple[Session, Export]]]]:
+    rules, repo = catalog.project.rules_stamp, catalog.project.repo
+    tips = {key: ref.newest(repo) for key, ref in catalog.session_refs.items()}
+    for session_id, stored in catalog.newest_exports.items():
+        tip = tips.get(refs.key_for(session_id))
+        if not (tip and tip.retraction and not tip.export):
+            version = stored.blob or (stored.size, stored.path and stored.path.lstat().st_mtime_ns)
+            yield (
+                f"export:{session_id}",
+                f"{rules} {version} {tip and tip.commit}",
+                partial(_read_export, catalog.session(session_id)),
+            )
+    for session in catalog.own.values():
+        tip = tips.get(session.ref_key)
+        if not (tip and tip.retraction) and not (session.origin and session.is_untouched_copy):
+            logs = [(log.size, log.modified) for log in session.logs]
+            yield f"log:{session.id}", f"{rules} {logs} {tip and tip.commit}", partial(_read_logs, session)
+
+
+def _read_export(session: Session) -> tuple[Session, Export]:
+    """After a retraction the ref's copy counts, since the file may not have been redacted yet."""
+    repo, ref = session.project.repo, session.catalog.session_refs.get(session.ref_key)
+    tip = ref.newest(repo) if ref else None
+    stored = (
+        StoredExport.in_blob(repo, tip.export) if tip and tip.retraction and tip.export else session.export
+    )
+    assert stored is not None
+    exports.scrub(export := stored.read(), session.project.rules)
+    return session, export
+
+
+def _read_logs(session: Session) -> tuple[Session, Export]:
+    return session, sharing.plan_save(session, sharing.SaveOptions(with_journal=False)).export
+
+
+def _changed_paths(session: Session, export: Export, name: str) -> dict[int, set[str]]:
+    found: dict[int, set[str]] = {}
+    for turn, edit in log_edits.by_turn(export):
+        found.setdefault(turn, set()).add(edit.path)
+    with suppress(DshGitError):
+        ref, project = session.catalog.session_refs.get(session.ref_key), session.project
+        is_own = name.startswith("log:")
+        history = (
+            journal.private.read(project, session.id)
+            if is_own
+            else ref and journal.shared.read(project, session.id, ref)
+        )
+        entries = (
+            [entry for entry in history.entries if entry.certain and entry.change and entry.change.contents]
+            if history
+            else []
+        )
+        paths = redaction.mask([entry.path for entry in entries], project.rules) if entries else []
+        for entry, path in zip(entries, paths, strict=True):
+            found.setdefault(entry.turn, set()).update([] if tracking.is_cache(path) else [path])
+    return found
+
+
+def _turns(session: Session, export: Export, name: str) -> list[Turn]:
+    said: dict[int, dict[str, list[str]]] = {}
+    times, paths = dict[int, float](), _changed_paths(session, export, name)
+    for item in host.dialogue.items(export.conversation):
+        times.setdefault(item.turn, item.time / 1000)
+        texts = said.setdefault(item.turn, {"user": [], "assistant": [], "commands": []})
+        texts.get(item.role, []).append(item.text)
+        for call in (part for part in item.parts if isinstance(part, host.dialogue.Call)):
+            arguments = host.calls.parse_arguments(call.arguments)
+            texts["commands"] += [
+                arguments[key] for key in ("command", "prompt") if isinstance(arguments.get(key), str)
+            ]
+    return [
+        Turn(turn, times[turn], prompt, answer, commands, sorted(paths.get(turn, ())))
+        for turn, texts in said.items()
+        for prompt, answer, commands in [map("\n".join, texts.values())]
+    ]

@@ -1,0 +1,45 @@
+"""Which exports continue which. A thread is a session and all that were loaded from it and continued."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from dsh_git.exports import Summary
+
+
+@dataclass
+class Link:
+    """A session's place in its thread.
+
+    It `has_split` if work went on from it in two ways: in two continuations, or in one and in itself.
+    `is_copy` says that it continues another, and has no turn of its own. It `is_outgrown` if a
+    continuation has all its turns.
+    """
+
+    continues: str = ""
+    continued_by: list[str] = field(default_factory=list)
+    has_split: bool = False
+    is_copy: bool = False
+    is_outgrown: bool = False
+
+    @property
+    def is_superseded(self) -> bool:
+        """Whether another export has all that this one has."""
+        return self.is_copy or self.is_outgrown
+
+
+def links(summaries: Mapping[str, Summary]) -> dict[str, Link]:
+    found = {session_id: Link(summary.continues) for session_id, summary in summaries.items()}
+    for session_id, summary in summaries.items():
+        if (parent := summaries.get(summary.continues)) is None or parent is summary:
+            continue
+        inherited = (
+            min(parent.turns, summary.turns) if summary.inherited_turns is None else summary.inherited_turns
+        )
+        if summary.turns <= inherited:
+            found[session_id].is_copy = True
+            continue
+        link = found[summary.continues]
+        link.continued_by.append(session_id)
+        link.is_outgrown |= inherited >= parent.turns
+        link.has_split |= inherited < parent.turns or len(link.continued_by) > 1
+    return found

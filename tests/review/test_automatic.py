@@ -1,0 +1,71 @@
+"""`install --auto`, and what happens without it."""
+
+import pytest
+
+
+@pytest.fixture
+def log(author):
+    log = author.session()
+    author.agent(log.id, writes={"README": "changed by the agent\n"})
+    return log
+
+
+def committed_exports(clone):
+    return clone.git("ls-tree", "--name-only", "HEAD", ".dsh-sessions/").split()
+
+
+@pytest.mark.parametrize(
+    "commit", ["git add README; git commit -m M", "git commit -am M", "git commit -m M README"]
+)
+def test_a_commit_includes_its_session_and_a_push_takes_the_ref(author, log, commit):
+    author.dsh("install", "--no-host", "--auto")
+
+    assert "saved" in author.sh(commit).err
+
+    assert len(committed_exports(author)) == 1 and author.git("status", "--short") == ""
+    assert log.id in author.git("log", "-1")
+    author.git("push", "--dry-run")
+    assert log.id not in author.git("ls-remote", "origin")
+    author.git("push")
+    assert log.id in author.git("ls-remote", "origin")
+
+
+def test_an_agents_own_commit_includes_its_session_and_a_persons_does_not(author):
+    log = author.session()
+    author.dsh("install", "--no-host", "--auto")
+    author.commit({"mine": "by a person\n"})
+    assert author.exports() == []
+
+    author.agent(log.id, "echo 'by the agent' > new; git add new; git commit -qm Agent")
+
+    assert len(committed_exports(author)) == 1
+
+
+def test_a_save_that_fails_is_reported_and_the_commit_is_made(author, log):
+    author.dsh("install", "--no-host", "--auto")
+    author.write({".dsh-sessions": "a file in the folder's place"})
+
+    assert "could not save" in author.sh("git commit -am Kept").err
+
+    assert author.git("log", "-1", "--format=%s") == "Kept"
+
+
+def test_without_auto_nothing_is_saved_or_sent_and_a_push_gives_one_hint(author, log):
+    author.dsh("install", "--no-host", "--auto")
+    author.dsh("install", "--no-host", "--no-auto")
+    author.git("commit", "-qam", "Work")
+    assert author.exports() == []
+    author.dsh("save")
+    author.commit()
+
+    assert author.sh("git push").err.count("git dsh push") == 1
+
+    assert log.id not in author.git("ls-remote", "origin")
+
+
+def test_a_mark_that_an_agent_could_write_does_not_turn_it_on(author, log):
+    author.write({".git/dsh/auto": ""})
+
+    author.git("commit", "-qam", "Work")
+
+    assert author.exports() == []

@@ -1,0 +1,95 @@
+"""Handoffs and their returns, and two versions of one export."""
+
+import pytest
+
+from tests.support.logs import stored_logs
+
+
+def share(clone):
+    clone.dsh("save")
+    clone.commit()
+    clone.sh("git pull -q --rebase; git push -q")
+
+
+def rows(clone):
+    return {row["id"]: row for row in clone.dsh("list", "--json").json["exports"]}
+
+
+def loaded(clone):
+    return [result["source"] for result in clone.dsh("load", "--json").json["results"]]
+
+
+def test_a_handoff_and_its_return_are_one_thread(author):
+    log = author.session()
+    share(author)
+    later = (teammate := author.clone_as("teammate")).continues(log.id, "Go on")
+    share(teammate)
+    author.git("pull", "-q")
+
+    first, second = rows(author)[log.id], rows(author)[later.id]
+    assert (first["saved_by"], first["turns"], first["continued_by"]) == ("author", 1, [later.id])
+    assert (second["saved_by"], second["turns"], second["continues"]) == ("teammate", 2, log.id)
+    assert author.dsh("show", "login bug", "--json").json["id"] == later.id
+    assert loaded(author) == loaded(author.clone_as("third")) == [later.id]
+    assert loaded(teammate) == []
+
+
+def test_a_split_is_named_and_both_ends_are_loaded(author):
+    log = author.session()
+    share(author)
+    clones = [author.clone_as(name) for name in ("left", "right")]
+    ends = [clone.continues(log.id, "Go on").id for clone in clones]
+    for clone in clones:
+        share(clone)
+    author.git("pull", "-q")
+
+    assert rows(author)[log.id]["has_split"]
+    assert all("split" in author.dsh(*words).out for words in (["list"], ["sessions"], ["show", log.id]))
+    assert sorted(loaded(author)) == sorted(ends)
+
+
+def test_a_bare_save_takes_ones_own_work_and_not_an_untouched_copy(author):
+    author.session()
+    share(author)
+    own = (teammate := author.clone_as("teammate")).session(title="Mine")
+    teammate.dsh("load")
+    assert len(stored_logs(teammate.home)) == 2
+
+    assert [saved["id"] for saved in teammate.dsh("save", "--json").json["results"]] == [own.id]
+    assert len(teammate.exports()) == 2 and "untouched copy" in teammate.dsh("sessions").out
+
+
+@pytest.fixture
+def two_branches(repo):
+    """`feat` has the session's first turn, and `main` has both."""
+    repo.dsh("install", "--no-host")
+    repo.commit()
+    log = repo.session("Ask Globex")
+    repo.sh("git switch -qc feat; git dsh save; git add -A; git commit -qm One; git switch -q main")
+    log.user("Second prompt").store(repo.home)
+    repo.sh("git dsh save; git add -A; git commit -qm Two")
+    return repo
+
+
+@pytest.mark.parametrize("how", ["git merge feat", "git switch feat; git merge main", "git rebase feat"])
+def test_a_version_that_extends_another_merges_by_itself(two_branches, how):
+    two_branches.sh(how, env={"GIT_EDITOR": "true"})
+
+    assert "Second prompt" in two_branches.exports()[0].read_text()
+    two_branches.dsh("check")
+
+
+@pytest.mark.parametrize("removal", ["s/Globex/X/", "/Globex/d"])
+def test_a_merge_never_brings_back_what_one_side_removed(two_branches, removal):
+    two_branches.sh(f"git switch -q feat; sed -i '{removal}' .dsh-sessions/*; git commit -qnam Hide")
+
+    assert "CONFLICT" in two_branches.sh("git merge main", status=1).out
+
+
+def test_a_conflict_in_the_policy_says_how_to_settle_it(author):
+    author.sh("git dsh key; git add -A; git commit -qm Key")
+    (teammate := author.clone_as("teammate")).sh("git dsh key; git add -A; git commit -qm Key; git push -q")
+
+    author.sh("git pull -q --no-rebase", status=1)
+
+    assert "keep both" in author.dsh("key", status=3).err and teammate.dsh("key")
