@@ -24,9 +24,10 @@ folder=':(top,icase,glob)**/.dsh-sessions'
 # Most commits need no Python.
 case $hook in
 pre-commit)
-    [ -e "${0%/*}/@AUTOMATIC@" ] ||
-        ! git diff --cached --quiet --no-ext-diff --no-textconv --no-renames --ignore-submodules=none \
-            --diff-filter=d -- "$folder" "$folder/**" || exit 0
+    if [ ! -e "${0%/*}/@AUTOMATIC@" ]; then
+        git diff --cached --quiet --no-ext-diff --no-textconv --no-renames --ignore-submodules=none \
+            --diff-filter=d -- "$folder" "$folder/**" && exit 0
+    fi
     ;;
 commit-msg)
     saved="${0%/*}/@UNCOMMITTED@"

@@ -1,11 +1,13 @@
 """After `install --auto`: a commit saves the sessions whose changes it holds, and a push takes their refs."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
-from dsh_git import checking, refs, sharing, tracking
+from dsh_git import checking, git, refs, sharing, tracking
 from dsh_git.checking import RefUpdate
-from dsh_git.errors import explain
+from dsh_git.errors import DshGitError, explain
 from dsh_git.git import FILE_MODES, TreeEntry, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project
@@ -30,40 +32,43 @@ def save_for_commit(project: Project) -> Done:
         return Done(notices=[Reason("auto-save-failed", session="-", why=explain(error).reason)])
     for session in (session for session in map(catalog.session, found) if session.logs):
         try:
+            earlier = session.export_file.name if session.export_file else None
             done.saved.append(saved := sharing.save(session, sharing.SaveOptions()))
-            if saved.file:
-                _stage(project, saved.file, session.ref_key)
+            done.notices += saved.notices
+            if saved.file and not _stage(project, saved.file, session.ref_key, earlier):
+                done.notices.append(Reason("export-not-staged", file=saved.file))
         except Exception as error:
             done.notices.append(Reason("auto-save-failed", session=session.id, why=explain(error).reason))
     return done
 
 
-def _stage(project: Project, path: str, key: str) -> None:
+def _stage(project: Project, path: str, key: str, earlier_name: str | None) -> bool:
+    """Not if the person keeps it out of Git, or is taking it out. A save may have renamed the file."""
     repo = project.repo
+    earlier = str(PurePosixPath(path).with_name(earlier_name)) if earlier_name else path
+    leaving = {change.path for change in history.staged_changes(repo) if not change.after}
+    if path in leaving or git.ignore.ignored(repo.root, [path]):
+        return False
     tip = refs.read(repo, key).newest(repo)
     assert tip is not None and tip.export is not None
     for index in checking.indexes_of_commit(repo):
-        history.restage(repo, index, {path: TreeEntry(path, FILE_MODES[0], tip.export.blob)})
+        history.restage(repo, index, {earlier: None, path: TreeEntry(path, FILE_MODES[0], tip.export.blob)})
+    return True
 
 
 def push_along(project: Project, remote: str, updates: list[RefUpdate]) -> Done:
     """Without --auto nothing is sent, and there is one hint if a ref is behind."""
     repo, catalog = project.repo, Catalog(project)
-    tips = [update.new for update in updates if update.new and not update.ref.startswith(refs.NAMESPACE)]
-    if (
-        not tips
-        or remote != refs.chosen_remote(repo)
-        or len(tips) < len([update for update in updates if update.new])
-    ):
+    sent = [update for update in updates if update.new]
+    sends_session_refs = any(update.ref.startswith(refs.NAMESPACE) for update in sent)
+    if not sent or sends_session_refs or remote != refs.chosen_remote(repo) or not catalog.session_refs:
         return Done()
-    waiting = {key for key, ref in catalog.session_refs.items() if ref.is_waiting(repo)}
-    commits = history.commits(repo, [*tips, "--not", f"--remotes={remote}"]) if waiting else []
-    keys = sorted(
-        waiting.intersection(key for named in links.named_by(repo, commits).values() for key in named)
-    )
-    if not keys or _is_dry_run():
+    commits = history.commits(repo, [*(str(update.new) for update in sent), "--not", f"--remotes={remote}"])
+    named = {key for keys in links.named_by(repo, commits).values() for key in keys}
+    keys = [key for key in sorted(named & catalog.session_refs.keys()) if _is_behind(catalog, key)]
+    if not keys or (is_dry_run := _is_dry_run()):
         return Done()
-    if not project.store.is_automatic():
+    if is_dry_run is None or not project.store.is_automatic() or _is_any_ignored(catalog, keys):
         return Done(notices=[Reason("ref-is-behind")])
     try:
         outcomes = sharing.push(
@@ -79,10 +84,23 @@ def push_along(project: Project, remote: str, updates: list[RefUpdate]) -> Done:
     return Done(pushed=[outcome.name for outcome in outcomes if outcome.result], notices=failures)
 
 
-def _is_dry_run() -> bool:
-    """Git does not tell a hook, and a push that starts in one would really publish."""
-    pushes = (words for words in processes.ancestors_command_lines() if "push" in words)
-    words = next(pushes, ["push", "--dry-run"])
-    return any(
-        re.fullmatch(r"--dr[a-z-]*|-[a-zA-Z]*n[a-zA-Z]*", word) for word in words[words.index("push") :]
-    )
+def _is_any_ignored(catalog: Catalog, keys: list[str]) -> bool:
+    """Whoever keeps an export out of Git may not want its ref sent either."""
+    root, stored = catalog.project.repo.root, (catalog.session(key).export_file for key in keys)
+    paths = [file.path.relative_to(root).as_posix() for file in stored if file and file.path]
+    return bool(paths and git.ignore.ignored(root, paths))
+
+
+def _is_behind(catalog: Catalog, key: str) -> bool:
+    with suppress(DshGitError):
+        is_waiting = catalog.session_refs[key].is_waiting(catalog.project.repo)
+        return is_waiting or sharing.is_journal_behind(catalog.session(key))
+    return False
+
+
+def _is_dry_run() -> bool | None:
+    """Git does not tell a hook, and a push that starts in one would really publish. None is "unknown"."""
+    for words in (words for words in processes.ancestors_command_lines() if "push" in words):
+        options = words[words.index("push") :]
+        return any(re.fullmatch(r"--dr[a-z-]*|-[a-zA-Z]*n[a-zA-Z]*", word) for word in options)
+    return None

@@ -76,13 +76,18 @@ def _hit(match: search_index.Match) -> Hit:
     return Hit(*match[:5], text, marked)
 
 
+def _key_stamp() -> str:
+    """It decides which sealed exports can be read."""
+    return str((key := store.key_path()).exists() and key.stat().st_mtime_ns)
+
+
 def _overall_stamp(project: Project) -> str:
     """It takes no file's contents, so a search in an index that is up to date reads no session."""
     folders = [export_folder(project.repo), *project.host_logs.root.glob("*/*")]
     stamps = [
         project.rules_stamp,
         project.repo.text("for-each-ref", refs.NAMESPACE),
-        str(store.key_path().exists()),
+        _key_stamp(),
     ]
     for folder in folders:
         with suppress(OSError):
@@ -103,8 +108,9 @@ def _update(index: Index, project: Project) -> None:
         progress.report("indexing", done=done, total=len(stale))
         try:
             session, export = read()
-        except (DshGitError, OSError):  # It is damaged, or sealed for others. `list` says which.
+        except (DshGitError, OSError) as error:  # It is damaged, or sealed for others. `list` says which.
             index.remove(name)
+            overall = "" if isinstance(error, OSError) else overall  # The next search tries again.
             continue
         author = exports.Summary.of(export.head).saved_by
         index.put(
@@ -117,13 +123,17 @@ def _update(index: Index, project: Project) -> None:
 def _sources(catalog: Catalog) -> Iterator[tuple[str, str, Callable[[], tuple[Session, Export]]]]:
     rules, repo = catalog.project.rules_stamp, catalog.project.repo
     tips = {key: ref.newest(repo) for key, ref in catalog.session_refs.items()}
+    # A retraction changes what its continuations may show, too.
+    rules += files.name_for(
+        " ".join(sorted(str(tip.retraction) for tip in tips.values() if tip and tip.retraction))
+    )
     for session_id, stored in catalog.newest_exports.items():
         tip = tips.get(refs.key_for(session_id))
         if not (tip and tip.retraction and not tip.export):
             version = stored.blob or (stored.size, stored.path and stored.path.lstat().st_mtime_ns)
             yield (
                 f"export:{session_id}",
-                f"{rules} {version} {tip and tip.commit}",
+                f"{rules} {version} {tip and tip.commit} {stored.is_sealed and _key_stamp()}",
                 partial(_read_export, catalog.session(session_id)),
             )
     for session in catalog.own.values():
@@ -141,7 +151,8 @@ def _read_export(session: Session) -> tuple[Session, Export]:
         StoredExport.in_blob(repo, tip.export) if tip and tip.retraction and tip.export else session.export
     )
     assert stored is not None
-    exports.scrub(export := stored.read(), session.project.rules)
+    scrubbed = exports.scrub(export := stored.read(), session.project.rules)
+    sharing.withdraw_retracted(session, export, scrubbed)
     return session, export
 
 
@@ -184,8 +195,8 @@ def _turns(session: Session, export: Export, name: str) -> list[Turn]:
             texts["commands"] += [
                 arguments[key] for key in ("command", "prompt") if isinstance(arguments.get(key), str)
             ]
-    return [
-        Turn(turn, times[turn], prompt, answer, commands, sorted(paths.get(turn, ())))
-        for turn, texts in said.items()
-        for prompt, answer, commands in [map("\n".join, texts.values())]
-    ]
+    turns = []
+    for turn, texts in said.items():
+        prompt, answer, commands = ("\n".join(texts[kind]) for kind in ("user", "assistant", "commands"))
+        turns.append(Turn(turn, times[turn], prompt, answer, commands, sorted(paths.get(turn, ()))))
+    return turns

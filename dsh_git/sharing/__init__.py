@@ -11,13 +11,14 @@ from dsh_git.sharing.loading import (
     publish,
     resolve_or_fetch,
 )
-from dsh_git.sharing.plans import SaveOptions, SavePlan, plan_save
+from dsh_git.sharing.plans import SaveOptions, SavePlan, plan_save, withdraw_retracted
 from dsh_git.sharing.retracting import plan_retraction, retract
 from dsh_git.sharing.saving import Saved, choose_sessions, require_host_store, save
 from dsh_git.sharing.sync import (
     Pushed,
     edited_since_pushed,
     fetch,
+    is_journal_behind,
     problems_of_plain_push,
     problems_of_retracted_text,
     push,

@@ -1,6 +1,7 @@
 """Merging two versions of an export, where one only extends the other."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 from dsh_git import host
@@ -32,13 +33,19 @@ def _was_cut(export: Export, base: Export | None) -> bool:
 
 
 def _extends(longer: Export, shorter: Export, base: Export | None) -> bool:
-    own, logs = {log.id: log for log in shorter.logs}, {log.id: log for log in longer.logs}
-    saved_at = shorter.head.get("savedAt") or 0
-    lacks_earlier_subagent = any(
-        log.header["createdAt"] < saved_at for log in longer.logs if log.id not in own
-    )
+    logs = {log.id: log for log in longer.logs}
     is_prefix = all(log.id in logs and _starts_with(logs[log.id], log) for log in shorter.logs)
-    return is_prefix and not lacks_earlier_subagent and not _was_cut(shorter, base)
+    return is_prefix and not _was_cut(shorter, base) and not _lacks_what_it_could_hold(shorter, longer)
+
+
+def _lacks_what_it_could_hold(shorter: Export, longer: Export) -> bool:
+    """A subagent's event from before it was saved, or an image that it names. No mark tells of those."""
+    lengths, saved_at = {log.id: len(log.events) for log in shorter.logs}, shorter.head.get("savedAt") or 0
+    for log in longer.logs[1:]:
+        if any(event["time"] < saved_at for event in islice(log.events, lengths.get(log.id, 0), None)):
+            return True
+    absent = [name.encode() for name in longer.attachments.keys() - shorter.attachments.keys()]
+    return any(name in line for name in absent for log in shorter.logs for line in log.events.lines())
 
 
 def longer_version(base: Path, ours: Path, theirs: Path) -> Path | None:

@@ -248,7 +248,7 @@ def _takes_something_out(earlier: edits.LastExport, last: LastSave, record: Last
     )
 
 
-def _withdraw_retracted(session: Session, export: Export, scrubbed: Scrubbed) -> bool:
+def withdraw_retracted(session: Session, export: Export, scrubbed: Scrubbed) -> bool:
     withdrawn = ancestry.withdraw(export.logs, export.detail("continues"), session.catalog)
     if withdrawn.sessions:
         export.head["title"] = host.conversation.title(export.conversation.events)
@@ -269,7 +269,7 @@ def plan_resave(session: Session, tip: refs.Save | None, stored: StoredExport) -
     assert examination.export is not None
     if stored.is_sealed and not seals:
         raise InvalidDataError("sealed-against-policy", file=stored.label)
-    was_redacted |= _withdraw_retracted(session, examination.export, examination.scrubbed)
+    was_redacted |= withdraw_retracted(session, examination.export, examination.scrubbed)
     journal_blob = tip.journal if tip else None
     if tip and journal_blob:
         version = git.history.Version(tip.commit, TreeEntry(refs.JOURNAL, FILE_MODES[0], journal_blob))

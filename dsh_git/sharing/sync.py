@@ -75,6 +75,11 @@ def _catch_up(remote: Remote, keys: Sequence[str]) -> list[str]:
     return _drop_stale(remote.repo)
 
 
+def _retractions(repo: Repository) -> set[str]:
+    tips = (ref.remote for ref in refs.read_all(repo).values())
+    return {tip.retraction for tip in tips if tip and tip.retraction}
+
+
 def _ancestor_keys(catalog: Catalog, keys: Sequence[str]) -> set[str]:
     stored = (export for session, export in catalog.newest_exports.items() if refs.key_for(session) in keys)
     lines = (ancestry.ancestors(catalog, ancestry.continued_by(export)) for export in stored)
@@ -88,8 +93,11 @@ def push(
     repo, remote = catalog.project.repo, refs.require_remote(catalog.project.repo)
     wanted = {session.ref_key for session in chosen}
     held = [key for key, ref in catalog.session_refs.items() if ref.local and (key in wanted or not wanted)]
+    known_retractions = _retractions(repo)
     retracted = [] if dry_run else _catch_up(remote, [*held, *_ancestor_keys(catalog, held)])
     catalog.forget_exports()
+    if _retractions(repo) != known_retractions:
+        catalog.project.store.drop_search_index()
     for key in () if dry_run else held:
         with suppress(DshGitError):  # The journal that was saved is still good to send.
             _refresh_journal(catalog.session(key))
@@ -181,27 +189,25 @@ def _unpushed(repo: Repository, tip: str, pushed: Save | None) -> list[str]:
     return history.commits(repo, [tip, *([f"^{pushed.commit}"] if pushed else [])])
 
 
+def is_journal_behind(session: Session) -> bool:
+    """Whether its last save withheld a file that Git has come to track, or came in the middle of a call."""
+    project, ref = session.project, session.ref
+    if not (session.is_tracked and session.logs and ref.local and ref.newest(project.repo) == ref.local):
+        return False
+    entries = saved.entries if (saved := journal.shared.read(project, session.id, ref)) else []
+    lacking = {entry.path for entry in entries if entry.withheld and entry.withheld.code == "not-in-git"}
+    is_unsettled = any(not entry.certain for entry in entries)
+    return is_unsettled or bool(lacking and lacking & project.repo.tracked_paths())
+
+
 def _refresh_journal(session: Session) -> None:
     """Bring the saved turns' journal up to date with what Git has come to track. No later turn is added."""
     project, repo, ref = session.project, session.project.repo, session.ref
-    if not (
-        session.is_tracked
-        and session.logs
-        and ref.local
-        and ref.local.export
-        and ref.newest(repo) == ref.local
-    ):
+    if not (ref.local and ref.local.export and is_journal_behind(session)):
         return
-    saved, own = journal.shared.read(project, session.id, ref), journal.private.read(project, session.id)
+    saved = journal.shared.read(project, session.id, ref)
     summary = (stored := StoredExport.in_blob(repo, ref.local.export)).inner_summary()
-    if not own or not summary or not saved:
-        return
-    lacking = {
-        entry.path for entry in saved.entries if entry.withheld and entry.withheld.code == "not-in-git"
-    }
-    # An agent's own commit saves the session before that call has ended.
-    is_unsettled = any(not entry.certain for entry in saved.entries)
-    if not is_unsettled and not (lacking and lacking & repo.tracked_paths()):
+    if not summary or not saved:
         return
     plan, writer = plans.plan_save(session, plans.SaveOptions()), git.writer(repo)
     if plan.journal and bool(plan.record.recipients) == stored.is_sealed:

@@ -19,6 +19,7 @@ from dsh_git.store import disk_use
 from tests.bench import workloads
 from tests.bench.measuring import paired, peak_megabytes, report, timed
 from tests.support.clones import Clone
+from tests.support.logs import Log
 
 KINGFISHER = ("kingfisher", "scan", "--no-validate", "--no-update-check")
 
@@ -256,7 +257,7 @@ def tracking(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (exports, memory, commits, browsing, tracking)}
+    parts = {part.__name__: part for part in (exports, memory, commits, browsing, search, tracking)}
     if not shutil.which("kingfisher"):
         sys.exit("kingfisher is not on PATH: pip install kingfisher-bin")
     with tempfile.TemporaryDirectory() as scratch:

@@ -50,7 +50,7 @@ KINDS = {
         " deb:golang-golang-x-oauth2-dev deb:golang-github-jackc-pgconn-dev"
         " deb:golang-mongodb-mongo-driver-dev"
         " deb:golang-github-gophercloud-gophercloud-dev deb:golang-github-go-git-go-git-dev",
-        "deb:golang-github-lib-pq-dev deb:golang-github-go-redis-redis-dev deb:golang-github-go-ldap-ldap-dev"
+        "deb:golang-github-lib-pq-dev deb:golang-github-go-ldap-ldap-dev"
         " deb:golang-github-google-go-github-dev deb:golang-k8s-client-go-dev",
     ),
     "Rust": (
@@ -60,7 +60,7 @@ KINDS = {
         " deb:librust-rustls-dev deb:librust-cargo-dev deb:librust-curl-dev deb:librust-url-dev"
         " deb:librust-ring-dev deb:librust-nettle-dev deb:librust-postgres-protocol-dev",
         "deb:librust-hyper-dev deb:librust-native-tls-dev deb:librust-rusqlite-dev deb:librust-ureq-dev"
-        " deb:librust-tokio-dev deb:librust-rsa-dev",
+        " deb:librust-tokio-dev",
     ),
     "Java": (
         r"\.java$",

@@ -220,6 +220,18 @@ def test_the_model_saves_lists_shows_and_loads_its_own_session(recent_release, r
     assert "SHARE this" in model.last_history and repo.export()["savedBy"] == SESSION
 
 
+def test_the_models_search_finds_only_what_was_saved(recent_release, repo, model):
+    repo.dsh("install")
+    repo.dsh("save", repo.session("A shared walrus").id)
+    model.script = {"FIND": [call("session_git_search", words="walrus")]}
+    repo.sh("rm -r $DSH_HOME/sessions")
+
+    with Sdk(recent_release, repo, model) as host:
+        host.prompt(SESSION, "FIND a private walrus")
+
+    assert "A shared walrus" in results(model)[0] and "private" not in results(model)[0]
+
+
 def test_the_tools_check_their_arguments_and_honour_the_sandbox(recent_release, repo, model):
     repo.dsh("install")
     repo.git("init", "-q", "../other")

@@ -69,3 +69,24 @@ def test_a_mark_that_an_agent_could_write_does_not_turn_it_on(author, log):
     author.git("commit", "-qam", "Work")
 
     assert author.exports() == []
+
+
+def test_an_export_that_git_ignores_stays_out_of_the_commit(author, log):
+    author.dsh("install", "--no-host", "--auto")
+    author.write({".git/info/exclude": ".dsh-sessions/\n"})
+
+    assert "stays out" in author.sh("git commit -am Work; git push").err
+
+    assert committed_exports(author) == [] and log.id not in author.git("ls-remote", "origin")
+
+
+def test_a_clear_export_leaves_the_branch_with_the_commit_that_seals_it(author, log):
+    author.dsh("install", "--no-host", "--auto")
+    author.sh("git commit -qam Work; git dsh key; sed -i /^seal/d .dsh-git.yaml")
+    author.sh("echo 'seal: true' >> .dsh-git.yaml")
+    author.agent(log.id, writes={"README": "changed again\n"})
+
+    author.git("commit", "-qm", "More", "README")
+
+    (export,) = committed_exports(author)
+    assert "login" not in export + author.git("cat-file", "blob", f"HEAD:{export}")

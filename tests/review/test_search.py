@@ -89,3 +89,23 @@ def test_a_turn_that_a_continuation_inherited_is_given_once(author):
     author.continues(log.id, "More")
 
     assert len(found(author, "walrus")) == 1
+
+
+def test_retracted_text_is_not_found_through_a_continuation(author, log):
+    author.dsh("save")
+    author.dsh("save", author.continues(log.id, "A walrus").id)
+    author.sh("rm -r $DSH_HOME/sessions")
+    assert found(author, "zanzibar")
+
+    author.dsh("retract", log.id, "--yes")
+
+    assert found(author, "zanzibar") == [] and found(author, "walrus")
+
+
+def test_a_turn_that_is_found_can_be_shown_before_it_is_saved(author, log):
+    author.dsh("save")
+    log.user("A walrus").store(author.home)
+
+    ((session, turn),) = found(author, "walrus")
+
+    assert "A walrus" in author.dsh("show", session, "--turn", turn).out

@@ -1,5 +1,7 @@
 """Handoffs and their returns, and two versions of one export."""
 
+import json
+
 import pytest
 
 from tests.support.logs import stored_logs
@@ -93,3 +95,17 @@ def test_a_conflict_in_the_policy_says_how_to_settle_it(author):
     author.sh("git pull -q --no-rebase", status=1)
 
     assert "keep both" in author.dsh("key", status=3).err and teammate.dsh("key")
+
+
+def test_a_merge_does_not_bring_back_the_end_of_a_subagents_log(repo):
+    repo.dsh("install", "--no-host")
+    repo.commit()
+    log = repo.session()
+    log.child().user("Look").user("Ask Globex").store(repo.home)
+    repo.sh("git dsh save; git switch -qc whole; git add -A; git commit -qm Whole")
+    repo.sh("git switch -qc cut; git reset -q --soft main")
+    del (export := repo.export())["children"][0]["events"][-1]
+    repo.exports()[0].write_text(json.dumps(export))
+    repo.commit(None, "Cut", "--no-verify")
+
+    assert "CONFLICT" in repo.sh("git merge whole", status=1).out
