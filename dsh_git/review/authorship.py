@@ -15,6 +15,8 @@ from dsh_git.sessions import Catalog
 
 # An agent's commit comes before the end of its call, which dates the entry.
 _LONGEST_CALL_SECONDS = 24 * 3600
+# Anyone might type a shorter line, such as `return None`.
+_DISTINCTIVE_BYTES = 32
 
 
 class Line(NamedTuple):
@@ -77,17 +79,25 @@ class _Work:
         return found
 
     def writer_of(self, line: Line, counts: Counter[bytes]) -> Entry | None:
-        """`counts` are of the file's lines. One that stands there twice is told apart by its neighbours."""
+        """`counts` are of the file's lines. One that is short or recurs is told by its neighbours."""
         for own, entry in reversed(self.lines.get((line.sign, line.text), [])):
-            neighbours = (own.above == line.above) + (own.below == line.below)
+            shared = [
+                one for one, other in ((own.above, line.above), (own.below, line.below)) if one == other
+            ]
             is_alone = counts[line.text] <= 1 and line.has_words
             was_taken_out = any(
                 later.time > entry.time
                 for _, later in self.lines.get((b"-" if line.sign == b"+" else b"+", line.text), [])
             )
-            if neighbours == 2 or (is_alone and (neighbours or not was_taken_out)):
+            is_distinctive = len(line.text) >= _DISTINCTIVE_BYTES and not was_taken_out
+            if len(shared) == 2 or (is_alone and (any(shared) or is_distinctive)):
                 return entry
         return None
+
+    def is_mostly_in(self, counts: Counter[bytes]) -> bool:
+        """Whether a file with these lines still has half of what the session added."""
+        added = {text for sign, text in self.lines if sign == b"+" and (b"-", text) not in self.lines}
+        return 2 * sum(text in counts for text in added) >= len(added)
 
 
 class Authorship:
@@ -156,7 +166,9 @@ class Authorship:
                 for entry in work.entries
                 if entry.change and states.content_of(entry.change.after) == content
             )
-            written = (work.writer_of(line, counts[line.sign]) for line in telling)
+            # A commit that is being made may publish the session, so a line of discarded work is not enough.
+            is_kept = commit is not None or work.is_mostly_in(counts[b"+"])
+            written = (work.writer_of(line, counts[line.sign]) for line in telling if is_kept)
             entries = (entry for group in (exact, written) for entry in group if entry)
             if any(self._is_standing(work, entry, time) for entry in entries) and self._could_hold(
                 work, commit, time

@@ -12,8 +12,12 @@ from dsh_git.git import FILE_MODES, TreeEntry, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.review import links
-from dsh_git.sessions import Catalog
+from dsh_git.sessions import Catalog, export_folder
+from dsh_git.store import records
 from dsh_git.system import processes
+
+# Such a commit brings earlier work, which was saved when it was first committed.
+_REPLAYING = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
 @dataclass
@@ -25,8 +29,11 @@ class Done:
 
 def save_for_commit(project: Project) -> Done:
     """No failure here stops the commit."""
-    done, catalog = Done(), Catalog(project)
+    done, catalog, staged = Done(), Catalog(project), dict[str, str]()
+    if any((project.repo.git_dir / name).exists() for name in _REPLAYING):
+        return done
     try:
+        _unstage_leftovers(project)
         found = links.sessions_in_staged(project, tracking.observe_running_calls(project))
     except Exception as error:
         return Done(notices=[Reason("auto-save-failed", session="-", why=explain(error).reason)])
@@ -35,25 +42,41 @@ def save_for_commit(project: Project) -> Done:
             earlier = session.export_file.name if session.export_file else None
             done.saved.append(saved := sharing.save(session, sharing.SaveOptions()))
             done.notices += saved.notices
-            if saved.file and not _stage(project, saved.file, session.ref_key, earlier):
+            if saved.file and (blob := _stage(project, saved.file, session.ref_key, earlier)):
+                staged[saved.file] = blob
+                project.store.auto_staged.write(records.AutoStaged(staged))
+            elif saved.file:
                 done.notices.append(Reason("export-not-staged", file=saved.file))
         except Exception as error:
             done.notices.append(Reason("auto-save-failed", session=session.id, why=explain(error).reason))
     return done
 
 
-def _stage(project: Project, path: str, key: str, earlier_name: str | None) -> bool:
+def _unstage_leftovers(project: Project) -> None:
+    """What was staged for an abandoned commit must not leave with an unrelated one."""
+    repo, record = project.repo, project.store.auto_staged.read()
+    project.store.auto_staged.remove()
+    for path, blob in record.blobs.items() if record else ():
+        committed = repo.blob_ids([f"HEAD:{path}"]).get(f"HEAD:{path}")
+        is_left = committed != blob and (repo.root / path).parent == export_folder(repo)
+        for index in checking.indexes_of_commit(repo) if is_left else ():
+            if history.indexed(repo, index, path) == blob:
+                entry = TreeEntry(path, FILE_MODES[0], committed) if committed else None
+                history.restage(repo, index, {path: entry})
+
+
+def _stage(project: Project, path: str, key: str, earlier_name: str | None) -> str | None:
     """Not if the person keeps it out of Git, or is taking it out. A save may have renamed the file."""
     repo = project.repo
     earlier = str(PurePosixPath(path).with_name(earlier_name)) if earlier_name else path
     leaving = {change.path for change in history.staged_changes(repo) if not change.after}
     if path in leaving or git.ignore.ignored(repo.root, [path]):
-        return False
+        return None
     tip = refs.read(repo, key).newest(repo)
     assert tip is not None and tip.export is not None
     for index in checking.indexes_of_commit(repo):
         history.restage(repo, index, {earlier: None, path: TreeEntry(path, FILE_MODES[0], tip.export.blob)})
-    return True
+    return tip.export.blob
 
 
 def push_along(project: Project, remote: str, updates: list[RefUpdate]) -> Done:

@@ -1,5 +1,6 @@
 """From a line to the session, turn and prompt that wrote it."""
 
+import codecs
 import os
 import time
 from contextlib import suppress
@@ -66,6 +67,8 @@ def _git_blame(repo: Repository, path: str, line: int) -> _Origin:
     rows = (repo.maybe(*options, "--", path) or "0 0").split("\n")
     commit, number = rows[0].split()[:2]
     original = next((row.removeprefix("filename ") for row in rows if row.startswith("filename ")), path)
+    if original.startswith('"') and original != path:
+        original = os.fsdecode(codecs.escape_decode(os.fsencode(original[1:-1]))[0])
     if not commit.strip("0") or len(objects := repo.read_objects([commit, f"{commit}:{original}"])) < 2:
         return _Origin(None, time.time(), path, text, line)
     return _Origin(

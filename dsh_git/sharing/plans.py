@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -154,13 +155,31 @@ def _shared_journal(session: Session, draft: drafting.Draft) -> Object | None:
         ).values()
     }
     undone = rollback.undone(history)
-    standing = [entry for entry in history.entries if entry.key not in undone]
+    removed = set[int]()
+    if draft.has_edits:
+        removed = _spoken_turns(host.logs.read(session.logs[0].path)) - _spoken_turns(
+            draft.export.conversation
+        )
+    standing = [entry for entry in history.entries if entry.key not in undone and entry.turn not in removed]
     with project.store.database() as database:
         rules = _with_found_values(project.rules, draft.scrubbed)
         document = journal.shared.build(
             standing, draft.export.id, database.contents, tracked, committed, rules
         )
     return {"base": base, **document} if base else document
+
+
+def _spoken_turns(log: Log) -> set[int]:
+    """A turn that was taken out of an export takes its patches along."""
+    said = (message for message in host.conversation.messages(log) if message.role in ("user", "assistant"))
+    return {message.turn for message in said if message.text not in ("", host.hollowing.NOTE)}
+
+
+def _journal_of_turns(session: Session, turns: set[int]) -> Object | None:
+    with suppress(DshGitError):
+        if session.logs and (whole := plan_save(session, SaveOptions()).journal):
+            return {**whole, "changes": [row for row in whole["changes"] if row["turn"] in turns]}
+    return None
 
 
 def _with_found_values(rules: Rules, scrubbed: Scrubbed) -> Rules:
@@ -270,7 +289,11 @@ def plan_resave(session: Session, tip: refs.Save | None, stored: StoredExport) -
     if stored.is_sealed and not seals:
         raise InvalidDataError("sealed-against-policy", file=stored.label)
     was_redacted |= withdraw_retracted(session, examination.export, examination.scrubbed)
-    journal_blob = tip.journal if tip else None
+    journal_blob, shortened = tip.journal if tip else None, None
+    if tip and tip.export and journal_blob:
+        kept = _spoken_turns(examination.export.conversation)
+        if _spoken_turns(StoredExport.in_blob(project.repo, tip.export).read().conversation) - kept:
+            journal_blob, shortened = None, _journal_of_turns(session, kept)
     if tip and journal_blob:
         version = git.history.Version(tip.commit, TreeEntry(refs.JOURNAL, FILE_MODES[0], journal_blob))
         (source,) = checking.blob_sources(project.repo, [version], in_ref=True)
@@ -283,6 +306,7 @@ def plan_resave(session: Session, tip: refs.Save | None, stored: StoredExport) -
         name=keys.file_name(project, examination.export) if examination.name_leaks or seals else stored.name,
         scrubbed=examination.scrubbed,
         stored=None if was_redacted or stored.is_sealed != seals else stored,
+        journal=shortened,
         journal_blob=journal_blob,
         drops_unpushed=True,
     )

@@ -72,6 +72,10 @@ class PrivateStore:
         """It only tells the hook script to start Python. An agent could write it, so it turns nothing on."""
         return self.root / "auto"
 
+    @property
+    def auto_staged(self) -> RecordFile[records.AutoStaged]:
+        return RecordFile(self.root / "auto-staged.json", records.AutoStaged)
+
     def is_automatic(self) -> bool:
         return (self._guarded / "auto.json").exists()
 

@@ -297,6 +297,12 @@ class Automatic(Struct):
     """That this person has run `install --auto`."""
 
 
+class AutoStaged(Struct):
+    """By path, the blobs that the last automatic save staged. Its commit may have been abandoned."""
+
+    blobs: dict[str, str]
+
+
 class Recipients(Struct):
     """The public keys that this person has agreed to seal for."""
 

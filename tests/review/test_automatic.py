@@ -1,5 +1,7 @@
 """`install --auto`, and what happens without it."""
 
+import json
+
 import pytest
 
 
@@ -90,3 +92,60 @@ def test_a_clear_export_leaves_the_branch_with_the_commit_that_seals_it(author, 
 
     (export,) = committed_exports(author)
     assert "login" not in export + author.git("cat-file", "blob", f"HEAD:{export}")
+
+
+def test_a_common_line_does_not_publish_an_abandoned_session(author, log):
+    author.commit({"a.py": "def f():\n    pass\n"}, "Start", "--no-verify")
+    author.dsh("install", "--no-host", "--auto")
+    author.agent(log.id, writes={"a.py": "import os\ndef f():\n    os.abandoned()\n    return None\n"})
+    author.git("checkout", "a.py")
+
+    author.commit({"a.py": "def f():\n    pass\ndef mine(x):\n    print(x)\n    return None\n"})
+
+    assert author.exports() == [] and log.id[-8:] not in author.dsh("blame", "a.py:5", status=None).out
+
+
+def test_an_abandoned_commit_leaves_no_export_for_the_next(author, log):
+    author.dsh("install", "--no-host", "--auto")
+    author.sh("git add README; GIT_EDITOR=false git commit", status=1)
+
+    author.sh("git restore --staged README; echo mine > mine; git add mine; git commit -m Mine")
+
+    assert committed_exports(author) == []
+
+
+def test_finishing_a_merge_saves_no_later_turn(author, log):
+    author.dsh("install", "--no-host", "--auto")
+    author.sh("git switch -qc feat; git commit -qam Work; git switch -q main; git commit --allow-empty -m M")
+    log.user("A private question").store(author.home)
+
+    author.sh("git merge --no-commit feat; git commit -m Merge")
+
+    assert "private question" not in author.exports()[0].read_text()
+
+
+def cut_by_hand(clone):
+    del (export := clone.export())["events"][4:]
+    clone.exports()[0].write_text(json.dumps(export | {"eventCount": 4}))
+
+
+@pytest.mark.parametrize(
+    "remove",
+    [
+        lambda clone: clone.sh("git reset -q --hard HEAD~"),
+        lambda clone: clone.sh("git branch embargo; git reset -q --hard HEAD~"),
+        cut_by_hand,
+        lambda clone: (cut_by_hand(clone), clone.dsh("save")),
+    ],
+)
+def test_a_turn_that_does_not_leave_takes_its_patch_along(author, log, remove):
+    author.dsh("install", "--no-host", "--auto")
+    author.git("commit", "-qam", "First")
+    log.user("Name the customer").assistant(["Named", "."]).store(author.home)
+    author.agent(log.id, writes={"README": "for Globex\n"})
+    author.git("commit", "-qam", "Second")
+
+    remove(author)
+    author.dsh("push")
+
+    assert "Globex" not in (sent := author.objects("../origin.git")) and "changed by the agent" in sent

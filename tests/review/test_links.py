@@ -78,7 +78,7 @@ def test_only_the_sessions_own_lines_are_blamed_on_it(repo, seed):
     lines = [(text, False) for text in CODE.splitlines(keepends=True)]
     for number in range(8):
         is_agent = number % 2 == 0
-        text = "    return None\n" if number in (2, 5) else f"added_{number} = 0\n"
+        text = "    return None\n" if number in (2, 5) else f"added_{number} = a_line_that_says(enough)\n"
         lines.insert(chance.randrange(len(lines)), (text, is_agent))
         contents = {"app.py": "".join(text for text, _ in lines)}
         repo.agent(log.id, writes=contents) if is_agent else repo.write(contents)
