@@ -94,6 +94,8 @@ def _is_record_key(found: Candidate) -> bool:
 def _repeats_name(found: Candidate) -> bool:
     own, parts = names.words(found.site.name), names.words(found.value.text)
     is_echo = set(parts) <= set(own) or "".join(own).endswith("".join(parts))
+    # A type is often named after its key. A person may well make up a password in that way.
+    is_echo |= len(own) > 1 and parts[:-1] == own and found.site.sensitivity is not Sensitivity.PASSWORD
     is_plain = re.fullmatch(r"[A-Za-z_.:/-]+", found.value.text)
     return bool(is_plain) and is_echo and not names.SECRET_WORDS.isdisjoint(parts)
 

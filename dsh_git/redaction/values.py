@@ -19,7 +19,8 @@ _QUOTED = re.compile(
 _BARE = re.compile(rb"""(?:[!#-&(-\[\]-_a-~]++|\\(?![nrt"'\\\s]|u00|x1b|\Z)|[\xc3-\xd1][\x80-\xbf])++""")
 # A literal goes on after a quote that YAML, SQL or a shell has escaped, or after a shell's variable.
 _MORE_OF_LITERAL = re.compile(
-    rb"""(?:'(?:'(?!')|\\''|"'"')|(?<=\\')'|'{3}(?=[^\s,;)]))[^\n]{0,512}'(?=[\s,;)}\]]|\Z)|"\$\w+"[^"\s]{1,512}\""""
+    rb"""(?:'(?:'(?!')|\\''|"'"')|(?<=\\')'|(?<=\\'")'"'|'{3}(?=[^\s,;)]))"""
+    rb"""[^\n]{0,512}'(?=[\s,;)}\]]|\Z)|"\$\w+"[^"\s]{1,512}\""""
 )
 _NAME = r"[A-Za-z_$@][\w$]*+"
 _MEMBER = re.compile(rf"{_NAME}(?:(?:\??\.|::|->){_NAME})++!?")

@@ -1,5 +1,6 @@
 """Linking commits to the sessions whose changes they hold."""
 
+import fnmatch
 import re
 import time
 from collections.abc import Collection, Sequence
@@ -38,6 +39,12 @@ def log(catalog: Catalog, revisions: str, paths: Sequence[str] = ()) -> list[Lin
     repo = catalog.project.repo
     if revisions == "HEAD" and repo.commit_id("HEAD") is None:
         return []
+    # As in Git, a path may be a pattern. It goes by the files that are tracked now.
+    patterns = [path for path in paths if re.search(r"[*?[]", path)]
+    paths = [
+        *paths,
+        *(file for pattern in patterns for file in fnmatch.filter(repo.tracked_paths(), pattern)),
+    ]
     commits = history.commits(repo, ["--end-of-options", revisions], paths)
     ids = {refs.key_for(name): name for name in (*catalog.tracked_ids, *catalog.newest_exports)}
     linked: dict[str, LinkedSession] = {}

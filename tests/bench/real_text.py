@@ -49,9 +49,12 @@ KINDS = {
         " deb:golang-github-minio-minio-go-v7-dev deb:golang-github-xanzy-go-gitlab-dev"
         " deb:golang-golang-x-oauth2-dev deb:golang-github-jackc-pgconn-dev"
         " deb:golang-mongodb-mongo-driver-dev"
-        " deb:golang-github-gophercloud-gophercloud-dev deb:golang-github-go-git-go-git-dev",
-        "deb:golang-github-lib-pq-dev deb:golang-github-go-ldap-ldap-dev"
+        " deb:golang-github-gophercloud-gophercloud-dev deb:golang-github-go-git-go-git-dev"
+        " deb:golang-github-lib-pq-dev deb:golang-github-go-ldap-ldap-dev"
         " deb:golang-github-google-go-github-dev deb:golang-k8s-client-go-dev",
+        "deb:golang-github-gomodule-redigo-dev deb:golang-github-digitalocean-godo-dev"
+        " deb:golang-github-docker-distribution-dev deb:golang-github-prometheus-common-dev"
+        " deb:golang-github-denisenkom-go-mssqldb-dev",
     ),
     "Rust": (
         r"\.rs$",

@@ -99,3 +99,15 @@ def test_a_thousand_generated_passwords_all_go_whole(generator):
                 left.append((before, after))
 
     assert left == []
+
+
+def test_a_type_named_after_its_key_stays_and_a_password_made_so_goes():
+    texts = ['{"deploy_key": "DeployKeyEvent"}', '{"db_password": "DbPasswordWinter"}']
+
+    assert ["REDACTED" in text for text in mask(texts, RULES)] == [False, True]
+
+
+def test_a_shell_word_with_a_backslash_before_its_inner_quote_goes_whole():
+    (text,) = mask([f"DB_PASSWORD={shlex.quote(password() + chr(92) + chr(39) + 'tail')} DEBUG=1"], RULES)
+
+    assert "tail" not in text and text.endswith(" DEBUG=1")

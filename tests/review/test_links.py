@@ -44,7 +44,7 @@ def test_one_save_links_two_commits_and_the_agents_own_but_not_a_persons(author,
 
     assert linked(author) == {log.id: author.git("rev-list", "main..HEAD~").split()}
     assert linked(author, "--", "new.py") == {log.id: [author.git("rev-parse", "HEAD~")]}
-    assert linked(author, "--", "README") == {}
+    assert linked(author, "--", "README") == {} and linked(author, "--", "*.py") == linked(author)
 
 
 @pytest.mark.parametrize(
@@ -113,3 +113,12 @@ def test_a_session_is_pushed_from_any_branch(author, log):
     author.dsh("push")
 
     assert log.id in author.git("ls-remote", "origin")
+
+
+def test_a_file_whose_name_git_quotes_is_blamed(repo):
+    log = repo.session()
+    repo.commit({'q"x.py': CODE})
+    repo.agent(log.id, """sed -i 1iagent 'q"x.py'""")
+    commit = repo.commit()
+
+    assert commit[:7] in repo.dsh("blame", 'q"x.py:1').out
