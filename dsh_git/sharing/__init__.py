@@ -13,7 +13,7 @@ from dsh_git.sharing.loading import (
 )
 from dsh_git.sharing.plans import SaveOptions, SavePlan, plan_save, withdraw_retracted
 from dsh_git.sharing.retracting import plan_retraction, retract
-from dsh_git.sharing.saving import Saved, choose_sessions, require_host_store, save
+from dsh_git.sharing.saving import Saved, choose_sessions, extent, require_host_store, save
 from dsh_git.sharing.sync import (
     Pushed,
     edited_since_pushed,

@@ -69,7 +69,13 @@ def _is_retracted(session: Session) -> bool:
     return bool(newest and newest.retraction and not newest.export)
 
 
-def save(session: Session, options: SaveOptions, *, dry_run: bool = False) -> Saved:
+def extent(export: exports.Export) -> str:
+    """How far each of its logs goes. A log only ever grows."""
+    return " ".join(str(len(log.events)) for log in export.logs)
+
+
+def save(session: Session, options: SaveOptions, *, dry_run: bool = False, shown: str | None = None) -> Saved:
+    """`shown` is the extent of a preview, which the save must not go beyond."""
     project = session.project
     if _is_retracted(session):
         raise DshGitError("session-retracted", session=session.id)
@@ -80,6 +86,8 @@ def save(session: Session, options: SaveOptions, *, dry_run: bool = False) -> Sa
     with project.store.locked("save"):
         session.catalog.forget_exports()  # Another save may have finished meanwhile.
         plan = plan_save(session, options)
+        if shown not in (None, extent(plan.export)):
+            raise DshGitError("changed-since-preview", session=session.id)
         keys.require_confirmed(plan.session.project, by_model=bool(options.saver))
         return _describe(plan, changed=_write(plan))
 

@@ -19,9 +19,14 @@ Result = TypeVar("Result")
 
 forms = Blueprint("acting", __name__)
 
+
+def _save(session: Session) -> sharing.Saved:
+    return sharing.save(session, sharing.SaveOptions(), shown=request.form.get("shown"))
+
+
 # For each button: which sessions it takes, and what it does to one.
 _ACTIONS: dict[str, tuple[Scope, Callable[[Session], object]]] = {
-    "save": (Scope.STORED, partial(sharing.save, options=sharing.SaveOptions())),
+    "save": (Scope.STORED, _save),
     "load": (Scope.EXPORTED, partial(sharing.load, options=sharing.LoadOptions())),
     "archive": (Scope.LOCAL, partial(lifecycle.set_archived, archive=True, dry_run=False)),
     "unarchive": (Scope.LOCAL, partial(lifecycle.set_archived, archive=False, dry_run=False)),

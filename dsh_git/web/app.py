@@ -10,7 +10,7 @@ from dsh_git import files, messages
 from dsh_git.errors import DshGitError, explain
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog
-from dsh_git.web import acting, reading, security, templating
+from dsh_git.web import acting, answers, reading, security, templating
 
 
 def _choose_language() -> None:
@@ -27,11 +27,11 @@ def _refusal(error: HTTPException) -> DshGitError:
     return known.get(error.code or 0) or DshGitError("request-refused", status=messages.quote(error.name))
 
 
-def create(first: Project, token: str) -> Flask:
+def create(first: Project, token: str, ticket: str) -> Flask:
     app = Flask(__name__)
     templating.configure(app.jinja_env)
     app.before_request(_choose_language)
-    security.protect(app, token)
+    security.protect(app, token, ticket)
 
     @app.before_request
     def choose_repository() -> None:
@@ -58,4 +58,5 @@ def create(first: Project, token: str) -> Flask:
 
     app.register_blueprint(reading.pages)
     app.register_blueprint(acting.forms)
+    answers.keep(app, acting.forms.name)
     return app

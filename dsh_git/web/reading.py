@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from flask import Blueprint, g, render_template, request
 
-from dsh_git import journal, review, rollback, sessions
+from dsh_git import journal, review, rollback, sessions, sharing
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Selection
 from dsh_git.sessions import Catalog, Scope
@@ -59,6 +59,7 @@ def read_transcript() -> str:
     return render_template(
         "transcript.html",
         about=paged.overview,
+        extent=sharing.extent(paged.export),
         source={"session" if is_preview else "export": name},
         page_counts=[len(log) for log in paged.logs],
         has_journal=history is not None,

@@ -24,7 +24,9 @@ def _matches(given: str | None, expected: str) -> bool:
     return hmac.compare_digest((given or "").encode(errors="replace"), expected.encode())
 
 
-def protect(app: Flask, token: str) -> None:
+def protect(app: Flask, token: str, ticket: str) -> None:
+    """The ticket admits once. It is for a browser's command line, which other users can read."""
+    unused = {ticket}
     app.config["MAX_CONTENT_LENGTH"] = REQUEST_BYTES
     app.jinja_env.globals["csrf"] = csrf = secrets.token_urlsafe(32)
 
@@ -37,7 +39,8 @@ def protect(app: Flask, token: str) -> None:
         if request.headers.get("Origin", f"http://{request.host}") != f"http://{request.host}":
             abort(403)
         cookie = f"dsh-git-{port}"  # Cookies are shared between ports.
-        if request.method == "GET" and _matches(request.args.get("token"), token):
+        given = request.args.get("token") if request.method == "GET" else None
+        if _matches(given, token) or (_matches(given, ticket) and unused and unused.pop()):
             response = redirect("/")
             response.set_cookie(cookie, token, httponly=True, samesite="Strict")
             return response

@@ -19,21 +19,22 @@ from dsh_git.web import app, security
 @dataclass(frozen=True)
 class Listening:
     url: str
+    single_use_url: str
     server: Any
 
     def run(self, *, open_browser: bool) -> None:
         redaction.warm_up()
         if open_browser:
-            threading.Thread(target=webbrowser.open, args=(self.url,), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(self.single_use_url,), daemon=True).start()
         self.server.run()
 
 
 def listen(project: Project, port: int) -> Listening:
-    token = secrets.token_urlsafe(32)
+    token, ticket = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
     logging.getLogger("waitress").setLevel(logging.CRITICAL)  # Its tracebacks could quote a session.
     try:
         server: Any = waitress.server.create_server(
-            app.create(project, token),
+            app.create(project, token, ticket),
             host="127.0.0.1",
             port=port,
             max_request_body_size=security.REQUEST_BYTES,
@@ -41,4 +42,5 @@ def listen(project: Project, port: int) -> Listening:
         )
     except OSError as error:
         raise DshGitError("cannot-listen", port=port, complaint=quote(error.strerror or "")) from None
-    return Listening(f"http://127.0.0.1:{server.effective_port}/?token={token}", server)
+    address = f"http://127.0.0.1:{server.effective_port}/?token="
+    return Listening(address + token, address + ticket, server)

@@ -53,4 +53,4 @@ def test_only_our_own_forms_change_anything(repo, send):
     assert send("/?repo=unknown").status == 404
     assert send("/transcript?export=../../etc/passwd.json").status == 409
     assert log.id in stored_logs(repo.home)
-    assert send("/act", form).status == 200 and not stored_logs(repo.home)
+    assert send("/act", form).status == 303 and not stored_logs(repo.home)
