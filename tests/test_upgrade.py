@@ -104,8 +104,9 @@ def test_keys_open_what_was_sealed_and_confirmed_recipients_stay_confirmed(old):
     old.sh("git dsh save --yes; git dsh push")
     teammate.dsh("fetch")
 
-    upgrade(teammate, "list", "show s1", "diff s1")
+    upgrade(teammate, "show s1", "diff s1")
 
+    assert teammate.dsh("list", "--json").json["exports"][0]["saved_by"] == "author"
     assert "Friday" in old.dsh("show", "s1").out
     teammate.sh("git dsh load; git dsh apply s1 --yes")
     assert teammate.read("app.py") == "confidential line\n" and len(logs_of(teammate)) == 1
@@ -131,10 +132,12 @@ def test_a_fetched_journal_is_listed_shown_and_applied(old):
     teammate.dsh("fetch")
     before = teammate.tree()
 
-    changes, diff, *_ = upgrade(teammate, "changes s1", "diff s1", "resources s1", "apply s1 -n", "list")
+    changes, diff, *_ = upgrade(
+        teammate, "changes s1", "diff s1", "resources s1", "apply s1 -n --force", "list"
+    )
 
     assert "lib/new.py" in json.dumps(changes) and "+ONE" in json.dumps(diff)
-    teammate.dsh("apply", "s1", "--yes")
+    teammate.dsh("apply", "s1", "--yes", status=1)  # The untracked file was not shared.
     assert teammate.tree() == old.tree()
     teammate.dsh("rollback", "--undo", "--yes")
     assert teammate.tree() == before
@@ -195,7 +198,7 @@ def test_a_journal_with_every_kind_of_record_goes_on_and_is_rolled_back(old, job
     assert plan["left_alone"].keys() >= {"was-large", "pipe"}
     assert old.dsh("track", "fix", "--json", "--", "touch", "new/later").json["turn"] == 6
     edited = old.tree()
-    old.dsh("rollback", "fix", "--yes", "--uncertain", "undo")
+    old.dsh("rollback", "fix", "--yes", "--uncertain", "undo", status=1)  # For what cannot be restored.
     assert old.tree() == before | {name: edited[name] for name in ("was-large", "pipe")}
     wait_until(lambda: has_ended(process))
     old.dsh("rollback", "--undo", "--yes")

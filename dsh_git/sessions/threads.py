@@ -32,14 +32,15 @@ def links(summaries: Mapping[str, Summary]) -> dict[str, Link]:
     for session_id, summary in summaries.items():
         if (parent := summaries.get(summary.continues)) is None or parent is summary:
             continue
-        inherited = (
-            min(parent.turns, summary.turns) if summary.inherited_turns is None else summary.inherited_turns
-        )
-        if summary.turns <= inherited:
+        # Where an export does not count its turns, or those that it inherited, neither replaces the other.
+        inherited = summary.inherited_turns if parent.turns else None
+        if inherited is not None and summary.turns <= inherited:
             found[session_id].is_copy = True
             continue
         link = found[summary.continues]
         link.continued_by.append(session_id)
-        link.is_outgrown |= inherited >= parent.turns
-        link.has_split |= inherited < parent.turns or len(link.continued_by) > 1
+        link.has_split |= len(link.continued_by) > 1
+        if inherited is not None:
+            link.is_outgrown |= inherited >= parent.turns
+            link.has_split |= inherited < parent.turns
     return found

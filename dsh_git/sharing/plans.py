@@ -166,7 +166,15 @@ def _shared_journal(session: Session, draft: drafting.Draft) -> Object | None:
         document = journal.shared.build(
             standing, draft.export.id, database.contents, tracked, committed, rules
         )
-    return {"base": base, **document} if base else document
+    return {"base": base, **document} if base and not _is_saved_without_base(session, document) else document
+
+
+def _is_saved_without_base(session: Session, document: Object) -> bool:
+    """The field is optional, and adding it alone would make a new save of an unchanged session."""
+    with suppress(DshGitError):
+        saved = journal.shared.read(session.project, session.id, session.ref)
+        return bool(saved and not saved.first_commit and saved.entries == journal.shared.entries(document))
+    return False
 
 
 def _spoken_turns(log: Log) -> set[int]:

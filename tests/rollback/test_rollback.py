@@ -254,8 +254,8 @@ def test_a_damaged_journal_affects_only_its_session_and_a_torn_line_is_tolerated
 def test_a_session_with_no_baseline_is_untracked(repo):
     log = repo.session()
 
-    assert "untracked" in repo.dsh("sessions").out
-    assert "no baseline" in repo.dsh("rollback", log.id, "--yes", status=3).err
+    assert "no journal" in repo.dsh("sessions").out
+    assert "no journal" in repo.dsh("rollback", log.id, "--yes", status=3).err
 
 
 def test_nested_repositories_have_their_files_covered_and_never_their_git(repo):
