@@ -303,3 +303,19 @@ def test_parallel_calls_that_share_an_id_are_told_apart_for_a_later_host(repo, m
 
     resume_twice(newest, repo, model, session)
     assert_in_order_and_paired(model, ["FIRST", "ONE", "TWO", "FOURTH"])
+
+
+def test_a_subagent_that_could_be_continued_loads_as_a_finished_one(release, repo, model):
+    model.script = {"FIRST": [call("subagent", description="Ask", prompt="CHILD look")]}
+    with Acp(release, repo, model) as host:
+        host.prompt(host.new(), "FIRST")
+        wait_until(
+            lambda: any("CHILD look" in json.dumps(one["messages"][-3:]) for one in model.requests[1:])
+        )
+    repo.dsh("save")
+    assert "continuable" in repo.exports()[0].read_text()
+
+    session = repo.dsh("load", repo.exports()[0], "--json").json["results"][0]["id"]
+
+    resume_twice(release, repo, model, session)
+    assert_in_order_and_paired(model, ["FIRST", "take no more messages", "FIFTH"])
