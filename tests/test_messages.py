@@ -74,6 +74,7 @@ def test_every_reason_is_in_the_catalogue_and_gets_its_values():
     assert len(given) > 300
     for code, values in given:
         assert fields(texts[code]) | fields(texts.get(f"{code}.hint", "")) == values, code
+        assert fields(texts.get(f"{code}.page", "")) <= values, code
     assert {f"doubt-{doubt}" for doubt in get_args(Doubt)} <= texts.keys()
     assert {member.name.lower().replace("_", "-") for member in (*Why, *Withheld)} <= texts.keys()
 
@@ -84,7 +85,7 @@ def test_the_catalogue_has_no_reason_that_nothing_gives():
     strings |= {member.name.lower().replace("_", "-") for member in (*Why, *Withheld)}
     strings |= set(re.findall(r"'(worker-[a-z-]+)'", (PROJECT / "hooks/plugin.mjs").read_text()))
 
-    assert {code for code in reasons.catalogue() if not code.endswith(".hint")} - strings == set()
+    assert {code for code in reasons.catalogue() if not code.endswith((".hint", ".page"))} - strings == set()
 
 
 def test_every_label_is_collected_even_from_an_f_string():

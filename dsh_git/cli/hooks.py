@@ -14,6 +14,7 @@ from dsh_git.cli.output import note
 from dsh_git.errors import DshGitError, UsageError, explain
 from dsh_git.messages import _
 from dsh_git.sessions import StoredExport
+from dsh_git.terminal import one_line
 
 
 def _pre_commit(_arguments: tuple[str, ...]) -> int:
@@ -30,6 +31,8 @@ def _pre_commit(_arguments: tuple[str, ...]) -> int:
                     kinds=kinds,
                 )
             )
+            if withheld := [*saved.private_files, *saved.instructions]:
+                note(_("dsh-git: withheld: {names}", names=one_line(", ".join(withheld))))
         for notice in done.notices:
             note(f"dsh-git: {notice}")
     gate = checking.before_commit(project)

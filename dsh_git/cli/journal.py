@@ -148,7 +148,7 @@ def changes_command(
 @click.argument("name", metavar="SESSION")
 def resources_command(name: str) -> None:
     """Show a session's net effect, with owner and present state."""
-    effect = journal.effect(history := journal.history_of(options.session(name)), rollback.undone(history))
+    effect = rollback.effect(journal.history_of(options.session(name)))
     output.document(effect)
     if effect.resources:
         output.table(

@@ -29,7 +29,12 @@ def list_command() -> None:
 
 
 def _cells(row: ExportRow) -> list[str]:
-    flags = (_("new") * row.new, _("sealed") * row.sealed, _("invalid") * bool(row.problem))
+    flags = (
+        _("new") * row.new,
+        _("retracted") * row.retracted,
+        _("sealed") * row.sealed,
+        _("invalid") * bool(row.problem),
+    )
     cells = (
         output.short(row.id),
         output.moment(row.saved_at / 1000),
@@ -59,17 +64,20 @@ def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ..
     from dsh_git.cli import transcripts, web
 
     session = options.session(name, Scope.READABLE)
-    overview = review.show(session, transcript=bool(style), brief=brief, turns=turns)
-    output.document(overview)
     if style == "html":
         web.require_extra()
         from dsh_git.web import standalone_page
 
-        say(standalone_page(overview))
+        overview, outline = review.show_with_changes(session, brief=brief, turns=turns)
+        output.document(overview)
+        say(standalone_page(overview, outline))
     else:
+        overview = review.show(session, transcript=bool(style), brief=brief, turns=turns)
+        output.document(overview)
         with output.paged():
             for line in transcripts.markdown(overview) if style == "markdown" else transcripts.text(overview):
                 say(line)
+    output.notices(overview.notices)
     if overview.unredacted:
         output.warn(
             _(

@@ -54,3 +54,7 @@ def search_command(
         )
     elif words:
         say(_("Nothing matches."))
+        if sealed := searching.count_unopened(project):
+            output.hint(
+                _("sealed exports that your key does not open were not searched: {count}", count=sealed)
+            )

@@ -150,7 +150,7 @@ def delete_command(
     """
     return _remove(
         names,
-        RemovalOptions(purge=False, uncertain=uncertain, answers={}, **choices),
+        RemovalOptions(purge=False, uncertain=uncertain, answers={}, forced={}, **choices),
         dry_run=dry_run,
         yes=yes,
     )
@@ -167,7 +167,7 @@ def purge_command(
     """
     return _remove(
         names,
-        RemovalOptions(purge=True, uncertain=uncertain, answers={}, **choices),
+        RemovalOptions(purge=True, uncertain=uncertain, answers={}, forced={}, **choices),
         dry_run=dry_run,
         yes=yes,
     )

@@ -67,6 +67,12 @@ def leaks(name: str, title: str = "", secrets: Iterable[str] = ()) -> bool:
     return False
 
 
+def has_any(name: str, words: Iterable[str]) -> bool:
+    """Whether it has one of a slug's words, or ends in the start of one."""
+    *whole, last = _own_words(name).split("-")
+    return any(word in whole or (last and word.startswith(last)) for word in words)
+
+
 def masked(path: str) -> str:
     """The path without the part of its name that came from a title."""
     name = PurePosixPath(path).name

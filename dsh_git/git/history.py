@@ -67,8 +67,8 @@ def _changes(output: bytes) -> list[Change]:
     return found
 
 
-def staged_changes(repo: Repository) -> list[Change]:
-    return _changes(_staged(repo))
+def staged_changes(repo: Repository, *pathspecs: str) -> list[Change]:
+    return _changes(_staged(repo, *pathspecs))
 
 
 def changes(repo: Repository, commit_ids: Sequence[str]) -> list[Change]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dsh_git.eventlog import EventLog, Log
-from dsh_git.host import dialogue
+from dsh_git.host import calls, dialogue
 from dsh_git.host.dialogue import Call, Reasoning, Text
 from dsh_git.jsontext import Json, Object, dig
 
@@ -16,16 +16,22 @@ _COUNTED = {
     "toolCalls": "tool/call",
     "turns": "turn/start",
 }
+_SUBJECTS = ("file_path", "pattern", "path", "command", "url", "query", "description")
+_LONGEST_SUBJECT = 120
 
 
 @dataclass(frozen=True)
 class Message:
-    """`role` is user, context, assistant, reasoning, call, result, error or interrupted."""
+    """`role` is user, context, assistant, reasoning, call, result, error or interrupted.
+
+    A call's `subject` is the file, command or the like that it is about.
+    """
 
     turn: int
     role: str
     text: str
     tool: str = ""
+    subject: str = ""
 
 
 def title(events: EventLog) -> str:
@@ -60,7 +66,28 @@ def _arguments(arguments: Json) -> str:
         return str(arguments)
 
 
-def _inherited(log: Log) -> int:
+def _subject(call: Call) -> str:
+    arguments = calls.parse_arguments(call.arguments)
+    named = (
+        value for value in (*map(arguments.get, _SUBJECTS), *arguments.values()) if isinstance(value, str)
+    )
+    return shortened(next(named, ""), _LONGEST_SUBJECT)
+
+
+def shortened(text: str, length: int) -> str:
+    """Its start, on one line."""
+    line = " ".join(text[: 10 * length].split())
+    return line[:length] + "..." * (len(line) > length)
+
+
+def subagent_name(log: Log) -> str:
+    labels = (dig(event, "data", "label") for event in log.events.select("subagent/descriptor"))
+    prompts = (message.text for message in messages(log) if message.role == "user")
+    label = [label for label in labels if isinstance(label, str) and label][-1:]
+    return shortened("".join(label) or next(prompts, ""), 60)
+
+
+def inherited_events(log: Log) -> int:
     """How many events a forked subagent copied from its parent."""
     if log.header.get("origin") != "subagent":
         return 0
@@ -70,7 +97,7 @@ def _inherited(log: Log) -> int:
 
 def messages(log: Log, *, until: int | None = None) -> Iterator[Message]:
     """Those of the events before the seq `until`."""
-    first = _inherited(log)
+    first = inherited_events(log)
     for item in dialogue.items(log):
         if item.seq < first or (until is not None and item.seq >= until) or item.role == "system":
             continue
@@ -78,6 +105,6 @@ def messages(log: Log, *, until: int | None = None) -> Iterator[Message]:
             yield Message(item.turn, "error" if item.failed else item.role, item.text)
         for part in item.parts if item.role == "assistant" else ():
             if isinstance(part, Call):
-                yield Message(item.turn, "call", _arguments(part.arguments), part.tool)
+                yield Message(item.turn, "call", _arguments(part.arguments), part.tool, _subject(part))
             elif isinstance(part, Text | Reasoning) and part.text:
                 yield Message(item.turn, "assistant" if isinstance(part, Text) else "reasoning", part.text)

@@ -8,7 +8,8 @@
 | 4 | A message of its own | startSeq, endSeq | In the reply |
 """
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -97,6 +98,15 @@ def parts_of(content: Json) -> list[Part]:
 def number_of(turn_start: Object, previous: int) -> int:
     number = dig(turn_start, "data", "turn")
     return number if type(number) is int else previous + 1
+
+
+def turn_at(log: Log) -> Callable[[float], int]:
+    """A function that tells which turn had last begun at a time, in milliseconds."""
+    times, numbers = list[float](), list[int]()
+    for start in log.events.select("turn/start"):
+        times.append(max([start["time"], *times[-1:]]))
+        numbers.append(number_of(start, numbers[-1] if numbers else 0))
+    return lambda time: numbers[max(0, bisect_right(times, time) - 1)] if numbers else 1
 
 
 def _replaced_range(event: Object) -> tuple[int, int] | None:

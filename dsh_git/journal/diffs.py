@@ -42,6 +42,15 @@ def diff(
     return [FilePatch(part.change.path, text) for part, text in zip(found, masked, strict=True)]
 
 
+def shared_patches(history: History, rules: Rules) -> list[tuple[Entry, FilePatch]]:
+    """Every entry of a shared journal, redacted. One that changed no file's contents has an empty patch."""
+    parts = [next(_shared_hunks([entry]), None) for entry in history.entries]
+    texts = [_with_header(part).decode(errors="surrogateescape") if part else "" for part in parts]
+    names = [entry.resource.name for entry in history.entries]
+    masked = redaction.mask([names, texts], rules) if names else [[], []]
+    return list(zip(history.entries, map(FilePatch, *masked), strict=True))
+
+
 def hunks_by_entry(history: History, entries: list[Entry]) -> Iterator[tuple[Entry, bytes]]:
     """Each entry's own patch, not redacted. A binary or withheld file has an empty one."""
     if history.is_shared:

@@ -119,12 +119,8 @@ class History:
         return {content for entry in entries if entry.change for content in entry.change.contents}
 
     def standing_changes(self, undone: Container[str]) -> list[Change]:
-        """The changes to files' contents that are certainly the session's, and not `undone`."""
-        entries = (
-            entry
-            for entry in self.entries
-            if entry.certain and not entry.is_set_aside and entry.key not in undone
-        )
+        """The changes to files' contents that are or may be the session's, and are not `undone`."""
+        entries = (entry for entry in self.entries if not entry.is_set_aside and entry.key not in undone)
         return [entry.change for entry in entries if entry.change and entry.change.contents]
 
     def uncovered(self) -> dict[str, Reason]:
@@ -142,11 +138,15 @@ class History:
 
 @dataclass(frozen=True)
 class Selection:
-    """The turns and paths that a person asked for. With none, it is everything."""
+    """The turns and paths that a person asked for. With none, it is everything.
+
+    Both together mean those paths in those turns, or with `is_union` all of those turns and those paths.
+    """
 
     turns: tuple[int, ...] = ()
     since_turn: int | None = None
     paths: tuple[str, ...] = ()
+    is_union: bool = False
 
     @property
     def is_everything(self) -> bool:
@@ -156,6 +156,10 @@ class Selection:
         return (not self.turns or turn in self.turns) and turn >= (self.since_turn or 0)
 
     def choose(self, entries: Sequence[Entry]) -> list[Entry]:
+        if self.is_union:
+            halves = Selection(self.turns, self.since_turn), Selection(paths=self.paths)
+            keys = {entry.key for half in halves for entry in half.choose(entries)}
+            return [entry for entry in entries if entry.key in keys]
         in_turns = [entry for entry in entries if self.has_turn(entry.turn)]
         if not self.paths:
             return in_turns

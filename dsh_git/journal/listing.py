@@ -1,6 +1,6 @@
 """A history as rows: call by call, or its net effect by resource."""
 
-from collections.abc import Container, Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from dsh_git.journal import states
@@ -68,7 +68,7 @@ class Effect:
     gaps: list[Gap]
 
 
-def effect(history: History, undone: Container[str]) -> Effect:
+def effect(history: History, undone: Container[str], left_by_rollbacks: Mapping[str, State]) -> Effect:
     chains: dict[Hashable, list[Entry]] = {}
     for entry in (entry for entry in history.entries if not entry.is_set_aside):
         chains.setdefault(entry.resource.identity, []).append(entry)
@@ -81,7 +81,8 @@ def effect(history: History, undone: Container[str]) -> Effect:
             continue
         entry = replace(chain[-1], resource=net, certain=all(link.certain for link in chain))
         row = ChangeRow.of(entry, undone=all(link.key in undone for link in chain))
-        present = _present(net.change, worktree, is_shared=history.is_shared) if net.change else net.present()
+        left = left_by_rollbacks.get(net.path)
+        present = _present(net.change, left, worktree, history) if net.change else net.present()
         rows.append(replace(row, present=present))
     baseline = history.baseline
     return Effect(
@@ -103,7 +104,8 @@ def _is_nothing(change: Change) -> bool:
     return change.before == change.after and not _is_withheld(change.after)
 
 
-def _present(change: Change, worktree: Worktree, *, is_shared: bool) -> Reason:
+def _present(change: Change, left: State | None, worktree: Worktree, history: History) -> Reason:
+    is_shared = history.is_shared
     now = worktree.read(change.path, as_package=change.is_of_package)[0]
 
     def is_now(side: State) -> bool:
@@ -118,4 +120,6 @@ def _present(change: Change, worktree: Worktree, *, is_shared: bool) -> Reason:
         return Reason("as-session-left-it")
     if is_now(change.before):
         return Reason("as-before-session")
+    if now == left:
+        return Reason("as-rollback-left-it")
     return Reason("deleted-since" if now == ABSENT else "changed-since")

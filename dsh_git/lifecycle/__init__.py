@@ -8,6 +8,8 @@ from dsh_git.lifecycle.removals import (
     restore,
     resume_interrupted,
     set_archived,
+    usually_keeps_changes,
 )
 from dsh_git.lifecycle.rewinding import Rewind, RewindOptions, plan_rewind, resume_rewinds, rewind
 from dsh_git.lifecycle.steps import LifecycleResult, RemovalOptions
+from dsh_git.lifecycle.unfinished import unfinished

@@ -56,15 +56,26 @@ def _prepare(session: Session, options: RemovalOptions) -> RemovalRun:
     for log in logs:
         removal.folders.setdefault(log.id, log.folder)
     # An earlier run's choices hold, if it was interrupted. One that destroys must be vouched for.
-    goes_on = stage.is_interrupted
-    if stage is Stage.COMPLETE:
+    goes_on = stage.is_interrupted and not options.overrules
+    if options.overrules:
+        removal.settled_until = 0.0
+    elif stage is Stage.COMPLETE:
         removal.settled_until = removal.settled_until or removal.time
     removal.keep_changes = options.keep_changes or (goes_on and removal.keep_changes)
     removal.keep_changes |= not session.project.settings_in_force().rollback_on_delete
     removal.committed = options.committed or (goes_on and is_vouched and removal.committed)
     removal.force = options.force or (goes_on and is_vouched and removal.force)
-    removal.purge = options.purge or (removal.purge and (is_vouched or removal.logs == "destroyed"))
+    still_purges = (is_vouched and not options.overrules) or removal.logs == "destroyed"
+    removal.purge = options.purge or (removal.purge and still_purges)
     return RemovalRun(session, removal, options)
+
+
+def usually_keeps_changes(sessions: Sequence[Session]) -> bool:
+    """Whether removing these leaves the files alone, as it does once an earlier removal has settled them."""
+    earlier = (removal for session in sessions if (removal := session.removal))
+    return any(removal.keep_changes or removal.state == "complete" for removal in earlier) or any(
+        not session.project.settings_in_force().rollback_on_delete for session in sessions[:1]
+    )
 
 
 def preview_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[Outcome[LifecycleResult]]:
@@ -110,7 +121,7 @@ def _remove(run: RemovalRun, expected: str | None) -> LifecycleResult:
     result.notices += _release(run)
     if expected and (request := run.rollback_request) and rollback.preview(project, request).id != expected:
         raise DshGitError("stale-removal")
-    start = stages.REMOVAL_STARTS[Stage.of(removal)]
+    start = Stage.REQUESTED if run.options.overrules else stages.REMOVAL_STARTS[Stage.of(removal)]
     if run.rollback_request:
         project.store.vouch_for_journal(removal.session)
     run.enter(start.state if start is Stage.REQUESTED else removal.state)

@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -18,13 +19,14 @@ from dsh_git.store import Trust, records
 
 @dataclass(frozen=True)
 class RewindOptions:
-    """`force`, `uncertain` and `answers` are as in a rollback's request."""
+    """`force`, `uncertain`, `answers` and `forced` are as in a rollback's request."""
 
     turn: int
     keep_changes: bool = False
     force: bool = False
     uncertain: rollback.Uncertain | None = None
     answers: dict[str, bool] = field(default_factory=dict)
+    forced: Collection[str] = ()
 
 
 @dataclass
@@ -59,10 +61,10 @@ def _logs(session: Session) -> list[Log]:
     return logs
 
 
-def _request(session: Session, options: RewindOptions) -> rollback.Request | None:
+def _request(session: Session, log: Log, options: RewindOptions) -> rollback.Request | None:
     if options.keep_changes:
         return None
-    writing = {turn for turn in _writing_turns(session) if turn > options.turn}
+    writing = {turn for turn in _writing_turns(log) if turn > options.turn}
     inherited = (session.origin and session.origin.turns) or 0
     if session.origin and not options.force and (first := min(writing, default=inherited + 1)) <= inherited:
         if earlier := session.origin.rewound_from:
@@ -81,13 +83,14 @@ def _request(session: Session, options: RewindOptions) -> rollback.Request | Non
         uncertain=options.uncertain,
         answers=options.answers,
         command="rewind",
+        forced=options.forced,
     )
 
 
-def _writing_turns(session: Session) -> set[int]:
+def _writing_turns(log: Log) -> set[int]:
     return {
         item.turn
-        for item in host.dialogue.items(host.logs.read(session.logs[0].path))
+        for item in host.dialogue.items(log)
         for part in item.parts
         if isinstance(part, host.dialogue.Call)
         and (host.tools.can_write(part.tool) or part.tool.startswith("subagent"))
@@ -103,7 +106,11 @@ def _accepting_gaps(report: RollbackReport, options: RewindOptions) -> RollbackR
 
 
 def plan_rewind(session: Session, options: RewindOptions) -> Rewind:
-    numbers = host.cutting.turn_numbers(log := host.logs.read((stored := session.logs[0]).path))
+    return _plan(session, host.logs.read(session.logs[0].path), options)
+
+
+def _plan(session: Session, log: Log, options: RewindOptions) -> Rewind:
+    numbers, stored = host.cutting.turn_numbers(log), session.logs[0]
     if options.turn not in numbers:
         raise UsageError(
             "turn-not-there", session=session.id, turn=options.turn, last=max(numbers, default=0)
@@ -113,7 +120,7 @@ def plan_rewind(session: Session, options: RewindOptions) -> Rewind:
     is_live = stored.is_locked() or stored.may_be_loaded_without_lock()
     if not options.keep_changes and is_live and host.cutting.is_mid_turn(log):
         raise DshGitError("turn-running", session=session.id)
-    request = _request(session, options)
+    request = _request(session, log, options)
     report = _accepting_gaps(rollback.preview(session.project, request), options) if request else None
     return Rewind(session.id, session.title, options.turn, numbers[-1], report)
 
@@ -122,9 +129,10 @@ def rewind(session: Session, options: RewindOptions, *, expected: str | None = N
     """Changes nothing unless the plan is possible. With `expected`, the plan must have that fingerprint."""
     project, file = session.project, session.project.store.rewind(session.id)
     with project.store.locked("removal"):
-        if (request := _request(session, options)) and file.exists():
+        logs = _logs(session)
+        if (request := _request(session, logs[0], options)) and file.exists():
             rollback.finish_for(request.worktree(project), session.id)
-        planned = plan_rewind(session, options)
+        planned = _plan(session, logs[0], options)
         if not planned.is_possible:
             return planned
         if expected not in (None, planned.fingerprint):
@@ -141,17 +149,17 @@ def rewind(session: Session, options: RewindOptions, *, expected: str | None = N
                 done = rollback.run(project, request, expected=planned.rollback.id)
                 planned.rollback = _accepting_gaps(done, options)
             if planned.is_possible:
-                planned.id, planned.notices = record.new_session, _publish(session, record)
+                planned.id, planned.notices = record.new_session, _publish(session, logs, record)
             file.remove()
     return planned
 
 
-def _publish(session: Session, record: records.Rewind) -> list[Reason]:
+def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list[Reason]:
     project = session.project
     if project.host_logs.find(record.new_session):
         return []
-    logs, notices = sharing.in_hosts_format(project, host.cutting.up_to_turn(_logs(session), record.turn))
-    host.importing.carry_permissions(_logs(session), logs)
+    logs, notices = sharing.in_hosts_format(project, host.cutting.up_to_turn(whole, record.turn))
+    host.importing.carry_permissions(whole, logs)
     origin = host.Origin(
         session.origin.session if session.origin else "",
         len(logs[0].events),
@@ -176,5 +184,5 @@ def resume_rewinds(project: Project) -> None:
                 session, RewindOptions(record.turn, record.keep_changes, record.force)
             ).rollback
             if not report or (report.is_complete and not report.has_work):
-                _publish(session, record)
+                _publish(session, _logs(session), record)
                 file.remove()

@@ -30,7 +30,10 @@ class LifecycleResult:
 
 @dataclass(frozen=True)
 class RemovalOptions:
-    """`uncertain` is as in a rollback's request, and `answers` has such a request's for each session."""
+    """`uncertain` is as in a rollback's request. So are `answers` and `forced`, for each session.
+
+    With `overrules`, these options hold whatever an earlier removal of the session chose or settled.
+    """
 
     purge: bool = False
     keep_changes: bool = False
@@ -38,6 +41,8 @@ class RemovalOptions:
     force: bool = False
     uncertain: rollback.Uncertain | None = None
     answers: dict[str, dict[str, bool]] = field(default_factory=dict)
+    forced: dict[str, set[str]] = field(default_factory=dict)
+    overrules: bool = False
 
 
 class RemovalRun:
@@ -47,7 +52,7 @@ class RemovalRun:
         self, session: Session, removal: records.Removal, options: RemovalOptions | None = None
     ) -> None:
         self.session, self.project, self.removal = session, session.project, removal
-        self._options = options or RemovalOptions()
+        self.options = options or RemovalOptions()
         self.result = LifecycleResult(session.id, removal.title, "active", max(0, len(removal.folders) - 1))
 
     def enter(self, state: records.RemovalState) -> None:
@@ -67,8 +72,9 @@ class RemovalRun:
             self.session,
             force=self.removal.force,
             keep_committed=not self.removal.committed,
-            uncertain=self._options.uncertain,
-            answers=self._options.answers.get(self.session.id, {}),
+            uncertain=self.options.uncertain,
+            answers=self.options.answers.get(self.session.id, {}),
+            forced=self.options.forced.get(self.session.id, ()),
             not_before=0 if self.removal.committed else self.removal.settled_until,
             command="purge" if self.removal.purge else "delete",
         )
@@ -105,6 +111,7 @@ def set_logs_aside(run: RemovalRun) -> None:
     if not removal.purge:
         trash.copy_in(project, removal)
     if removal.logs == "in_store":
+        removal.was_archived = removal.session in project.home.sidebar.archived()
         removal.logs = "destroyed" if removal.purge else "in_trash"
 
 
@@ -123,11 +130,12 @@ def clear_away(run: RemovalRun) -> None:
         project.store.titles.remove()
         project.store.drop_search_index()
         project.store.notice(removal.session).remove()
-        removal.logs, removal.title = "destroyed", ""
+        removal.logs = "destroyed"
         host.leftovers.remove_spilled_output(removal.folders)
         places = host.leftovers.remaining(project.home.dsh_home, removal.folders)
         run.result.notices += [Reason("text-may-remain", path=path) for path in places]
         if not run.has_failed:
+            removal.title = ""  # Until now it named the clean-up that was left to finish.
             rollback.copies.keep_what_was_destroyed(project, removal.session)
             rows = rollback.copies.listing(project)
             run.result.copies = sorted({row.path for row in rows if row.session == removal.session})
@@ -153,6 +161,8 @@ def bring_back(run: RemovalRun) -> None:
     if removal.folders:
         with _updating_sidebar(run):
             project.home.sidebar.announce(removal.session, removal.cwd, removal.title)
+            if removal.was_archived:
+                project.home.sidebar.set_archived(removal.session, archive=True)
     trash.empty(project, removal)
     removal.purge, removal.title = False, ""
 

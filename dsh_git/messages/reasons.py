@@ -10,15 +10,17 @@ from dsh_git.messages.language import spoken, translations
 
 _QUOTED = "quoted"
 _HINT = ".hint"
+_PAGE = ".page"
 
 
 @cache
 def catalogue() -> dict[str, str]:
-    """The English for each code. A code's hint stands under `<code>.hint`."""
+    """The English for each code, its hint under `<code>.hint`, and its wording on a page under `.page`."""
     import tomllib
 
-    texts: dict[str, str] = {}
-    for code, entry in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items():
+    entries = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    texts: dict[str, str] = {code + _PAGE: text for code, text in entries.pop("page").items()}
+    for code, entry in entries.items():
         texts |= {code: entry} if isinstance(entry, str) else {code: entry[0], code + _HINT: entry[1]}
     return texts
 
@@ -42,6 +44,11 @@ class Reason:
     @property
     def hint(self) -> "Reason | None":
         return Reason(self.code + _HINT, **self.values) if self.code + _HINT in catalogue() else None
+
+    @property
+    def on_page(self) -> "Reason | None":
+        """Its wording beside a button, if its own names a command. That stands for its hint too."""
+        return Reason(self.code + _PAGE, **self.values) if self.code + _PAGE in catalogue() else None
 
     @property
     def english(self) -> str:

@@ -119,6 +119,10 @@ class SessionRef:
     def newest(self, repo: Repository) -> Save | None:
         return self.local if self.is_waiting(repo) or not self.remote else self.remote
 
+    def is_retracted(self, repo: Repository) -> bool:
+        newest = self.newest(repo)
+        return bool(newest and newest.retraction and not newest.export)
+
     def commit(
         self, repo: Repository, writer: Writer, tree: dict[str, str], message: str, *, squash: bool = False
     ) -> bool:

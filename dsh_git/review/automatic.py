@@ -5,19 +5,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from dsh_git import checking, git, refs, sharing, tracking
+from dsh_git import checking, git, refs, sharing
 from dsh_git.checking import RefUpdate
 from dsh_git.errors import DshGitError, explain
+from dsh_git.exports import naming
 from dsh_git.git import FILE_MODES, TreeEntry, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.review import links
-from dsh_git.sessions import Catalog, export_folder
+from dsh_git.sessions import Catalog, StoredExport, export_folder
 from dsh_git.store import records
 from dsh_git.system import processes
 
 # Such a commit brings earlier work, which was saved when it was first committed.
 _REPLAYING = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+_EARLIER_COMMITS = 20
 
 
 @dataclass
@@ -34,11 +36,15 @@ def save_for_commit(project: Project) -> Done:
         return done
     try:
         _unstage_leftovers(project)
-        found = links.sessions_in_staged(project, tracking.observe_running_calls(project))
+        _note_removed_exports(catalog)
+        found = links.sessions_in_staged(project)
     except Exception as error:
         return Done(notices=[Reason("auto-save-failed", session="-", why=explain(error).reason)])
     for session in (session for session in map(catalog.session, found) if session.logs):
         try:
+            if sharing.is_taken_out(session):
+                done.notices.append(Reason("export-taken-out", session=session.id))
+                continue
             earlier = session.export_file.name if session.export_file else None
             done.saved.append(saved := sharing.save(session, sharing.SaveOptions()))
             done.notices += saved.notices
@@ -65,12 +71,28 @@ def _unstage_leftovers(project: Project) -> None:
                 history.restage(repo, index, {path: entry})
 
 
+def _note_removed_exports(catalog: Catalog) -> None:
+    """Those that this commit removes, or whose file is deleted. A renamed one is still in the folder."""
+    repo = catalog.project.repo
+    staged = history.staged_changes(repo, *naming.PATHSPECS)
+    blobs = [change.before for change in staged if not change.after]
+    kept = {
+        StoredExport.in_blob(repo, TreeEntry("", FILE_MODES[0], one.after)).id
+        for one in staged
+        if blobs and one.after
+    }
+    missing = git.split_paths(repo.git("ls-files", "-dz", "--", *naming.PATHSPECS))
+    for blob in (*blobs, *repo.blob_ids(f"HEAD:{path}" for path in missing).values()):
+        session = catalog.session(StoredExport.in_blob(repo, TreeEntry("", FILE_MODES[0], blob)).id)
+        if session.logs and session.id not in kept and (blob in blobs or not session.export_file):
+            sharing.take_out(session)
+
+
 def _stage(project: Project, path: str, key: str, earlier_name: str | None) -> str | None:
-    """Not if the person keeps it out of Git, or is taking it out. A save may have renamed the file."""
+    """Not if the person keeps it out of Git. A save may have renamed the file."""
     repo = project.repo
     earlier = str(PurePosixPath(path).with_name(earlier_name)) if earlier_name else path
-    leaving = {change.path for change in history.staged_changes(repo) if not change.after}
-    if path in leaving or git.ignore.ignored(repo.root, [path]):
+    if git.ignore.ignored(repo.root, [path]):
         return None
     tip = refs.read(repo, key).newest(repo)
     assert tip is not None and tip.export is not None
@@ -87,8 +109,13 @@ def push_along(project: Project, remote: str, updates: list[RefUpdate]) -> Done:
     if not sent or sends_session_refs or remote != refs.chosen_remote(repo) or not catalog.session_refs:
         return Done()
     commits = history.commits(repo, [*(str(update.new) for update in sent), "--not", f"--remotes={remote}"])
-    named = {key for keys in links.named_by(repo, commits).values() for key in keys}
-    keys = [key for key in sorted(named & catalog.session_refs.keys()) if _is_behind(catalog, key)]
+    named = _named_by(catalog, commits)
+    if project.store.is_automatic():  # A call that pushes its own commit sends a journal that is not settled.
+        earlier = history.commits(repo, [f"-{_EARLIER_COMMITS}", *(str(update.new) for update in sent)])
+        named |= {
+            key for key in _named_by(catalog, earlier) if not catalog.session_refs[key].is_waiting(repo)
+        }
+    keys = [key for key in sorted(named) if _is_behind(catalog, key)]
     if not keys or (is_dry_run := _is_dry_run()):
         return Done()
     if is_dry_run is None or not project.store.is_automatic() or _is_any_ignored(catalog, keys):
@@ -107,6 +134,11 @@ def push_along(project: Project, remote: str, updates: list[RefUpdate]) -> Done:
     return Done(pushed=[outcome.name for outcome in outcomes if outcome.result], notices=failures)
 
 
+def _named_by(catalog: Catalog, commits: list[str]) -> set[str]:
+    named = links.named_by(catalog.project.repo, commits).values()
+    return {key for keys in named for key in keys if key in catalog.session_refs}
+
+
 def _is_any_ignored(catalog: Catalog, keys: list[str]) -> bool:
     """Whoever keeps an export out of Git may not want its ref sent either."""
     root, stored = catalog.project.repo.root, (catalog.session(key).export_file for key in keys)
@@ -116,8 +148,8 @@ def _is_any_ignored(catalog: Catalog, keys: list[str]) -> bool:
 
 def _is_behind(catalog: Catalog, key: str) -> bool:
     with suppress(DshGitError):
-        is_waiting = catalog.session_refs[key].is_waiting(catalog.project.repo)
-        return is_waiting or sharing.is_journal_behind(catalog.session(key))
+        session, is_waiting = catalog.session(key), catalog.session_refs[key].is_waiting(catalog.project.repo)
+        return not sharing.is_taken_out(session) and (is_waiting or sharing.is_journal_behind(session))
     return False
 
 

@@ -3,12 +3,12 @@
 import fnmatch
 import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dsh_git import files, git, limits, refs
+from dsh_git import files, git, limits, refs, sharing, tracking
 from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
 from dsh_git.git import Repository, history
@@ -124,8 +124,9 @@ def _held(
     return found
 
 
-def sessions_in_staged(project: Project, running_calls: Collection[str] = ()) -> list[str]:
+def sessions_in_staged(project: Project) -> list[str]:
     """The ids of this machine's sessions that have a change in the commit that is being made."""
+    running_calls = tracking.observe_running_calls(project)
     authorship = Authorship(Catalog(project), private_only=True, in_progress=running_calls)
     held = _held(project.repo, authorship, history.staged_changes(project.repo), {})
     return list(dict.fromkeys(authorship.histories[key].session for _, keys in held for key in keys))
@@ -138,7 +139,10 @@ def add_trailers(project: Project, message_file: Path) -> None:
     if not text.strip():
         return  # An empty message aborts the commit, and must go on doing so.
     named = _TRAILER_LINE.findall(text.decode(errors="replace"))
-    saved = (session for session in sessions_in_staged(project) if project.store.last_save(session).exists())
+    held = map(Catalog(project).session, sessions_in_staged(project))
+    saved = (
+        one.id for one in held if project.store.last_save(one.id).exists() and not sharing.is_taken_out(one)
+    )
     if trailers := [f"--trailer={TRAILER}: {key}" for key in map(refs.key_for, saved) if key not in named]:
         project.repo.git(
             "interpret-trailers", "--in-place", "--if-exists=add", *trailers, str(message_file.absolute())

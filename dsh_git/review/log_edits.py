@@ -3,10 +3,11 @@
 import difflib
 import posixpath
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from dsh_git import exports, files, host
 from dsh_git.exports import Export
-from dsh_git.host.dialogue import Call
+from dsh_git.host.dialogue import Call, Item
 from dsh_git.journal import FilePatch, Selection
 from dsh_git.jsontext import Object, dig, objects
 from dsh_git.sessions import Session
@@ -30,36 +31,44 @@ def _hunks(arguments: Object, details: Object) -> list[tuple[str, str]]:
     ][:1]
 
 
+class Answered(NamedTuple):
+    """A call with its result. `turn` is the conversation's, and `subagent` counts from 1."""
+
+    turn: int
+    subagent: int
+    call: Call
+    asked_at: int
+    result: Item
+    path: str
+
+
+def answered_calls(export: Export) -> Iterator[Answered]:
+    """A subagent's count for the turn in which they were made. `path` is the file that a call writes."""
+    cwd = str(export.conversation.header.get("cwd", "")).replace("\\", "/")
+    root = cwd.removesuffix(f"/{export.detail('directory')}")
+    turn_at = host.dialogue.turn_at(export.conversation)
+    for position, log in enumerate(export.logs):
+        asked: dict[str, tuple[Call, int]] = {}
+        first = host.conversation.inherited_events(log)
+        for item in (item for item in host.dialogue.items(log) if item.seq >= first):
+            asked |= {part.id: (part, item.time) for part in item.parts if isinstance(part, Call)}
+            if item.role == "result" and item.answers in asked:
+                call, asked_at = asked.pop(item.answers)
+                named = host.tools.named_path(call.tool, host.calls.parse_arguments(call.arguments))
+                path = named and posixpath.normpath(posixpath.join(cwd, named.replace("\\", "/")))
+                turn = turn_at(item.time) if position else item.turn
+                yield Answered(turn, position, call, asked_at, item, path.removeprefix(f"{root}/"))
+
+
+def edit_in(answered: Answered) -> FilePatch | None:
+    if not answered.path or answered.result.failed:
+        return None
+    hunks = _hunks(host.calls.parse_arguments(answered.call.arguments), answered.result.details)
+    return _patch(answered.path, hunks) if hunks else None
+
+
 def by_turn(export: Export) -> Iterator[tuple[int, FilePatch]]:
-    """A subagent's edits count for the turn in which they were made."""
-    cwd, directory = (
-        str(export.conversation.header.get("cwd", "")).replace("\\", "/"),
-        export.detail("directory"),
-    )
-    root = cwd.removesuffix(f"/{directory}")
-    starts = [
-        (start["time"], number)
-        for start, number in zip(
-            export.conversation.events.select("turn/start"),
-            host.cutting.turn_numbers(export.conversation),
-            strict=True,
-        )
-    ]
-    for log in export.logs:
-        asked: dict[str, Call] = {}
-        for item in host.dialogue.items(log):
-            asked |= {part.id: part for part in item.parts if isinstance(part, Call)}
-            if item.role != "result" or item.failed or not (call := asked.pop(item.answers, None)):
-                continue
-            arguments = host.calls.parse_arguments(call.arguments)
-            if (named := host.tools.named_path(call.tool, arguments)) and (
-                hunks := _hunks(arguments, item.details)
-            ):
-                path = posixpath.normpath(posixpath.join(cwd, named.replace("\\", "/"))).removeprefix(
-                    f"{root}/"
-                )
-                outer = max((number for time, number in starts if time <= item.time), default=1)
-                yield item.turn if log is export.conversation else outer, _patch(path, hunks)
+    return ((answered.turn, edit) for answered in answered_calls(export) if (edit := edit_in(answered)))
 
 
 def edits_in_log(session: Session, selection: Selection) -> list[FilePatch]:

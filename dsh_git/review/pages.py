@@ -1,47 +1,133 @@
 """A redacted session in pages, for a reader. It is read once, and later pages cost nothing."""
 
+import math
+import re
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from threading import Lock
+from typing import NamedTuple
 
-from dsh_git import sharing
+from dsh_git import journal, sharing
+from dsh_git.errors import DshGitError
 from dsh_git.exports import Export
-from dsh_git.host import conversation
-from dsh_git.review import transcripts
+from dsh_git.host.conversation import Message
+from dsh_git.review import briefs, outlines, transcripts
+from dsh_git.review.outlines import Outline, TurnChange
 from dsh_git.review.transcripts import Overview
-from dsh_git.sessions import Session, StoredExport
+from dsh_git.sessions import Session
 
 _PAGE_MESSAGES = 80
+_PAGE_CHANGES = 200
 _PAGE_CHARACTERS = 150_000
 _KEPT = 4
+_AROUND = 60  # Characters on each side of a match.
+Page = list[Message]
 
-Page = list[conversation.Message]
+
+class Match(NamedTuple):
+    """In one log's page, the message at `position`. `log` is 0 for the conversation."""
+
+    log: int
+    page: int
+    position: int
+    turn: int
+    snippet: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class PagedSession:
-    """`logs` has the pages of the conversation and of each subagent. `export` is for its raw text."""
+    """For a preview, `save` says what the save would do, and `journal_text` is the journal that it shares."""
 
     overview: Overview
-    logs: list[list[Page]]
+    outline: Outline
     export: Export
+    save: sharing.Saved | None = None
+    journal_text: bytes = b""
 
-    def raw_page(self, number: int) -> tuple[str, bool]:
-        """Part of the file itself, and whether more follows."""
-        start, text = number * _PAGE_CHARACTERS, b""
-        for chunk in self.export.chunks():
-            text, start = text + chunk[start:], max(0, start - len(chunk))
-            if len(text) > _PAGE_CHARACTERS:
+    @property
+    def has_journal(self) -> bool:
+        return any(not changes[-1].is_partial for changes in self.outline.changes.values())
+
+    @cached_property
+    def logs(self) -> list[list[Page]]:
+        """The pages of the conversation and of each subagent."""
+        conversation, *subagents = (transcript.messages for transcript in self.overview.transcript or ())
+        return [[*_pages(messages)] for messages in (self._with_every_turn(conversation), *subagents)]
+
+    @cached_property
+    def brief(self) -> list[Page]:
+        messages = briefs.brief_messages((self.overview.transcript or [])[0].messages)
+        return [*_pages(self._with_every_turn(messages))]
+
+    def _with_every_turn(self, messages: list[Message]) -> list[Message]:
+        """A turn in which nothing was said may still have changed files."""
+        silent = self.outline.changes.keys() - {message.turn for message in messages}
+        blanks = [Message(turn, "", "") for turn in silent]
+        return sorted([*messages, *blanks], key=lambda message: message.turn) if silent else messages
+
+    @cached_property
+    def changes(self) -> list[list[TurnChange]]:
+        pages, size = [list[TurnChange]()], 0
+        for change in (change for changes in self.outline.changes.values() for change in changes):
+            if len(pages[-1]) >= _PAGE_CHANGES or size > _PAGE_CHARACTERS:
+                pages, size = [*pages, []], 0
+            pages[-1].append(change)
+            size += len(change.patch)
+        return pages
+
+    def _raw_chunks(self) -> Iterator[bytes]:
+        yield from self.export.chunks()
+        yield self.journal_text
+
+    @cached_property
+    def raw_page_count(self) -> int:
+        return math.ceil(sum(map(len, self._raw_chunks())) / _PAGE_CHARACTERS)
+
+    def raw_page(self, number: int) -> str:
+        """Part of the bytes themselves. A character belongs to the page on which it starts."""
+        start, data = number * _PAGE_CHARACTERS, b""
+        for chunk in self._raw_chunks():
+            data, start = data + chunk[start:], max(0, start - len(chunk))
+            if len(data) > _PAGE_CHARACTERS + 3:
                 break
-        return text[:_PAGE_CHARACTERS].decode(errors="replace"), len(text) > _PAGE_CHARACTERS
+        first, end = (_character_start(data, offset) for offset in (0, _PAGE_CHARACTERS))
+        return data[first:end].decode(errors="replace")
+
+    def find(self, words: str, most: int) -> list[Match]:
+        """The messages that hold these words, in any letter case."""
+        return [*islice(self._matches(pattern_for(words)), most)]
+
+    def _matches(self, pattern: re.Pattern[str]) -> Iterator[Match]:
+        for log, pages in enumerate(self.logs):
+            for number, page in enumerate(pages):
+                for position, message in enumerate(page):
+                    if found := pattern.search(message.text):
+                        around = message.text[max(0, found.start() - _AROUND) : found.end() + _AROUND]
+                        yield Match(log, number, position, message.turn, " ".join(around.split()))
 
 
-_recent: OrderedDict[object, PagedSession] = OrderedDict()
-_reading = Lock()
+def _character_start(utf8: bytes, offset: int) -> int:
+    while offset < len(utf8) and utf8[offset] & 0xC0 == 0x80:
+        offset += 1
+    return offset
 
 
-def _pages(messages: Iterable[conversation.Message]) -> Iterator[Page]:
+def pattern_for(words: str) -> re.Pattern[str]:
+    return re.compile(r"\s+".join(map(re.escape, words.split())), re.IGNORECASE)
+
+
+def page_of_turn(pages: Sequence[Sequence[Message | TurnChange]], turn: int) -> int:
+    """The one on which it starts."""
+    return next(
+        (number for number, page in enumerate(pages) if page and page[-1].turn >= turn), len(pages) - 1
+    )
+
+
+def _pages(messages: Iterable[Message]) -> Iterator[Page]:
     page: Page = []
     size = 0
     for message in messages:
@@ -57,43 +143,51 @@ def _pages(messages: Iterable[conversation.Message]) -> Iterator[Page]:
     yield page
 
 
-def _cached(session: Session, version: object, read: Callable[[], tuple[Export, Overview]]) -> PagedSession:
+_recent: OrderedDict[object, PagedSession] = OrderedDict()
+_reading = Lock()
+
+
+def _cached(session: Session, version: object, read: Callable[[], PagedSession]) -> PagedSession:
     project = session.project
-    key = (project.repo.root, project.policy, project.rules_stamp, version)
+    key = (project.repo.root, project.policy, project.rules_stamp, session.version, session.ref, version)
     with _reading:
         if key not in _recent:
-            export, overview = read()
-            logs = [list(_pages(transcript.messages)) for transcript in overview.transcript or ()]
-            _recent[key] = PagedSession(overview, logs, export)
+            _recent[key] = read()
             if len(_recent) > _KEPT:
                 _recent.popitem(last=False)
         _recent.move_to_end(key)
         return _recent[key]
 
 
-def _version(stored: StoredExport | None) -> object:
-    return stored and (
-        stored.blob or (stored.path, stored.size, stored.path and stored.path.stat().st_mtime_ns)
-    )
+def forget() -> None:
+    """A preview also depends on the worktree, which is too dear to look at for each page."""
+    with _reading:
+        _recent.clear()
 
 
 def of_export(session: Session) -> PagedSession:
-    stored = session.export
-    assert stored is not None
-    return _cached(
-        session,
-        _version(stored),
-        lambda: transcripts.read_redacted(stored, session.project.rules, transcript=True),
-    )
+    def read() -> PagedSession:
+        assert session.export is not None
+        project, history = session.project, None
+        export, overview = transcripts.read_redacted(session.export, project.rules, transcript=True)
+        with suppress(DshGitError):  # A transcript is worth reading without its journal.
+            history = journal.shared.read(project, session.id, session.ref)
+        outline = outlines.outline(export, history, project.rules, overview.inherited_turns or 0)
+        return PagedSession(overview, outline, export)
+
+    return _cached(session, "export", read)
 
 
-def of_next_save(session: Session) -> PagedSession:
+def of_next_save(session: Session, options: sharing.SaveOptions) -> PagedSession:
     """What a save would let leave the machine."""
 
-    def read() -> tuple[Export, Overview]:
-        plan = sharing.plan_save(session, sharing.SaveOptions(with_journal=False))
+    def read() -> PagedSession:
+        plan = sharing.plan_save(session, options)
         overview = transcripts.describe(plan.export, "", transcript=True)
-        return plan.export, replace(overview, withheld=[*plan.private_files, *plan.instructions])
+        inherited = (session.origin and session.origin.turns) or 0
+        outline = outlines.outline(plan.export, plan.history(), session.project.rules, inherited)
+        text = journal.shared.encode(plan.journal) if plan.journal else b""
+        return PagedSession(overview, outline, plan.export, sharing.describe(plan), text)
 
-    logs = tuple((log.path, log.size, log.modified) for log in session.logs)
-    return _cached(session, (logs, _version(session.export_file)), read)
+    paths = (session.project.store.journal(session.id).path, session.project.repo.git_dir / "index")
+    return _cached(session, (options, *(path.exists() and path.stat().st_mtime_ns for path in paths)), read)

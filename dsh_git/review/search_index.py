@@ -4,13 +4,14 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from dsh_git import files
 
 VERSION = 1
-MARKS = ("\x02", "\x03")  # Around each match in a snippet.
+_MARKS = ("\x02", "\x03")  # Around each match in a snippet.
 
 # Chinese has no spaces, so each character is made a word, and a word is searched for as a phrase.
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\U00020000-\U0003ffff]")
@@ -55,13 +56,17 @@ class Turn(NamedTuple):
     paths: list[str]
 
 
-class Match(NamedTuple):
+@dataclass(frozen=True)
+class Hit:
+    """`marked` has the spans of the snippet that match."""
+
     session: str
     title: str
     author: str
     turn: int
     time: float
     snippet: str
+    marked: list[tuple[int, int]]
 
 
 def _storable(text: str) -> str:
@@ -130,7 +135,7 @@ class Index:
 
     def matches(
         self, words: Sequence[str], *, author: str, since: float, file: str, shared_only: bool
-    ) -> Iterator[Match]:
+    ) -> Iterator[Hit]:
         """Best first. A turn that a continuation inherited is given once."""
         query = " ".join('"{}"'.format(_as_words(word).replace('"', '""')) for word in words)
         filters = {"author": _storable(author), "since": since, "file": _storable(file and f"\n{file}")}
@@ -140,9 +145,9 @@ class Index:
         ):
             if digest not in seen:
                 seen.add(digest)
-                yield Match(session, title, by, turn, time, self._snippet(query, row))
+                yield Hit(session, title, by, turn, time, *self._snippet(query, row))
 
-    def _snippet(self, query: str, row: int) -> str:
+    def _snippet(self, query: str, row: int) -> tuple[str, list[tuple[int, int]]]:
         """From what was said, if it matches there, rather than from the title."""
         columns = ", ".join(
             f"snippet(texts, {column}, char(2), char(3), '...', 32)" for column in (1, 2, 3, 4)
@@ -150,5 +155,11 @@ class Index:
         found = self._connection.execute(
             f"SELECT {columns} FROM texts WHERE texts MATCH ? AND rowid = ?", (query, row)
         )
-        best: str = max(found.fetchone(), key=lambda text: text.count(MARKS[0]))
-        return " ".join(best.replace(_SEPARATOR, "").split())
+        best: str = max(found.fetchone(), key=lambda text: text.count(_MARKS[0]))
+        text, marked = "", []
+        for number, piece in enumerate(
+            re.split("|".join(_MARKS), " ".join(best.replace(_SEPARATOR, "").split()))
+        ):
+            marked += [(len(text), len(text) + len(piece))] * (number % 2)
+            text += piece
+        return text, marked

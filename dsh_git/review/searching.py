@@ -3,18 +3,18 @@
 import os
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from dsh_git import exports, files, host, journal, progress, redaction, refs, sharing, store, tracking
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.exports import Export
 from dsh_git.project import Project
 from dsh_git.review import log_edits, search_index
-from dsh_git.review.search_index import Index, Source, Turn
+from dsh_git.review.search_index import Hit, Index, Source, Turn
 from dsh_git.sessions import Catalog, Session, StoredExport, export_folder
 
 _EVERYTHING = "everything"  # The source whose stamp stands for all the others'.
@@ -32,17 +32,13 @@ class Query:
     most: int = 20
 
 
-@dataclass(frozen=True)
-class Hit:
-    """`marked` has the spans of the snippet that match."""
+class _Wanted(NamedTuple):
+    """What the index should hold: a session's export if it `is_shared`, and else its logs."""
 
-    session: str
-    title: str
-    author: str
-    turn: int
-    time: float
-    snippet: str
-    marked: list[tuple[int, int]]
+    name: str
+    stamp: str
+    session: Session
+    is_shared: bool
 
 
 def search(project: Project, query: Query, *, rebuild: bool = False) -> list[Hit]:
@@ -56,6 +52,11 @@ def search(project: Project, query: Query, *, rebuild: bool = False) -> list[Hit
             return _search(project, query, words, afresh=True)
 
 
+def count_unopened(project: Project) -> int:
+    """The sealed exports that this person cannot open, and so cannot search."""
+    return sum(summary.sealed for summary in Catalog(project).summaries.values())
+
+
 def _search(project: Project, query: Query, words: list[str], *, afresh: bool) -> list[Hit]:
     if afresh:
         files.remove(project.store.search_index)
@@ -65,15 +66,7 @@ def _search(project: Project, query: Query, words: list[str], *, afresh: bool) -
         found = (
             index.matches(words, since=query.since, shared_only=query.shared_only, **filters) if words else ()
         )
-        return [_hit(match) for match in islice(found, query.most)]
-
-
-def _hit(match: search_index.Match) -> Hit:
-    text, marked = "", []
-    for number, piece in enumerate(re.split("|".join(search_index.MARKS), match.snippet)):
-        marked += [(len(text), len(text) + len(piece))] * (number % 2)
-        text += piece
-    return Hit(*match[:5], text, marked)
+        return [*islice(found, query.most)]
 
 
 def _key_stamp() -> str:
@@ -100,27 +93,27 @@ def _update(index: Index, project: Project) -> None:
     stamps, overall = index.stamps(), _overall_stamp(project)
     if stamps.pop(_EVERYTHING, None) == overall:
         return
-    wanted = {name: (stamp, read) for name, stamp, read in _sources(Catalog(project))}
+    wanted = {source.name: source for source in _sources(Catalog(project))}
     for name in stamps.keys() - wanted.keys():
         index.remove(name)
-    stale = {name: source for name, source in wanted.items() if stamps.get(name) != source[0]}
-    for done, (name, (stamp, read)) in enumerate(stale.items()):
+    stale = [source for source in wanted.values() if stamps.get(source.name) != source.stamp]
+    for done, (name, stamp, session, is_shared) in enumerate(stale):
         progress.report("indexing", done=done, total=len(stale))
         try:
-            session, export = read()
+            export = (_read_export if is_shared else _read_logs)(session)
         except (DshGitError, OSError) as error:  # It is damaged, or sealed for others. `list` says which.
             index.remove(name)
             overall = "" if isinstance(error, OSError) else overall  # The next search tries again.
             continue
         author = exports.Summary.of(export.head).saved_by
         index.put(
-            Source(name, stamp, export.id, export.title, author, name.startswith("export:")),
-            _turns(session, export, name),
+            Source(name, stamp, export.id, export.title, author, is_shared),
+            _turns(session, export, is_shared=is_shared),
         )
     index.put(Source(_EVERYTHING, overall, "", "", "", False), [])
 
 
-def _sources(catalog: Catalog) -> Iterator[tuple[str, str, Callable[[], tuple[Session, Export]]]]:
+def _sources(catalog: Catalog) -> Iterator[_Wanted]:
     rules, repo = catalog.project.rules_stamp, catalog.project.repo
     tips = {key: ref.newest(repo) for key, ref in catalog.session_refs.items()}
     # A retraction changes what its continuations may show, too.
@@ -130,20 +123,22 @@ def _sources(catalog: Catalog) -> Iterator[tuple[str, str, Callable[[], tuple[Se
     for session_id, stored in catalog.newest_exports.items():
         tip = tips.get(refs.key_for(session_id))
         if not (tip and tip.retraction and not tip.export):
-            version = stored.blob or (stored.size, stored.path and stored.path.lstat().st_mtime_ns)
-            yield (
+            yield _Wanted(
                 f"export:{session_id}",
-                f"{rules} {version} {tip and tip.commit} {stored.is_sealed and _key_stamp()}",
-                partial(_read_export, catalog.session(session_id)),
+                f"{rules} {stored.version} {tip and tip.commit} {stored.is_sealed and _key_stamp()}",
+                catalog.session(session_id),
+                is_shared=True,
             )
     for session in catalog.own.values():
         tip = tips.get(session.ref_key)
         if not (tip and tip.retraction) and not (session.origin and session.is_untouched_copy):
             logs = [(log.size, log.modified) for log in session.logs]
-            yield f"log:{session.id}", f"{rules} {logs} {tip and tip.commit}", partial(_read_logs, session)
+            yield _Wanted(
+                f"log:{session.id}", f"{rules} {logs} {tip and tip.commit}", session, is_shared=False
+            )
 
 
-def _read_export(session: Session) -> tuple[Session, Export]:
+def _read_export(session: Session) -> Export:
     """After a retraction the ref's copy counts, since the file may not have been redacted yet."""
     repo, ref = session.project.repo, session.catalog.session_refs.get(session.ref_key)
     tip = ref.newest(repo) if ref else None
@@ -153,23 +148,22 @@ def _read_export(session: Session) -> tuple[Session, Export]:
     assert stored is not None
     scrubbed = exports.scrub(export := stored.read(), session.project.rules)
     sharing.withdraw_retracted(session, export, scrubbed)
-    return session, export
+    return export
 
 
-def _read_logs(session: Session) -> tuple[Session, Export]:
-    return session, sharing.plan_save(session, sharing.SaveOptions(with_journal=False)).export
+def _read_logs(session: Session) -> Export:
+    return sharing.plan_save(session, sharing.SaveOptions(with_journal=False)).export
 
 
-def _changed_paths(session: Session, export: Export, name: str) -> dict[int, set[str]]:
+def _changed_paths(session: Session, export: Export, *, is_shared: bool) -> dict[int, set[str]]:
     found: dict[int, set[str]] = {}
     for turn, edit in log_edits.by_turn(export):
         found.setdefault(turn, set()).add(edit.path)
     with suppress(DshGitError):
         ref, project = session.catalog.session_refs.get(session.ref_key), session.project
-        is_own = name.startswith("log:")
         history = (
             journal.private.read(project, session.id)
-            if is_own
+            if not is_shared
             else ref and journal.shared.read(project, session.id, ref)
         )
         entries = (
@@ -183,9 +177,9 @@ def _changed_paths(session: Session, export: Export, name: str) -> dict[int, set
     return found
 
 
-def _turns(session: Session, export: Export, name: str) -> list[Turn]:
+def _turns(session: Session, export: Export, *, is_shared: bool) -> list[Turn]:
     said: dict[int, dict[str, list[str]]] = {}
-    times, paths = dict[int, float](), _changed_paths(session, export, name)
+    times, paths = dict[int, float](), _changed_paths(session, export, is_shared=is_shared)
     for item in host.dialogue.items(export.conversation):
         times.setdefault(item.turn, item.time / 1000)
         texts = said.setdefault(item.turn, {"user": [], "assistant": [], "commands": []})

@@ -1,29 +1,67 @@
 """What `show` gives of a session, saved or not."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from dsh_git.errors import UsageError
-from dsh_git.review import briefs, transcripts
+from dsh_git import journal, sharing
+from dsh_git.errors import DshGitError, UsageError
+from dsh_git.exports import Export
+from dsh_git.journal import History
+from dsh_git.messages import Reason
+from dsh_git.review import briefs, outlines, transcripts
+from dsh_git.review.outlines import Outline
 from dsh_git.review.transcripts import Overview
 from dsh_git.sessions import Session
 
 
 def show(session: Session, *, transcript: bool, brief: bool = False, turns: Sequence[int] = ()) -> Overview:
     """A session or a turn that is not saved is shown as a save would share it."""
-    transcript = transcript or brief or bool(turns)
-    summary = session.export.inner_summary() if session.export and session.logs else None
-    if session.export and not (summary and max(turns, default=0) > summary.turns):
+    if brief or turns:
+        return show_with_changes(session, brief=brief, turns=turns)[0]
+    return _read(session, transcript=transcript, last_wanted=0)[1]
+
+
+def show_with_changes(session: Session, *, brief: bool, turns: Sequence[int]) -> tuple[Overview, Outline]:
+    export, overview, plan = _read(session, transcript=True, last_wanted=max(turns, default=0))
+    history = _shared_history(session, plan, overview.stats["turns"])
+    inherited = (session.origin.turns if session.origin else overview.inherited_turns) or 0
+    outline = outlines.outline(export, history, session.project.rules, inherited)
+    overview = briefs.with_diffs(overview, outline)
+    overview = briefs.briefly(overview) if brief else overview
+    return briefs.only_turns(overview, turns) if turns else overview, outline
+
+
+def _read(
+    session: Session, *, transcript: bool, last_wanted: int
+) -> tuple[Export, Overview, sharing.SavePlan | None]:
+    summary, plan = session.export.inner_summary() if session.export and session.logs else None, None
+    if session.export and not (summary and last_wanted > summary.turns):
         export, overview = transcripts.read_redacted(
             session.export, session.project.rules, transcript=transcript
         )
     else:
-        export = transcripts.newest_redacted(session)
+        plan = sharing.plan_save(session, sharing.SaveOptions(with_journal=transcript))
+        export = plan.export
         overview = replace(transcripts.describe(export, "", transcript=transcript), saved_at=0)
-    if (turn := max(turns, default=0)) > overview.stats["turns"]:
-        raise UsageError("turn-not-there", session=session.id, turn=turn, last=overview.stats["turns"])
-    overview = replace(overview, continued_by=session.link.continued_by, has_split=session.link.has_split)
-    if brief or turns:
-        overview = briefs.with_diffs(overview, export, session)
-    overview = briefs.briefly(overview) if brief else overview
-    return briefs.only_turns(overview, turns) if turns else overview
+    if last_wanted > overview.stats["turns"]:
+        raise UsageError("turn-not-there", session=session.id, turn=last_wanted, last=overview.stats["turns"])
+    link, notices = session.link, [Reason("export-retracted")] if session.is_retracted and not plan else []
+    if (own := session.log_summary) and own.turns > overview.stats["turns"] and not plan:
+        notices.append(Reason("later-turns-unsaved", saved=overview.stats["turns"], turns=own.turns))
+    return (
+        export,
+        replace(overview, continued_by=link.continued_by, has_split=link.has_split, notices=notices),
+        plan,
+    )
+
+
+def _shared_history(session: Session, plan: sharing.SavePlan | None, last_turn: int) -> History | None:
+    """Never the private journal itself, which has ignored files: a brief goes into a pull request."""
+    with suppress(DshGitError):
+        if not (session.logs and session.is_tracked):
+            return journal.shared.read(session.project, session.id, session.ref)
+        if history := (plan or sharing.plan_save(session, sharing.SaveOptions())).history():
+            history.entries = [entry for entry in history.entries if entry.turn <= last_turn]
+        return history
+    return None

@@ -8,6 +8,7 @@ from dsh_git.exports import Export, Summary, naming
 from dsh_git.host import conversation
 from dsh_git.journal import FilePatch
 from dsh_git.jsontext import Json, dig
+from dsh_git.messages import Reason
 from dsh_git.redaction import Rules
 from dsh_git.sessions import Session, StoredExport
 
@@ -24,8 +25,7 @@ class Transcript:
 class Overview:
     """What `show` says of an export. `unredacted` counts the secrets that the file itself still holds.
 
-    For a save's preview, `withheld` names the private files, instructions and skills. The `diffs` of
-    `partial_turns` come from the log's own edits, for want of a journal.
+    The `diffs` of `partial_turns` come from the log's own edits, for want of a journal.
     """
 
     id: str
@@ -45,12 +45,12 @@ class Overview:
     unredacted: int
     transcript: list[Transcript] | None
     inherited_turns: int | None = None
-    withheld: list[str] = field(default_factory=list)
     continued_by: list[str] = field(default_factory=list)
     has_split: bool = False
     is_brief: bool = False
     diffs: dict[int, list[FilePatch]] = field(default_factory=dict)
     partial_turns: list[int] = field(default_factory=list)
+    notices: list[Reason] = field(default_factory=list)
 
 
 def overview(stored: StoredExport, rules: Rules, *, transcript: bool) -> Overview:

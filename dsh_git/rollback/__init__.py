@@ -5,11 +5,11 @@ from dsh_git.rollback.disk import Forecast
 from dsh_git.rollback.operations import (
     finish_for,
     preview,
-    recovery,
     resume_interrupted,
     run,
     settle,
 )
 from dsh_git.rollback.report import Question, RollbackReport
 from dsh_git.rollback.request import Request, Uncertain
+from dsh_git.rollback.standing import effect, standing
 from dsh_git.rollback.timeline import undone

@@ -1,6 +1,6 @@
 """Which of a session's entries a rollback undoes, and the plan that does it."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 
 from dsh_git import files, journal, tracking
@@ -94,23 +94,23 @@ def _answers(request: Request, uncertain: Sequence[Entry]) -> dict[str, bool]:
     return answers
 
 
-def plan_of(choice: Choice, timeline: Timeline, disk: Disk, *, force: bool) -> Plan:
+def plan_of(choice: Choice, timeline: Timeline, disk: Disk, *, forced: Container[str]) -> Plan:
     """Packages stay while a conflict keeps the session's edit to a manifest, which may list them."""
-    made = _plan_entries(choice.wanted, timeline, disk, force=force)
+    made = _plan_entries(choice.wanted, timeline, disk, forced=forced)
     others = [entry for entry in choice.wanted if not isinstance(entry.resource, Package)]
     if len(others) < len(choice.wanted) and any(
         entry.resource.type == "configuration" and entry.path in made.conflicts for entry in others
     ):
-        choice.wanted, made = others, _plan_entries(others, timeline, disk, force=force)
+        choice.wanted, made = others, _plan_entries(others, timeline, disk, forced=forced)
         choice.notes.append(Reason("packages-stay"))
     _drop_moot_questions(choice, made, timeline, disk)
     return made
 
 
-def _plan_entries(entries: list[Entry], timeline: Timeline, disk: Disk, *, force: bool) -> Plan:
+def _plan_entries(entries: list[Entry], timeline: Timeline, disk: Disk, *, forced: Container[str]) -> Plan:
     changes, keys = [entry.change for entry in entries if entry.change], {entry.key for entry in entries}
     paths = {change.path for change in changes}
-    reasons = ((path, timeline.built_upon(path, keys)) for path in (() if force else paths))
+    reasons = ((path, timeline.built_upon(path, keys)) for path in paths if path not in forced)
     directories = [change for change in timeline.leftover_directories(paths) if change.path not in paths]
     own = set(changes)
     undone = [change for change in timeline.undone_before(entries) if change not in own]
@@ -120,7 +120,7 @@ def _plan_entries(entries: list[Entry], timeline: Timeline, disk: Disk, *, force
         moves={entry.path: source for entry in entries if (source := entry.resource.moved_from)},
         soft={entry.change for entry in entries if entry.change and entry.is_set_aside} | {*undone},
         blocked={path: reason for path, reason in reasons if reason},
-        force=force,
+        forced=forced,
     )
 
 
@@ -130,7 +130,7 @@ def _drop_moot_questions(choice: Choice, made: Plan, timeline: Timeline, disk: D
         return
     paths = {entry.path for entry in choice.open}
     both = journal.private.in_order([*choice.wanted, *choice.open])
-    other = _plan_entries(both, timeline, disk, force=False)
+    other = _plan_entries(both, timeline, disk, forced=())
     matters = {
         path
         for path in paths

@@ -80,6 +80,14 @@ def undoable_after(project: Project, intent: Intent) -> list[Intent]:
     return [other for other in later if other.is_undoable][::-1]
 
 
+def standing_rollbacks(project: Project, session_id: str) -> list[Intent]:
+    """A session's, that have not been undone, oldest first."""
+    with suppress(DshGitError):
+        own = [intent for intent in _newest_first(project) if intent.session == session_id]
+        return [intent for intent in reversed(own) if intent.is_undoable and intent.record.kind == "rollback"]
+    return []
+
+
 def can_undo(project: Project, session_id: str) -> bool:
     with suppress(DshGitError):
         return last_undoable(project, session_id) is not None

@@ -1,7 +1,5 @@
 """Previewing and running a rollback, an apply or an undo, and settling an interrupted one."""
 
-from typing import Literal
-
 from dsh_git import recordfile, tracking
 from dsh_git.errors import DshGitError, changing
 from dsh_git.messages import Reason
@@ -36,8 +34,7 @@ def run(project: Project, request: Request, *, expected: str | None = None) -> R
         planned = planning.plan(request, workspace, disk := Disk(workspace))
         if expected not in (None, planned.report.id):
             raise DshGitError("stale-plan", session=planned.report.session)
-        if planned.report.conflicts and planning.conflict_mode(project) == "abort":
-            planned.report.notes.append(Reason("conflict-mode-abort"))
+        if planned.report.is_held_back:
             return planned.report
         if planned.report.processes:
             planned = _stop_processes(planned, request, workspace, disk, expected)
@@ -88,11 +85,15 @@ def _restore_variables(project: Project, report: RollbackReport) -> None:
         report.variables = [variable for variable in report.variables if variable.name in restored]
 
 
-def settle(project: Project, *, abort: bool, dry_run: bool = False) -> RollbackReport:
-    """Finish or reverse an interrupted rollback."""
+def settle(
+    project: Project, *, abort: bool, dry_run: bool = False, expected: str | None = None
+) -> RollbackReport:
+    """Finish or reverse an interrupted rollback. With `expected`, its plan must have that id."""
     with tracking.open_workspace(project) as workspace:
         if (intent := intents.unfinished(project)) is None:
             raise DshGitError("no-interrupted-rollback")
+        if expected and _settle(intent, workspace, abort=abort, dry_run=True).id != expected:
+            raise DshGitError("stale-plan", session=intent.session)
         return _settle(intent, workspace, abort=abort, dry_run=dry_run)
 
 
@@ -119,9 +120,3 @@ def _settle(intent: Intent, workspace: Workspace, *, abort: bool, dry_run: bool)
         with changing(Reason("rolled-back-but")):
             notices.leave(workspace.project, report)
     return report
-
-
-def recovery(project: Project, session_id: str) -> Literal["interrupted", "undoable"] | None:
-    if intents.unfinished(project):
-        return "interrupted"
-    return "undoable" if intents.can_undo(project, session_id) else None

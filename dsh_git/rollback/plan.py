@@ -25,6 +25,11 @@ from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.reversal import Stretch
 
 
+class EveryPath:
+    def __contains__(self, path: object) -> bool:
+        return True
+
+
 @dataclass(frozen=True)
 class Conflict:
     """`lines` are hunks, redacted: "-" for what is there now, and "+" for what the rollback wants."""
@@ -89,19 +94,19 @@ def make(
     moves: Mapping[str, str] = {},
     soft: Container[Change] = (),
     blocked: Mapping[str, Reason] = {},
-    force: bool = False,
+    forced: Container[str] = (),
 ) -> Plan:
     """Plan to undo `changes`, given oldest first.
 
     `moves` maps a moved file's new path to its old one. A `blocked` path is a conflict, for that reason.
-    A `soft` change is undone only where that is possible.
+    A `soft` change is undone only where that is possible. At a `forced` path a conflict is overwritten.
     """
     plan = Plan()
     for path, run in sorted(reversal.joined(changes, soft).items()):
         if why := files.escape_reason(path):
             raise InvalidDataError("journal-escapes", why=why, path=path[:200])
         if run:
-            _plan_path(plan, disk, path, run, force=force and path not in blocked)
+            _plan_path(plan, disk, path, run, force=path in forced and path not in blocked)
         if run and path in blocked:
             plan.refuse(path, run[-1].change.after, disk.read(path)[0], blocked[path])
     for path in sorted(plan.steps):

@@ -1,8 +1,10 @@
 """From a request and a history to a plan, and the report that describes it."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, field
+
+import msgspec
 
 from dsh_git import git, journal
 from dsh_git.errors import DshGitError
@@ -38,6 +40,7 @@ class PlannedRollback:
     overwrites: bool = False
     causes: list[Entry] = field(default_factory=list)
     questions: list[Entry] = field(default_factory=list)
+    answered: list[Entry] = field(default_factory=list)
     returned: dict[str, list[str]] = field(default_factory=dict)
     lines: list[records.PendingLine] = field(default_factory=list)
 
@@ -53,10 +56,11 @@ class PlannedRollback:
             "running",
             command,
             time.time(),
+            sorted(self.report.overwritten) or msgspec.UNSET,
         )
 
 
-def conflict_mode(project: Project) -> str:
+def _conflict_mode(project: Project) -> str:
     if (mode := (project.repo.config("dsh.conflict") or "skip").lower()) not in ("skip", "abort", "force"):
         raise DshGitError("invalid-conflict-mode", mode=mode)
     return mode
@@ -65,20 +69,24 @@ def conflict_mode(project: Project) -> str:
 def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
     if unfinished := intents.unfinished(workspace.project):
         raise DshGitError("rollback-interrupted", session=unfinished.session)
-    force = request.force or conflict_mode(workspace.project) == "force"
+    mode = _conflict_mode(workspace.project)
+    forced = plans.EveryPath() if request.force or mode == "force" else request.forced
     if request.kind == "undo":
-        planned = _plan_undo(request, workspace.project, disk, force=force)
+        planned = _plan_undo(request, workspace.project, disk, forced=forced)
     elif request.kind == "recover":
         planned = _plan_recovery(request, workspace.project, disk)
     else:
         assert request.history is not None
-        planned = _plan_session(request, _up_to_date(request.history, workspace), disk, force=force)
+        planned = _plan_session(request, _up_to_date(request.history, workspace), disk, forced=forced)
     if request.force:
         planned.plan.not_undone.clear()
     planned.report.describe(planned.plan, planned.causes)
-    planned.report.add_lines(planned.plan, planned.questions, disk, workspace.project)
-    if planned.report.overwritten and not request.force:
+    planned.report.add_lines(planned.plan, planned.questions, planned.answered, disk, workspace.project)
+    if planned.report.overwritten and mode == "force" and not request.force:
         planned.report.notes.append(Reason("conflict-mode-force"))
+    if planned.report.conflicts and mode == "abort":
+        planned.report.hold_back()
+        return PlannedRollback(planned.report, Plan(), planned.kind)
     return planned
 
 
@@ -95,7 +103,7 @@ def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRol
     return PlannedRollback(report, plans.make(changes, disk), "recover")
 
 
-def _plan_undo(request: Request, project: Project, disk: Disk, *, force: bool) -> PlannedRollback:
+def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Container[str]) -> PlannedRollback:
     session_id = (
         request.history.session if request.history else request.session.id if request.session else None
     )
@@ -113,8 +121,8 @@ def _plan_undo(request: Request, project: Project, disk: Disk, *, force: bool) -
         for step in later.steps
         if step.path in clashing and later.session != last.session
     }
-    made = plans.make(last.steps, disk, blocked=blocked, force=force)
-    overwrites = force and bool(clashing.keys() - blocked.keys())
+    made = plans.make(last.steps, disk, blocked=blocked, forced=forced)
+    overwrites = any(path in forced for path in clashing.keys() - blocked.keys())
     entries = {path: keys for path, keys in last.record.entries.items() if path not in made.conflicts}
     # Undoing a forced undo brings back what that overwrote, and so rolls the session back again.
     kind: records.Operation = "rollback" if last.record.kind == "undo" else "undo"
@@ -134,7 +142,9 @@ def _up_to_date(history: History, workspace: Workspace) -> History:
     )
 
 
-def _plan_session(request: Request, history: History, disk: Disk, *, force: bool) -> PlannedRollback:
+def _plan_session(
+    request: Request, history: History, disk: Disk, *, forced: Container[str]
+) -> PlannedRollback:
     report = RollbackReport(history.session, request.kind, uncovered=history.uncovered())
     gaps = [*history.gaps, *(doubts.untracked_turns(request.session, history) if request.session else ())]
     report.gaps = [
@@ -143,14 +153,17 @@ def _plan_session(request: Request, history: History, disk: Disk, *, force: bool
     timeline = Timeline(history, disk)
     choice = choosing.choose(request, history, timeline, disk)
     if history.is_shared:
-        made = replay.plan(history, choice.wanted, disk, forward=request.kind == "apply", force=force)
+        made = replay.plan(history, choice.wanted, disk, forward=request.kind == "apply", forced=forced)
     else:
         _add_aftermath(history, choice.wanted, request.selection, report)
-        made = choosing.plan_of(choice, timeline, disk, force=force)
+        made = choosing.plan_of(choice, timeline, disk, forced=forced)
         for path, place in doubts.moved_away(choice.wanted, history, disk).items():
             made.give_up(path, Reason("moved-by-someone", path=place))
     report.notes[:0] = choice.notes
     planned = PlannedRollback(report, made, request.kind, causes=choice.wanted, questions=choice.open)
+    planned.answered = [
+        entry for entry in (*choice.confirmed, *choice.declined) if entry.path in request.answers
+    ]
     if history.is_shared:
         return planned
     report.notes += _held_by_git(history.project.repo, {entry.path for entry in choice.wanted}, made)

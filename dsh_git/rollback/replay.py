@@ -1,5 +1,7 @@
 """Planning from a shared journal, whose patches must first be turned back into changes."""
 
+from collections.abc import Container
+
 from dsh_git.git import patches
 from dsh_git.journal import Change, Entry, History, State, states
 from dsh_git.journal.states import ABSENT, Copied, Directory, File
@@ -12,7 +14,7 @@ from dsh_git.store import content_id
 _Texts = tuple[bytes, bytes]  # Before and after one entry.
 
 
-def plan(history: History, wanted: list[Entry], disk: Disk, *, forward: bool, force: bool) -> Plan:
+def plan(history: History, wanted: list[Entry], disk: Disk, *, forward: bool, forced: Container[str]) -> Plan:
     """To apply a session is to undo its changes run backwards."""
     blocked = Plan()
     changes = _changes(history, wanted, disk, blocked, forward=forward)
@@ -25,7 +27,9 @@ def plan(history: History, wanted: list[Entry], disk: Disk, *, forward: bool, fo
         else:
             feasible.append(change)
     removed = {change.path for change in feasible if change.before == ABSENT}
-    made = plans.make(feasible, disk, moves={path: ends[path] for path in ends.keys() & removed}, force=force)
+    made = plans.make(
+        feasible, disk, moves={path: ends[path] for path in ends.keys() & removed}, forced=forced
+    )
     made.conflicts |= blocked.conflicts
     made.left_alone |= blocked.left_alone
     made.not_undone |= blocked.not_undone

@@ -45,7 +45,11 @@ class Question:
 
 @dataclass
 class RollbackReport:
-    """A plan, and once `ran` is set, what became of it. `id` changes whenever the plan does."""
+    """A plan, and once `ran` is set, what became of it. `id` changes whenever the plan does.
+
+    One that `is_held_back` does nothing while it has a conflict. `answered` are the questions that a person
+    has settled one by one.
+    """
 
     session: str
     kind: Literal["rollback", "apply", "undo", "recover", "abort"]
@@ -64,6 +68,8 @@ class RollbackReport:
     gaps: list[Gap] = field(default_factory=list)
     commits_since: list[str] = field(default_factory=list)
     notes: list[Reason] = field(default_factory=list)
+    answered: list[Question] = field(default_factory=list)
+    is_held_back: bool = False
 
     @property
     def has_work(self) -> bool:
@@ -84,6 +90,10 @@ class RollbackReport:
             or (self.kind == "recover" and self.left_alone)
         )
 
+    def hold_back(self) -> None:
+        self.is_held_back, self.steps, self.processes, self.variables = True, [], [], []
+        self.notes.append(Reason("conflict-mode-abort"))
+
     def describe(self, plan: Plan, causes: Sequence[Entry] = ()) -> None:
         calls = {entry.path: (entry.turn, entry.command or entry.tool) for entry in causes}
         self.steps = [
@@ -94,27 +104,17 @@ class RollbackReport:
         facts = ascii((sorted(plan.steps.items()), sorted(plan.conflicts)))
         self.id = hashlib.sha256(facts.encode()).hexdigest()[:16]
 
-    def add_lines(self, plan: Plan, uncertain: Sequence[Entry], disk: Disk, project: Project) -> None:
+    def add_lines(
+        self, plan: Plan, uncertain: Sequence[Entry], answered: Sequence[Entry], disk: Disk, project: Project
+    ) -> None:
         """Show what is in the way, and what is asked about."""
-        chains: dict[str, list[Entry]] = {}
-        for entry in uncertain:
-            chains.setdefault(entry.path, []).append(entry)
-        self.uncertain = sorted(chains)
-        # A directory goes with what it holds, and a move is asked about at its new place.
-        above = {parent for path in chains for parent in files.parents(path)}
-        moved = {source for entry in uncertain if (source := entry.resource.moved_from)}
-        asked = [path for path in self.uncertain if path not in above and path not in moved] or self.uncertain
         clashes = excerpts.shown(plan.clashes, disk, project)
-        changes = excerpts.shown(
-            {path: excerpts.hunks_of(chains[path], disk) for path in asked[:_MOST_SHOWN]}, disk, project
-        )
         self.conflicts = [
             replace(conflict, lines=clashes.get(conflict.path, [])) for conflict in self.conflicts
         ]
         self.overwritten = {path: lines for path, lines in clashes.items() if path in plan.steps}
-        for path, last in ((path, chains[path][-1]) for path in asked):
-            call = (last.turn, last.command or last.tool, Reason(f"doubt-{last.doubt}"))
-            self.questions.append(Question(path, last.resource.action, *call, changes.get(path, [])))
+        self.uncertain = sorted({entry.path for entry in uncertain})
+        self.questions, self.answered = (_questions(some, disk, project) for some in (uncertain, answered))
 
     def _step(self, step: Change, plan: Plan) -> tuple[str, StepAction]:
         if step.after == ABSENT:
@@ -125,3 +125,21 @@ class RollbackReport:
         if step.path in plan.merged:
             return (path, "merge")
         return (path, "write" if self.kind == "apply" else "restore")
+
+
+def _questions(entries: Sequence[Entry], disk: Disk, project: Project) -> list[Question]:
+    chains: dict[str, list[Entry]] = {}
+    for entry in entries:
+        chains.setdefault(entry.path, []).append(entry)
+    # A directory goes with what it holds, and a move is asked about at its new place.
+    above = {parent for path in chains for parent in files.parents(path)}
+    moved = {source for entry in entries if (source := entry.resource.moved_from)}
+    asked = sorted(chains.keys() - above - moved or chains)
+    lines = excerpts.shown(
+        {path: excerpts.hunks_of(chains[path], disk) for path in asked[:_MOST_SHOWN]}, disk, project
+    )
+    questions = []
+    for path, last in ((path, chains[path][-1]) for path in asked):
+        call = (last.turn, last.command or last.tool, Reason(f"doubt-{last.doubt}"))
+        questions.append(Question(path, last.resource.action, *call, lines.get(path, [])))
+    return questions

@@ -1,5 +1,6 @@
 """What a person has asked to have undone, applied or brought back."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -18,8 +19,9 @@ Uncertain = Literal["undo", "keep"]
 class Request:
     """With no `session`, an undo reverses the last rollback of any. A recovery may have a `source`.
 
-    `answers` says of each uncertain path whether to undo it, and `uncertain` answers for the rest. Changes
-    older than `not_before` stay. `command` is what the user ran, if that is not `kind`.
+    `answers` says of each uncertain path whether to undo it, and `uncertain` answers for the rest. A
+    conflict is overwritten at the `forced` paths, and with `force` at all. Changes older than `not_before`
+    stay. `command` is what the user ran, if that is not `kind`.
     """
 
     kind: records.Operation
@@ -32,6 +34,7 @@ class Request:
     not_before: float = 0
     command: str = ""
     source: str | None = None
+    forced: Collection[str] = ()
 
     @cached_property
     def history(self) -> History | None:

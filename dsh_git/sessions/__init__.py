@@ -1,7 +1,16 @@
 """A session with its subagents, export and ref, and the one way from a name to a session."""
 
 from dsh_git.sessions.catalog import Catalog, Session
-from dsh_git.sessions.listing import VIEWS, ExportRow, SessionRow, export_rows, is_new, session_rows
+from dsh_git.sessions.listing import (
+    VIEWS,
+    ExportRow,
+    SessionRow,
+    export_rows,
+    is_named_by,
+    is_new,
+    session_rows,
+    thread_rows,
+)
 from dsh_git.sessions.names import NoMatchError, Scope, resolve
 from dsh_git.sessions.stored_exports import Opener, StoredExport, export_folder, open_export_file
 from dsh_git.sessions.threads import Link

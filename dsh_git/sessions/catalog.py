@@ -83,7 +83,15 @@ class Catalog:
 
     @cached_property
     def log_titles(self) -> dict[str, records.LogSummary]:
-        return titles.of_logs(self.project, [self.host_logs[session_id][0] for session_id in self.own])
+        """Of this repository's own logs, subagents' included."""
+        return titles.of_logs(
+            self.project, [log for session_id in self.own for log in self.host_logs[session_id]]
+        )
+
+    @cached_property
+    def loaded_ids(self) -> set[str]:
+        """The exports of which this repository has a copy."""
+        return {origin.session for session in self.own.values() if (origin := session.origin)}
 
     @cached_property
     def tracked_ids(self) -> list[str]:
@@ -142,11 +150,19 @@ class Catalog:
 
     @cached_property
     def _captions(self) -> dict[StoredExport, titles.Caption]:
-        return titles.of_exports(self.project, self.exports)
+        return titles.of_exports(
+            self.project, {stored: self._contents_summary(stored) for stored in self.exports}
+        )
 
     def caption(self, stored: StoredExport) -> titles.Caption:
         """An export's file name and title, safe to show."""
-        return self._captions.get(stored) or titles.of_exports(self.project, [stored])[stored]
+        return (
+            self._captions.get(stored)
+            or titles.of_exports(self.project, {stored: stored.inner_summary()})[stored]
+        )
+
+    def _contents_summary(self, stored: StoredExport) -> Summary | None:
+        return self.summaries[stored.id] if stored is self.newest_exports.get(stored.id) else stored.summary
 
 
 @dataclass(frozen=True)
@@ -222,6 +238,12 @@ class Session:
         return next((stored for stored in files if refs.key_for(stored.id) == self.ref_key), None)
 
     @property
+    def version(self) -> object:
+        """It changes whenever its logs or its export do, and when it enters or leaves the trash."""
+        logs = tuple((log.path, log.size, log.modified) for log in self.logs)
+        return logs, self.export and self.export.version, self.removal and self.removal.state
+
+    @property
     def ref_key(self) -> str:
         """A session that is known by its ref alone has that ref's key for an id."""
         return self.id if refs.is_key(self.id) else refs.key_for(self.id)
@@ -229,6 +251,12 @@ class Session:
     @property
     def ref(self) -> refs.SessionRef:
         return refs.read(self.project.repo, self.ref_key)
+
+    @property
+    def is_retracted(self) -> bool:
+        """Whether its ref is a tombstone. Its file may be left on a branch."""
+        ref = self.catalog.session_refs.get(self.ref_key)
+        return bool(ref and ref.is_retracted(self.project.repo))
 
     @property
     def log_summary(self) -> records.LogSummary | None:

@@ -1,8 +1,10 @@
 """The rows of the two lists: this repository's sessions, and the project's exports."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
+from dsh_git.errors import DshGitError
 from dsh_git.exports import Summary
 from dsh_git.messages import Reason
 from dsh_git.sessions.catalog import Catalog, Session
@@ -52,7 +54,18 @@ def session_rows(catalog: Catalog) -> list[SessionRow]:
 def _save_state(session: Session, events: int) -> SaveState:
     if not session.export or not session.export.summary:
         return "no"
-    return "yes" if session.export.summary.events >= events else "outdated"
+    return (
+        "yes" if session.export.summary.events >= events and not _has_subagent_grown(session) else "outdated"
+    )
+
+
+def _has_subagent_grown(session: Session) -> bool:
+    with suppress(DshGitError):
+        last = session.project.store.last_save(session.id).read() if session.subagents else None
+        if last and last.lengths:
+            outlines = session.catalog.log_titles
+            return any(outlines[log.id].events > last.lengths.get(log.id, 0) for log in session.subagents)
+    return False
 
 
 def _stored_row(session: Session, *, is_archived: bool) -> SessionRow:
@@ -97,6 +110,17 @@ class ExportRow:
     continued_by: list[str]
     has_split: bool
     problem: Reason | None
+    retracted: bool
+
+
+def is_named_by(row: SessionRow | ExportRow, words: str) -> bool:
+    """Whether each word is in its title or its author's name, or is a telling part of its id."""
+    text = f"{row.title} {row.saved_by if isinstance(row, ExportRow) else ''}".casefold()
+    own_part = row.id.casefold().removeprefix("session-")
+    return all(
+        word in text or (len(word) >= 6 and word.removeprefix("session-") in own_part and word != "session-")
+        for word in words.casefold().split()
+    )
 
 
 def export_rows(catalog: Catalog) -> list[ExportRow]:
@@ -126,6 +150,7 @@ def _export_row(catalog: Catalog, stored: StoredExport) -> ExportRow:
         continued_by=link.continued_by,
         has_split=link.has_split,
         problem=stored.problem,
+        retracted=bool(stored.id) and catalog.session(stored.id).is_retracted,
     )
 
 
@@ -134,7 +159,57 @@ def is_new(catalog: Catalog, stored: StoredExport) -> bool:
     project, summary = catalog.project, stored.summary
     if summary is None or catalog.links.get(summary.id, Link()).is_superseded:
         return False
+    if catalog.session(summary.id).is_retracted:
+        return False
     seen = project.home.events_seen(summary.id)
     if seen is not None and seen >= summary.events:
         return False
     return summary.id not in catalog.host_logs  # The author's own session is never new.
+
+
+@dataclass(frozen=True)
+class ThreadRow:
+    """`depth` counts the handoffs since the thread began. One that `is_here` is in this machine's DSH."""
+
+    id: str
+    title: str
+    author: str
+    turns: int
+    depth: int
+    is_here: bool
+    is_saved: bool
+    has_split: bool
+
+
+def thread_rows(session: Session) -> list[ThreadRow]:
+    """The whole thread that a session belongs to, each before those that continue it."""
+    catalog, later = session.catalog, dict[str, list[Session]]()
+    known = {name: catalog.session(name) for name in (*reversed(catalog.summaries), *reversed(catalog.own))}
+    for member in known.values():
+        later.setdefault(member.link.continues, []).append(member)
+    first, passed = session, {session.id}
+    while (earlier := known.get(first.link.continues)) and earlier.id not in passed:
+        first = earlier
+        passed.add(first.id)
+    rows, waiting = [], [(first, 0)]
+    while waiting:
+        member, depth = waiting.pop()
+        rows.append(_thread_row(member, depth))
+        waiting += [
+            (other, depth + 1) for other in reversed(later.pop(member.id, [])) if other.id != first.id
+        ]
+    return rows
+
+
+def _thread_row(session: Session, depth: int) -> ThreadRow:
+    saved, own = session.catalog.summaries.get(session.id), session.log_summary
+    return ThreadRow(
+        id=session.id,
+        title=session.title,
+        author=saved.saved_by if saved else "",
+        turns=own.turns if own else saved.turns if saved else 0,
+        depth=depth,
+        is_here=own is not None,
+        is_saved=saved is not None,
+        has_split=session.link.has_split,
+    )

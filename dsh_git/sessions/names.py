@@ -130,17 +130,15 @@ def _candidates(catalog: Catalog, scope: Scope) -> Iterator[_Candidate]:
         titles = [session.title, *([caption.title] if caption else [])]
         files = [session.export.name] if session.export else []
         yield _Candidate(
-            session,
-            [] if scope in (Scope.ANY, Scope.READABLE) and _is_untouched_copy(session) else titles,
-            files,
+            session, [] if scope is Scope.ANY and _is_copy_without_journal(session) else titles, files
         )
     for stored in catalog.exports:
         if stored is not catalog.newest_exports.get(stored.id):  # A second file, or an unreadable one.
             yield _Candidate(catalog.session_in(stored), [], [stored.name])
 
 
-def _is_untouched_copy(session: Session) -> bool:
-    """Whether it is a loaded copy with no journal. Then the title that both have stands for the export."""
+def _is_copy_without_journal(session: Session) -> bool:
+    """Then the title that both have stands for the export, whose journal it is that a command wants."""
     origin = session.origin if session.is_own and not session.is_tracked else None
     return origin is not None and origin.session in session.catalog.newest_exports
 
@@ -162,17 +160,34 @@ def _pick(name: str, candidates: list[_Candidate], scope: Scope) -> Session | No
         # Two files of one session are one match, and the first is the newer.
         matches = [candidate.session for candidate in candidates if test(candidate)]
         found = list({session.id or session: session for session in reversed(matches)}.values())[::-1]
-        if len(found) > 1 and scope in (
-            Scope.EXPORTED,
-            Scope.READABLE,
-        ):  # A thread's title stands for its newest export.
-            found = [session for session in found if not session.link.is_superseded] or found
+        if len(found) > 1 and scope in (Scope.EXPORTED, Scope.READABLE, Scope.STORED):
+            found = _newest_of_threads(found, scope) or found
         if len(found) > 1:
             code = "ambiguous-export" if scope is Scope.EXPORTED else "ambiguous-session"
             raise DshGitError(code, name=name, count=len(found), choices=_choices(found))
         if found:
             return found[0]
     return None
+
+
+def _newest_of_threads(found: list[Session], scope: Scope) -> list[Session]:
+    """A thread's title stands for its newest session, which may be a copy that is not saved yet."""
+    if scope is Scope.EXPORTED:
+        return [session for session in found if not session.link.is_superseded]
+    worked_on = [session for session in found if not session.is_untouched_copy]
+    inherited = {
+        origin.session: origin.turns or 0
+        for one in worked_on
+        if (origin := one.origin) and not origin.rewound_from
+    }
+
+    def is_passed(session: Session) -> bool:
+        saved, own = session.catalog.summaries.get(session.id), session.log_summary
+        if not saved or (own and own.turns > saved.turns):
+            return False
+        return session.link.is_superseded or 0 < saved.turns <= inherited.get(session.id, 0)
+
+    return [session for session in worked_on if not is_passed(session)]
 
 
 def _has_word(title: str, word: str) -> bool:

@@ -1,5 +1,6 @@
 """An export where it is stored: in a file, or in a blob of a commit or a session ref."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -51,6 +52,11 @@ class StoredExport:
     @property
     def is_sealed(self) -> bool:
         return bool(self.summary and self.summary.sealed)
+
+    @property
+    def version(self) -> object:
+        """It changes whenever the contents do."""
+        return self.blob or (self.name, self.size, self.path and self.path.lstat().st_mtime_ns)
 
     @property
     def label(self) -> str:
@@ -105,10 +111,22 @@ def open_export_file(path: Path) -> Iterator[IO[bytes]]:
         yield file
 
 
+def _ends_as_usual(file: IO[bytes], size: int, summary: Summary) -> bool:
+    """With its last list and its own brace closed, and in a file of ours, with a line end."""
+    file.seek(max(0, size - 16))
+    return bool(re.search(rb"\]\s*\}\s%b\Z" % (b"+" if summary.redacted_by_us else b"*"), file.read()))
+
+
 def _summarised(stored: StoredExport) -> StoredExport:
     try:
         with stored.open() as stream:
-            return replace(stored, summary=exports.read_summary(stream))
+            summary = exports.read_summary(stream)
+            if stored.path and not _ends_as_usual(
+                stream, stored.size, summary
+            ):  # Its start cannot show a cut.
+                stream.seek(0)
+                exports.read(stream)
+            return replace(stored, summary=summary)
     except DshGitError as error:
         return replace(stored, problem=error.reason)
     except OSError as error:

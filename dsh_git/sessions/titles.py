@@ -1,7 +1,7 @@
 """Titles that are safe to show. The host makes one from a prompt, which may hold a secret."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -56,10 +56,12 @@ def _read_title(log: StoredLog, redactor: Redactor) -> records.LogSummary:
     return row
 
 
-def of_exports(project: Project, listed: Sequence[StoredExport]) -> dict[StoredExport, Caption]:
+def of_exports(
+    project: Project, listed: Mapping[StoredExport, exports.Summary | None]
+) -> dict[StoredExport, Caption]:
     """Anyone may have written an export's title, and its file is named after that."""
-    titles = masked = [stored.summary.title if stored.summary else "" for stored in listed]
-    is_foreign = any(stored.summary and not stored.summary.redacted_by_us for stored in listed)
+    titles = masked = [summary.title if summary else "" for summary in listed.values()]
+    is_foreign = any(summary and not summary.redacted_by_us for summary in listed.values())
     # Starting the scanner is slow, and a title of ours that is plain words does not need it.
     is_plain = all(
         _PLAIN_WORDS.fullmatch(re.sub(redaction.placeholders.PATTERN, "", text)) for text in titles

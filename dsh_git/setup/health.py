@@ -27,13 +27,12 @@ class CleanUp:
 
     @classmethod
     def of(cls, removal: records.Removal) -> "CleanUp":
-        verb = "restore" if removal.state == "restoring" else "purge" if removal.purge else "delete"
         return cls(
             removal.session,
             removal.state,
             removal.conflicts,
             removal.failures,
-            f"git dsh {verb} {removal.session}",
+            f"git dsh {removal.command} {removal.session}",
             removal.uncertain,
         )
 

@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import config, files, host, refs, shipped, tracking
+from dsh_git import config, files, host, refs, shipped, store, tracking
 from dsh_git.errors import DshGitError, changing
 from dsh_git.exports import naming
 from dsh_git.git import Repository
@@ -59,6 +59,7 @@ def install(project: Project, *, with_host: bool, dry_run: bool, automatic: bool
             if automatic is not None:
                 project.store.set_automatic(is_on=automatic)
             tracking.accept_policy(project)
+            store.repositories.remember(repo.root)
     return Installed(
         hooks=[] if dry_run else hooks.health(project),
         remote=remote.name if remote else None,
@@ -84,9 +85,15 @@ def uninstall(project: Project, *, dry_run: bool) -> bool:
             project.store.set_automatic(is_on=False)
             project.store.registration.remove()
             project.store.installation.remove()
+            store.repositories.forget(repo.root)
             if takes_plugin:
                 plugin.uninstall(home)
     return takes_plugin
+
+
+def installed_roots(home: store.Home) -> list[Path]:
+    roots = {*home.registered_roots(), *store.repositories.roots()}
+    return sorted(root for root in roots if (root / ".git").exists())
 
 
 def _remove_refspecs(repo: Repository) -> None:

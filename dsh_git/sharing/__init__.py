@@ -1,6 +1,7 @@
 """Letting a session leave and arrive: save, push, retract, fetch and load, and the keys that seal it."""
 
 from dsh_git.sharing import keys, merging, protection
+from dsh_git.sharing.edits import is_taken_out, take_out
 from dsh_git.sharing.loading import (
     AT_ONCE,
     Loaded,
@@ -12,8 +13,8 @@ from dsh_git.sharing.loading import (
     resolve_or_fetch,
 )
 from dsh_git.sharing.plans import SaveOptions, SavePlan, plan_save, withdraw_retracted
-from dsh_git.sharing.retracting import plan_retraction, retract
-from dsh_git.sharing.saving import Saved, choose_sessions, extent, require_host_store, save
+from dsh_git.sharing.retracting import Retraction, plan_retraction, retract
+from dsh_git.sharing.saving import Saved, choose_sessions, describe, require_host_store, save
 from dsh_git.sharing.sync import (
     Pushed,
     edited_since_pushed,

@@ -30,6 +30,7 @@ class Draft:
     lengths: dict[str, int]
     is_after_retraction: bool
     has_edits: bool
+    dropped_from_title: set[str]
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,14 @@ def draft(
         {log.id: len(log.events) for log in originals},
         bool(withdrawn.sessions),
         edited is not None,
+        _title_words(host.conversation.title(originals[0].events)) - _title_words(export.title)
+        if edited
+        else set(),
     )
+
+
+def _title_words(title: str) -> set[str]:
+    return {*exports.naming.slug(title).split("-")} - {""}
 
 
 def _omit_images(export: Export, project: Project, *, keep: bool) -> int:

@@ -36,6 +36,15 @@ class LastExport:
     edited: Export | None = None
 
 
+def take_out(session: Session) -> None:
+    if (file := session.project.store.last_save(session.id)).exists():
+        file.write(msgspec.structs.replace(last_save(session), is_taken_out=True))
+
+
+def is_taken_out(session: Session) -> bool:
+    return bool((last := session.project.store.last_save(session.id).read()) and last.is_taken_out)
+
+
 def last_save(session: Session) -> LastSave:
     """A save reuses the blobs that this names, unscanned. So one that we cannot vouch for is checked."""
     file = session.project.store.last_save(session.id)

@@ -90,6 +90,10 @@ def load(session: Session, options: LoadOptions) -> Loaded:
     base, title = export.detail("baseCommit"), session.catalog.caption(stored).title
     if re.fullmatch(r"[0-9a-f]{40,64}", base) and not project.repo.is_ancestor(base, "HEAD"):
         notices.append(Reason("base-commit-missing", commit=base[:12]))
+    if session.is_retracted:
+        notices.append(Reason("export-retracted"))
+    if session.catalog.session(session.link.continues).link.has_split:
+        notices.append(Reason("thread-has-split", session=session.link.continues))
     if not options.dry_run:
         for name, data in export.attachments.items():
             host.images.write(home.dsh_home, name, data)

@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from dsh_git import checking, exports, git, host, journal, jsontext, redaction, refs, rollback
+from dsh_git import checking, exports, files, git, host, journal, jsontext, redaction, refs, rollback
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports import Export, Scrubbed, naming
 from dsh_git.git import FILE_MODES, TreeEntry, Writer
+from dsh_git.journal import History
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.redaction import Rules
@@ -48,6 +49,21 @@ class SavePlan:
     notices: list[Reason] = field(default_factory=list)
     private_files: list[str] = field(default_factory=list)
     instructions: list[str] = field(default_factory=list)
+
+    @property
+    def fingerprint(self) -> str:
+        """It changes with anything that the save would share, and with who could read that."""
+        record = self.record
+        return files.name_for(
+            ascii((record.digests[-1:], record.journal_digest, record.recipients, self.name))
+        )
+
+    def history(self) -> History | None:
+        """The shared journal that it would hold."""
+        session = self.session
+        if self.journal is not None:
+            return journal.shared.history_in(session.project, session.id, self.journal)
+        return journal.shared.read(session.project, session.id, self.ref) if self.journal_blob else None
 
     def chunks(self) -> Iterable[bytes]:
         """The export as it is stored, sealed if the policy says so."""
@@ -104,7 +120,11 @@ def plan_save(session: Session, options: SaveOptions) -> SavePlan:
         journal_blob=_stored_journal(session, ref, last, record, has_private=shared is not None),
         drops_unpushed=_takes_something_out(earlier, last, record) or draft.is_after_retraction,
         record=record,
-        notices=[*draft.notices, *([Reason("edits-kept")] if earlier.edited and last.digests else [])],
+        notices=[
+            *draft.notices,
+            *([Reason("edits-kept")] if earlier.edited and last.digests else []),
+            *([Reason("extras-dropped")] if _drops_extras(last, record) else []),
+        ],
         private_files=draft.private_files,
         instructions=draft.instructions,
     )
@@ -226,6 +246,7 @@ def _choose_name(session: Session, ref: refs.SessionRef, draft: drafting.Draft) 
         not project.policy.seal
         and naming.is_plain(kept)
         and not naming.leaks(kept, export.title, draft.scrubbed.values)
+        and not naming.has_any(kept, draft.dropped_from_title)
     )
     for name in (*([kept] if may_keep else []), keys.file_name(project, export)):
         # A merge conflict leaves the session's own file unreadable. Saving again repairs it.
@@ -263,13 +284,16 @@ def _stored_journal(
     return newest.journal if newest and last.recipients == record.recipients else None
 
 
+def _drops_extras(last: LastSave, record: LastSave) -> bool:
+    return last.has_images > record.has_images or last.has_private_files > record.has_private_files
+
+
 def _takes_something_out(earlier: edits.LastExport, last: LastSave, record: LastSave) -> bool:
     was_just_edited = earlier.edited is not None and earlier.blob != last.blob
-    drops_something = last.has_images > record.has_images or last.has_private_files > record.has_private_files
     withholds_more = not set(record.private_files) <= set(last.private_files) and bool(last.digests)
     return (
         was_just_edited
-        or drops_something
+        or _drops_extras(last, record)
         or withholds_more
         or not set(last.recipients) <= set(record.recipients)
     )

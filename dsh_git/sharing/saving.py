@@ -36,6 +36,9 @@ class Saved:
     instructions: list[str]
     withheld: dict[str, Reason]
     notices: list[Reason]
+    turns: int
+    changes: int
+    fingerprint: str
 
 
 def require_host_store(project: Project) -> None:
@@ -47,7 +50,7 @@ def choose_sessions(catalog: Catalog, *, everything: bool) -> list[Session]:
     """For a save that names none: the newest session, or all that are not retracted."""
     found = list(catalog.own.values())
     if everything:
-        found = [session for session in found if not _is_retracted(session)]
+        found = [session for session in found if not session.is_retracted]
     elif not found:
         raise DshGitError(
             "no-sessions-here", store=catalog.project.host_logs.root, root=catalog.project.repo.root
@@ -64,32 +67,21 @@ def choose_sessions(catalog: Catalog, *, everything: bool) -> list[Session]:
     return (worked_on if started else found)[: None if everything else 1]
 
 
-def _is_retracted(session: Session) -> bool:
-    newest = session.ref.newest(session.project.repo)
-    return bool(newest and newest.retraction and not newest.export)
-
-
-def extent(export: exports.Export) -> str:
-    """How far each of its logs goes. A log only ever grows."""
-    return " ".join(str(len(log.events)) for log in export.logs)
-
-
 def save(session: Session, options: SaveOptions, *, dry_run: bool = False, shown: str | None = None) -> Saved:
-    """`shown` is the extent of a preview, which the save must not go beyond."""
+    """`shown` is the fingerprint of a preview, from which the save must not differ."""
     project = session.project
-    if _is_retracted(session):
+    if session.ref.is_retracted(project.repo):
         raise DshGitError("session-retracted", session=session.id)
     if dry_run:
-        plan = plan_save(session, options)
-        return _describe(plan, changed=plan.stored is None)
+        return describe(plan_save(session, options))
     keys.require_confirmed(project, by_model=bool(options.saver))
     with project.store.locked("save"):
         session.catalog.forget_exports()  # Another save may have finished meanwhile.
         plan = plan_save(session, options)
-        if shown not in (None, extent(plan.export)):
+        if shown not in (None, plan.fingerprint):
             raise DshGitError("changed-since-preview", session=session.id)
         keys.require_confirmed(plan.session.project, by_model=bool(options.saver))
-        return _describe(plan, changed=_write(plan))
+        return describe(plan, changed=_write(plan))
 
 
 def _write(plan: SavePlan) -> bool:
@@ -149,14 +141,15 @@ def _expect_trailers(session: Session) -> None:
         store.add_uncommitted(session.id, paths)
 
 
-def _describe(plan: SavePlan, *, changed: bool) -> Saved:
+def describe(plan: SavePlan, *, changed: bool | None = None) -> Saved:
+    """With no `changed`, what the save would do."""
     export, policy = plan.export, plan.session.project.policy
     return Saved(
         id=export.id,
         title=export.title,
         file=f"{naming.FOLDER}/{plan.name}" if policy.store == "files" else None,
         ref=plan.ref.name,
-        changed=changed,
+        changed=plan.stored is None if changed is None else changed,
         events=len(export.conversation.events),
         subagents=len(export.subagents),
         redactions=export.head["dshGit"]["redactions"],
@@ -169,4 +162,7 @@ def _describe(plan: SavePlan, *, changed: bool) -> Saved:
         instructions=plan.instructions,
         withheld=journal.shared.withheld(plan.journal) if plan.journal else {},
         notices=plan.notices,
+        turns=export.head["stats"]["turns"],
+        changes=len(plan.journal["changes"]) if plan.journal else 0,
+        fingerprint=plan.fingerprint,
     )

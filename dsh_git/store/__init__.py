@@ -1,6 +1,6 @@
 """Every private path, the records that they hold, and which of those are trusted."""
 
-from dsh_git.store import records
+from dsh_git.store import records, repositories
 from dsh_git.store.contents import Contents, content_id
 from dsh_git.store.database import Database
 from dsh_git.store.home import SILENCE, Home

@@ -3,7 +3,7 @@
 import time
 from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from dsh_git.config import TrackingSettings
 from dsh_git.jsontext import Json, Object
@@ -204,7 +204,10 @@ Phase = Literal["running", "aborting", "done", "aborted", "undone"]
 
 
 class IntentRecord(Struct):
-    """`entries` lists, by path, the journal entries that this undoes or, for an `undo`, brings back."""
+    """`entries` lists, by path, the journal entries that this undoes or, for an `undo`, brings back.
+
+    `overwritten` has the paths at which it replaced someone else's work.
+    """
 
     session: str
     kind: Operation
@@ -215,6 +218,7 @@ class IntentRecord(Struct):
     phase: Phase
     command: str = ""
     time: float = 0.0
+    overwritten: list[str] | UnsetType = UNSET  # An unset field leaves a vouched record's digest as it was.
 
 
 class Kept(Struct):
@@ -257,12 +261,19 @@ class Removal(Struct):
     failures: list[Reason] = []
     uncertain: list[str] = []
     settled_until: float = 0.0  # With a whole 0, the record would read back with another digest.
+    was_archived: bool | UnsetType = UNSET
+
+    @property
+    def command(self) -> Literal["restore", "purge", "delete"]:
+        """The one that carries it on."""
+        return "restore" if self.state == "restoring" else "purge" if self.purge else "delete"
 
 
 class LastSave(Struct):
     """`digests` has every version that we wrote. A sealed export cannot be compared in any other way.
 
     `lengths` counts the events that each of the host's logs had. Each of `rules` is a kind and a pattern.
+    One that `is_taken_out` was removed from Git by its author, so only a save that is asked for follows.
     """
 
     digests: list[str] = []
@@ -276,6 +287,7 @@ class LastSave(Struct):
     private_files: list[str] = []
     lengths: dict[str, int] = {}
     rules: list[tuple[str, str]] = []
+    is_taken_out: bool = False
 
 
 class Rewind(Struct):
@@ -338,6 +350,10 @@ class Titles(Struct):
 
 class FingerprintKey(Struct):
     key: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+
+
+class KnownRepository(Struct):
+    root: str
 
 
 class Installation(Struct):

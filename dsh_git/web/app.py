@@ -1,16 +1,15 @@
 """Putting the page together: its routes, language, repository and error pages."""
 
-from pathlib import Path
 from typing import Any
 
-from flask import Flask, abort, g, render_template, request
+from flask import Flask, g, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from dsh_git import files, messages
+from dsh_git import files, messages, setup
 from dsh_git.errors import DshGitError, explain
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog
-from dsh_git.web import acting, answers, reading, security, templating
+from dsh_git.web import acting, advice, jobs, reading, security, templating, transcripts, wording
 
 
 def _choose_language() -> None:
@@ -30,6 +29,8 @@ def _refusal(error: HTTPException) -> DshGitError:
 def create(first: Project, token: str, ticket: str) -> Flask:
     app = Flask(__name__)
     templating.configure(app.jinja_env)
+    app.jinja_env.globals |= {"advice": advice.about, "words": wording.of, "jobs": (begun := jobs.Jobs())}
+    app.extensions["jobs"] = begun
     app.before_request(_choose_language)
     security.protect(app, token, ticket)
 
@@ -37,10 +38,13 @@ def create(first: Project, token: str, ticket: str) -> Flask:
     def choose_repository() -> None:
         if request.endpoint == "static":
             return
-        roots: list[Path] = [first.repo.root, *first.home.registered_roots()]
+        roots = [first.repo.root, *setup.installed_roots(first.home)]
         g.repositories = {files.name_for(str(root))[:10]: root for root in roots}
         g.repository = request.args.get("repo") or next(iter(g.repositories))
-        g.project = Project.at(g.repositories.get(g.repository) or abort(404))
+        if not (root := g.repositories.get(g.repository)) or not (root / ".git").exists():
+            g.repositories.pop(g.repository, None)
+            raise DshGitError("repository-gone")
+        g.project = Project.at(root)
         g.catalog = Catalog(g.project)
 
     @app.url_defaults
@@ -56,7 +60,6 @@ def create(first: Project, token: str, ticket: str) -> Flask:
             status, failure = 409 if isinstance(error, DshGitError) else 500, explain(error)
         return render_template("error.html", error=failure, is_admitted=status not in (401, 403)), status
 
-    app.register_blueprint(reading.pages)
-    app.register_blueprint(acting.forms)
-    answers.keep(app, acting.forms.name)
+    for blueprint in (reading.pages, transcripts.pages, acting.forms):
+        app.register_blueprint(blueprint)
     return app

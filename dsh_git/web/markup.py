@@ -2,35 +2,16 @@
 
 import re
 import secrets
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
 
-import pygments
-from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
-from pygments.util import ClassNotFound
 
 from dsh_git import terminal
 from dsh_git.redaction import placeholders
+from dsh_git.web import markdown
 
-_HIGHLIGHTED_CHARACTERS = 20_000  # Lexers are slow, and some are not linear.
-
-
-def _highlight(code: str, language: str, _attributes: str = "") -> str:
-    try:
-        lexer = get_lexer_by_name(language if len(code) < _HIGHLIGHTED_CHARACTERS else "text", stripnl=False)
-    except ClassNotFound:
-        return str(escape(code))
-    return str(pygments.highlight(code, lexer, HtmlFormatter(nowrap=True)))
-
-
-@cache
-def _markdown() -> MarkdownIt:
-    parser = MarkdownIt("js-default", {"breaks": True, "highlight": _highlight}).disable("image")
-    parser.validateLink = lambda url: url.lower().startswith(("http://", "https://"))  # type: ignore[method-assign]
-    return parser
+# Colours and cursor movements. They hold no text, unlike a title or a hyperlink, which is spelled out.
+_TERMINAL_CODES = re.compile(r"\x1b(\[[0-9;:?]*[A-Za-z]|\(B|\]8;;(\x07|\x1b\\))")
 
 
 def _with_marks(text: str, render: Callable[[str], str]) -> Markup:
@@ -51,17 +32,33 @@ def _with_marks(text: str, render: Callable[[str], str]) -> Markup:
     return Markup(re.sub(rf"<[^>]*>|{word}(\d+)E", restore, html) if found else html)
 
 
+def _as_on_a_terminal(text: str) -> str:
+    return re.sub(r"\r+\n?", "\n", _TERMINAL_CODES.sub("", text))
+
+
 def plain(text: str) -> Markup:
-    return _with_marks(text, lambda words: str(escape(words)))
+    return _with_marks(_as_on_a_terminal(text), lambda words: str(escape(words)))
 
 
 def prose(text: str) -> Markup:
-    # Inline styles are forbidden by our policy, and a link must not learn where it came from.
-    def render(words: str) -> str:
-        html = re.sub(r'<(t[hd]) style="text-align:(\w+)">', r'<\1 class="\2">', _markdown().render(words))
-        return html.replace("<a href=", '<a rel="noreferrer noopener" target="_blank" href=')
+    return _with_marks(_as_on_a_terminal(text), markdown.render)
 
-    return _with_marks(text, render)
+
+def marked(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
+    """With what a search found highlighted."""
+    pieces, position = [], 0
+    for start, end in spans:
+        pieces += [
+            plain(text[position:start]),
+            Markup('<mark class="found">%s</mark>') % plain(text[start:end]),
+        ]
+        position = end
+    return Markup().join([*pieces, plain(text[position:])])
+
+
+def found(text: str, pattern: re.Pattern[str]) -> Markup:
+    text = _as_on_a_terminal(text)
+    return marked(text, [match.span() for match in pattern.finditer(text)])
 
 
 def patch(text: str) -> Markup:

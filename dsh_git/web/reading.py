@@ -1,94 +1,85 @@
-"""The pages that only show: home, a transcript, and a session's changes."""
+"""The pages that only show: home, a session's changes, and the copies that are kept."""
 
 from collections import Counter
 from contextlib import suppress
+from datetime import datetime
+from itertools import groupby
 
 from flask import Blueprint, g, render_template, request
 
-from dsh_git import journal, review, rollback, sessions, sharing
-from dsh_git.errors import DshGitError
+from dsh_git import journal, lifecycle, review, rollback, sessions
+from dsh_git.errors import DshGitError, UsageError
 from dsh_git.journal import Selection
-from dsh_git.sessions import Catalog, Scope
+from dsh_git.review import Hit
+from dsh_git.review.searching import Query
+from dsh_git.sessions import Catalog
+from dsh_git.web import asks, transcripts
 
 pages = Blueprint("reading", __name__)
-_ROWS = 100
+_HITS = 50
 
 
-def _number(name: str) -> int:
-    return min(max(0, request.args.get(name, 0, type=int)), 1_000_000)
+def _search(words: str) -> list[Hit]:
+    since, author, file = 0.0, request.args.get("author", "").strip(), request.args.get("file", "").strip()
+    with suppress(ValueError, OverflowError):  # The browser's own field sends a date, or nothing.
+        since = datetime.fromisoformat(request.args.get("since", "")).timestamp()
+    most = max(_HITS, request.args.get("most", 0, type=int))
+    with suppress(UsageError):  # Punctuation alone can still match a title.
+        return review.searching.search(g.project, Query([words], author, since, file.strip("/"), most=most))
+    return []
 
 
 @pages.get("/")
 def home() -> str:
     catalog: Catalog = g.catalog
-    view, words = request.args.get("view", "active"), request.args.get("q", "").casefold().split()
-    every_session = sessions.session_rows(catalog)
-
-    def matches(*texts: str) -> bool:
-        return all(word in " ".join(texts).casefold() for word in words)
-
-    found = [row for row in every_session if matches(row.id, row.title, row.preset)]
+    view, words = request.args.get("view", "active"), request.args.get("q", "").strip()
+    own, shared = sessions.session_rows(catalog), sessions.export_rows(catalog)
+    hits = _search(words) if words else []
+    found = {hit.session for hit in hits}
+    listed = [row for row in own if row.id in found or sessions.is_named_by(row, words)]
+    waiting = lifecycle.unfinished(catalog)
     return render_template(
         "home.html",
         view=view if view in sessions.VIEWS else "active",
-        counts=Counter(row.view for row in found),
-        sessions=[row for row in found if row.view == view],
-        exports=[
-            row for row in sessions.export_rows(catalog) if matches(row.id, row.title, row.file, row.saved_by)
-        ],
-        others=sorted({*catalog.tracked_ids} - {row.id for row in every_session}),
-        shown=max(_ROWS, _number("rows")),
-    )
-
-
-@pages.get("/transcript")
-def read_transcript() -> str:
-    is_preview = "session" in request.args
-    name = request.args.get("session") or request.args["export"]
-    session = sessions.resolve(g.catalog, name, Scope.STORED if is_preview else Scope.EXPORTED)
-    paged = (review.pages.of_next_save if is_preview else review.pages.of_export)(session)
-    thread = min(_number("thread"), len(paged.logs) - 1)
-    page, is_raw = _number("page"), "raw" in request.args
-    raw, has_more = paged.raw_page(page) if is_raw else ("", page + 1 < len(paged.logs[thread]))
-    messages = [] if is_raw else paged.logs[thread][min(page, len(paged.logs[thread]) - 1)]
-    history, diffs = None, {}
-    with suppress(DshGitError):  # A transcript is worth reading without its journal.
-        if (history := journal.find_history(session)) and not thread:
-            turns = {message.turn for message in messages if message.role == "user"}
-            diffs = {turn: journal.diff(history, Selection(turns=(turn,)), g.project.rules) for turn in turns}
-    return render_template(
-        "transcript.html",
-        about=paged.overview,
-        extent=sharing.extent(paged.export),
-        source={"session" if is_preview else "export": name},
-        page_counts=[len(log) for log in paged.logs],
-        has_journal=history is not None,
-        thread=thread,
-        page=page,
-        raw=raw,
-        has_more=has_more,
-        messages=messages,
-        diffs=diffs,
+        words_sought=words,
+        hits=hits,
+        has_more_hits=len(hits) >= max(_HITS, request.args.get("most", 0, type=int)),
+        counts=Counter(row.view for row in listed),
+        sessions=listed,
+        exports=[row for row in shared if row.id in found or sessions.is_named_by(row, words)],
+        rows={row.id: row for row in own} | {row.id: row for row in shared},
+        loaded=catalog.loaded_ids,
+        own={row.id for row in own if row.view != "trash"},
+        waiting=waiting,
+        others=sorted({*catalog.tracked_ids} - {row.id for row in own} - {work.session for work in waiting}),
     )
 
 
 @pages.get("/changes")
 def read_changes() -> str:
-    history = journal.history_of(sessions.resolve(g.catalog, request.args["session"]))
-    session = g.catalog.session(history.session)
-    timeline: dict[str, set[int]] = {}
-    for row in journal.change_rows(
-        entry for entry in history.entries if entry.resource.IS_IN_FILES and not entry.is_set_aside
-    ):
-        timeline.setdefault(row.name, set()).add(row.turn)
+    named = sessions.resolve(g.catalog, request.args["session"])
+    standing = rollback.standing(named)
+    session, prompts = g.catalog.session(standing.effect.session), {}
+    with suppress(DshGitError):  # Changes are worth reading without their conversation.
+        prompts = transcripts.read(session).outline.prompts if session.logs or session.export else {}
     return render_template(
         "changes.html",
-        effect=journal.effect(history, rollback.undone(history)),
-        title=session.title,
-        is_stored=bool(session.logs),
-        timeline=timeline,
-        turns=sorted({entry.turn for entry in history.entries}),
-        removal=session.removal,
-        recovery=rollback.recovery(history.project, session.id),
+        session=session,
+        standing=standing,
+        prompts=prompts,
+        waiting=[work for work in lifecycle.unfinished(g.catalog) if work.session == session.id],
         applications=review.opening.applications(),
     )
+
+
+@pages.get("/diff")
+def read_diff() -> str:
+    session, path = sessions.resolve(g.catalog, request.args["session"]), asks.unquoted(request.args["path"])
+    patches = journal.diff(journal.history_of(session), Selection(paths=(path,)), g.project.rules)
+    return render_template("diff.html", session=session, path=path, patches=patches)
+
+
+@pages.get("/copies")
+def read_copies() -> str:
+    rows = sorted(rollback.copies.listing(g.project), key=lambda row: (-row.time, row.id))
+    return render_template("copies.html", groups=[[*group] for _, group in groupby(rows, lambda row: row.id)])

@@ -6,8 +6,8 @@ import secrets
 from flask import Flask, abort, redirect, request
 from werkzeug.wrappers import Response
 
-REQUEST_BYTES = 512 * 1024
-BATCH = 200
+REQUEST_BYTES = 8 * 1024 * 1024
+BATCH = 20_000
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -27,7 +27,7 @@ def _matches(given: str | None, expected: str) -> bool:
 def protect(app: Flask, token: str, ticket: str) -> None:
     """The ticket admits once. It is for a browser's command line, which other users can read."""
     unused = {ticket}
-    app.config["MAX_CONTENT_LENGTH"] = REQUEST_BYTES
+    app.config["MAX_CONTENT_LENGTH"] = app.config["MAX_FORM_MEMORY_SIZE"] = REQUEST_BYTES
     app.jinja_env.globals["csrf"] = csrf = secrets.token_urlsafe(32)
 
     @app.before_request

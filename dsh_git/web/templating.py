@@ -11,13 +11,14 @@ from markupsafe import Markup
 
 from dsh_git import limits, messages, terminal
 from dsh_git.host import conversation
-from dsh_git.messages import Reason
+from dsh_git.messages import Reason, _
 from dsh_git.web import markup
 
 
 def _term(name: str) -> str:
     """A state, an owner or another identifier, as words."""
-    return messages._(name).replace("_", " ")
+    words = {"providerData": _("pieces of provider data"), "privateFiles": _("private files")}
+    return words.get(name) or _(name).replace("_", " ")
 
 
 def _by_turn(page: Iterable[conversation.Message]) -> list[tuple[int, list[conversation.Message]]]:
@@ -36,7 +37,8 @@ def configure(environment: Environment) -> None:
     environment.finalize = _visible
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.globals |= {
-        "_": messages._,
+        "_": _,
+        "ngettext": messages.ngettext,
         "language": lambda: {"zh": "zh-Hans"}.get(messages.spoken(), "en"),
     }
     environment.filters |= {
@@ -44,7 +46,10 @@ def configure(environment: Environment) -> None:
         "plain": markup.plain,
         "prose": markup.prose,
         "patch": markup.patch,
+        "marked": markup.marked,
+        "found": markup.found,
         "by_turn": _by_turn,
+        "field": lambda value, name: (name, value),
         "size": limits.describe,
         "moment": lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)) if seconds else "",
         # A form cannot carry every byte that a file name can.

@@ -37,7 +37,7 @@ def _save(current: Session, name: str) -> Iterator[str]:
     kinds = ", ".join(f"{kind} ({count})" for kind, count in saved.redactions.items())
     yield _("redacted: {kinds}", kinds=kinds or _("nothing"))
     if withheld := [*saved.private_files, *saved.instructions]:
-        yield f"{_('Withheld')}: {', '.join(withheld)}"
+        yield _("Withheld: {names}", names=", ".join(withheld))
     yield from map(str, saved.notices)
     yield _("Commit the export, or run git dsh push, to share it.")
 

@@ -94,10 +94,15 @@ def _list_exports(catalog: Catalog, _arguments: Object, _request: Object) -> Jso
     return _bounded(sessions.export_rows(catalog))
 
 
+def _exported(catalog: Catalog, name: str) -> sessions.Session:
+    """A retracted session's file may be left on a branch. Only a person may still ask for it."""
+    if (session := sessions.resolve(catalog, name, Scope.EXPORTED)).is_retracted:
+        raise DshGitError("export-retracted")
+    return session
+
+
 def _show(catalog: Catalog, arguments: Object, _request: Object) -> Json:
-    export = sessions.resolve(catalog, arguments["file"], Scope.EXPORTED).export
-    assert export is not None
-    overview = review.overview(export, catalog.project.rules, transcript=False)
+    overview = review.show(_exported(catalog, arguments["file"]), transcript=False)
     return {**to_json(overview), "first_prompt": overview.first_prompt[:_TEXT]}
 
 
@@ -108,9 +113,7 @@ def _search(catalog: Catalog, arguments: Object, _request: Object) -> Json:
 
 
 def _load(catalog: Catalog, arguments: Object, _request: Object) -> Json:
-    return _bounded(
-        [sharing.load(sessions.resolve(catalog, arguments["file"], Scope.EXPORTED), sharing.LoadOptions())]
-    )
+    return _bounded([sharing.load(_exported(catalog, arguments["file"]), sharing.LoadOptions())])
 
 
 _TOOLS: dict[str, Callable[[Catalog, Object, Object], Json]] = {

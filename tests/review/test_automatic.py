@@ -149,3 +149,39 @@ def test_a_turn_that_does_not_leave_takes_its_patch_along(author, log, remove):
     author.dsh("push")
 
     assert "Globex" not in (sent := author.objects("../origin.git")) and "changed by the agent" in sent
+
+
+@pytest.mark.parametrize(
+    "removal",
+    [
+        "git rm -qr .dsh-sessions; git commit -q --amend --no-edit",
+        "git rm -qr --cached .dsh-sessions; git commit -qm Remove",
+        "rm -r .dsh-sessions",
+    ],
+)
+def test_an_export_that_its_author_removed_stays_out_until_it_is_saved_by_hand(author, log, removal):
+    author.dsh("install", "--no-host", "--auto")
+    author.sh(f"git commit -qam First; {removal}")
+    author.agent(log.id, writes={"README": "changed again\n"})
+
+    assert "you removed its export" in author.sh("git commit -am Second; git push").err
+
+    assert committed_exports(author) == [] and log.id not in author.git("ls-remote", "origin")
+    author.dsh("save")
+    author.agent(log.id, writes={"README": "and again\n"})
+    author.git("commit", "-qam", "Third")
+    assert len(committed_exports(author)) == 1
+
+
+@pytest.mark.parametrize("store", ["files", "ref"])
+def test_a_call_that_edits_commits_and_pushes_shares_its_session_and_later_its_diff(author, store):
+    author.commit({".dsh-git.yaml": f"store: {store}\n", "make.sh": "echo 'by the agent' > README\n"})
+    log = author.session()
+    author.dsh("install", "--no-host", "--auto")
+
+    author.agent(log.id, "sh make.sh; git commit -qam Agent; git push -q")
+
+    assert log.id in author.git("log", "-1") and log.id in author.git("ls-remote", "origin")
+    author.sh("git commit -q --allow-empty -m Later; git push -q")
+    (teammate := author.clone_as("teammate")).dsh("fetch")
+    assert "+by the agent" in teammate.dsh("diff", log.id).out

@@ -8,7 +8,7 @@ from tests.support.logs import stored_logs
 
 
 def share(clone):
-    clone.dsh("save")
+    clone.dsh("save", "--yes")
     clone.commit()
     clone.sh("git pull -q --rebase; git push -q")
 
@@ -47,7 +47,65 @@ def test_a_split_is_named_and_both_ends_are_loaded(author):
 
     assert rows(author)[log.id]["has_split"]
     assert all("split" in author.dsh(*words).out for words in (["list"], ["sessions"], ["show", log.id]))
+    assert author.dsh("load", "-n").text.count("its thread has split") == 2
     assert sorted(loaded(author)) == sorted(ends)
+
+
+@pytest.mark.parametrize("seals", [False, True])
+def test_after_a_return_the_title_stands_for_the_newest_session(author, seals):
+    log, teammate = author.session(), author.clone_as("teammate")
+    if seals:
+        author.write({".dsh-git.yaml": "seal: true\n"})
+        for clone in (author, teammate):
+            clone.sh("git pull -q; git dsh key; git add -A; git commit -qm Key; git push -q")
+        author.git("pull", "-q")
+    share(author)
+    teammate.git("pull", "-q")
+    later = teammate.continues("login bug", "Go on")
+    share(teammate)
+    author.git("pull", "-q")
+    assert rows(author)[later.id]["title"] == log.title
+
+    last = author.continues("login bug", "And on")
+
+    assert author.dsh("show", "login bug", "--json").json["stats"]["turns"] == 3
+    assert author.dsh("save", "login bug", "--json").json["results"][0]["id"] == last.id
+    log.user("Another way").store(author.home)
+    assert "2 sessions" in author.dsh("save", "login bug", status=3).err
+
+
+def test_a_retracted_sessions_file_is_marked_and_is_not_new(author):
+    log = author.session()
+    share(author)
+    author.dsh("push")
+    author.dsh("retract", log.id, "-y")
+    (teammate := author.clone_as("teammate")).dsh("fetch")
+
+    assert loaded(teammate) == []
+    assert all(
+        "retracted" in teammate.dsh(*words).text for words in (["list"], ["show", log.id], ["load", log.id])
+    )
+
+
+def test_show_says_that_later_turns_are_not_saved(repo):
+    log = repo.session()
+    repo.dsh("save")
+    log.user("More").store(repo.home)
+
+    shown = repo.dsh("show", log.id, "--brief", "--markdown")
+
+    assert "1 of its 2 turns" in shown.err and "of its 2 turns" not in shown.out
+
+
+def test_a_name_that_was_removed_from_the_title_leaves_the_files_name(author):
+    author.session(title="Invoice for Globex")
+    author.dsh("save")
+    (path,) = author.exports()
+    path.write_text(path.read_text().replace("Globex", "a customer"))
+
+    author.sh("git dsh save; git dsh push")
+
+    assert "globex" not in (author.exports()[0].name + author.objects("../origin.git")).lower()
 
 
 def test_a_bare_save_takes_ones_own_work_and_not_an_untouched_copy(author):

@@ -80,7 +80,8 @@ class Log:
         path = Path(home, "sessions", f"--{project}--", self.id, name)
         path.parent.mkdir(parents=True, exist_ok=True)
         lines = [
-            json.dumps(row).encode() + b"\n"
+            json.dumps(row, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+            + b"\n"
             for row in [{"type": "session", **self.header}, *(rows or self.events)]
         ]
         path.write_bytes(b"".join(map(zstd.compress, lines) if compressed else lines))

@@ -9,6 +9,11 @@ from tests.support.logs import stored_logs
 
 
 @pytest.fixture
+def url(serve):
+    return serve()
+
+
+@pytest.fixture
 def send(url):
     address = urlsplit(url)
 
@@ -43,14 +48,18 @@ def test_the_token_becomes_a_cookie_and_without_it_the_answer_is_401(url, send):
 def test_only_our_own_forms_change_anything(repo, send):
     log = repo.session()
     csrf = re.search(r'name="csrf" value="(.*?)"', send("/").text)[1]
-    form = {"csrf": csrf, "action": "delete", "session": log.id, "plan": ""}
+    ask = {"csrf": csrf, "action": "delete", "session": log.id}
+    job = send("/ask", ask).headers["Location"]
+    form = {"csrf": csrf, "plan": re.search(r'name="plan" value="(.*?)"', send(job).text)[1]}
 
     assert send("/", Host="rebound.example").status == 403
-    assert send("/act", form, Origin="http://127.0.0.1:1").status == 403
-    assert send("/act", form | {"csrf": "guess"}).status == 403
-    assert send(f"/act?{urlencode(form)}").status == 405
-    assert send("/act", form | {"session": [log.id] * 201}).status == 413
-    assert send("/?repo=unknown").status == 404
+    assert send(job, form, Origin="http://127.0.0.1:1").status == 403
+    assert send(job, form | {"csrf": "guess"}).status == 403
+    assert "updated" in send(job, form | {"plan": "guess"}).headers["Location"]
+    assert send(f"/ask?{urlencode(ask)}").status == 405
+    assert send("/ask", ask | {"action": "unknown"}).status == 400
+    assert send("/ask", ask | {"session": ["x"] * 20_001}).status == 413
+    assert send("/?repo=unknown").status == send("/job/unknown").status == 409
     assert send("/transcript?export=../../etc/passwd.json").status == 409
     assert log.id in stored_logs(repo.home)
-    assert send("/act", form).status == 303 and not stored_logs(repo.home)
+    assert send(job, form).status == 303 and not stored_logs(repo.home)

@@ -6,6 +6,9 @@ function updateButtons() {
   for (const form of document.querySelectorAll('form[data-needs-ticks]')) {
     const ticked = ticks(form).filter((box) => box.checked).length
     for (const button of form.querySelectorAll('button')) button.disabled = !ticked
+    for (const count of form.querySelectorAll('[data-ticked]')) {
+      count.textContent = ticked ? count.dataset.ticked.replace('{count}', ticked) : ''
+    }
     for (const all of form.querySelectorAll('[data-tick-all]')) {
       all.checked = ticked > 0 && ticked === ticks(form).length
       all.indeterminate = ticked > 0 && !all.checked
@@ -13,19 +16,57 @@ function updateButtons() {
   }
 }
 
+// Once a choice differs from what the plan was made with, the plan must be made again first.
+function updatePlanButtons() {
+  const choices = [...document.querySelectorAll('input[form=confirm]')]
+  const isChanged = choices.some((choice) => choice.checked !== choice.defaultChecked)
+  for (const button of document.querySelectorAll('[data-confirm]')) button.hidden = isChanged
+  for (const button of document.querySelectorAll('[data-update]')) {
+    button.hidden = !isChanged
+    button.classList.add('primary')
+  }
+  for (const group of document.querySelectorAll('.for-all')) group.hidden = false
+}
+
 document.addEventListener('change', ({ target }) => {
   if (target.matches('[data-tick-all]')) for (const box of ticks(target.form)) box.checked = target.checked
   updateButtons()
+  updatePlanButtons()
 })
+
+document.addEventListener('click', ({ target }) => {
+  if (!target.matches('[data-choose-all]')) return
+  for (const choice of target.closest('section').querySelectorAll('input[type=radio]')) {
+    if (choice.value === target.dataset.chooseAll) choice.checked = true
+  }
+  updatePlanButtons()
+})
+
+function moveAmongTicks(box, step) {
+  const boxes = [...box.form.querySelectorAll('input[type=checkbox]:enabled')]
+  boxes[boxes.indexOf(box) + step]?.focus()
+}
+
+function focusButtons(from) {
+  const buttons = [...(from.closest('form')?.querySelectorAll('.bar button') ?? []), ...document.querySelectorAll('.decision :is(button, a)')]
+  buttons.find((button) => !button.disabled && !button.hidden)?.focus()
+}
 
 document.addEventListener('keydown', (event) => {
-  if (event.key === '/' && !event.target.matches('input[type=search], select')) {
-    event.preventDefault()
-    document.querySelector('input[type=search]')?.focus()
+  const { key, target } = event
+  if (key === '/' && !target.matches('input:not([type=checkbox], [type=radio]), select')) {
+    ;[...document.querySelectorAll('input[type=search]')].at(-1)?.focus()
+  } else if (['ArrowDown', 'ArrowUp'].includes(key) && target.matches('input[type=checkbox]:not([form])')) {
+    moveAmongTicks(target, key === 'ArrowDown' ? 1 : -1)
+  } else if (key === 'Escape' && !target.matches('input[type=search]')) {
+    focusButtons(target)
+  } else {
+    return
   }
+  event.preventDefault()
 })
 
-// A second click would load or delete twice.
+// A long action shows that it is under way.
 document.addEventListener('submit', (event) => {
   if (document.body.ariaBusy === 'true') event.preventDefault()
   document.body.ariaBusy = 'true'
@@ -33,6 +74,7 @@ document.addEventListener('submit', (event) => {
 addEventListener('pageshow', () => {
   document.body.ariaBusy = 'false'
   updateButtons()
+  updatePlanButtons()
 })
 
 const FOCUSABLE = '#refreshed a, #refreshed input, #refreshed button'
@@ -46,10 +88,12 @@ async function refresh() {
   const focused = document.activeElement
   const position = [...document.querySelectorAll(FOCUSABLE)].indexOf(focused)
   const ticked = new Set([...document.querySelectorAll('#refreshed :checked')].map((box) => box.id))
+  const scrolled = [...document.querySelectorAll('#refreshed .items')].map((list) => list.scrollTop)
   document.getElementById('refreshed').replaceWith(fresh)
+  fresh.querySelectorAll('.items').forEach((list, index) => (list.scrollTop = scrolled[index]))
   for (const box of fresh.querySelectorAll('input[type=checkbox]')) box.checked = ticked.has(box.id)
   updateButtons()
-  if (position >= 0) (document.getElementById(focused.id) ?? document.querySelectorAll(FOCUSABLE)[position])?.focus()
+  if (position >= 0) (document.getElementById(focused.id) ?? document.querySelectorAll(FOCUSABLE)[position])?.focus({ preventScroll: true })
 }
 
 async function keepFresh() {
@@ -59,3 +103,4 @@ async function keepFresh() {
 
 if (shown) setTimeout(keepFresh, REFRESH_MS)
 updateButtons()
+updatePlanButtons()

@@ -1,0 +1,72 @@
+"""How a session's changes stand now, by file and by turn, after whatever was rolled back."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from dsh_git import journal
+from dsh_git.errors import DshGitError
+from dsh_git.journal import Effect, History
+from dsh_git.messages import Reason
+from dsh_git.rollback import intents, operations, timeline
+from dsh_git.rollback.request import Request
+from dsh_git.sessions import Session
+
+
+@dataclass
+class Part:
+    """A turn, or a path. It links to `others`: the turn's paths, or the path's turns."""
+
+    others: dict[str | int, None] = field(default_factory=dict)
+    changes: int = 0
+    undone: int = 0
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`conflicts` are those that a rollback would meet, and `overwritten` those that one has forced."""
+
+    effect: Effect
+    turns: dict[int, Part]
+    paths: dict[str, Part]
+    conflicts: dict[str, Reason]
+    overwritten: set[str]
+    can_undo: bool
+
+
+def effect(history: History) -> Effect:
+    return _effect(history, timeline.undone(history))
+
+
+def _effect(history: History, undone: set[str]) -> Effect:
+    rollbacks = intents.standing_rollbacks(history.project, history.session)
+    left = {step.path: step.after for intent in rollbacks for step in intent.steps}
+    return journal.effect(history, undone, left)
+
+
+def standing(session: Session) -> Standing:
+    request = Request("rollback", session)
+    history = request.history
+    assert history is not None
+    undone, turns, paths = timeline.undone(history), dict[int, Part](), dict[str, Part]()
+    for entry in (entry for entry in history.entries if not entry.is_set_aside):
+        turn = turns.setdefault(entry.turn, Part())
+        if entry.resource.IS_IN_FILES:
+            path = paths.setdefault(entry.resource.name, Part())
+            turn.others[entry.resource.name] = path.others[entry.turn] = None
+            for part in (turn, path):
+                part.changes += 1
+                part.undone += entry.key in undone
+    conflicts = {}
+    with suppress(DshGitError):  # As while a call is running. The plan itself then says why.
+        conflicts = {
+            clash.path: clash.reason for clash in operations.preview(session.project, request).conflicts
+        }
+    rollbacks = intents.standing_rollbacks(history.project, history.session)
+    return Standing(
+        effect=_effect(history, undone),
+        turns=dict(sorted(turns.items())),
+        paths=paths,
+        conflicts=conflicts,
+        overwritten={path for intent in rollbacks for path in intent.record.overwritten or ()},
+        can_undo=intents.can_undo(history.project, history.session),
+    )

@@ -1,0 +1,96 @@
+"""What all actions share: a plan and a result with one item for each session."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from dsh_git import sessions
+from dsh_git.errors import DshGitError, UsageError, explain
+from dsh_git.rollback import RollbackReport
+from dsh_git.sessions import Catalog, Scope, Session
+from dsh_git.web.asks import Ask
+
+
+@dataclass(frozen=True)
+class Item:
+    """One session's part of a plan or a result. `report` is what it does to the worktree.
+
+    The feature that runs it is held to its `fingerprint`, and the session to its `version`. One that
+    `is_idle` has nothing to confirm, and one that `is_unfinished` has run and left something to settle.
+    """
+
+    name: str
+    title: str = ""
+    result: object = None
+    report: RollbackReport | None = None
+    error: DshGitError | None = None
+    fingerprint: str = ""
+    version: object = None
+    is_idle: bool = False
+    is_unfinished: bool = False
+
+
+class Action:
+    """With no `scope` it is about the repository, and a session only gives it a name."""
+
+    scope: ClassVar[Scope | None] = None
+    holds_session: ClassVar[bool] = False  # Whether any change to the session makes the plan stale.
+
+    def __init__(self, ask: Ask, catalog: Catalog) -> None:
+        self.ask, self.catalog, self.project = ask, catalog, catalog.project
+        self.name = ask.one("action")
+
+    def plan_one(self, session: Session, item: Item) -> Item:
+        raise NotImplementedError
+
+    def run_one(self, session: Session, item: Item) -> Item:
+        raise NotImplementedError
+
+    def previewed(self) -> list[Item]:
+        """The items that the asking page has itself shown, and that need no other plan."""
+        return []
+
+    def has_something_to_accept(self, items: list[Item]) -> bool:
+        """What no choice of a file can settle. Accepting it overwrites conflicts, so those come first."""
+        reports = [item.report for item in items if item.report]
+        removals = [removal for item in items if (removal := self.catalog.removals.get(item.name))]
+        return not any(report.conflicts for report in reports) and (
+            any(report.hiding_gaps or report.not_undone for report in reports)
+            or any(removal.failures for removal in removals)
+            or any(item.error and item.error.reason.code == "rewind-past-load" for item in items)
+        )
+
+    def names(self) -> list[str]:
+        names = list(dict.fromkeys([*self.ask.all("session"), *self.ask.all("export")]))
+        if self.scope and not names:
+            raise UsageError("nothing-ticked")
+        return names if self.scope else names[:1] or [""]
+
+    def plan(self) -> list[Item]:
+        return [self.attempt(Item(name), self._plan) for name in self.names()]
+
+    def run(self, shown: list[Item]) -> list[Item]:
+        return [item if item.error or item.is_idle else self.attempt(item, self._run) for item in shown]
+
+    def _plan(self, session: Session, item: Item) -> Item:
+        return self.plan_one(session, replace(item, version=session.version if self.holds_session else None))
+
+    def _run(self, session: Session, item: Item) -> Item:
+        if self.holds_session and item.version != session.version:
+            raise DshGitError("changed-since-preview", session=session.id)
+        return self.run_one(session, replace(item, report=None))
+
+    def session(self, name: str) -> Session:
+        return sessions.resolve(self.catalog, name, self.scope) if self.scope else self.catalog.session(name)
+
+    def attempt(self, item: Item, work: Callable[[Session, Item], Item]) -> Item:
+        """A failure stops no other item, and is told under the session's title."""
+        with suppress(DshGitError, OSError):
+            item = replace(item, title=item.title or self.catalog.session(item.name).title)
+        try:
+            session = self.session(item.name)
+            item = replace(item, title=item.title or session.title)
+            return work(session, item)
+        except Exception as error:
+            return replace(item, error=explain(error), report=None)

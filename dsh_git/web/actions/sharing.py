@@ -1,0 +1,120 @@
+"""The actions by which a session leaves or arrives."""
+
+from dataclasses import replace
+
+from dsh_git import checking, files, sharing
+from dsh_git.errors import DshGitError
+from dsh_git.sessions import Scope, Session
+from dsh_git.web.actions.base import Action, Item
+
+
+def save_options(choices: dict[str, str]) -> sharing.SaveOptions:
+    return sharing.SaveOptions(private_files="private-files" in choices, afresh="afresh" in choices)
+
+
+class Save(Action):
+    scope = Scope.STORED
+
+    def previewed(self) -> list[Item]:
+        names, shown = self.names(), self.ask.one("previewed")
+        return [Item(names[0], fingerprint=shown)] if shown else []
+
+    def plan_one(self, session: Session, item: Item) -> Item:
+        sharing.keys.require_confirmed(sharing.protection.applied(session).project)
+        saved = sharing.save(session, save_options(self.ask.choices), dry_run=True)
+        return replace(item, result=saved, fingerprint=saved.fingerprint)
+
+    def run_one(self, session: Session, item: Item) -> Item:
+        return replace(
+            item, result=sharing.save(session, save_options(self.ask.choices), shown=item.fingerprint)
+        )
+
+
+class Load(Action):
+    scope, holds_session = Scope.EXPORTED, True
+
+    def _load(self, session: Session, item: Item, *, dry_run: bool) -> Item:
+        log_format = {"0": 0, "3": 3, "4": 4}.get(self.ask.choices.get("format", ""))
+        options = sharing.LoadOptions(dry_run, log_format, min(self.ask.turns, default=None))
+        return replace(item, result=sharing.load(session, options))
+
+    def plan_one(self, session: Session, item: Item) -> Item:
+        return self._load(session, item, dry_run=True)
+
+    def run_one(self, session: Session, item: Item) -> Item:
+        return self._load(session, item, dry_run=False)
+
+
+class Push(Action):
+    scope = Scope.SHARED
+
+    def _push(self, session: Session, *, dry_run: bool) -> sharing.Pushed | None:
+        is_wanted = "anyway" in self.ask.choices
+        for outcome in sharing.push(
+            self.catalog, [session], dry_run=dry_run, push_deleted=lambda _: is_wanted
+        ):
+            if outcome.error and outcome.name == session.ref_key:
+                raise outcome.error
+            if outcome.result:
+                return outcome.result
+        return None
+
+    def _fingerprint(self, session: Session) -> str:
+        return ascii((session.ref.local, session.export and session.export.version))
+
+    def plan_one(self, session: Session, item: Item) -> Item:
+        pushed, is_behind = self._push(session, dry_run=True), sharing.is_journal_behind(session)
+        is_idle = not (pushed or is_behind)
+        return replace(
+            item, result=(pushed, is_behind), fingerprint=self._fingerprint(session), is_idle=is_idle
+        )
+
+    def run_one(self, session: Session, item: Item) -> Item:
+        if item.fingerprint != self._fingerprint(session):
+            raise DshGitError("changed-since-preview", session=session.id)
+        return replace(item, result=(self._push(session, dry_run=False), False))
+
+
+class Retract(Action):
+    scope = Scope.SHARED
+
+    def plan_one(self, session: Session, item: Item) -> Item:
+        keep = "keep" in self.ask.choices
+        planned = sharing.plan_retraction(self.project, session.id, self.project.repo.root, keep=keep)
+        return replace(item, result=planned, fingerprint=files.name_for(ascii(planned)))
+
+    def run_one(self, session: Session, item: Item) -> Item:
+        now = self.plan_one(session, item)
+        if now.fingerprint != item.fingerprint or not isinstance(now.result, sharing.Retraction):
+            raise DshGitError("changed-since-preview", session=session.id)
+        sharing.retract(self.project, now.result)
+        return now
+
+
+class Redact(Action):
+    scope, holds_session = Scope.EXPORTED, True
+
+    def _redact(self, session: Session, *, dry_run: bool) -> checking.Redacted:
+        if not (session.export and session.export.path):
+            raise DshGitError("no-copy-to-redact")
+        return checking.redact_file(session.export.path, self.project.rules, dry_run=dry_run)
+
+    def plan_one(self, session: Session, item: Item) -> Item:
+        found = self._redact(session, dry_run=True)
+        return replace(item, result=found, is_idle=not (found.redactions or found.renamed_to))
+
+    def run_one(self, session: Session, item: Item) -> Item:
+        return replace(item, result=self._redact(session, dry_run=False))
+
+
+class ConfirmRecipients(Action):
+    def plan_one(self, session: Session, item: Item) -> Item:
+        project = sharing.protection.applied(session).project
+        listed = sharing.keys.unconfirmed(project)
+        return replace(item, result=listed, fingerprint=ascii(project.policy.recipients), is_idle=not listed)
+
+    def run_one(self, session: Session, item: Item) -> Item:
+        if (now := self.plan_one(session, item)).fingerprint != item.fingerprint:
+            raise DshGitError("recipients-unconfirmed", recipients=now.result)
+        sharing.keys.confirm(sharing.protection.applied(session).project)
+        return replace(now, is_idle=False)

@@ -1,0 +1,70 @@
+"""Each action has one address. It shows the plan until that is confirmed, and from then on the result."""
+
+import threading
+from dataclasses import dataclass, field, replace
+
+from dsh_git import files
+from dsh_git.errors import DshGitError
+from dsh_git.sessions import Catalog
+from dsh_git.web import actions
+from dsh_git.web.actions import Item
+from dsh_git.web.asks import Ask
+
+_JOBS_KEPT = 100
+_PLANS_KEPT = 8  # Of one job: each tab may show another.
+
+
+@dataclass
+class Job:
+    ask: Ask
+    repository: str
+    results: list[Item] | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    _plans: dict[str, list[Item]] = field(default_factory=dict)
+
+    def plan(self, catalog: Catalog) -> tuple[str, list[Item]]:
+        """As things stand now, with the digest by which a confirmation names it."""
+        items = actions.for_ask(self.ask, catalog).plan()
+        facts = [(item.name, item.fingerprint, item.version, bool(item.error)) for item in items]
+        digest = files.name_for(ascii((sorted(self.ask.choices.items()), facts)))
+        earlier = [*self._plans.items()][-_PLANS_KEPT:]
+        self._plans = dict([*earlier, (digest, [replace(item, result=None) for item in items])])
+        return digest, items
+
+    def shown(self, digest: str, choices: dict[str, str]) -> list[Item] | None:
+        """The plan with this digest, unless the choices are not those that it was made with."""
+        if choices != self.ask.choices:
+            self.ask, self._plans = replace(self.ask, choices=choices), {}
+        return self._plans.get(digest)
+
+
+class Jobs:
+    """Each form says how many had `finished` when it was shown, so two copies of a page ask for one job."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._jobs: dict[str, Job] = {}
+        self._done: set[str] = set()
+        self.finished = 0
+
+    def begin(self, ask: Ask, repository: str) -> str:
+        key = files.name_for(ascii((repository, sorted(ask.fields.items()), sorted(ask.choices.items()))))
+        with self._lock:
+            if key not in self._done:
+                job = self._jobs.setdefault(key, Job(ask, repository))
+                job.shown("", ask.choices)
+                if len(self._jobs) > _JOBS_KEPT:
+                    del self._jobs[next(iter(self._jobs))]
+        return key
+
+    def get(self, key: str, repository: str) -> Job:
+        if (job := self._jobs.get(key)) is None or job.repository != repository:
+            raise DshGitError("job-forgotten")
+        return job
+
+    def run(self, key: str, job: Job, shown: list[Item], catalog: Catalog) -> None:
+        action = actions.for_ask(job.ask, catalog)
+        with self._lock:
+            self._done.add(key)
+            self.finished += 1
+        job.results = action.run(shown)

@@ -1,0 +1,217 @@
+"""Rolling back, and the choices that it needs."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.crashes import interrupt, unfinished_rollback
+from tests.support.logs import stored_logs
+from tests.support.running import KILLED
+from tests.web.steps import (
+    act_on,
+    choose,
+    click,
+    confirm,
+    expect_heading,
+    expect_text,
+    go_home,
+    press,
+    tick,
+    worked,
+)
+
+TITLE = "Fix the login bug"
+
+
+@pytest.fixture
+def clashing(repo):
+    """A person has rewritten the session's line in two files."""
+    repo.commit({"a": "old\n", "b": "old\n"})
+    log = worked(repo, {"a": "agent\n", "b": "agent\n", "new": "x\n"})
+    repo.write({"a": "mine in a\n", "b": "mine in b\n"})
+    return log
+
+
+def plan_rollback(page, *ticked):
+    click(page, "Changes")
+    tick(page, *ticked)
+    press(page, "Roll back…")
+
+
+def row_of(page, name):
+    return page.get_by_role("listitem").filter(has=page.get_by_role("checkbox", name=name, exact=True))
+
+
+def test_a_conflict_has_its_lines_a_choice_for_each_file_and_a_lasting_mark(repo, clashing, open_page):
+    page = open_page()
+    plan_rollback(page)
+    expect(page.locator(".conflicts .removed")).to_have_text(["-mine in a", "-mine in b"])
+    expect(page.locator(".dangerous")).to_have_count(0)
+
+    choose(page, "Overwrite that work", of="a")
+
+    expect(page.locator(".dangerous")).to_contain_text("overwrites someone else's work in 1 file")
+    expect(page.locator(".overwrites .removed")).to_have_text(["-mine in a"])
+    press(page, "Roll back, and overwrite")
+    assert (repo.read("a"), repo.read("b"), repo.exists("new")) == ("old\n", "mine in b\n", False)
+    expect_heading(page, "Not finished")
+    click(page, "Changes")
+    expect(row_of(page, "a")).to_contain_text("overwritten; a copy is kept")
+    expect(row_of(page, "b")).to_contain_text("conflict")
+
+    click(page, "Recover files")
+    page.get_by_label("a", exact=True).check()
+    press(page, "Bring back…")
+    confirm(page)
+    assert repo.read("a") == "mine in a\n" and not repo.exists("new")
+
+
+def test_a_choice_is_never_confirmed_before_its_plan_is_shown(repo, clashing, open_page):
+    page = open_page(java_script_enabled=False)
+    plan_rollback(page)
+    page.get_by_label("Overwrite that work").first.check()
+
+    confirm(page)
+
+    expect_text(page, "The plan has been updated")
+    assert repo.read("a") == "mine in a\n" and repo.exists("new")
+
+
+def test_each_uncertain_change_is_decided_by_itself(repo, open_page):
+    log = repo.session()
+    repo.dsh("install", "--no-host")
+    repo.dsh("track", log.id, "--", "sh", "-c", "python -c 0; kill -9 $PPID", status=KILLED)
+    repo.write({"a": "first\n", "b": "second\n"})
+    page = open_page()
+    plan_rollback(page)
+    expect(page.locator(".questions")).to_contain_text("first")
+
+    choose(page, "It is the session's", of="a")
+    choose(page, "It is not the session's", of="b")
+
+    expect(page.locator(".dangerous")).to_contain_text("includes 1 change that may be someone else's")
+    confirm(page)
+    expect_heading(page, "Rolled back")
+    assert not repo.exists("a") and repo.exists("b")
+
+
+def test_a_purge_with_a_conflict_waits_on_home_by_name_until_it_is_finished(repo, clashing, open_page):
+    page = open_page()
+    act_on(page, [TITLE], "Purge…")
+    confirm(page)
+    go_home(page)
+    expect(page.locator(".unfinished")).to_contain_text(f"The clean-up of “{TITLE}” is not finished")
+    expect(page.locator("main")).not_to_contain_text("Also tracked")
+
+    press(page, "Finish it…")
+    page.get_by_role("button", name="Overwrite all").click()
+    press(page, "Update the plan")
+    press(page, "Purge, and overwrite")
+
+    go_home(page)
+    expect(page.locator(".unfinished, .chip")).to_have_count(0)
+    assert repo.read("a") == repo.read("b") == "old\n"
+
+
+@pytest.mark.parametrize("rolls_back", [False, True])
+def test_a_purge_from_the_trash_follows_the_option_that_it_shows(repo, open_page, rolls_back):
+    worked(repo, {"new": "x\n"})
+    page = open_page()
+    act_on(page, [TITLE], "Delete…")
+    choose(page, "Keep all changes")
+    confirm(page)
+    go_home(page)
+    click(page, "Trash")
+    act_on(page, [TITLE], "Purge…")
+    expect(page.get_by_label("Keep all changes")).to_be_checked()
+
+    if rolls_back:
+        choose(page, "Roll back uncommitted changes")
+    confirm(page)
+
+    expect_heading(page, "Purged 1 session")
+    assert repo.exists("new") != rolls_back
+
+
+def test_a_turn_and_another_turns_file_are_both_rolled_back_and_marked(repo, open_page):
+    worked(repo, {"a": "1\n"}, {"b": "2\n", "c": "2\n"}, {"d": "3\n"})
+    page = open_page()
+    plan_rollback(page, "Turn 1", "b")
+
+    confirm(page)
+
+    assert [name for name in "abcd" if repo.exists(name)] == ["c", "d"]
+    click(page, "Changes")
+    expect(page.locator(".turns .badge")).to_have_text(["rolled back", "partly rolled back"])
+    expect(row_of(page, "a")).to_contain_text("rolled back")
+    expect(page.locator(".files .attention")).to_have_count(0)
+
+
+def test_an_interrupted_rollback_is_named_on_home_and_on_no_other_sessions_page(repo, open_page):
+    log = worked(repo, {"a": "1\n", "b": "1\n"})
+    worked(repo, {"c": "1\n"}, title="Another")
+    interrupt(repo, "rollback", log.id, "-y", leaving=lambda: unfinished_rollback(repo))
+    page = open_page()
+    expect(page.locator(".unfinished")).to_contain_text(f"The rollback of “{TITLE}” was interrupted")
+    click(page, "Another")
+    click(page, "Changes", ".tabs")
+    expect(page.locator(".unfinished")).to_have_count(0)
+
+    press(page, "Roll back…")
+    press(page, "Finish the rollback…")
+
+    expect(page.get_by_role("status")).to_contain_text(TITLE)
+    confirm(page)
+    assert [name for name in "abc" if repo.exists(name)] == ["c"]
+
+
+def test_abort_mode_plans_no_removal_that_it_will_not_make(repo, clashing, open_page):
+    repo.git("config", "dsh.conflict", "abort")
+    page = open_page()
+
+    plan_rollback(page)
+
+    expect_text(page, "nothing changes while there is a conflict")
+    expect(page.locator(".steps, [data-confirm]")).to_have_count(0)
+
+
+def test_enter_plans_a_rollback_and_the_keyboard_alone_confirms_it(repo, open_page):
+    worked(repo, {"a": "1\n", "b": "1\n"})
+    page = open_page()
+    click(page, "Changes")
+    page.get_by_role("checkbox", name="a", exact=True).focus()
+
+    for keys in (["ArrowDown", "Space", "Enter"], ["Escape", "Enter"]):
+        with page.expect_navigation():
+            for key in keys:
+                page.keyboard.press(key)
+
+    expect_heading(page, "Rolled back")
+    assert repo.exists("a") and not repo.exists("b")
+
+
+def test_a_long_plan_is_counted_and_keeps_its_button_in_view(repo, open_page):
+    worked(repo, "for n in $(seq 2500); do echo $n > f$n; done")
+    page = open_page()
+    plan_rollback(page)
+
+    page.locator(".steps li").last.scroll_into_view_if_needed()
+
+    expect(page.get_by_role("status")).to_contain_text("remove × 2,500")
+    expect(page.locator("[data-confirm]")).to_be_in_viewport()
+
+
+def test_a_rewind_waits_for_its_conflict_to_be_settled(repo, open_page):
+    repo.commit({"b": "old\n"})
+    worked(repo, {"a": "1\n"}, {"b": "agent\n"})
+    repo.write({"b": "mine\n"})
+    page = open_page()
+    click(page, TITLE)
+    press(page, "Rewind to here…")
+    expect(page.locator("[data-confirm]")).to_have_count(0)
+
+    choose(page, "Overwrite that work", of="b")
+    confirm(page)
+
+    assert (repo.read("a"), repo.read("b"), len(stored_logs(repo.home))) == ("1\n", "old\n", 2)
+    click(page, "The new session")
+    expect(page.locator(".user .typed")).to_have_text(["Step 1"])
