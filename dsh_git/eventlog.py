@@ -4,6 +4,7 @@ import json
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from sys import intern
 
 from dsh_git import jsontext
@@ -50,6 +51,11 @@ class EventLog:
         self._close_batch()
         return [data for _, data in self._batches]
 
+    @property
+    def size(self) -> int:
+        """Of all the lines."""
+        return sum(zstd.get_frame_info(data).decompressed_size or 0 for data in self.frames())
+
     def blocks(self) -> Iterator[bytes]:
         """The lines, many at a time, each ending in a newline."""
         return map(zstd.decompress, self.frames())
@@ -60,15 +66,17 @@ class EventLog:
 
     def __iter__(self) -> Iterator[Object]:
         for block in self.blocks():
-            yield from json.loads(b"[%b]" % block[:-1].replace(b"\n", b","))
+            yield from jsontext.parse_lines(block)
 
     def select(self, *types: str) -> Iterator[Object]:
         """Only the events of these types, without parsing the rest."""
         self._close_batch()
+        is_wanted = frozenset(types).__contains__
         for seqs, data in self._batches:
-            if wanted := [seq for seq in seqs if self.types[seq] in types]:
-                lines = zstd.decompress(data).split(b"\n")
-                yield from (json.loads(lines[seq - seqs.start]) for seq in wanted)
+            if any(wanted := [*map(is_wanted, self.types[seqs.start : seqs.stop])]):
+                yield from jsontext.parse_lines(
+                    b"\n".join(compress(zstd.decompress(data).split(b"\n"), wanted))
+                )
 
     def replace(self, events: dict[int, Object]) -> None:
         """Swap in new events by their seq."""

@@ -4,38 +4,20 @@ import hashlib
 import os
 import re
 import stat
-import sys
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from dsh_git import progress
+from dsh_git import platforms, progress
 from dsh_git.errors import DshGitError
 from dsh_git.messages import Reason
 
 _LOCK_SECONDS = 120
 _GIT_DIRECTORY = re.compile(r"(\.git|git~\d+)[. ]*(:.*)?", re.DOTALL)
 
-
-def sync(descriptor: int) -> None:
-    os.fsync(descriptor)
-    if sys.platform == "darwin":  # There, fsync leaves the data in the drive's own cache.
-        import fcntl
-
-        with suppress(OSError):
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-
-
-def sync_directory(path: Path) -> None:
-    if os.name == "nt":  # Windows cannot open a directory, and NTFS journals renames itself.
-        return
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+sync, sync_directory = platforms.sync, platforms.sync_directory
 
 
 def make_directory(path: Path, mode: int = 0o700) -> None:
@@ -155,7 +137,7 @@ def escape_reason(path: str) -> Reason | None:
     parts = path.split("/")
     if "\0" in path or any(part in ("", ".", "..") for part in parts):
         return Reason("leaves-worktree")
-    if os.name == "nt" and re.search(r"[\\:]", path):
+    if platforms.leads_elsewhere(path):
         return Reason("leaves-worktree")
     return Reason("enters-git") if any(map(is_git_directory, parts)) else None
 

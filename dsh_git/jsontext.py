@@ -2,7 +2,10 @@
 
 import json
 import math
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from dsh_git import limits
 from dsh_git.messages import Reason
@@ -34,14 +37,15 @@ def _finite(text: str) -> float:
 
 
 strict = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_finite)
+_lenient = msgspec.json.Decoder()
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 TOO_DEEP = Reason("nested-too-deeply", levels=limits.NESTING)
 
 
-def require_shallow(value: Json, text: str) -> None:
+def require_shallow(value: Json, text: bytes) -> None:
     """Refuse a value, parsed from `text`, that is nested past the limit."""
-    if len(text) <= 2 * limits.NESTING or text.count("{") + text.count("[") <= limits.NESTING:
+    if len(text) <= 2 * limits.NESTING or text.count(b"{") + text.count(b"[") <= limits.NESTING:
         return
     level = [value]
     for _ in range(limits.NESTING + 1):
@@ -52,15 +56,32 @@ def require_shallow(value: Json, text: str) -> None:
     raise StrictJsonError(TOO_DEEP)
 
 
+def parse_quickly(data: bytes) -> Json:
+    """The value, or None if it takes `strict` to read it or to say what is wrong with it."""
+    with suppress(msgspec.DecodeError, ValueError, RecursionError):
+        value = msgspec.json.decode(data)
+        # A duplicate key takes its quotes along when it is dropped. Only this escape could make up for them.
+        if msgspec.json.encode(value).count(b'"') == data.count(b'"') and b"\\u0022" not in data:
+            return value
+    return None
+
+
 def parse(data: bytes) -> Json:
     """Parse one untrusted value, or raise ValueError."""
-    text = data.decode()
     try:
-        value = strict.decode(text)
+        value = parse_quickly(data) or strict.decode(data.decode())
     except RecursionError:
         raise StrictJsonError(TOO_DEEP) from None
-    require_shallow(value, text)
+    require_shallow(value, data)
     return value
+
+
+def parse_lines(lines: bytes) -> list[Json]:
+    """Values that have been checked before, one to a line."""
+    try:
+        return _lenient.decode_lines(lines)
+    except (msgspec.DecodeError, ValueError):
+        return [json.loads(line) for line in lines.split(b"\n") if line]
 
 
 def utf8(text: str) -> bytes:

@@ -19,4 +19,9 @@ dsh-git-check:
           start=FETCH_HEAD
         fi
       fi
-      git dsh check --range "$start..$CI_COMMIT_SHA"
+      # A scheduled or manual pipeline brings no commits, so the default branch is checked as it stands.
+      if [ "${CI_PIPELINE_SOURCE:-push}" != push ] && [ "$CI_COMMIT_BRANCH" = "$CI_DEFAULT_BRANCH" ]; then
+        git dsh check
+      else
+        git dsh check --range "$start..$CI_COMMIT_SHA"
+      fi

@@ -1,5 +1,6 @@
 """Validating and scanning exports wherever they are, redacting them, and the gates that Git runs."""
 
+from dsh_git.checking import sizes
 from dsh_git.checking.check import (
     CheckReport,
     check_paths,

@@ -1,7 +1,7 @@
 """Checking exports in files, the index, a range of commits or session refs. Nothing is changed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dsh_git import config, git, redaction, refs
@@ -89,10 +89,11 @@ def check_range(report: CheckReport, repo: Repository, revision_range: str) -> N
     commits = history.commits(repo, [end, f"^{start}"] if start else [end])
     if history.shallow_commits(repo).intersection(commits):
         raise DshGitError("shallow-lacks-range", range=revision_range).with_hint(Reason("deepen-the-clone"))
-    report.add(
-        commit_sources(repo, commits),
-        rules_for(repo, policy_at(repo, start).with_rules_of(policy_at(repo, end))),
-    )
+    rules = rules_for(repo, policy_at(repo, start).with_rules_of(policy_at(repo, end)))
+    for source in commit_sources(repo, commits):
+        # A history that has no start is sealed from wherever its own policy says so.
+        seals = rules.policy.seal if start else policy_at(repo, source.commit).seal
+        report.add([source], replace(rules, policy=replace(rules.policy, seal=seals)))
 
 
 def _require_commit(repo: Repository, name: str) -> str:

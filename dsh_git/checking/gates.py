@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from dsh_git import git, refs
-from dsh_git.checking import check, sources
+from dsh_git.checking import check, sizes, sources
 from dsh_git.checking.check import CheckReport
 from dsh_git.checking.clean_cache import CleanCache
 from dsh_git.checking.examining import Problem, examine_own
 from dsh_git.checking.redacting import Redacted, clean_name, fixed, redact_file
 from dsh_git.checking.sources import Source
 from dsh_git.errors import DshGitError
+from dsh_git.exports import naming
 from dsh_git.git import FILE_MODES, Repository, TreeEntry, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project, policy_at, rules_for
@@ -31,6 +32,9 @@ def before_commit(project: Project) -> CommitGate:
     for source in sources.staged_sources(project.repo):
         if source.mode not in FILE_MODES or not cache.has(source.path, source.blob):
             _redact_staged(project, source, gate)
+        if sizes.would_be_refused(project.repo, source.size):
+            reasons = Reason("forge-would-refuse"), Reason("fix-too-large")
+            gate.problems.append(Problem(naming.cautious(source.path), "invalid", *reasons))
     return gate
 
 

@@ -73,7 +73,8 @@ def cli() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows would give a file or a pipe its local code page.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     gc.set_threshold(100_000, 50, 100)  # Parsing makes millions of short-lived objects, and no cycles.
     if "--json" not in sys.argv:  # That document is in English, and takes click's messages as they come.
         messages.follow_locale()

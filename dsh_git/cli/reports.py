@@ -10,11 +10,26 @@ from dsh_git.messages import _, ngettext, speak
 from dsh_git.terminal import one_line
 
 _RULES = {
-    "secret": "A session export holds a secret.",
-    "secret-in-name": "A session export's file name holds a secret.",
-    "invalid": "A session export is not valid.",
-    "unknown-format": "A session export is in a format that this release does not know.",
-    "sealing": "A session export's sealing disagrees with the policy.",
+    "secret": (
+        "A session export holds a secret.",
+        "Rotate the secret, and run `git dsh redact` on the file.",
+    ),
+    "secret-in-name": (
+        "A session export's file name holds a secret.",
+        "Rotate the secret. `git dsh redact` renames the file.",
+    ),
+    "invalid": (
+        "A session export is not valid.",
+        "Save the session again with `git dsh save`, or remove the file.",
+    ),
+    "unknown-format": (
+        "A session export is in a format that this release does not know.",
+        "Upgrade dsh-git.",
+    ),
+    "sealing": (
+        "A session export's sealing disagrees with the policy.",
+        "Save the session again with `git dsh save`.",
+    ),
 }
 _SHOWN_PER_FILE = 20
 
@@ -97,7 +112,15 @@ def sarif(report: CheckReport) -> Object:
         {"level": "note", "message": {"text": str(what)}, "locations": [location(file, 1)]}
         for file, what in report.unscanned.items()
     ]
-    rules = [{"id": rule, "shortDescription": {"text": about}} for rule, about in _RULES.items()]
+    rules = [
+        {
+            "id": rule,
+            "shortDescription": {"text": about},
+            "fullDescription": {"text": about},
+            "help": {"text": fix},
+        }
+        for rule, (about, fix) in _RULES.items()
+    ]
     run = {
         "tool": {"driver": {"name": "dsh-git", "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],

@@ -6,4 +6,5 @@ from dsh_git.exports.document import DETAILS_VERSION, FORMAT, Export, Summary
 from dsh_git.exports.envelope import Envelope
 from dsh_git.exports.places import Place, places
 from dsh_git.exports.reading import read, read_summary
+from dsh_git.exports.scanning import Quiet
 from dsh_git.exports.scrubbing import Scrubbed, note_redactions, scrub

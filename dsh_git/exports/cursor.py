@@ -3,8 +3,10 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
+
+import msgspec
 
 from dsh_git import jsontext, limits
 from dsh_git.errors import InvalidDataError
@@ -12,9 +14,10 @@ from dsh_git.jsontext import Json
 from dsh_git.messages import Reason, either, quote
 
 _SPACE = re.compile(r"[ \t\r\n]*")
-_BETWEEN_OBJECTS = re.compile(r",[ \t\r\n]*(?=\{)")
+_LAST_EVENT = re.compile(r'(?s:.*)\}(,)[ \t\r\n]{0,80}(?=\{\s{0,80}"type": ?"[^"]{1,80}",\s{0,80}"seq")')
 _CONFLICT_MARKER = re.compile(r"<{7}|={7}|>{7}")
 _LOOK_AHEAD = 16  # Longer than any literal or escape that the end of the buffer can cut.
+_spelled = msgspec.json.Decoder(list[msgspec.Raw])
 
 
 class Cursor:
@@ -79,7 +82,7 @@ class Cursor:
         self._position += 1
         return char
 
-    def value(self) -> tuple[Json, str]:
+    def value(self) -> tuple[Json, bytes]:
         """The next value, and the text that spells it."""
         self.peek()
         while True:
@@ -87,7 +90,7 @@ class Cursor:
             try:
                 value, end = jsontext.strict.raw_decode(self._buffer, start)
                 if end < len(self._buffer) or self._exhausted:
-                    jsontext.require_shallow(value, text := self._buffer[start:end])
+                    jsontext.require_shallow(value, text := jsontext.utf8(self._buffer[start:end]))
                     self._position = end
                     return value, text
             except json.JSONDecodeError as error:
@@ -119,34 +122,32 @@ class Cursor:
         """Stops before each element of an array, for the caller to read it."""
         return self._items("[", "]")
 
-    def values(self) -> Iterator[tuple[Json, str, int]]:
+    def events(self) -> Iterator[tuple[Json, bytes, int]]:
         """Each element of an array, with its text and line."""
+        tried = 0
         for _ in self.elements():
             self.peek()
-            yield from self._plain_run()
+            if tried != (tried := self._bytes_read):
+                yield from self._whole_events()
             line = self.line
             yield *self.value(), line
 
-    def _plain_run(self) -> Iterator[tuple[Json, str, int]]:
-        """The quick way, for as long as one object plainly follows another in the buffer.
-
-        It stops before anything else, the last element included, and leaves that to `value`.
-        """
-        buffer, start, line, decode = self._buffer, self._position, self.line, jsontext.strict.raw_decode
-        while True:
-            try:
-                value, end = decode(buffer, start)
-                if not (separator := _BETWEEN_OBJECTS.match(buffer, end)):
-                    break
-                if end - start > 2 * limits.NESTING:
-                    jsontext.require_shallow(value, buffer[start:end])
-            except (ValueError, RecursionError):
-                break
-            yield value, buffer[start:end], line
-            line += buffer.count("\n", start, end := separator.end())
-            start = end
-        self._position = self._counted = start
-        self._line = line
+    def _whole_events(self) -> Iterable[tuple[Json, bytes, int]]:
+        """The quick way, up to the last that starts in the buffer. Anything odd is left to `value`."""
+        if not (last := _LAST_EVENT.match(self._buffer, self._position)):
+            return ()
+        data = b"[%b]" % jsontext.utf8(self._buffer[self._position : last.start(1)])
+        if not (values := jsontext.parse_quickly(data)):
+            return ()
+        texts = [*map(bytes, _spelled.decode(data))]
+        try:
+            for value, text in zip(values, texts, strict=True):
+                if len(text) > 2 * limits.NESTING:
+                    jsontext.require_shallow(value, text)
+        except ValueError:
+            return ()
+        lines, self._position = _lines_of(texts, data, self.line), last.end()
+        return zip(values, texts, lines, strict=True)
 
     def members(self) -> Iterator[str]:
         """Yields each key of an object, for the caller to read its value."""
@@ -159,6 +160,18 @@ class Cursor:
             keys.add(key)
             self._skip(":")
             yield key
+
+
+def _lines_of(texts: list[bytes], array: bytes, line: int) -> Iterable[int]:
+    """Where each of an array's elements starts, if the array does on this line."""
+    if b",\n".join(texts) == array[1:-1] and array.count(b"\n") < len(texts):
+        return range(line, line + len(texts))
+    lines, start, end = [], 0, 0
+    for text in texts:
+        line += array.count(b"\n", start, start := array.index(text, end))
+        lines.append(line)
+        end = start + len(text)
+    return lines
 
 
 def require_size(size: int, limit: int = limits.EXPORT_BYTES) -> None:

@@ -41,6 +41,11 @@ class Export:
     def title(self) -> str:
         return self.head.get("title") or ""
 
+    @property
+    def approximate_size(self) -> int:
+        images = sum(map(len, self.attachments.values())) * 4 // 3
+        return images + sum(log.events.size + len(log.events) for log in self.logs)
+
     def detail(self, name: str) -> str:
         """One of the texts in `dshGit`, which other writers leave out."""
         return _text(dig(self.head, "dshGit", name))

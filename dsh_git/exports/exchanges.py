@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dsh_git.eventlog import EventLog
 from dsh_git.exports import printers
 from dsh_git.host import calls, conversation, tools
 from dsh_git.jsontext import Object
@@ -44,12 +45,18 @@ class _Printer(NamedTuple):
     prints_nothing_else: bool
 
 
-class Exchanges:
+def secrets_in(events: EventLog) -> Iterator[Placed]:
+    exchanges = _Exchanges()
+    for event in events.select(*calls.CALLS, *calls.RESULTS, "assistant/message", "user/message"):
+        yield from exchanges.secrets_in(event)
+
+
+class _Exchanges:
     """Is given one log's events in order."""
 
     def __init__(self) -> None:
         self._printers = calls.Pairing[_Printer]()
-        self._is_asking = False
+        self._last_words = ""
 
     def secrets_in(self, event: Object) -> Iterator[Placed]:
         match event["type"]:
@@ -61,18 +68,18 @@ class Exchanges:
                         yield from _printed(text, printer)
             case "assistant/message":
                 if texts := calls.texts_of(event):
-                    self._is_asking = bool(_ASKS.search(re.sub("[*`]", "", texts[-1][-300:]).strip()))
+                    self._last_words = texts[-1][-300:]
             case "user/message" if conversation.is_typed(event):
-                for text in calls.texts_of(event) if self._is_asking else ():
-                    words = text.split() if len(text.split()) <= 4 else []
-                    yield from (Placed(text, word, "password") for word in words if _is_made_up(word))
-                self._is_asking = False
+                for text in calls.texts_of(event):
+                    if len(words := text.split()) <= 4 and _ASKS.search(
+                        re.sub("[*`]", "", self._last_words).strip()
+                    ):
+                        yield from (Placed(text, word, "password") for word in words if _is_made_up(word))
+                self._last_words = ""
 
     def _call(self, event: Object) -> Iterator[Placed]:
         _, tool, arguments = call = calls.call_in(event)
-        command = tools.shell_command(
-            "bash" if tool == "pwsh" else tool, arguments
-        )  # Its simple commands parse alike.
+        command = tools.shell_command(tool, arguments)
         share = printers.share_of_secrets(command)
         if tool != "grep" and printers.holds_bare_secret(tools.read_path(tool, arguments)):
             share = 1

@@ -16,6 +16,7 @@ from dsh_git.jsontext import Json, Object, dig
 from dsh_git.messages import Reason
 
 _BODY = ("events", "children", "attachments", "ciphertext")
+_LINE_FEED, _RETURN = b"\n\r"
 
 
 def _start(stream: IO[bytes]) -> Cursor:
@@ -81,14 +82,14 @@ def read(stream: IO[bytes]) -> Export | Envelope:
 
 def _events(cursor: Cursor) -> EventLog:
     events = EventLog()
-    for seq, (event, text, line) in enumerate(cursor.values()):
+    for seq, (event, text, line) in enumerate(cursor.events()):
         events.file_lines.append(line)
         try:
             formats.check_event(event, seq)
         except InvalidDataError as error:
             raise error.at_line(line) from None
-        is_one_line = "\n" not in text and "\r" not in text
-        events.append_line(event["type"], jsontext.utf8(text) if is_one_line else jsontext.dump(event))
+        is_one_line = _LINE_FEED not in text and _RETURN not in text
+        events.append_line(event["type"], text if is_one_line else jsontext.dump(event))
         if seq % 20_000 == 19_999:
             progress.report("reading-events", count=f"{seq + 1:,}")
     return events

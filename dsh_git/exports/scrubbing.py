@@ -1,19 +1,20 @@
 """Applying redaction to a whole export: head, headers, events, streams and subagents."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from dsh_git import progress
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import EventLog, Log
+from dsh_git.exports import exchanges
 from dsh_git.exports.document import DETAILS_VERSION, Export
-from dsh_git.exports.exchanges import Exchanges, secrets_in_private_file
+from dsh_git.exports.scanning import Quiet, Scan
 from dsh_git.host import formats, streams
 from dsh_git.jsontext import Object
 from dsh_git.redaction import Redactor, Rules, Secret
 
 _ROUNDS = 6
+_NOTHING_KNOWN = Quiet()
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Scrubbed:
     ordinary: set[str] = field(default_factory=set, repr=False)
     allowed_values_used: int = 0
     opaque_dropped: int = 0
+    quiet: Quiet = _NOTHING_KNOWN
 
     def add(self, later: "Scrubbed") -> None:
         self.kinds += later.kinds
@@ -50,6 +52,7 @@ def scrub(
     originals: Sequence[Log] = (),
     withheld: Sequence[Object] = (),
     settle: bool = True,
+    quiet: Quiet = _NOTHING_KNOWN,
 ) -> Scrubbed:
     """Replace every secret, in place. Those in `originals` and `withheld` events go wherever it repeats them.
 
@@ -57,15 +60,14 @@ def scrub(
     rounds follow until the result scans clean; a check needs only the first.
     """
     result = Scrubbed()
-    for _ in range(_ROUNDS):
-        redactor = Redactor(rules)
-        redactor.read(export.head)
-        for log in (*export.logs, *originals):
-            _read(redactor, log)
-        _read(redactor, Log({}, EventLog(withheld)))
-        for placed in (placed for event in withheld for placed in secrets_in_private_file(event)):
+    for round_number in range(_ROUNDS):
+        redactor, logs = Redactor(rules), [*export.logs, *originals, Log({}, EventLog(withheld))]
+        redactor.read([export.head, *(log.header for log in logs)])
+        for placed in _placed_secrets(logs, withheld):
             redactor.read_secret(*placed)
-        changed = _rewrite(redactor, export, result) if redactor.settle() else []
+        (scan := Scan(redactor, rules, [log.events for log in logs], quiet)).read()
+        changed = _rewrite(scan, export, result) if redactor.settle() else []
+        result.quiet = result.quiet if round_number else scan.quiet()
         result.kinds.update(secret.kind for secret in redactor.numbers)
         result.values += redactor.values_present()
         result.ordinary |= redactor.ordinary_words()
@@ -75,32 +77,18 @@ def scrub(
     raise InvalidDataError("redaction-unsettled")
 
 
-def _read(redactor: Redactor, log: Log) -> None:
-    redactor.read(log.header)
-    exchanges = Exchanges()
-    for group in streams.replies(log.events):
-        _read_group(redactor, group)
-        for placed in (placed for event in group for placed in exchanges.secrets_in(event)):
-            redactor.read_secret(*placed)
-        if group[0]["seq"] % 5000 == 4999:
-            progress.report("scanning-events", done=f"{group[0]['seq'] + 1:,}", total=f"{len(log.events):,}")
+def _placed_secrets(logs: list[Log], withheld: Sequence[Object]) -> Iterator[exchanges.Placed]:
+    for log in logs:
+        yield from exchanges.secrets_in(log.events)
+    for event in withheld:
+        yield from exchanges.secrets_in_private_file(event)
 
 
-def _read_group(redactor: Redactor, group: list[Object]) -> None:
-    group = streams.folded(group) if len(group) > 1 else group
-    for block in streams.blocks(group):
-        block.join()
-    for event in group:
-        redactor.read(event)
-        if event["type"] == "tool/result" and (view := streams.file_view(event)):
-            redactor.read(view)
-
-
-def _rewrite(redactor: Redactor, export: Export, result: Scrubbed) -> list[EventLog]:
+def _rewrite(scan: Scan, export: Export, result: Scrubbed) -> list[EventLog]:
     """Returns what changed, as logs to scan again."""
-    changed = []
+    redactor, changed = scan.redactor, []
     for position, log in enumerate(export.logs):
-        events = _rewrite_events(redactor, log, position, result)
+        events = _rewrite_events(redactor, scan.to_rewrite(position), log.events.file_lines, position, result)
         log.events.replace(events)
         secrets = redactor.rewrite(log.header)[1] + (
             redactor.rewrite(export.head)[1] if position == 0 else []
@@ -113,10 +101,11 @@ def _rewrite(redactor: Redactor, export: Export, result: Scrubbed) -> list[Event
     return changed
 
 
-def _rewrite_events(redactor: Redactor, log: Log, position: int, result: Scrubbed) -> dict[int, Object]:
+def _rewrite_events(
+    redactor: Redactor, events: Iterable[Object], lines: Sequence[int], position: int, result: Scrubbed
+) -> dict[int, Object]:
     rewritten: dict[int, Object] = {}
-    lines = log.events.file_lines
-    for group in streams.replies(log.events):
+    for group in streams.replies(events):
         blocks = streams.blocks(group)
         for block in blocks:
             block.join()
@@ -144,10 +133,7 @@ def _kinds(secrets: Iterable[Secret]) -> list[str]:
 
 
 def _is_clean(logs: list[EventLog], rules: Rules) -> bool:
-    redactor = Redactor(rules)
-    for log in logs:
-        for group in streams.replies(log):
-            _read_group(redactor, group)
+    Scan(redactor := Redactor(rules), rules, logs).read()
     return not redactor.settle()
 
 

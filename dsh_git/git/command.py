@@ -1,6 +1,7 @@
 """Running the user's `git`."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -25,10 +26,22 @@ class GitError(DshGitError):
     pass
 
 
-def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+def named_repository(cwd: Path) -> dict[str, str]:
+    """The variables that name our caller's repository, if `cwd` is that one. Git may not find it alone."""
+    if "GIT_DIR" not in os.environ:
+        return {}
+    named = {
+        name: os.path.realpath(os.environ[name])
+        for name in ("GIT_DIR", "GIT_WORK_TREE")
+        if name in os.environ
+    }
+    return named if os.path.realpath(cwd) in (os.getcwd(), *named.values()) else {}
+
+
+def environment(cwd: Path, extra: Mapping[str, str] | None = None) -> dict[str, str]:
     inherited = {
         name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES + _PATHSPEC_VARIABLES
-    }
+    } | named_repository(cwd)
     # A replace ref would show a scan other objects than a push sends.
     return {**inherited, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(extra or {})}
 
@@ -57,10 +70,10 @@ def attempt(
             input=stdin,
             stdout=subprocess.PIPE,
             stderr=None if show_progress else subprocess.PIPE,
-            env=environment(env),
+            env=environment(cwd, env),
         )
-    except FileNotFoundError as error:
-        if error.filename != "git":
+    except FileNotFoundError:
+        if shutil.which("git"):
             raise
         raise DshGitError("git-missing") from None
 
@@ -85,7 +98,7 @@ def streaming(cwd: Path, *args: str) -> Iterator[IO[bytes]]:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=environment(),
+        env=environment(cwd),
     ) as process:
         assert process.stdout is not None
         yield process.stdout

@@ -181,6 +181,8 @@ def require(start: Path) -> Repository:
     repo = find(start)
     if repo is None or repo.bare:
         raise DshGitError("not-in-a-worktree", path=start)
-    if git_dir_of(repo.root) != repo.git_dir:  # Whoever can write .git/config could send our writes anywhere.
+    # Whoever can write .git/config could send our writes anywhere.
+    is_named = command.named_repository(start).get("GIT_WORK_TREE") == str(repo.root)
+    if git_dir_of(repo.root) != repo.git_dir and not is_named:
         raise DshGitError("worktree-redirected", root=repo.root, config=repo.git_dir / "config")
     return repo

@@ -14,7 +14,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.git import command
 from dsh_git.git.repository import Repository
 
-_FSYNC = {"GIT_CONFIG_PARAMETERS": "'core.fsync=all'"}
+_FSYNC = {"core.fsync": "all"}
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class _Plumbing:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         author = identity(repo)
-        self._env = dict(_FSYNC)
+        self._env = command.settings(_FSYNC)
         for role in ("AUTHOR", "COMMITTER"):
             self._env |= {f"GIT_{role}_NAME": author.name, f"GIT_{role}_EMAIL": author.email}
 
@@ -105,7 +105,12 @@ class _Plumbing:
 def writer(repo: Repository) -> Writer:
     if repo.object_format != "sha1" or repo.config("core.repositoryFormatVersion") != "0":
         return _Plumbing(repo)  # Version 1 means extensions, and libgit2 knows only some.
-    return _Library(repo)
+    import pygit2
+
+    try:
+        return _Library(repo)
+    except pygit2.GitError:  # It knows only some of the ways in which safe.directory admits a repository.
+        return _Plumbing(repo)
 
 
 def _no_config_hooks(repo: Repository) -> dict[str, str]:
@@ -113,12 +118,14 @@ def _no_config_hooks(repo: Repository) -> dict[str, str]:
     keys = repo.maybe("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$") or ""
     # Later releases take the event's name too, which also covers a hook that is added just now.
     names = ["hook.reference-transaction", *(key.removesuffix(".event") for key in keys.split("\0") if key)]
-    return command.settings({f"{name}.enabled": "false" for name in names})
+    return {f"{name}.enabled": "false" for name in names}
 
 
 def move_ref(repo: Repository, ref: str, new: str | None, old: str | None) -> None:
     """Compare and swap. None stands for a ref that does not exist."""
     change = (ref, new) if new else ("-d", ref)
-    result = command.attempt(repo.root, "update-ref", *change, old or "", env=_FSYNC | _no_config_hooks(repo))
+    result = command.attempt(
+        repo.root, "update-ref", *change, old or "", env=command.settings(_FSYNC | _no_config_hooks(repo))
+    )
     if result.returncode:
         raise DshGitError("ref-moved", ref=ref, complaint=command.complaint(result))

@@ -14,7 +14,7 @@ from dsh_git.eventlog import EventLog, Log
 from dsh_git.host import formats
 from dsh_git.jsontext import Json, Object
 
-_READ_BYTES = 64 * limits.KIB
+_READ_BYTES = 8 * limits.KIB  # The end of each frame copies what is left of them.
 _EVIDENCE_EVENTS = 10
 
 

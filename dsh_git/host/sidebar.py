@@ -140,7 +140,12 @@ def _has_web_host(home: Path) -> bool:
             is_host = any(name == "dsh" or name.startswith("deepseek-harness") for name in programs)
             is_host |= any(_NODE_ENTRY.search(word.replace("\\", "/")) for word in words[1:6])
             if is_host and programs[0] != "git" and {"web", "--profile=web"}.intersection(words):
-                variables = process.environ()
+                try:
+                    variables = process.environ()
+                except psutil.AccessDenied:  # As often on macOS. Another user's has another home.
+                    if process.username() == psutil.Process().username():
+                        return True
+                    continue
                 theirs = variables.get("DSH_HOME", "").strip() or Path(variables.get("HOME", ""), ".dsh")
                 if Path(theirs).resolve() == home.resolve():
                     return True

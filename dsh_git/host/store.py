@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_git import files
+from dsh_git import files, platforms
 from dsh_git.errors import DshGitError, explain
 from dsh_git.eventlog import Log
 from dsh_git.host import formats, logs, whereabouts
@@ -102,23 +102,11 @@ class StoredLog:
 
     def is_locked(self) -> bool:
         """Whether a host has it loaded. Hosts lock sessions from format 3 on."""
-        if os.name == "nt":
-            return False
-        import fcntl
-
-        try:
-            with open(self.path.parent / "session.lock", "rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
+        return platforms.is_held_by_host(self.path.parent / "session.lock")
 
     def may_be_loaded_without_lock(self) -> bool:
         """Where no lock can be probed, a recent write is the only sign of a running host."""
-        has_lock = log_format(self.path) >= 3 and os.name != "nt"
-        return not has_lock and time.time() - self.modified < RECENT_SECONDS
+        return log_format(self.path) < 3 and time.time() - self.modified < RECENT_SECONDS
 
 
 def _inspect(path: Path) -> StoredLog:

@@ -56,6 +56,23 @@ def replies(events: Iterable[Object]) -> Iterator[list[Object]]:
         yield group
 
 
+def stretches(events: EventLog) -> Iterator[bytes]:
+    """The events' lines, many at a time, cut only between replies. All but the last stay as the log grows."""
+    waiting, first, is_in_reply = list[bytes](), 0, False
+    for block in events.blocks():
+        lines, whole = block.split(b"\n")[:-1], 0
+        for count, kind in enumerate(events.types[first : first + len(lines)], start=1):
+            is_in_reply = kind == "assistant/chunk" or (is_in_reply and kind not in _STEP_ENDS)
+            whole = whole if is_in_reply else count
+        if whole:
+            yield b"\n".join([*waiting, *lines[:whole]])
+            waiting = []
+        waiting += lines[whole:]
+        first += len(lines)
+    if waiting:
+        yield b"\n".join(waiting)
+
+
 def folded(group: list[Object]) -> list[Object]:
     """A group to read, not to write back: each run of plain format-0 pieces becomes one event.
 
@@ -147,8 +164,9 @@ def opaque_data(group: list[Object]) -> list[Slot]:
 def drop_bulky_opaque_data(events: EventLog) -> int:
     """Encrypted reasoning cannot be scanned, and the host resumes without it. Counts the replies."""
     stripped: dict[int, Object] = {}
-    count = 0
-    for group in replies(events.select("assistant/chunk", "assistant/attempt", *_STEP_ENDS)):
+    count, marks = 0, [f'"{key}"'.encode() for key in _OPAQUE_KEYS]
+    marked = (lines for lines in stretches(events) if any(mark in lines for mark in marks))
+    for group in (group for lines in marked for group in replies(jsontext.parse_lines(lines))):
         opaque = opaque_data(group)
         if any(len(jsontext.dump(container[key])) > _BULKY_BYTES for container, key in opaque):
             count += 1

@@ -1,5 +1,6 @@
 """What the host's tools read and write."""
 
+from dsh_git.host import powershell
 from dsh_git.jsontext import Json, dig
 
 _PATH_ARGUMENTS = {"write": "file_path", "edit": "file_path", "str_replace_editor": "path"}
@@ -38,7 +39,9 @@ def read_path(tool: str, arguments: Json) -> str:
 
 
 def shell_command(tool: str, arguments: Json) -> str:
-    return _text(arguments, "command") if tool == "bash" else ""
+    """In Bash's words, which is all that we read."""
+    command = _text(arguments, "command")
+    return command if tool == "bash" else powershell.as_bash(command) if tool == "pwsh" else ""
 
 
 def working_directory(arguments: Json) -> str:

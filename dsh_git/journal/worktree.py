@@ -7,7 +7,7 @@ import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
-from dsh_git import files
+from dsh_git import files, platforms
 from dsh_git.journal.states import (
     ABSENT,
     Directory,
@@ -21,8 +21,6 @@ from dsh_git.journal.states import (
 )
 from dsh_git.store import content_id
 
-# The file may have become a symlink or a pipe since we looked.
-_READ_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
 # Every install rewrites these, so a change to one is nobody's work.
 _INSTALLERS_NOTES = (".package-lock.json", ".modules.yaml", ".yarn-integrity", "lock.yaml")
 _JUNCTION = 0xA0000003  # Windows' other kind of link, which looks like a directory.
@@ -51,7 +49,7 @@ class Worktree:
         try:
             status = status or os.lstat(location)
             # Windows knows only whether a file is read-only, and reports the rest as set.
-            mode = stat.S_IMODE(status.st_mode) & (0o755 if os.name == "nt" else 0o7777)
+            mode = stat.S_IMODE(status.st_mode) & platforms.MODE_BITS
             if getattr(status, "st_reparse_tag", 0) == _JUNCTION:
                 return Uncovered(Why.JUNCTION), b""
             if stat.S_ISDIR(status.st_mode):
@@ -97,7 +95,7 @@ def _names_in(directory: Path, _modified_ns: int) -> frozenset[str]:
 
 
 def _read_file(path: str, expected_size: int) -> bytes:
-    descriptor = os.open(path, _READ_FLAGS)
+    descriptor = os.open(path, platforms.READ_FLAGS)
     try:
         data = os.read(descriptor, expected_size + 1)
         if len(data) != expected_size:  # It is being written, or is too large for one read.

@@ -2,6 +2,7 @@
 
 from dsh_git.lifecycle import gc
 from dsh_git.lifecycle.removals import (
+    NO_ROLLBACK,
     preview_removals,
     remove,
     require_not_purged,

@@ -15,6 +15,8 @@ from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Session
 from dsh_git.store import Trust, records
 
+NO_ROLLBACK = "none"
+
 
 def set_archived(session: Session, *, archive: bool, dry_run: bool) -> LifecycleResult:
     if not session.logs:
@@ -88,7 +90,7 @@ def preview_removals(sessions: Sequence[Session], options: RemovalOptions) -> li
         result.state = "active" if removal.logs == "in_store" else removal.state
         if request is None and not removal.keep_changes:
             result.notices.append(Reason("untracked-so-no-changes"))
-        elif request and not rollback.intents.unfinished(session.project):
+        elif request and (options.overrules or not rollback.intents.unfinished(session.project)):
             result.rollback = rollback.preview(session.project, request, forecast)
             result.notices += [
                 Reason("rewound-builds-on-it", session=other.id)
@@ -111,7 +113,7 @@ def _last_worked(session: Session) -> float:
 
 
 def remove(session: Session, options: RemovalOptions, *, expected: str | None = None) -> LifecycleResult:
-    """With `expected`, the rollback must still be the one with that id."""
+    """With `expected`, the rollback must still be the one with that id, or `NO_ROLLBACK`."""
     with session.project.store.locked("removal"):
         return _remove(_prepare(session.refreshed(), options), expected)
 
@@ -119,7 +121,9 @@ def remove(session: Session, options: RemovalOptions, *, expected: str | None = 
 def _remove(run: RemovalRun, expected: str | None) -> LifecycleResult:
     project, removal, result = run.project, run.removal, run.result
     result.notices += _release(run)
-    if expected and (request := run.rollback_request) and rollback.preview(project, request).id != expected:
+    if expected and expected != (
+        rollback.preview(project, request).id if (request := run.rollback_request) else NO_ROLLBACK
+    ):
         raise DshGitError("stale-removal")
     start = Stage.REQUESTED if run.options.overrules else stages.REMOVAL_STARTS[Stage.of(removal)]
     if run.rollback_request:

@@ -127,8 +127,7 @@ def clear_away(run: RemovalRun) -> None:
             project.home.sidebar.withdraw(removal.session)
     if removal.purge:
         trash.empty(project, removal)
-        project.store.titles.remove()
-        project.store.drop_search_index()
+        project.store.drop_caches()
         project.store.notice(removal.session).remove()
         removal.logs = "destroyed"
         host.leftovers.remove_spilled_output(removal.folders)

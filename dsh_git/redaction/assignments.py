@@ -5,6 +5,7 @@ In an example, @@ stands for a made-up password and @K for a random key. A test 
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from dsh_git.redaction import names, rulings, shapes, values
@@ -59,6 +60,7 @@ _WORD_DIFF = re.compile(rb"""(?:=|["']?: +| = )["']?(?:\[-(.{1,512}?)-\])?(?:\{\
 _IN_CONNECTION_STRING = re.compile(rb"""=(?:\{([^}\n]{4,256})\}|([^;\n"' ][^;\n"]{3,256}))(?=;)""")
 _NEXT_PARAMETER = rb"[;&,][A-Za-z][\w.-]{2,30}=|;[A-Z][a-z]+$|</|&&|\|\|"
 _GAP = re.compile(rb"""["'`]?[ \t]{1,40}(?:\|[ \t]{1,40})?""")
+_DIRECTIVE_WORD = re.compile(rb"env|define|set|login|role|user|with|encrypted")
 _DIRECTIVE = re.compile(
     rb"(?:\bENV|#define|\bsetx?|\bsetenv|\bmachine \S+\s+login \S+\s*|(?i:\b(?:role|user) \S+( \w+){0,5})) +$"
     rb"|\bWITH $|\bENCRYPTED $|\bdefault\s+login \S+\s+$"
@@ -88,6 +90,8 @@ def _element(site: Site) -> Iterator[Candidate]:
 
 
 def _value_first(site: Site) -> Iterator[Candidate]:
+    if b"name:" not in site.before:
+        return
     start = site.end - len(site.name)
     if link := _VALUE_BEFORE_NAME.search(site.text, max(0, start - 400), start):
         if value := values.read(site.text, link.start(1)):
@@ -224,9 +228,8 @@ def _next_word(site: Site) -> Value | None:
 
 def _directive(site: Site) -> Iterator[Candidate]:
     lead = site.text[max(0, site.end - len(site.name) - 120) : site.end - len(site.name)]
-    if (value := _next_word(site)) and (
-        site.name in ("requirepass", "masterauth") or _DIRECTIVE.search(lead)
-    ):
+    is_led = _DIRECTIVE_WORD.search(lead.lower()) and _DIRECTIVE.search(lead)
+    if (is_led or site.name in ("requirepass", "masterauth")) and (value := _next_word(site)):
         is_sql = re.search(rb"(?i)\b(role|user|with) [^\n]*$", lead) and not re.search(
             rb"\blogin \S+\s+$", lead
         )
@@ -256,7 +259,10 @@ def _adjacent(site: Site) -> Iterator[Candidate]:
 
 
 class Form(NamedTuple):
+    """It is tried only where the name is followed by one of the characters in `after`, if it lists any."""
+
     name: str
+    after: bytes
     read: Callable[[Site], Iterator[Candidate]]
     finds: str
     spares: str
@@ -266,45 +272,68 @@ class Form(NamedTuple):
 FORMS = (
     Form(
         "a name and its value",
+        b"\"', \t\r\n\\<",
         _paired,
         "- name: DB_PASSWORD\n  value: @@",
         "- name: DB_PASSWORD\n  value: $PW",
     ),
     Form(
         "a block's value",
+        b"\"' :={",
         _nested,
         'variable "db_password" {\n default = "@@"\n}',
         'password { type = "a1b2" }',
     ),
-    Form("an element", _element, "<password>@@</password>", "<password>${db.password}</password>"),
+    Form("an element", b" >", _element, "<password>@@</password>", "<password>${db.password}</password>"),
     Form(
         "a value and its name",
+        b"",
         _value_first,
         "- value: @@\n  name: DB_PASSWORD",
         "- value: $PW\n  name: DB_PASSWORD",
     ),
-    Form("the lines below", _lines_below, "password = <<EOT\n@@\nEOT", "secrets:\n  - database_url"),
+    Form("the lines below", b' =:"', _lines_below, "password = <<EOT\n@@\nEOT", "secrets:\n  - database_url"),
     Form(
         "quoted with its name",
+        b"=",
         _quoted_with_its_name,
         'Environment="DB_PASSWORD=a @K"',
         'echo "PASSWORD= is unset"',
     ),
-    Form("a word diff", _word_diff, "DB_PASSWORD=[-@@-]{+$PW+}", "DB_PASSWORD=[-$OLD-]{+$NEW+}"),
-    Form("a connection string", _connection_string, "Uid=sa;Pwd=@@ and more;", "Uid=sa;Pwd={password};"),
-    Form("the rest of a line", _rest_of_line, "DB_PASSWORD=[)<@K", "password=b64decode(data[0])"),
-    Form("a phrase", _phrase, "passphrase: plum tree river stone", "passphrase: must not be empty"),
-    Form("an assignment", _assigned, 'connect(password="@@")', 'url = "?password=" + word + "&a"'),
-    Form("a setter", _setter, 'source.setPassword("@@")', 'form.checkPassword("strength")'),
-    Form("a default", _fallback, 'os.getenv("DB_PASSWORD", "@@")', 'fields = ("password", "email")'),
-    Form("a directive", _directive, "CREATE ROLE app PASSWORD '@@'", "a user whose password expires"),
-    Form("an option", _option, "login --password @@", "the --password option asks"),
-    Form("the next word", _adjacent, "| password | @@ |", "| password | strength |"),
+    Form("a word diff", b"=\"': ", _word_diff, "DB_PASSWORD=[-@@-]{+$PW+}", "DB_PASSWORD=[-$OLD-]{+$NEW+}"),
+    Form(
+        "a connection string", b"=", _connection_string, "Uid=sa;Pwd=@@ and more;", "Uid=sa;Pwd={password};"
+    ),
+    Form("the rest of a line", b"=: ", _rest_of_line, "DB_PASSWORD=[)<@K", "password=b64decode(data[0])"),
+    Form("a phrase", b"=: ", _phrase, "passphrase: plum tree river stone", "passphrase: must not be empty"),
+    Form("an assignment", b"", _assigned, 'connect(password="@@")', 'url = "?password=" + word + "&a"'),
+    Form("a setter", b"(", _setter, 'source.setPassword("@@")', 'form.checkPassword("strength")'),
+    Form(
+        "a default",
+        b"\"']) ,|?",
+        _fallback,
+        'os.getenv("DB_PASSWORD", "@@")',
+        'fields = ("password", "email")',
+    ),
+    Form(
+        "a directive",
+        b"\"'` \t",
+        _directive,
+        "CREATE ROLE app PASSWORD '@@'",
+        "a user whose password expires",
+    ),
+    Form("an option", b"\"'` \t", _option, "login --password @@", "the --password option asks"),
+    Form("the next word", b"\"'` \t", _adjacent, "| password | @@ |", "| password | strength |"),
 )
 
 
+@cache
+def _forms_before(character: bytes) -> list[Form]:
+    return [form for form in FORMS if not form.after or character in form.after]
+
+
 def secrets_at(site: Site) -> tuple[Form, list[Value]] | None:
-    for form in FORMS if site.sensitivity else ():
+    for form in _forms_before(site.after(1)) if site.sensitivity else ():
         if found := [candidate.value for candidate in form.read(site) if rulings.decide(candidate).is_secret]:
             return form, found
     return None

@@ -1,18 +1,18 @@
 """Every distinct text in a document, each reading of it, and which text each was read from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from dsh_git import limits
-from dsh_git.compression import frame, zstd
+from dsh_git.config import TeamRule
 from dsh_git.errors import InvalidDataError
 from dsh_git.jsontext import Json
 from dsh_git.patterns import linear
-from dsh_git.redaction import blocks, detector, dumps, names, placeholders, sites, values, views
+from dsh_git.redaction import blocks, detector, dumps, names, placeholders, readings, sites, values, views
 from dsh_git.redaction.batch import Batch
+from dsh_git.redaction.readings import Key, Packed, Reading, key_of
 
-_BATCH_BYTES = limits.MIB
 _SHORTEST = 4
 _DISGUISE_LAYERS = 3
 _JSON_LAYERS = 4
@@ -30,38 +30,29 @@ _trigger = cache(linear)
 class _Opened(NamedTuple):
     """A text that spells JSON."""
 
-    name: int
+    name: Key
     layers: tuple[int, int]
     text: bytes
 
 
 class Corpus:
-    """Texts are known by their hash, and stored compressed, so that memory stays small."""
+    """One process's reader. It runs our own rules over each distinct text once."""
 
-    def __init__(self, on_batch: Callable[[list[bytes], Batch], None]) -> None:
-        self.sources: dict[int, list[int]] = {}
-        self.encodings: dict[int, list[views.Encoded]] = {}
-        self.opened: set[int] = set()
-        self.keys: set[str] = set()
-        self.structural_values: set[str] = set()
-        self.password_keys: set[str] = set()
-        self.highest_placeholder = 0
-        self._on_batch = on_batch
-        self._seen_strings: set[int] = set()
-        self._seen: set[int] = set()
-        self._pending: list[bytes] = []
-        self._pending_bytes = 0
-        self._depth_of_encoding: dict[int, int] = {}
-        self._stored: list[tuple[list[int], list[int], bytes]] = []
+    def __init__(self, team_rules: Sequence[TeamRule]) -> None:
+        self._team_rules = team_rules
+        self._reading = Reading()
+        self._seen_members: set[tuple[str, str]] = set()
+        self._seen: set[Key] = set()
+        self._pending: dict[Key, bytes] = {}
+        self._depth_of_encoding: dict[Key, int] = {}
+        self.pending_bytes = 0
 
-    def add(self, value: Json, key: str = "") -> None:
-        """Take in every key and string of a JSON value."""
-        self._walk(value, key)
-        if self._pending_bytes > _BATCH_BYTES:
-            self.flush()
+    def add(self, value: Json) -> None:
+        """Take in every name and string of a JSON value."""
+        self._walk(value, "")
 
     def _walk(self, value: Json, key: str) -> None:
-        seen, keys = self._seen_strings, self.keys
+        seen, keys = self._seen_members, self._reading.names
         if type(value) is dict:
             if "value" in value:
                 self._add_named_value(value)
@@ -71,12 +62,12 @@ class Corpus:
                     self._add_key(name)
                 kind = type(item)
                 if kind is str:
-                    if (mark := hash((name, item))) not in seen:
+                    if (mark := (name, item)) not in seen:
                         seen.add(mark)
                         self._add_member(name, item)
                 elif kind is dict or kind is list:
                     self._walk(item, name)
-                elif name in self.password_keys and kind is int:
+                elif kind is int and name in self._reading.password_names:
                     self._add_member(name, str(item))
         elif type(value) is list:
             for item in value:
@@ -89,13 +80,13 @@ class Corpus:
     def _add_key(self, name: str) -> None:
         self._add_text(views.to_bytes(name))
         if views.is_secret_like(name) and names.sensitivity(name) is names.Sensitivity.PASSWORD:
-            self.password_keys.add(name)
+            self._reading.password_names.add(name)
 
     def _add_member(self, key: str, value: str) -> None:
         text = views.to_bytes(value)
         self._add_text(text)
         if key in _STRUCTURAL:
-            self.structural_values.add(value)
+            self._reading.structural_values.add(value)
         if views.is_secret_like(key):
             self._add_text(views.labelled(key, text)[0])
 
@@ -110,13 +101,13 @@ class Corpus:
             if any(item.startswith("-") for item in items):
                 self._add_text(views.to_bytes(" ".join(items)))
 
-    def _add_text(self, text: bytes, source: int | None = None, layers: tuple[int, int] = (0, 0)) -> None:
+    def _add_text(self, text: bytes, source: Key | None = None, layers: tuple[int, int] = (0, 0)) -> None:
         """`layers` counts the JSON strings and the disguises that were opened to reach this text."""
         if len(text) < _SHORTEST:
             return
-        name = hash(text)
+        self._reading.keys.add(name := key_of(text))
         if source is not None:
-            self.sources.setdefault(name, []).append(source)
+            self._reading.sources.setdefault(name, []).append(source)
             if source in self._depth_of_encoding:
                 self._depth_of_encoding.setdefault(name, self._depth_of_encoding[source])
         if name in self._seen:
@@ -124,12 +115,14 @@ class Corpus:
         self._seen.add(name)
         json_layers, disguises = layers
         if json_layers < _JSON_LAYERS and (value := views.opened(text)) is not None:
-            self.opened.add(name)
+            self._reading.opened.add(name)
             self._add_nested(value, "", _Opened(name, (json_layers + 1, disguises), text))
             if not blocks.STRUCTURE_MARKS.search(text):
                 return
-        self._pending.append(text)
-        self._pending_bytes += len(text)
+        self._pending[name] = text
+        self.pending_bytes += len(text)
+        if b"[REDACTED:" in text:
+            self._reading.placeholders[name] = max(placeholders.numbers(text), default=0)
         if disguises < _DISGUISE_LAYERS and (plain := views.undisguised(text)) != text:
             self._add_text(plain, name, (_JSON_LAYERS, disguises + 1))
 
@@ -154,40 +147,30 @@ class Corpus:
                 self._add_nested(item, key, source)
             self._add_command_line(value)
 
-    def flush(self) -> None:
-        while self._pending:
-            texts, self._pending, self._pending_bytes = self._pending, [], 0
-            batch = Batch([self._scannable(text) for text in texts])
-            self._stored.append(([*map(hash, texts)], [*map(len, texts)], frame(b"".join(batch.texts))))
-            self._on_batch(texts, batch)
+    def reading(self, *, with_rules: bool = True) -> Reading:
+        """Of what was added since the last one."""
+        while pending := self._pending:
+            self._pending, self.pending_bytes = {}, 0
+            keys, texts, batch = [*pending], [*pending.values()], readings.scannable(pending.values())
+            self._reading.packed.append(Packed.of(pending))
+            if with_rules:
+                self._reading.findings += readings.findings(
+                    keys, texts, detector.own_hits(batch, self._team_rules)
+                )
             for trigger in _ENCODINGS:
-                self._decode(texts, batch, trigger)
+                self._decode(keys, batch, trigger)
+        reading, self._reading, self._seen_members = self._reading, Reading(), set()
+        return reading
 
-    def _scannable(self, text: bytes) -> bytes:
-        if b"[REDACTED:" in text:
-            self.highest_placeholder = max([self.highest_placeholder, *placeholders.numbers(text)])
-            text = placeholders.blank(text)
-        return detector.without_media(text) if b";base64," in text else text
-
-    def _decode(self, texts: list[bytes], batch: Batch, trigger: str) -> None:
+    def _decode(self, keys: list[Key], batch: Batch, trigger: str) -> None:
         position = 0
         while match := _trigger(trigger).search(batch.joined, position):
             index, offset = batch.locate(start := match.span()[0])
             encoded, end = _ENCODINGS[trigger](batch.texts[index], start - offset, max(0, position - offset))
             position = max(offset + end, start + 1)
             if encoded:
-                source = hash(texts[index])
-                if (depth := self._depth_of_encoding.get(source, 0) + 1) > limits.BASE64_DEPTH:
+                if (depth := self._depth_of_encoding.get(source := keys[index], 0) + 1) > limits.BASE64_DEPTH:
                     raise InvalidDataError("base64-too-deep", levels=limits.BASE64_DEPTH)
-                self._depth_of_encoding[hash(encoded.decoded)] = depth
-                self.encodings.setdefault(source, []).append(encoded)
+                self._depth_of_encoding[key_of(encoded.decoded)] = depth
+                self._reading.encodings.setdefault(source, []).append(encoded)
                 self._add_text(encoded.decoded, source)
-
-    def batches(self) -> Iterator[tuple[list[int], Batch]]:
-        """Everything again, with each text's hash."""
-        for hashes, lengths, data in self._stored:
-            joined, texts, position = zstd.decompress(data), [], 0
-            for length in lengths:
-                texts.append(joined[position : position + length])
-                position += length
-            yield hashes, Batch(texts)

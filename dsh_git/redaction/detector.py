@@ -53,17 +53,18 @@ def without_media(text: bytes) -> bytes:
     return _IMAGE_DATA.sub(lambda uri: uri[0] if b"/svg" in uri[0][:16] else b"*" * len(uri[0]), text)
 
 
-def own_hits(batch: Batch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int, Hit]]:
-    for team_rule in team_rules:
-        yield from _team_hits(batch, team_rule)
-    for rule in (_RULES[number] for number in _rules_present()(batch.joined)):
-        covered = (0, 0, 0)
+def own_hits(batch: Batch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int, int, Hit]]:
+    """Each with its rule's rank, which counts from 1, and its text's index."""
+    for rank, team_rule in enumerate(team_rules, start=1):
+        yield from ((rank, *found) for found in _team_hits(batch, team_rule))
+    for number in _rules_present()(batch.joined):
+        rule, covered = _RULES[number], (0, 0, 0)
         for index, start, end in batch.matches(_trigger(rule.trigger)):
             # A trigger deep inside a value that was just found could only find part of it again.
             if not covered[:2] <= (index, start) < (covered[0], covered[2] - _TAIL):
                 for hit in rule.read(batch.texts[index], start, end):
                     covered = (index, hit.start, hit.end)
-                    yield index, hit
+                    yield len(team_rules) + 1 + number, index, hit
 
 
 def wrapped_lines(text: bytes, hit: Hit) -> Iterator[Hit]:

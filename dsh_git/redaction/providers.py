@@ -7,9 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from dsh_git import progress
-from dsh_git.redaction import shapes
-from dsh_git.redaction.batch import Batch
+from dsh_git.redaction import readings, shapes
 from dsh_git.redaction.hits import Hit, decode
+from dsh_git.redaction.readings import Finding, Packed
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -45,12 +45,12 @@ def warm_up() -> "Future[Scanner]":
     return _thread().submit(_build)
 
 
-def start_scan(batch: Batch) -> Future[list[tuple[int, Hit]]]:
+def start_scan(packed: Packed) -> Future[list[Finding]]:
     warm_up()
-    return _thread().submit(_scan, batch)
+    return _thread().submit(_scan, packed)
 
 
-def hits_of(scan: Future[list[tuple[int, Hit]]]) -> list[tuple[int, Hit]]:
+def findings_of(scan: Future[list[Finding]]) -> list[Finding]:
     while True:
         try:
             return scan.result(timeout=0.5)
@@ -58,11 +58,13 @@ def hits_of(scan: Future[list[tuple[int, Hit]]]) -> list[tuple[int, Hit]]:
             progress.report("scanning" if warm_up().done() else "preparing-scanner")
 
 
-def _scan(batch: Batch) -> list[tuple[int, Hit]]:
+def _scan(packed: Packed) -> list[Finding]:
+    batch = readings.scannable(texts := packed.texts())
     # Some rules look around a match. Scanning each suspect again, alone, makes the verdict on a text
     # independent of its neighbours.
     suspects = sorted({batch.locate(hit.start)[0] for hit in _find(batch.joined)})
-    return [(index, hit) for index in suspects for hit in _find(batch.texts[index])]
+    hits = ((0, index, hit) for index in suspects for hit in _find(batch.texts[index]))
+    return [*readings.findings(packed.keys, texts, hits)]
 
 
 def _find(text: bytes) -> Iterator[Hit]:

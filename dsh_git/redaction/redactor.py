@@ -5,23 +5,21 @@ Reading comes first because a value that is named once is a secret wherever else
 
 import base64
 import re
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dsh_git import limits
 from dsh_git.config import Policy
 from dsh_git.jsontext import Json
-from dsh_git.redaction import detector, placeholders, providers, shapes, strength, views
-from dsh_git.redaction.batch import Batch
+from dsh_git.redaction import placeholders, providers, readings, shapes, strength, views
 from dsh_git.redaction.corpus import Corpus
 from dsh_git.redaction.hits import Hit, decode
+from dsh_git.redaction.readings import Finding, Key, Reading, key_of
 from dsh_git.redaction.spread import Secret, Spread
 from dsh_git.redaction.strength import Strength
 
-_Hits = list[tuple[int, Hit]]
-_BATCHES_IN_FLIGHT = 8
 _SHORTEST_SPREAD = 6
 _SHORTEST_PIECE = 12
 _CUT_TITLE_BYTES = 36  # The host cuts a fallback title at 40 bytes, on a character boundary.
@@ -51,71 +49,89 @@ class Redactor:
         self.allowed_values_used: set[bytes] = set()
         self.numbers: dict[Secret, int] = {}
         self._rules = rules
-        self._corpus = Corpus(self._detect)
+        self._corpus, self._whole = Corpus(rules.policy.rules), Reading()
         self._allowed = {views.to_bytes(value) for value in {*rules.policy.allow} - rules.known}
         self._secrets: dict[bytes, Secret] = {}
-        self._spans: dict[int, list[_Span]] = {}
-        self._affected: set[int] = set()
-        self._placed: list[tuple[bytes, Hit, bool]] = []
+        self._spans: dict[Key, list[_Span]] = {}
+        self._affected: set[Key] = set()
+        self._noticed: set[Key] = set()
+        self._placed: list[tuple[Finding, bool]] = []
         self._local: set[bytes] = set()
         self._ordinary: set[Secret] = set()
         self._replaced: list[Secret] = []
-        self._scanning: deque[tuple[list[bytes], Future[_Hits] | None, _Hits]] = deque()
+        self._found: list[tuple[int, list[Finding], list[Future[list[Finding]]]]] = []
+        self._first_number = 1
 
     def read(self, value: Json) -> None:
         self._corpus.add(value)
+        if self._corpus.pending_bytes > limits.MIB:
+            self.take(self._corpus.reading())
+
+    def take(self, reading: Reading, place: int = 0, *, with_providers: bool = True) -> None:
+        """A part that another corpus has read. `place` puts the parts in the document's order."""
+        self._whole.add(reading)
+        scanned = reading.packed if with_providers and self._rules.with_providers else []
+        self._found.append((place, reading.findings, [*map(providers.start_scan, scanned)]))
 
     def read_secret(self, text: str, value: str, kind: str) -> None:
         """`value` is a secret by where `text` stands. A plain word is replaced in that text alone."""
         data, secret = views.to_bytes(text), views.to_bytes(value)
-        is_word = re.fullmatch(r"[A-Za-z]+", value) and not shapes.looks_random(value)
+        is_word = bool(re.fullmatch(r"[A-Za-z]+", value)) and not shapes.looks_random(value)
         for match in re.finditer(rb"(?<!\w)%b(?!\w)" % re.escape(secret), data):
-            self._placed.append((data, Hit(*match.span(), kind), bool(is_word)))
+            self._placed.append((Finding(0, key_of(data), Hit(*match.span(), kind), secret), is_word))
 
-    def _detect(self, texts: list[bytes], batch: Batch) -> None:
-        scan = providers.start_scan(batch) if self._rules.with_providers else None
-        self._scanning.append((texts, scan, list(detector.own_hits(batch, self._rules.policy.rules))))
-        self._collect(leave=_BATCHES_IN_FLIGHT)
+    def sought(self) -> list[tuple[bytes, bool]]:
+        """All that decides whether a text in which no rule finds anything is left alone."""
+        self._collect()
+        return sorted({(value, secret.has_public_parts) for value, secret in self._spellings()})
 
-    def _collect(self, *, leave: int) -> None:
-        """In order, and a provider's hits first, so that each value always gets the same kind."""
-        while len(self._scanning) > leave:
-            texts, scan, own = self._scanning.popleft()
-            for index, hit in (*(providers.hits_of(scan) if scan else ()), *own):
-                for part in (hit, *detector.wrapped_lines(texts[index], hit)):
-                    self._record(texts[index], part)
+    def _collect(self) -> None:
+        """By rank and then in order, so that each value always gets the same kind."""
+        self.take(self._corpus.reading())
+        found: list[Finding] = []
+        for _, own, scans in sorted(self._found, key=lambda part: part[0]):
+            found += [*own, *(finding for scan in scans for finding in providers.findings_of(scan))]
+        for finding in sorted(found, key=lambda finding: finding.rank):
+            self._record(finding.key, finding.hit, finding.value)
+        for (_, key, hit, value), is_word in self._placed:  # Last, since a rule knows a value's kind better.
+            if is_word and value not in self._secrets:
+                self._local.add(value)
+            self._record(key, hit, value)
+        self._found, self._placed = [], []
 
-    def _record(self, text: bytes, hit: Hit) -> None:
-        value = text[hit.start : hit.end]
+    def _record(self, key: Key, hit: Hit, value: bytes) -> None:
+        self._noticed.add(key)
         if value in self._allowed:
             self.allowed_values_used.add(value)
             return
         if (blanked := placeholders.blank(value)) != value:
             for rest in re.finditer(rb"[^*]{8,}", blanked):  # What an earlier redaction left beside itself.
-                self._record(text, hit._replace(start=hit.start + rest.start(), end=hit.start + rest.end()))
+                self._record(
+                    key, hit._replace(start=hit.start + rest.start(), end=hit.start + rest.end()), rest[0]
+                )
             return
         secret = self._secrets.setdefault(hit.whole or value, Secret(hit.kind, bool(hit.whole), True))
         self._secrets.setdefault(value, secret)
         if hit.whole and len(value) < _SHORTEST_PIECE:
             self._local.add(value)
-        self._spans.setdefault(hash(text), []).append(_Span(hit.start, hit.end, secret))
+        self._spans.setdefault(key, []).append(_Span(hit.start, hit.end, secret))
 
     def settle(self) -> bool:
         """Finish reading. Returns whether anything may need replacing."""
-        self._corpus.flush()
-        self._collect(leave=0)
-        for text, hit, is_word in self._placed:  # Last, since a rule knows a value's kind better.
-            if is_word and (value := text[hit.start : hit.end]) not in self._secrets:
-                self._local.add(value)
-            self._record(text, hit)
+        self._collect()
         if spreading := dict(self._spellings()):
             self._spread(Spread(spreading))
-        waiting = list(self._spans)
-        while waiting:
-            if (name := waiting.pop()) not in self._affected:
-                self._affected.add(name)
-                waiting += self._corpus.sources.get(name, ())
+        self._affected = self._whole.with_sources(self._spans)
+        self._noticed = self._whole.with_sources([*self._noticed, *self._whole.placeholders])
+        self._first_number = max(self._whole.placeholders.values(), default=0) + 1
         return bool(self._affected)
+
+    def may_change(self, part: Reading) -> bool:
+        return "title" in part.names or not self._affected.isdisjoint(part.keys)
+
+    def is_quiet(self, part: Reading) -> bool:
+        """Whether all else would be redacted just the same without it."""
+        return "title" not in part.names and self._noticed.isdisjoint(part.keys)
 
     def _spread(self, spread: Spread) -> None:
         """A weak value that the document also uses as a word or a name is replaced only as a secret."""
@@ -126,10 +142,11 @@ class Redactor:
             if decode(value).lower() in self._rules.ordinary and strengths[secret] is not Strength.STRONG
         }
         found = {(name, span.start) for name, spans in self._spans.items() for span in spans}
-        unclear: list[tuple[int, _Span]] = []
-        for hashes, batch in self._corpus.batches():
-            for index, start, end, secret in spread.find(batch):
-                text, name, span = batch.texts[index], hashes[index], _Span(start, end, secret)
+        unclear: list[tuple[Key, _Span]] = []
+        for packed in self._whole.packed:
+            for index, start, end, secret in spread.find(batch := readings.scannable(packed.texts())):
+                text, name, span = batch.texts[index], packed.keys[index], _Span(start, end, secret)
+                self._noticed.add(name)
                 if any(_covers(text, value, start, end) for value in self._allowed):
                     continue
                 is_placed = strengths[secret] is Strength.STRONG or (name, start) in found
@@ -152,7 +169,7 @@ class Redactor:
             self._secrets.setdefault(value, Secret("known-value"))
         vocabulary = {
             word
-            for name in self._corpus.keys | self._corpus.structural_values
+            for name in self._whole.names | self._whole.structural_values
             for word in name.replace("-", "/").split("/")
         }
         for value, secret in self._secrets.items():
@@ -193,7 +210,7 @@ class Redactor:
     def _rewrite(self, value: Json, key: str) -> Json:
         if type(value) is str:
             return self._rewrite_text(value, key)
-        if type(value) is int and key in self._corpus.password_keys:
+        if type(value) is int and key in self._whole.password_names:
             digits = str(value)
             return value if (rewritten := self._rewrite_text(digits, key)) == digits else rewritten
         if type(value) is list:
@@ -211,14 +228,12 @@ class Redactor:
 
     def _rewrite_text(self, string: str, key: str) -> str:
         text = views.to_bytes(string)
-        if hash(text) not in self._affected and key != "title" and not views.is_secret_like(key):
+        if key_of(text) not in self._affected and key != "title" and not views.is_secret_like(key):
             return string
         pieces, position = [], 0
         for span in sorted(self._spans_in(text, key, frozenset()), key=lambda span: (span.start, -span.end)):
             if span.start >= position:
-                number = self.numbers.setdefault(
-                    span.secret, self._corpus.highest_placeholder + len(self.numbers) + 1
-                )
+                number = self.numbers.setdefault(span.secret, self._first_number + len(self.numbers))
                 placeholder = placeholders.spell(span.secret.kind, number)
                 pieces += [
                     text[position : span.start],
@@ -228,31 +243,31 @@ class Redactor:
             position = max(position, span.end)
         return views.to_text(b"".join([*pieces, text[position:]])) if pieces else string
 
-    def _spans_in(self, text: bytes, key: str, visiting: frozenset[int]) -> Iterator[_Span]:
+    def _spans_in(self, text: bytes, key: str, visiting: frozenset[Key]) -> Iterator[_Span]:
         """What to replace in a text, gathered from each of its readings."""
         if views.is_secret_like(key):
             labelled, offset = views.labelled(key, text)
             for span in self._spans_in(labelled, "", visiting):
-                if offset <= span.start < offset + len(text) and hash(text) not in self._corpus.opened:
+                if offset <= span.start < offset + len(text) and key_of(text) not in self._whole.opened:
                     yield _Span(span.start - offset, min(span.end - offset, len(text)), span.secret)
         if key == "title":
             yield from self._cut_title(text)
-        if (name := hash(text)) not in self._affected or name in visiting:
+        if (name := key_of(text)) not in self._affected or name in visiting:
             return
         visiting |= {name}
-        if name in self._corpus.opened:
+        if name in self._whole.opened:
             yield from self._spans_in_json(text, visiting)
             return
         yield from self._spans.get(name, ())
-        if (plain := views.undisguised(text)) != text and hash(plain) in self._affected:
+        if (plain := views.undisguised(text)) != text and key_of(plain) in self._affected:
             offsets = views.Offsets.of_undisguised(text)
             for span in self._spans_in(plain, "", visiting):
                 yield _Span(*offsets.span(span.start, span.end), span.secret)
-        for encoded in self._corpus.encodings.get(name, ()):
+        for encoded in self._whole.encodings.get(name, ()):
             if inner := next(self._spans_in(encoded.decoded, "", visiting), None):
                 yield from (_Span(start, end, inner.secret) for start, end in encoded.spans)
 
-    def _spans_in_json(self, text: bytes, visiting: frozenset[int]) -> Iterator[_Span]:
+    def _spans_in_json(self, text: bytes, visiting: frozenset[Key]) -> Iterator[_Span]:
         """Each span stays inside one literal, so the text remains JSON."""
         for literal in views.literals(text):
             if not (spans := list(self._spans_in(literal.value, literal.key, visiting))):

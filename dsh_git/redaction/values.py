@@ -1,6 +1,7 @@
 """Reading the value that follows a name, and judging whether it is a secret or code."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from dsh_git.redaction import names, shapes
@@ -37,6 +38,7 @@ _REGULAR_EXPRESSION = re.compile(
 )
 
 _IDENTIFIER = re.compile(r"(?:[a-z]+\d*[a-z]*|[A-Z\d]+|)(?:[A-Z][a-z]+\d*)*(?:[A-Z]{2,4}\d*)?")
+_SHORTEST = {Sensitivity.RANDOM: 16, Sensitivity.TOKEN: 8}
 
 
 class Value(NamedTuple):
@@ -175,7 +177,12 @@ def _is_name(value: str) -> bool:
 
 def is_secret(value: str, sensitivity: Sensitivity) -> bool:
     """Whether a literal under a name of this sensitivity is a secret."""
-    value = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), value[:512])
+    return len(value) >= _SHORTEST.get(sensitivity, 4) and _is_secret(value[:512], sensitivity)
+
+
+@lru_cache(maxsize=4096)
+def _is_secret(value: str, sensitivity: Sensitivity) -> bool:
+    value = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), value)
     value = re.sub(r"\\f[BIRP]|\\&$", "", value)  # A manual page's fonts.
     if len(value) < 4 or not sensitivity or shapes.is_stand_in(value) or _REGULAR_EXPRESSION.search(value):
         return False

@@ -127,7 +127,7 @@ def opened(text: bytes) -> Json:
         source = to_text(text)
         value = _nested_json.decode(source)
         if source.count("{") + source.count("[") > 64:
-            jsontext.require_shallow(json.loads(source), source)
+            jsontext.require_shallow(json.loads(source), text)
     except (ValueError, RecursionError):
         return None
     return value

@@ -96,11 +96,15 @@ def chosen_remote(repo: Repository) -> str:
 
 @dataclass(frozen=True)
 class SessionRef:
-    """One session as this clone has it: our own saves, and the remote's when we last looked."""
+    """One session as this clone has it: our own saves, and the remote's when we last looked.
+
+    It `is_ahead` if the remote's history lacks our last save.
+    """
 
     key: str
     local: Save | None = None
     remote: Save | None = None
+    is_ahead: bool | None = None
 
     @property
     def name(self) -> str:
@@ -114,6 +118,8 @@ class SessionRef:
         """Whether there are saves that the remote lacks."""
         if not self.local or self.is_stale or self.local == self.remote:
             return False
+        if self.is_ahead is not None:
+            return self.is_ahead
         return not (self.remote and repo.is_ancestor(self.local.commit, self.remote.commit))
 
     def newest(self, repo: Repository) -> Save | None:
@@ -158,11 +164,25 @@ def read_all(repo: Repository) -> dict[str, SessionRef]:
         }
         for prefix in (LOCAL, tracking_prefix(chosen_remote(repo)))
     )
-    return {key: SessionRef(key, local.get(key), remote.get(key)) for key in sorted({*local, *remote})}
+    pairs = {key: (local.get(key), remote.get(key)) for key in sorted({*local, *remote})}
+    ahead = _unpushed(
+        repo, [(ours, theirs) for ours, theirs in pairs.values() if ours and theirs and ours != theirs]
+    )
+    return {
+        key: SessionRef(key, ours, theirs, ours is not None and (not theirs or ours.commit in ahead))
+        for key, (ours, theirs) in pairs.items()
+    }
+
+
+def _unpushed(repo: Repository, pairs: list[tuple[Save, Save]]) -> set[str]:
+    """One walk serves all, since no two sessions share a commit."""
+    stdin = "".join(f"{ours.commit}\n^{theirs.commit}\n" for ours, theirs in pairs).encode()
+    return set(repo.git("rev-list", "--stdin", stdin=stdin).decode().split()) if pairs else set()
 
 
 def read(repo: Repository, key: str) -> SessionRef:
     names = (LOCAL + key, tracking_prefix(chosen_remote(repo)) + key)
     commits = [targets(repo, name).get(name) for name in names]
     found = saves(repo, filter(None, commits))
-    return SessionRef(key, *(found.get(commit or "") for commit in commits))
+    local, remote = (found.get(commit or "") for commit in commits)
+    return SessionRef(key, local, remote)

@@ -89,13 +89,15 @@ def _note_removed_exports(catalog: Catalog) -> None:
 
 
 def _stage(project: Project, path: str, key: str, earlier_name: str | None) -> str | None:
-    """Not if the person keeps it out of Git. A save may have renamed the file."""
+    """Not if the person keeps it out of Git, or a forge would. A save may have renamed the file."""
     repo = project.repo
     earlier = str(PurePosixPath(path).with_name(earlier_name)) if earlier_name else path
     if git.ignore.ignored(repo.root, [path]):
         return None
     tip = refs.read(repo, key).newest(repo)
     assert tip is not None and tip.export is not None
+    if checking.sizes.would_be_refused(repo, repo.blob_sizes([tip.export.blob])[tip.export.blob]):
+        return None
     for index in checking.indexes_of_commit(repo):
         history.restage(repo, index, {earlier: None, path: TreeEntry(path, FILE_MODES[0], tip.export.blob)})
     return tip.export.blob
@@ -135,7 +137,7 @@ def push_along(project: Project, remote: str, updates: list[RefUpdate]) -> Done:
 
 
 def _named_by(catalog: Catalog, commits: list[str]) -> set[str]:
-    named = links.named_by(catalog.project.repo, commits).values()
+    named = links.named_by(catalog.project, commits).values()
     return {key for keys in named for key in keys if key in catalog.session_refs}
 
 

@@ -80,7 +80,7 @@ def _by_conversation(catalog: Catalog, known: Authorship, origin: _Origin) -> Wr
     """Where this clone has no patch of a session that the commit names, its edit calls still tell."""
     line, writers = authorship.line_at(origin.text, origin.number), []
     is_alone = [text.strip() for text in origin.text.split(b"\n")].count(line.text) == 1
-    for key in links.named_by(catalog.project.repo, [origin.commit])[origin.commit] if origin.commit else ():
+    for key in links.named_by(catalog.project, [origin.commit])[origin.commit] if origin.commit else ():
         history = known.histories.get(key)
         if history and not any(entry.path == origin.path and entry.withheld for entry in history.entries):
             continue

@@ -16,7 +16,7 @@ from dsh_git.journal import Selection
 from dsh_git.project import Project
 from dsh_git.review import log_edits
 from dsh_git.review.authorship import Authorship
-from dsh_git.sessions import Catalog, StoredExport
+from dsh_git.sessions import Catalog, exports_in
 
 TRAILER = "Dsh-Session"
 # Anywhere in a message: a squash leaves earlier trailers indented, in the middle.
@@ -63,12 +63,14 @@ def commit_time(commit_object: bytes) -> int:
     return int(found[1]) if found else 0
 
 
-def named_by(repo: Repository, commits: list[str]) -> dict[str, list[str]]:
+def named_by(project: Project, commits: list[str]) -> dict[str, list[str]]:
     """The ref keys in each commit's trailers, and of the exports that it adds or changes."""
-    objects = repo.read_objects(commits)
+    objects = project.repo.read_objects(commits)
     found = {commit: _TRAILER_LINE.findall(objects[commit].decode(errors="replace")) for commit in commits}
-    for version in history.versions(repo, _without_merges(objects), *naming.PATHSPECS):
-        if session_id := StoredExport.in_blob(repo, version.entry, 0).id:
+    versions = history.versions(project.repo, _without_merges(objects), *naming.PATHSPECS)
+    stored = exports_in(project, (version.entry for version in versions))
+    for version in versions:
+        if session_id := stored[version.entry].id:
             found[version.commit].append(refs.key_for(session_id))
     return found
 
@@ -80,7 +82,7 @@ def _without_merges(objects: dict[str, bytes]) -> list[str]:
 
 def _sessions_by_commit(catalog: Catalog, commits: list[str], paths: Sequence[str]) -> dict[str, list[str]]:
     repo, authorship = catalog.project.repo, Authorship(catalog)
-    found, objects = named_by(repo, commits), repo.read_objects(commits)
+    found, objects = named_by(catalog.project, commits), repo.read_objects(commits)
     if paths:
         changed = {
             key

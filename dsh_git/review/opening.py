@@ -3,12 +3,11 @@
 import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import files, journal
+from dsh_git import files, journal, platforms
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.sessions import Session
 
@@ -39,17 +38,8 @@ class Opened:
 
 
 def _command(program: str, bundle: str, windows_path: str) -> list[str] | None:
-    if sys.platform == "darwin" and bundle:
-        for folder in (Path("/Applications"), Path.home() / "Applications"):
-            if (folder / f"{bundle}.app").exists():
-                return ["/usr/bin/open", "-a", str(folder / f"{bundle}.app")]
-    if sys.platform == "win32" and windows_path:
-        for folder in (
-            Path(os.environ.get("LOCALAPPDATA", ""), "Programs"),
-            Path(os.environ.get("PROGRAMFILES", "")),
-        ):
-            if folder.is_absolute() and (folder / windows_path).exists():
-                return [str(folder / windows_path)]
+    if command := next(platforms.installed_commands(bundle, windows_path), None):
+        return command
     found = shutil.which(program)
     # Windows runs a batch file through cmd.exe, which would interpret the file's name.
     return (
@@ -62,14 +52,9 @@ def applications() -> dict[str, list[str]]:
 
 
 def _reveal(path: Path) -> list[str]:
-    """Never the default action for a file, which could be to run it."""
-    if sys.platform == "darwin":
-        return ["/usr/bin/open", "-R", str(path)]
-    if sys.platform == "win32":
-        return ["explorer.exe", str(path) if path.is_dir() else f"/select,{path}"]
-    if not (opener := shutil.which("xdg-open")):
+    if not (command := platforms.reveal_command(path, is_directory=path.is_dir())):
         raise DshGitError("no-file-manager")
-    return [opener, str(path if path.is_dir() else path.parent)]
+    return command
 
 
 def _worktree_of(session: Session) -> Path:

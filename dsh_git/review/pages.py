@@ -178,8 +178,10 @@ def of_export(session: Session) -> PagedSession:
     return _cached(session, "export", read)
 
 
-def of_next_save(session: Session, options: sharing.SaveOptions) -> PagedSession:
-    """What a save would let leave the machine."""
+def of_next_save(
+    session: Session, options: sharing.SaveOptions, fingerprint: str | None = None
+) -> PagedSession:
+    """What a save would let leave the machine. It is read afresh if it lacks a plan's `fingerprint`."""
 
     def read() -> PagedSession:
         plan = sharing.plan_save(session, options)
@@ -190,4 +192,7 @@ def of_next_save(session: Session, options: sharing.SaveOptions) -> PagedSession
         return PagedSession(overview, outline, plan.export, sharing.describe(plan), text)
 
     paths = (session.project.store.journal(session.id).path, session.project.repo.git_dir / "index")
-    return _cached(session, (options, *(path.exists() and path.stat().st_mtime_ns for path in paths)), read)
+    version = (options, *(path.exists() and path.stat().st_mtime_ns for path in paths))
+    if fingerprint and (kept := _cached(session, version, read).save) and kept.fingerprint != fingerprint:
+        forget()
+    return _cached(session, version, read)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dsh_git import files, journal, store
 from dsh_git.errors import DshGitError, UsageError
-from dsh_git.journal import Change, State, Worktree, states
+from dsh_git.journal import Change, Worktree, states
 from dsh_git.journal.states import Bulk, Copied
 from dsh_git.project import Project
 from dsh_git.rollback import intents
@@ -28,7 +28,7 @@ class CopyRow:
     size: int
 
 
-def _all(project: Project) -> Iterator[tuple[CopyRow, State]]:
+def _all(project: Project) -> Iterator[tuple[CopyRow, Change]]:
     """Of every worktree, since one may have been removed."""
     own = {file.path for file in project.store.intents()}
     for file in project.store.intents(of_all_worktrees=True):
@@ -56,14 +56,14 @@ def _all(project: Project) -> Iterator[tuple[CopyRow, State]]:
 
 def _copy(
     project: Project, change: Change, origin: tuple[str, float, str, str]
-) -> Iterator[tuple[CopyRow, State]]:
+) -> Iterator[tuple[CopyRow, Change]]:
     state = change.before
     if isinstance(state, Bulk) and not project.store.held(change.path, state.fingerprint).exists():
         return
     if isinstance(state, Copied | Bulk):
         yield (
             CopyRow(*origin, change.path, states.to_record(state).size or _held_size(project, change)),
-            state,
+            change,
         )
 
 
@@ -75,7 +75,7 @@ def _held_size(project: Project, change: Change) -> int:
     )
 
 
-def _newest_first(project: Project) -> list[tuple[CopyRow, State]]:
+def _newest_first(project: Project) -> list[tuple[CopyRow, Change]]:
     return sorted(_all(project), key=lambda copy: (-copy[0].time, copy[0].path))
 
 
@@ -83,26 +83,29 @@ def listing(project: Project) -> list[CopyRow]:
     return [row for row, _ in _newest_first(project)]
 
 
-def choose(project: Project, paths: Sequence[str], source: str | None) -> list[tuple[CopyRow, State]]:
-    """The newest copy of each path at or below `paths`, among those with the id `source` if it is given."""
-    copies = [(row, state) for row, state in _newest_first(project) if source in (None, row.id)]
+def choose(project: Project, paths: Sequence[str], source: str | None) -> list[tuple[CopyRow, Change]]:
+    """The newest copy of each path at or below `paths`, among those with the id `source` if it is given.
+
+    Each comes with the change that replaced it.
+    """
+    copies = [(row, change) for row, change in _newest_first(project) if source in (None, row.id)]
     if source and not copies:
         raise UsageError("no-such-copy", id=source)
     # A folder that was moved aside whole comes back whole.
     above = {parent for path in paths for parent in files.parents(path)}
     copies = [
-        (row, state)
-        for row, state in copies
+        (row, change)
+        for row, change in copies
         if not paths
         or files.is_within(row.path, set(paths))
-        or (row.path in above and isinstance(state, Bulk))
+        or (row.path in above and isinstance(change.before, Bulk))
     ]
     for path in paths:
         if not any(
             files.is_within(row.path, {path}) or files.is_within(path, {row.path}) for row, _ in copies
         ):
             raise DshGitError("no-copy-of", path=path)
-    return [*{row.path: (row, state) for row, state in reversed(copies)}.values()]
+    return [*{row.path: (row, change) for row, change in reversed(copies)}.values()]
 
 
 def keep_what_was_destroyed(project: Project, session_id: str) -> None:

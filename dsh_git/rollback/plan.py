@@ -46,6 +46,7 @@ class Plan:
     """Each step leads from what is at a path now to what will be there.
 
     `clashes` has the hunks in which someone else's work is in the way, as a conflict or to be overwritten.
+    They are of the `clashing` changes.
     `not_undone` has the paths, of those left alone, where a change stands that should have gone.
     """
 
@@ -54,11 +55,16 @@ class Plan:
     conflicts: dict[str, Conflict] = field(default_factory=dict)
     left_alone: dict[str, Reason] = field(default_factory=dict)
     clashes: dict[str, bytes] = field(default_factory=dict)
+    clashing: dict[str, list[Change]] = field(default_factory=dict)
     not_undone: set[str] = field(default_factory=set)
 
     def refuse(self, path: str, expected: State, found: State, why: Reason) -> None:
         self.steps.pop(path, None)
         self.conflicts[path] = Conflict(path, describe(expected), describe(found), why)
+
+    def note_clash(self, change: Change, hunks: bytes) -> None:
+        self.clashes[change.path] = self.clashes.get(change.path, b"") + hunks
+        self.clashing.setdefault(change.path, []).append(change)
 
     def leave(self, path: str, why: Reason) -> None:
         self.steps.pop(path, None)
@@ -133,7 +139,7 @@ def _plan_path(plan: Plan, disk: Disk, path: str, run: list[Stretch], *, force: 
         if (earlier := reversal.undo(disk, change, target)) is None and not is_soft:
             earlier, hunks = reversal.overwrite(disk, change, target)
             if not is_cache:
-                plan.clashes[path] = plan.clashes.get(path, b"") + hunks
+                plan.note_clash(change, hunks)
             if not force and not is_cache:
                 return plan.refuse(path, change.after, current, _why_not(change, target))
         target = earlier or target

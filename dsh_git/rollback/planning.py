@@ -10,14 +10,14 @@ from dsh_git import git, journal
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, Entry, History, Selection
 from dsh_git.journal.resources import Aftermath
-from dsh_git.journal.states import Directory
+from dsh_git.journal.states import Directory, File
 from dsh_git.messages import Reason
 from dsh_git.project import Project
-from dsh_git.rollback import choosing, copies, doubts, intents, replay
+from dsh_git.rollback import choosing, copies, doubts, excerpts, intents, replay
 from dsh_git.rollback import plan as plans
 from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.plan import Plan
-from dsh_git.rollback.report import RollbackReport
+from dsh_git.rollback.report import Reversed, RollbackReport
 from dsh_git.rollback.request import Request
 from dsh_git.rollback.timeline import Timeline
 from dsh_git.store import records
@@ -92,15 +92,18 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
 
 def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRollback:
     chosen = copies.choose(project, request.selection.paths, request.source)
-    changes = [
-        Change(
-            row.path, state, disk.read(row.path, as_package=Change(row.path, state, state).is_of_package)[0]
-        )
-        for row, state in chosen
-    ]
+    present = {
+        path: disk.read(path, as_package=Change(path, copy, copy).is_of_package)[0]
+        for path, copy in ((change.path, change.before) for _, change in chosen)
+    }
+    changes = [Change(change.path, change.before, present[change.path]) for _, change in chosen]
+    made = plans.make(changes, disk)
+    for (_, replaced), change in zip(chosen, changes, strict=True):
+        if change.path in made.steps and isinstance(change.after, File) and change.after != replaced.after:
+            made.note_clash(change, excerpts.hunks_between(change.inverse(), disk))  # It is newer work.
     sessions = {row.session for row, _ in chosen}
     report = RollbackReport(sessions.pop() if len(sessions) == 1 else "", "recover")
-    return PlannedRollback(report, plans.make(changes, disk), "recover")
+    return PlannedRollback(report, made, "recover")
 
 
 def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Container[str]) -> PlannedRollback:
@@ -126,7 +129,10 @@ def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Contai
     entries = {path: keys for path, keys in last.record.entries.items() if path not in made.conflicts}
     # Undoing a forced undo brings back what that overwrote, and so rolls the session back again.
     kind: records.Operation = "rollback" if last.record.kind == "undo" else "undo"
-    return PlannedRollback(RollbackReport(last.session, "undo"), made, kind, entries, last.number, overwrites)
+    reverses = Reversed(last.record.command or last.record.kind, last.record.time)
+    return PlannedRollback(
+        RollbackReport(last.session, "undo", reverses=reverses), made, kind, entries, last.number, overwrites
+    )
 
 
 def _up_to_date(history: History, workspace: Workspace) -> History:

@@ -43,6 +43,14 @@ class Question:
     lines: list[str]
 
 
+@dataclass(frozen=True)
+class Reversed:
+    """The command that an undo takes back."""
+
+    command: str
+    time: float
+
+
 @dataclass
 class RollbackReport:
     """A plan, and once `ran` is set, what became of it. `id` changes whenever the plan does.
@@ -70,6 +78,7 @@ class RollbackReport:
     notes: list[Reason] = field(default_factory=list)
     answered: list[Question] = field(default_factory=list)
     is_held_back: bool = False
+    reverses: Reversed | None = None
 
     @property
     def has_work(self) -> bool:
@@ -108,7 +117,7 @@ class RollbackReport:
         self, plan: Plan, uncertain: Sequence[Entry], answered: Sequence[Entry], disk: Disk, project: Project
     ) -> None:
         """Show what is in the way, and what is asked about."""
-        clashes = excerpts.shown(plan.clashes, disk, project)
+        clashes = excerpts.shown(plan.clashes, plan.clashing, disk, project)
         self.conflicts = [
             replace(conflict, lines=clashes.get(conflict.path, [])) for conflict in self.conflicts
         ]
@@ -135,9 +144,12 @@ def _questions(entries: Sequence[Entry], disk: Disk, project: Project) -> list[Q
     above = {parent for path in chains for parent in files.parents(path)}
     moved = {source for entry in entries if (source := entry.resource.moved_from)}
     asked = sorted(chains.keys() - above - moved or chains)
-    lines = excerpts.shown(
-        {path: excerpts.hunks_of(chains[path], disk) for path in asked[:_MOST_SHOWN]}, disk, project
-    )
+    hunks = {path: excerpts.hunks_of(chains[path], disk) for path in asked[:_MOST_SHOWN]}
+    changes = {
+        path: [entry.change for entry in chains[path] if entry.change and entry.patch is None]
+        for path in hunks
+    }
+    lines = excerpts.shown(hunks, changes, disk, project)
     questions = []
     for path, last in ((path, chains[path][-1]) for path in asked):
         call = (last.turn, last.command or last.tool, Reason(f"doubt-{last.doubt}"))

@@ -1,5 +1,6 @@
 """Taking one change, or a path's run of them, out of a state."""
 
+import re
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
@@ -72,7 +73,10 @@ def overwrite(disk: Disk, change: Change, state: State) -> tuple[State, bytes]:
         disk.data(change.path, side) if isinstance(side, Copied) else b"" for side in (after, state)
     )
     is_text = isinstance(state, File) and not git.is_binary(left) and not git.is_binary(found)
-    return before, git.patches.between(found, left) if is_text else b""
+    hunks = git.patches.between(found, left) if is_text else b""
+    if not isinstance(before, File):  # No line takes their place, and none around them stays.
+        hunks = re.sub(rb"(?m)^ ", b"-", re.sub(rb"(?m)^\+.*\n", b"", hunks))
+    return before, hunks
 
 
 def _hunk(clash: git.Clash) -> bytes:

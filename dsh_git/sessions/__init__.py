@@ -1,5 +1,6 @@
 """A session with its subagents, export and ref, and the one way from a name to a session."""
 
+from dsh_git.sessions.blob_summaries import exports_in
 from dsh_git.sessions.catalog import Catalog, Session
 from dsh_git.sessions.listing import (
     VIEWS,

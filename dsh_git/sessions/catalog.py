@@ -13,6 +13,7 @@ from dsh_git.exports import Summary
 from dsh_git.host import Origin, StoredLog
 from dsh_git.project import Project
 from dsh_git.sessions import threads, titles
+from dsh_git.sessions.blob_summaries import exports_in
 from dsh_git.sessions.stored_exports import StoredExport, export_folder
 from dsh_git.store import records
 
@@ -39,6 +40,7 @@ class Catalog:
             "session_refs",
             "export_files",
             "exports",
+            "files_by_key",
             "newest_exports",
             "summaries",
             "links",
@@ -89,9 +91,13 @@ class Catalog:
         )
 
     @cached_property
-    def loaded_ids(self) -> set[str]:
-        """The exports of which this repository has a copy."""
-        return {origin.session for session in self.own.values() if (origin := session.origin)}
+    def loaded_ids(self) -> dict[str, list[str]]:
+        """For each export that has been loaded into this repository, its copies."""
+        copies: dict[str, list[str]] = {}
+        for session in self.own.values():
+            if origin := session.origin:
+                copies.setdefault(origin.session, []).append(session.id)
+        return copies
 
     @cached_property
     def tracked_ids(self) -> list[str]:
@@ -120,19 +126,19 @@ class Catalog:
         """Files and refs, newest first. Where a session is both, the later save counts."""
         repo, listed = self.project.repo, list(self.export_files)
         tips = (ref.newest(repo) for ref in self.session_refs.values())
-        entries = [tip.export for tip in tips if tip and tip.export]
-        sizes = repo.blob_sizes(entry.blob for entry in entries)
+        in_refs = exports_in(self.project, (tip.export for tip in tips if tip and tip.export)).values()
         same = {(stored.name, stored.size) for stored in listed if stored.summary}
-        by_id = {stored.id: stored for stored in listed if stored.summary}
-        for entry in entries:
-            if (entry.path, size := sizes.get(entry.blob, 0)) in same:
-                continue
-            stored = StoredExport.in_blob(repo, entry, size)
-            if (file := by_id.get(stored.id)) is None:
+        positions = {stored.id: position for position, stored in enumerate(listed) if stored.summary}
+        for stored in (stored for stored in in_refs if (stored.name, stored.size) not in same):
+            if (position := positions.get(stored.id)) is None:
                 listed.append(stored)
-            elif stored.saved_at > file.saved_at:
-                listed[listed.index(file)] = stored
+            elif stored.saved_at > listed[position].saved_at:
+                listed[position] = stored
         return sorted(listed, key=lambda stored: stored.saved_at, reverse=True)
+
+    @cached_property
+    def files_by_key(self) -> dict[str, StoredExport]:
+        return {refs.key_for(stored.id): stored for stored in reversed(self.export_files) if stored.id}
 
     @cached_property
     def newest_exports(self) -> dict[str, StoredExport]:
@@ -234,8 +240,7 @@ class Session:
 
     @property
     def export_file(self) -> StoredExport | None:
-        files = (stored for stored in self.catalog.export_files if stored.id)
-        return next((stored for stored in files if refs.key_for(stored.id) == self.ref_key), None)
+        return self.catalog.files_by_key.get(self.ref_key)
 
     @property
     def version(self) -> object:

@@ -172,22 +172,35 @@ def _pick(name: str, candidates: list[_Candidate], scope: Scope) -> Session | No
 
 def _newest_of_threads(found: list[Session], scope: Scope) -> list[Session]:
     """A thread's title stands for its newest session, which may be a copy that is not saved yet."""
-    if scope is Scope.EXPORTED:
-        return [session for session in found if not session.link.is_superseded]
-    worked_on = [session for session in found if not session.is_untouched_copy]
-    inherited = {
-        origin.session: origin.turns or 0
-        for one in worked_on
-        if (origin := one.origin) and not origin.rewound_from
-    }
+    ids = {session.id for session in found}
+
+    def is_copy(session: Session) -> bool:
+        is_untouched = session.link.is_copy if scope is Scope.EXPORTED else session.is_untouched_copy
+        return is_untouched and not ids.isdisjoint(_earlier(session))
+
+    worked_on = [session for session in found if not is_copy(session)]
+    continued = {earlier for session in worked_on for earlier in _earlier(session)}
+    inherited = {origin.session: origin.turns or 0 for one in worked_on if (origin := one.origin)}
 
     def is_passed(session: Session) -> bool:
         saved, own = session.catalog.summaries.get(session.id), session.log_summary
-        if not saved or (own and own.turns > saved.turns):
+        if (
+            not saved
+            or session.id not in continued
+            or (scope is not Scope.EXPORTED and own and own.turns > saved.turns)
+        ):
             return False
         return session.link.is_superseded or 0 < saved.turns <= inherited.get(session.id, 0)
 
     return [session for session in worked_on if not is_passed(session)]
+
+
+def _earlier(session: Session) -> set[str]:
+    found = set[str]()
+    while (earlier := session.link.continues) and earlier not in found:
+        found.add(earlier)
+        session = session.catalog.session(earlier)
+    return found
 
 
 def _has_word(title: str, word: str) -> bool:

@@ -1,5 +1,6 @@
 """An export where it is stored: in a file, or in a blob of a commit or a session ref."""
 
+import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -35,11 +36,13 @@ class StoredExport:
         return _in_file(path, status.st_size, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
 
     @staticmethod
-    def in_blob(repo: Repository, entry: TreeEntry, size: int | None = None) -> "StoredExport":
+    def in_blob(
+        repo: Repository, entry: TreeEntry, size: int | None = None, data: bytes | None = None
+    ) -> "StoredExport":
+        """Its size and its bytes are fetched, unless they are given."""
         size = repo.blob_sizes([entry.blob]).get(entry.blob, 0) if size is None else size
-        return _summarised(
-            StoredExport(entry.path, partial(repo.open_blob, entry.blob), size, blob=entry.blob)
-        )
+        stored = StoredExport(entry.path, partial(repo.open_blob, entry.blob), size, blob=entry.blob)
+        return _summarised(stored, stored.open if data is None else partial(io.BytesIO, data))
 
     @property
     def id(self) -> str:
@@ -117,13 +120,12 @@ def _ends_as_usual(file: IO[bytes], size: int, summary: Summary) -> bool:
     return bool(re.search(rb"\]\s*\}\s%b\Z" % (b"+" if summary.redacted_by_us else b"*"), file.read()))
 
 
-def _summarised(stored: StoredExport) -> StoredExport:
+def _summarised(stored: StoredExport, opened: Opener) -> StoredExport:
     try:
-        with stored.open() as stream:
+        with opened() as stream:
             summary = exports.read_summary(stream)
-            if stored.path and not _ends_as_usual(
-                stream, stored.size, summary
-            ):  # Its start cannot show a cut.
+            # Its start cannot show a cut.
+            if stored.path and not _ends_as_usual(stream, stored.size, summary):
                 stream.seek(0)
                 exports.read(stream)
             return replace(stored, summary=summary)
@@ -135,7 +137,8 @@ def _summarised(stored: StoredExport) -> StoredExport:
 
 @lru_cache(maxsize=8192)
 def _in_file(path: Path, size: int, _version: object) -> StoredExport:
-    return _summarised(StoredExport(path.name, partial(open_export_file, path), size, path))
+    stored = StoredExport(path.name, partial(open_export_file, path), size, path)
+    return _summarised(stored, stored.open)
 
 
 def export_folder(repo: Repository) -> Path:

@@ -137,6 +137,9 @@ def _health(project: Project, folder: Path, hook: str) -> HookHealth:
     is_husky = folder.name == "_" and (folder / "h").exists()
     users_file = folder.parent / hook if is_husky else folder / hook
     in_config = repo.config(f"hook.dsh-git-{hook}.command") and _has_config_hooks(repo)
+    for key in (f"hook.dsh-git-{hook}.enabled", f"hook.{hook}.enabled") if in_config else ():
+        if repo.maybe("config", "--type=bool", "--get", key) == "false":
+            return HookHealth(hook, False, Reason("hook-disabled", key=key))
     script = project.store.hook_script(hook) if in_config else slot
     if _MARK in (text := _text(script)) and os.access(script, os.X_OK):
         python = shlex.split(re.findall(r"(?m)^python=(.*)$", text)[0])[0]

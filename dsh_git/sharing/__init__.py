@@ -20,6 +20,7 @@ from dsh_git.sharing.sync import (
     edited_since_pushed,
     fetch,
     is_journal_behind,
+    paths_behind,
     problems_of_plain_push,
     problems_of_retracted_text,
     push,

@@ -77,7 +77,10 @@ def draft(
         details["cutByHand"] = cut
     export.head = _head(export, edited, wishes.saver or _saver(project)) | {"dshGit": details}
     withheld = [*private.events, {"type": "", "seq": 0, "data": personal.texts}]
-    scrubbed = exports.scrub(export, rules, originals=originals if edited else (), withheld=withheld)
+    quiet = exports.Quiet(project.rules_stamp, last.sought, frozenset(last.quiet))
+    scrubbed = exports.scrub(
+        export, rules, originals=originals if edited else (), withheld=withheld, quiet=quiet
+    )
     if earlier and (values := earlier_saves.uncovered_values(earlier, export) - {*rules.policy.allow}):
         scrubbed.add(exports.scrub(export, replace(rules, known=rules.known | values)))
     if edited:

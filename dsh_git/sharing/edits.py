@@ -14,7 +14,7 @@ from dsh_git import host, journal, refs
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports import Envelope, Export, naming
-from dsh_git.git import FILE_MODES, Repository, TreeEntry
+from dsh_git.git import FILE_MODES, Repository, TreeEntry, history
 from dsh_git.jsontext import dig
 from dsh_git.redaction import mask
 from dsh_git.sessions import Session, StoredExport
@@ -42,7 +42,15 @@ def take_out(session: Session) -> None:
 
 
 def is_taken_out(session: Session) -> bool:
-    return bool((last := session.project.store.last_save(session.id).read()) and last.is_taken_out)
+    """Whether its author has removed its export from Git, by a commit that a hook saw or that HEAD holds."""
+    repo, last = session.project.repo, session.project.store.last_save(session.id).read()
+    if not last or session.project.policy.store != "files":
+        return False
+    if file := session.export_file:
+        return last.is_taken_out and not history.is_staged(repo, f"{naming.FOLDER}/{file.name}")
+    tip = session.ref.newest(repo)
+    paths = [f"{naming.FOLDER}/{tip.export.path}"] if tip and tip.export and repo.commit_id("HEAD") else []
+    return last.is_taken_out or bool(paths and history.commits(repo, ["-1", "HEAD"], paths))
 
 
 def last_save(session: Session) -> LastSave:
@@ -57,7 +65,7 @@ def last_save(session: Session) -> LastSave:
         is_as_recorded = last.digests[-1:] == [digest(export)] and stored.is_sealed == bool(last.recipients)
         is_genuine = is_as_recorded and mask(copy.deepcopy(export.head), session.project.rules) == export.head
     return msgspec.structs.replace(
-        last, blob=last.blob if is_genuine else "", journal_blob=_genuine_journal(session, last)
+        last, blob=last.blob if is_genuine else "", journal_blob=_genuine_journal(session, last), quiet=[]
     )
 
 

@@ -230,6 +230,8 @@ def _next_record(session: Session, last: LastSave, draft: drafting.Draft, shared
         has_images=bool(draft.export.attachments),
         private_files=sorted({*last.private_files, *draft.private_files}),
         lengths=draft.lengths,
+        quiet=sorted(draft.scrubbed.quiet.stretches),
+        sought=draft.scrubbed.quiet.sought,
         rules=[(rule.kind, rule.pattern) for rule in session.project.policy.rules],
     )
 

@@ -141,6 +141,14 @@ def _expect_trailers(session: Session) -> None:
         store.add_uncommitted(session.id, paths)
 
 
+def _size_notices(plan: SavePlan) -> list[Reason]:
+    project = plan.session.project
+    size = plan.stored.size if plan.stored else plan.export.approximate_size
+    if (limit := checking.sizes.exceeded_limit(project.repo, size)) and project.policy.seal:
+        limit = checking.sizes.exceeded_limit(project.repo, size := sum(map(len, plan.chunks())))
+    return [checking.sizes.advice(plan.export, size, limit)] if limit else []
+
+
 def describe(plan: SavePlan, *, changed: bool | None = None) -> Saved:
     """With no `changed`, what the save would do."""
     export, policy = plan.export, plan.session.project.policy
@@ -161,7 +169,7 @@ def describe(plan: SavePlan, *, changed: bool | None = None) -> Saved:
         private_files=plan.private_files,
         instructions=plan.instructions,
         withheld=journal.shared.withheld(plan.journal) if plan.journal else {},
-        notices=plan.notices,
+        notices=[*plan.notices, *_size_notices(plan)],
         turns=export.head["stats"]["turns"],
         changes=len(plan.journal["changes"]) if plan.journal else 0,
         fingerprint=plan.fingerprint,

@@ -60,7 +60,7 @@ def fetch(project: Project, *, dry_run: bool) -> Fetched:
     moved = [key for key, tip in after.items() if known.get(key) != tip.commit]
     retracted |= {key for key in moved if not after[key].export}
     if any(after[key].retraction for key in moved):
-        project.store.drop_search_index()
+        project.store.drop_caches()
     present = sum(tip.export is not None for tip in after.values())
     return Fetched(remote.name, [key for key in moved if after[key].export], sorted(retracted), present)
 
@@ -97,7 +97,7 @@ def push(
     retracted = [] if dry_run else _catch_up(remote, [*held, *_ancestor_keys(catalog, held)])
     catalog.forget_exports()
     if _retractions(repo) != known_retractions:
-        catalog.project.store.drop_search_index()
+        catalog.project.store.drop_caches()
     for key in () if dry_run else held:
         with suppress(DshGitError):  # The journal that was saved is still good to send.
             _refresh_journal(catalog.session(key))
@@ -191,13 +191,18 @@ def _unpushed(repo: Repository, tip: str, pushed: Save | None) -> list[str]:
 
 def is_journal_behind(session: Session) -> bool:
     """Whether its last save withheld a file that Git has come to track, or came in the middle of a call."""
+    return bool(paths_behind(session))
+
+
+def paths_behind(session: Session) -> list[str]:
+    """Those whose changes a push would bring up to date in the shared journal."""
     project, ref = session.project, session.ref
     if not (session.is_tracked and session.logs and ref.local and ref.newest(project.repo) == ref.local):
-        return False
+        return []
     entries = saved.entries if (saved := journal.shared.read(project, session.id, ref)) else []
     lacking = {entry.path for entry in entries if entry.withheld and entry.withheld.code == "not-in-git"}
-    is_unsettled = any(not entry.certain for entry in entries)
-    return is_unsettled or bool(lacking and lacking & project.repo.tracked_paths())
+    unsettled = {entry.path for entry in entries if not entry.certain}
+    return sorted(unsettled | (lacking and lacking & project.repo.tracked_paths()))
 
 
 def _refresh_journal(session: Session) -> None:

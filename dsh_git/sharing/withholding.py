@@ -134,7 +134,9 @@ class _Editor:
     def _edit_call(self, event: Object, call: ToolCall, uses: list[Use]) -> None:
         note, arguments = self._note([use.path for use in uses]), dict(call.arguments)
         arguments |= {key: note for key in tools.CONTENT_ARGUMENTS if arguments.get(key)}
-        if command := tools.shell_command(call.tool, arguments):
+        if call.tool == "pwsh":  # What was read is a translation, so no part of it can be replaced.
+            arguments["command"] = f"echo '{note}'"
+        elif command := tools.shell_command(call.tool, arguments):
             for text in (use.text for use in uses if not _IS_NOTE.search(use.text)):
                 is_statement = re.match(r"(sudo )?(echo|printf|sed)\b", text) and text in command
                 arguments["command"] = arguments["command"].replace(

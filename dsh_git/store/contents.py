@@ -5,7 +5,6 @@ The links make a first baseline nearly free. Unlike alternates, they survive `gi
 
 import hashlib
 import os
-import shutil
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable
@@ -14,7 +13,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsh_git import files
+from dsh_git import files, platforms
 from dsh_git.compression import frame, zstd
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
@@ -139,7 +138,8 @@ class Contents:
 
         self.start_borrowing()
         current = self._folder("current")
-        shutil.rmtree(current, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            platforms.remove_tree(current)
         files.make_directory(current / "pack")
         for path in self._folder("pack").glob("*"):
             if path.with_suffix(".pack") not in packs:
@@ -152,6 +152,6 @@ class Contents:
         self._database.commit()
         del staying
         vars(self).pop("_library", None)
-        shutil.rmtree(current)
+        platforms.remove_tree(current)
         for path in (*(pack.with_suffix(".idx") for pack in packs), *packs, *loose):
-            path.unlink(missing_ok=True)
+            platforms.unlink(path)

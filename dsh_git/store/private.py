@@ -363,8 +363,14 @@ class PrivateStore:
     def search_index(self) -> Path:
         return self._folder("search.db")
 
-    def drop_search_index(self) -> None:
-        """The surest way to take a session's text out of it. The next search makes it again."""
+    @property
+    def blob_summaries(self) -> Path:
+        return self.root / "summaries.json"
+
+    def drop_caches(self) -> None:
+        """The surest way to take a session's text out of them. Each is made again when it is needed."""
+        self.titles.remove()
+        files.remove(self.blob_summaries)
         with self.locked("search"):
             files.remove(self.search_index)
 

@@ -274,6 +274,7 @@ class LastSave(Struct):
 
     `lengths` counts the events that each of the host's logs had. Each of `rules` is a kind and a pattern.
     One that `is_taken_out` was removed from Git by its author, so only a save that is asked for follows.
+    `quiet` and `sought` spare the next save from scanning the same events, as in `exports.Quiet`.
     """
 
     digests: list[str] = []
@@ -288,6 +289,8 @@ class LastSave(Struct):
     lengths: dict[str, int] = {}
     rules: list[tuple[str, str]] = []
     is_taken_out: bool = False
+    quiet: list[str] = []
+    sought: str = ""
 
 
 class Rewind(Struct):

@@ -3,24 +3,20 @@
 import ctypes
 import os
 import struct
-import sys
-from functools import cache
-from typing import Any
+
+from dsh_git import platforms
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 _BTIME_OFFSET = 80
 _CLOCK_TICK_NS = 25_000_000
 
 
-@cache
-def _statx() -> Any:
-    return getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
-
-
 def _born_ns(path: str, status: os.stat_result) -> int:
     """Python's stat has no birth time on Linux. Where the file system has none, the last edit stands in."""
     buffer = ctypes.create_string_buffer(256)
-    if _statx() and _statx()(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, buffer) == 0:
+    if (statx := platforms.statx()) and statx(
+        _AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, buffer
+    ) == 0:
         seconds, nanoseconds = struct.unpack_from("qI", buffer, _BTIME_OFFSET)
         if struct.unpack_from("I", buffer)[0] & _STATX_BTIME and seconds:
             return int(seconds * 1_000_000_000 + nanoseconds)

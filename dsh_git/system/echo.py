@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from dsh_git import platforms
+
 _KEPT = 256 * 1024
 
 
@@ -17,7 +19,7 @@ def overheard(target: int) -> Iterator[tuple[int, bytearray]]:
     A terminal is handed over as it is, since programs behave differently without one.
     """
     heard = bytearray()
-    if os.isatty(target) or os.name != "posix":
+    if os.isatty(target) or not platforms.CAN_POLL_PIPES:
         yield target, heard
         return
     (source, sink), has_ended = os.pipe(), threading.Event()

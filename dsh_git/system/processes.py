@@ -49,18 +49,35 @@ def _is_idle_shell(process: psutil.Process) -> bool:
     return process.name() in _SHELLS and not has_work and not process.children()
 
 
+def _environment(process: psutil.Process) -> dict[str, str]:
+    with suppress(psutil.AccessDenied):
+        return process.environ()
+    return {}
+
+
+def _is_spelled_by(process: psutil.Process, command: str) -> bool:
+    """Whether it is the shell that was given the command, or has one of that command's lines of arguments."""
+    program, *arguments = process.cmdline() or [""]
+    line = " ".join([os.path.basename(program), *arguments])
+    return bool(command and arguments) and (
+        command in arguments or f" {line} " in f" {' '.join(command.split())} "
+    )
+
+
 def belonging_to(
-    agents: Iterable[str], pids: Iterable[int], root: Path, *, inside: bool = False
+    agents: Iterable[str], pids: Iterable[int], root: Path, *, inside: bool = False, command: str = ""
 ) -> list[Process]:
+    """Where a process hides its environment, as many do on macOS, the `command` that ran must spell it."""
     agents = set(agents)
     found = []
     for pid in pids:
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            variables = process.environ()
-            is_ours = variables.get("DSH_SESSION_ID") in agents and variables.get(WORKTREE, str(root)) == str(
-                root
-            )
+            if variables := _environment(process):
+                is_here = variables.get(WORKTREE, str(root)) == str(root)
+                is_ours = is_here and variables.get("DSH_SESSION_ID") in agents
+            else:
+                is_ours = _is_spelled_by(process, command) and Path(process.cwd()).is_relative_to(root)
             if is_ours and not _is_idle_shell(process):
                 if not inside or Path(process.cwd()).is_relative_to(root):
                     found.append(Process.of(process))

@@ -30,7 +30,10 @@ def begin() -> Response:
     previewed = actions.for_ask(ask, g.catalog).previewed()
     job = _jobs().get(key := _jobs().begin(ask, g.repository), g.repository)
     with job.lock:
-        if previewed and job.results is None:
+        if job.results is not None:
+            return redirect(url_for(".show", key=key, repeated=1), 303)
+        job.choose(ask.choices)
+        if previewed:
             _run(key, job, previewed)
     return redirect(url_for(".show", key=key), 303)
 
@@ -48,9 +51,10 @@ def show(key: str) -> str:
 @forms.post("/job/<key>")
 def confirm(key: str) -> Response:
     with (job := _jobs().get(key, g.repository)).lock:
-        if job.results is None:
-            shown = job.shown(request.form.get("plan", ""), Ask.of(request.form).choices)
-            if shown is None or "update" in request.form:
-                return redirect(url_for(".show", key=key, updated=1), 303)
-            _run(key, job, shown)
+        if job.results is not None:
+            return redirect(url_for(".show", key=key, repeated=1), 303)
+        job.choose(Ask.of(request.form).choices)
+        if (shown := job.shown(request.form.get("plan", ""))) is None or "update" in request.form:
+            return redirect(url_for(".show", key=key, updated=1), 303)
+        _run(key, job, shown)
     return redirect(url_for(".show", key=key), 303)

@@ -31,10 +31,12 @@ class Job:
         self._plans = dict([*earlier, (digest, [replace(item, result=None) for item in items])])
         return digest, items
 
-    def shown(self, digest: str, choices: dict[str, str]) -> list[Item] | None:
-        """The plan with this digest, unless the choices are not those that it was made with."""
+    def choose(self, choices: dict[str, str]) -> None:
+        """No plan that was made with other choices can be confirmed any more."""
         if choices != self.ask.choices:
             self.ask, self._plans = replace(self.ask, choices=choices), {}
+
+    def shown(self, digest: str) -> list[Item] | None:
         return self._plans.get(digest)
 
 
@@ -51,8 +53,7 @@ class Jobs:
         key = files.name_for(ascii((repository, sorted(ask.fields.items()), sorted(ask.choices.items()))))
         with self._lock:
             if key not in self._done:
-                job = self._jobs.setdefault(key, Job(ask, repository))
-                job.shown("", ask.choices)
+                self._jobs.setdefault(key, Job(ask, repository))
                 if len(self._jobs) > _JOBS_KEPT:
                     del self._jobs[next(iter(self._jobs))]
         return key

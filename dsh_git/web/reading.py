@@ -13,19 +13,24 @@ from dsh_git.journal import Selection
 from dsh_git.review import Hit
 from dsh_git.review.searching import Query
 from dsh_git.sessions import Catalog
-from dsh_git.web import asks, transcripts
+from dsh_git.web import asks, security, transcripts
 
 pages = Blueprint("reading", __name__)
 _HITS = 50
+
+
+def _most_hits() -> int:
+    return min(max(_HITS, request.args.get("most", 0, type=int)), security.BATCH)
 
 
 def _search(words: str) -> list[Hit]:
     since, author, file = 0.0, request.args.get("author", "").strip(), request.args.get("file", "").strip()
     with suppress(ValueError, OverflowError):  # The browser's own field sends a date, or nothing.
         since = datetime.fromisoformat(request.args.get("since", "")).timestamp()
-    most = max(_HITS, request.args.get("most", 0, type=int))
     with suppress(UsageError):  # Punctuation alone can still match a title.
-        return review.searching.search(g.project, Query([words], author, since, file.strip("/"), most=most))
+        return review.searching.search(
+            g.project, Query([words], author, since, file.strip("/"), most=_most_hits())
+        )
     return []
 
 
@@ -43,7 +48,7 @@ def home() -> str:
         view=view if view in sessions.VIEWS else "active",
         words_sought=words,
         hits=hits,
-        has_more_hits=len(hits) >= max(_HITS, request.args.get("most", 0, type=int)),
+        has_more_hits=len(hits) >= _most_hits(),
         counts=Counter(row.view for row in listed),
         sessions=listed,
         exports=[row for row in shared if row.id in found or sessions.is_named_by(row, words)],

@@ -18,17 +18,25 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         "$PYTHON" -I -m venv "$RUNNER_TEMP/dsh-git"
-        "$RUNNER_TEMP/dsh-git/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../.."
+        programs="$RUNNER_TEMP/dsh-git/bin"
+        [ -d "$programs" ] || programs="$RUNNER_TEMP/dsh-git/Scripts"
+        "$programs/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH/../.."
     - name: Check exports
       shell: bash
       env:
         RANGE: ${{ inputs.range }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: |
+        programs="$RUNNER_TEMP/dsh-git/bin"
+        [ -d "$programs" ] || programs="$RUNNER_TEMP/dsh-git/Scripts"
+        # A scheduled or manual run brings no commits, so the default branch is checked as it stands.
+        if [ -z "${RANGE%%..*}" ] && [ "$GITHUB_REF_NAME" = "$DEFAULT_BRANCH" ]; then
+          exec "$programs/git-dsh" check --format github
+        fi
         # A new branch has no earlier commit, and after a forced push the earlier one is gone.
         if ! git cat-file -e "${RANGE%%..*}^{commit}" 2>/dev/null; then
           start=0000000000000000000000000000000000000000
           if [ "$GITHUB_REF_NAME" != "$DEFAULT_BRANCH" ]; then start="origin/$DEFAULT_BRANCH"; fi
           RANGE="$start..${RANGE##*..}"
         fi
-        "$RUNNER_TEMP/dsh-git/bin/git-dsh" check --format github --range "$RANGE"
+        "$programs/git-dsh" check --format github --range "$RANGE"

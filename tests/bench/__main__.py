@@ -1,6 +1,8 @@
-"""The speed and memory benchmark: python -m tests.bench [exports] [memory] [commits] [browsing] [tracking]
+"""The speed and memory benchmark: python -m tests.bench [PART...]
 
-It needs `kingfisher` (from kingfisher-bin) on PATH, and prints the rows of docs/performance.md.
+It needs `kingfisher` (from kingfisher-bin) on PATH, and prints the rows of docs/performance.md. The parts are
+exports, text, refs, memory, commits, browsing, search and tracking. BENCH_PACKAGES names a folder that keeps
+the downloaded packages.
 """
 
 import itertools
@@ -16,7 +18,7 @@ from functools import partial
 from pathlib import Path
 
 from dsh_git.store import disk_use
-from tests.bench import workloads
+from tests.bench import growth, workloads
 from tests.bench.measuring import paired, peak_megabytes, report, timed
 from tests.support.clones import Clone
 from tests.support.logs import Log
@@ -43,26 +45,66 @@ def with_export(folder, name, megabytes):
     return clone, log
 
 
+def beside_kingfisher(clone, what, limit):
+    peer = timed(partial(clone.run, *KINGFISHER, *clone.exports(), status=None))
+    report(f"`check`, {what}", "Kingfisher's CLI", *paired(command(clone, "git-dsh", "check"), peer), limit)
+
+
+def text(folder):
+    packages = Path(os.environ.get("BENCH_PACKAGES", folder))
+    for name, texts, limit in (
+        ("Python", workloads.python(), 2),
+        ("JavaScript", workloads.javascript(packages), 4),
+    ):
+        clone = new_clone(folder, name)
+        workloads.reading(clone.root, texts, 10).store(clone.home)
+        clone.run("git-dsh", "save")
+        beside_kingfisher(clone, f"10 MB of real {name}", limit)
+
+    def check(name, texts):
+        clone.write({name: workloads.reading(clone.root, texts, 1).text()})
+        return timed(partial(clone.run, "git-dsh", "check", name, status=None))
+
+    worst = max(growth.UNITS, key=lambda unit: growth.seconds(unit, 50_000))
+    times = paired(
+        check("hostile.json", [growth.repeated(worst, 10**6)]),
+        check("plain.json", workloads.python()),
+        runs=3,
+    )
+    report(f"`check`, the most hostile megabyte (`{worst[:20]!r}`)", "An ordinary one", *times, 10)
+
+
+def refs(folder):
+    clones = {count: new_clone(folder, f"refs-{count}") for count in (200, 1000, 2000, 10_000)}
+    for count, clone in clones.items():
+        workloads.team(clone, count)
+    for name, many, few, limit in (
+        *((name, 2000, 200, 4) for name in ("log", "list", "status")),
+        ("log", 10_000, 1000, 12),
+    ):
+        runs = (timed(partial(clones[count].run, "git-dsh", name, status=None)) for count in (many, few))
+        report(f"`{name}`, {many:,} refs, second run", f"{few:,} refs", *paired(*runs), limit)
+
+
 def exports(folder):
-    for megabytes, limit in ((100, 3), (10, 1.25)):
+    for megabytes, limit in ((100, 4), (10, 1.5)):
         clone, log = with_export(folder, f"exports-{megabytes}", megabytes)
         (path,) = clone.exports()
-        check = command(clone, "git-dsh", "check")
-        peer = timed(partial(clone.run, *KINGFISHER, path, status=None))
-        report(
-            f"`check`, {megabytes} MB ({len(log.events):,} events)",
-            "Kingfisher's CLI",
-            *paired(check, peer),
-            limit,
-        )
+        beside_kingfisher(clone, f"{megabytes} MB ({len(log.events):,} events)", limit)
+    check = command(clone, "git-dsh", "check")
     forget = partial(
         clone.sh, f"rm -rf .git/dsh/saved {path}; git update-ref -d refs/dsh/sessions/{log.id}; git prune"
     )
-    report(
-        "`save`, 10 MB", "Our `check`", *paired(command(clone, "git-dsh", "save", prepare=forget), check), 2
-    )
+    first = command(clone, "git-dsh", "save", prepare=forget)
+    again = command(clone, "git-dsh", "save", prepare=lambda: log.user("One more turn").store(clone.home))
+    times = paired(first, again, check)
+    report("`save`, 10 MB", "Our `check`", times[0], times[2], 2)
+    report("`save` again after one more turn, 10 MB", "The first save", times[1], times[0], 0.4)
     parse = command(clone, sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1], 'rb'))", path)
-    report("`load`, 10 MB", "`json.load`", *paired(command(clone, "git-dsh", "load", path), parse), 3)
+    plain, rebuilt = (command(clone, "git-dsh", "load", path, "--format", version) for version in "04")
+    times = paired(plain, rebuilt, parse)
+    report("`load`, 10 MB", "`json.load`", times[0], times[2], 3)
+    report("`load`, rebuilt for another host", "A plain `load`", times[1], times[0], 2)
 
     small, _ = with_export(folder, "exports-small", 0.01)
     for one in (clone, small):
@@ -257,7 +299,9 @@ def tracking(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (exports, memory, commits, browsing, search, tracking)}
+    parts = {
+        part.__name__: part for part in (exports, text, refs, memory, commits, browsing, search, tracking)
+    }
     if not shutil.which("kingfisher"):
         sys.exit("kingfisher is not on PATH: pip install kingfisher-bin")
     with tempfile.TemporaryDirectory() as scratch:

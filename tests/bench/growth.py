@@ -69,13 +69,13 @@ UNITS = [
 RULES = Rules(Policy(rules=(TeamRule("slow", r"x.*y|x{20}"), TeamRule("nested", r"(a+)+b"))))
 
 
+def repeated(unit, size):
+    count = size // len(unit.replace("@@", "x" * 16).encode())
+    return "".join(unit.replace("@@", characters(16, seed=n)) if "@@" in unit else unit for n in range(count))
+
+
 def seconds(unit, size):
-    count = size // len(unit.replace("@@", "x" * 16))
-    text = (
-        "".join(unit.replace("@@", characters(16, seed=n)) for n in range(count))
-        if "@@" in unit
-        else unit * count
-    )
+    text = repeated(unit, size)
     start = time.process_time()
     try:
         mask(text, RULES)

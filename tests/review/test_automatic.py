@@ -156,6 +156,7 @@ def test_a_turn_that_does_not_leave_takes_its_patch_along(author, log, remove):
     [
         "git rm -qr .dsh-sessions; git commit -q --amend --no-edit",
         "git rm -qr --cached .dsh-sessions; git commit -qm Remove",
+        "git rm -qr .dsh-sessions; git commit -qm Remove --no-verify",
         "rm -r .dsh-sessions",
     ],
 )

@@ -167,3 +167,14 @@ def test_a_merge_does_not_bring_back_the_end_of_a_subagents_log(repo):
     repo.commit(None, "Cut", "--no-verify")
 
     assert "CONFLICT" in repo.sh("git merge whole", status=1).out
+
+
+def test_words_that_fit_two_threads_stay_ambiguous_after_one_is_continued(author):
+    log = author.session(title="Fix auth bug")
+    share(author)
+    (teammate := author.clone_as("teammate")).continues(log.id, "Go on")
+    share(teammate)
+    author.git("pull", "-q")
+    author.session(title="Write auth docs")
+
+    assert "2 sessions" in author.dsh("save", "auth", status=3).err

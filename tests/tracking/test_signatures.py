@@ -13,7 +13,6 @@ def test_the_helper_gives_the_same_signatures_and_its_death_changes_nothing(tmp_
     signatures.start_helper()
     assert signatures.current(directories) == alone and len(set(alone)) == 301 and alone[-1] is None
     (helper,) = signatures._helpers
-    helper.kill()
-    helper.wait()
+    helper._process.kill()
 
     assert signatures.current(directories) == alone

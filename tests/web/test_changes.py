@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.support.crashes import interrupt, unfinished_rollback
 from tests.support.logs import stored_logs
 from tests.support.running import KILLED
+from tests.support.secrets import characters
 from tests.web.steps import (
     act_on,
     choose,
@@ -215,3 +216,46 @@ def test_a_rewind_waits_for_its_conflict_to_be_settled(repo, open_page):
     assert (repo.read("a"), repo.read("b"), len(stored_logs(repo.home))) == ("1\n", "old\n", 2)
     click(page, "The new session")
     expect(page.locator(".user .typed")).to_have_text(["Step 1"])
+
+
+def test_a_conflict_in_the_middle_of_a_key_shows_no_version_of_it(repo, open_page):
+    first, second, third = ([characters(64, seed=10 * key + line) for line in range(9)] for key in range(3))
+
+    def pem(lines):
+        return "\n".join(
+            [f"-----{'BEGIN'} RSA PRIVATE KEY-----", *lines, "-----END RSA PRIVATE KEY-----", ""]
+        )
+
+    repo.write({"k.pem": pem(first)})
+    worked(repo, {"k.pem": pem(second)})
+    repo.write({"k.pem": pem(third)})
+    page = open_page()
+
+    plan_rollback(page)
+
+    expect(page.locator(".conflicts .added")).to_have_count(9)
+    assert not any(line in page.content() for line in first + second + third)
+
+
+def test_overwriting_a_file_that_the_session_made_shows_that_its_lines_go(repo, open_page):
+    worked(repo, {"n": "one\ntwo\n"})
+    repo.write({"n": "one\nmine\n"})
+    page = open_page()
+
+    plan_rollback(page)
+
+    expect(page.locator(".conflicts :is(.added, .removed)")).to_have_text(["-one", "-mine"])
+
+
+def test_bringing_a_copy_back_over_newer_work_is_marked_as_dangerous(repo, open_page):
+    repo.dsh("rollback", worked(repo, {"README": "agent\n"}).id, "-y")
+    page = open_page()
+    click(page, "Recover files")
+    press(page, "Bring back…")
+    expect(page.locator(".dangerous")).to_have_count(0)
+
+    repo.write({"README": "newer work\n"})
+    page.reload()
+
+    expect(page.locator(".overwrites .removed")).to_have_text(["-newer work"])
+    expect(page.locator(".dangerous")).to_be_visible()

@@ -149,7 +149,7 @@ def test_an_action_runs_once_through_a_reload_going_back_and_other_tabs(author, 
     confirm(page)
 
     expect(page.locator("[role=alert], [data-confirm]")).to_have_count(0)
-    result, done = page.locator("main").inner_text(), everything(author)
+    result, done = page.locator(".decision, .results").all_inner_texts(), everything(author)
     assert done != planned
     for tab, repeat in (
         (page, page.reload),
@@ -158,7 +158,8 @@ def test_an_action_runs_once_through_a_reload_going_back_and_other_tabs(author, 
         (before_asking, lambda: press(before_asking, button)),
     ):
         repeat()
-        assert tab.locator("main").inner_text() == result
+        assert tab.locator(".decision, .results").all_inner_texts() == result
+    expect_text(before_asking, "This was done earlier")
     assert everything(author) == done
 
 
@@ -248,3 +249,49 @@ def test_the_token_for_the_browsers_command_line_admits_once(repo):
     answers = [client.get(f"http://localhost:8377/?token={token}") for token in ("single", "lasting") * 2]
 
     assert [answer.status_code for answer in answers] == [302, 302, 401, 302]
+
+
+def test_a_plan_to_load_is_void_once_the_export_has_been_loaded_another_way(repo, open_page):
+    log = repo.session()
+    repo.dsh("save")
+    page = open_page()
+    page.locator("[name=export]").check()
+    press(page, "Load…")
+    repo.dsh("load", log.id)
+
+    confirm(page)
+
+    expect_text(page, "has been loaded since this was planned")
+    assert len(stored_logs(repo.home)) == 2
+
+
+def test_a_plans_link_shows_what_that_plan_shares(repo, open_page):
+    repo.write({".git/info/exclude": "notes\n", "notes": "private words"})
+    repo.session().tool("read", {"file_path": "notes"}, "private words").store(repo.home)
+    page = open_page()
+    click(page, TITLE)
+    assert "private words" not in page.content()
+    repo.write({".git/info/exclude": ""})
+    page.go_back()
+    act_on(page, [TITLE], "Save…")
+
+    click(page, "Read what it shares")
+
+    expect_text(page, "private words")
+
+
+@pytest.mark.parametrize(
+    "change", ["git add new", "git remote add other ../origin.git; git config dsh.remote other"]
+)
+def test_a_push_is_bound_to_its_journal_and_its_remote(author, open_page, change):
+    log = worked(author, {"new": "not shown\n"})
+    author.dsh("save")
+    page = open_page()
+    page.locator("[name=export]").check()
+    press(page, "Push…")
+    author.sh(change)
+
+    confirm(page)
+
+    expect_heading(page, "That did not work")
+    assert log.id not in author.git("ls-remote", "origin")

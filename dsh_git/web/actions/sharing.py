@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dsh_git import checking, files, sharing
+from dsh_git import checking, files, refs, sharing
 from dsh_git.errors import DshGitError
 from dsh_git.sessions import Scope, Session
 from dsh_git.web.actions.base import Action, Item
@@ -39,9 +39,14 @@ class Load(Action):
         return replace(item, result=sharing.load(session, options))
 
     def plan_one(self, session: Session, item: Item) -> Item:
-        return self._load(session, item, dry_run=True)
+        return replace(self._load(session, item, dry_run=True), fingerprint=self._copies(session))
+
+    def _copies(self, session: Session) -> str:
+        return " ".join(sorted(self.catalog.loaded_ids.get(session.id, ())))
 
     def run_one(self, session: Session, item: Item) -> Item:
+        if item.fingerprint != self._copies(session):
+            raise DshGitError("loaded-since-preview", session=session.id)
         return self._load(session, item, dry_run=False)
 
 
@@ -60,19 +65,18 @@ class Push(Action):
         return None
 
     def _fingerprint(self, session: Session) -> str:
-        return ascii((session.ref.local, session.export and session.export.version))
+        remote, version = refs.chosen_remote(self.project.repo), session.export and session.export.version
+        return ascii((session.ref.local, version, remote, sharing.paths_behind(session)))
 
     def plan_one(self, session: Session, item: Item) -> Item:
-        pushed, is_behind = self._push(session, dry_run=True), sharing.is_journal_behind(session)
-        is_idle = not (pushed or is_behind)
-        return replace(
-            item, result=(pushed, is_behind), fingerprint=self._fingerprint(session), is_idle=is_idle
-        )
+        pushed, behind = self._push(session, dry_run=True), sharing.paths_behind(session)
+        is_idle = not (pushed or behind)
+        return replace(item, result=(pushed, behind), fingerprint=self._fingerprint(session), is_idle=is_idle)
 
     def run_one(self, session: Session, item: Item) -> Item:
         if item.fingerprint != self._fingerprint(session):
             raise DshGitError("changed-since-preview", session=session.id)
-        return replace(item, result=(self._push(session, dry_run=False), False))
+        return replace(item, result=(self._push(session, dry_run=False), []))
 
 
 class Retract(Action):

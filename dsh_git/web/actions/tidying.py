@@ -74,7 +74,9 @@ class Remove(Action):
         for outcome in lifecycle.preview_removals(found, self._options):
             report = outcome.result.rollback if outcome.result else None
             item = replace(named[outcome.name], result=outcome.result, error=outcome.error)
-            planned.append(replace(item, report=report, fingerprint=report.id if report else "none"))
+            planned.append(
+                replace(item, report=report, fingerprint=report.id if report else lifecycle.NO_ROLLBACK)
+            )
         return planned
 
     def run_one(self, session: Session, item: Item) -> Item:

@@ -1,0 +1,133 @@
+"""A PowerShell command as the Bash command that reads and writes the same files. Neither is ever run."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+
+_TOKEN = re.compile(
+    r"""[ \t]+|`\r?\n|\#[^\n]*
+    | (?P<operator>&&|\|\||[;|]|\r?\n)
+    | (?P<redirection>[\d*]?>>?(?:&\d)?)
+    | (?P<word>@'\r?\n.*?\n'@|@"\r?\n.*?\n"@|(?:'(?:[^']|'')*+'|"(?:[^"`]|`.|"")*+"|`.|[^\s;|>,(){}'"`])++)
+    | (?P<comma>,) | (?P<other>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_QUOTED_OR_BARE = re.compile(r"""'((?:[^']|'')*+)'|"((?:[^"`]|`.|"")*+)"|([^'"]+)""", re.DOTALL)
+_VARIABLE = re.compile(r"(?i)(?<!`)\$\{?(?:env:)?(\w+)\}?")
+_UNKNOWN = '"$unknown"'
+_PROGRAMS = {
+    alias: program
+    for program, aliases in {
+        "cat": "get-content gc type cat select-object select out-string sort-object",
+        "cd": "set-location sl cd chdir push-location pushd",
+        "cp -r": "copy-item cpi copy cp",
+        "curl": "invoke-webrequest iwr invoke-restmethod irm",
+        "echo": "write-output write write-host echo",
+        "grep": "select-string sls",
+        "ls": "get-childitem gci dir ls get-item get-location test-path",
+        "mkdir -p": "mkdir md",
+        "mv": "move-item mi move mv",
+        "rename": "rename-item rni ren",
+        "rm -r": "remove-item ri del erase rd rmdir rm",
+        "tee": "set-content add-content ac out-file tee-object tee clear-content",
+        "touch": "new-item ni",
+        "true": "out-null start-sleep",
+    }.items()
+    for alias in aliases.split()
+}
+# A parameter may be cut short. Any that is not here is a switch.
+_PARAMETERS = """
+    path literalpath filepath destination newname name itemtype type value inputobject pattern uri outfile
+    encoding erroraction totalcount tail first last filter include exclude
+""".split()
+
+
+def as_bash(command: str) -> str:
+    """A statement that does more than call a program becomes one whose program is unknown."""
+    pieces, statement = [], list[re.Match[str]]()
+    for token in _TOKEN.finditer(command):
+        if token.lastgroup == "operator":
+            pieces += [*_statement(statement), token[0].lstrip("\r")] if statement else []
+            statement = []
+        elif token.lastgroup:
+            statement.append(token)
+    return " ".join([*pieces, *_statement(statement)])
+
+
+def _word(text: str) -> str:
+    if text[:2] in ("@'", '@"'):
+        return shlex.quote(text[2:-2].strip("\r\n"))
+    parts = []
+    for single, double, bare in _QUOTED_OR_BARE.findall(text):
+        for index, piece in enumerate([single] if single else _VARIABLE.split(double or bare)):
+            plain = piece.replace("''", "'") if single else re.sub(r'`(.)|"(")', r"\1\2", piece)
+            # The cmdlets expand wildcards themselves, quoted or not.
+            spelled = re.sub(r"[^*?]+", lambda run: shlex.quote(run[0]), plain.replace("\\", "/"))
+            parts.append(f'"${{{piece}}}"' if index % 2 else spelled)
+    return "".join(parts) or "''"
+
+
+def _statement(tokens: list[re.Match[str]]) -> Iterator[str]:
+    words, redirections = list[str](), list[str]()
+    for previous, token in zip([None, *tokens], tokens, strict=False):
+        if previous and previous.lastgroup == "redirection" and "&" not in previous[0]:
+            redirections += [previous[0].lstrip("*"), "/dev/null" if token[0] == "$null" else _word(token[0])]
+        elif token.lastgroup == "word" and (words or token[0] != "&"):
+            words.append(token[0])
+    if any(token.lastgroup == "other" for token in tokens):
+        # It may still print a file, or a variable.
+        words = [word for word in words if not re.fullmatch(r"\.[A-Z]\w+", word)]  # A method.
+        starts = [index for index, word in enumerate(words) if _PROGRAMS.get(word.lower()) in ("cat", "echo")]
+        yield from (*_command(words[starts[0] :]), ";") if starts else ()
+        yield _UNKNOWN
+    elif words:
+        yield from (*_command(words), *redirections)
+
+
+def _command(words: list[str]) -> list[str]:
+    name, *arguments = words
+    if variable := _VARIABLE.fullmatch(name):
+        is_plain = len(arguments) == 2 and arguments[0] == "=" and arguments[1][0] in "'\""
+        assignment = ["export"] * name.lower().startswith("$env:") + [f"{variable[1]}={_word(words[-1])}"]
+        return assignment if is_plain else [_UNKNOWN] if arguments else ["echo", _word(name)]
+    if not arguments and name[0] in "'\"@":
+        return ["echo", _word(name)]
+    if not (program := _PROGRAMS.get(name.lower())):
+        return [_word(re.sub(r"(?i)\.(exe|cmd)$", "", name)), *map(_word, arguments)]
+    named, operands = _parameters(arguments)
+    if named.keys() & {"filter", "include", "exclude", "whatif"}:
+        return [_UNKNOWN]
+    paths = [*named.get("path", []), *named.get("literalpath", []), *named.get("filepath", [])]
+    match program:
+        case "tee":
+            path, *values = [*paths, *operands, *named.get("value", [])] or [_UNKNOWN]
+            return ["echo", *values, ">", path] if values else ["tee", path]
+        case "touch":
+            path = "/".join([*paths, *operands[:1], *named.get("name", [])])
+            kind = "".join(named.get("itemtype", named.get("type", []))).lower()
+            return (
+                ["mkdir -p", path] if kind.startswith("d") else ["echo", *named.get("value", []), ">", path]
+            )
+        case "rename":
+            old, new = [*paths, *operands, *named.get("newname", []), _UNKNOWN, _UNKNOWN][:2]
+            return ["mv", old, _UNKNOWN if "'" in old else posixpath.join(posixpath.dirname(old), new)]
+        case "curl":
+            return ["curl", *named.get("uri", operands), *(f"-o {path}" for path in named.get("outfile", []))]
+        case "grep":
+            return ["grep", *named.get("pattern", []), *operands, *paths]
+    return [program, *paths, *operands, *named.get("destination", []), *named.get("inputobject", [])]
+
+
+def _parameters(arguments: list[str]) -> tuple[dict[str, list[str]], list[str]]:
+    named, operands, waiting = dict[str, list[str]](), list[str](), None
+    for argument in arguments:
+        if given := re.fullmatch(r"-([A-Za-z]+)", argument):
+            names = (name for name in _PARAMETERS if len(given[1]) > 1 and name.startswith(given[1].lower()))
+            name = next(names, "")
+            waiting = named.setdefault(name or given[1].lower(), [])
+            waiting = waiting if name else None
+        else:
+            (operands if waiting is None else waiting).append(_word(argument))
+            waiting = None
+    return named, operands

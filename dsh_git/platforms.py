@@ -1,0 +1,131 @@
+"""All that Linux, macOS and Windows do differently. What is pure takes the `system`, for tests."""
+
+import hashlib
+import ntpath
+import os
+import re
+import shutil
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path, PurePath
+from typing import Any
+
+SYSTEM: str = sys.platform
+CAN_POLL_PIPES = SYSTEM != "win32"
+MODE_BITS = 0o755 if SYSTEM == "win32" else 0o7777  # Windows makes up the others.
+# A file may have become a symlink or a pipe since we looked.
+READ_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
+_SYNCHRONIZE = 0x100000
+
+
+def sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # There, fsync leaves the data in the drive's own cache.
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
+def sync_directory(path: Path) -> None:
+    if SYSTEM != "win32":  # Windows cannot open a directory, and NTFS journals renames itself.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def unlink(path: Path) -> None:
+    """Windows refuses to remove a read-only file, as Git's objects are."""
+    try:
+        path.unlink(missing_ok=True)
+    except PermissionError:
+        if SYSTEM != "win32":
+            raise
+        path.chmod(stat.S_IWRITE)
+        path.unlink()
+
+
+def remove_tree(path: Path) -> None:
+    for folder, _, names in os.walk(path) if SYSTEM == "win32" else ():
+        for name in names:
+            unlink(Path(folder, name))
+    shutil.rmtree(path)
+
+
+def statuses(directory: bytes, names: list[bytes]) -> list[os.stat_result]:
+    """A directory's, and those of these entries. No link is followed."""
+    if sys.platform == "win32":
+        return [*map(os.lstat, [directory, *(b"%b/%b" % (directory, name) for name in names)])]
+    handle = os.open(directory, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        return [os.fstat(handle), *map(partial(os.lstat, dir_fd=handle), names)]
+    finally:
+        os.close(handle)
+
+
+@cache
+def statx() -> Any:
+    """Linux's call that gives a file's birth time, or None."""
+    import ctypes
+
+    return getattr(ctypes.CDLL(None), "statx", None) if SYSTEM == "linux" else None
+
+
+def leads_elsewhere(path: str, system: str = SYSTEM) -> bool:
+    """Whether a relative, `/`-separated path would name a drive, a stream, a device or another file."""
+    device = r"(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d) *(?:[./]|$)"
+    return system == "win32" and bool(re.search(rf"(?i)[\\:]|[. ](?:/|$)|{device}", path))
+
+
+def semaphore_name(lock: str) -> str:
+    """What DSH holds on Windows in place of a session's lock file, whose path must be absolute."""
+    return "Local\\dsh-session-lock-" + hashlib.sha256(ntpath.normpath(lock).lower().encode()).hexdigest()
+
+
+def is_held_by_host(lock: Path) -> bool:
+    if sys.platform == "win32":
+        import ctypes
+
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.OpenSemaphoreW.restype = ctypes.c_void_p
+        # It exists only while someone has it open.
+        handle = kernel.OpenSemaphoreW(_SYNCHRONIZE, False, semaphore_name(str(lock.absolute())))
+        if handle:
+            kernel.CloseHandle(ctypes.c_void_p(handle))
+        return bool(handle)
+    import fcntl
+
+    try:
+        with suppress(FileNotFoundError), open(lock, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    return False
+
+
+def installed_commands(bundle: str, windows_path: str) -> Iterator[list[str]]:
+    """The ways to start an application that is where its installer puts it."""
+    for folder in (
+        (Path("/Applications"), Path.home() / "Applications") if SYSTEM == "darwin" and bundle else ()
+    ):
+        if (folder / f"{bundle}.app").exists():
+            yield ["/usr/bin/open", "-a", str(folder / f"{bundle}.app")]
+    folders = (Path(os.environ.get("LOCALAPPDATA", ""), "Programs"), Path(os.environ.get("PROGRAMFILES", "")))
+    for folder in folders if SYSTEM == "win32" and windows_path else ():
+        if folder.is_absolute() and (folder / windows_path).exists():
+            yield [str(folder / windows_path)]
+
+
+def reveal_command(path: PurePath, *, is_directory: bool, system: str = SYSTEM) -> list[str] | None:
+    """Never the default action for a file, which could be to run it."""
+    if system == "darwin":
+        return ["/usr/bin/open", "-R", str(path)]
+    if system == "win32":
+        return ["explorer.exe", str(path) if is_directory else f"/select,{path}"]
+    opener = shutil.which("xdg-open")
+    return [opener, str(path if is_directory else path.parent)] if opener else None

@@ -1,0 +1,97 @@
+"""What was learnt from a part of a document. Parts can be read in any order, and by any process."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from dsh_git.compression import frame, zstd
+from dsh_git.redaction import detector, placeholders, views
+from dsh_git.redaction.batch import Batch
+from dsh_git.redaction.hits import Hit
+
+Key = bytes
+
+
+def key_of(text: bytes) -> Key:
+    """Unlike `hash`, it is the same in every process."""
+    return hashlib.sha256(text).digest()[:12]
+
+
+class Packed(NamedTuple):
+    """Texts, compressed so that memory stays small."""
+
+    keys: list[Key]
+    lengths: list[int]
+    data: bytes
+
+    @classmethod
+    def of(cls, texts: dict[Key, bytes]) -> "Packed":
+        return cls([*texts], [*map(len, texts.values())], frame(b"".join(texts.values())))
+
+    def texts(self) -> list[bytes]:
+        joined = zstd.decompress(self.data)
+        return [joined[start:end] for start, end in pairwise([0, *accumulate(self.lengths)])]
+
+
+def scannable(texts: Iterable[bytes]) -> Batch:
+    """With placeholders and media starred out."""
+    blanked = (placeholders.blank(text) if b"[REDACTED:" in text else text for text in texts)
+    return Batch([detector.without_media(text) if b";base64," in text else text for text in blanked])
+
+
+class Finding(NamedTuple):
+    """A value gets its kind from the finding of the lowest `rank`."""
+
+    rank: int
+    key: Key
+    hit: Hit
+    value: bytes
+
+
+def findings(keys: list[Key], texts: list[bytes], hits: Iterable[tuple[int, int, Hit]]) -> Iterator[Finding]:
+    """Each hit comes with its rank and its text's index."""
+    for rank, index, hit in hits:
+        for part in (hit, *detector.wrapped_lines(texts[index], hit)):
+            yield Finding(rank, keys[index], part, texts[index][part.start : part.end])
+
+
+@dataclass
+class Reading:
+    """`keys` has every text of the part. The rest leaves out those that its reader had met before.
+
+    `sources` says which texts each was read from, and `opened` which of them spell JSON. `names` are the
+    members' names.
+    """
+
+    keys: set[Key] = field(default_factory=set)
+    packed: list[Packed] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    sources: dict[Key, list[Key]] = field(default_factory=dict)
+    encodings: dict[Key, list[views.Encoded]] = field(default_factory=dict)
+    opened: set[Key] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)
+    structural_values: set[str] = field(default_factory=set)
+    password_names: set[str] = field(default_factory=set)
+    placeholders: dict[Key, int] = field(default_factory=dict)  # The highest number in each text.
+
+    def add(self, other: "Reading") -> None:
+        """All but its keys and findings."""
+        self.packed += other.packed
+        for key, sources in other.sources.items():
+            self.sources.setdefault(key, []).extend(sources)
+        self.encodings |= other.encodings
+        self.opened |= other.opened
+        self.names |= other.names
+        self.structural_values |= other.structural_values
+        self.password_names |= other.password_names
+        self.placeholders |= other.placeholders
+
+    def with_sources(self, keys: Iterable[Key]) -> set[Key]:
+        found, waiting = set(), list(keys)
+        while waiting:
+            if (key := waiting.pop()) not in found:
+                found.add(key)
+                waiting += self.sources.get(key, ())
+        return found
