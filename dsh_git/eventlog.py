@@ -13,10 +13,16 @@ from dsh_git.jsontext import Object
 from dsh_git.limits import KIB
 
 BATCH_BYTES = 256 * KIB
+# Format 0 spreads a reply over many events, from its first piece to one of these ends.
+PIECE = "assistant/chunk"
+REPLY_ENDS = frozenset(("assistant/message", "step/end", "turn/end"))
 
 
 class EventLog:
-    """Events as JSON lines in compressed batches, so that a large session fits in little memory."""
+    """Events as JSON lines in compressed batches, so that a large session fits in little memory.
+
+    No reply is divided between two batches, so each can be scanned by itself.
+    """
 
     def __init__(self, events: Iterable[Object] = ()) -> None:
         self.types: list[str] = []
@@ -24,6 +30,7 @@ class EventLog:
         self._batches: list[tuple[range, bytes]] = []
         self._pending: list[bytes] = []
         self._pending_bytes = 0
+        self._is_in_reply = False
         for event in events:
             self.append(event)
 
@@ -34,10 +41,16 @@ class EventLog:
         self.append_line(event["type"], jsontext.dump(event))
 
     def append_line(self, event_type: str, line: bytes) -> None:
+        if self._is_in_reply:
+            self._is_in_reply = event_type not in REPLY_ENDS
+            if not self._pending:  # The log was read in the middle of this reply.
+                self._pending = zstd.decompress(self._batches.pop()[1]).split(b"\n")[:-1]
+        else:
+            self._is_in_reply = event_type == PIECE
         self.types.append(intern(event_type))
         self._pending.append(line)
         self._pending_bytes += len(line)
-        if self._pending_bytes > BATCH_BYTES:
+        if self._pending_bytes > BATCH_BYTES and not self._is_in_reply:
             self._close_batch()
 
     def _close_batch(self) -> None:

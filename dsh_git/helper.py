@@ -8,7 +8,7 @@ import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from typing import Generic, TypeVar
@@ -71,14 +71,18 @@ class Begun(Generic[Task, Result]):
         return answer[0] if answer else self._work(self._task)
 
 
-def shared_out(work: Callable[[Task], Result], tasks: Iterable[Task], count: int) -> Iterator[Result]:
-    """The results of about `count` tasks, in any order. A helper takes some, if that is worth its start."""
+def shared_out(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    """The results, in any order. A helper takes some, if that is worth its start."""
     helper, begun, seconds = None, list[Begun[Task, Result]](), list[float]()
     with ExitStack() as stack:
         for done, task in enumerate(tasks):
             while begun and begun[0].is_done():
                 yield begun.pop(0).result()
-            if not helper and done > 2 and sorted(seconds[-3:])[1] * (count - done) > _SECONDS_WORTH_SHARING:
+            if (
+                not helper
+                and done > 2
+                and sorted(seconds[-3:])[1] * (len(tasks) - done) > _SECONDS_WORTH_SHARING
+            ):
                 helper = stack.enter_context(closing(Helper(work)))
             if helper and len(begun) < _TASKS_AHEAD:
                 begun.append(helper.begin(task))

@@ -1,11 +1,13 @@
 """Reading logs for a redactor, a stretch at a time: on two cores, and without what is known to be quiet."""
 
 import hashlib
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 from dsh_git import helper, jsontext, progress
+from dsh_git.compression import zstd
 from dsh_git.config import TeamRule
 from dsh_git.eventlog import EventLog
 from dsh_git.host import streams
@@ -30,7 +32,7 @@ class Quiet:
 
 class _Task(NamedTuple):
     place: int
-    lines: bytes
+    frame: bytes
     with_rules: bool
 
 
@@ -42,7 +44,7 @@ class _Reader:
         if task.place < self._place:  # A text is scanned where it first stands, whoever has met it since.
             self._corpus = Corpus(self._team_rules)
         self._place = task.place
-        for group in streams.replies(jsontext.parse_lines(task.lines)):
+        for group in streams.replies(jsontext.parse_lines(zstd.decompress(task.frame))):
             self._add(streams.folded(group) if len(group) > 1 else group)
         return task.place, self._corpus.reading(with_rules=task.with_rules)
 
@@ -55,66 +57,43 @@ class _Reader:
                 self._corpus.add(view)
 
 
-@dataclass
 class Scan:
-    """A stretch's place counts from 1, through all the logs."""
+    """A stretch is one of a log's batches. Its place counts from 1, through all the logs."""
 
-    redactor: Redactor
-    rules: Rules
-    logs: Sequence[EventLog]
-    earlier: Quiet = field(default_factory=Quiet)
-    _readings: dict[int, Reading] = field(default_factory=dict)
-    _digests: dict[int, str] = field(default_factory=dict)
-    _places: dict[int, range] = field(default_factory=dict)
-    _sought: str = ""
+    def __init__(self, redactor: Redactor, rules: Rules, logs: Sequence[EventLog], earlier: Quiet) -> None:
+        self.redactor, self._rules, self._earlier = redactor, rules, earlier
+        places = count(1)
+        self._logs = [{next(places): frame for frame in log.frames()} for log in logs]
+        self._frames = {place: frame for frames in self._logs for place, frame in frames.items()}
+        self._digests = {place: earlier.digest(frame) for place, frame in self._frames.items()}
+        self._readings: dict[int, Reading] = {}
+        self._sought = ""
 
     def read(self) -> None:
         """The last of all that the redactor is given to read."""
-        self._read(self.earlier.stretches, with_rules=True)
-        self._sought = self._digest_of_sought()
-        if self._sought != self.earlier.sought and len(self._readings) < len(self._digests):
-            self._read(frozenset(), with_rules=False)  # A new secret may stand, unnamed, in an earlier turn.
-            self._sought = self._digest_of_sought()
+        known = self._earlier.stretches
+        self._read([place for place, digest in self._digests.items() if digest not in known], with_rules=True)
+        if self._sought != self._earlier.sought:  # A new secret may stand, unnamed, in an earlier turn.
+            self._read(sorted(self._frames.keys() - self._readings.keys()), with_rules=False)
 
-    def _digest_of_sought(self) -> str:
-        return self.earlier.digest(repr(self.redactor.sought()).encode()) if self.earlier.rules else ""
-
-    def _tasks(self, skipped: Container[str], *, with_rules: bool) -> Iterator[_Task]:
-        place = 0
-        for position, log in enumerate(self.logs):
-            first = place + 1
-            for place, lines in enumerate(streams.stretches(log), start=first):
-                self._digests[place] = self.earlier.digest(lines)
-                if place not in self._readings and self._digests[place] not in skipped:
-                    yield _Task(place, lines, with_rules)
-            self._places[position] = range(first, place + 1)
-
-    def _read(self, skipped: frozenset[str], *, with_rules: bool) -> None:
-        total = sum(len(log.frames()) for log in self.logs)
-        tasks, reader = self._tasks(skipped, with_rules=with_rules), _Reader(self.rules.policy.rules)
-        for place, reading in helper.shared_out(reader, tasks, total - len(skipped) - len(self._readings)):
+    def _read(self, places: list[int], *, with_rules: bool) -> None:
+        tasks = [_Task(place, self._frames[place], with_rules) for place in places]
+        for done, (place, reading) in enumerate(helper.shared_out(_Reader(self._rules.policy.rules), tasks)):
             self.redactor.take(reading, place, with_providers=with_rules)
             self._readings[place] = reading
-            if len(self._readings) % 8 == 0:
-                progress.report("scanning-events", percent=min(99, 100 * place // total))
+            if done % 8 == 7:
+                progress.report("scanning-events", percent=100 * done // len(tasks))
+        if self._earlier.rules and (places or not self._sought):
+            self._sought = self._earlier.digest(repr(self.redactor.sought()).encode())
 
     def to_rewrite(self, position: int) -> Iterator[Object]:
         """Once the redactor has settled: the events of those stretches of one log that it may change."""
-        places = self._places[position]
-        wanted = [
-            place
-            for place in places
-            if place in self._readings and self.redactor.may_change(self._readings[place])
-        ]
-        for place, lines in zip(places, streams.stretches(self.logs[position]), strict=True):
-            if not wanted:
-                return
-            if place == wanted[0]:
-                wanted.pop(0)
-                yield from jsontext.parse_lines(lines)
+        for place, frame in self._logs[position].items():
+            if place in self._readings and self.redactor.may_change(self._readings[place]):
+                yield from jsontext.parse_lines(zstd.decompress(frame))
 
     def quiet(self) -> Quiet:
         loud = {
             self._digests[place] for place, part in self._readings.items() if not self.redactor.is_quiet(part)
         }
-        return Quiet(self.earlier.rules, self._sought, frozenset(self._digests.values()) - loud)
+        return Quiet(self._earlier.rules, self._sought, frozenset(self._digests.values()) - loud)

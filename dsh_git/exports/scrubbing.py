@@ -133,7 +133,7 @@ def _kinds(secrets: Iterable[Secret]) -> list[str]:
 
 
 def _is_clean(logs: list[EventLog], rules: Rules) -> bool:
-    Scan(redactor := Redactor(rules), rules, logs).read()
+    Scan(redactor := Redactor(rules), rules, logs, _NOTHING_KNOWN).read()
     return not redactor.settle()
 
 

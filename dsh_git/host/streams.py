@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from dsh_git import jsontext
-from dsh_git.eventlog import EventLog
+from dsh_git.eventlog import PIECE, REPLY_ENDS, EventLog
 from dsh_git.jsontext import Json, Object, dig, objects
 
-_STEP_ENDS = ("assistant/message", "step/end", "turn/end")
 _OPAQUE_KEYS = ("replayState", "signature", "thinkingSignature", "encryptedContent", "encrypted_content")
 _BULKY_BYTES = 16 * 1024
 
@@ -45,32 +44,15 @@ def replies(events: Iterable[Object]) -> Iterator[list[Object]]:
     """
     group: list[Object] = []
     for event in events:
-        if not group and event["type"] != "assistant/chunk":
+        if not group and event["type"] != PIECE:
             yield [event]
             continue
         group.append(event)
-        if event["type"] in _STEP_ENDS:
+        if event["type"] in REPLY_ENDS:
             yield group
             group = []
     if group:
         yield group
-
-
-def stretches(events: EventLog) -> Iterator[bytes]:
-    """The events' lines, many at a time, cut only between replies. All but the last stay as the log grows."""
-    waiting, first, is_in_reply = list[bytes](), 0, False
-    for block in events.blocks():
-        lines, whole = block.split(b"\n")[:-1], 0
-        for count, kind in enumerate(events.types[first : first + len(lines)], start=1):
-            is_in_reply = kind == "assistant/chunk" or (is_in_reply and kind not in _STEP_ENDS)
-            whole = whole if is_in_reply else count
-        if whole:
-            yield b"\n".join([*waiting, *lines[:whole]])
-            waiting = []
-        waiting += lines[whole:]
-        first += len(lines)
-    if waiting:
-        yield b"\n".join(waiting)
 
 
 def folded(group: list[Object]) -> list[Object]:
@@ -82,33 +64,25 @@ def folded(group: list[Object]) -> list[Object]:
     run: list[str] = []
     first: Object = {}
     for event in group:
-        chunk = _plain_piece(event)
-        if run and chunk and chunk["index"] == first["index"] and chunk["type"] == first["type"]:
-            run.append(chunk["text"])
+        try:
+            data = event["data"]
+            chunk = data["chunk"]
+            # It holds a piece of text and, apart from numbers, nothing else.
+            is_plain = len(event) == 4 and len(data) == len(chunk) == 3 and event["type"] == PIECE
+            is_plain = is_plain and type(data["turn"]) is type(data["step"]) is type(chunk["index"]) is int
+            is_plain = is_plain and type(text := chunk["text"]) is type(chunk["type"]) is str
+        except (KeyError, TypeError):
+            is_plain = False
+        if is_plain and run and chunk["index"] == first["index"] and chunk["type"] == first["type"]:
+            run.append(text)
             continue
         if run:
             first["text"] = "".join(run)
         kept.append(event)
-        first, run = (chunk, [chunk["text"]]) if chunk else ({}, [])
+        first, run = (chunk, [text]) if is_plain else ({}, [])
     if run:
         first["text"] = "".join(run)
     return kept
-
-
-def _plain_piece(event: Object) -> Object | None:
-    """The chunk of an event that holds a piece of text and, apart from numbers, nothing else."""
-    try:
-        data = event["data"]
-        chunk = data["chunk"]
-        is_bare = (
-            len(event) == 4 and len(data) == 3 and len(chunk) == 3 and event["type"] == "assistant/chunk"
-        )
-        has_numbers = type(data["turn"]) is type(data["step"]) is type(chunk["index"]) is int
-        return (
-            chunk if is_bare and has_numbers and type(chunk["text"]) is type(chunk["type"]) is str else None
-        )
-    except (KeyError, TypeError):
-        return None
 
 
 def _records(event: Object) -> list[Object]:
@@ -165,7 +139,7 @@ def drop_bulky_opaque_data(events: EventLog) -> int:
     """Encrypted reasoning cannot be scanned, and the host resumes without it. Counts the replies."""
     stripped: dict[int, Object] = {}
     count, marks = 0, [f'"{key}"'.encode() for key in _OPAQUE_KEYS]
-    marked = (lines for lines in stretches(events) if any(mark in lines for mark in marks))
+    marked = (lines for lines in events.blocks() if any(mark in lines for mark in marks))
     for group in (group for lines in marked for group in replies(jsontext.parse_lines(lines))):
         opaque = opaque_data(group)
         if any(len(jsontext.dump(container[key])) > _BULKY_BYTES for container, key in opaque):

@@ -153,7 +153,7 @@ def _rest_of_line(site: Site) -> Iterator[Candidate]:
         is_parameter = not site.name.isupper() and not re.search(r"[!#$^*()@'{}\[\]|~\\]", first)
         has_next = is_parameter and re.search(r"[;&,][A-Za-z][a-zA-Z_.-]{2,30}=|</\w", whole.text)
         if (
-            shapes.is_generated(whole.text)
+            (shapes.is_generated(whole.text) or (not others and values.is_broken_code(whole.text)))
             and not values.starts_quoted(site.text, whole.start)
             and not has_next
         ):

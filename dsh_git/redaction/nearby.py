@@ -6,22 +6,26 @@ value must speak for itself: long and random, or unmistakably a password.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from dsh_git.redaction import names, shapes, values
 from dsh_git.redaction.hits import Hit, Rule, decode, line_before
 from dsh_git.redaction.names import Sensitivity
+from dsh_git.redaction.sites import NAME_BYTES
 
 _REACH = 160
 _WORD = re.compile(rb"(?<![^\s\"'`>(,|=:\x80-\xff])[^\s\"'`<>(),;|=:\\\x80-\xff]{8,200}+={0,2}(?![(\w])")
 _ITS_OWN_NAME = re.compile(
     rb"""([A-Za-z][\w.-]{0,40})["']?[ ]?(?:=>|[=:])[ ]?["']?$|--([\w-]{1,40})[ ]["']?$"""
 )
+_IS_MIXED = re.compile(rb"\d|[a-z][A-Z]{2}")
 _CARRIES_A_VALUE = re.compile(r"(?i)(value|default|body|string|text|data|localhost|is)$")
 _ALONE = re.compile(
     rb"""(?:\d+[:\t]|[-+|])?[\s"'`|-]*(?:default = "|string\(\d+\) "|[\w.@-]{1,40}(?:,| +\| +|: ))?"""
 )
 
 
+@lru_cache(maxsize=1024)  # Each word is within the reach of several names.
 def _speaks_for_itself(value: str, sensitivity: Sensitivity) -> bool:
     if not values.is_unmistakable(value, sensitivity) or values.names_an_algorithm(value):
         return False
@@ -44,13 +48,13 @@ def _speaks_for_itself(value: str, sensitivity: Sensitivity) -> bool:
 
 def _after(text: bytes, position: int, sensitivity: Sensitivity) -> Iterator[Hit]:
     """On the rest of the line, or standing alone on one of the next few."""
+    if not _IS_MIXED.search(text, position, position + _REACH + 200):
+        return
     line_end = text.find(b"\n", position, position + _REACH)
     for word in _WORD.finditer(text, position, position + _REACH + 200):
         if word.start() > position + _REACH or text.count(b"\n", position, word.start()) > 3:
             return
-        if not re.search(rb"\d|[a-z][A-Z]{2}", word[0]) or not _speaks_for_itself(
-            decode(word[0]).rstrip("."), sensitivity
-        ):
+        if not _IS_MIXED.search(word[0]) or not _speaks_for_itself(decode(word[0]).rstrip("."), sensitivity):
             continue
         before = line_before(text, word.start())
         if 0 <= line_end < word.start():
@@ -69,8 +73,8 @@ def _after(text: bytes, position: int, sensitivity: Sensitivity) -> Iterator[Hit
 
 
 def _named(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    lead = re.search(rb"[\w.-]*$", text[max(0, start - 40) : start])
-    name = decode((lead[0] if lead else b"") + text[start:end]).replace(" ", "_")
+    lead = text[max(0, start - 40) : start]
+    name = decode(text[start - len(lead) + len(lead.rstrip(NAME_BYTES)) : end]).replace(" ", "_")
     sensitivity = names.sensitivity(name)
     if sensitivity >= Sensitivity.SECRET or (sensitivity and name.lower().endswith("s")):
         yield from _after(text, end, sensitivity)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from dsh_git.compression import frame, zstd
+from dsh_git.compression import zstd
 from dsh_git.redaction import detector, placeholders, views
 from dsh_git.redaction.batch import Batch
 from dsh_git.redaction.hits import Hit
 
 Key = bytes
+_QUICK = -4  # A level of compression.
 
 
 def key_of(text: bytes) -> Key:
@@ -28,7 +29,7 @@ class Packed(NamedTuple):
 
     @classmethod
     def of(cls, texts: dict[Key, bytes]) -> "Packed":
-        return cls([*texts], [*map(len, texts.values())], frame(b"".join(texts.values())))
+        return cls([*texts], [*map(len, texts.values())], zstd.compress(b"".join(texts.values()), _QUICK))
 
     def texts(self) -> list[bytes]:
         joined = zstd.decompress(self.data)

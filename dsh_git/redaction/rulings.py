@@ -113,6 +113,8 @@ def _is_code(found: Candidate) -> bool:
     value = found.value.text
     if re.fullmatch(r"<<[-~<]?[A-Z]+", value):
         return True
+    if found.place is Place.WHOLE_LINE and values.is_broken_code(value):
+        return False
     if found.place is Place.WHOLE_LINE:
         may_end_so = (
             re.search(r"[\])}>(\[{,;?]$", value)
@@ -194,9 +196,8 @@ def _is_yaml_setting(found: Candidate) -> bool:
     site, value = found.site, found.value.text
     if b"=" in found.operator:
         return False
-    is_odd_type = (
-        site.sensitivity is Sensitivity.PASSWORD and value[0].isupper() and not _TYPE_WORD.search(value)
-    )
+    is_odd = value[0].isupper() or re.search(r"(?i)[^aeiouy_]{6}", value)
+    is_odd_type = site.sensitivity is Sensitivity.PASSWORD and is_odd and not _TYPE_WORD.search(value)
     if _TYPE_OR_VARIABLE.fullmatch(value) and not is_odd_type:
         return site.name.isupper() and site.starts_line and names.SECRET_WORDS.isdisjoint(names.words(value))
     return found.has_digit or found.is_whole_setting

@@ -1,6 +1,7 @@
 """What a value looks like: random, made up by a person, or only standing in for a secret."""
 
 import re
+from functools import lru_cache
 
 from dsh_git.redaction import names
 
@@ -82,7 +83,11 @@ _DEFAULTS = frozenset(
 
 def looks_random(value: str) -> bool:
     """Whether a machine, rather than a language, produced these characters."""
-    value = value[:256]
+    return _looks_random(value[:256])
+
+
+@lru_cache(maxsize=1024)  # Several rules ask about one value.
+def _looks_random(value: str) -> bool:
     if len(set(value)) < 5:
         return False
     if _HEX.fullmatch(value):
@@ -122,7 +127,11 @@ def describes_a_format(value: str) -> bool:
 
 def is_generated(value: str) -> bool:
     """Like `looks_random`, for a value that may hold any punctuation."""
-    value = value[:256]
+    return _is_generated(value[:256])
+
+
+@lru_cache(maxsize=1024)
+def _is_generated(value: str) -> bool:
     in_words = sum(
         len(word) for word in re.findall(r"[A-Z]?[a-z]{3,}", value) if not _UNPRONOUNCEABLE.search(word)
     )
@@ -132,7 +141,9 @@ def is_generated(value: str) -> bool:
 
 def _is_noise(reference: str) -> bool:
     has_odd_case = re.search(r"[A-Z]{2}[a-z]\b|[a-z]\d+[A-Z]{2}|[a-z][A-Z][a-z]?[A-Z\d]", reference)
-    return " " not in reference and bool(has_odd_case) and is_generated(reference)
+    has_odd_signs = len(re.findall(r"[#@^$&~!?\\]", reference[2:])) > 2
+    is_odd = " " not in reference and bool(has_odd_case or has_odd_signs)
+    return (is_odd or len(_SURPRISE.findall(reference)) > 5) and is_generated(reference)
 
 
 def is_template(value: str) -> bool:

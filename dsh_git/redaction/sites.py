@@ -7,7 +7,7 @@ from dsh_git.redaction import names
 from dsh_git.redaction.hits import decode, line_before
 from dsh_git.redaction.names import Sensitivity
 
-_NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 # A path and line number, a diff's mark or a comment's, and a list's dash.
 _LINE_START = re.compile(
     rb"(?:\S{0,120}?\d{1,7}[:\t]|[\w./-]{1,120}\.\w{2,10}:|[-+#>]|//)?[ \t]*(?:- )?(?:export )?"
@@ -37,7 +37,7 @@ class Site:
 
     def __init__(self, text: bytes, start: int, end: int) -> None:
         line = line_before(text, start)
-        self.text, self.end, self.before = text, end, line.rstrip(_NAME_BYTES)
+        self.text, self.end, self.before = text, end, line.rstrip(NAME_BYTES)
         spelled = line[len(self.before) :] + text[start:end]
         self.follows_escape = self.before.endswith(b"\\") and spelled[:1] in b"nrt"
         if self.follows_escape:

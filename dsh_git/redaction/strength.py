@@ -9,6 +9,7 @@ from enum import Enum, auto
 from dsh_git.redaction import names, shapes
 
 _REACH = 60
+_LONGEST_NAMING = 20  # That `_AS_A_SECRET` can match.
 _PLAIN_WORD_LETTERS = 12
 _AS_A_SECRET = re.compile(
     rb"""(?i)(?:(?:pass\w{0,6}|pwd|secret|token|\xe5\xaf\x86\xe7\xa0\x81)["']?[ ]?(?:[:=]|is|(?<=word"""
@@ -57,7 +58,7 @@ def is_strong(value: str) -> bool:
 
 
 def stands_as_secret(text: bytes, start: int, end: int) -> bool:
-    before = text[max(0, start - _REACH) : start]
+    before = text[max(0, start - _LONGEST_NAMING) : start]
     is_in_url = before.endswith(b":") and text[end : end + 1] == b"@"
     return is_in_url or bool(_AS_A_SECRET.search(before) and not _STARTS_A_NAME.match(text, end))
 

@@ -99,6 +99,18 @@ def _is_well_nested(value: str) -> bool:
     return True
 
 
+def is_broken_code(line: str) -> bool:
+    """Whether the whole rest of a line has brackets that no program would leave so, among random letters."""
+    if len(line) < 12 or line in (line.lower(), line.upper()) or re.search(r"""[\s"'.]|,$""", line):
+        return False
+    opened = len(re.findall(r"[(\[{<]", line)) - len(re.findall(r"[)\]}>]", line))
+    has_odd_case = re.search(r"[A-Z]{2}", line) and not re.search(r"[A-Z]{4}|[A-Z]_[A-Z]|[a-z]{6}", line)
+    is_left_open = opened > (line[-1] in "([{<\\") and (
+        has_odd_case or not re.search("[A-Za-z][a-z]{4}", line)
+    )
+    return bool(is_left_open) or not _is_well_nested(line)
+
+
 def is_wordy_code(value: str) -> bool:
     """A call, an index, a member or a type, whose names are plainly names."""
     found = _CALL.match(value := value[:256]) or _MEMBER.match(value.lstrip("&*!"))

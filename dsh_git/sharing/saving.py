@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_git import checking, exports, files, git, journal, refs, rollback, sessions
+from dsh_git import checking, exports, files, git, journal, limits, refs, rollback, sessions
 from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
 from dsh_git.git import Writer
@@ -15,6 +15,8 @@ from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Session
 from dsh_git.sharing import keys
 from dsh_git.sharing.plans import SaveOptions, SavePlan, plan_save
+
+_LARGEST_HEADER = 16 * limits.KIB
 
 
 @dataclass(frozen=True)
@@ -55,16 +57,18 @@ def choose_sessions(catalog: Catalog, *, everything: bool) -> list[Session]:
         raise DshGitError(
             "no-sessions-here", store=catalog.project.host_logs.root, root=catalog.project.repo.root
         )
-    # DSH makes a log as soon as a new chat is opened.
-    started = [
-        session
-        for session in found
-        if session.log_summary and (session.log_summary.events or session.log_summary.problem)
-    ]
+    started = [session for session in found if _is_started(session)]
     worked_on = [session for session in started if not session.is_untouched_copy]
     if started and not worked_on and not everything:
         raise DshGitError("only-untouched-copies")
     return (worked_on if started else found)[: None if everything else 1]
+
+
+def _is_started(session: Session) -> bool:
+    """DSH makes a log as soon as a new chat is opened. A large one need not be read."""
+    if session.logs[0].size > _LARGEST_HEADER:
+        return True
+    return bool(session.log_summary and (session.log_summary.events or session.log_summary.problem))
 
 
 def save(session: Session, options: SaveOptions, *, dry_run: bool = False, shown: str | None = None) -> Saved:

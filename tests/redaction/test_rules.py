@@ -101,6 +101,13 @@ def test_a_thousand_generated_passwords_all_go_whole(generator):
     assert left == []
 
 
+@pytest.mark.parametrize(
+    "value", ["ocOx<WG:1_c_(Lgn", "ql[T=MkdFmjbKW(g", "s@s#{s?YUV#!IM}h", "gurhryesgcSbhqk"]
+)
+def test_a_generated_password_that_starts_as_code_or_a_template_does_goes(value):
+    assert mask([f"password: {value}\n"], RULES) == ["password: [REDACTED:password:1]\n"]
+
+
 def test_a_type_named_after_its_key_stays_and_a_password_made_so_goes():
     texts = ['{"deploy_key": "DeployKeyEvent"}', '{"db_password": "DbPasswordWinter"}']
 
