@@ -41,17 +41,20 @@ class EventLog:
         self.append_line(event["type"], jsontext.dump(event))
 
     def append_line(self, event_type: str, line: bytes) -> None:
-        if self._is_in_reply:
-            self._is_in_reply = event_type not in REPLY_ENDS
-            if not self._pending:  # The log was read in the middle of this reply.
-                self._pending = zstd.decompress(self._batches.pop()[1]).split(b"\n")[:-1]
-        else:
-            self._is_in_reply = event_type == PIECE
-        self.types.append(intern(event_type))
-        self._pending.append(line)
-        self._pending_bytes += len(line)
-        if self._pending_bytes > BATCH_BYTES and not self._is_in_reply:
-            self._close_batch()
+        self.extend([event_type], [line])
+
+    def extend(self, types: list[str], lines: list[bytes]) -> None:
+        if self._is_in_reply and not self._pending:  # The log was read in the middle of this reply.
+            self._pending = zstd.decompress(self._batches.pop()[1]).split(b"\n")[:-1]
+        is_in_reply, size = self._is_in_reply, self._pending_bytes
+        for kind, line in zip(map(intern, types), lines, strict=True):
+            is_in_reply = kind not in REPLY_ENDS if is_in_reply else kind == PIECE
+            self.types.append(kind)
+            self._pending.append(line)
+            if (size := size + len(line)) > BATCH_BYTES and not is_in_reply:
+                self._close_batch()
+                size = 0
+        self._is_in_reply, self._pending_bytes = is_in_reply, size
 
     def _close_batch(self) -> None:
         if self._pending:
@@ -90,6 +93,19 @@ class EventLog:
                 yield from jsontext.parse_lines(
                     b"\n".join(compress(zstd.decompress(data).split(b"\n"), wanted))
                 )
+
+    def narrowed(self, marker: bytes, *types: str) -> "EventLog":
+        """A copy to read, which has of the batches without `marker` only the events of these types."""
+        self._close_batch()
+        copy = EventLog()
+        for seqs, data in self._batches:
+            kinds, lines = (
+                self.types[seqs.start : seqs.stop],
+                (block := zstd.decompress(data)).split(b"\n")[:-1],
+            )
+            wanted = [True] * len(kinds) if marker in block else [*map(types.__contains__, kinds)]
+            copy.extend([*compress(kinds, wanted)], [*compress(lines, wanted)])
+        return copy
 
     def replace(self, events: dict[int, Object]) -> None:
         """Swap in new events by their seq."""

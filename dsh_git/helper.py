@@ -42,20 +42,28 @@ class Helper(Generic[Task, Result]):
         self._process.stdin.flush()
 
     def _ask(self, task: Task) -> list[Result]:
-        with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
+        with suppress(Exception):  # Unpickling what is no pickle can raise anything.
             if self._process and self._process.stdout:
                 self._send(pickle.dumps(task))
                 return [pickle.load(self._process.stdout)]
+        self._stop()  # Its next answer could be that of another task.
         return []
+
+    def _stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(OSError), process:
+                process.kill()
 
     def begin(self, task: Task) -> "Begun[Task, Result]":
         return Begun(task, self._line.submit(self._ask, task), self._work)
 
     def close(self) -> None:
-        self._line.shutdown(cancel_futures=True)
-        if self._process:
-            with suppress(OSError), self._process:
-                self._process.kill()
+        self._line.shutdown(wait=False, cancel_futures=True)
+        if process := self._process:
+            process.kill()  # This frees a thread that waits for it.
+        self._line.shutdown()
+        self._stop()
 
 
 class Begun(Generic[Task, Result]):

@@ -56,20 +56,25 @@ def require_shallow(value: Json, text: bytes) -> None:
     raise StrictJsonError(TOO_DEEP)
 
 
-def parse_quickly(data: bytes) -> Json:
-    """The value, or None if it takes `strict` to read it or to say what is wrong with it."""
+def parse_each_quickly(texts: list[bytes]) -> list[Json] | None:
+    """The values, or None if it takes `strict` to read one or to say what is wrong with it."""
     with suppress(msgspec.DecodeError, ValueError, RecursionError):
-        value = msgspec.json.decode(data)
+        values, joined = [*map(_lenient.decode, texts)], b"".join(texts)
         # A duplicate key takes its quotes along when it is dropped. Only this escape could make up for them.
-        if msgspec.json.encode(value).count(b'"') == data.count(b'"') and b"\\u0022" not in data:
-            return value
+        if msgspec.json.encode(values).count(b'"') == joined.count(b'"') and b"\\u0022" not in joined:
+            for value, text in zip(values, texts, strict=True):
+                if len(text) > 2 * limits.NESTING:
+                    require_shallow(value, text)
+            return values
     return None
 
 
 def parse(data: bytes) -> Json:
     """Parse one untrusted value, or raise ValueError."""
+    if values := parse_each_quickly([data]):
+        return values[0]
     try:
-        value = parse_quickly(data) or strict.decode(data.decode())
+        value = strict.decode(data.decode())
     except RecursionError:
         raise StrictJsonError(TOO_DEEP) from None
     require_shallow(value, data)

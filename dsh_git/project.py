@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from dsh_git import config, git, host, limits, redaction, refs
+from dsh_git import config, files, git, host, limits, redaction, refs
 from dsh_git.config import POLICY_FILE, Policy, TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
@@ -78,10 +78,15 @@ class Project:
         return rules_for(self.repo, Policy())
 
     @cached_property
+    def code_stamp(self) -> str:
+        """Changes with the code that reads and scans exports."""
+        return files.name_for(repr(_code_stamp()))
+
+    @cached_property
     def rules_stamp(self) -> str:
         """Changes whenever a scan could give another result."""
         policy, known = self.rules_for_names.policy, sorted(self.rules_for_names.known)
-        return self.store.fingerprint(repr((_code_stamp(), policy.rules, policy.allow, policy.seal, known)))
+        return self.store.fingerprint(repr((self.code_stamp, policy.rules, policy.allow, policy.seal, known)))
 
     def review_settings(self, *, after_call: bool = False) -> records.SettingsRecord:
         """Reads the policy file afresh, since the worker lives on while it changes."""

@@ -119,7 +119,9 @@ def test_an_export_too_large_for_the_forge_is_stopped_before_the_commit_with_a_w
     author.commit()
 
 
-@pytest.mark.parametrize(("url", "is_refused"), [("git@github.com:a/b.git", True), ("/srv/git/b.git", False)])
+@pytest.mark.parametrize(
+    ("url", "is_refused"), [("git@github.com:a/b.git", True), ("git@gitlab.company.example:a/b.git", False)]
+)
 def test_only_a_forge_that_has_the_limit_stops_a_commit_by_default(repo, url, is_refused):
     repo.git("remote", "add", "origin", url)
     found = git.require(repo.root)
@@ -265,9 +267,10 @@ def test_powershells_secrets_and_private_files_stay_behind(repo):
     repo.commit({".gitignore": "private/\n"})
     repo.write({"private/names.txt": "Globex Corporation"})
     log = repo.session().tool("pwsh", {"command": "$env:DEPLOY_TOKEN"}, secret := characters(24))
+    log.tool("pwsh", {"command": "(gcloud auth print-access-token)"}, other := characters(30, seed=5))
     log.tool("pwsh", {"command": r"Get-Content private\names.txt"}, "Globex Corporation")
     log.tool("pwsh", {"command": r"Set-Content private\more.txt 'Initech Limited'"}, "").store(repo.home)
 
     repo.dsh("save")
 
-    assert not re.search(f"{secret}|Globex|Initech", repo.exports()[0].read_text())
+    assert not re.search(f"{secret}|{other}|Globex|Initech", repo.exports()[0].read_text())

@@ -1,7 +1,9 @@
 """Checking exports in files, the index, a range of commits or session refs. Nothing is changed."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 from dsh_git import config, git, redaction, refs
@@ -92,8 +94,15 @@ def check_range(report: CheckReport, repo: Repository, revision_range: str) -> N
     rules = rules_for(repo, policy_at(repo, start).with_rules_of(policy_at(repo, end)))
     for source in commit_sources(repo, commits):
         # A history that has no start is sealed from wherever its own policy says so.
-        seals = rules.policy.seal if start else policy_at(repo, source.commit).seal
+        seals = rules.policy.seal if start else _seals_at(repo, source.commit, end)
         report.add([source], replace(rules, policy=replace(rules.policy, seal=seals)))
+
+
+@lru_cache(maxsize=1)  # A commit's files follow each other.
+def _seals_at(repo: Repository, commit: str, end: str) -> bool:
+    with suppress(DshGitError):
+        return policy_at(repo, commit).seal
+    return policy_at(repo, end).seal  # Its own was broken, and has been mended since.
 
 
 def _require_commit(repo: Repository, name: str) -> str:

@@ -19,7 +19,7 @@ class CleanCache:
         return f"{self.project.rules_stamp} {blob} {path.removeprefix(f'{exports.naming.FOLDER}/')}"
 
     def has(self, path: str, blob: str) -> bool:
-        return not os.environ.get("CI") and self.project.store.is_known_clean(self._facts(path, blob))
+        return not os.environ.get("CI") and self.project.store.caches.is_known_clean(self._facts(path, blob))
 
     def add(self, path: str, blob: str) -> None:
-        self.project.store.mark_clean(self._facts(path, blob))
+        self.project.store.caches.mark_clean(self._facts(path, blob))

@@ -27,7 +27,9 @@ def would_be_refused(repo: Repository, size: int) -> bool:
     """Only a limit that is set, or a forge that is known to have it, stops a commit."""
     if not exceeded_limit(repo, size):
         return False
-    return _configured(repo) is not None or bool(re.search(r"git(hub|lab)\.com", repo.text("remote", "-v")))
+    return _configured(repo) is not None or bool(
+        re.search(r"[@/.]git(hub|lab)\.com[:/]", repo.text("remote", "-v"))
+    )
 
 
 def advice(export: Export, size: int, limit: int) -> Reason:

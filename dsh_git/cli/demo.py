@@ -68,7 +68,7 @@ class _Story:
         result = subprocess.run(
             [sys.executable if word == "python" else word for word in command],
             cwd=clone if clone.exists() else self.folder,
-            env=git.environment(Path(os.sep), self.environment(person)),
+            env=git.environment(None, self.environment(person)),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -3,8 +3,8 @@
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator
-from typing import IO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, NamedTuple
 
 import msgspec
 
@@ -16,8 +16,17 @@ from dsh_git.messages import Reason, either, quote
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LAST_EVENT = re.compile(r'(?s:.*)\}(,)[ \t\r\n]{0,80}(?=\{\s{0,80}"type": ?"[^"]{1,80}",\s{0,80}"seq")')
 _CONFLICT_MARKER = re.compile(r"<{7}|={7}|>{7}")
+_READ_BYTES = 128 * limits.KIB  # What is parsed from so much stays in the processor's cache.
 _LOOK_AHEAD = 16  # Longer than any literal or escape that the end of the buffer can cut.
 _spelled = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+class Run(NamedTuple):
+    """Some elements of an array, each with the text that spells it and the line on which that starts."""
+
+    values: list[Json]
+    texts: list[bytes]
+    lines: Sequence[int]
 
 
 class Cursor:
@@ -51,7 +60,7 @@ class Cursor:
         waiting = len(self._buffer) - self._position
         if waiting > limits.EVENT_BYTES:
             raise self.error("event-too-large", limit=limits.describe(limits.EVENT_BYTES))
-        wanted = max(min(waiting, limits.EVENT_BYTES + 1 - waiting), min(self._bytes_read, limits.MIB), 4096)
+        wanted = max(min(waiting, limits.EVENT_BYTES + 1 - waiting), min(self._bytes_read, _READ_BYTES), 4096)
         data = self._stream.read(wanted)
         self._bytes_read += len(data)
         require_size(self._bytes_read)
@@ -122,32 +131,29 @@ class Cursor:
         """Stops before each element of an array, for the caller to read it."""
         return self._items("[", "]")
 
-    def events(self) -> Iterator[tuple[Json, bytes, int]]:
-        """Each element of an array, with its text and line."""
+    def events(self) -> Iterator[Run]:
+        """The elements of an array, as many at a time as can be had."""
         tried = 0
         for _ in self.elements():
             self.peek()
             if tried != (tried := self._bytes_read):
                 yield from self._whole_events()
-            line = self.line
-            yield *self.value(), line
+            line, (value, text) = self.line, self.value()
+            yield Run([value], [text], [line])
 
-    def _whole_events(self) -> Iterable[tuple[Json, bytes, int]]:
+    def _whole_events(self) -> Iterable[Run]:
         """The quick way, up to the last that starts in the buffer. Anything odd is left to `value`."""
         if not (last := _LAST_EVENT.match(self._buffer, self._position)):
             return ()
         data = b"[%b]" % jsontext.utf8(self._buffer[self._position : last.start(1)])
-        if not (values := jsontext.parse_quickly(data)):
-            return ()
-        texts = [*map(bytes, _spelled.decode(data))]
         try:
-            for value, text in zip(values, texts, strict=True):
-                if len(text) > 2 * limits.NESTING:
-                    jsontext.require_shallow(value, text)
-        except ValueError:
+            texts = [*map(bytes, _spelled.decode(data))]
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            return ()
+        if not (values := jsontext.parse_each_quickly(texts)):
             return ()
         lines, self._position = _lines_of(texts, data, self.line), last.end()
-        return zip(values, texts, lines, strict=True)
+        return [Run(values, texts, lines)]
 
     def members(self) -> Iterator[str]:
         """Yields each key of an object, for the caller to read its value."""
@@ -162,7 +168,7 @@ class Cursor:
             yield key
 
 
-def _lines_of(texts: list[bytes], array: bytes, line: int) -> Iterable[int]:
+def _lines_of(texts: list[bytes], array: bytes, line: int) -> Sequence[int]:
     """Where each of an array's elements starts, if the array does on this line."""
     if b",\n".join(texts) == array[1:-1] and array.count(b"\n") < len(texts):
         return range(line, line + len(texts))

@@ -80,7 +80,10 @@ class _Exchanges:
     def _call(self, event: Object) -> Iterator[Placed]:
         _, tool, arguments = call = calls.call_in(event)
         command = tools.shell_command(tool, arguments)
-        share = printers.share_of_secrets(command)
+        # What is too much for the translation, such as `(gh auth token)`, may be plain Bash as it stands.
+        share = printers.share_of_secrets(command) or (
+            printers.share_of_secrets(str(arguments.get("command"))) if tool == "pwsh" else 0
+        )
         if tool != "grep" and printers.holds_bare_secret(tools.read_path(tool, arguments)):
             share = 1
         self._printers.mark(event, call, [_Printer(command, share == 1)] if share else [])

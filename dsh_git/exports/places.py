@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dsh_git import host
+from dsh_git.eventlog import Log
 from dsh_git.exports.document import Export
 from dsh_git.redaction import placeholders
 
@@ -25,7 +26,8 @@ class Place:
 
 def _messages(export: Export) -> Iterator[tuple[int, host.conversation.Message]]:
     for position, log in enumerate(export.logs):
-        yield from ((position, message) for message in host.conversation.messages(log))
+        marked = Log(log.header, log.events.narrowed(b"[REDACTED:", "turn/start", "session/end-seed"))
+        yield from ((position, message) for message in host.conversation.messages(marked))
 
 
 def places(export: Export) -> list[Place]:

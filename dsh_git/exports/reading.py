@@ -8,7 +8,7 @@ from dsh_git import jsontext, progress
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports import document
-from dsh_git.exports.cursor import Cursor
+from dsh_git.exports.cursor import Cursor, Run
 from dsh_git.exports.document import Export, Summary
 from dsh_git.exports.envelope import Envelope
 from dsh_git.host import formats, images
@@ -16,7 +16,6 @@ from dsh_git.jsontext import Json, Object, dig
 from dsh_git.messages import Reason
 
 _BODY = ("events", "children", "attachments", "ciphertext")
-_LINE_FEED, _RETURN = b"\n\r"
 
 
 def _start(stream: IO[bytes]) -> Cursor:
@@ -82,17 +81,28 @@ def read(stream: IO[bytes]) -> Export | Envelope:
 
 def _events(cursor: Cursor) -> EventLog:
     events = EventLog()
-    for seq, (event, text, line) in enumerate(cursor.events()):
-        events.file_lines.append(line)
+    for run in cursor.events():
+        if not formats.are_plain_events(run.values, len(events)):
+            _explain(run, len(events))
+        texts, joined = run.texts, b"".join(run.texts)
+        if b"\n" in joined or b"\r" in joined:
+            texts = [
+                jsontext.dump(event) if b"\n" in text or b"\r" in text else text
+                for event, text in zip(run.values, texts, strict=True)
+            ]
+        events.extend([event["type"] for event in run.values], texts)
+        events.file_lines.extend(run.lines)
+        if len(events) % 20_000 < len(texts):
+            progress.report("reading-events", count=f"{len(events):,}")
+    return events
+
+
+def _explain(run: Run, first: int) -> None:
+    for seq, (event, line) in enumerate(zip(run.values, run.lines, strict=True), start=first):
         try:
             formats.check_event(event, seq)
         except InvalidDataError as error:
             raise error.at_line(line) from None
-        is_one_line = _LINE_FEED not in text and _RETURN not in text
-        events.append_line(event["type"], text if is_one_line else jsontext.dump(event))
-        if seq % 20_000 == 19_999:
-            progress.report("reading-events", count=f"{seq + 1:,}")
-    return events
 
 
 def _child(cursor: Cursor) -> Log:

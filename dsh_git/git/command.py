@@ -35,13 +35,16 @@ def named_repository(cwd: Path) -> dict[str, str]:
         for name in ("GIT_DIR", "GIT_WORK_TREE")
         if name in os.environ
     }
-    return named if os.path.realpath(cwd) in (os.getcwd(), *named.values()) else {}
+    place = Path(os.path.realpath(cwd))
+    # With core.worktree, the top of the worktree can be any folder above.
+    is_above = Path.cwd().is_relative_to(place) and not os.path.lexists(place / ".git")
+    return named if is_above or str(place) in (os.getcwd(), *named.values()) else {}
 
 
-def environment(cwd: Path, extra: Mapping[str, str] | None = None) -> dict[str, str]:
+def environment(cwd: Path | None, extra: Mapping[str, str] | None = None) -> dict[str, str]:
     inherited = {
         name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES + _PATHSPEC_VARIABLES
-    } | named_repository(cwd)
+    } | (named_repository(cwd) if cwd else {})
     # A replace ref would show a scan other objects than a push sends.
     return {**inherited, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(extra or {})}
 

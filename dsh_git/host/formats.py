@@ -1,6 +1,8 @@
 """What the host accepts as a header and as an event, in log formats 0, 2, 3 and 4."""
 
 from collections.abc import Iterator
+from itertools import chain
+from operator import itemgetter
 
 from dsh_git.errors import InvalidDataError
 from dsh_git.jsontext import Json, Object
@@ -66,11 +68,29 @@ def check_event(event: Json, seq: int) -> None:
         raise InvalidDataError("event-with-unknown-key", seq=seq)
 
 
+def are_plain_events(events: list[Json], first: int) -> bool:
+    """Whether `check_event` would pass each. It is several times quicker, and says nothing of why not."""
+    try:
+        kinds, seqs, times, _ = zip(*map(itemgetter("type", "seq", "time", "data"), events), strict=True)
+    except (KeyError, TypeError):
+        return False
+    has_types = {*map(type, kinds)} == {str} and {*map(type, seqs + times)} == {int}
+    return (
+        has_types
+        and seqs == tuple(range(first, first + len(events)))
+        and _EVENT_KEYS.issuperset(chain(*events))
+    )
+
+
+def has_ranges(row: Object) -> bool:
+    return "sourceEventSeqs" in row and list in map(type, row["sourceEventSeqs"])
+
+
 def logical_events(row: Object) -> Iterator[Object]:
     """The events that a stored row stands for. It is yielded itself if it needs no expanding."""
     if "seq0" in row and (row["type"] in _PACKED or row["type"] == _PACKED_CALL):
         yield from _unpack(row)
-    elif any(isinstance(item, list) for item in row.get("sourceEventSeqs", ())):
+    elif has_ranges(row):
         yield {**row, "sourceEventSeqs": _expand(row["sourceEventSeqs"], row["seq"])}
     else:
         yield row

@@ -15,6 +15,7 @@ from dsh_git.host import formats
 from dsh_git.jsontext import Json, Object
 
 _READ_BYTES = 8 * limits.KIB  # The end of each frame copies what is left of them.
+_ROWS_AT_ONCE = 64
 _EVIDENCE_EVENTS = 10
 
 
@@ -79,11 +80,25 @@ def read(path: Path) -> Log:
         header = _header(next(rows, None))
         formats.check_header(header)
         events = EventLog()
-        for number, line in enumerate(rows, start=2):
-            _add_row(events, line, number)
+        number = 2
+        while some := [*islice(rows, _ROWS_AT_ONCE)]:
+            if not _add_plain_rows(events, some):
+                for offset, line in enumerate(some):
+                    _add_row(events, line, number + offset)
+            number += len(some)
     except InvalidDataError as error:
         raise error.within(path) from None
     return Log(header, events)
+
+
+def _add_plain_rows(events: EventLog, lines: list[bytes]) -> bool:
+    """The quick way, unless one of them is damaged or packed."""
+    rows = jsontext.parse_each_quickly(lines)
+    with suppress(TypeError):
+        if rows and formats.are_plain_events(rows, len(events)) and not any(map(formats.has_ranges, rows)):
+            events.extend([row["type"] for row in rows], [*map(bytes.strip, lines)])
+            return True
+    return False
 
 
 def _add_row(events: EventLog, line: bytes, number: int) -> None:

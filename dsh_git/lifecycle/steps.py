@@ -127,7 +127,7 @@ def clear_away(run: RemovalRun) -> None:
             project.home.sidebar.withdraw(removal.session)
     if removal.purge:
         trash.empty(project, removal)
-        project.store.drop_caches()
+        project.store.caches.drop_texts()
         project.store.notice(removal.session).remove()
         removal.logs = "destroyed"
         host.leftovers.remove_spilled_output(removal.folders)

@@ -42,7 +42,7 @@ class Corpus:
         self._team_rules = team_rules
         self._reading = Reading()
         self._seen_members: set[tuple[str, str]] = set()
-        self._seen: set[Key] = set()
+        self._seen: set[tuple[Key, bool, bool]] = set()
         self._pending: dict[Key, bytes] = {}
         self._depth_of_encoding: dict[Key, int] = {}
         self.pending_bytes = 0
@@ -110,11 +110,13 @@ class Corpus:
             self._reading.sources.setdefault(name, []).append(source)
             if source in self._depth_of_encoding:
                 self._depth_of_encoding.setdefault(name, self._depth_of_encoding[source])
-        if name in self._seen:
-            return
-        self._seen.add(name)
         json_layers, disguises = layers
-        if json_layers < _JSON_LAYERS and (value := views.opened(text)) is not None:
+        # Where it was first met must not decide how far it is opened.
+        may_open = json_layers < _JSON_LAYERS and text[0] in b"{["
+        if (mark := (name, may_open, disguises < _DISGUISE_LAYERS)) in self._seen:
+            return
+        self._seen.add(mark)
+        if may_open and (value := views.opened(text)) is not None:
             self._reading.opened.add(name)
             self._add_nested(value, "", _Opened(name, (json_layers + 1, disguises), text))
             if not blocks.STRUCTURE_MARKS.search(text):

@@ -56,6 +56,7 @@ class Redactor:
         self._affected: set[Key] = set()
         self._noticed: set[Key] = set()
         self._placed: list[tuple[Finding, bool]] = []
+        self._placed_keys: set[tuple[Key, bool]] = set()
         self._local: set[bytes] = set()
         self._ordinary: set[Secret] = set()
         self._replaced: list[Secret] = []
@@ -83,7 +84,9 @@ class Redactor:
     def sought(self) -> list[tuple[bytes, bool]]:
         """All that decides whether a text in which no rule finds anything is left alone."""
         self._collect()
-        return sorted({(value, secret.has_public_parts) for value, secret in self._spellings()})
+        return sorted(
+            {*self._placed_keys, *((value, secret.has_public_parts) for value, secret in self._spellings())}
+        )
 
     def _collect(self) -> None:
         """By rank and then in order, so that each value always gets the same kind."""
@@ -96,6 +99,7 @@ class Redactor:
         for (_, key, hit, value), is_word in self._placed:  # Last, since a rule knows a value's kind better.
             if is_word and value not in self._secrets:
                 self._local.add(value)
+            self._placed_keys.add((key, is_word))  # The same text may also stand in an earlier turn.
             self._record(key, hit, value)
         self._found, self._placed = [], []
 

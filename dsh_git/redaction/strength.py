@@ -5,6 +5,7 @@ Replacing the project's name throughout would wreck the session, and tell every 
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 
 from dsh_git.redaction import names, shapes
 
@@ -57,10 +58,13 @@ def is_strong(value: str) -> bool:
     return of(value) is Strength.STRONG
 
 
+_names_a_secret = lru_cache(maxsize=1024)(_AS_A_SECRET.search)
+
+
 def stands_as_secret(text: bytes, start: int, end: int) -> bool:
     before = text[max(0, start - _LONGEST_NAMING) : start]
     is_in_url = before.endswith(b":") and text[end : end + 1] == b"@"
-    return is_in_url or bool(_AS_A_SECRET.search(before) and not _STARTS_A_NAME.match(text, end))
+    return is_in_url or bool(_names_a_secret(before) and not _STARTS_A_NAME.match(text, end))
 
 
 def is_ordinary_use(text: bytes, start: int, end: int, strength: Strength) -> bool:

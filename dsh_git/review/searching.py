@@ -59,8 +59,8 @@ def count_unopened(project: Project) -> int:
 
 def _search(project: Project, query: Query, words: list[str], *, afresh: bool) -> list[Hit]:
     if afresh:
-        files.remove(project.store.search_index)
-    with search_index.opened(project.store.search_index) as index:
+        files.remove(project.store.caches.search_index)
+    with search_index.opened(project.store.caches.search_index) as index:
         _update(index, project)
         filters = {"author": query.author, "file": query.file}
         found = (
@@ -93,7 +93,10 @@ def _update(index: Index, project: Project) -> None:
     stamps, overall = index.stamps(), _overall_stamp(project)
     if stamps.pop(_EVERYTHING, None) == overall:
         return
-    wanted = {source.name: source for source in _sources(Catalog(project))}
+    wanted = {
+        source.name: source._replace(stamp=f"{source.stamp} {_earlier_turns(source.session)}")
+        for source in _sources(Catalog(project))
+    }
     for name in stamps.keys() - wanted.keys():
         index.remove(name)
     stale = [source for source in wanted.values() if stamps.get(source.name) != source.stamp]
@@ -177,6 +180,12 @@ def _changed_paths(session: Session, export: Export, *, is_shared: bool) -> dict
     return found
 
 
+def _earlier_turns(session: Session) -> int:
+    """Those of the export that it continues, under which they are found with their own author."""
+    earlier = session.catalog.summaries.get(session.link.continues)
+    return earlier.turns if earlier and not session.catalog.session(earlier.id).is_retracted else 0
+
+
 def _turns(session: Session, export: Export, *, is_shared: bool) -> list[Turn]:
     said: dict[int, dict[str, list[str]]] = {}
     times, paths = dict[int, float](), _changed_paths(session, export, is_shared=is_shared)
@@ -189,8 +198,8 @@ def _turns(session: Session, export: Export, *, is_shared: bool) -> list[Turn]:
             texts["commands"] += [
                 arguments[key] for key in ("command", "prompt") if isinstance(arguments.get(key), str)
             ]
-    turns = []
-    for turn, texts in said.items():
+    turns, inherited = [], min(exports.Summary.of(export.head).inherited_turns or 0, _earlier_turns(session))
+    for turn, texts in (item for item in said.items() if not 0 < item[0] <= inherited):
         prompt, answer, commands = ("\n".join(texts[kind]) for kind in ("user", "assistant", "commands"))
         turns.append(Turn(turn, times[turn], prompt, answer, commands, sorted(paths.get(turn, ()))))
     return turns

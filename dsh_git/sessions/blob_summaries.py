@@ -19,22 +19,27 @@ _AT_ONCE = 200
 
 @dataclass
 class _Known:
-    """Each blob's size and summary."""
+    """Each blob's size and summary, as the `code` with this stamp read them."""
 
+    code: str
     blobs: dict[str, tuple[int, Summary]]
 
 
 def exports_in(project: Project, entries: Iterable[TreeEntry]) -> dict[TreeEntry, StoredExport]:
-    repo, file, known = project.repo, RecordFile(project.store.blob_summaries, _Known), _Known({})
+    repo, file, known = (
+        project.repo,
+        RecordFile(project.store.caches.blob_summaries, _Known),
+        _Known(project.code_stamp, {}),
+    )
     if wanted := dict.fromkeys(entries):
         with suppress(DshGitError, OSError):
-            known = file.read() or known
+            known = kept if (kept := file.read()) and kept.code == known.code else known
     found = dict(_read(repo, [entry for entry in wanted if entry.blob not in known.blobs]))
     if fresh := {
         entry.blob: (stored.size, stored.summary) for entry, stored in found.items() if stored.summary
     }:
         with suppress(DshGitError, OSError):
-            file.write(_Known(known.blobs | fresh))
+            file.write(_Known(known.code, known.blobs | fresh))
     for entry in wanted.keys() - found.keys():
         size, summary = known.blobs[entry.blob]
         found[entry] = StoredExport(

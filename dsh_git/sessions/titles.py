@@ -28,7 +28,7 @@ def of_logs(project: Project, logs: Sequence[StoredLog]) -> dict[str, records.Lo
         return {}
     known: dict[str, records.LogSummary] = {}
     with suppress(DshGitError):
-        if (cache := project.store.titles.read()) and cache.rules == project.rules_stamp:
+        if (cache := project.store.caches.titles.read()) and cache.rules == project.rules_stamp:
             known = cache.sessions
     if stale := [
         log for log in logs if log.id not in known or known[log.id].stamp != (log.size, log.modified)
@@ -40,7 +40,7 @@ def of_logs(project: Project, logs: Sequence[StoredLog]) -> dict[str, records.Lo
             row.title = redactor.rewrite({"title": row.title})[0]["title"]
         known |= fresh
         with suppress(OSError):
-            project.store.titles.write(records.Titles(project.rules_stamp, known))
+            project.store.caches.titles.write(records.Titles(project.rules_stamp, known))
     return known
 
 

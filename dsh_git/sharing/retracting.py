@@ -125,4 +125,4 @@ def retract(project: Project, planned: Retraction) -> None:
             git.move_ref(repo, ref, None, known[ref])
         if remote:
             remote.remember(planned.id, commit)
-        project.store.drop_caches()
+        project.store.caches.drop_texts()

@@ -60,7 +60,7 @@ def fetch(project: Project, *, dry_run: bool) -> Fetched:
     moved = [key for key, tip in after.items() if known.get(key) != tip.commit]
     retracted |= {key for key in moved if not after[key].export}
     if any(after[key].retraction for key in moved):
-        project.store.drop_caches()
+        project.store.caches.drop_texts()
     present = sum(tip.export is not None for tip in after.values())
     return Fetched(remote.name, [key for key in moved if after[key].export], sorted(retracted), present)
 
@@ -97,7 +97,7 @@ def push(
     retracted = [] if dry_run else _catch_up(remote, [*held, *_ancestor_keys(catalog, held)])
     catalog.forget_exports()
     if _retractions(repo) != known_retractions:
-        catalog.project.store.drop_caches()
+        catalog.project.store.caches.drop_texts()
     for key in () if dry_run else held:
         with suppress(DshGitError):  # The journal that was saved is still good to send.
             _refresh_journal(catalog.session(key))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, reduce
+from itertools import starmap
 from pathlib import Path
 
 from dsh_git import files, limits
@@ -70,14 +71,15 @@ class _Editor:
                 yield event, cwd
 
     def _gather_paths(self) -> Iterator[str]:
+        printed = set[tuple[str, str]]()
         for event, cwd in self._events(*calls.CALLS, *calls.RESULTS):
             if event["type"] in calls.CALLS:
                 call = calls.call_in(event)
                 self._uses[event["seq"], call.id] = uses = list(file_uses.of(call, cwd))
                 yield from (use.path for use in uses)
             else:
-                paths = (os.path.join(cwd, name) for name in _matched_files(event) if "\0" not in name)
-                yield from filter(os.path.isfile, paths)
+                printed |= {(cwd, name) for name in _matched_files(event) if "\0" not in name}
+        yield from filter(os.path.isfile, starmap(os.path.join, printed))
         for _, path in self._unfinished_writes():
             yield path
 
@@ -87,7 +89,8 @@ class _Editor:
             str(self._log.header.get("cwd", "")),
             ("assistant/attempt", "assistant/chunk", "step/end"),
         )
-        for group in streams.replies(self._log.events.select("assistant/message", "turn/end", *kinds)):
+        events = self._log.events.narrowed(b'"tool-call').select("assistant/message", "turn/end", *kinds)
+        for group in streams.replies(events):
             blocks = [block for event in group for block in objects(dig(event, "data", "message", "content"))]
             whole = [block["arguments"] for block in blocks if isinstance(block.get("arguments"), str)]
             for text in whole if blocks else ("".join(block.pieces) for block in streams.blocks(group)):

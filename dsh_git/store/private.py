@@ -17,6 +17,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
 from dsh_git.recordfile import Record, RecordFile
 from dsh_git.store import database, records, trust
+from dsh_git.store.caches import Caches
 from dsh_git.store.contents import Contents
 from dsh_git.store.database import Database
 from dsh_git.store.home import Home
@@ -24,14 +25,12 @@ from dsh_git.store.journals import JournalFile, contents_named_in
 from dsh_git.store.records import IntentRecord, Removal, SettingsRecord
 from dsh_git.store.trust import Trust, VouchedFile, Vouchers
 
-_CLEAN_RESULT_SECONDS = 30 * 24 * 3600
-
 
 class PrivateStore:
     contents_named_in = staticmethod(contents_named_in)
 
     def __init__(self, repo: Repository, home: Home) -> None:
-        self._repo, self._home = repo, home
+        self._repo, self._home, self.caches = repo, home, Caches(self._folder)
         self._guarded = home.guarded_folder(repo.common_dir)
         self.registration = home.registration(repo.common_dir)
         self._vouchers = Vouchers(home.dsh_home, home.folder / "vouchers" / self._guarded.name)
@@ -357,40 +356,11 @@ class PrivateStore:
         RecordFile(self.root / "uncommitted.json", records.Uncommitted).write(records.Uncommitted(paths))
         files.write(self.uncommitted_list, [os.fsencode(path) + b"\n" for path in paths])
 
-    # Caches
-
-    @property
-    def search_index(self) -> Path:
-        return self._folder("search.db")
-
-    @property
-    def blob_summaries(self) -> Path:
-        return self.root / "summaries.json"
-
-    def drop_caches(self) -> None:
-        """The surest way to take a session's text out of them. Each is made again when it is needed."""
-        self.titles.remove()
-        files.remove(self.blob_summaries)
-        with self.locked("search"):
-            files.remove(self.search_index)
-
-    @property
-    def titles(self) -> RecordFile[records.Titles]:
-        return RecordFile(self.root / "titles.json", records.Titles)
-
-    def is_known_clean(self, facts: str) -> bool:
-        return (self._folder("clean") / files.name_for(facts)).exists()
-
-    def mark_clean(self, facts: str) -> None:
-        with suppress(OSError):
-            files.make_directory(folder := self._folder("clean"))
-            files.write_new(folder / files.name_for(facts), [], 0o600)
+    # Upkeep
 
     def sweep(self, unused: list[Path]) -> None:
         """Remove these held things, old results of scans, and what killed merges left."""
-        oldest = time.time() - _CLEAN_RESULT_SECONDS
-        aged = [path for path in self._folder("clean").glob("*") if path.lstat().st_mtime < oldest]
-        for path in (*unused, *aged, *self.root.glob("merge-*")):
+        for path in (*unused, *self.caches.stale(), *self.root.glob("merge-*")):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:

@@ -132,3 +132,13 @@ def test_git_is_started_no_more_often_for_more_refs(tmp_path, command):
         calls.append(trace.read_text().count("built-in: git"))
 
     assert calls[0] == calls[1] > 0
+
+
+def test_a_word_that_is_typed_as_a_password_later_leaves_an_earlier_turn_too():
+    log = lengthened(lengthened(Log(), 20).user("swordfish"), 20)
+    quiet = exports.scrub(read(log), Rules(), quiet=Quiet("rules")).quiet
+    log.tool("browser_type", {"element": "Password field", "text": "swordfish"}, "Typed")
+
+    exports.scrub(export := read(log), Rules(), quiet=quiet)
+
+    assert b"swordfish" not in b"".join(export.chunks())

@@ -109,3 +109,17 @@ def test_a_turn_that_is_found_can_be_shown_before_it_is_saved(author, log):
     ((session, turn),) = found(author, "walrus")
 
     assert "A walrus" in author.dsh("show", session, "--turn", turn).out
+
+
+def test_an_inherited_turn_is_found_under_its_own_author_while_that_export_is_here(author, log):
+    author.sh("git dsh save; git add -A; git commit -qm Share; git push -q")
+    later = (teammate := author.clone_as("teammate")).continues(log.id, "Go on")
+    teammate.dsh("save")
+
+    assert (
+        found(teammate, "Zanzibar") == [(log.id, 2)]
+        and found(teammate, "Zanzibar", "--author", "teammate") == []
+    )
+
+    teammate.sh("git rm -q $(git ls-files .dsh-sessions)")
+    assert found(teammate, "Zanzibar") == [(later.id, 2)]

@@ -1,0 +1,49 @@
+"""What the private store keeps only to save time. Any of it can be removed."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_git import files
+from dsh_git.recordfile import RecordFile
+from dsh_git.store import records
+
+_CLEAN_RESULT_SECONDS = 30 * 24 * 3600
+
+
+class Caches:
+    def __init__(self, folder: Callable[..., Path]) -> None:
+        self._folder = folder
+
+    @property
+    def search_index(self) -> Path:
+        return self._folder("search.db")
+
+    @property
+    def blob_summaries(self) -> Path:
+        return self._folder() / "summaries.json"
+
+    @property
+    def titles(self) -> RecordFile[records.Titles]:
+        return RecordFile(self._folder() / "titles.json", records.Titles)
+
+    def drop_texts(self) -> None:
+        """The surest way to take a session's text out of them. Each is made again when it is needed."""
+        self.titles.remove()
+        files.remove(self.blob_summaries)
+        with files.locked(self._folder("search.lock")):
+            files.remove(self.search_index)
+
+    def is_known_clean(self, facts: str) -> bool:
+        return (self._folder("clean") / files.name_for(facts)).exists()
+
+    def mark_clean(self, facts: str) -> None:
+        with suppress(OSError):
+            files.make_directory(folder := self._folder("clean"))
+            files.write_new(folder / files.name_for(facts), [], 0o600)
+
+    def stale(self) -> list[Path]:
+        oldest = time.time() - _CLEAN_RESULT_SECONDS
+        aged = (path for path in self._folder("clean").glob("*") if path.lstat().st_mtime < oldest)
+        return [*aged, self.blob_summaries]
