@@ -15,13 +15,13 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["dsh_git"]):
-    from dsh_git import journal
     from dsh_git.compression import zstd
     from dsh_git.errors import DshGitError
     from dsh_git.exports import reading, scrubbing
     from dsh_git.exports.document import Export
     from dsh_git.git import patches
     from dsh_git.host import images, importing, logs, store
+    from dsh_git.journal import private, shared
     from dsh_git.redaction.redactor import Rules, mask
     from dsh_git.review import transcripts
     from dsh_git.store import JournalFile
@@ -58,7 +58,7 @@ def export(data):
     with suppress(DshGitError):
         reading.read_summary(io.BytesIO(data))
     if isinstance(document := reading.read(io.BytesIO(data)), Export):
-        scrubbing.record(document, scrubbing.scrub(document, Rules(with_providers=False)))
+        scrubbing.note_redactions(document, scrubbing.scrub(document, Rules(with_providers=False)))
         transcripts.describe(document, "", transcript=True)
         reading.read(io.BytesIO(b"".join(document.chunks())))
         importing.adopt(document.logs, FOLDER, document.detail("directory"))
@@ -83,9 +83,9 @@ def journal(data):
         b"".join(b"%08x %b\n" % (zlib.crc32(line), line) for line in data.split(b"\n"))
     )
     with suppress(DshGitError):
-        journal.private.read_file(None, JournalFile(path)).contents()
-    for shared in journal.shared.entries(journal.shared.parse(data)):
-        patches.apply(shared.patch or b"", b"a\nb\n", context=1)
+        private.read_file(None, JournalFile(path)).contents()
+    for entry in shared.entries(shared.parse(data)):
+        patches.apply(entry.patch or b"", b"a\nb\n", context=1)
 
 
 def redactor(data):
@@ -143,18 +143,18 @@ def seeds(target):
         "uncovered": {},
         "head": None,
     }
-    shared = {
+    row = {
         "before": "file",
         "after": "file",
         "patch": "@@ -1,2 +1,2 @@\n a\n-b\n+c\n\\ No newline\n",
         "blobs": ["", ""],
     }
-    private = [
+    lines = [
         baseline,
         {"type": "call", **call, "resources": [{**about, "change": change}]},
         {"type": "rollback", "undone": ["2.0"], "redone": []},
     ]
-    return [private, [{"version": 1, "changes": [call | about | shared]}]]
+    return [lines, [{"version": 1, "changes": [call | about | row]}]]
 
 
 def mutate(data, max_size, seed):
