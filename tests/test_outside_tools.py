@@ -102,6 +102,32 @@ def test_the_ci_templates_pass_a_sealed_repository_with_no_earlier_commit(author
     assert all("1 file: clean" in author.sh(script, env=env).out for script in (action, job))
 
 
+# In these, @ stands for a private file's name or for a password.
+POWERSHELL_PRINTERS = r"""
+${env:API_TOKEN}
+[Environment]::GetEnvironmentVariable('API_TOKEN')
+Write-Host ([System.Environment]::GetEnvironmentVariable("API_TOKEN", "User"))
+(Get-Item Env:API_TOKEN).Value
+Get-ChildItem env:\API_TOKEN | Select-Object -ExpandProperty Value
+cmd /c echo %API_TOKEN%
+Get-Secret -Name prod -AsPlainText
+get-azkeyvaultsecret -VaultName v -Name db -AsPlainText
+(Get-AzAccessToken).Token
+(Get-SECSecretValue -SecretId prod).SecretString
+$x = Get-Content private\@; $x
+$x = Get-Content -Raw private/@; Write-Output $x
+[IO.File]::ReadAllText('private\@')
+[System.IO.File]::ReadAllLines("private/@")
+Get-Content -Path:private\@
+""".strip().splitlines()
+POWERSHELL_SETTERS = r"""
+Set-Item Env:API_TOKEN '@'
+Set-Item -Path Env:DB_PASSWORD -Value '@'
+net use Z: \\files\share /user:bob @
+net user bob @ /add
+""".strip().splitlines()
+
+
 def test_an_export_too_large_for_the_forge_is_stopped_before_the_commit_with_a_way_that_works(author):
     author.dsh("install", "--no-host")
     author.git("config", "dsh.maxFileSize", "100k")
@@ -274,3 +300,69 @@ def test_powershells_secrets_and_private_files_stay_behind(repo):
     repo.dsh("save")
 
     assert not re.search(f"{secret}|{other}|Globex|Initech", repo.exports()[0].read_text())
+
+
+def test_powershells_own_ways_to_print_a_secret_or_a_file_are_known(repo):
+    repo.commit({".gitignore": "private/\n"})
+    log, hidden = repo.session(), {}
+    for number, command in enumerate(POWERSHELL_PRINTERS):
+        hidden[command] = f"Merger number {number}" if "@" in command else characters(24, seed=number)
+        repo.write({f"private/{number}.txt": hidden[command]} if "@" in command else {})
+        log.tool("pwsh", {"command": command.replace("@", f"{number}.txt")}, hidden[command] + "\r\n")
+    for number, command in enumerate(POWERSHELL_SETTERS):
+        hidden[command] = f"Lantern{number}!wharf"
+        log.tool("pwsh", {"command": command.replace("@", hidden[command])}, "")
+    log.store(repo.home)
+
+    repo.dsh("save")
+
+    assert [command for command, text in hidden.items() if text in repo.exports()[0].read_text()] == []
+
+
+@pytest.mark.parametrize(
+    "push", ["cd ..; git --git-dir=app/.git push", "cd .git; git push", "git -C .git/refs push"]
+)
+def test_a_push_from_outside_the_worktree_is_checked_like_any_other(author, push):
+    author.session()
+    author.sh("git dsh install --no-host; git dsh save")
+    author.commit()
+    author.sh(push)
+
+    author.write(LEAKY)
+    author.sh("git add -A; git commit -qnm Leak")
+
+    assert "github-pat" in author.sh(push, status=1).err
+
+
+def outgrow(author, log):
+    author.git("config", "dsh.maxFileSize", "100k")
+    log.user("Go on").assistant(["words " * 25_000]).store(author.home)
+
+
+def test_a_ref_too_large_for_the_forge_is_not_pushed_or_advised(author):
+    outgrow(author, Log(author.root))
+
+    assert "hint" not in author.dsh("save").err
+    assert "would refuse" in author.dsh("push", status=1).err
+    assert "refs/dsh" not in author.sh("git ls-remote").out
+
+
+def test_a_session_that_outgrows_the_forge_never_stops_an_automatic_commit(author):
+    author.dsh("install", "--auto", "--no-host")
+    log = author.session()
+    author.agent(log.id, writes={"README": "a first line from the session\n"})
+    author.sh("git commit -qam One")
+    outgrow(author, log)
+    author.agent(log.id, writes={"README": "a second line from the session\n"})
+
+    assert "refuses a file" in author.sh("git commit -qam Two").err
+
+    author.sh("echo mine >> README; git commit -qam Three; git push -q")
+    assert author.exports()[0].stat().st_size < 100_000 and not author.sh("git status -s").out
+
+
+def test_a_size_that_git_cannot_read_is_named(author):
+    outgrow(author, Log(author.root))
+    author.git("config", "dsh.maxFileSize", "200 KiB")
+
+    assert "dsh.maxfilesize" in author.dsh("save", status=3).err.lower()

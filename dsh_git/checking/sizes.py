@@ -12,8 +12,10 @@ _SMALLEST_LIMIT = 64 * limits.KIB  # Below it, nobody is asked.
 
 
 def _configured(repo: Repository) -> int | None:
-    value = repo.maybe("config", "--type=int", "--get", "dsh.maxFileSize")
-    return None if value is None else int(value) or limits.EXPORT_BYTES
+    if repo.config("dsh.maxFileSize") is None:
+        return None
+    value = int(repo.text("config", "--type=int", "--get", "dsh.maxFileSize"))
+    return value if value > 0 else limits.EXPORT_BYTES
 
 
 def exceeded_limit(repo: Repository, size: int) -> int | None:

@@ -13,6 +13,7 @@ from dsh_git.cli.guard import describe_redaction
 from dsh_git.cli.output import note
 from dsh_git.errors import DshGitError, UsageError, explain
 from dsh_git.messages import _
+from dsh_git.project import Project
 from dsh_git.sessions import StoredExport
 from dsh_git.terminal import one_line
 
@@ -61,7 +62,7 @@ def _rows() -> list[list[str]]:
 
 def _pre_push(arguments: tuple[str, ...]) -> int:
     updates = [RefUpdate.of(ref, old, new) for *_local, new, ref, old in _rows()]
-    project, remote = options.project(), arguments[0] if arguments else ""
+    project, remote = Project(git.require_any_worktree(Path.cwd())), arguments[0] if arguments else ""
     report, in_branches = checking.before_push(project, remote, updates)
     if report.refs or in_branches:
         from dsh_git import sharing
@@ -114,9 +115,8 @@ def _textconv(arguments: tuple[str, ...]) -> int:
     from dsh_git.cli import transcripts
 
     try:
-        overview = review.overview(
-            StoredExport.in_file(Path(arguments[0])), options.project().rules, transcript=True
-        )
+        rules = Project(git.require_any_worktree(Path.cwd())).rules
+        overview = review.overview(StoredExport.in_file(Path(arguments[0])), rules, transcript=True)
     except Exception as error:
         # The place would be the name of Git's temporary file.
         output.say(_("(dsh-git cannot show this export: {reason})", reason=explain(error).reason.at(None)))

@@ -138,7 +138,8 @@ def save_command(
     status = output.outcomes(done, partial(_say_saved, dry_run=dry_run))
     if not done:
         say(_("No sessions to save."))
-    if not dry_run and any(outcome.result and outcome.result.changed for outcome in done):
+    saves = [outcome.result for outcome in done if outcome.result]
+    if not dry_run and any(saved.changed and not saved.is_too_large for saved in saves):
         output.hint(
             _("share it with `git add .dsh-sessions` and a commit, or `git dsh push`")
             if in_files

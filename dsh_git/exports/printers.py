@@ -24,6 +24,8 @@ _PRINTERS = (
     r"gcloud .*(secrets versions access|print-\w+-token)",
     r"az .*(keyvault secret show|keys list|get-access-token)",
     r"(kubectl|oc) .*(get secrets?\b.*\.data\b|create token)",
+    r"(?i:Get-(Secret|Az(KeyVaultSecret|AccessToken|StorageAccountKey)|SECSecretValue))( |$)",
+    r"(?i:(Get-SSMParameter\w* .*-WithDecryption|ConvertFrom-SecureString .*-AsPlainText))",
     # A tool's own token
     r"(gh|glab|heroku|fly|flyctl) auth[ :]token|oc whoami (-t|--show-token)",
     r"argocd admin initial-password|dotnet user-secrets list|redis-cli .*(?i:config get (requirepass"

@@ -186,3 +186,15 @@ def require(start: Path) -> Repository:
     if git_dir_of(repo.root) != repo.git_dir and not is_named:
         raise DshGitError("worktree-redirected", root=repo.root, config=repo.git_dir / "config")
     return repo
+
+
+def require_any_worktree(start: Path) -> Repository:
+    """For reading alone. Git also pushes and shows from inside `.git`, and from outside with `--git-dir`."""
+    try:
+        return require(start)
+    except DshGitError:
+        found = find(start)
+        for path in (found.git_dir.parent, *found.worktrees()) if found else ():
+            if found and found.common_dir in (git_dir := git_dir_of(path), git_dir.parent.parent):
+                return require(path)
+        raise

@@ -12,11 +12,11 @@ from dsh_git.host import formats
 from dsh_git.jsontext import Json, Object, dig, objects
 
 _PLANS = ("schedule/change", "team/message/queued", "team/message/delivered")
-_PERMISSIONS = ("permission/preset", "sandbox/mode", "approval/policy")
+PERMISSIONS = ("permission/preset", "sandbox/mode", "approval/policy")
 # Without these events the host falls back on the loader's own settings, and on the loader's own model.
 _AUTHORITY = (
     *_PLANS,
-    *_PERMISSIONS,
+    *PERMISSIONS,
     "agent-preset/selected",
     *("model/selection", "subagent/model-selection-policy", "request/header", "request/context"),
 )
@@ -70,7 +70,7 @@ def carry_permissions(originals: Sequence[Log], logs: Sequence[Log]) -> None:
     """Give cut or rebuilt logs the permissions that their originals have now."""
     copies = {log.id: log for log in logs}
     for original in (log for log in originals if log.id in copies):
-        latest = {event["type"]: event["data"] for event in original.events.select(*_PERMISSIONS)}
+        latest = {event["type"]: event["data"] for event in original.events.select(*PERMISSIONS)}
         for kind, data in latest.items():
             _append(copies[original.id], kind, data)
 

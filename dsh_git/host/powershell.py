@@ -15,6 +15,17 @@ _TOKEN = re.compile(
 )
 _QUOTED_OR_BARE = re.compile(r"""'((?:[^']|'')*+)'|"((?:[^"`]|`.|"")*+)"|([^'"]+)""", re.DOTALL)
 _VARIABLE = re.compile(r"(?i)(?<!`)\$\{?(?:env:)?(\w+)\}?")
+_STRING = r"""('[^']{1,500}'|"[^"]{1,500}")"""
+# Spellings that only read, each with a plainer one.
+_PLAINER = {
+    r"""\[(?:System\.)?Environment\]::GetEnvironmentVariable\(\s*["'](\w+)["'][^()]{0,80}\)""": r"$env:\1",
+    r"\b(?:Get-Item|gi|Get-ChildItem|gci|dir|ls) +(?:-Path +)?Env:\\?(\w+)(?![\w*])": r"$env:\1",
+    r"\$\{env:(\w+)\}(?!\w)": r"$env:\1",
+    r"""\bcmd(?:\.exe)? +/c +["']?echo +%(\w+)%["']?""": r"$env:\1",
+    rf"\[(?:System\.)?IO\.File\]::ReadAll\w+\(\s*{_STRING}[^()]{{0,80}}\)": r"(Get-Content \1)",
+    r"(?<= )(-(?:Literal|File)?Path):": r"\1 ",
+    r"(?m)(^|; *)\(([^()\n;]{1,500})\)(?:\.\w+)*(?= *(?:$|;))": r"\1\2",  # A command's result, or a property.
+}
 _UNKNOWN = '"$unknown"'
 _PROGRAMS = {
     alias: program
@@ -46,6 +57,8 @@ _PARAMETERS = """
 def as_bash(command: str) -> str:
     """A statement that does more than call a program becomes one whose program is unknown."""
     pieces, statement = [], list[re.Match[str]]()
+    for expression, plainer in _PLAINER.items():
+        command = re.sub(expression, plainer, command, flags=re.IGNORECASE)
     for token in _TOKEN.finditer(command):
         if token.lastgroup == "operator":
             pieces += [*_statement(statement), token[0].lstrip("\r")] if statement else []

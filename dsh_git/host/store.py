@@ -93,6 +93,12 @@ class StoredLog:
         """Its folder, relative to the store's root."""
         return f"{self.path.parent.parent.name}/{self.path.parent.name}"
 
+    def copied_from(self) -> str:
+        """The session that this one was rewound or forked from, if any."""
+        if origin := self.origin():
+            return origin.rewound_from
+        return "" if self.parent else str(self.header.get("parentSession") or "")
+
     def origin(self) -> Origin | None:
         return RecordFile(self.path.parent / _ORIGIN_NOTE, Origin).read()
 

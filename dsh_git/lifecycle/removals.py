@@ -121,6 +121,7 @@ def remove(session: Session, options: RemovalOptions, *, expected: str | None = 
 def _remove(run: RemovalRun, expected: str | None) -> LifecycleResult:
     project, removal, result = run.project, run.removal, run.result
     result.notices += _release(run)
+    is_shared = run.session.export is not None  # Asking later would put its title back into a cache.
     if expected and expected != (
         rollback.preview(project, request).id if (request := run.rollback_request) else NO_ROLLBACK
     ):
@@ -140,7 +141,7 @@ def _remove(run: RemovalRun, expected: str | None) -> LifecycleResult:
         )
         raise InterruptedWorkError(explain(error).reason).after(stopped).with_hint(stopped.hint) from None
     result.state, result.failures = removal.state, removal.failures
-    if run.session.export:
+    if is_shared:
         result.notices.append(Reason("export-stays", session=removal.session))
     return result
 

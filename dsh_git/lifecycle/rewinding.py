@@ -52,15 +52,6 @@ class Rewind:
         return self.rollback is None or self.rollback.is_complete
 
 
-def _logs(session: Session) -> list[Log]:
-    logs = [host.logs.read(session.logs[0].path)]
-    for subagent in session.subagents:
-        with suppress(DshGitError):  # The conversation goes on without it.
-            if any(log.id == subagent.parent for log in logs):
-                logs.append(host.logs.read(subagent.path))
-    return logs
-
-
 def _request(session: Session, log: Log, options: RewindOptions) -> rollback.Request | None:
     if options.keep_changes:
         return None
@@ -129,7 +120,7 @@ def rewind(session: Session, options: RewindOptions, *, expected: str | None = N
     """Changes nothing unless the plan is possible. With `expected`, the plan must have that fingerprint."""
     project, file = session.project, session.project.store.rewind(session.id)
     with project.store.locked("removal"):
-        logs = _logs(session)
+        logs = sharing.readable_logs(session)
         if (request := _request(session, logs[0], options)) and file.exists():
             rollback.finish_for(request.worktree(project), session.id)
         planned = _plan(session, logs[0], options)
@@ -184,5 +175,5 @@ def resume_rewinds(project: Project) -> None:
                 session, RewindOptions(record.turn, record.keep_changes, record.force)
             ).rollback
             if not report or (report.is_complete and not report.has_work):
-                _publish(session, _logs(session), record)
+                _publish(session, sharing.readable_logs(session), record)
                 file.remove()

@@ -45,6 +45,10 @@ _COMMANDS = {
     rb"keyvault secret set": _ARGUMENTS + rb"\s--value[ =]",
     rb"ssh-keygen": _ARGUMENTS + rb"\s-[NP] ",
     rb"ConvertTo-SecureString": rb""" +(?:-String +)?(?=["'])""",
+    rb"Set-Item": rb"""(?i: +(?:-Path +)?["']?Env:"""
+    rb"""\\?\w{0,60}(?:token|secret|password|key)["']? +(?:-Value +)?)""",
+    rb"net use": _ARGUMENTS + rb"(?i:\s/u(?:ser)?:)\S{1,128} +(?![/*])",
+    rb"net user": rb" +[\w.$-]{1,64} +(?![/*])(?=\S{1,128}(?: +/|[ \t]*(?:\r?\n|\Z)))",
     rb"IDENTIFIED|identified": rb"""(?i: (?:WITH \w{1,40} )?BY )(?=["']|\w{1,99};)""",
 }
 _PIPED = re.compile(

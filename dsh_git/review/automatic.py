@@ -46,7 +46,7 @@ def save_for_commit(project: Project) -> Done:
                 done.notices.append(Reason("export-taken-out", session=session.id))
                 continue
             earlier = session.export_file.name if session.export_file else None
-            done.saved.append(saved := sharing.save(session, sharing.SaveOptions()))
+            done.saved.append(saved := sharing.save(session, sharing.SaveOptions(), must_fit=True))
             done.notices += saved.notices
             if saved.file and (blob := _stage(project, saved.file, session.ref_key, earlier)):
                 staged[saved.file] = blob
@@ -89,15 +89,13 @@ def _note_removed_exports(catalog: Catalog) -> None:
 
 
 def _stage(project: Project, path: str, key: str, earlier_name: str | None) -> str | None:
-    """Not if the person keeps it out of Git, or a forge would. A save may have renamed the file."""
+    """Not if the person keeps it out of Git. A save may have renamed the file."""
     repo = project.repo
     earlier = str(PurePosixPath(path).with_name(earlier_name)) if earlier_name else path
     if git.ignore.ignored(repo.root, [path]):
         return None
     tip = refs.read(repo, key).newest(repo)
     assert tip is not None and tip.export is not None
-    if checking.sizes.would_be_refused(repo, repo.blob_sizes([tip.export.blob])[tip.export.blob]):
-        return None
     for index in checking.indexes_of_commit(repo):
         history.restage(repo, index, {earlier: None, path: TreeEntry(path, FILE_MODES[0], tip.export.blob)})
     return tip.export.blob
@@ -120,7 +118,9 @@ def push_along(project: Project, remote: str, updates: list[RefUpdate]) -> Done:
     keys = [key for key in sorted(named) if _is_behind(catalog, key)]
     if not keys or (is_dry_run := _is_dry_run()):
         return Done()
-    if is_dry_run is None or not project.store.is_automatic() or _is_any_ignored(catalog, keys):
+    # Unless it is forced, Git rejects a push over a commit that we lack, but only after this hook.
+    is_unsure = is_dry_run is None or any(update.old and not repo.commit_id(update.old) for update in sent)
+    if is_unsure or not project.store.is_automatic() or _is_any_ignored(catalog, keys):
         return Done(notices=[Reason("ref-is-behind")])
     try:
         outcomes = sharing.push(

@@ -1,16 +1,15 @@
 """Keeping what was retracted from one session out of the sessions that continue it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dsh_git import host, refs
 from dsh_git.eventlog import Log
 from dsh_git.exports import Export
-from dsh_git.host.conversation import Message
 from dsh_git.redaction import placeholders
 from dsh_git.sessions import Catalog, StoredExport
-from dsh_git.sharing import earlier_saves
+from dsh_git.sharing.earlier_saves import hidden_values, said
 
 _PLACEHOLDER = re.compile(placeholders.PATTERN)
 
@@ -52,12 +51,12 @@ def withdraw(logs: Sequence[Log], parent: str, catalog: Catalog) -> Withdrawn:
     for ancestor, load in zip(ancestors(catalog, parent), reversed(loads), strict=False):
         if (remaining := _remaining(catalog, ancestor)) is None:
             continue
-        kept = [message for log in remaining for message in _said(log)]
+        kept = [message for log in remaining for message in said(log)]
         inherited = {
             log.id: _inherited(log, load["seq"] if log is logs[0] else None, load["time"]) for log in logs
         }
-        own = [message for log in logs for message in _said(log, inherited[log.id])]
-        withdrawn.values |= (values := _hidden_values(kept, own))
+        own = [message for log in logs for message in said(log, inherited[log.id])]
+        withdrawn.values |= (values := hidden_values(kept, own))
         standing = {_blanked(message.text, values) for message in kept}
         changed = [_hollow_out(log, inherited[log.id], standing, values) for log in logs]
         withdrawn.sessions += [ancestor] if values or any(changed) else []
@@ -67,8 +66,8 @@ def withdraw(logs: Sequence[Log], parent: str, catalog: Catalog) -> Withdrawn:
 def retracted_in(export: Export, catalog: Catalog) -> list[str]:
     """The sessions, its own or its ancestors, whose retracted text an export holds. It changes the export."""
     if (remaining := _remaining(catalog, export.id)) is not None:
-        kept, own = ([message for log in logs for message in _said(log)] for logs in (remaining, export.logs))
-        if not remaining or _hidden_values(kept, own):
+        kept, own = ([message for log in logs for message in said(log)] for logs in (remaining, export.logs))
+        if not remaining or hidden_values(kept, own):
             return [export.id]
     return withdraw(export.logs, export.detail("continues"), catalog).sessions
 
@@ -82,33 +81,6 @@ def _inherited(log: Log, seq: int | None, time: int) -> int:
     )
 
 
-def _said(log: Log, until: int | None = None) -> Iterator[Message]:
-    messages = host.conversation.messages(log, until=until)
-    return (
-        message
-        for message in messages
-        if message.role != "context" and message.text not in ("", host.hollowing.NOTE)
-    )
-
-
-def _hidden_values(redacted: list[Message], plain: list[Message]) -> set[str]:
-    """What stands in the plain messages where the redacted ones have a placeholder."""
-    unchanged, places = {message.text for message in redacted}, dict[tuple[int, str], list[str]]()
-    for message in (message for message in plain if message.text not in unchanged):
-        places.setdefault((message.turn, message.role), []).append(message.text)
-    values = set()
-    for message in (
-        message for message in redacted if _PLACEHOLDER.sub("", message.text) not in ("", message.text)
-    ):
-        candidates = places.get((message.turn, message.role), [])
-        for index, text in enumerate(candidates):
-            if found := earlier_saves.hidden_in(message.text, text):
-                values.update(found)
-                del candidates[index]
-                break
-    return values
-
-
 def _blanked(text: str, values: set[str]) -> str:
     for value in sorted(values, key=len, reverse=True):
         text = text.replace(value, "\0")
@@ -117,7 +89,7 @@ def _blanked(text: str, values: set[str]) -> str:
 
 def _hollow_out(log: Log, inherited: int, standing: set[str], values: set[str]) -> bool:
     turns = {
-        message.turn for message in _said(log, inherited) if _blanked(message.text, values) not in standing
+        message.turn for message in said(log, inherited) if _blanked(message.text, values) not in standing
     }
     hollowed, turn = {}, 0
     for event in log.events if turns else ():

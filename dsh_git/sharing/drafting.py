@@ -13,7 +13,7 @@ from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.sessions import Session
-from dsh_git.sharing import ancestry, earlier_saves, edits, withholding
+from dsh_git.sharing import ancestry, copies, earlier_saves, edits, withholding
 from dsh_git.sharing.private_paths import PrivatePaths
 from dsh_git.store.records import LastSave
 
@@ -78,11 +78,10 @@ def draft(
     export.head = _head(export, edited, wishes.saver or _saver(project)) | {"dshGit": details}
     withheld = [*private.events, {"type": "", "seq": 0, "data": personal.texts}]
     quiet = exports.Quiet(project.rules_stamp, last.sought, frozenset(last.quiet))
-    scrubbed = exports.scrub(
-        export, rules, originals=originals if edited else (), withheld=withheld, quiet=quiet
-    )
-    if earlier and (values := earlier_saves.uncovered_values(earlier, export) - {*rules.policy.allow}):
-        scrubbed.add(exports.scrub(export, replace(rules, known=rules.known | values)))
+    sources = [*(originals if edited else ()), *copies.logs_of_originals(session)]
+    scrubbed = exports.scrub(export, rules, originals=sources, withheld=withheld, quiet=quiet)
+    if earlier:
+        earlier_saves.keep_hidden(earlier, export, rules, scrubbed)
     if edited:
         before = edited.head.get("dshGit", {})
         details |= {name: before[name] for name in ("redactions", "leftOut") if name in before}

@@ -178,6 +178,8 @@ def applied(originals: list[Log], edited: Export, last: LastSave) -> list[Log]:
             was_saved and not kept
         ):
             continue
+        if kept and not _goes_on_from(original, kept):
+            raise InvalidDataError("edited-log-has-changed")
         events, saved = (
             EventLog(kept.events if kept else ()),
             _saved_length(original, edited, last) if kept else 0,
@@ -188,6 +190,18 @@ def applied(originals: list[Log], edited: Export, last: LastSave) -> list[Log]:
                 events.append(host.hollowing.hollow(event) if event["seq"] < saved else event)
         logs.append(Log(dict(kept.header if kept else original.header), events))
     return logs
+
+
+def _goes_on_from(original: Log, kept: Log) -> bool:
+    """Events are matched by their numbers, which a migration or a restored backup gives to others."""
+    now, then = (
+        {event["seq"]: dig(event, "data", "id") for event in log.events.select("user/message")}
+        for log in (original, kept)
+    )
+    return original.format == kept.format and all(
+        seq in now and (message in (now[seq], None) or "[REDACTED:" in str(message))
+        for seq, message in then.items()
+    )
 
 
 def _saved_length(original: Log, edited: Export, last: LastSave) -> int:

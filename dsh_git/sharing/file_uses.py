@@ -54,6 +54,8 @@ def of(call: ToolCall, cwd: str) -> Iterator[Use]:
         yield Use(os.path.join(cwd, path), How.SPELLS)
     elif command := host.tools.shell_command(call.tool, call.arguments):
         yield from _of_command(command, cwd)
+        if call.tool == "pwsh":  # Its translation leaves out what it cannot follow.
+            yield from _mentioned(call.arguments["command"].replace("\\", "/"), cwd)
     else:
         yield from _mentioned(
             json.dumps(call.arguments, ensure_ascii=False).replace("\\n", " ").replace("\\", " "), cwd

@@ -5,11 +5,10 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 from dsh_git import checking, exports, files, git, host, journal, jsontext, redaction, refs, rollback
 from dsh_git.errors import DshGitError, InvalidDataError
-from dsh_git.eventlog import EventLog, Log
+from dsh_git.eventlog import Log
 from dsh_git.exports import Export, Scrubbed, naming
 from dsh_git.git import FILE_MODES, TreeEntry, Writer
 from dsh_git.journal import History
@@ -17,7 +16,7 @@ from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.redaction import Rules
 from dsh_git.sessions import Session, StoredExport
-from dsh_git.sharing import ancestry, drafting, edits, keys, protection
+from dsh_git.sharing import ancestry, copies, drafting, edits, keys, protection
 from dsh_git.store.records import LastSave
 
 
@@ -96,8 +95,12 @@ def plan_save(session: Session, options: SaveOptions) -> SavePlan:
     session = protection.applied(session, unseal=options.unseal, afresh=options.afresh)
     repo, ref, last = session.project.repo, session.ref, edits.last_save(session)
     earlier = edits.last_export(session, ref, last, afresh=options.afresh)
-    edited = earlier.edited or _edits_before_rewind(session, earlier, options)
-    previous = None if options.afresh else edited or edits.last_written(session, ref, last)
+    if not options.afresh and (original := copies.saved_original(session)):
+        edited, previous = _left_out_by(original, session)
+        last.private_files = edits.last_save(original).private_files
+    else:
+        edited = earlier.edited
+        previous = None if options.afresh else edited or edits.last_written(session, ref, last)
     draft = drafting.draft(session, options, last, edited, previous)
     if earlier.edited and not last.digests:  # With no record, only saving afresh shows whether it was edited.
         afresh = drafting.draft(session, options, last, None, previous)
@@ -130,25 +133,15 @@ def plan_save(session: Session, options: SaveOptions) -> SavePlan:
     )
 
 
-def _edits_before_rewind(session: Session, own: edits.LastExport, options: SaveOptions) -> Export | None:
-    """What the author removed from a session also stays out of one that was rewound from it."""
-    origin = session.origin
-    if own.blob or options.afresh or not origin or not origin.rewound_from:
-        return None
-    source = session.catalog.session(origin.rewound_from)
-    if (
-        edited := edits.last_export(source, source.ref, edits.last_save(source), afresh=False).edited
-    ) is None:
-        return None
-    if edited.conversation.format != session.logs[0].header["version"]:
-        raise InvalidDataError("edits-unreadable", why=Reason("rewound-into-other-format"))
-    saved = min(origin.events, edited.head.get("stats", {}).get("events", 0))
-    log = Log(session.logs[0].header, EventLog(islice(edited.conversation.events, origin.events)))
-    # Its subagents have new ids, so all that were saved count as removed.
-    return Export(
-        {**edited.head, "stats": {"events": saved}, "savedAt": min(edited.head["savedAt"], origin.time)},
-        [log],
-    )
+def _left_out_by(original: Session, copy: Session) -> tuple[Export | None, Export | None]:
+    """For a copy's first save: the original's export if it was edited, and its last export in any case."""
+    last = edits.last_save(original)
+    if edited := edits.last_export(original, original.ref, last, afresh=False).edited:
+        # No subagent is kept, since what was cut from one cannot be told from what the copy never had.
+        edited = copies.as_its_own(copy, original, edited, with_subagents=False)
+        return edited, edited
+    written = edits.last_written(original, original.ref, last)
+    return None, written and copies.as_its_own(copy, original, written, with_subagents=True)
 
 
 def _shared_journal(session: Session, draft: drafting.Draft) -> Object | None:

@@ -8,6 +8,7 @@ from dsh_git.config import Policy, Recipient, TeamRule
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.exports import Envelope
 from dsh_git.sessions import Catalog, Session, StoredExport
+from dsh_git.sharing import copies
 
 
 def _last_recipients(session: Session) -> tuple[Recipient, ...]:
@@ -37,8 +38,8 @@ def _last_policy(session: Session) -> Policy:
 def applied(session: Session, *, unseal: bool = False, afresh: bool = False) -> Session:
     """The session, in a project whose policy also has what it was last saved under."""
     project, last = session.project, _last_policy(session)
-    if (origin := session.origin) and origin.rewound_from and not session.export:
-        last = _last_policy(session.catalog.session(origin.rewound_from))
+    if original := copies.saved_original(session):
+        last = _last_policy(original)
     if unseal and project.policy.seal:
         raise UsageError("policy-still-seals")
     last = replace(last, seal=last.seal and not unseal, rules=() if afresh else last.rules)

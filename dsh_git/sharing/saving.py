@@ -41,6 +41,7 @@ class Saved:
     turns: int
     changes: int
     fingerprint: str
+    is_too_large: bool
 
 
 def require_host_store(project: Project) -> None:
@@ -71,8 +72,18 @@ def _is_started(session: Session) -> bool:
     return bool(session.log_summary and (session.log_summary.events or session.log_summary.problem))
 
 
-def save(session: Session, options: SaveOptions, *, dry_run: bool = False, shown: str | None = None) -> Saved:
-    """`shown` is the fingerprint of a preview, from which the save must not differ."""
+def save(
+    session: Session,
+    options: SaveOptions,
+    *,
+    dry_run: bool = False,
+    shown: str | None = None,
+    must_fit: bool = False,
+) -> Saved:
+    """`shown` is the fingerprint of a preview, from which the save must not differ.
+
+    With `must_fit`, nothing is written that the forge would refuse.
+    """
     project = session.project
     if session.ref.is_retracted(project.repo):
         raise DshGitError("session-retracted", session=session.id)
@@ -84,6 +95,12 @@ def save(session: Session, options: SaveOptions, *, dry_run: bool = False, shown
         plan = plan_save(session, options)
         if shown not in (None, plan.fingerprint):
             raise DshGitError("changed-since-preview", session=session.id)
+        if (
+            must_fit
+            and (excess := _excess(plan))
+            and checking.sizes.would_be_refused(project.repo, excess[0])
+        ):
+            raise DshGitError(checking.sizes.advice(plan.export, *excess))
         keys.require_confirmed(plan.session.project, by_model=bool(options.saver))
         return describe(plan, changed=_write(plan))
 
@@ -145,17 +162,18 @@ def _expect_trailers(session: Session) -> None:
         store.add_uncommitted(session.id, paths)
 
 
-def _size_notices(plan: SavePlan) -> list[Reason]:
+def _excess(plan: SavePlan) -> tuple[int, int] | None:
+    """The export's size and the limit, if it is over that."""
     project = plan.session.project
     size = plan.stored.size if plan.stored else plan.export.approximate_size
     if (limit := checking.sizes.exceeded_limit(project.repo, size)) and project.policy.seal:
         limit = checking.sizes.exceeded_limit(project.repo, size := sum(map(len, plan.chunks())))
-    return [checking.sizes.advice(plan.export, size, limit)] if limit else []
+    return (size, limit) if limit else None
 
 
 def describe(plan: SavePlan, *, changed: bool | None = None) -> Saved:
     """With no `changed`, what the save would do."""
-    export, policy = plan.export, plan.session.project.policy
+    export, policy, excess = plan.export, plan.session.project.policy, _excess(plan)
     return Saved(
         id=export.id,
         title=export.title,
@@ -173,8 +191,9 @@ def describe(plan: SavePlan, *, changed: bool | None = None) -> Saved:
         private_files=plan.private_files,
         instructions=plan.instructions,
         withheld=journal.shared.withheld(plan.journal) if plan.journal else {},
-        notices=[*plan.notices, *_size_notices(plan)],
+        notices=[*plan.notices, *([checking.sizes.advice(export, *excess)] if excess else [])],
         turns=export.head["stats"]["turns"],
         changes=len(plan.journal["changes"]) if plan.journal else 0,
         fingerprint=plan.fingerprint,
+        is_too_large=excess is not None,
     )

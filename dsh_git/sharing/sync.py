@@ -139,6 +139,8 @@ def edited_since_pushed(catalog: Catalog) -> list[str]:
             continue
         pushed = StoredExport.in_blob(repo, ref.remote.export)
         with suppress(DshGitError):
+            if (last := catalog.project.store.last_save(file.id).read()) and last.blob == file.blob_id(repo):
+                continue  # It is as it was saved. It was `push` that redacted what it sent.
             if pushed.saved_at == file.saved_at and edits.digest(pushed.read()) != edits.digest(file.read()):
                 found.append(ref.key)
     return found
@@ -239,6 +241,8 @@ def _make_fit_to_leave(
         if not dry_run and not edits.is_in_a_branch(repo, tip) and not push_deleted(ref.key):
             raise InvalidDataError("export-file-gone", session=ref.key, ref=ref.name)
     stored = session.export_file or edits.on_other_branch(repo, tip)
+    if stored and checking.sizes.would_be_refused(repo, stored.size):
+        raise InvalidDataError("ref-too-large", session=ref.key)
     if not (why := _why_replace(session, ref, tip, stored)):
         return []
     if dry_run:

@@ -186,3 +186,17 @@ def test_a_call_that_edits_commits_and_pushes_shares_its_session_and_later_its_d
     author.sh("git commit -q --allow-empty -m Later; git push -q")
     (teammate := author.clone_as("teammate")).dsh("fetch")
     assert "+by the agent" in teammate.dsh("diff", log.id).out
+
+
+def test_a_push_that_git_will_reject_sends_no_session(author, log):
+    teammate = author.clone_as("teammate")
+    teammate.commit({"theirs": "x"})
+    teammate.git("push", "-q")
+    author.dsh("install", "--no-host", "--auto")
+    author.git("commit", "-qam", "Work")
+
+    author.sh("git push", status=1)
+
+    assert log.id not in author.git("ls-remote", "origin")
+    author.sh("git pull -q --rebase; git push")
+    assert log.id in author.git("ls-remote", "origin")

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.support.logs import Log
+from tests.support.secrets import characters
 
 RULE = "rules:\n  - {kind: badge, pattern: 'BADGE-[0-9]+'}\n"
 
@@ -213,3 +214,12 @@ def test_a_save_from_before_anything_was_withheld_is_not_pushed_as_it_is(author)
     record.write_text(json.dumps({**json.loads(record.read_text()), "lengths": {}}))
 
     assert "save` for it again" in author.dsh("push", status=1).err
+
+
+def test_a_first_push_that_redacts_does_not_say_that_the_remote_has_the_secret(author):
+    author.session().user(f"try {(value := characters(24))}").store(author.home)
+    author.dsh("save")
+    author.write({".gitignore": ".env\n", ".env": f"MY_SECRET={value}"})
+
+    assert "retract" not in author.dsh("push").err
+    assert value not in author.objects("../origin.git")

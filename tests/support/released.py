@@ -1,13 +1,11 @@
 """The released dsh-git, taken from this repository's history, and an upgrade from it to today's code."""
 
 import bisect
-import io
 import os
 import shlex
 import subprocess
 import sys
 import sysconfig
-import tarfile
 import tempfile
 import venv
 from dataclasses import replace
@@ -30,8 +28,7 @@ def unpack(folder):
     archive = subprocess.run(words, cwd=PROJECT, capture_output=True)
     if archive.returncode:
         (pytest.fail if IN_CI else pytest.skip)(f"this clone's history lacks the release, {COMMIT}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as members:
-        members.extractall(folder, filter="data")
+    subprocess.run(["tar", "-xf", "-", "-C", folder], input=archive.stdout, check=True)
     (folder / "hooks").rename(folder / "dsh_git_hooks")
     subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
     return folder

@@ -271,9 +271,9 @@ class Story:
         """Each of the person's lines is in the worktree, in a kept copy, or in a journal."""
         lifecycle.gc.collect(self.project, dry_run=False)
         contents = {
-            state.content
+            change.before.content
             for row in rollback.copies.listing(self.project)
-            for _, state in rollback.copies.choose(self.project, [row.path], row.id)
+            for _, change in rollback.copies.choose(self.project, [row.path], row.id)
         }
         for file in self.project.store.journals():
             contents |= journal.private.read_file(self.project, file).contents()

@@ -218,8 +218,8 @@ def test_an_unreadable_path_is_uncovered_and_never_written(repo):
 
     report = repo.dsh("rollback", "fix", "--yes", "--json").json
 
-    assert report["left_alone"].keys() == {"secret", "closed"} and repo.read("secret") == "y\n"
-    assert repo.exists("closed/a") and not repo.exists("locked/b")
+    assert report["uncovered"].keys() == {"secret", "closed"} and repo.read("secret") == "y\n"
+    assert repo.exists("closed/a") and repo.exists("closed/b") and not repo.exists("locked/b")
 
 
 texts = st.lists(
