@@ -99,4 +99,5 @@ def main() -> None:
         output.document({"error": failure})
         status = failure.status
     output.clear_progress()
+    gc.freeze()  # Python would otherwise search all objects for cycles on its way out.
     sys.exit(status or 0)

@@ -13,7 +13,8 @@ _ENGLISH_LINK = re.compile(
         (?:[ ](?:now|still|just|currently|actually|set[ ]to|changed[ ]to))*
     |[ ](?:has[ ]been|was|got)[ ](?:set|changed|reset|rotated|updated)[ ]to
     |[ ]?(?:[:,?-]|->|\xe2\x80\x94|\xe2\x86\x92)(?:[ ]it's|[ ]it[ ]is)?)
-    :?\s{1,3}\**""",
+    :?\s{1,3}(?!(?<=\n)\d{1,7}[:\t])\**  # The next line's number is no value.
+    """,
     re.VERBOSE,
 )
 _CHINESE_LINK = re.compile(

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress, count
 
 from dsh_git.patterns import linear
 from dsh_git.redaction import shapes
 from dsh_git.redaction.batch import Batch
 from dsh_git.redaction.hits import decode
 
+_SHORTEST = 4
 _ANCHOR = 8
+_ANCHORS_IN_A_PATTERN = 5000
 _STRIDE = 4  # With this, any 11 bytes of a value hold a whole anchor.
 _FRAGMENT = 12
 _OWNERS_PER_ANCHOR = 8
@@ -48,30 +51,37 @@ class Spread:
                 if len(owners) < _OWNERS_PER_ANCHOR or (offset == distinct[-1] and not anchored):
                     owners.append((value, offset))
                     anchored = True
-        anchors = sorted(self._owners)
-        self._patterns = [
-            linear(b"|".join(map(_literal, anchors[start : start + 5000])))
-            for start in range(0, len(anchors), 5000)
-        ]
+        self._lengths = sorted({len(anchor) for anchor in self._owners if len(anchor) >= _SHORTEST})
+        is_few = len(self._owners) <= _ANCHORS_IN_A_PATTERN
+        self._pattern = linear(b"|".join(map(_literal, sorted(self._owners)))) if is_few else None
+
+    def _anchors_in(self, text: bytes) -> Iterator[int]:
+        """Where each starts. Looking up every slice is slower than a pattern, but not with more anchors."""
+        if self._pattern:
+            position = 0
+            while match := self._pattern.search(text, position):
+                yield (position := match.span()[0])
+                position += 1
+            return
+        starts = set[int]()
+        for length in self._lengths:
+            slices = map(text.__getitem__, map(slice, count(), range(length, len(text) + 1)))
+            starts.update(compress(count(), map(self._owners.__contains__, slices)))
+        yield from sorted(starts)
 
     def find(self, batch: Batch) -> Iterator[tuple[int, int, int, Secret]]:
         """Each occurrence as a text's index, a span in it, and the secret."""
-        for pattern in self._patterns:
-            position = 0
-            seen_until: dict[bytes, int] = {}
-            while match := pattern.search(batch.joined, position):
-                start = match.span()[0]
-                position = start + 1
-                index, offset = batch.locate(start)
-                text = batch.texts[index]
-                for length in range(4, _ANCHOR + 1):
-                    for value, at in self._owners.get(batch.joined[start : start + length], ()):
-                        if seen_until.get(value, 0) > start:
-                            continue
-                        if span := self._occurrence(text, start - offset, value, at):
-                            seen_until[value] = offset + span[1]
-                            for part in (span, *_wrapped_ends(text, span, value)):
-                                yield index, *part, self._secrets[value]
+        seen_until: dict[bytes, int] = {}
+        for start in self._anchors_in(batch.joined):
+            for length in self._lengths:
+                for value, at in self._owners.get(batch.joined[start : start + length], ()):
+                    if seen_until.get(value, 0) > start:
+                        continue
+                    index, offset = batch.locate(start)
+                    if span := self._occurrence(text := batch.texts[index], start - offset, value, at):
+                        seen_until[value] = offset + span[1]
+                        for part in (span, *_wrapped_ends(text, span, value)):
+                            yield index, *part, self._secrets[value]
 
     def _occurrence(self, text: bytes, position: int, value: bytes, at: int) -> tuple[int, int] | None:
         origin = position - at

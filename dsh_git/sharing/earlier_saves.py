@@ -118,7 +118,8 @@ def keep_hidden(earlier: Export, fresh: Export, rules: Rules, scrubbed: Scrubbed
     allowed = {*rules.policy.allow}
     if not (values := uncovered_values(earlier, fresh) - allowed):
         return
-    scrubbed.add(exports.scrub(fresh, rules := replace(rules, known=rules.known | values)))
+    rules = replace(rules, known=rules.known | values)
+    scrubbed.add(exports.scrub(fresh, rules, quiet=scrubbed.quiet))
     # A word that a later turn uses as a word is no longer replaced. Two saves would then show what it was.
     restored = [
         _put_back(old, new, {seq for seq, left in _uncovered(old, new).items() if left - allowed})

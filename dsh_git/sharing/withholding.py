@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, reduce
-from itertools import starmap
 from pathlib import Path
 
 from dsh_git import files, limits
@@ -71,15 +70,16 @@ class _Editor:
                 yield event, cwd
 
     def _gather_paths(self) -> Iterator[str]:
-        printed = set[tuple[str, str]]()
+        printed = dict[str, set[str]]()
         for event, cwd in self._events(*calls.CALLS, *calls.RESULTS):
             if event["type"] in calls.CALLS:
                 call = calls.call_in(event)
                 self._uses[event["seq"], call.id] = uses = list(file_uses.of(call, cwd))
                 yield from (use.path for use in uses)
             else:
-                printed |= {(cwd, name) for name in _matched_files(event) if "\0" not in name}
-        yield from filter(os.path.isfile, starmap(os.path.join, printed))
+                printed.setdefault(cwd, set()).update(_matched_files(event))
+        for cwd, names in printed.items():
+            yield from _files_among(names, cwd)
         for _, path in self._unfinished_writes():
             yield path
 
@@ -201,7 +201,7 @@ class _Editor:
             name: path
             for name, line in _matched_files(event).items()
             if (path := os.path.join(cwd, name)) in self._private
-            and (line is None or line in self._all_lines(path))
+            and (line is None or line.strip() in self._all_lines(path))
         }
         for block in blocks if matched else ():
             block["text"] = self._without_matches(block["text"], matched)
@@ -248,13 +248,22 @@ def _telling_lines(path: str) -> frozenset[str]:
 def _matched_files(result: Object) -> dict[str, str | None]:
     """The files that a search may have printed lines of. Where that is unsure, each has one such line."""
     blocks = calls.text_blocks(result)
-    unsure = {line[1]: line[2].strip() for block in blocks for line in _MATCH_LINE.finditer(block["text"])}
-    headings = (found["heading"] for block in blocks for found in _MATCHES.finditer(block["text"]))
+    unsure = dict(_MATCH_LINE.findall("\n".join(block["text"] for block in blocks)))
+    listings = (block["text"] for block in blocks if "\nLine " in block["text"])
+    headings = (found["heading"] for text in listings for found in _MATCHES.finditer(text))
     return (
         unsure
         | dict.fromkeys(filter(None, headings))
         | {str(file.get("path")): None for file in objects(dig(result, "data", "meta", "files"))}
     )
+
+
+def _files_among(names: set[str], cwd: str) -> Iterator[str]:
+    """Most are the line numbers of a file that was read, which one listing rules out."""
+    numbers = {*filter(str.isdigit, names)}
+    with suppress(OSError, ValueError):
+        numbers -= {*os.listdir(cwd)}
+    return filter(os.path.isfile, (os.path.join(cwd, name) for name in names - numbers))
 
 
 def _drop_images(value: Json, note: str) -> None:

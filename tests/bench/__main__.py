@@ -65,7 +65,7 @@ def text(folder):
         clone.write({name: workloads.reading(clone.root, texts, 1).text()})
         return timed(partial(clone.run, "git-dsh", "check", name, status=None))
 
-    worst = max(growth.UNITS, key=lambda unit: growth.seconds(unit, 50_000))
+    worst = max(growth.UNITS, key=lambda unit: growth.seconds(unit, 10**6))
     times = paired(
         check("hostile.json", [growth.repeated(worst, 10**6)]),
         check("plain.json", workloads.python()),

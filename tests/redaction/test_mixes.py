@@ -2,16 +2,18 @@
 
 import base64
 import json
+import re
 import textwrap
 from urllib.parse import quote
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_git.redaction import Rules, mask
 from tests.bench.corpus import Maker
 from tests.support import shapes
-from tests.support.secrets import password, token
+from tests.support.secrets import characters, password, token
 
 KEY = f"{'PRIVATE'} KEY-----"
 BODY = textwrap.wrap(Maker(1).base64(398), 70)
@@ -70,3 +72,19 @@ def test_redaction_never_raises(mix):
     redacted = mask(list(mix), Rules())
 
     assert len(redacted) == len(mix) and not any(f" {token()} " in text for text in redacted)
+
+
+@pytest.mark.parametrize("count", [3, 3000])
+def test_each_of_any_number_of_values_goes_wherever_else_it_stands(count):
+    values = [characters(7 + number % 20, seed=number) + "1!" for number in range(count)]
+    text = " and ".join(values)
+
+    masked = mask(text, Rules(known=frozenset(values), with_providers=False))
+
+    assert re.sub(r"\[REDACTED:.*?\]", "x", masked) == " and ".join("x" * count)
+
+
+def test_the_number_of_the_line_after_a_password_is_not_one():
+    text = "303136:     if user and password:\n303137:         log_in()"
+
+    assert mask(text, Rules(with_providers=False)) == text
