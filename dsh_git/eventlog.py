@@ -1,5 +1,6 @@
 """A log in memory: its header and its events."""
 
+import hashlib
 import json
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -75,6 +76,16 @@ class EventLog:
     def blocks(self) -> Iterator[bytes]:
         """The lines, many at a time, each ending in a newline."""
         return map(zstd.decompress, self.frames())
+
+    def digest(self, count: int) -> str:
+        """Of the first so many lines."""
+        hashed = hashlib.sha256()
+        for block, (seqs, _) in zip(self.blocks(), self._batches, strict=True):
+            if seqs.stop <= count:
+                hashed.update(block)
+            elif seqs.start < count:
+                hashed.update(b"\n".join([*block.split(b"\n")[: count - seqs.start], b""]))
+        return hashed.hexdigest()
 
     def lines(self) -> Iterator[bytes]:
         for block in self.blocks():

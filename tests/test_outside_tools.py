@@ -320,7 +320,12 @@ def test_powershells_own_ways_to_print_a_secret_or_a_file_are_known(repo):
 
 
 @pytest.mark.parametrize(
-    "push", ["cd ..; git --git-dir=app/.git push", "cd .git; git push", "git -C .git/refs push"]
+    "push",
+    [
+        "cd ..; git --git-dir=app/.git push",
+        "cd .git; git push",
+        "git worktree add -q ../a$$; cd .git/worktrees/a$$; git push origin main",
+    ],
 )
 def test_a_push_from_outside_the_worktree_is_checked_like_any_other(author, push):
     author.session()

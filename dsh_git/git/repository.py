@@ -189,12 +189,13 @@ def require(start: Path) -> Repository:
 
 
 def require_any_worktree(start: Path) -> Repository:
-    """For reading alone. Git also pushes and shows from inside `.git`, and from outside with `--git-dir`."""
+    """For a hook that changes no file. Git also pushes from inside `.git`, and with `--git-dir` alone."""
     try:
         return require(start)
     except DshGitError:
         found = find(start)
         for path in (found.git_dir.parent, *found.worktrees()) if found else ():
-            if found and found.common_dir in (git_dir := git_dir_of(path), git_dir.parent.parent):
+            git_dir = git_dir_of(path)
+            if found and git_dir.exists() and found.common_dir in (git_dir, git_dir.parent.parent):
                 return require(path)
         raise

@@ -23,8 +23,7 @@ _PLAINER = {
     r"\$\{env:(\w+)\}(?!\w)": r"$env:\1",
     r"""\bcmd(?:\.exe)? +/c +["']?echo +%(\w+)%["']?""": r"$env:\1",
     rf"\[(?:System\.)?IO\.File\]::ReadAll\w+\(\s*{_STRING}[^()]{{0,80}}\)": r"(Get-Content \1)",
-    r"(?<= )(-(?:Literal|File)?Path):": r"\1 ",
-    r"(?m)(^|; *)\(([^()\n;]{1,500})\)(?:\.\w+)*(?= *(?:$|;))": r"\1\2",  # A command's result, or a property.
+    r"(?m)(^|; *)\(([^()\n;]{1,500})\)(?:\.\w*(?:Value|Token|String|Text))?(?= *(?:\r?$|;))": r"\1\2",
 }
 _UNKNOWN = '"$unknown"'
 _PROGRAMS = {
@@ -134,7 +133,7 @@ def _command(words: list[str]) -> list[str]:
 
 def _parameters(arguments: list[str]) -> tuple[dict[str, list[str]], list[str]]:
     named, operands, waiting = dict[str, list[str]](), list[str](), None
-    for argument in arguments:
+    for argument in (part for word in arguments for part in re.split(r"(?i)^(-\w*Path):", word) if part):
         if given := re.fullmatch(r"-([A-Za-z]+)", argument):
             names = (name for name in _PARAMETERS if len(given[1]) > 1 and name.startswith(given[1].lower()))
             name = next(names, "")

@@ -55,7 +55,8 @@ def _newest_log(folder: Path) -> Path | None:
 class Origin(msgspec.Struct):
     """The export that a session was loaded from, and how many events and turns it began with.
 
-    A session that was rewound from another at `time` has that one's export, if any.
+    A session that was rewound from another at `time` has that one's export, if any. `earlier` names what
+    that one was copied from, which may be deleted before this one is saved.
     """
 
     session: str
@@ -63,6 +64,7 @@ class Origin(msgspec.Struct):
     rewound_from: str = ""
     time: int = 0
     turns: int | None = None
+    earlier: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -93,11 +95,11 @@ class StoredLog:
         """Its folder, relative to the store's root."""
         return f"{self.path.parent.parent.name}/{self.path.parent.name}"
 
-    def copied_from(self) -> str:
-        """The session that this one was rewound or forked from, if any."""
+    def copied_from(self) -> list[str]:
+        """The session that this one was rewound or forked from, and as far as it knows those before that."""
         if origin := self.origin():
-            return origin.rewound_from
-        return "" if self.parent else str(self.header.get("parentSession") or "")
+            return [*filter(None, [origin.rewound_from]), *origin.earlier]
+        return [str(parent)] if (parent := self.header.get("parentSession")) and not self.parent else []
 
     def origin(self) -> Origin | None:
         return RecordFile(self.path.parent / _ORIGIN_NOTE, Origin).read()

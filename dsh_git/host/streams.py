@@ -111,6 +111,17 @@ def blocks(group: list[Object]) -> list[Block]:
     return found
 
 
+def joined_events(events: EventLog, seqs: set[int]) -> dict[int, Object]:
+    """Those with these seqs, and the rest of their replies, each block's whole text in its first piece."""
+    found: dict[int, Object] = {}
+    for group in replies(events) if seqs else ():
+        if any(event["seq"] in seqs for event in group):
+            for block in blocks(group):
+                block.join()
+            found |= {event["seq"]: event for event in group}
+    return found
+
+
 def _slots(chunk: Object) -> list[Slot]:
     for key in ("text", "argumentsDelta"):
         if type(chunk.get(key)) is str:

@@ -120,7 +120,7 @@ def rewind(session: Session, options: RewindOptions, *, expected: str | None = N
     """Changes nothing unless the plan is possible. With `expected`, the plan must have that fingerprint."""
     project, file = session.project, session.project.store.rewind(session.id)
     with project.store.locked("removal"):
-        logs = sharing.readable_logs(session)
+        logs = sharing.copies.read_logs(session, [])
         if (request := _request(session, logs[0], options)) and file.exists():
             rollback.finish_for(request.worktree(project), session.id)
         planned = _plan(session, logs[0], options)
@@ -157,6 +157,7 @@ def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list
         session.id,
         int(time.time() * 1000),
     )
+    origin.earlier = [original.id for original in sharing.copies.originals(session)]
     origin.turns = logs[0].events.types.count("turn/start")
     host.importing.branch(
         logs, record.new_session, record.turn, keeps_changes=record.keep_changes or record.force
@@ -175,5 +176,5 @@ def resume_rewinds(project: Project) -> None:
                 session, RewindOptions(record.turn, record.keep_changes, record.force)
             ).rollback
             if not report or (report.is_complete and not report.has_work):
-                _publish(session, sharing.readable_logs(session), record)
+                _publish(session, sharing.copies.read_logs(session, []), record)
                 file.remove()

@@ -1,7 +1,6 @@
 """Letting a session leave and arrive: save, push, retract, fetch and load, and the keys that seal it."""
 
-from dsh_git.sharing import keys, merging, protection
-from dsh_git.sharing.copies import readable_logs
+from dsh_git.sharing import copies, keys, merging, protection
 from dsh_git.sharing.edits import is_taken_out, take_out
 from dsh_git.sharing.loading import (
     AT_ONCE,

@@ -1,15 +1,16 @@
 """Keeping what was retracted from one session out of the sessions that continue it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dsh_git import host, refs
 from dsh_git.eventlog import Log
 from dsh_git.exports import Export
+from dsh_git.host.conversation import Message
 from dsh_git.redaction import placeholders
-from dsh_git.sessions import Catalog, StoredExport
-from dsh_git.sharing.earlier_saves import hidden_values, said
+from dsh_git.sessions import Catalog, Session, StoredExport
+from dsh_git.sharing import copies, earlier_saves
 
 _PLACEHOLDER = re.compile(placeholders.PATTERN)
 
@@ -20,6 +21,15 @@ class Withdrawn:
 
     sessions: list[str] = field(default_factory=list)
     values: set[str] = field(default_factory=set, repr=False)
+
+    def take_out(self, session: str, remaining: list[Log], inherited: list[tuple[Log, int]]) -> None:
+        """Each of the heir's logs comes with the number of events that it has from the session."""
+        kept = [message for log in remaining for message in _said(log)]
+        own = [message for log, count in inherited for message in _said(log, count)]
+        self.values |= (values := _hidden_values(kept, own))
+        standing = {_blanked(message.text, values) for message in kept}
+        changed = [_hollow_out(log, count, standing, values) for log, count in inherited]
+        self.sessions += [session] if values or any(changed) else []
 
 
 def continued_by(stored: StoredExport) -> str:
@@ -49,36 +59,56 @@ def withdraw(logs: Sequence[Log], parent: str, catalog: Catalog) -> Withdrawn:
     """Hollow out each inherited turn that a retracted ancestor no longer has, word for word."""
     withdrawn, loads = Withdrawn(), host.importing.loads(logs[0]) if parent else []
     for ancestor, load in zip(ancestors(catalog, parent), reversed(loads), strict=False):
-        if (remaining := _remaining(catalog, ancestor)) is None:
-            continue
-        kept = [message for log in remaining for message in said(log)]
-        inherited = {
-            log.id: _inherited(log, load["seq"] if log is logs[0] else None, load["time"]) for log in logs
-        }
-        own = [message for log in logs for message in said(log, inherited[log.id])]
-        withdrawn.values |= (values := hidden_values(kept, own))
-        standing = {_blanked(message.text, values) for message in kept}
-        changed = [_hollow_out(log, inherited[log.id], standing, values) for log in logs]
-        withdrawn.sessions += [ancestor] if values or any(changed) else []
+        if (remaining := _remaining(catalog, ancestor)) is not None:
+            counts = [load["seq"], *(copies.inherited_events(log, load["time"]) for log in logs[1:])]
+            withdrawn.take_out(ancestor, remaining, [*zip(logs, counts, strict=True)])
     return withdrawn
+
+
+def withdraw_from_copy(logs: Sequence[Log], session: Session, withdrawn: Withdrawn) -> None:
+    """The same for a retracted session that this one was rewound or forked from."""
+    for original in copies.originals(session):
+        if (remaining := _remaining(session.catalog, original.id)) is not None:
+            copied = copies.copied_at(session, original)
+            withdrawn.take_out(
+                original.id, remaining, [(log, copies.inherited_events(log, copied)) for log in logs]
+            )
 
 
 def retracted_in(export: Export, catalog: Catalog) -> list[str]:
     """The sessions, its own or its ancestors, whose retracted text an export holds. It changes the export."""
     if (remaining := _remaining(catalog, export.id)) is not None:
-        kept, own = ([message for log in logs for message in said(log)] for logs in (remaining, export.logs))
-        if not remaining or hidden_values(kept, own):
+        kept, own = ([message for log in logs for message in _said(log)] for logs in (remaining, export.logs))
+        if not remaining or _hidden_values(kept, own):
             return [export.id]
     return withdraw(export.logs, export.detail("continues"), catalog).sessions
 
 
-def _inherited(log: Log, seq: int | None, time: int) -> int:
-    """How many of its events came with the load."""
+def _said(log: Log, until: int | None = None) -> Iterator[Message]:
+    messages = host.conversation.messages(log, until=until)
     return (
-        next((event["seq"] for event in log.events if event["time"] >= time), len(log.events))
-        if seq is None
-        else seq
+        message
+        for message in messages
+        if message.role != "context" and message.text not in ("", host.hollowing.NOTE)
     )
+
+
+def _hidden_values(redacted: list[Message], plain: list[Message]) -> set[str]:
+    """What stands in the plain messages where the redacted ones have a placeholder."""
+    unchanged, places = {message.text for message in redacted}, dict[tuple[int, str], list[str]]()
+    for message in (message for message in plain if message.text not in unchanged):
+        places.setdefault((message.turn, message.role), []).append(message.text)
+    values = set()
+    for message in (
+        message for message in redacted if _PLACEHOLDER.sub("", message.text) not in ("", message.text)
+    ):
+        candidates = places.get((message.turn, message.role), [])
+        for index, text in enumerate(candidates):
+            if found := earlier_saves.hidden_in(message.text, text):
+                values.update(found)
+                del candidates[index]
+                break
+    return values
 
 
 def _blanked(text: str, values: set[str]) -> str:
@@ -89,7 +119,7 @@ def _blanked(text: str, values: set[str]) -> str:
 
 def _hollow_out(log: Log, inherited: int, standing: set[str], values: set[str]) -> bool:
     turns = {
-        message.turn for message in said(log, inherited) if _blanked(message.text, values) not in standing
+        message.turn for message in _said(log, inherited) if _blanked(message.text, values) not in standing
     }
     hollowed, turn = {}, 0
     for event in log.events if turns else ():

@@ -3,10 +3,11 @@
 import os
 import time
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from dsh_git import exports, git, host, redaction
-from dsh_git.errors import DshGitError, InvalidDataError
+from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import Log
 from dsh_git.exports import Export, Scrubbed
 from dsh_git.jsontext import Object
@@ -14,6 +15,7 @@ from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.sessions import Session
 from dsh_git.sharing import ancestry, copies, earlier_saves, edits, withholding
+from dsh_git.sharing.earlier_saves import Hidden, pairs
 from dsh_git.sharing.private_paths import PrivatePaths
 from dsh_git.store.records import LastSave
 
@@ -40,27 +42,51 @@ class Wishes:
     attachments: bool = False
     private_files: bool = False
     saver: str = ""
+    afresh: bool = False
 
 
-def draft(
-    session: Session, wishes: Wishes, last: LastSave, edited: Export | None, earlier: Export | None
-) -> Draft:
-    """What an `earlier` export hid stays hidden, and so does what the author removed from an `edited` one."""
+def _inherited_secrets(
+    session: Session, logs: list[Log], sources: list[Log], earlier: Export | None
+) -> Hidden:
+    """What was hidden by a save whose events are not numbered as this session's are."""
+    compared = [*copies.saves_of_originals(session, logs[0], sources)]
+    compared += copies.before_migration(session, earlier) if earlier else ()
+    return Hidden().learn_values(compared, session.project.rules).learn_notes(compared)
+
+
+def _withhold(
+    session: Session, export: Export, last: LastSave, directory: str, loaded_at: int
+) -> tuple[host.instructions.Withheld, withholding.Withheld]:
+    paths = PrivatePaths(session.project, session.logs[0].cwd, last.private_files)
+    personal = host.instructions.withhold(export.logs, directory, paths.tracked)
+    return personal, withholding.withhold(export.logs, paths, since=loaded_at)
+
+
+def draft(session: Session, wishes: Wishes, last: LastSave, edited: Export | None) -> Draft:
+    """What the last save hid stays hidden, and so does what the author removed from an `edited` export."""
     project, notices, provenance = session.project, list[Reason](), _provenance(session)
-    originals = _read_logs(session, notices)
+    originals, sources = _read_logs(session, notices), copies.logs_of_originals(session)
+    # Reading it takes long, and most saves turn out not to need it.
+    earlier = cache(
+        lambda: None if wishes.afresh else edited or edits.last_written(session, session.ref, last)
+    )
+    is_migrated = len(host.LogStore.logs_oldest_first(session.logs[0].path.parent)) > 1
+    hidden = _inherited_secrets(session, originals, sources, earlier() if is_migrated else None)
+    hidden.values |= Hidden().learn_values(pairs(edited, originals) if edited else (), project.rules).values
     export = Export({}, edits.applied(originals, edited, last) if edited else originals)
     withdrawn = ancestry.withdraw(export.logs, provenance["continues"] or "", session.catalog)
+    ancestry.withdraw_from_copy(export.logs, session, withdrawn)
     notices += [Reason("ancestor-retracted", session=ancestor) for ancestor in withdrawn.sessions]
-    hidden = earlier_saves.uncovered_values(edited, Export({}, originals)) if edited else set()
-    rules = replace(
-        project.rules, known=project.rules.known | withdrawn.values | (hidden - {*project.policy.allow})
-    )
+    rules = replace(project.rules, known=project.rules.known | withdrawn.values | hidden.values)
     personal, private = host.instructions.Withheld(), withholding.Withheld()
     if not wishes.private_files:
-        paths = PrivatePaths(project, session.logs[0].cwd, last.private_files)
-        personal = host.instructions.withhold(export.logs, provenance["directory"] or ".", paths.tracked)
-        private = withholding.withhold(export.logs, paths, since=_loaded_at(originals[0]))
-        private.names |= earlier_saves.keep_withheld(earlier, export) if earlier else set()
+        personal, private = _withhold(
+            session, export, last, provenance["directory"] or ".", _loaded_at(originals[0])
+        )
+        if (last.private_files or not last.written) and (before := earlier()):
+            hidden.learn_notes(pairs(before, export.logs))
+        private.names |= earlier_saves.put_back(hidden.notes, export)
+    earlier_saves.put_back(hidden.words, export)
     left_out = {
         "instructions": len(personal.names),
         "privateFiles": len(private.names),
@@ -71,20 +97,20 @@ def draft(
     }
     details: Object = {"version": exports.DETAILS_VERSION, **provenance, "leftOut": left_out}
     details["author"] = git.identity(project.repo).name
-    if provenance["continues"] and session.origin and session.origin.turns is not None:
-        details["inheritedTurns"] = session.origin.turns
+    if provenance["continues"] and (origin := _loaded_from(session)) and origin.turns is not None:
+        details["inheritedTurns"] = origin.turns
     if cut := len(originals[0].events) - len(export.conversation.events):
         details["cutByHand"] = cut
     export.head = _head(export, edited, wishes.saver or _saver(project)) | {"dshGit": details}
     withheld = [*private.events, {"type": "", "seq": 0, "data": personal.texts}]
     quiet = exports.Quiet(project.rules_stamp, last.sought, frozenset(last.quiet))
-    sources = [*(originals if edited else ()), *copies.logs_of_originals(session)]
+    sources += originals if edited else ()
     scrubbed = exports.scrub(export, rules, originals=sources, withheld=withheld, quiet=quiet)
-    if earlier:
-        earlier_saves.keep_hidden(earlier, export, rules, scrubbed)
+    if (edited or not edits.only_grew(export, last)) and (before := earlier()):
+        earlier_saves.keep_hidden(before, export, rules, scrubbed)
     if edited:
-        before = edited.head.get("dshGit", {})
-        details |= {name: before[name] for name in ("redactions", "leftOut") if name in before}
+        counts = edited.head.get("dshGit", {})
+        details |= {name: counts[name] for name in ("redactions", "leftOut") if name in counts}
     exports.note_redactions(export, scrubbed)
     names = redaction.mask([sorted(private.names), sorted(personal.names)], rules)
     return Draft(
@@ -138,17 +164,14 @@ def _loaded_at(conversation: Log) -> int:
 
 
 def _read_logs(session: Session, notices: list[Reason]) -> list[Log]:
-    conversation, *subagents = session.logs
-    logs = [host.logs.read(conversation.path)]
-    if not logs[0].events:
-        raise InvalidDataError("session-empty").within(conversation.path)
-    for subagent in subagents:
-        try:
-            if any(log.id == subagent.parent for log in logs):
-                logs.append(host.logs.read(subagent.path))
-        except DshGitError as error:
-            notices.append(Reason("subagent-left-out", why=error.reason))
+    if not (logs := copies.read_logs(session, notices))[0].events:
+        raise InvalidDataError("session-empty").within(session.logs[0].path)
     return logs
+
+
+def _loaded_from(session: Session) -> host.Origin | None:
+    """The host gives a fork no note of ours, so its original's counts."""
+    return next((one.origin for one in (session, *copies.originals(session)) if one.origin), None)
 
 
 def _provenance(session: Session) -> dict[str, str | None]:
@@ -158,5 +181,5 @@ def _provenance(session: Session) -> dict[str, str | None]:
     return {
         "baseCommit": (checkout or repo).commit_id("HEAD"),
         "directory": Path(cwd).resolve().relative_to(worktree).as_posix() if worktree else ".",
-        "continues": (origin.session or None) if (origin := session.origin) else None,
+        "continues": (origin.session or None) if (origin := _loaded_from(session)) else None,
     }

@@ -1,20 +1,24 @@
-"""What the last save hid stays hidden, though a secret has since left `.env` or a private file is gone."""
+"""What a save hid stays hidden, though a secret has since left `.env` or a private file is gone.
 
-import json
+Nothing records what that was. It is found again by comparing the export with a log that shows it.
+"""
+
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from dsh_git import exports, host
 from dsh_git.eventlog import Log
 from dsh_git.exports import Export, Scrubbed
-from dsh_git.host.conversation import Message
-from dsh_git.jsontext import Json, Object, dig
-from dsh_git.redaction import Rules, placeholders
+from dsh_git.jsontext import Json
+from dsh_git.redaction import Rules, placeholders, strength
 from dsh_git.sharing import withholding
 
 _PLACEHOLDER = re.compile(placeholders.PATTERN)
 _LONGEST_VALUE = 4096
+_MAY_STEER_THE_HOST = re.compile(r"[a-z/-]{0,40}")  # Such as a type or a role.
+
+Pair = tuple[Log, Log]  # A log as it was exported, and the same log with more to show.
 
 
 def hidden_in(redacted: str, plain: str) -> list[str]:
@@ -34,127 +38,68 @@ def hidden_in(redacted: str, plain: str) -> list[str]:
     return [value for value in values if not _PLACEHOLDER.search(value)]
 
 
-def said(log: Log, until: int | None = None) -> Iterator[Message]:
-    messages = host.conversation.messages(log, until=until)
-    return (
-        message
-        for message in messages
-        if message.role != "context" and message.text not in ("", host.hollowing.NOTE)
-    )
+def pairs(earlier: Export, logs: Iterable[Log]) -> list[Pair]:
+    """Between two formats, events do not correspond."""
+    now = {(log.id, log.format): log for log in logs}
+    return [(log, twin) for log in earlier.logs if (twin := now.get((log.id, log.format)))]
 
 
-def hidden_values(redacted: list[Message], plain: list[Message]) -> set[str]:
-    """What stands in the plain messages where the redacted ones have a placeholder."""
-    unchanged, places = {message.text for message in redacted}, dict[tuple[int, str], list[str]]()
-    for message in (message for message in plain if message.text not in unchanged):
-        places.setdefault((message.turn, message.role), []).append(message.text)
-    values = set()
-    for message in (
-        message for message in redacted if _PLACEHOLDER.sub("", message.text) not in ("", message.text)
-    ):
-        candidates = places.get((message.turn, message.role), [])
-        for index, text in enumerate(candidates):
-            if found := hidden_in(message.text, text):
-                values.update(found)
-                del candidates[index]
-                break
-    return values
-
-
-def _pairs(earlier: Export, fresh: Export) -> Iterator[tuple[Log, Log]]:
-    now = {log.id: log for log in fresh.logs}
-    return ((log, now[log.id]) for log in earlier.logs if log.id in now)
-
-
-def _values(before: Json, after: Json) -> Iterator[str]:
+def _differing_strings(before: Json, after: Json) -> Iterator[tuple[str, str]]:
     if isinstance(before, str) and isinstance(after, str) and before != after:
-        yield from hidden_in(before, after)
+        yield before, after
     elif isinstance(before, dict) and isinstance(after, dict):
         for key in before.keys() & after.keys():
-            yield from _values(before[key], after[key])
+            yield from _differing_strings(before[key], after[key])
     elif isinstance(before, list) and isinstance(after, list):
         for pair in zip(before, after, strict=False):
-            yield from _values(*pair)
+            yield from _differing_strings(*pair)
 
 
-def _differing_lines(old: Log, new: Log, mark: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    """Those that had the mark. Between two formats, events do not correspond."""
-    lines = zip(old.events.lines(), new.events.lines(), strict=False)
-    for seq, (before, after) in enumerate(lines) if old.format == new.format else ():
-        if before != after and mark in before:
-            yield seq, before, after
+def _differences(old: Log, new: Log, mark: str) -> Iterator[tuple[str, str]]:
+    """Each string of the old log that has the mark, with the other that the new one has in its place."""
+    lines, spelled = enumerate(zip(old.events.lines(), new.events.lines(), strict=False)), mark.encode()
+    seqs = {seq for seq, (before, after) in lines if before != after and spelled in before}
+    before, after = (host.streams.joined_events(log.events, seqs) for log in (old, new))
+    for seq in sorted(seqs):
+        if all(before[seq][key] == after[seq][key] for key in ("type", "time")):
+            yield from (texts for texts in _differing_strings(before[seq], after[seq]) if mark in texts[0])
 
 
-def _uncovered(old: Log, new: Log) -> dict[int, set[str]]:
-    """By the seq of their event."""
-    return {
-        seq: {*_values(json.loads(before), json.loads(after))}
-        for seq, before, after in _differing_lines(old, new, b"[REDACTED:")
-    }
+@dataclass
+class Hidden:
+    """`values` had placeholders. The others give, for a whole text, what stood in its place.
+
+    `words` has the texts with a weak value, which the rules leave alone once a turn uses it as a word.
+    """
+
+    values: set[str] = field(default_factory=set, repr=False)
+    words: dict[str, str] = field(default_factory=dict, repr=False)
+    notes: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def learn_values(self, compared: Iterable[Pair], rules: Rules) -> "Hidden":
+        for before, after in (texts for pair in compared for texts in _differences(*pair, "[REDACTED:")):
+            self.values |= (values := {*hidden_in(before, after)} - {*rules.policy.allow})
+            if not all(map(strength.is_strong, values)) and not _MAY_STEER_THE_HOST.fullmatch(after):
+                self.words[after] = before
+        return self
+
+    def learn_notes(self, compared: Iterable[Pair]) -> "Hidden":
+        mark = withholding.NOTE_START
+        for before, after in (texts for pair in compared for texts in _differences(*pair, mark)):
+            if before.count(mark) > after.count(mark) and not _MAY_STEER_THE_HOST.fullmatch(after):
+                self.notes[after] = before
+        return self
 
 
-def uncovered_values(earlier: Export, fresh: Export) -> set[str]:
-    """Those that the earlier export has placeholders for, and the fresh one shows."""
-    values = set[str]()
-    for old, new in _pairs(earlier, fresh):
-        values.update(*_uncovered(old, new).values())
-        if old.format != new.format:
-            values |= hidden_values([*said(old)], [*said(new)])
-    return values
-
-
-def _put_back(old: Log, new: Log, seqs: set[int]) -> list[Object]:
-    """Each with the rest of its reply, and only where it is still the same event."""
-    groups = host.streams.replies(old.events) if seqs else ()
-    events = (event for group in groups if any(event["seq"] in seqs for event in group) for event in group)
-    types = dict(enumerate(new.events.types if seqs else ()))
-    kept = {event["seq"]: event for event in events if types.get(event["seq"]) == event["type"]}
-    new.events.replace(kept)
-    return [*kept.values()]
+def put_back(texts: dict[str, str], export: Export) -> set[str]:
+    """Replace each text wherever it stands. Returns the files that the new texts name as withheld."""
+    used = {text for log in export.logs for text in withholding.replace_copies(log.events, texts)}
+    return {name for text in used for name in withholding.names_in(text)}
 
 
 def keep_hidden(earlier: Export, fresh: Export, rules: Rules, scrubbed: Scrubbed) -> None:
     """Hide again what the fresh export's scrub has left of the earlier one's secrets."""
-    allowed = {*rules.policy.allow}
-    if not (values := uncovered_values(earlier, fresh) - allowed):
-        return
-    rules = replace(rules, known=rules.known | values)
-    scrubbed.add(exports.scrub(fresh, rules, quiet=scrubbed.quiet))
-    # A word that a later turn uses as a word is no longer replaced. Two saves would then show what it was.
-    restored = [
-        _put_back(old, new, {seq for seq, left in _uncovered(old, new).items() if left - allowed})
-        for old, new in _pairs(earlier, fresh)
-    ]
-    if any(restored):
-        scrubbed.add(exports.scrub(fresh, replace(rules, known=rules.known | {*scrubbed.values})))
-
-
-def _put_back_results(old: Log, new: Log) -> list[Object]:
-    """Between two formats, a result is known by its turn and its call."""
-
-    def name(result: Object) -> str:
-        return f"{dig(result, 'data', 'turn')} {host.calls.id_answered_by(result)}"
-
-    texts = {
-        name(result): "\n".join(host.calls.texts_of(result)) for result in old.events.select("tool/result")
-    }
-    changed = {}
-    for result in new.events.select("tool/result"):
-        if withholding.NOTE_START in (text := texts.get(name(result), "")):
-            for block in host.calls.text_blocks(result):
-                block["text"] = text
-            result["data"].pop("meta", None)
-            changed[result["seq"]] = result
-    new.events.replace(changed)
-    return [*changed.values()]
-
-
-def keep_withheld(earlier: Export, fresh: Export) -> set[str]:
-    """Put back each note that the fresh export lacks. Returns the files that those name."""
-    names, mark = set(), withholding.NOTE_START.encode()
-    for old, new in _pairs(earlier, fresh):
-        lines = _differing_lines(old, new, mark)
-        lost = {seq for seq, before, after in lines if before.count(mark) > after.count(mark)}
-        kept = _put_back(old, new, lost) if old.format == new.format else _put_back_results(old, new)
-        names |= withholding.names_in(json.dumps(kept, ensure_ascii=False))
-    return names
+    compared = pairs(earlier, fresh.logs)
+    if values := Hidden().learn_values(compared, rules).values:
+        scrubbed.add(exports.scrub(fresh, replace(rules, known=rules.known | values), quiet=scrubbed.quiet))
+        put_back(Hidden().learn_values(compared, rules).words, fresh)

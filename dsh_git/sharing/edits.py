@@ -65,7 +65,11 @@ def last_save(session: Session) -> LastSave:
         is_as_recorded = last.digests[-1:] == [digest(export)] and stored.is_sealed == bool(last.recipients)
         is_genuine = is_as_recorded and mask(copy.deepcopy(export.head), session.project.rules) == export.head
     return msgspec.structs.replace(
-        last, blob=last.blob if is_genuine else "", journal_blob=_genuine_journal(session, last), quiet=[]
+        last,
+        blob=last.blob if is_genuine else "",
+        journal_blob=_genuine_journal(session, last),
+        quiet=[],
+        written={},
     )
 
 
@@ -119,6 +123,15 @@ def _versions_elsewhere(
         )
         found += [version for version in stashed if version.saved_at >= saved_at]
     return found
+
+
+def only_grew(export: Export, last: LastSave) -> bool:
+    """Whether it starts with the very events of the last save, so that it cannot show what that one hid."""
+    logs = {log.id: log.events for log in export.logs}
+    return bool(last.written) and all(
+        name in logs and logs[name].digest(count) == written
+        for name, (count, written) in last.written.items()
+    )
 
 
 def last_written(session: Session, ref: refs.SessionRef, last: LastSave) -> Export | None:
@@ -182,7 +195,7 @@ def applied(originals: list[Log], edited: Export, last: LastSave) -> list[Log]:
             raise InvalidDataError("edited-log-has-changed")
         events, saved = (
             EventLog(kept.events if kept else ()),
-            _saved_length(original, edited, last) if kept else 0,
+            saved_length(original, edited, last) if kept else 0,
         )
         # What was cut off the end stays out. Once the session goes on, its events must keep their numbers.
         for event in original.events if len(original.events) > saved else ():
@@ -204,7 +217,7 @@ def _goes_on_from(original: Log, kept: Log) -> bool:
     )
 
 
-def _saved_length(original: Log, edited: Export, last: LastSave) -> int:
+def saved_length(original: Log, edited: Export, last: LastSave) -> int:
     """How many events the log had when it was last saved."""
     if original.id in last.lengths:
         return last.lengths[original.id]

@@ -22,7 +22,6 @@ from dsh_git.store.records import LastSave
 
 @dataclass(frozen=True)
 class SaveOptions(drafting.Wishes):
-    afresh: bool = False
     with_journal: bool = True
     unseal: bool = False
 
@@ -95,15 +94,12 @@ def plan_save(session: Session, options: SaveOptions) -> SavePlan:
     session = protection.applied(session, unseal=options.unseal, afresh=options.afresh)
     repo, ref, last = session.project.repo, session.ref, edits.last_save(session)
     earlier = edits.last_export(session, ref, last, afresh=options.afresh)
+    edited = earlier.edited
     if not options.afresh and (original := copies.saved_original(session)):
-        edited, previous = _left_out_by(original, session)
-        last.private_files = edits.last_save(original).private_files
-    else:
-        edited = earlier.edited
-        previous = None if options.afresh else edited or edits.last_written(session, ref, last)
-    draft = drafting.draft(session, options, last, edited, previous)
+        edited, last = copies.inherited_edits(session, original)
+    draft = drafting.draft(session, options, last, edited)
     if earlier.edited and not last.digests:  # With no record, only saving afresh shows whether it was edited.
-        afresh = drafting.draft(session, options, last, None, previous)
+        afresh = drafting.draft(session, options, last, None)
         if edits.digest(afresh.export) == earlier.digest:
             earlier, draft = replace(earlier, edited=None), afresh
     if draft.export.id != session.id:  # The id itself was a secret.
@@ -131,17 +127,6 @@ def plan_save(session: Session, options: SaveOptions) -> SavePlan:
         private_files=draft.private_files,
         instructions=draft.instructions,
     )
-
-
-def _left_out_by(original: Session, copy: Session) -> tuple[Export | None, Export | None]:
-    """For a copy's first save: the original's export if it was edited, and its last export in any case."""
-    last = edits.last_save(original)
-    if edited := edits.last_export(original, original.ref, last, afresh=False).edited:
-        # No subagent is kept, since what was cut from one cannot be told from what the copy never had.
-        edited = copies.as_its_own(copy, original, edited, with_subagents=False)
-        return edited, edited
-    written = edits.last_written(original, original.ref, last)
-    return None, written and copies.as_its_own(copy, original, written, with_subagents=True)
 
 
 def _shared_journal(session: Session, draft: drafting.Draft) -> Object | None:
@@ -223,6 +208,7 @@ def _next_record(session: Session, last: LastSave, draft: drafting.Draft, shared
         has_images=bool(draft.export.attachments),
         private_files=sorted({*last.private_files, *draft.private_files}),
         lengths=draft.lengths,
+        written={log.id: (len(log.events), log.events.digest(len(log.events))) for log in draft.export.logs},
         quiet=sorted(draft.scrubbed.quiet.stretches),
         sought=draft.scrubbed.quiet.sought,
         rules=[(rule.kind, rule.pattern) for rule in session.project.policy.rules],

@@ -132,7 +132,7 @@ class _Editor:
             if path in self._private and text not in self._new_texts and not _IS_NOTE.search(text):
                 self._new_texts[text] = json.dumps({"file_path": path, "content": self._note([path])})
                 self._withheld.events.append({"type": "", "seq": 0, "data": text})
-        _replace_copies(self._log.events, self._new_texts)
+        replace_copies(self._log.events, self._new_texts)
 
     def _edit_call(self, event: Object, call: ToolCall, uses: list[Use]) -> None:
         note, arguments = self._note([use.path for use in uses]), dict(call.arguments)
@@ -274,16 +274,19 @@ def _drop_images(value: Json, note: str) -> None:
         _drop_images(block, note)
 
 
-def _replace_copies(events: EventLog, new_texts: dict[str, str]) -> None:
-    """A call's arguments also stand in the model's reply and its stream, and its command in a job's label."""
-    new_texts = {old: new for old, new in new_texts.items() if old != new}
+def replace_copies(events: EventLog, new_texts: dict[str, str]) -> set[str]:
+    """A call's arguments also stand in the model's reply and its stream, and its command in a job's label.
+
+    Returns the new texts that took the place of a whole one.
+    """
+    new_texts, used = {old: new for old, new in new_texts.items() if old != new}, set()
 
     def replaced(value: Json, *, is_label: bool) -> Json:
         if isinstance(value, str) and is_label:
             for old in (old for old in new_texts if old in value or (len(value) > 40 and value[:40] in old)):
                 value = value.replace(old, new_texts[old]) if old in value else new_texts[old]
-        elif isinstance(value, str):
-            return new_texts.get(value, value)
+        elif isinstance(value, str) and value in new_texts:
+            used.add(value := new_texts[value])
         elif isinstance(value, dict | list):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
                 value[key] = replaced(item, is_label=is_label)
@@ -302,5 +305,9 @@ def _replace_copies(events: EventLog, new_texts: dict[str, str]) -> None:
         if json.dumps(group) != before:
             for container, key in streams.opaque_data(group):
                 del container[key]
-            edited |= {event["seq"]: event for event in group}
+            for event in group:
+                if any(NOTE_START in text for text in calls.texts_of(event)):
+                    event["data"].pop("meta", None)  # It has the same lines again.
+                edited[event["seq"]] = event
     events.replace(edited)
+    return used

@@ -275,6 +275,7 @@ class LastSave(Struct):
     `lengths` counts the events that each of the host's logs had. Each of `rules` is a kind and a pattern.
     One that `is_taken_out` was removed from Git by its author, so only a save that is asked for follows.
     `quiet` and `sought` spare the next save from scanning the same events, as in `exports.Quiet`.
+    `written` has the number and the digest of the events of each exported log.
     """
 
     digests: list[str] = []
@@ -291,6 +292,7 @@ class LastSave(Struct):
     is_taken_out: bool = False
     quiet: list[str] = []
     sought: str = ""
+    written: dict[str, tuple[int, str]] = {}
 
 
 class Rewind(Struct):
