@@ -184,6 +184,23 @@ def test_a_rewind_goes_back_across_a_compaction(release, repo, model):
     assert not re.search("SUMMARY|KEPT|LAST", model.last_history) and not repo.exists("made")
 
 
+def test_a_rewound_copy_of_an_edited_session_is_saved_with_those_edits_and_resumes(release, repo, model):
+    delegate = call("subagent", description="Do", prompt="CHILD ask Globex", run_in_background=False)
+    model.script = {"FIRST": [delegate]}
+    with Acp(release, repo, model) as host:
+        session = host.new()
+        for prompt in ("FIRST call Globex", "SECOND"):
+            host.prompt(session, prompt)
+    repo.sh("git dsh save; sed -i s/Globex/Somebody/g .dsh-sessions/*")
+    rewound = repo.dsh("rewind", session, "--to-turn", "1", "--keep-changes", "--yes", "--json").json["id"]
+
+    (saved,) = repo.dsh("save", rewound, "--json").json["results"]
+
+    assert saved["subagents"] == 1 and not re.search("Globex|SECOND", repo.read(saved["file"]))
+    resume_twice(release, repo, model, repo.dsh("load", saved["file"], "--json").json["results"][0]["id"])
+    assert "FIRST call Somebody" in model.last_history
+
+
 def test_a_rewind_keeps_the_earlier_turns_subagents_and_files_and_the_original(release, repo, model):
     repo.dsh("install")
     model.script = {
