@@ -10,7 +10,7 @@ from dsh_git.redaction import shapes, values
 from dsh_git.redaction.hits import Hit, Rule, decode
 
 # JSON with one of these has members that mean something only together.
-STRUCTURE_MARKS = re.compile(rb'"(?:kty|Secret|sensitive|bcrypt_hash|random_password|keyName)"')
+STRUCTURE_MARKS = re.compile(rb'"(?:kty|Secret|sensitive|bcrypt_hash|random_password|keyName|columns)"')
 _REACH = 16 * 1024
 _GAP = 160  # Room for a line's prefix, such as a path and a line number.
 _LONG_RUN = re.compile(rb"\\+[nrt]|(-----(?:BEGIN|END))|((?:[A-Za-z0-9+/]|\\/){20,}+={0,2})")

@@ -1,4 +1,4 @@
-"""Columns under a secret-like heading: CSV, Markdown, a database client's output and SQL's INSERT."""
+"""Columns under a secret-like heading: CSV, Markdown, JSON, a database client's output and SQL's INSERT."""
 
 import re
 from collections.abc import Iterator
@@ -22,6 +22,9 @@ _COPIED_ROW = re.compile(rb"([^\r\n]{0,8192})\r?(?:\n|\Z)")
 _SQL_VALUE = re.compile(
     rb"""\s*(?:'((?:[^'\\]|''|\\.){0,4096}+)'|(?:[^,()']|\([^()]{0,200}\)){0,400}+)\s*([,)])"""
 )
+_JSON_STRING = rb'"((?:[^"\\]|\\.){0,4096}+)"'
+_JSON_TABLE = re.compile(rb'([^\[\]]{1,4000}+)\][^\[\]]{0,400}"(?:rows|data|values)"\s*:\s*\[')
+_JSON_CELL = re.compile(rb'\s*+(?:%b|[^,"\[\]{]{1,40}+)\s*+([,\]])' % _JSON_STRING)
 
 _Span = tuple[int, int]
 
@@ -98,17 +101,32 @@ def _is_heading_again(text: bytes, span: _Span) -> bool:
     return bool(_HEADING.fullmatch(decode(cell)) and _rating(cell))
 
 
-def _insert(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    if not (statement := _INSERT.match(text, end)):
-        return
-    headings, position = [name.strip() for name in statement[1].split(b",")], statement.end()
-    while any(map(_rating, headings)) and (row := re.compile(rb"[\s,]{0,80}\(").match(text, position)):
+def _listed_rows(
+    text: bytes, position: int, headings: list[bytes], opening: bytes, cell_pattern: re.Pattern[bytes]
+) -> Iterator[Hit]:
+    """Rows in brackets, one after another."""
+    while any(map(_rating, headings)) and (
+        row := re.compile(rb"[\s,]{0,80}" + opening).match(text, position)
+    ):
         position = row.end()
         for heading in headings:
-            if not (cell := _SQL_VALUE.match(text, position)):
+            if not (cell := cell_pattern.match(text, position)):
                 return
             position = cell.end()
             yield from _hit(text, cell.span(1), heading, lists_accounts=True) if cell[1] else ()
+
+
+def _insert(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    if statement := _INSERT.match(text, end):
+        headings = [name.strip() for name in statement[1].split(b",")]
+        yield from _listed_rows(text, statement.end(), headings, rb"\(", _SQL_VALUE)
+
+
+def _json_table(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """A query's result, with its columns as names or as objects, and each row as a list."""
+    if table := _JSON_TABLE.match(text, end):
+        headings = re.findall(rb'"name"\s*:\s*' * (b"{" in table[1]) + _JSON_STRING, table[1])
+        yield from _listed_rows(text, table.end(), headings, rb"\[", _JSON_CELL)
 
 
 def _copy(text: bytes, _: int, end: int) -> Iterator[Hit]:
@@ -132,5 +150,6 @@ RULES = [
         lambda text, start, _: _column(text, start, start + 1),
     ),
     Rule(r"(?i)\bINSERT INTO ", _insert),
+    Rule(r'"columns" ?: ?\[', _json_table),
     Rule(r"\bCOPY ", _copy),
 ]

@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice, takewhile
 
 import msgspec
 
@@ -191,12 +192,12 @@ def applied(originals: list[Log], edited: Export, last: LastSave) -> list[Log]:
             was_saved and not kept
         ):
             continue
-        if kept and not _goes_on_from(original, kept):
-            raise InvalidDataError("edited-log-has-changed")
         events, saved = (
             EventLog(kept.events if kept else ()),
             saved_length(original, edited, last) if kept else 0,
         )
+        if kept and (parting := _where_they_part(original, kept)) is not None:
+            events, saved = EventLog(islice(events, parting)), parting
         # What was cut off the end stays out. Once the session goes on, its events must keep their numbers.
         for event in original.events if len(original.events) > saved else ():
             if event["seq"] >= len(events):
@@ -205,16 +206,24 @@ def applied(originals: list[Log], edited: Export, last: LastSave) -> list[Log]:
     return logs
 
 
-def _goes_on_from(original: Log, kept: Log) -> bool:
-    """Events are matched by their numbers, which a migration or a restored backup gives to others."""
-    now, then = (
-        {event["seq"]: dig(event, "data", "id") for event in log.events.select("user/message")}
-        for log in (original, kept)
-    )
-    return original.format == kept.format and all(
-        seq in now and (message in (now[seq], None) or "[REDACTED:" in str(message))
-        for seq, message in then.items()
-    )
+def _where_they_part(original: Log, kept: Log) -> int | None:
+    """If the log has gone on in another way than its export, as on a second machine or after a restore.
+
+    Events are matched by their numbers, so this stops where it cannot be told from an edit.
+    """
+    ids = {event["seq"]: dig(event, "data", "id") for event in original.events.select("user/message")}
+    messages = ((event["seq"], dig(event, "data", "id")) for event in kept.events.select("user/message"))
+    others = [
+        seq for seq, name in messages if name not in (ids.get(seq), None) and "[REDACTED:" not in str(name)
+    ]
+    if original.format == kept.format:
+        if not others:
+            return None
+        pairs = islice(zip(original.events, kept.events, strict=False), others[0] + 1)
+        alike = sum(1 for _ in takewhile(lambda pair: pair[0]["time"] == pair[1]["time"], pairs))
+        if alike <= others[0] or original.header["createdAt"] != kept.header["createdAt"]:
+            return min(alike, others[0])
+    raise InvalidDataError("edited-log-has-changed")
 
 
 def saved_length(original: Log, edited: Export, last: LastSave) -> int:

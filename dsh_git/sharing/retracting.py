@@ -11,7 +11,7 @@ from dsh_git.git import Repository, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session, StoredExport
-from dsh_git.sharing import ancestry, plans
+from dsh_git.sharing import ancestry, copies, plans
 from dsh_git.sharing.plans import SaveOptions, SavePlan
 
 
@@ -45,7 +45,9 @@ def plan_retraction(project: Project, name: str, cwd: Path, *, keep: bool) -> Re
     catalog = Catalog(project, cwd, remote_keys=[ref.rpartition("/")[2] for ref in theirs])
     session = sessions.resolve(catalog, name, Scope.SHARED)
     key, file = session.ref_key, session.export_file
-    continuations = _continuations(key, [*catalog.exports, *(_exports_on(remote, theirs) if remote else ())])
+    continuations = _continuations(
+        key, [*catalog.exports, *(_exports_on(remote, theirs) if remote else ())], catalog
+    )
     family = {key, *(other.id for other in continuations)}
     return Retraction(
         id=key,
@@ -71,16 +73,18 @@ def _exports_on(remote: refs.Remote, tips: dict[str, str]) -> list[StoredExport]
     return [StoredExport.in_blob(remote.repo, save.export) for save in saves if save.export]
 
 
-def _continuations(key: str, stored: list[StoredExport]) -> list[Continuation]:
+def _continuations(key: str, stored: list[StoredExport], catalog: Catalog) -> list[Continuation]:
     children: dict[str, dict[str, Continuation]] = {}
     for export in stored:
-        if export.summary and (parent := ancestry.continued_by(export)):
+        if export.summary:
             child = Continuation(refs.key_for(export.id), export.summary.saved_by)
-            children.setdefault(refs.key_for(parent), {})[child.id] = child
+            originals = (original.id for original in copies.originals(catalog.session(export.id)))
+            for parent in filter(None, (ancestry.continued_by(export), *originals)):
+                children.setdefault(refs.key_for(parent), {})[child.id] = child
     found = list(children.pop(key, {}).values())
     for child in found:
         found += children.pop(child.id, {}).values()
-    return found
+    return [*{child.id: child for child in found}.values()]
 
 
 def _branch_commits(repo: Repository, key: str) -> list[str]:

@@ -88,3 +88,17 @@ def test_the_number_of_the_line_after_a_password_is_not_one():
     text = "303136:     if user and password:\n303137:         log_in()"
 
     assert mask(text, Rules(with_providers=False)) == text
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("rows", ["rows", "data"])
+@pytest.mark.parametrize("heading", [str, lambda name: {"name": name, "type": "text"}])
+def test_a_column_of_a_table_in_json_goes_and_the_others_stay(indent, rows, heading):
+    def table(*values):
+        people = [[number, "Ann, [admin]", None, value] for number, value in enumerate(values)]
+        headings = [*map(heading, ("id", "user", "note", "password"))]
+        return json.dumps({"columns": headings, "count": 2, rows: people}, indent=indent)
+
+    masked = mask(table("wharf-lantern7", "Tulip99x"), Rules(with_providers=False))
+
+    assert masked == table("[REDACTED:password:1]", "[REDACTED:password:2]")

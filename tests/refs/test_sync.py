@@ -153,6 +153,7 @@ def test_one_session_saved_from_two_clones_is_never_forced(author):
     assert "another clone" in laptop.dsh("push", status=1).err
     laptop.sh("git dsh save; git dsh push")
     assert author.git("rev-list", "--count", f"refs/dsh/sessions/{log.id}", cwd=REMOTE) == "2"
+    assert "from the laptop" in author.objects(REMOTE)
 
 
 def test_no_secret_and_no_untracked_content_reaches_the_remote_even_by_a_mirror_push(author):

@@ -111,18 +111,25 @@ def test_what_was_hidden_stays_so_after_the_host_has_migrated_the_log(repo):
     assert "Go on" in text and SECRET not in text and PRIVATE not in text
 
 
-@pytest.mark.parametrize("is_migrated", [True, False])
-def test_edits_are_not_laid_over_a_log_that_is_no_longer_the_same(repo, is_migrated):
+def test_edits_are_not_laid_over_a_log_that_has_been_migrated(repo):
     (log := first_turn(repo, version=0)).store(repo.home)
     repo.sh("git dsh save; sed -i s/Globex/Somebody/ .dsh-sessions/*")
-    if is_migrated:
-        migrated(repo, log)
-    else:
-        other = Log(repo.root, version=0, id=log.id)
-        ended(ended(other.user("As a backup has it")).user("Go on")).store(repo.home)
+    migrated(repo, log)
 
     assert "--afresh" in repo.dsh("save", status=1).err
-    assert "Go on" not in repo.exports()[0].read_text()
+    assert "Globex" not in repo.exports()[0].read_text()
+
+
+def test_a_log_that_went_on_in_another_way_keeps_its_own_turns_and_the_edits_before_them(repo):
+    backup = copy.deepcopy(log := first_turn(repo))
+    ended(log.user("The old way")).store(repo.home)
+    repo.sh("git dsh save; sed -i s/Globex/Somebody/ .dsh-sessions/*")
+    backup.store(repo.home)
+    go_on(repo, log.id, "The new way")
+
+    text = saved_text(repo, log.id)
+
+    assert "The new way" in text and "The old way" not in text and "Somebody says" in text
 
 
 @pytest.mark.parametrize("version", [0, 4])
@@ -225,3 +232,11 @@ def test_hiding_a_word_again_brings_back_no_private_file_and_keeps_a_call_like_i
 
     assert PRIVATE not in text and "try marmalade" not in text
     assert events[3]["data"]["message"]["content"][2]["arguments"] == events[6]["data"]["arguments"]
+
+
+@COPIES
+def test_a_retraction_names_the_copies_that_were_saved_before_it(author, make_copy):
+    ended((log := first_turn(author)).user("Go on")).store(author.home)
+    author.dsh("save", log.id, session := make_copy(author, log))
+
+    assert session in author.dsh("retract", log.id, "--yes").text
