@@ -50,6 +50,18 @@ def beside_kingfisher(clone, what, limit):
     report(f"`check`, {what}", "Kingfisher's CLI", *paired(command(clone, "git-dsh", "check"), peer), limit)
 
 
+def saves(clone, log):
+    """A first save, and one after one more turn."""
+    forget = partial(
+        clone.sh,
+        f"rm -rf .git/dsh/saved .dsh-sessions; git update-ref -d refs/dsh/sessions/{log.id}; git prune",
+    )
+    return (
+        command(clone, "git-dsh", "save", prepare=forget),
+        command(clone, "git-dsh", "save", prepare=lambda: log.user("One more turn").store(clone.home)),
+    )
+
+
 def text(folder):
     packages = Path(os.environ.get("BENCH_PACKAGES", folder))
     for name, texts, limit in (
@@ -57,9 +69,11 @@ def text(folder):
         ("JavaScript", workloads.javascript(packages), 4),
     ):
         clone = new_clone(folder, name)
-        workloads.reading(clone.root, texts, 10).store(clone.home)
+        (log := workloads.reading(clone.root, texts, 10)).store(clone.home)
         clone.run("git-dsh", "save")
         beside_kingfisher(clone, f"10 MB of real {name}", limit)
+        first, again = paired(*saves(clone, log))
+        report(f"`save` again, 10 MB of real {name}", "The first save", again, first, None)
 
     def check(name, texts):
         clone.write({name: workloads.reading(clone.root, texts, 1).text()})
@@ -92,12 +106,7 @@ def exports(folder):
         (path,) = clone.exports()
         beside_kingfisher(clone, f"{megabytes} MB ({len(log.events):,} events)", limit)
     check = command(clone, "git-dsh", "check")
-    forget = partial(
-        clone.sh, f"rm -rf .git/dsh/saved {path}; git update-ref -d refs/dsh/sessions/{log.id}; git prune"
-    )
-    first = command(clone, "git-dsh", "save", prepare=forget)
-    again = command(clone, "git-dsh", "save", prepare=lambda: log.user("One more turn").store(clone.home))
-    times = paired(first, again, check)
+    times = paired(*saves(clone, log), check)
     report("`save`, 10 MB", "Our `check`", times[0], times[2], 2)
     report("`save` again after one more turn, 10 MB", "The first save", times[1], times[0], 0.4)
     parse = command(clone, sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1], 'rb'))", path)
