@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -45,12 +46,13 @@ class Wishes:
     afresh: bool = False
 
 
-def _inherited_secrets(
-    session: Session, logs: list[Log], sources: list[Log], earlier: Export | None
+def _hidden_elsewhere(
+    session: Session, own: Log, sources: list[Log], earlier: Callable[[], Export | None]
 ) -> Hidden:
-    """What was hidden by a save whose events are not numbered as this session's are."""
-    compared = [*copies.saves_of_originals(session, logs[0], sources)]
-    compared += copies.before_migration(session, earlier) if earlier else ()
+    """By the save of an original, or by its own last one if the host has since migrated its log."""
+    compared = [*copies.saves_of_originals(session, own, sources)]
+    if len(host.LogStore.logs_oldest_first(session.logs[0].path.parent)) > 1 and (export := earlier()):
+        compared += copies.before_migration(session, export)
     return Hidden().learn_values(compared, session.project.rules).learn_notes(compared)
 
 
@@ -70,8 +72,7 @@ def draft(session: Session, wishes: Wishes, last: LastSave, edited: Export | Non
     earlier = cache(
         lambda: None if wishes.afresh else edited or edits.last_written(session, session.ref, last)
     )
-    is_migrated = len(host.LogStore.logs_oldest_first(session.logs[0].path.parent)) > 1
-    hidden = _inherited_secrets(session, originals, sources, earlier() if is_migrated else None)
+    hidden = _hidden_elsewhere(session, originals[0], sources, earlier)
     hidden.values |= Hidden().learn_values(pairs(edited, originals) if edited else (), project.rules).values
     export = Export({}, edits.applied(originals, edited, last) if edited else originals)
     withdrawn = ancestry.withdraw(export.logs, provenance["continues"] or "", session.catalog)
@@ -87,18 +88,10 @@ def draft(session: Session, wishes: Wishes, last: LastSave, edited: Export | Non
             hidden.learn_notes(pairs(before, export.logs))
         private.names |= earlier_saves.put_back(hidden.notes, export)
     earlier_saves.put_back(hidden.words, export)
-    left_out = {
-        "instructions": len(personal.names),
-        "privateFiles": len(private.names),
-        "images": _omit_images(export, project, keep=wishes.attachments),
-        "uploads": len({name for log in export.logs for name in host.images.omit_uploads(log)}),
-        "providerData": sum(host.streams.drop_bulky_opaque_data(log.events) for log in export.logs),
-        "subagents": len(session.logs) - len(export.logs),
-    }
-    details: Object = {"version": exports.DETAILS_VERSION, **provenance, "leftOut": left_out}
-    details["author"] = git.identity(project.repo).name
-    if provenance["continues"] and (origin := _loaded_from(session)) and origin.turns is not None:
-        details["inheritedTurns"] = origin.turns
+    left_out = {"instructions": len(personal.names), "privateFiles": len(private.names)}
+    left_out |= _omit_unscannable(export, project, keep_images=wishes.attachments)
+    left_out["subagents"] = len(session.logs) - len(export.logs)
+    details = _details(session, provenance, left_out)
     if cut := len(originals[0].events) - len(export.conversation.events):
         details["cutByHand"] = cut
     export.head = _head(export, edited, wishes.saver or _saver(project)) | {"dshGit": details}
@@ -132,13 +125,25 @@ def _title_words(title: str) -> set[str]:
     return {*exports.naming.slug(title).split("-")} - {""}
 
 
-def _omit_images(export: Export, project: Project, *, keep: bool) -> int:
+def _omit_unscannable(export: Export, project: Project, *, keep_images: bool) -> dict[str, int]:
     def is_kept(name: str) -> bool:
-        if keep and (data := host.images.read(project.home.dsh_home, name)):
+        if keep_images and (data := host.images.read(project.home.dsh_home, name)):
             export.attachments[name] = data
         return name in export.attachments
 
-    return len({name for log in export.logs for name in host.images.omit(log, is_kept)})
+    return {
+        "images": len({name for log in export.logs for name in host.images.omit(log, is_kept)}),
+        "uploads": len({name for log in export.logs for name in host.images.omit_uploads(log)}),
+        "providerData": sum(host.streams.drop_bulky_opaque_data(log.events) for log in export.logs),
+    }
+
+
+def _details(session: Session, provenance: dict[str, str | None], left_out: dict[str, int]) -> Object:
+    details: Object = {"version": exports.DETAILS_VERSION, **provenance, "leftOut": left_out}
+    details["author"] = git.identity(session.project.repo).name
+    if provenance["continues"] and (origin := _loaded_from(session)) and origin.turns is not None:
+        details["inheritedTurns"] = origin.turns
+    return details
 
 
 def _saver(project: Project) -> str:
