@@ -14,6 +14,8 @@ OFFERS = {
     "session-not-saved": ["save"],
     "session-retracted": ["retract keep"],
     "edits-unreadable": ["save afresh"],
+    "edited-log-has-changed": ["save afresh"],
+    "ref-too-large": ["save"],
     "edited-in-two-places": ["retract keep", "save afresh"],
     "edits-kept": ["save afresh"],
     "saved-before-withholding": ["save"],

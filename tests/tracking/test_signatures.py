@@ -1,6 +1,7 @@
 import os
 
 from dsh_git.tracking import signatures
+from tests.support.hosts import wait_until
 
 
 def test_the_helper_gives_the_same_signatures_and_its_death_changes_nothing(tmp_path):
@@ -11,8 +12,10 @@ def test_the_helper_gives_the_same_signatures_and_its_death_changes_nothing(tmp_
     alone = signatures.current(directories)
 
     signatures.start_helper()
-    assert signatures.current(directories) == alone and len(set(alone)) == 301 and alone[-1] is None
     (helper,) = signatures._helpers
+    wait_until((begun := helper.begin(directories)).is_done)  # Otherwise the task would be taken back.
+    assert begun.result() == signatures.current(directories) == alone
+    assert len(set(alone)) == 301 and alone[-1] is None
     helper._process.kill()
 
     assert signatures.current(directories) == alone
