@@ -1,11 +1,12 @@
 """Runs `git dsh` in a process of its own, forked from a warm one, and can break it at a durable write."""
 
 import json
-import multiprocessing
+import multiprocessing.connection
 import os
 import signal
 import sys
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from tests.support import faults
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["tests.support.preload"])
+# Starting a process polls all the others, and of two threads that read one exit status, one gets 255.
+_REAPING = threading.Lock()
 KILLED = -signal.SIGKILL
 
 
@@ -55,9 +58,13 @@ def _child(args, cwd, env, folder, fault):
 def run_dsh(args, cwd, env, fault=None):
     with tempfile.TemporaryDirectory() as folder:
         process = _FORKS.Process(target=_child, args=([*map(str, args)], cwd, env, folder, fault))
-        process.start()
-        process.join(300)
-        process.kill()
+        with _REAPING:
+            process.start()
+        multiprocessing.connection.wait([process.sentinel], 300)
+        with _REAPING:
+            if process.exitcode is None:
+                process.kill()
+            process.join()
         out, err = (Path(folder, name).read_bytes().decode(errors="replace") for name in ("out", "err"))
         broke_at = first_break(Path(folder, "broken"))
     assert "Traceback" not in err and "internal error" not in err, err
