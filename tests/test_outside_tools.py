@@ -75,7 +75,7 @@ def test_the_hooks_work_under_git_dir_and_work_tree(author, place):
 @pytest.mark.new_git
 @pytest.mark.skipif(not git_has(CONFIG_HOOKS), reason="needs config hooks")
 def test_a_config_hook_that_is_turned_off_is_not_called_active(repo):
-    repo.git("config", "core.hooksPath", "../shared-hooks")
+    repo.git("config", "core.hooksPath", "../team-hooks")
     repo.dsh("install", "--no-host")
 
     repo.git("config", "hook.dsh-git-pre-commit.enabled", "false")

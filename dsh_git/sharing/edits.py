@@ -211,19 +211,20 @@ def _where_they_part(original: Log, kept: Log) -> int | None:
 
     Events are matched by their numbers, so this stops where it cannot be told from an edit.
     """
+    if original.format != kept.format:
+        raise InvalidDataError("edited-log-has-changed")
     ids = {event["seq"]: dig(event, "data", "id") for event in original.events.select("user/message")}
     messages = ((event["seq"], dig(event, "data", "id")) for event in kept.events.select("user/message"))
     others = [
         seq for seq, name in messages if name not in (ids.get(seq), None) and "[REDACTED:" not in str(name)
     ]
-    if original.format == kept.format:
-        if not others:
-            return None
-        pairs = islice(zip(original.events, kept.events, strict=False), others[0] + 1)
-        alike = sum(1 for _ in takewhile(lambda pair: pair[0]["time"] == pair[1]["time"], pairs))
-        if alike <= others[0] or original.header["createdAt"] != kept.header["createdAt"]:
-            return min(alike, others[0])
-    raise InvalidDataError("edited-log-has-changed")
+    if not others:
+        return None
+    pairs = islice(zip(original.events, kept.events, strict=False), others[0] + 1)
+    alike = sum(1 for _ in takewhile(lambda pair: pair[0]["time"] == pair[1]["time"], pairs))
+    if alike > others[0] and original.header["createdAt"] == kept.header["createdAt"]:
+        raise InvalidDataError("edited-log-has-changed")
+    return min(alike, others[0])
 
 
 def saved_length(original: Log, edited: Export, last: LastSave) -> int:
