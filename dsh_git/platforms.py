@@ -76,6 +76,46 @@ def statx() -> Any:
     return getattr(ctypes.CDLL(None), "statx", None) if SYSTEM == "linux" else None
 
 
+def _proc(name: str) -> bytes:
+    """Only Linux has these files. Elsewhere this raises OSError."""
+    with open(f"/proc/{name}", "rb", buffering=0) as file:
+        return file.read()
+
+
+def children(pid: int) -> list[int]:
+    found: list[int] = []
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with suppress(OSError):
+                found += map(int, _proc(f"{pid}/task/{thread}/children").split())
+    return found
+
+
+def write_counts(pid: int) -> tuple[int, int]:
+    """All bytes written, and those bound for a disk. A process inherits the counts of children that end."""
+    fields = _proc(f"{pid}/io").split()
+    return int(fields[3]), int(fields[11])
+
+
+def require_write_counts(ancestor: int) -> None:
+    """Raises where those of a process's descendants cannot be had."""
+    write_counts(os.getpid())
+    _proc(f"{ancestor}/task/{ancestor}/children")
+
+
+def carries(pid: int, variable: str) -> bool:
+    """Whether a process has this `NAME=value` in its environment."""
+    with suppress(OSError):
+        return os.fsencode(variable) in _proc(f"{pid}/environ").split(b"\0")
+    return False
+
+
+def file_system_of(root: Path) -> str:
+    mounts = [os.fsdecode(line).split() for line in _proc("mounts").splitlines()]
+    holders = (mount for mount in mounts if root.is_relative_to(mount[1]))
+    return max(holders, key=lambda mount: len(mount[1]))[2]
+
+
 def leads_elsewhere(path: str, system: str = SYSTEM) -> bool:
     """Whether a relative, `/`-separated path would name a drive, a stream, a device or another file."""
     device = r"(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d) *(?:[./]|$)"

@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_git import platforms
+
 _INTERVAL_SECONDS = 0.01
 _RETRIES = 3
 # A file's time comes from a clock that ticks only every few milliseconds.
@@ -49,39 +51,8 @@ class Writes:
         return self.start_ns <= time_ns <= self.end_ns and not self.at(time_ns)
 
 
-def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
-
-
-def _children(pid: int) -> list[int]:
-    found: list[int] = []
-    with suppress(OSError):
-        for thread in os.listdir(f"/proc/{pid}/task"):
-            with suppress(OSError):
-                found += map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
-    return found
-
-
-def _counts(pid: int) -> tuple[int, int]:
-    """All bytes written, and those bound for a disk. A process inherits the counts of children that end."""
-    fields = _read(f"/proc/{pid}/io").split()
-    return int(fields[3]), int(fields[11])
-
-
-def carries(pid: int, variable: str) -> bool:
-    """Whether a process has this `NAME=value` in its environment."""
-    with suppress(OSError):
-        return os.fsencode(variable) in _read(f"/proc/{pid}/environ").split(b"\0")
-    return False
-
-
 def _counts_file_writes(root: Path) -> bool:
-    mounts = [os.fsdecode(line).split() for line in _read("/proc/mounts").splitlines()]
-    holder = max(
-        (mount for mount in mounts if root.is_relative_to(mount[1])), key=lambda mount: len(mount[1])
-    )
-    return not holder[2].startswith(_DISKLESS)
+    return not platforms.file_system_of(root).startswith(_DISKLESS)
 
 
 class WriteWatch:
@@ -98,7 +69,7 @@ class WriteWatch:
         )
         self._stopping, self._thread = threading.Event(), threading.Thread(target=self._run, daemon=True)
         with suppress(OSError, ValueError, IndexError):
-            _counts(os.getpid()), _read(f"/proc/{ancestor}/task/{ancestor}/children")
+            platforms.require_write_counts(ancestor)
             self._counts_files = _counts_file_writes(root)
             self._sample()
             # Those that are there already are other calls', and this call's may be too brief to be seen.
@@ -149,10 +120,10 @@ class WriteWatch:
                 continue
             visited.add(pid)
             is_member = has_member_above or pid in earlier or self._is_calls(pid)
-            waiting += [(child, is_member) for child in _children(pid)]
+            waiting += [(child, is_member) for child in platforms.children(pid)]
             try:
                 if is_member:
-                    self._members[pid] = _counts(pid)
+                    self._members[pid] = platforms.write_counts(pid)
                     self._has_seen_any |= pid not in earlier and not has_member_above
             except PermissionError:
                 self._members[pid], is_complete = earlier.get(pid, (0, 0)), False

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_git import lifecycle, rollback, tracking
+from dsh_git import lifecycle, platforms, rollback, tracking
 from dsh_git.config import TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.host import tools
@@ -17,7 +17,6 @@ from dsh_git.journal.resources import StartedProcess
 from dsh_git.jsontext import Object
 from dsh_git.project import Project
 from dsh_git.store import Home
-from dsh_git.system import writes
 from dsh_git.tracking import BudgetError, Call, Witness
 from dsh_git.worker.projects import Projects
 
@@ -77,7 +76,7 @@ class Calls:
                 begun.append((project, call, tracking.begin(project, call)))
         # The host gives every command's processes its agent's id.
         for _, _, witness in begun if call.command else ():
-            witness.watch(os.getppid(), lambda pid: writes.carries(pid, f"DSH_SESSION_ID={call.agent}"))
+            witness.watch(os.getppid(), lambda pid: platforms.carries(pid, f"DSH_SESSION_ID={call.agent}"))
         return {}
 
     def after(self, request: Object) -> Object:
