@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from dsh_git import host
@@ -28,6 +29,7 @@ _DEEPEST = 3
 _ANY_PRINTER = "|".join(sorted(_PRINTERS | _FILTERS | {"tr"}))
 _PRINTED_INPUT = re.compile(rf"""\b(?:{_ANY_PRINTER})\b[^|;&<>\n]{{0,200}}<[ ]?["']?([^\s"'<>()|;&$]+)""")
 _PRINTS_WHAT_IS_FOUND = re.compile(rf"(?:-exec(?:dir)?|xargs(?: -\S+)*) (?:{_ANY_PRINTER})\b")
+_HOME = re.compile(r"\$HOME\b|\$\{HOME\}")
 _PATH_LIKE = re.compile(r"""[^\s'"`()\[\]{}<>,;=|&$]{1,500}""")
 _HERE_DOCUMENT = re.compile(r"""(?ms)<<-?[ ]?\\?["']?(\w+)["']?[^\n]*\n(.*?)(?:^\s*\1$|\Z)""")
 
@@ -79,9 +81,8 @@ def _of_command(command: str, cwd: str, depth: int = 0) -> Iterator[Use]:
     )
     documents = _here_documents(command)
     typed = ""  # What an `echo` has put into the pipe.
-    for invocation in shell.invocations(
-        re.sub(r"\$HOME\b|\$\{HOME\}", os.path.expanduser("~"), command), cwd
-    ):
+    home = Path.home().as_posix()
+    for invocation in shell.invocations(_HOME.sub(lambda _: home, command), cwd):
         words = list(invocation.words)
         while words and (words[0].text in _WRAPPERS or re.match(r"-|\w+=|\d+$", words[0].text)):
             words.pop(0)

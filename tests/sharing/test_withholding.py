@@ -220,3 +220,12 @@ def test_a_value_that_is_allowed_later_comes_back(repo):
     repo.dsh("save")
 
     assert "plum" not in export and "plum-4471" in str(repo.export())
+
+
+@pytest.mark.parametrize("home", ["C:\\Users\\dev", "D:\\g<1>\\1"])
+def test_a_home_with_backslashes_in_its_path_is_text_and_no_template(repo, home):
+    Log(repo.root).user("Go").tool(*bash("cat $HOME/notes; ls", "src")).store(repo.home)
+
+    repo.dsh("save", env={"HOME": str(repo.root.parent / home)})
+
+    assert repo.export()["stats"]["toolCalls"] == 1
