@@ -39,8 +39,7 @@ def test_any_split_of_a_secret_is_found_and_the_stream_still_equals_its_message(
         "events"
     ]
 
-    records = [record for event in events for record in event["data"].get("stream", ())]
-    joined = streamed_text(events) + "".join(piece for record in records for piece in record["texts"])
+    joined = streamed_text(events)
     assert joined == "use [REDACTED:github-pat:1] now"
     assert not finished or events[-1]["data"]["message"]["content"][0]["text"] == joined
 

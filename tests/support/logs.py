@@ -114,17 +114,40 @@ def stored_logs(home):
 
 
 def all_text(value):
-    """Every string, joined with nothing between, so that a secret split into pieces shows."""
-    if isinstance(value, dict):
-        return "".join(
-            all_text(item) for key, item in value.items() if key not in ("type", "id", "name")
-        ) + "".join(value)
-    if isinstance(value, list):
-        return "".join(map(all_text, value))
-    return value if isinstance(value, str) else ""
+    """Every string of an export or of some events, and the text of each stream with its pieces joined."""
+    return "\n".join([*_strings(value), streamed_text(value)])
 
 
-def streamed_text(events):
-    """Format 0 keeps each piece in an event of its own."""
-    chunks = [event["data"]["chunk"] for event in events if event["type"] == "assistant/chunk"]
-    return "".join(chunk.get("text", "") + chunk.get("argumentsDelta", "") for chunk in chunks)
+def _strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield key
+            yield from _strings(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item)
+
+
+def streamed_text(value):
+    """The pieces of every stream, joined block by block across all their records and events."""
+    blocks = {}
+    for record in _stream_records(value):
+        pieces = (
+            record.get("texts") or record.get("args") or [record.get("text") or record.get("argumentsDelta")]
+        )
+        blocks.setdefault(record["index"], []).extend(filter(None, pieces))
+    return "\n".join("".join(pieces) for pieces in blocks.values())
+
+
+def _stream_records(value):
+    if (
+        isinstance(value, dict)
+        and "index" in value
+        and str(value.get("type")).endswith(("-delta", "-chunks"))
+    ):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _stream_records(item)
