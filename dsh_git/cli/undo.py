@@ -181,14 +181,20 @@ def recover_command(paths: tuple[Path, ...], source: str | None, dry_run: bool, 
     help="Count everything as old: destroy all copies, and journals if need be.",
 )
 @options.dry_run
-def gc_command(prune: str | None, dry_run: bool) -> None:
+@options.yes
+def gc_command(prune: str | None, dry_run: bool, yes: bool) -> None:
     """Prune the private store.
 
     Drops what nothing needs, and copies that are over 30 days old. Journals of that age go too, oldest
     first, while that helps the store to fit max_store_size. The trash, live sessions and an unfinished
     rollback are always kept.
     """
-    done = lifecycle.gc.collect(options.project(), dry_run=dry_run, prune_now=bool(prune))
+    project = options.project()
+    if prune and not dry_run and not yes:
+        planned = lifecycle.gc.collect(project, dry_run=True, prune_now=True)
+        output.listing(_("These would no longer be rolled back:"), planned.sessions_dropped)
+        output.require_consent(_("Destroy every copy that `recover` and `rollback --undo` could bring back?"))
+    done = lifecycle.gc.collect(project, dry_run=dry_run, prune_now=bool(prune))
     output.document(done)
     before, after, limit = map(limits.describe, (done.before, max(0, done.after), done.limit))
     if dry_run:

@@ -145,7 +145,7 @@ def test_what_a_purge_removed_and_what_its_session_destroyed_outlive_gc_for_30_d
     assert (repo.read("notes"), repo.read("made")) == ("precious", "agent's")
 
 
-@pytest.mark.parametrize(("days", "options"), [(31, ()), (0, ("--prune=now",))])
+@pytest.mark.parametrize(("days", "options"), [(31, ()), (0, ("--prune=now", "--yes"))])
 def test_copies_go_when_they_are_old_or_when_asked(repo, days, options):
     repo.write({"notes": "precious"})
     repo.agent("fix", "rm notes; echo x > made")
@@ -155,6 +155,19 @@ def test_copies_go_when_they_are_old_or_when_asked(repo, days, options):
 
     repo.dsh("gc", *options)
 
+    assert repo.dsh("recover", "--json").json["copies"] == []
+
+
+def test_pruning_now_destroys_no_copy_unasked(repo):
+    repo.write({"notes": "precious"})
+    repo.agent("fix", "rm notes")
+    repo.dsh("purge", "fix", "--yes", "--keep-changes")
+
+    assert "--yes" in repo.dsh("gc", "--prune=now", status=3).err
+    assert repo.on_terminal("gc", "--prune=now", typed="n\n").status == 3
+    assert repo.dsh("recover", "--json").json["copies"]
+
+    assert repo.on_terminal("gc", "--prune=now", typed="y\n").status == 0
     assert repo.dsh("recover", "--json").json["copies"] == []
 
 

@@ -100,7 +100,7 @@ def test_a_hand_edit_during_a_call_stays_even_after_purge_and_gc(repo):
         repo.write({"b": "mine\n", "notes.md": "mine\n"})
 
     repo.dsh("purge", "fix", "--yes")
-    repo.dsh("gc", "--prune=now")
+    repo.dsh("gc", "--prune=now", "--yes")
 
     assert [repo.read(name) for name in ("a", "b", "notes.md")] == ["one\n", "mine\n", "mine\n"]
 
