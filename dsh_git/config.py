@@ -13,6 +13,7 @@ from dsh_git.messages import Reason, either, quote
 from dsh_git.patterns import linear
 
 POLICY_FILE = ".dsh-git.yaml"
+_KIND = re.compile(r"[a-z]{1,24}(-[a-z]{1,24}){0,7}")
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def _mapping(node: Any, readers: dict[str, Callable[[Any], Any]], *, complete: b
 
 
 def _kind(node: Any) -> str:
-    if not re.fullmatch(r"[a-z]{1,24}(-[a-z]{1,24}){0,7}", kind := _text(node).lower()):
+    if not _KIND.fullmatch(kind := _text(node).lower()):
         raise _SettingError(node, "policy-expects-kind")
     return kind
 
@@ -207,3 +208,12 @@ def read_policy(root: Path) -> Policy:
             return parse_policy(file.read(limits.POLICY_BYTES + 1))
     except FileNotFoundError:
         return Policy()
+
+
+def is_valid_rule(rule: TeamRule) -> bool:
+    """Tell whether a policy file could hold a rule that came from elsewhere."""
+    try:
+        matches_nothing = linear(rule.pattern, utf8=True).search(b"")
+    except ValueError:
+        return False
+    return bool(_KIND.fullmatch(rule.kind)) and not matches_nothing

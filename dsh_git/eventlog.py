@@ -3,9 +3,10 @@
 import hashlib
 import json
 from array import array
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress, islice
 from sys import intern
 
 from dsh_git import jsontext
@@ -118,16 +119,83 @@ class EventLog:
             copy.extend([*compress(kinds, wanted)], [*compress(lines, wanted)])
         return copy
 
+    def seqs_with(self, *marks: str) -> dict[int, int]:
+        """Count these marks, which JSON spells as they are, in each event that has any."""
+        self._close_batch()
+        spelled = [mark.encode() for mark in marks]
+        counts: dict[int, int] = {}
+        for seqs, data in self._batches:
+            block = zstd.decompress(data)
+            present = [mark for mark in spelled if mark in block]
+            if not present:
+                continue
+            for seq, line in zip(seqs, block.split(b"\n"), strict=False):
+                if count := sum(map(line.count, present)):
+                    counts[seq] = count
+        return counts
+
+    def _indexes_with(self, seqs: Iterable[int]) -> list[int]:
+        self._close_batch()
+        starts = [held.start for held, _ in self._batches]
+        return sorted({bisect_right(starts, seq) - 1 for seq in seqs if seq < len(self)})
+
+    def batches_with(self, seqs: Iterable[int]) -> Iterator[list[Object]]:
+        """Yield the events of each batch that has one of these seqs."""
+        for index in self._indexes_with(seqs):
+            yield jsontext.parse_lines(zstd.decompress(self._batches[index][1]))
+
+    def near(self, seqs: Iterable[int]) -> Iterator[Object]:
+        """Yield these events and their neighbours, which include the rest of their replies."""
+        return chain.from_iterable(self.batches_with(seqs))
+
+    def first(self, count: int) -> "EventLog":
+        """Return a copy with so many events at most. It shares the batches that it has whole."""
+        self._close_batch()
+        copy = EventLog()
+        for seqs, data in self._batches:
+            if seqs.stop <= count:
+                copy._batches.append((seqs, data))
+                copy.types += self.types[seqs.start : seqs.stop]
+            elif seqs.start < count:
+                lines = zstd.decompress(data).split(b"\n")
+                copy.extend(self.types[seqs.start : count], lines[: count - seqs.start])
+        return copy
+
+    def after(self, count: int) -> "EventLog":
+        """Return a copy to scan, without the batches that lie wholly among the first so many events."""
+        self._close_batch()
+        copy = EventLog()
+        for seqs, data in self._batches:
+            if seqs.stop > count:
+                copy._batches.append((range(len(copy), len(copy) + len(seqs)), data))
+                copy.types += self.types[seqs.start : seqs.stop]
+        return copy
+
+    def begin_with(self, other: "EventLog") -> None:
+        """Put another log's events in the place of the first ones.
+
+        Each batch still ends where it did, so a scan knows those that it has seen before.
+        """
+        self._close_batch()
+        lines = other.lines()
+        for index, (seqs, data) in enumerate(self._batches):
+            if taken := list(islice(lines, len(seqs))):
+                own = zstd.decompress(data).split(b"\n")
+                self._batches[index] = (seqs, frame(b"\n".join(taken + own[len(taken) :])))
+        count = min(len(self), len(other))
+        self.types[:count] = other.types[:count]
+        if len(other) > count:
+            self.extend(other.types[count:], list(lines))
+
     def replace(self, events: dict[int, Object]) -> None:
         """Swap in new events by their seq."""
-        self._close_batch()
-        for index, (seqs, data) in enumerate(self._batches):
-            if changed := events.keys() & seqs:
-                lines = zstd.decompress(data).split(b"\n")
-                for seq in changed:
-                    lines[seq - seqs.start] = jsontext.dump(events[seq])
-                    self.types[seq] = events[seq]["type"]
-                self._batches[index] = (seqs, frame(b"\n".join(lines)))
+        for index in self._indexes_with(events):
+            seqs, data = self._batches[index]
+            lines = zstd.decompress(data).split(b"\n")
+            for seq in filter(events.__contains__, seqs):
+                lines[seq - seqs.start] = jsontext.dump(events[seq])
+                self.types[seq] = events[seq]["type"]
+            self._batches[index] = (seqs, frame(b"\n".join(lines)))
 
     def edit(self, marker: bytes, change: Callable[[Object], object]) -> None:
         """Let `change` alter, in place, each event whose line contains `marker`."""
@@ -154,3 +222,10 @@ class Log:
     @property
     def format(self) -> int:
         return int(self.header["version"])
+
+    def first(self, count: int) -> "Log":
+        """Return a copy with so many events at most."""
+        return Log(dict(self.header), self.events.first(count))
+
+    def copy(self) -> "Log":
+        return self.first(len(self.events))

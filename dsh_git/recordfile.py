@@ -45,12 +45,20 @@ class RecordFile(Generic[Record]):
         return self.path.exists()
 
     def read(self) -> Record | None:
+        fields = self.read_fields()
+        try:
+            return None if fields is None else decode(fields, self.record_type)
+        except (ValueError, TypeError):
+            raise DshGitError("damaged-record", path=self.path) from None
+
+    def read_fields(self) -> Json:
+        """Return the record as it is stored, without its version, or None if there is no file."""
         try:
             with files.open_regular(self.path) as file:
                 fields = json.load(file)
             if fields.pop("version") != VERSION:
                 raise DshGitError("newer-record", path=self.path)
-            return decode(fields, self.record_type)
+            return fields
         except FileNotFoundError:
             return None
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import node_host
 from tests.support.clones import Clone
-from tests.support.hosts import releases
+from tests.support.hosts import Release, releases
 from tests.support.model import Model
 from tests.support.versions import CONFIG_HOOKS, git_has
 
@@ -18,6 +18,7 @@ settings.load_profile("seeded")
 
 PROJECT = Path(__file__).parent.parent
 RELEASES = releases()
+SLOW_FILES = ("test_upgrade.py", "test_packaging.py")
 IN_CI = bool(os.environ.get("CI"))
 
 
@@ -33,6 +34,17 @@ def pytest_configure(config):
 def pytest_itemcollected(item):
     if item.path.name in ("test_hooks.py", "test_trust.py"):
         item.add_marker("new_git")
+    if is_slow(item):
+        item.add_marker("slow")
+
+
+def is_slow(item):
+    """Of the tests that start a host, only those of the main job on the newest one are quick."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    has_older_host = any(value in RELEASES[:-1] for value in parameters if isinstance(value, Release))
+    starts_a_host = "model" in item.fixturenames and not item.get_closest_marker("main_job")
+    is_in_slow_place = item.path.parent.name == "crash" or item.path.name in SLOW_FILES
+    return has_older_host or starts_a_host or is_in_slow_place or "browser" in item.fixturenames
 
 
 @pytest.fixture(scope="session", autouse=True)

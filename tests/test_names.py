@@ -25,6 +25,7 @@ def log(author):
 
 
 @pytest.mark.parametrize("command", READING + WRITING)
+@pytest.mark.slow
 def test_a_command_takes_every_name(author, log, command):
     (subagent := log.child().user("Help")).store(author.home)
     other = author.session(title="Document the login page")
@@ -58,6 +59,7 @@ def test_a_command_takes_every_name(author, log, command):
 
 
 @pytest.mark.parametrize("command", ["show", "load", "apply", "save", "delete", "archive"])
+@pytest.mark.slow
 def test_a_title_that_a_loaded_copy_shares_means_what_the_command_works_on(author, log, command):
     author.sh("git dsh save; git dsh push")
     teammate = author.clone_as("teammate")

@@ -203,6 +203,7 @@ def test_the_host_leaves_another_projects_session_that_a_planted_record_names(ne
 
 
 @pytest.mark.parametrize("forge", FORGED_REMOVALS)
+@pytest.mark.slow
 def test_the_worker_does_not_act_on_a_forged_removal(repo, forge):
     forge(repo)
     before = logs(repo)

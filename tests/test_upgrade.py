@@ -1,4 +1,4 @@
-"""The release stores things, dsh-git is upgraded in place, and today's code carries on with them."""
+"""A release stores things, dsh-git is upgraded in place, and today's code carries on with them."""
 
 import json
 import shutil
@@ -14,14 +14,19 @@ from tests.support.logs import Log, stored_logs
 from tests.support.model import bash, call
 from tests.support.released import Installation, InstalledClone, differences, kill_once
 from tests.support.running import KILLED
-from tests.support.secrets import password, recoverable, token
+from tests.support.secrets import characters, password, recoverable, token
 
 FILE = "one\n\n\ntwo\n"
 
 
+@pytest.fixture(scope="session", params=released.COMMITS)
+def version(request):
+    return request.param
+
+
 @pytest.fixture(scope="session")
-def released_code(tmp_path_factory):
-    return released.unpack(tmp_path_factory.mktemp("released"))
+def released_code(version, tmp_path_factory):
+    return released.unpack(released.COMMITS[version], tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture
@@ -71,7 +76,7 @@ def test_a_saved_session_is_unchanged_and_goes_on_in_the_same_file_and_ref(old):
     old.dsh("push")
     assert "use [REDACTED:github-pat:1]" in json.dumps(old.export())
     assert "and [REDACTED:github-pat:2]" in json.dumps(old.export())
-    assert old.git("rev-list", "--count", "refs/dsh/sessions/s1", cwd="../origin.git") == "2"
+    assert old.git("rev-list", "--count", "refs/dsh/sessions/s1", cwd="../origin.git") == "1"
 
 
 @pytest.mark.parametrize("release_saw_the_edit", [False, True])
@@ -90,6 +95,46 @@ def test_an_edit_by_hand_stays_after_another_save(old, release_saw_the_edit):
 
     for text in (json.dumps(old.export()), old.objects("../origin.git")):
         assert "Customer X is late" in text and "One more thing" in text and "Globex" not in text
+
+
+@pytest.mark.parametrize("is_sealed", [False, True], ids=["clear", "sealed"])
+def test_the_next_save_keeps_all_that_the_release_hid(old, version, is_sealed):
+    value = characters(20) + "7Q"
+    old.write({".git/info/exclude": ".env\n", ".env": f"API_SECRET={value}\n"})
+    log = old.session(f"Customer Globex uses {value}", id="s1").add("turn/end", {"turn": 1})
+    log.user("A private aside").assistant(["Globex ", "again"]).store(old.home)
+    old.dsh("save")
+    export = old.export()
+    kept = len(log.events) - 3
+    edited = json.dumps(export | {"events": export["events"][:kept], "eventCount": kept})
+    old.exports()[0].write_text(edited.replace("Globex", "X"))
+    old.dsh("save")
+    if is_sealed:
+        old.write({".dsh-git.yaml": "seal: true\n"})
+        old.sh("git dsh key; git dsh save --yes")
+    old.sh("rm -f .env .dsh-git.yaml")
+
+    upgrade(old)
+    log.user(f"Tell Globex about {value}").store(old.home)
+    old.dsh("save", "--yes")
+    old.dsh("push")
+
+    shared = old.dsh("show", old.exports()[0], "--transcript").out
+    assert "Customer X uses [REDACTED:" in shared and "Tell [REDACTED:hidden:1] about [REDACTED:" in shared
+    assert ("ciphertext" in old.export()) == is_sealed
+    cut_off = ["private aside"] if version != "0.1.0" else []  # That release's own save put it back.
+    for text in ("Globex", value, *cut_off):
+        assert text not in shared + old.objects("../origin.git")
+
+
+def test_an_unpushed_save_is_pushed_without_what_is_private_today(old):
+    Log(old.root).user("Go").tool("read", {"file_path": "../diary"}, "Globex").store(old.home)
+    old.dsh("save")
+
+    upgrade(old)
+    old.dsh("push")
+
+    assert "Globex" not in old.objects("../origin.git") and "diary" in old.objects("../origin.git")
 
 
 def test_keys_open_what_was_sealed_and_confirmed_recipients_stay_confirmed(old):

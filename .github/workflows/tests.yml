@@ -24,4 +24,4 @@ jobs:
         with:
           python-version: "3.12"
       - run: python -m pip install -e '.[test]'
-      - run: python -m pytest
+      - run: python -m pytest -m ''

@@ -61,6 +61,12 @@ def commit_sources(repo: Repository, commits: Sequence[str]) -> list[Source]:
     return sources.blob_sources(repo, history.versions(repo, commits, *naming.PATHSPECS))
 
 
+def save_sources(repo: Repository, commits: Sequence[str]) -> list[Source]:
+    saves = refs.saves(repo, commits)
+    versions = [history.Version(commit, entry) for commit, save in saves.items() for entry in save.entries]
+    return sources.blob_sources(repo, versions, in_ref=True)
+
+
 def check_saves(
     report: CheckReport,
     repo: Repository,
@@ -69,9 +75,7 @@ def check_saves(
     cache: CleanCache | None = None,
 ) -> None:
     """Everything in these commits of a session ref: each file, and the commit's own text."""
-    saves = refs.saves(repo, commits)
-    versions = [history.Version(commit, entry) for commit, save in saves.items() for entry in save.entries]
-    report.add(sources.blob_sources(repo, versions, in_ref=True), rules, cache)
+    report.add(save_sources(repo, commits), rules, cache)
     texts = repo.read_objects(commits).items()
     messages = {commit: data.partition(b"\n\n")[2].decode(errors="replace") for commit, data in texts}
     for commit, masked in redaction.mask(dict(messages), rules).items() if messages else ():

@@ -92,7 +92,7 @@ def examine_own(source: Source, project: Project, *, to_fix: bool = False) -> Ex
     """As a hook does. What this person has sealed passes on a branch whose policy does not seal."""
     result = examine(source, project.rules, to_fix=to_fix)
     if result.sealed_session and not project.policy.seal:
-        file = project.store.last_save(result.sealed_session)
+        file = project.store.save_note(result.sealed_session)
         if (last := file.read()) and last.recipients and file.trust(last) is Trust.VOUCHED:
             result.problems = [problem for problem in result.problems if problem.rule != "sealing"]
     return result

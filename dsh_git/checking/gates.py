@@ -81,10 +81,10 @@ class RefUpdate:
 def before_push(
     project: Project, remote: str, updates: Iterable[RefUpdate]
 ) -> tuple[CheckReport, list[Source]]:
-    """Also returns the exports in the branches' outgoing commits."""
-    repo, report, in_branches = project.repo, CheckReport(), list[Source]()
+    """Scan what a push sends. Also returns the files that the remote does not have yet."""
+    repo, report, leaving = project.repo, CheckReport(), list[Source]()
     is_named = remote in repo.text("remote").splitlines()
-    saves = set(refs.targets(repo, refs.NAMESPACE).values())  # One may be pushed under any name.
+    saves = set(history.commits(repo, [f"--glob={refs.NAMESPACE}*"]))  # One may be pushed under any name.
     for update in updates:
         if not update.new:
             continue
@@ -96,10 +96,17 @@ def before_push(
         if is_session:
             _check_session_update(report, repo, update)
             check.check_saves(report, repo, commits, project.rules, CleanCache(project))
+            leaving += check.save_sources(repo, _not_yet_on(remote, repo, commits))
         elif outgoing := check.commit_sources(repo, commits):
             report.add(outgoing, project.rules, CleanCache(project))
-            in_branches += outgoing
-    return report, in_branches
+            leaving += outgoing
+    return report, leaving
+
+
+def _not_yet_on(remote: str, repo: Repository, saves: list[str]) -> list[str]:
+    """A mirror push also sends, under the names of tracking refs, what came from there."""
+    pushed = set(history.commits(repo, [f"--glob={refs.tracking_prefix(remote)}*"]))
+    return [commit for commit in saves if commit not in pushed]
 
 
 def before_receive(repo: Repository, updates: Iterable[RefUpdate]) -> CheckReport:

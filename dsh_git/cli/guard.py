@@ -50,7 +50,10 @@ def check_command(
         if revision_range is not None:
             checking.check_range(report, repo, revision_range)
         if refs:
+            from dsh_git import sync
+
             checking.check_refs(report, repo)
+            report.problems += sync.problems_of_history(repo)
         if staged or not (paths or refs or revision_range is not None):
             project = options.project()
             (checking.check_staged if staged else checking.check_worktree)(

@@ -63,13 +63,12 @@ def _rows() -> list[list[str]]:
 def _pre_push(arguments: tuple[str, ...]) -> int:
     updates = [RefUpdate.of(ref, old, new) for *_local, new, ref, old in _rows()]
     project, remote = Project(git.require_any_worktree(Path.cwd())), arguments[0] if arguments else ""
-    report, in_branches = checking.before_push(project, remote, updates)
-    if report.refs or in_branches:
-        from dsh_git import sharing
+    report, leaving = checking.before_push(project, remote, updates)
+    if leaving:
+        from dsh_git import sync
 
-        report.problems += sharing.problems_of_plain_push(project, remote, updates) if report.refs else []
-        report.problems += sharing.problems_of_retracted_text(project, in_branches) if in_branches else []
-    if not report.problems and not report.refs and (in_branches or project.store.automatic_mark.exists()):
+        report.problems += sync.problems_of_plain_push(project, leaving)
+    if not report.problems and not report.refs and (leaving or project.store.automatic_mark.exists()):
         from dsh_git import review
 
         done = review.automatic.push_along(project, remote, updates)
@@ -83,11 +82,11 @@ def _pre_push(arguments: tuple[str, ...]) -> int:
 
 def _merge(arguments: tuple[str, ...]) -> int:
     """Git's base, ours and theirs. Where this fails, the driver goes on to Git's own merge."""
-    from dsh_git import sharing
+    from dsh_git import save
 
     base, ours, theirs = map(Path, arguments)
     with suppress(DshGitError):
-        if longer := sharing.merging.longer_version(base, ours, theirs):
+        if longer := save.merge_driver.longer_version(base, ours, theirs):
             ours.write_bytes(longer.read_bytes())
             return 0
     return 1

@@ -2,7 +2,7 @@
 
 import click
 
-from dsh_git import limits, outcomes, sessions, sharing
+from dsh_git import limits, load, outcomes, sessions
 from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import say
 from dsh_git.errors import UsageError
@@ -90,7 +90,7 @@ def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ..
 @options.command("load", "", '"login bug"')
 @click.argument("names", nargs=-1, metavar="[EXPORT...]")
 @click.option(
-    "--all", "everything", is_flag=True, help=f"Load every new export, not only the newest {sharing.AT_ONCE}."
+    "--all", "everything", is_flag=True, help=f"Load every new export, not only the newest {load.AT_ONCE}."
 )
 @click.option("--to-turn", type=click.IntRange(1), metavar="N", help="Load the conversation up to turn N.")
 @click.option(
@@ -119,20 +119,20 @@ def load_command(
     if to_turn and len(names) != 1:
         raise UsageError("to-turn-needs-one-export")
     catalog = options.catalog()
-    settings = sharing.LoadOptions(dry_run, int(log_format) if log_format else None, to_turn, force)
+    settings = load.LoadOptions(dry_run, int(log_format) if log_format else None, to_turn, force)
 
-    def load(name: str) -> sharing.Loaded:
+    def load_one(name: str) -> load.Loaded:
         session = (
             sessions.resolve(catalog, name, Scope.EXPORTED)
             if dry_run
-            else sharing.resolve_or_fetch(catalog, name)
+            else load.resolve_or_fetch(catalog, name)
         )
-        return sharing.load(session, settings)
+        return load.load_export(session, settings)
 
     done, remaining = (
-        (outcomes.each(names, load), 0)
+        (outcomes.each(names, load_one), 0)
         if names
-        else sharing.load_new(catalog, settings, everything=everything)
+        else load.load_new(catalog, settings, everything=everything)
     )
     status = output.outcomes(done, lambda loaded: _say_loaded(loaded, dry_run=dry_run), remaining=remaining)
     if remaining:
@@ -151,7 +151,7 @@ def load_command(
     return status
 
 
-def _say_loaded(loaded: sharing.Loaded, *, dry_run: bool) -> None:
+def _say_loaded(loaded: load.Loaded, *, dry_run: bool) -> None:
     text = _("Would load {session}\n  in {cwd}") if dry_run else _("Loaded {session}\n  as {copy} in {cwd}")
     say(text.format(session=output.titled(loaded.source, loaded.title), copy=loaded.id, cwd=loaded.cwd))
     output.notices(loaded.notices)

@@ -75,6 +75,8 @@ def warn(text: str | Reason) -> None:
 def notices(reasons: Iterable[Reason]) -> None:
     for reason in reasons:
         note(_("note: {text}", text=reason))
+        if reason.hint:
+            hint(reason.hint)
 
 
 def error(failure: DshGitError) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 
 import click
 
-from dsh_git import exports, outcomes, redaction, sessions, sharing, tracking
+from dsh_git import exports, outcomes, redaction, save, sessions, tracking
 from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import note, say
 from dsh_git.errors import UsageError
@@ -69,7 +69,7 @@ def _cells(row: SessionRow) -> tuple[str, ...]:
 
 
 def confirm_recipients(project: Project, *, yes: bool) -> None:
-    if recipients := sharing.keys.unconfirmed(project):
+    if recipients := save.keys.unconfirmed(project):
         note(
             "\n  ".join(
                 [_("Sealed sessions will be readable by:"), *(one_line(str(line)) for line in recipients)]
@@ -78,27 +78,42 @@ def confirm_recipients(project: Project, *, yes: bool) -> None:
         if not yes:
             output.require_consent(_("Seal for these recipients?"))
     if recipients or (yes and project.policy.seal):
-        sharing.keys.confirm(project)
+        save.keys.confirm(project)
 
 
-@options.command("save", "", '"login bug"', "--all")
+@options.command("save", "", '"login bug"', '--hide "Jane Doe" --hide-turn 3', "--all")
 @click.argument("names", nargs=-1, metavar="[SESSION...]")
 @click.option("--all", "everything", is_flag=True, help="Save every session of this repository.")
 @click.option("--attachments", is_flag=True, help="Take images along. They cannot be scanned for secrets.")
 @click.option(
     "--private-files", is_flag=True, help="Include ignored and outside files, and personal instructions."
 )
-@click.option("--afresh", is_flag=True, help="Discard hand edits, and rules that the policy no longer has.")
+@click.option(
+    "--hide", multiple=True, metavar="TEXT", help="Take TEXT out of this and every later save. Repeatable."
+)
+@click.option(
+    "--hide-turn",
+    "hide_turns",
+    type=click.IntRange(1),
+    multiple=True,
+    metavar="N",
+    help="Take turn N out of this and every later save. Repeatable.",
+)
+@click.option(
+    "--afresh", is_flag=True, help="Bring back what you took out, and drop rules that the policy lacks."
+)
 @click.option(
     "--unseal", is_flag=True, help="Save a sealed session in the clear, once the policy does not seal."
 )
 @options.dry_run
-@click.option("-y", "--yes", is_flag=True, help="Accept new recipients, or --unseal, without asking.")
+@click.option("-y", "--yes", is_flag=True, help="Accept new recipients, --afresh or --unseal without asking.")
 def save_command(
     names: tuple[str, ...],
     everything: bool,
     attachments: bool,
     private_files: bool,
+    hide: tuple[str, ...],
+    hide_turns: tuple[int, ...],
     afresh: bool,
     unseal: bool,
     dry_run: bool,
@@ -107,33 +122,35 @@ def save_command(
     """Redact a session and write its export.
 
     The export goes into .dsh-sessions/ and onto the session's ref. The index and branches are not
-    touched. With no SESSION: $DSH_SESSION_ID, else this repository's newest session.
+    touched. A save adds to the last one, and whatever that hid stays hidden. With no SESSION:
+    $DSH_SESSION_ID, else this repository's newest session.
     """
     if names and everything:
         raise UsageError("sessions-or-all")
+    if hide_turns and (everything or len(names) > 1):
+        raise UsageError("hide-turn-of-one")
     project = (catalog := options.catalog()).project
     in_files = project.policy.store == "files"
     if unseal and not (dry_run or yes or project.policy.seal):
         output.require_consent(_("Anyone who can read the repository could then read it. Save it unsealed?"))
     if not dry_run:
         confirm_recipients(project, yes=yes)
-    sharing.require_host_store(project)
+    save.require_host_store(project)
     redaction.warm_up()
     if not names and not everything and (current := os.environ.get("DSH_SESSION_ID")):
         names = (current,)
-    wishes = sharing.SaveOptions(attachments, private_files, afresh=afresh, unseal=unseal)
+    asked = save.SaveOptions(attachments, private_files, afresh, unseal, hide, hide_turns)
 
-    def save(session: Session) -> sharing.Saved:
-        protected = sharing.protection.applied(session, unseal=unseal).project
-        if not dry_run and protected.policy.seal > project.policy.seal:
-            confirm_recipients(protected, yes=yes)
-        return sharing.save(session, wishes, dry_run=dry_run)
+    def save_one(session: Session) -> save.Saved:
+        if dry_run:
+            return save.describe(save.preview(session, asked))
+        return save.save_session(session, asked, partial(_confirm_plan, yes=yes))
 
     if names:
-        done = options.for_each(catalog, names, Scope.STORED, save)
+        done = options.for_each(catalog, names, Scope.STORED, save_one)
     else:
         done = outcomes.each(
-            sharing.choose_sessions(catalog, everything=everything), save, lambda session: session.id
+            save.choose_sessions(catalog, everything=everything), save_one, lambda session: session.id
         )
     status = output.outcomes(done, partial(_say_saved, dry_run=dry_run))
     if not done:
@@ -148,6 +165,13 @@ def save_command(
     return status
 
 
+def _confirm_plan(plan: save.SavePlan, *, yes: bool) -> None:
+    confirm_recipients(plan.session.project, yes=yes)
+    if plan.reveals_removals and not yes:
+        note("\n  ".join([_("This save would bring back:"), *map(str, plan.revealed)]))
+        output.require_consent(_("Bring it back?"))
+
+
 def _describe_place(place: exports.Place) -> str:
     where = (
         _("subagent {number}", number=place.subagent) if place.subagent else _("turn {turn}", turn=place.turn)
@@ -156,7 +180,7 @@ def _describe_place(place: exports.Place) -> str:
     return f"  {where}: {place.context}{more * (place.count > 1)}"
 
 
-def _say_saved(saved: sharing.Saved, *, dry_run: bool) -> None:
+def _say_saved(saved: save.Saved, *, dry_run: bool) -> None:
     heading = _("Would save {session}") if dry_run else _("Saved {session}")
     events = ngettext("{count} event", "{count} events", saved.events)
     lines = [
@@ -189,7 +213,8 @@ def _say_saved(saved: sharing.Saved, *, dry_run: bool) -> None:
     if saved.sealed_for:
         lines.append(_("sealed for {names}", names=one_line(", ".join(saved.sealed_for))))
     say("\n  ".join(lines))
-    output.listing("  " + _("where the secrets stood:"), [*map(_describe_place, saved.places)], most=20)
+    output.listing("  " + _("where they stood:"), [*map(_describe_place, saved.places)], most=20)
+    output.listing("  " + _("brought back:"), [f"  {reason}" for reason in saved.revealed])
     private = [f"  {name}" for name in (*saved.private_files, *saved.instructions)]
     output.listing(
         "  " + _("withheld, since Git would not publish it (--private-files includes it):"), private, most=50
@@ -207,7 +232,7 @@ def key_command(dry_run: bool) -> None:
     The private half stays outside the repository. Under `seal: true`, exports are encrypted for
     everyone listed.
     """
-    made = sharing.keys.make_key(options.project(), dry_run=dry_run)
+    made = save.keys.make_key(options.project(), dry_run=dry_run)
     output.document(made)
     creating = _("Would create the key in {path}") if dry_run else _("Created the key in {path}")
     say((creating if made.created else _("Using the key in {path}")).format(path=made.path))

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from dsh_git import sessions, sharing
+from dsh_git import sessions, sync
 from dsh_git.cli import options, output
 from dsh_git.cli.output import say
 from dsh_git.cli.saving import confirm_recipients
 from dsh_git.documents import to_json
 from dsh_git.messages import _, ngettext
-from dsh_git.sessions import Catalog, Scope
+from dsh_git.sessions import Scope
 
 
 @options.command("push", "", "4f2a9c1e")
@@ -20,34 +20,28 @@ from dsh_git.sessions import Catalog, Scope
 def push_command(names: tuple[str, ...], dry_run: bool, yes: bool) -> int:
     """Check saved sessions, and send their refs to the remote.
 
-    The remote is `git config dsh.remote`, else origin, and never another. Nothing is forced.
+    Each save is first brought up to today's rules, private files and removals. The remote is
+    `git config dsh.remote`, else origin, and never another. Nothing is forced.
     """
 
     def push_deleted(session: str) -> bool:
         question = _("The export file of {session} is gone. Push it anyway?", session=session)
         return yes or (output.can_ask() and output.confirm(question))
 
-    def present(pushed: sharing.Pushed) -> None:
+    def present(pushed: sync.Pushed) -> None:
         text = (
             _("Would push {session} to {remote} ({saves})")
             if dry_run
             else _("Pushed {session} to {remote} ({saves})")
         )
-        say(
-            text.format(
-                session=pushed.id,
-                remote=pushed.remote,
-                saves=ngettext("{count} save", "{count} saves", pushed.saves),
-            )
-        )
+        saves = ngettext("{count} save", "{count} saves", pushed.saves)
+        if pushed.saves:
+            say(text.format(session=pushed.id, remote=pushed.remote, saves=saves))
         output.notices(pushed.notices)
 
     catalog = options.catalog()
     chosen = [sessions.resolve(catalog, name, Scope.SHARED) for name in names]
-    done = sharing.push(catalog, chosen, dry_run=dry_run, push_deleted=push_deleted)
-    for session in sharing.edited_since_pushed(Catalog(catalog.project)):
-        output.warn(_("the remote still has {session} as it was before its file was edited", session=session))
-        output.hint(_("`git dsh retract --keep {session}` replaces it", session=session))
+    done = sync.push_sessions(catalog, chosen, dry_run=dry_run, push_deleted=push_deleted)
     if not done:
         say(_("Nothing to push."))
     return output.outcomes(done, present)
@@ -57,7 +51,7 @@ def push_command(names: tuple[str, ...], dry_run: bool, yes: bool) -> int:
 @options.dry_run
 def fetch_command(dry_run: bool) -> None:
     """Bring the team's session refs from the remote."""
-    fetched = sharing.fetch(options.project(), dry_run=dry_run)
+    fetched = sync.fetch_sessions(options.project(), dry_run=dry_run)
     output.document(fetched)
     updated = ngettext(
         "{count} new or updated session", "{count} new or updated sessions", len(fetched.updated)
@@ -84,7 +78,7 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
     Its ref is replaced by one commit with no history. If a secret leaked, rotate it first.
     """
     project = options.project()
-    planned = sharing.plan_retraction(project, name, Path.cwd(), keep=keep)
+    planned = sync.plan_retraction(project, name, Path.cwd(), keep=keep)
     places = (
         _("here and on {remote}", remote=planned.remote)
         if planned.remote_refs
@@ -132,6 +126,6 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
             confirm_recipients(project, yes=yes)
         if not yes:
             output.require_consent(_("Retract it?"))
-        sharing.retract(project, planned)
+        sync.retract_session(project, planned)
         say(_("Retracted {session}.", session=planned.id))
     output.document({**to_json(planned), "ran": not dry_run})

@@ -100,10 +100,12 @@ class Summary:
     redacted_by_us: bool
     continues: str
     inherited_turns: int | None
+    originals: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, fields: Object) -> "Summary":
         sealed = fields["format"] == SEALED_FORMAT
+        originals = dig(fields, "dshGit", "record", "originals")
         return cls(
             id=_text(fields.get("id") if sealed else dig(fields, "session", "id")),
             title=_text(fields.get("title")),
@@ -118,4 +120,5 @@ class Summary:
             inherited_turns=turns
             if formats.is_count(turns := dig(fields, "dshGit", "inheritedTurns"))
             else None,
+            originals=tuple(originals) if isinstance(originals, dict) else (),
         )

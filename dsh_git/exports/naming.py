@@ -23,10 +23,19 @@ def slug(text: str) -> str:
     return _NOT_IN_SLUG.sub("-", text.lower()).strip("-")
 
 
+def _ending(session_id: str) -> str:
+    return re.sub("[^A-Za-z0-9]", "", session_id)[-8:] or "x"
+
+
+def is_for_session(name: str, session_id: str) -> bool:
+    """Tell whether `file_name` could have given this name to the session."""
+    return bool(re.search(rf"-{_ending(session_id)}(-\d+)?\.json$", name))
+
+
 def file_name(title: str, session_id: str, taken: Container[str] = ()) -> str:
     """`title` must be redacted. `taken` holds the lower-cased names of other sessions' files."""
     stem = slug(title)[:_SLUG_LENGTH].strip("-") or "untitled"
-    stem = f"session-{stem}-{re.sub('[^A-Za-z0-9]', '', session_id)[-8:] or 'x'}"
+    stem = f"session-{stem}-{_ending(session_id)}"
     name, copy = f"{stem}.json", 1
     while name.lower() in taken:
         name = f"{stem}-{(copy := copy + 1)}.json"
@@ -38,7 +47,7 @@ def is_plain(name: str) -> bool:
     return bool(re.fullmatch(r"[^./\\:][^/\\:]*\.json", name, re.IGNORECASE))
 
 
-def _own_words(name: str) -> str:
+def own_words(name: str) -> str:
     """The part of a file name that came from a title."""
     match = _NAME.fullmatch(name)
     return slug(match[2] if match else name)
@@ -46,7 +55,7 @@ def _own_words(name: str) -> str:
 
 def leaks(name: str, title: str = "", secrets: Iterable[str] = ()) -> bool:
     """Whether a file name holds part of a secret. Slugs fold case and punctuation, so compare as slugs."""
-    words = _own_words(name)
+    words = own_words(name)
     if (token := _TOKEN_START.search(words)) and shapes.looks_random(token[1]):
         return True
     if placeholder := re.search(placeholders.PATTERN, title):
@@ -69,7 +78,7 @@ def leaks(name: str, title: str = "", secrets: Iterable[str] = ()) -> bool:
 
 def has_any(name: str, words: Iterable[str]) -> bool:
     """Whether it has one of a slug's words, or ends in the start of one."""
-    *whole, last = _own_words(name).split("-")
+    *whole, last = own_words(name).split("-")
     return any(word in whole or (last and word.startswith(last)) for word in words)
 
 
@@ -82,7 +91,7 @@ def masked(path: str) -> str:
 
 
 def _may_hold_a_token(name: str) -> bool:
-    words = _own_words(name).split("-")
+    words = own_words(name).split("-")
     return leaks(name) or any(
         len(word) >= 10 and shapes.is_mixed(word) and shapes.looks_random(word) for word in words
     )

@@ -6,6 +6,7 @@ what a partial clone lacks.
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -96,6 +97,12 @@ class Repository:
         output = self.git("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", revision, "--", *paths)
         rows = (row.split("\t", 1) for row in command.split_paths(output))
         return [TreeEntry(path, facts.split()[0], facts.split()[2]) for facts, path in rows]
+
+    def entries_of(self, tree: bytes) -> list[TreeEntry]:
+        """Parse a tree object. Any other object has no entries."""
+        id_bytes = hashlib.new(self.object_format).digest_size
+        rows = re.findall(rb"([0-7]{5,6}) ([^\0]+)\0(.{%d})" % id_bytes, tree, re.DOTALL)
+        return [TreeEntry(os.fsdecode(name), mode.decode(), blob.hex()) for mode, name, blob in rows]
 
     def open_blob(self, blob: str) -> AbstractContextManager[IO[bytes]]:
         return command.streaming(self.root, "cat-file", "blob", blob)

@@ -36,8 +36,8 @@ class Writer(Protocol):
 
     def blob_from_file(self, path: Path) -> str: ...
 
-    def commit(self, ref: str | None, parent: str | None, files: Mapping[str, str], message: str) -> str:
-        """Commit these blobs by name. `ref` moves only if it still points at `parent`."""
+    def commit(self, parent: str | None, files: Mapping[str, str], message: str) -> str:
+        """Commit these blobs by name. No ref moves."""
 
 
 class _Library:
@@ -56,7 +56,7 @@ class _Library:
         with io.FileIO(path) as file:  # create_blob_fromdisk would convert line ends.
             return str(self._library.create_blob_fromiobase(file))
 
-    def commit(self, ref: str | None, parent: str | None, files: Mapping[str, str], message: str) -> str:
+    def commit(self, parent: str | None, files: Mapping[str, str], message: str) -> str:
         import pygit2
 
         tree = self._library.TreeBuilder()
@@ -64,15 +64,7 @@ class _Library:
             tree.insert(name, pygit2.Oid(hex=blob), pygit2.enums.FileMode.BLOB)
         parents = [pygit2.Oid(hex=parent)] if parent else []
         who = self._signature
-        commit = self._library.create_commit(None, who, who, message, tree.write(), parents)
-        try:
-            if ref and parent:
-                self._library.create_commit(ref, who, who, message, tree.write(), parents)
-            elif ref:
-                self._library.references.create(ref, commit)
-        except (pygit2.GitError, OSError, ValueError) as error:
-            raise DshGitError("ref-moved", ref=ref, complaint=error) from None
-        return str(commit)
+        return str(self._library.create_commit(None, who, who, message, tree.write(), parents))
 
 
 class _Plumbing:
@@ -92,14 +84,11 @@ class _Plumbing:
     def blob_from_file(self, path: Path) -> str:
         return self._git("hash-object", "-w", "--no-filters", "--", str(path))
 
-    def commit(self, ref: str | None, parent: str | None, files: Mapping[str, str], message: str) -> str:
+    def commit(self, parent: str | None, files: Mapping[str, str], message: str) -> str:
         rows = "".join(f"100644 blob {blob}\t{name}\0" for name, blob in files.items())
         tree = self._git("mktree", "-z", stdin=os.fsencode(rows))
         parents = ["-p", parent] if parent else []
-        commit = self._git("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
-        if ref:
-            move_ref(self._repo, ref, commit, parent)
-        return commit
+        return self._git("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
 
 
 def writer(repo: Repository) -> Writer:

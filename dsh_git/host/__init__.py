@@ -7,19 +7,21 @@ from dsh_git.host import (
     cutting,
     dialogue,
     formats,
-    hollowing,
+    hidden_turns,
     images,
     importing,
     instructions,
     leftovers,
     logs,
     mending,
+    notes,
     patch_file,
     rebuilding,
     sample,
     streams,
+    texts,
     tools,
     whereabouts,
 )
 from dsh_git.host.sidebar import Sidebar
-from dsh_git.host.store import RECENT_SECONDS, LogStore, Origin, StoredLog, default_home
+from dsh_git.host.store import RECENT_SECONDS, LogStore, Origin, StoredLog, default_home, log_format

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from dsh_git import files
 from dsh_git.eventlog import Log
+from dsh_git.host import notes
 from dsh_git.host.formats import inert
 from dsh_git.jsontext import Json, Object, dig
 
 _ID = re.compile(r"sha256:[0-9a-f]{64}")
 _SIGNATURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
-_OMITTED_UPLOAD = "[The uploaded file {name} was here. It was left out when this session was shared.]"
-_OMITTED = "[An image was here. It was left out when this session was shared.]"
 
 
 def is_genuine(attachment_id: str, data: bytes) -> bool:
@@ -64,7 +63,7 @@ def omit(log: Log, keep: Callable[[str], bool]) -> set[str]:
         if keep(name := str(dig(block, "attachment", "attachmentId") or block.get("data"))):
             return None
         omitted.add(name)
-        return _OMITTED
+        return notes.IMAGE
 
     _replace_blocks(log, "image", note_for)
     if omitted:  # An offload names images by position, and the host refuses one that finds none.
@@ -78,7 +77,7 @@ def omit_uploads(log: Log) -> set[str]:
 
     def note_for(block: Object) -> str:
         omitted.add(name := str(dig(block, "attachment", "name")))
-        return _OMITTED_UPLOAD.format(name=name)
+        return notes.for_upload(name)
 
     _replace_blocks(log, "file", note_for)
     return omitted

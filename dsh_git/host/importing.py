@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import Log
-from dsh_git.host import formats
+from dsh_git.host import formats, streams
 from dsh_git.jsontext import Json, Object, dig, objects
 
 _PLANS = ("schedule/change", "team/message/queued", "team/message/delivered")
@@ -51,6 +51,7 @@ def adopt(logs: Sequence[Log], root: Path, directory: str) -> None:
     renamed = _copy(logs, f"session-{uuid.uuid4()}", locate, dropped=_AUTHORITY)
     for log in logs:
         _retire_subagents(log)
+        streams.drop_contradicted(log.events)
     renamed += " They take no more messages: start a new subagent instead." if renamed else ""
     _queue_note(logs[0], _NOTE.format(cwd=logs[0].header["cwd"]) + renamed)
 

@@ -6,10 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from dsh_git.eventlog import Log
-from dsh_git.host import formats
+from dsh_git.host import formats, notes
 from dsh_git.jsontext import Json, Object, dig, objects
 
-_NOTE = "[Instructions or skills of this session's author were here. They were left out when it was shared.]"
 _SKILL = re.compile(
     r'<skill_content name="([^"\n]*)">(?:\n<skill_resources>\nBase directory for this skill: (.*))?'
 )
@@ -65,7 +64,9 @@ class _Editor:
         if names:
             self.withheld.names |= names
             self.withheld.texts += [str(block.get("text")) for block in objects(message.get("content"))]
-            message.update(content=[{"type": "text", "text": _NOTE}], source=formats.own_source(self.format))
+            message.update(
+                content=[{"type": "text", "text": notes.INSTRUCTIONS}], source=formats.own_source(self.format)
+            )
 
     def _edit_skills(self, content: Json) -> None:
         for block in objects(content):
@@ -81,4 +82,4 @@ class _Editor:
                 ):
                     self.withheld.names.add(skill[1])
                     self.withheld.texts.append(text)
-                    block["text"] = _NOTE
+                    block["text"] = notes.INSTRUCTIONS

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
 
 from dsh_git.eventlog import EventLog, Log
-from dsh_git.host import conversation, dialogue, formats, importing
+from dsh_git.host import conversation, dialogue, formats, importing, notes
 from dsh_git.host.dialogue import Attachment, Call, Item, Part, Reasoning, Text
 from dsh_git.jsontext import Object, dig
 
@@ -153,10 +153,7 @@ class _Writer:
             case Attachment("image" | "file", block) if self._version:
                 return block
         self._lost["images" if part.kind == "image" else "attachments"] += 1
-        return {
-            "type": "text",
-            "text": f"[An attachment ({part.kind}) was here, which this DSH cannot take.]",
-        }
+        return {"type": "text", "text": notes.for_unsupported(part.kind)}
 
     def _write(self, item: Item) -> None:
         is_restated = item.role == "context" and (

@@ -56,7 +56,8 @@ class Origin(msgspec.Struct):
     """The export that a session was loaded from, and how many events and turns it began with.
 
     A session that was rewound from another at `time` has that one's export, if any. `earlier` names what
-    that one was copied from, which may be deleted before this one is saved.
+    that one was copied from, which may be deleted before this one is saved. `rules` and `recipients` are
+    what the export was saved under, since it too may be gone by then.
     """
 
     session: str
@@ -65,6 +66,8 @@ class Origin(msgspec.Struct):
     time: int = 0
     turns: int | None = None
     earlier: list[str] = []
+    rules: list[tuple[str, str]] = []
+    recipients: list[tuple[str, str]] = []
 
 
 @dataclass(frozen=True)

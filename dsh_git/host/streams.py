@@ -6,6 +6,7 @@ from typing import Any
 
 from dsh_git import jsontext
 from dsh_git.eventlog import PIECE, REPLY_ENDS, EventLog
+from dsh_git.host import formats
 from dsh_git.jsontext import Json, Object, dig, objects
 
 _OPAQUE_KEYS = ("replayState", "signature", "thinkingSignature", "encryptedContent", "encrypted_content")
@@ -111,15 +112,62 @@ def blocks(group: list[Object]) -> list[Block]:
     return found
 
 
-def joined_events(events: EventLog, seqs: set[int]) -> dict[int, Object]:
-    """Those with these seqs, and the rest of their replies, each block's whole text in its first piece."""
-    found: dict[int, Object] = {}
-    for group in replies(events) if seqs else ():
-        if any(event["seq"] in seqs for event in group):
-            for block in blocks(group):
+def joined(events: Iterable[Object]) -> Iterator[Object]:
+    """Yield the events of whole replies, with each block's text in its first piece."""
+    for group in replies(events):
+        for block in blocks(group):
+            block.join()
+        yield from group
+
+
+def join(events: EventLog, start: int = 0) -> None:
+    """Join the pieces of every block from a seq on, so that a search finds what a reader sees."""
+    streamed = {seq for seq in range(start, len(events)) if events.types[seq].startswith("assistant/")}
+    for batch in events.batches_with(streamed):
+        changed: dict[int, Object] = {}
+        for group in replies(batch):
+            split = [block for block in blocks(group) if any(block.pieces[1:])]
+            for block in split:
                 block.join()
-            found |= {event["seq"]: event for event in group}
-    return found
+            if split:
+                changed |= {event["seq"]: event for event in group}
+        events.replace(changed)
+
+
+def drop_contradicted(events: EventLog) -> None:
+    """Drop each stream that differs from its reply, as after an edit by hand. The host would refuse it."""
+    replies_made = {seq for seq, kind in enumerate(events.types) if kind == "assistant/message"}
+    changed: dict[int, Object] = {}
+    for group in replies(events.near(replies_made)):
+        *earlier, reply = group
+        if reply["type"] == "assistant/message" and _contradicts(group):
+            changed |= {piece["seq"]: formats.inert(piece) for piece in earlier if piece["type"] == PIECE}
+            reply.pop("sourceEventSeqs", None)
+            if "stream" in reply["data"]:
+                reply["data"]["stream"] = []
+            changed[reply["seq"]] = reply
+    events.replace(changed)
+
+
+def _contradicts(group: list[Object]) -> bool:
+    def text_of(block: Json) -> Json:
+        return dig(block, "text") or dig(block, "arguments")
+
+    said = [text_of(block) for block in objects(dig(group[-1], "data", "message", "content"))]
+    streamed = ["".join(block.pieces) for block in blocks(group)]
+    ended = [text_of(dig(record, "chunk", "block")) for event in group for record in _records(event)]
+    return any(text and text not in said for text in (*streamed, *ended))
+
+
+def length_of_whole_replies(events: EventLog) -> int:
+    """Count the events before a last reply that is still being streamed."""
+    length = len(events)
+    for seq in reversed(range(length)):
+        if events.types[seq] in REPLY_ENDS:
+            break
+        if events.types[seq] == PIECE:
+            length = seq
+    return length
 
 
 def _slots(chunk: Object) -> list[Slot]:

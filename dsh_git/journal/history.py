@@ -114,6 +114,13 @@ class History:
             raise DshGitError("worktree-gone", session=self.session, worktree=self.baseline.worktree)
         return self._project if repo == self._project.repo else Project(repo)
 
+    def any_project(self) -> Project:
+        """Return the project at the journal's worktree, or at the present one if that is gone."""
+        try:
+            return self.project
+        except DshGitError:
+            return self._project
+
     def contents(self) -> set[str]:
         entries = (*self.entries, *self.disowned)
         return {content for entry in entries if entry.change for content in entry.change.contents}

@@ -52,6 +52,7 @@ class Withheld(StrEnum):
     BINARY = "it is binary, so it cannot be scanned"
     JOURNAL_FULL = "the shared journal is full"
     HOLDS_SECRET = "it holds a secret"
+    HOLDS_HIDDEN_TEXT = "it holds text that its author has hidden"
 
 
 def _reason(withheld: str) -> Reason:
@@ -174,18 +175,20 @@ def withheld(document: Object) -> dict[str, Reason]:
 
 
 def read(project: Project, session_id: str, ref: refs.SessionRef) -> History | None:
-    repo = project.repo
-    if not (tip := ref.newest(repo)) or not tip.journal:
+    if not (tip := ref.newest(project.repo)) or not tip.journal:
         return None
     try:
-        if repo.blob_sizes([tip.journal]).get(tip.journal, 0) > LARGEST_BLOB:
-            raise InvalidDataError(
-                "shared-journal-too-large", limit=limits.describe(limits.SHARED_JOURNAL_BYTES)
-            )
-        document = _opened(repo.read_objects([tip.journal]).get(tip.journal, b""))
-        return history_in(project, session_id, document)
+        return history_in(project, session_id, read_document(project, tip.journal))
     except InvalidDataError as error:
         raise error.within(ref.name) from None
+
+
+def read_document(project: Project, blob: str) -> Object:
+    """Read a journal's blob, and open it if it is sealed."""
+    repo = project.repo
+    if repo.blob_sizes([blob]).get(blob, 0) > LARGEST_BLOB:
+        raise InvalidDataError("shared-journal-too-large", limit=limits.describe(limits.SHARED_JOURNAL_BYTES))
+    return _opened(repo.read_objects([blob]).get(blob, b""))
 
 
 def history_in(project: Project, session_id: str, document: Object) -> History:

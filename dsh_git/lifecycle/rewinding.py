@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from dsh_git import host, rollback, sharing
+from dsh_git import host, load, rollback, save
 from dsh_git.errors import DshGitError, UsageError, changing
 from dsh_git.eventlog import Log
 from dsh_git.journal import Selection
@@ -120,7 +120,7 @@ def rewind(session: Session, options: RewindOptions, *, expected: str | None = N
     """Changes nothing unless the plan is possible. With `expected`, the plan must have that fingerprint."""
     project, file = session.project, session.project.store.rewind(session.id)
     with project.store.locked("removal"):
-        logs = sharing.copies.read_logs(session, [])
+        logs = save.read_logs(session, [])
         if (request := _request(session, logs[0], options)) and file.exists():
             rollback.finish_for(request.worktree(project), session.id)
         planned = _plan(session, logs[0], options)
@@ -149,7 +149,7 @@ def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list
     project = session.project
     if project.host_logs.find(record.new_session):
         return []
-    logs, notices = sharing.in_hosts_format(project, host.cutting.up_to_turn(whole, record.turn))
+    logs, notices = load.in_hosts_format(project, host.cutting.up_to_turn(whole, record.turn))
     host.importing.carry_permissions(whole, logs)
     origin = host.Origin(
         session.origin.session if session.origin else "",
@@ -157,12 +157,15 @@ def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list
         session.id,
         int(time.time() * 1000),
     )
-    origin.earlier = [original.id for original in sharing.copies.originals(session)]
+    origin.earlier = [original.id for original in save.originals.copied_from(session)]
+    if session.origin:
+        origin.rules = session.origin.rules
+        origin.recipients = session.origin.recipients
     origin.turns = logs[0].events.types.count("turn/start")
     host.importing.branch(
         logs, record.new_session, record.turn, keeps_changes=record.keep_changes or record.force
     )
-    return notices + sharing.publish(project, logs, origin, session.title)
+    return notices + load.publish(project, logs, origin, session.title)
 
 
 def resume_rewinds(project: Project) -> None:
@@ -176,5 +179,5 @@ def resume_rewinds(project: Project) -> None:
                 session, RewindOptions(record.turn, record.keep_changes, record.force)
             ).rollback
             if not report or (report.is_complete and not report.has_work):
-                _publish(session, sharing.copies.read_logs(session, []), record)
+                _publish(session, save.read_logs(session, []), record)
                 file.remove()

@@ -1,14 +1,26 @@
 """`[REDACTED:<kind>:<n>]`, which takes a secret's place."""
 
 import re
+from typing import NamedTuple
 
 # The kind admits no digits, so that a forged placeholder cannot carry a token past a scan.
 PATTERN = r"\[REDACTED:([a-z]{1,24}(?:-[a-z]{1,24}){0,7}):(\d{1,7})\]"
 _PLACEHOLDER = re.compile(PATTERN.encode())
 
+HIDDEN = "hidden"  # The kind for text that is no secret, and that its author took out.
+KNOWN_VALUE = "known-value"
+
+
+class Placeholder(NamedTuple):
+    kind: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"[REDACTED:{self.kind}:{self.number}]"
+
 
 def spell(kind: str, number: int) -> bytes:
-    return f"[REDACTED:{kind}:{number}]".encode()
+    return str(Placeholder(kind, number)).encode()
 
 
 def numbers(text: bytes) -> list[int]:

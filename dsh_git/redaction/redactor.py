@@ -5,7 +5,7 @@ Reading comes first because a value that is named once is a secret wherever else
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from dsh_git.jsontext import Json
 from dsh_git.redaction import placeholders, providers, readings, shapes, strength, views
 from dsh_git.redaction.corpus import Corpus
 from dsh_git.redaction.hits import Hit, decode
+from dsh_git.redaction.placeholders import Placeholder
 from dsh_git.redaction.readings import Finding, Key, Reading, key_of
 from dsh_git.redaction.spread import Secret, Spread
 from dsh_git.redaction.strength import Strength
@@ -27,12 +28,17 @@ _CUT_TITLE_BYTES = 36  # The host cuts a fallback title at 40 bytes, on a charac
 
 @dataclass(frozen=True)
 class Rules:
-    """Everything that decides what a secret is. `ordinary` has words that name the project or its files."""
+    """Everything that decides what a secret is.
+
+    `ordinary` has words that name the project or its files. `hidden_before` has the values that an earlier
+    save replaced. They count as found, and keep their placeholders.
+    """
 
     policy: Policy = field(default_factory=Policy)
     known: frozenset[str] = field(default=frozenset(), repr=False)
     with_providers: bool = True
     ordinary: frozenset[str] = field(default=frozenset(), repr=False)
+    hidden_before: tuple[tuple[str, Placeholder], ...] = field(default=(), repr=False)
 
 
 class _Span(NamedTuple):
@@ -61,7 +67,19 @@ class Redactor:
         self._ordinary: set[Secret] = set()
         self._replaced: list[Secret] = []
         self._found: list[tuple[int, list[Finding], list[Future[list[Finding]]]]] = []
-        self._first_number = 1
+        self._next_number = 1
+        self._known = {views.to_bytes(value) for value in rules.known}
+        self._take_over(rules.hidden_before)
+
+    def _take_over(self, hidden_before: Iterable[tuple[str, Placeholder]]) -> None:
+        secrets: dict[Placeholder, Secret] = {}
+        for text, placeholder in hidden_before:
+            value = views.to_bytes(text)
+            secret = Secret(placeholder.kind, number=placeholder.number)
+            self._secrets[value] = secrets.setdefault(placeholder, secret)
+            self._next_number = max(self._next_number, placeholder.number + 1)
+            if placeholder.kind == placeholders.KNOWN_VALUE:
+                self._known.add(value)
 
     def read(self, value: Json) -> None:
         self._corpus.add(value)
@@ -115,6 +133,7 @@ class Redactor:
                 )
             return
         secret = self._secrets.setdefault(hit.whole or value, Secret(hit.kind, bool(hit.whole), True))
+        secret.is_present = True
         self._secrets.setdefault(value, secret)
         if hit.whole and len(value) < _SHORTEST_PIECE:
             self._local.add(value)
@@ -127,7 +146,7 @@ class Redactor:
             self._spread(Spread(spreading))
         self._affected = self._whole.with_sources(self._spans)
         self._noticed = self._whole.with_sources([*self._noticed, *self._whole.placeholders])
-        self._first_number = max(self._whole.placeholders.values(), default=0) + 1
+        self._next_number = max(self._next_number, max(self._whole.placeholders.values(), default=0) + 1)
         return bool(self._affected)
 
     def may_change(self, part: Reading) -> bool:
@@ -168,9 +187,9 @@ class Redactor:
 
     def _spellings(self) -> Iterator[tuple[bytes, Secret]]:
         """The values to look for everywhere."""
-        known = {views.to_bytes(value) for value in self._rules.known}
+        known = self._known
         for value in sorted(known):
-            self._secrets.setdefault(value, Secret("known-value"))
+            self._secrets.setdefault(value, Secret(placeholders.KNOWN_VALUE))
         vocabulary = {
             word
             for name in self._whole.names | self._whole.structural_values
@@ -237,8 +256,7 @@ class Redactor:
         pieces, position = [], 0
         for span in sorted(self._spans_in(text, key, frozenset()), key=lambda span: (span.start, -span.end)):
             if span.start >= position:
-                number = self.numbers.setdefault(span.secret, self._first_number + len(self.numbers))
-                placeholder = placeholders.spell(span.secret.kind, number)
+                placeholder = placeholders.spell(span.secret.kind, self._number_of(span.secret))
                 pieces += [
                     text[position : span.start],
                     b'"%b"' % placeholder if span.needs_quotes else placeholder,
@@ -246,6 +264,12 @@ class Redactor:
                 self._replaced.append(span.secret)
             position = max(position, span.end)
         return views.to_text(b"".join([*pieces, text[position:]])) if pieces else string
+
+    def _number_of(self, secret: Secret) -> int:
+        if not secret.number:
+            secret.number = self._next_number
+            self._next_number += 1
+        return self.numbers.setdefault(secret, secret.number)
 
     def _spans_in(self, text: bytes, key: str, visiting: frozenset[Key]) -> Iterator[_Span]:
         """What to replace in a text, gathered from each of its readings."""

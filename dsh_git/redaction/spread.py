@@ -31,6 +31,7 @@ class Secret:
     # A private key contains its public key, so a piece from its middle proves nothing.
     has_public_parts: bool = False
     is_present: bool = False
+    number: int = 0  # Set if an earlier save has given it one.
 
 
 class Spread:

@@ -16,4 +16,5 @@ from dsh_git.refs.sessions import (
     read_all,
     saves,
     targets,
+    tracking_prefix,
 )

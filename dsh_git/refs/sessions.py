@@ -1,12 +1,11 @@
 """Session refs, and what each of their commits holds."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dsh_git import files
-from dsh_git.git import Repository, TreeEntry, Writer, move_ref
+from dsh_git.git import Repository, TreeEntry, Writer, identity, move_ref
 
 NAMESPACE = "refs/dsh/"
 LOCAL = "refs/dsh/sessions/"
@@ -68,21 +67,10 @@ def _commit_of(save: Save | None) -> str | None:
     return save.commit if save else None
 
 
-def _entries(tree: bytes, id_bytes: int) -> Iterator[TreeEntry]:
-    position = 0
-    while position < len(tree):
-        end = tree.index(b"\0", position) + 1
-        mode, _, name = os.fsdecode(tree[position : end - 1]).partition(" ")
-        position = end + id_bytes
-        yield TreeEntry(name, mode, tree[end:position].hex())
-
-
 def saves(repo: Repository, commits: Iterable[str]) -> dict[str, Save]:
     trees = repo.read_objects(f"{commit}^{{commit}}^{{tree}}" for commit in commits)
     by_commit = {name.partition("^")[0]: tree for name, tree in trees.items()}
-    return {
-        commit: Save(commit, tuple(_entries(tree, len(commit) // 2))) for commit, tree in by_commit.items()
-    }
+    return {commit: Save(commit, tuple(repo.entries_of(tree))) for commit, tree in by_commit.items()}
 
 
 def targets(repo: Repository, prefix: str) -> dict[str, str]:
@@ -129,26 +117,37 @@ class SessionRef:
         newest = self.newest(repo)
         return bool(newest and newest.retraction and not newest.export)
 
-    def commit(
-        self, repo: Repository, writer: Writer, tree: dict[str, str], message: str, *, squash: bool = False
-    ) -> bool:
-        """Add a save, unless the newest one already has this tree. `squash` drops unpushed saves."""
-        parent = newest = self.newest(repo)
+    def has_diverged(self, repo: Repository) -> bool:
+        """Tell whether we and the remote each have a save that the other lacks."""
+        if not (self.local and self.remote and self.is_waiting(repo)):
+            return False
+        return not repo.is_ancestor(self.remote.commit, self.local.commit)
+
+    def commit(self, repo: Repository, writer: Writer, tree: dict[str, str], message: str) -> bool:
+        """Make this tree the one save after the remote's. Returns whether it differs from the last save.
+
+        It replaces any unpushed save, which may show what this one hides.
+        """
+        newest = self.newest(repo)
         if newest and newest.retraction:
             tree = {**tree, RETRACTION: newest.retraction}
-        has_diverged = self.remote and newest and not repo.is_ancestor(self.remote.commit, newest.commit)
-        if squash or has_diverged:
-            parent = self.remote
-        if parent and parent.files() == tree:
-            if parent != self.local:
-                move_ref(repo, self.name, parent.commit, _commit_of(self.local))
-            return parent != newest
-        if parent == self.local:
-            writer.commit(self.name, _commit_of(parent), tree, message)
+        if self.remote and self.remote.files() == tree:
+            commit = self.remote.commit
+        elif self.local and self.local.files() == tree and self._is_as_made_now(repo, message):
+            commit = self.local.commit
         else:
-            commit = writer.commit(None, _commit_of(parent), tree, message)
+            commit = writer.commit(_commit_of(self.remote), tree, message)
+        if commit != _commit_of(self.local):
             move_ref(repo, self.name, commit, _commit_of(self.local))
-        return True
+        return not newest or newest.files() != tree
+
+    def _is_as_made_now(self, repo: Repository, message: str) -> bool:
+        """A server that refused our save for its subject or its author must get a new one."""
+        assert self.local is not None
+        text = repo.read_objects([self.local.commit])[self.local.commit].decode(errors="replace")
+        parents = re.findall(r"(?m)^parent (\w+)$", text)
+        follows_remote = parents == ([self.remote.commit] if self.remote else [])
+        return follows_remote and f"<{identity(repo).email}>" in text and text.endswith(message)
 
 
 def read_all(repo: Repository) -> dict[str, SessionRef]:

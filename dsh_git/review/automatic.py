@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from dsh_git import checking, git, refs, sharing
+from dsh_git import checking, git, refs, save, sync
 from dsh_git.checking import RefUpdate
 from dsh_git.errors import DshGitError, explain
 from dsh_git.exports import naming
@@ -13,7 +13,7 @@ from dsh_git.git import FILE_MODES, TreeEntry, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.review import links
-from dsh_git.sessions import Catalog, StoredExport, export_folder
+from dsh_git.sessions import Catalog, Session, StoredExport, export_folder
 from dsh_git.store import records
 from dsh_git.system import processes
 
@@ -24,7 +24,7 @@ _EARLIER_COMMITS = 20
 
 @dataclass
 class Done:
-    saved: list[sharing.Saved] = field(default_factory=list)
+    saved: list[save.Saved] = field(default_factory=list)
     pushed: list[str] = field(default_factory=list)
     notices: list[Reason] = field(default_factory=list)
 
@@ -42,11 +42,11 @@ def save_for_commit(project: Project) -> Done:
         return Done(notices=[Reason("auto-save-failed", session="-", why=explain(error).reason)])
     for session in (session for session in map(catalog.session, found) if session.logs):
         try:
-            if sharing.is_taken_out(session):
+            if links.is_taken_out(session):
                 done.notices.append(Reason("export-taken-out", session=session.id))
                 continue
             earlier = session.export_file.name if session.export_file else None
-            done.saved.append(saved := sharing.save(session, sharing.SaveOptions(), must_fit=True))
+            done.saved.append(saved := save.save_session(session, save.SaveOptions(), _require_fit))
             done.notices += saved.notices
             if saved.file and (blob := _stage(project, saved.file, session.ref_key, earlier)):
                 staged[saved.file] = blob
@@ -85,7 +85,7 @@ def _note_removed_exports(catalog: Catalog) -> None:
     for blob in (*blobs, *repo.blob_ids(f"HEAD:{path}" for path in missing).values()):
         session = catalog.session(StoredExport.in_blob(repo, TreeEntry("", FILE_MODES[0], blob)).id)
         if session.logs and session.id not in kept and (blob in blobs or not session.export_file):
-            sharing.take_out(session)
+            _take_out(session)
 
 
 def _stage(project: Project, path: str, key: str, earlier_name: str | None) -> str | None:
@@ -123,7 +123,7 @@ def push_along(project: Project, remote: str, updates: list[RefUpdate]) -> Done:
     if is_unsure or not project.store.is_automatic() or _is_any_ignored(catalog, keys):
         return Done(notices=[Reason("ref-is-behind")])
     try:
-        outcomes = sharing.push(
+        outcomes = sync.push_sessions(
             catalog, [*map(catalog.session, keys)], dry_run=False, push_deleted=lambda _: False
         )
     except Exception as error:
@@ -151,7 +151,7 @@ def _is_any_ignored(catalog: Catalog, keys: list[str]) -> bool:
 def _is_behind(catalog: Catalog, key: str) -> bool:
     with suppress(DshGitError):
         session, is_waiting = catalog.session(key), catalog.session_refs[key].is_waiting(catalog.project.repo)
-        return not sharing.is_taken_out(session) and (is_waiting or sharing.is_journal_behind(session))
+        return not links.is_taken_out(session) and (is_waiting or sync.is_journal_behind(session))
     return False
 
 
@@ -161,3 +161,16 @@ def _is_dry_run() -> bool | None:
         options = words[words.index("push") :]
         return any(re.fullmatch(r"--dr[a-z-]*|-[a-zA-Z]*n[a-zA-Z]*", word) for word in options)
     return None
+
+
+def _require_fit(plan: save.SavePlan) -> None:
+    repo, size = plan.session.project.repo, save.size_of(plan)
+    if checking.sizes.would_be_refused(repo, size) and (limit := checking.sizes.exceeded_limit(repo, size)):
+        raise DshGitError(checking.sizes.advice(plan.export, size, limit))
+
+
+def _take_out(session: Session) -> None:
+    file = session.project.store.save_note(session.id)
+    if note := file.read():
+        note.is_taken_out = True
+        file.write(note)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dsh_git import files, git, limits, refs, sharing, tracking
+from dsh_git import files, git, limits, refs, tracking
 from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
 from dsh_git.git import Repository, history
@@ -16,7 +16,7 @@ from dsh_git.journal import Selection
 from dsh_git.project import Project
 from dsh_git.review import log_edits
 from dsh_git.review.authorship import Authorship
-from dsh_git.sessions import Catalog, exports_in
+from dsh_git.sessions import Catalog, Session, exports_in
 
 TRAILER = "Dsh-Session"
 # Anywhere in a message: a squash leaves earlier trailers indented, in the middle.
@@ -142,9 +142,7 @@ def add_trailers(project: Project, message_file: Path) -> None:
         return  # An empty message aborts the commit, and must go on doing so.
     named = _TRAILER_LINE.findall(text.decode(errors="replace"))
     held = map(Catalog(project).session, sessions_in_staged(project))
-    saved = (
-        one.id for one in held if project.store.last_save(one.id).exists() and not sharing.is_taken_out(one)
-    )
+    saved = (one.id for one in held if project.store.save_note(one.id).exists() and not is_taken_out(one))
     if trailers := [f"--trailer={TRAILER}: {key}" for key in map(refs.key_for, saved) if key not in named]:
         project.repo.git(
             "interpret-trailers", "--in-place", "--if-exists=add", *trailers, str(message_file.absolute())
@@ -158,3 +156,15 @@ def _stop_waiting_for_committed(project: Project) -> None:
     staged = {change.path for change in history.staged_changes(repo)}
     unstaged = repo.git("diff", "--name-only", "-z", "--no-ext-diff", env=history.index_environment())
     project.store.drop_uncommitted(staged - set(git.split_paths(unstaged)))
+
+
+def is_taken_out(session: Session) -> bool:
+    """Whether its author has removed its export from Git, by a commit that a hook saw or that HEAD holds."""
+    repo, last = session.project.repo, session.project.store.save_note(session.id).read()
+    if not last or session.project.policy.store != "files":
+        return False
+    if file := session.export_file:
+        return last.is_taken_out and not history.is_staged(repo, f"{naming.FOLDER}/{file.name}")
+    tip = session.ref.newest(repo)
+    paths = [f"{naming.FOLDER}/{tip.export.path}"] if tip and tip.export and repo.commit_id("HEAD") else []
+    return last.is_taken_out or bool(paths and history.commits(repo, ["-1", "HEAD"], paths))

@@ -11,13 +11,14 @@ from itertools import islice
 from threading import Lock
 from typing import NamedTuple
 
-from dsh_git import journal, sharing
+from dsh_git import journal, save
 from dsh_git.errors import DshGitError
 from dsh_git.exports import Export
 from dsh_git.host.conversation import Message
 from dsh_git.review import briefs, outlines, transcripts
 from dsh_git.review.outlines import Outline, TurnChange
 from dsh_git.review.transcripts import Overview
+from dsh_git.save import Saved
 from dsh_git.sessions import Session
 
 _PAGE_MESSAGES = 80
@@ -45,7 +46,7 @@ class PagedSession:
     overview: Overview
     outline: Outline
     export: Export
-    save: sharing.Saved | None = None
+    save: Saved | None = None
     journal_text: bytes = b""
 
     @property
@@ -178,18 +179,16 @@ def of_export(session: Session) -> PagedSession:
     return _cached(session, "export", read)
 
 
-def of_next_save(
-    session: Session, options: sharing.SaveOptions, fingerprint: str | None = None
-) -> PagedSession:
+def of_next_save(session: Session, options: save.SaveOptions, fingerprint: str | None = None) -> PagedSession:
     """What a save would let leave the machine. It is read afresh if it lacks a plan's `fingerprint`."""
 
     def read() -> PagedSession:
-        plan = sharing.plan_save(session, options)
+        plan = save.plan_save(session, options)
         overview = transcripts.describe(plan.export, "", transcript=True)
         inherited = (session.origin and session.origin.turns) or 0
         outline = outlines.outline(plan.export, plan.history(), session.project.rules, inherited)
         text = journal.shared.encode(plan.journal) if plan.journal else b""
-        return PagedSession(overview, outline, plan.export, sharing.describe(plan), text)
+        return PagedSession(overview, outline, plan.export, save.describe(plan), text)
 
     paths = (session.project.store.journal(session.id).path, session.project.repo.git_dir / "index")
     version = (options, *(path.exists() and path.stat().st_mtime_ns for path in paths))

@@ -9,13 +9,24 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from dsh_git import exports, files, host, journal, progress, redaction, refs, sharing, store, tracking
+from dsh_git import (
+    exports,
+    files,
+    host,
+    journal,
+    progress,
+    redaction,
+    refs,
+    save,
+    store,
+    tracking,
+)
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.exports import Export
 from dsh_git.project import Project
 from dsh_git.review import log_edits, search_index
 from dsh_git.review.search_index import Hit, Index, Source, Turn
-from dsh_git.sessions import Catalog, Session, StoredExport, export_folder
+from dsh_git.sessions import Catalog, Session, export_folder
 
 _EVERYTHING = "everything"  # The source whose stamp stands for all the others'.
 
@@ -142,20 +153,18 @@ def _sources(catalog: Catalog) -> Iterator[_Wanted]:
 
 
 def _read_export(session: Session) -> Export:
-    """After a retraction the ref's copy counts, since the file may not have been redacted yet."""
-    repo, ref = session.project.repo, session.catalog.session_refs.get(session.ref_key)
-    tip = ref.newest(repo) if ref else None
-    stored = (
-        StoredExport.in_blob(repo, tip.export) if tip and tip.retraction and tip.export else session.export
-    )
-    assert stored is not None
-    scrubbed = exports.scrub(export := stored.read(), session.project.rules)
-    sharing.withdraw_retracted(session, export, scrubbed)
+    """After a retraction, its own or an original's, an export is read as a push would send it."""
+    repo = session.project.repo
+    tips = (ref.newest(repo) for ref in session.catalog.session_refs.values())
+    if any(tip and tip.retraction for tip in tips):
+        return save.plan_save(session, save.SaveOptions(with_journal=False, adds_events=False)).export
+    assert session.export is not None
+    exports.scrub(export := session.export.read(), session.project.rules)
     return export
 
 
 def _read_logs(session: Session) -> Export:
-    return sharing.plan_save(session, sharing.SaveOptions(with_journal=False)).export
+    return save.plan_save(session, save.SaveOptions(with_journal=False)).export
 
 
 def _changed_paths(session: Session, export: Export, *, is_shared: bool) -> dict[int, set[str]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from dsh_git import journal, sharing
+from dsh_git import journal, save
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.exports import Export
 from dsh_git.journal import History
@@ -34,14 +34,14 @@ def show_with_changes(session: Session, *, brief: bool, turns: Sequence[int]) ->
 
 def _read(
     session: Session, *, transcript: bool, last_wanted: int
-) -> tuple[Export, Overview, sharing.SavePlan | None]:
+) -> tuple[Export, Overview, save.SavePlan | None]:
     summary, plan = session.export.inner_summary() if session.export and session.logs else None, None
     if session.export and not (summary and last_wanted > summary.turns):
         export, overview = transcripts.read_redacted(
             session.export, session.project.rules, transcript=transcript
         )
     else:
-        plan = sharing.plan_save(session, sharing.SaveOptions(with_journal=transcript))
+        plan = save.plan_save(session, save.SaveOptions(with_journal=transcript))
         export = plan.export
         overview = replace(transcripts.describe(export, "", transcript=transcript), saved_at=0)
     if last_wanted > overview.stats["turns"]:
@@ -56,12 +56,12 @@ def _read(
     )
 
 
-def _shared_history(session: Session, plan: sharing.SavePlan | None, last_turn: int) -> History | None:
+def _shared_history(session: Session, plan: save.SavePlan | None, last_turn: int) -> History | None:
     """Never the private journal itself, which has ignored files: a brief goes into a pull request."""
     with suppress(DshGitError):
         if not (session.logs and session.is_tracked):
             return journal.shared.read(session.project, session.id, session.ref)
-        if history := (plan or sharing.plan_save(session, sharing.SaveOptions())).history():
+        if history := (plan or save.plan_save(session, save.SaveOptions())).history():
             history.entries = [entry for entry in history.entries if entry.turn <= last_turn]
         return history
     return None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from dsh_git import exports, redaction, sharing
+from dsh_git import exports, redaction, save
 from dsh_git.errors import DshGitError
 from dsh_git.exports import Export, Summary, naming
 from dsh_git.host import conversation
@@ -73,7 +73,7 @@ def read_redacted(stored: StoredExport, rules: Rules, *, transcript: bool) -> tu
 def newest_redacted(session: Session) -> Export:
     """From its logs if this machine has them, and else from its export."""
     if session.logs:
-        return sharing.plan_save(session, sharing.SaveOptions(with_journal=False)).export
+        return save.plan_save(session, save.SaveOptions(with_journal=False)).export
     if not session.export:
         raise DshGitError("session-not-saved", session=session.id)
     exports.scrub(export := session.export.read(), session.project.rules)

@@ -100,6 +100,15 @@ class Catalog:
         return copies
 
     @cached_property
+    def copy_ids(self) -> dict[str, list[str]]:
+        """For each session that has been rewound or forked here, those copies."""
+        copies: dict[str, list[str]] = {}
+        for session in self.own.values():
+            for original in session.logs[0].copied_from():
+                copies.setdefault(original, []).append(session.id)
+        return copies
+
+    @cached_property
     def tracked_ids(self) -> list[str]:
         found = []
         for journal in self.project.store.journals():

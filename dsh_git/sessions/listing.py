@@ -12,7 +12,7 @@ from dsh_git.sessions.stored_exports import StoredExport
 from dsh_git.sessions.threads import Link
 
 View = Literal["active", "archived", "trash"]
-SaveState = Literal["no", "yes", "outdated"]
+SaveState = Literal["no", "yes", "outdated", "retracted"]
 VIEWS: tuple[View, ...] = ("active", "archived", "trash")
 
 
@@ -52,16 +52,28 @@ def session_rows(catalog: Catalog) -> list[SessionRow]:
 
 
 def _save_state(session: Session, events: int) -> SaveState:
+    if session.is_retracted:
+        return "retracted"
     if not session.export or not session.export.summary:
         return "no"
-    return (
-        "yes" if session.export.summary.events >= events and not _has_subagent_grown(session) else "outdated"
-    )
+    summary = session.export.summary
+    is_outdated = _length_when_saved(session, summary) < events or _has_subagent_grown(session)
+    return "outdated" if is_outdated else "yes"
+
+
+def _length_when_saved(session: Session, summary: Summary) -> int:
+    """Return the length of its log at the last save. An export that was cut by hand is shorter."""
+    with suppress(DshGitError):
+        note = session.project.store.save_note(session.id).read()
+        tip = session.catalog.session_refs.get(session.ref_key)
+        if note and tip and tip.local and tip.local.export and tip.local.export.blob == note.blob:
+            return max(summary.events, note.lengths.get(session.id, 0))
+    return summary.events
 
 
 def _has_subagent_grown(session: Session) -> bool:
     with suppress(DshGitError):
-        last = session.project.store.last_save(session.id).read() if session.subagents else None
+        last = session.project.store.save_note(session.id).read() if session.subagents else None
         if last and last.lengths:
             outlines = session.catalog.log_titles
             return any(outlines[log.id].events > last.lengths.get(log.id, 0) for log in session.subagents)

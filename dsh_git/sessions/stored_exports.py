@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from dsh_git import exports, limits, store
+from dsh_git.config import Recipient
 from dsh_git.errors import DshGitError, InvalidDataError, explain
 from dsh_git.exports import Envelope, Export, Summary
 from dsh_git.git import Repository, TreeEntry
@@ -43,6 +44,14 @@ class StoredExport:
         size = repo.blob_sizes([entry.blob]).get(entry.blob, 0) if size is None else size
         stored = StoredExport(entry.path, partial(repo.open_blob, entry.blob), size, blob=entry.blob)
         return _summarised(stored, stored.open if data is None else partial(io.BytesIO, data))
+
+    @staticmethod
+    def unread(repo: Repository, entry: TreeEntry) -> "StoredExport":
+        """Name a blob without reading it. `summarised` does that."""
+        return StoredExport(entry.path, partial(repo.open_blob, entry.blob), 0, blob=entry.blob)
+
+    def summarised(self) -> "StoredExport":
+        return _summarised(self, self.open)
 
     @property
     def id(self) -> str:
@@ -86,6 +95,15 @@ class StoredExport:
             with suppress(DshGitError), self.open_unsealed() as stream:
                 return exports.read_summary(stream)
         return self.summary
+
+    def recipients(self) -> list[Recipient]:
+        """Return whom it is sealed for: nobody, if it is in the clear."""
+        if not self.is_sealed:
+            return []
+        with self.open() as stream:
+            sealed = exports.read(stream)
+        rows = sealed.clear["recipients"] if isinstance(sealed, Envelope) else []
+        return [Recipient(row["name"], row["key"]) for row in rows]
 
     def read(self) -> Export:
         try:

@@ -316,8 +316,8 @@ class PrivateStore:
 
     # Saves
 
-    def last_save(self, session_id: str) -> VouchedFile[records.LastSave]:
-        return self._vouched(self._of_session("saved", session_id), records.LastSave)
+    def save_note(self, session_id: str) -> VouchedFile[records.SaveNote]:
+        return self._vouched(self._of_session("saved", session_id), records.SaveNote)
 
     def export_in_making(self, name: str) -> Path:
         """Where an export is written on its way into a ref, when it has no place in the worktree."""

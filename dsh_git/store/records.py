@@ -269,30 +269,34 @@ class Removal(Struct):
         return "restore" if self.state == "restoring" else "purge" if self.purge else "delete"
 
 
-class LastSave(Struct):
-    """`digests` has every version that we wrote. A sealed export cannot be compared in any other way.
+class SaveNote(Struct):
+    """What this clone notes when it saves a session. The save itself is the record of what is hidden.
 
-    `lengths` counts the events that each of the host's logs had. Each of `rules` is a kind and a pattern.
-    One that `is_taken_out` was removed from Git by its author, so only a save that is asked for follows.
-    `quiet` and `sought` spare the next save from scanning the same events, as in `exports.Quiet`.
-    `written` has the number and the digest of the events of each exported log.
+    | Field | Holds |
+    |---|---|
+    | `blob` | The export that was written |
+    | `seen` | Other versions of its file, whose edits that save has taken in |
+    | `lengths` | How many events each of the host's logs had |
+    | `rules`, `private_files` | All of them, including those that the export cannot name |
+    | `originals` | The commit of each session that this one was copied from |
+    | `quiet`, `sought` | What spares the next save from scanning the same events, as in `exports.Quiet` |
+    | `record`, `digest`, `journal_digest` | What the next save needs of one that is sealed for others alone |
     """
 
-    digests: list[str] = []
     blob: str = ""
-    recipients: list[str] = []
-    journal_digest: str = ""
-    journal_blob: str = ""
-    is_edited: bool = False
-    has_images: bool = False
-    has_private_files: bool = False
-    private_files: list[str] = []
+    seen: list[str] = []
     lengths: dict[str, int] = {}
+    recipients: list[str] = []
     rules: list[tuple[str, str]] = []
+    private_files: list[str] = []
+    has_private_files: bool = False
     is_taken_out: bool = False
+    originals: dict[str, str] = {}
     quiet: list[str] = []
     sought: str = ""
-    written: dict[str, tuple[int, str]] = {}
+    record: Object = {}
+    digest: str = ""
+    journal_digest: str = ""
 
 
 class Rewind(Struct):

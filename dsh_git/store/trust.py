@@ -71,7 +71,14 @@ class VouchedFile(RecordFile[Record]):
     vouchers: Vouchers
 
     def trust(self, record: Record) -> Trust:
-        return self.vouchers.check(str(self.path), recordfile.digest(record))
+        trust = self.vouchers.check(str(self.path), recordfile.digest(record))
+        if trust is Trust.ALTERED:
+            # An earlier release wrote other fields, and vouched for those.
+            with suppress(DshGitError, ValueError):
+                fields = self.read_fields()
+                if recordfile.decode(fields, self.record_type) == record:
+                    return self.vouchers.check(str(self.path), recordfile.digest(fields))
+        return trust
 
     def write(self, record: Record) -> None:
         # Both versions are good while the file is replaced, so that a crash loses no trust. Afterwards

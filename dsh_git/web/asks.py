@@ -58,7 +58,7 @@ class Ask:
 
     def again(self, name: str) -> list[tuple[str, str]]:
         """The fields that ask for the same once more, for one of its items. Each file is chosen afresh."""
-        kept = ("action", "turn", "path", "copy", "app")
+        kept = ("action", "turn", "path", "copy", "app", "hide")
         fields = [(field, value) for field in kept for value in self.all(field)]
         fields += [(_CHOICE + key, value) for key, value in self.choices.items() if " " not in key]
         return [*fields, ("export" if "export" in self.fields else "session", name)]

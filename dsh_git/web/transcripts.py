@@ -27,7 +27,7 @@ def _indexed_turns(turns: list[int], progress: float) -> list[int]:
 def read(session: Session) -> PagedSession:
     """This machine's own logs as a save would share them, and else the export."""
     if session.logs and "export" not in request.args:
-        options = save_options(Ask.of(request.args).choices)
+        options = save_options(Ask(fields={}, choices=Ask.of(request.args).choices))
         return review.pages.of_next_save(session, options, request.args.get("of"))
     return review.pages.of_export(session)
 

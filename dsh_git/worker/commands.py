@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from dsh_git import lifecycle, redaction, review, sessions, sharing
+from dsh_git import lifecycle, load, redaction, review, save, sessions
 from dsh_git.errors import DshGitError, UsageError, explain
 from dsh_git.jsontext import Object
 from dsh_git.lifecycle import Rewind, RewindOptions
@@ -32,7 +32,7 @@ def run(request: Object) -> Object:
 
 def _save(current: Session, name: str) -> Iterator[str]:
     session = sessions.resolve(current.catalog, name or current.id, Scope.STORED)
-    saved = sharing.save(session, sharing.SaveOptions())
+    saved = save.save_session(session, save.SaveOptions())
     yield _("Saved {session}", session=saved.file or saved.ref)
     kinds = ", ".join(f"{kind} ({count})" for kind, count in saved.redactions.items())
     yield _("redacted: {kinds}", kinds=kinds or _("nothing"))
@@ -43,11 +43,11 @@ def _save(current: Session, name: str) -> Iterator[str]:
 
 
 def _load(current: Session, name: str) -> Iterator[str]:
-    catalog, options = current.catalog, sharing.LoadOptions()
+    catalog, options = current.catalog, load.LoadOptions()
     if name:
-        loaded = [sharing.load(sessions.resolve(catalog, name, Scope.EXPORTED), options)]
+        loaded = [load.load_export(sessions.resolve(catalog, name, Scope.EXPORTED), options)]
     else:
-        done = sharing.load_new(catalog, options, everything=False)[0]
+        done = load.load_new(catalog, options, everything=False)[0]
         yield from (f"{outcome.name}: {outcome.error.reason}" for outcome in done if outcome.error)
         loaded = [outcome.result for outcome in done if outcome.result]
     for copy in loaded:

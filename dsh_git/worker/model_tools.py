@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from dsh_git import outcomes, redaction, review, sessions, sharing, shipped
+from dsh_git import load, outcomes, redaction, review, save, sessions, shipped
 from dsh_git.documents import to_json
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.jsontext import Json, Object
@@ -73,16 +73,16 @@ def _project(request: Object, path: str | None, *, writes: bool) -> Project:
 
 
 def _save(catalog: Catalog, arguments: Object, request: Object) -> Json:
-    save = partial(sharing.save, options=sharing.SaveOptions(saver=request["session"]))
-    sharing.require_host_store(catalog.project)
+    save_one = partial(save.save_session, options=save.SaveOptions(saver=request["session"]))
+    save.require_host_store(catalog.project)
     if not arguments.get("all"):
         name = arguments.get("sessionId") or request["session"]
         session = sessions.resolve(catalog, name, Scope.STORED)
         # Another project's session is never the model's to copy into this one.
         if not session.is_own and name not in (request["session"], request["agent"]):
             raise DshGitError("no-session-matches", name=name)
-        return _bounded([save(session)])
-    done = outcomes.each(sharing.choose_sessions(catalog, everything=True), save, lambda session: session.id)
+        return _bounded([save_one(session)])
+    done = outcomes.each(save.choose_sessions(catalog, everything=True), save_one, lambda session: session.id)
     return _bounded([outcome.result or {"id": outcome.name, "error": str(outcome.error)} for outcome in done])
 
 
@@ -113,7 +113,7 @@ def _search(catalog: Catalog, arguments: Object, _request: Object) -> Json:
 
 
 def _load(catalog: Catalog, arguments: Object, _request: Object) -> Json:
-    return _bounded([sharing.load(_exported(catalog, arguments["file"]), sharing.LoadOptions())])
+    return _bounded([load.load_export(_exported(catalog, arguments["file"]), load.LoadOptions())])
 
 
 _TOOLS: dict[str, Callable[[Catalog, Object, Object], Json]] = {

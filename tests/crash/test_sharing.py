@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.clones import Clone
 from tests.support.crashes import crashes
-from tests.support.faults import FSYNC, GIT_REF, NO_SPACE, PYGIT2_REF, REPLACE, after
+from tests.support.faults import FSYNC, GIT_REF, NO_SPACE, REPLACE, after
 from tests.support.secrets import recoverable, token
 
 REMOTE = "../origin.git"
@@ -29,9 +29,9 @@ def assert_a_full_disk_is_named(result, fault):
 
 @pytest.mark.parametrize("fault", ["kill", "full"])
 @pytest.mark.parametrize("earlier_saves", [0, 1])
-@pytest.mark.parametrize(("object_format", "ref_update"), [("sha1", PYGIT2_REF), ("sha256", GIT_REF)])
+@pytest.mark.parametrize("object_format", ["sha1", "sha256"])
 def test_a_broken_save_leaves_whole_exports_and_the_next_one_finishes_it(
-    tmp_path, fault, object_format, ref_update, earlier_saves
+    tmp_path, fault, object_format, earlier_saves
 ):
     repo = clone_with_remote(tmp_path, object_format)
     log = repo.session(f"use {token()}")
@@ -47,8 +47,8 @@ def test_a_broken_save_leaves_whole_exports_and_the_next_one_finishes_it(
         assert_a_full_disk_is_named(result, fault)
         is_saved = "One more thing" in repo.git("log", "-p", "--no-textconv", "--glob=refs/dsh", "HEAD")
         assert is_saved or result.status != 0
-        if result.broke_at in (ref_update, after(ref_update)):
-            assert is_saved == (result.broke_at != ref_update)
+        if result.broke_at in (GIT_REF, after(GIT_REF)):
+            assert is_saved == (result.broke_at != GIT_REF)
         repo.dsh("check", "--refs", *repo.root.glob(".dsh-sessions/*.json"))
 
         repo.dsh("save")
@@ -56,12 +56,11 @@ def test_a_broken_save_leaves_whole_exports_and_the_next_one_finishes_it(
         (path,) = repo.exports()
         assert "One more thing" in path.read_text()
         assert repo.git("rev-parse", f"{ref}:{path.name}") == repo.git("hash-object", path)
-        # A broken save that reached the ref may stay in its history.
-        assert int(repo.git("rev-list", "--count", ref)) - earlier_saves in {1, 1 + is_saved}
+        assert repo.git("rev-list", "--count", ref) == "1"
         assert "+changed" in repo.git("show", f"{ref}:journal.json")
         assert not recoverable(token(), repo.objects())
         repo.git("fsck", "--strict")
-    assert reached >= {FSYNC, REPLACE, *ref_points(ref_update, fault)}
+    assert reached >= {FSYNC, REPLACE, *ref_points(GIT_REF, fault)}
 
 
 @pytest.mark.parametrize("fault", ["kill", "full"])

@@ -52,6 +52,7 @@ def work_with_a_token(release, author, model, secret):
 
 
 @pytest.mark.parametrize("images", ["--attachments", "--yes"], ids=["with-images", "without-images"])
+@pytest.mark.main_job
 def test_a_teammate_continues_the_session_and_the_token_is_nowhere(release, author, model, images):
     work_with_a_token(release, author, model, secret := token())
 

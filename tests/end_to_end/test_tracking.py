@@ -42,6 +42,7 @@ def tool_plugin(name, body):
     }}"""
 
 
+@pytest.mark.main_job
 def test_a_whole_session_is_tracked_and_rolled_back_and_its_model_is_told(
     recent_release, repo, model, tmp_path
 ):

@@ -103,6 +103,7 @@ def test_purge_leaves_no_phrase_and_nothing_revives_the_session(repo, through_tr
 
 
 @pytest.mark.parametrize("command", ["delete", "purge", "restore"])
+@pytest.mark.slow
 def test_a_kill_at_any_durable_write_is_finished_by_the_next_run(repo, command):
     session = tracked_session(repo)
     arguments = [command, session, *(["--yes"] if command != "restore" else [])]
@@ -215,6 +216,7 @@ def test_work_committed_in_a_nested_repository_or_as_a_mode_stays(repo):
     assert repo.git("status", "--porcelain", "-uno") == repo.git("status", "--porcelain", cwd="nested") == ""
 
 
+@pytest.mark.slow
 def test_a_session_that_went_on_after_a_killed_delete_loses_nothing(repo):
     went_on = 0
     for count in itertools.count(1):

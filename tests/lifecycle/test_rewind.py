@@ -61,6 +61,7 @@ def test_a_session_with_no_journal_needs_keep_changes_and_a_turn_must_be_an_earl
     assert copies(repo, log) == []
 
 
+@pytest.mark.slow
 def test_a_rewind_that_is_killed_anywhere_is_finished_by_the_same_command_and_makes_one_session(repo, log):
     reset, command = checkpoint(repo), ("rewind", log.id, "--to-turn", "1", "--yes")
     for count in range(1, 200, 2):

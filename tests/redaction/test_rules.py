@@ -88,6 +88,7 @@ SETTINGS = {
 
 
 @pytest.mark.parametrize("generator", GENERATORS)
+@pytest.mark.slow
 def test_a_thousand_generated_passwords_all_go_whole(generator):
     chance = random.Random(generator)
     made = [GENERATORS[generator](chance) for _ in range(1000)]

@@ -110,7 +110,7 @@ def test_a_servers_rules_see_the_users_identity_and_subject_and_a_rejection_is_s
 
     author.write({".dsh-git.yaml": "subject: 'chore: save {id}'\n"})
 
-    assert "replaced" in author.dsh("push").err
+    assert "Pushed" in author.dsh("push").out
 
 
 @pytest.mark.parametrize("removal", ["edit", "rule", "known"])
@@ -128,7 +128,7 @@ def test_what_the_author_has_since_removed_does_not_leave_through_the_ref(author
         }[removal]
     )
 
-    assert "replaced the unpushed saves" in author.dsh("push").err
+    assert "brought its save up to" in author.dsh("push").err
 
     assert "globex99" not in author.objects(REMOTE) and '"more"' in author.objects(REMOTE)
     assert author.git("rev-list", "--count", f"refs/dsh/sessions/{log.id}", cwd=REMOTE) == "2"
@@ -238,6 +238,7 @@ def test_retract_keep_leaves_one_freshly_redacted_save_that_can_grow(author):
         ("", "git sparse-checkout set --sparse-index src .dsh-sessions"),
     ],
 )
+@pytest.mark.slow
 def test_every_command_works_where_pygit2_cannot(tmp_path, init, then):
     repo = Clone(tmp_path / "app")
     if "reftable" in init and not git_has(REFTABLE):
@@ -280,7 +281,7 @@ def test_an_edit_made_on_another_branch_still_counts(author, on_main):
     author.sh(f"git switch -q main; {on_main}")
 
     assert "the name is X" in author.objects(REMOTE) and "Zorblatt" not in author.objects(REMOTE)
-    author.dsh("save", "--afresh")
+    author.dsh("save", "--afresh", "--yes")
     assert "Zorblatt" in author.exports()[0].read_text()
 
 

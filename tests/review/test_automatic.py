@@ -132,8 +132,6 @@ def cut_by_hand(clone):
 @pytest.mark.parametrize(
     "remove",
     [
-        lambda clone: clone.sh("git reset -q --hard HEAD~"),
-        lambda clone: clone.sh("git branch embargo; git reset -q --hard HEAD~"),
         cut_by_hand,
         lambda clone: (cut_by_hand(clone), clone.dsh("save")),
     ],

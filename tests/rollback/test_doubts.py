@@ -123,6 +123,7 @@ def test_a_new_ignored_directory_that_someone_has_used_since_is_asked_about(repo
 
 
 @pytest.mark.parametrize("venv_by", ["person", "agent"])
+@pytest.mark.slow
 def test_a_python_package_that_a_remaining_one_needs_stays(repo, tmp_path, venv_by):
     install = f".venv/bin/pip install -q --no-index --disable-pip-version-check -f {tmp_path}"
     wheel(tmp_path, "deep_one", "deep")

@@ -124,6 +124,7 @@ def test_half_of_a_move_out_and_back_is_a_conflict_that_names_the_other_half(rep
     ],
     ids=["directory", "file", "line"],
 )
+@pytest.mark.slow
 def test_rollbacks_in_any_order_give_the_same_tree_or_a_conflict(lined, scripts, by_session):
     before = lined.tree()
     names = [[f"s{turn}"] if by_session else ["fix", "--turn", str(turn)] for turn in (1, 2, 3)]

@@ -12,6 +12,7 @@ BATCH = 10
 
 
 @pytest.mark.parametrize("start", range(FIRST, FIRST + STORIES, BATCH))
+@pytest.mark.slow
 def test_nothing_that_the_person_wrote_is_lost_and_success_means_the_twins_tree(start, tmp_path, monkeypatch):
     for seed in range(start, start + BATCH):
         with Story(tmp_path / str(seed), seed, monkeypatch) as story:

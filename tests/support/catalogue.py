@@ -36,7 +36,7 @@ _TERMS = [
     ),
     *(kind for cls in resources.TYPES for kind in cls.KINDS),
     *"renamed moved installed upgraded removed started set unset images providerData subagents".split(),
-    *("instructions", "privateFiles", "uploads", "attachments"),
+    *("instructions", "privateFiles", "uploads", "attachments", "turns"),
     *("cut-off replies", "to-do lists", "plan mode", "goals"),
 ]
 # Other programs' words that we pass on.

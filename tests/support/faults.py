@@ -15,12 +15,9 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 
-import pygit2
-
 FSYNC = "fsync"
 REPLACE = "replace"
 SQLITE_COMMIT = "SQLite commit"
-PYGIT2_REF = "pygit2 ref update"
 GIT_REF = "git update-ref"
 NO_SPACE = os.strerror(errno.ENOSPC)
 _COMMITS = re.compile(r"(^|;)\s*(COMMIT|END)\b", re.IGNORECASE)
@@ -91,22 +88,6 @@ def _break_sqlite(points):
     sqlite3.connect = partial(sqlite3.connect, factory=Connection)
 
 
-def _break_pygit2(points):
-    def wrap(real):
-        def broken(repository, ref, *args, **kwargs):
-            if ref is None:
-                return real(repository, ref, *args, **kwargs)
-            with points.around(PYGIT2_REF) as is_full:
-                if is_full:
-                    raise OSError(f"failed to write {ref}: {NO_SPACE}")  # libgit2 passes on no errno.
-                return real(repository, ref, *args, **kwargs)
-
-        return broken
-
-    for name in ("create_commit", "create_reference"):  # references.create calls the second.
-        setattr(pygit2.Repository, name, wrap(getattr(pygit2.Repository, name)))
-
-
 def _break_update_ref(points):
     real = subprocess.run
     failing = ["sh", "-c", f"echo 'fatal: update_ref failed: {NO_SPACE}' >&2; exit 128"]
@@ -126,7 +107,7 @@ def break_at(fault, count, log):
     Each point that broke is named on a line of the file `log`.
     """
     points = _Points(fault, count, log)
-    for install in (_break_files, _break_sqlite, _break_pygit2, _break_update_ref):
+    for install in (_break_files, _break_sqlite, _break_update_ref):
         install(points)
 
 

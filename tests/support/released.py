@@ -1,4 +1,4 @@
-"""The released dsh-git, taken from this repository's history, and an upgrade from it to today's code."""
+"""A released dsh-git, taken from this repository's history, and an upgrade from it to today's code."""
 
 import bisect
 import os
@@ -19,15 +19,15 @@ from tests.support.clones import Clone
 from tests.support.crashes import checkpoint
 from tests.support.running import KILLED, first_break
 
-COMMIT = "6d1c36a"
+COMMITS = {"0.1.0": "6d1c36a", "0.2.0": "1d97414"}
 
 
-def unpack(folder):
+def unpack(commit, folder):
     """Lays the release out as its wheel would."""
-    words = ["git", "-c", f"safe.directory={PROJECT}", "archive", COMMIT, "dsh_git", "hooks"]
+    words = ["git", "-c", f"safe.directory={PROJECT}", "archive", commit, "dsh_git", "hooks"]
     archive = subprocess.run(words, cwd=PROJECT, capture_output=True)
     if archive.returncode:
-        (pytest.fail if IN_CI else pytest.skip)(f"this clone's history lacks the release, {COMMIT}")
+        (pytest.fail if IN_CI else pytest.skip)(f"this clone's history lacks the release, {commit}")
     subprocess.run(["tar", "-xf", "-", "-C", folder], input=archive.stdout, check=True)
     (folder / "hooks").rename(folder / "dsh_git_hooks")
     subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)

@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.hosts import Acp, wait_until
-from tests.support.logs import Log
+from tests.support.logs import Log, all_text
 from tests.support.model import Reply, bash, call
 from tests.support.secrets import token
-from tests.web.steps import click, expect_text, follow, go_home, press, worked
+from tests.web.steps import click, confirm, expect_text, follow, go_home, press, worked
 
 TITLE = "Fix the login bug"
 
@@ -36,6 +36,26 @@ def test_the_preview_has_the_shared_journal_and_says_what_is_withheld(repo, open
     for name in repo.git("ls-tree", "-r", "--name-only", ref).split():
         stored = repo.git("show", f"{ref}:{name}")
         assert [line for line in stored.splitlines() if line not in previewed and "savedAt" not in line] == []
+
+
+def test_selected_text_and_a_turn_are_hidden_from_the_preview(repo, open_page):
+    log = Log(repo.root, TITLE).user("Zorblax").assistant(["I wrote to Zor", "blax"])
+    log.user("A private aside").assistant(["Noted"]).user("Go on").store(repo.home)
+    page = open_page()
+    click(page, TITLE)
+
+    page.locator("#turn-1").get_by_text("Zorblax", exact=True).first.select_text()
+    expect(page.get_by_label("Text to hide")).to_have_value("Zorblax")
+    press(page, "Hide this text…")
+    assert not repo.exports()
+    confirm(page)
+    click(page, "Read what it shares")
+    follow(page, page.locator("#turn-2").get_by_role("button", name="Hide this turn"))
+    confirm(page)
+    click(page, "Read what it shares")
+
+    for text in (page.content(), all_text(repo.export())):
+        assert "Go on" in text and "Zorblax" not in text and "private aside" not in text
 
 
 def test_the_index_leads_to_the_turn_that_edited_a_file(repo, open_page):

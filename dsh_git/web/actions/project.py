@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dsh_git import files, lifecycle, rollback, setup, sharing
+from dsh_git import files, lifecycle, rollback, save, setup, sync
 from dsh_git.errors import DshGitError
 from dsh_git.sessions import Session
 from dsh_git.web.actions.base import Action, Item
@@ -10,10 +10,10 @@ from dsh_git.web.actions.base import Action, Item
 
 class Fetch(Action):
     def plan_one(self, session: Session, item: Item) -> Item:
-        return replace(item, result=sharing.fetch(self.project, dry_run=True))
+        return replace(item, result=sync.fetch_sessions(self.project, dry_run=True))
 
     def run_one(self, session: Session, item: Item) -> Item:
-        return replace(item, result=sharing.fetch(self.project, dry_run=False))
+        return replace(item, result=sync.fetch_sessions(self.project, dry_run=False))
 
 
 class Install(Action):
@@ -26,11 +26,11 @@ class Install(Action):
 
 class MakeKey(Action):
     def plan_one(self, session: Session, item: Item) -> Item:
-        made = sharing.keys.make_key(self.project, dry_run=True)
+        made = save.keys.make_key(self.project, dry_run=True)
         return replace(item, result=made, is_idle=not made.listed)
 
     def run_one(self, session: Session, item: Item) -> Item:
-        return replace(item, result=sharing.keys.make_key(self.project, dry_run=False))
+        return replace(item, result=save.keys.make_key(self.project, dry_run=False))
 
 
 class Prune(Action):

@@ -2,14 +2,20 @@
 
 from dataclasses import replace
 
-from dsh_git import checking, files, refs, sharing
+from dsh_git import checking, files, load, refs, save, sync
 from dsh_git.errors import DshGitError
 from dsh_git.sessions import Scope, Session
 from dsh_git.web.actions.base import Action, Item
+from dsh_git.web.asks import Ask
 
 
-def save_options(choices: dict[str, str]) -> sharing.SaveOptions:
-    return sharing.SaveOptions(private_files="private-files" in choices, afresh="afresh" in choices)
+def save_options(ask: Ask) -> save.SaveOptions:
+    return save.SaveOptions(
+        private_files="private-files" in ask.choices,
+        afresh="afresh" in ask.choices,
+        hide=tuple(ask.all("hide")),
+        hide_turns=ask.turns,
+    )
 
 
 class Save(Action):
@@ -20,14 +26,16 @@ class Save(Action):
         return [Item(names[0], fingerprint=shown)] if shown else []
 
     def plan_one(self, session: Session, item: Item) -> Item:
-        sharing.keys.require_confirmed(sharing.protection.applied(session).project)
-        saved = sharing.save(session, save_options(self.ask.choices), dry_run=True)
-        return replace(item, result=saved, fingerprint=saved.fingerprint)
+        plan = save.preview(session, save_options(self.ask))
+        save.keys.require_confirmed(plan.session.project)
+        return replace(item, result=save.describe(plan), fingerprint=plan.fingerprint)
 
     def run_one(self, session: Session, item: Item) -> Item:
-        return replace(
-            item, result=sharing.save(session, save_options(self.ask.choices), shown=item.fingerprint)
-        )
+        def confirm(plan: save.SavePlan) -> None:
+            if plan.fingerprint != item.fingerprint:
+                raise DshGitError("changed-since-preview", session=session.id)
+
+        return replace(item, result=save.save_session(session, save_options(self.ask), confirm))
 
 
 class Load(Action):
@@ -35,8 +43,8 @@ class Load(Action):
 
     def _load(self, session: Session, item: Item, *, dry_run: bool) -> Item:
         log_format = {"0": 0, "3": 3, "4": 4}.get(self.ask.choices.get("format", ""))
-        options = sharing.LoadOptions(dry_run, log_format, min(self.ask.turns, default=None))
-        return replace(item, result=sharing.load(session, options))
+        options = load.LoadOptions(dry_run, log_format, min(self.ask.turns, default=None))
+        return replace(item, result=load.load_export(session, options))
 
     def plan_one(self, session: Session, item: Item) -> Item:
         return replace(self._load(session, item, dry_run=True), fingerprint=self._copies(session))
@@ -53,9 +61,9 @@ class Load(Action):
 class Push(Action):
     scope = Scope.SHARED
 
-    def _push(self, session: Session, *, dry_run: bool) -> sharing.Pushed | None:
+    def _push(self, session: Session, *, dry_run: bool) -> sync.Pushed | None:
         is_wanted = "anyway" in self.ask.choices
-        for outcome in sharing.push(
+        for outcome in sync.push_sessions(
             self.catalog, [session], dry_run=dry_run, push_deleted=lambda _: is_wanted
         ):
             if outcome.error and outcome.name == session.ref_key:
@@ -66,10 +74,10 @@ class Push(Action):
 
     def _fingerprint(self, session: Session) -> str:
         remote, version = refs.chosen_remote(self.project.repo), session.export and session.export.version
-        return ascii((session.ref.local, version, remote, sharing.paths_behind(session)))
+        return ascii((session.ref.local, version, remote, sync.paths_behind(session)))
 
     def plan_one(self, session: Session, item: Item) -> Item:
-        pushed, behind = self._push(session, dry_run=True), sharing.paths_behind(session)
+        pushed, behind = self._push(session, dry_run=True), sync.paths_behind(session)
         is_idle = not (pushed or behind)
         return replace(item, result=(pushed, behind), fingerprint=self._fingerprint(session), is_idle=is_idle)
 
@@ -84,14 +92,14 @@ class Retract(Action):
 
     def plan_one(self, session: Session, item: Item) -> Item:
         keep = "keep" in self.ask.choices
-        planned = sharing.plan_retraction(self.project, session.id, self.project.repo.root, keep=keep)
+        planned = sync.plan_retraction(self.project, session.id, self.project.repo.root, keep=keep)
         return replace(item, result=planned, fingerprint=files.name_for(ascii(planned)))
 
     def run_one(self, session: Session, item: Item) -> Item:
         now = self.plan_one(session, item)
-        if now.fingerprint != item.fingerprint or not isinstance(now.result, sharing.Retraction):
+        if now.fingerprint != item.fingerprint or not isinstance(now.result, sync.Retraction):
             raise DshGitError("changed-since-preview", session=session.id)
-        sharing.retract(self.project, now.result)
+        sync.retract_session(self.project, now.result)
         return now
 
 
@@ -113,12 +121,12 @@ class Redact(Action):
 
 class ConfirmRecipients(Action):
     def plan_one(self, session: Session, item: Item) -> Item:
-        project = sharing.protection.applied(session).project
-        listed = sharing.keys.unconfirmed(project)
+        project = save.protected_project(session)
+        listed = save.keys.unconfirmed(project)
         return replace(item, result=listed, fingerprint=ascii(project.policy.recipients), is_idle=not listed)
 
     def run_one(self, session: Session, item: Item) -> Item:
         if (now := self.plan_one(session, item)).fingerprint != item.fingerprint:
             raise DshGitError("recipients-unconfirmed", recipients=now.result)
-        sharing.keys.confirm(sharing.protection.applied(session).project)
+        save.keys.confirm(save.protected_project(session))
         return replace(now, is_idle=False)

@@ -66,6 +66,16 @@ document.addEventListener('keydown', (event) => {
   event.preventDefault()
 })
 
+// Selecting text in a preview offers to hide it. The form then stays in sight while the page scrolls.
+document.addEventListener('selectionchange', () => {
+  const field = document.querySelector('[data-selection]')
+  const selection = getSelection()
+  const text = selection.toString().trim()
+  if (!field || !text || !document.getElementById('conversation').contains(selection.anchorNode)) return
+  field.value = text
+  field.form.classList.add('floating')
+})
+
 // A long action shows that it is under way.
 document.addEventListener('submit', (event) => {
   if (document.body.ariaBusy === 'true') event.preventDefault()

@@ -1,0 +1,137 @@
+"""Loading exports as new DSH sessions."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dsh_git import host, outcomes, refs, save, sessions
+from dsh_git.errors import DshGitError, InvalidDataError, explain
+from dsh_git.eventlog import Log
+from dsh_git.messages import Reason, quote
+from dsh_git.outcomes import Outcome
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog, Scope, Session
+
+AT_ONCE = 20
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    dry_run: bool = False
+    log_format: int | None = None
+    to_turn: int | None = None
+    keeps_format: bool = False
+
+
+@dataclass(frozen=True)
+class Loaded:
+    id: str
+    source: str
+    title: str
+    cwd: str
+    events: int
+    subagents: int
+    notices: list[Reason]
+
+
+def load_new(
+    catalog: Catalog, options: LoadOptions, *, everything: bool
+) -> tuple[list[Outcome[Loaded]], int]:
+    """Load the exports that are new to this machine. Also returns how many more are waiting."""
+    new = [stored for stored in catalog.exports if stored.summary and sessions.is_new(catalog, stored)]
+    chosen = new if everything else new[:AT_ONCE]
+    # An export that cannot be read is reported each time, so it must not use up a place.
+    unreadable = [stored for stored in catalog.exports if stored.problem]
+    done = outcomes.each(
+        chosen + unreadable,
+        lambda stored: load_export(Session(stored.id, catalog, stored), options),
+        lambda stored: stored.label,
+    )
+    return done, len(new) - len(chosen)
+
+
+def resolve_or_fetch(catalog: Catalog, name: str) -> Session:
+    try:
+        return sessions.resolve(catalog, name, Scope.EXPORTED)
+    except sessions.NoMatchError as error:
+        if not (remote := refs.find_remote(catalog.project.repo)):
+            raise
+        try:
+            # A title is only known once its session is here.
+            remote.fetch([key for key in remote.tips() if name in key] or ["*"])
+        except DshGitError as failure:
+            raise DshGitError("not-found-nor-fetched", first=error.reason, second=failure.reason).with_hint(
+                error.hint
+            ) from None
+    catalog.forget_exports()
+    return sessions.resolve(catalog, name, Scope.EXPORTED)
+
+
+def load_export(session: Session, options: LoadOptions) -> Loaded:
+    project, stored, home = session.project, session.export, session.project.home
+    assert stored is not None
+    export = stored.read()
+    source, saved_events, directory = export.id, len(export.conversation.events), export.detail("directory")
+    try:
+        logs = host.cutting.up_to_turn(export.logs, options.to_turn) if options.to_turn else export.logs
+        host.instructions.withhold(logs, directory, project.repo.tracked_paths())
+        for log in logs:
+            host.images.omit_uploads(log)
+            host.images.omit(
+                log, lambda name: name in export.attachments or bool(host.images.read(home.dsh_home, name))
+            )
+        must_rebuild = any(map(host.importing.is_tied_to_its_model, logs))
+        chosen = logs[0].format if options.keeps_format else options.log_format
+        logs, notices = in_hosts_format(project, logs, chosen, must_rebuild=must_rebuild)
+        origin = host.Origin(source, len(logs[0].events), turns=logs[0].events.types.count("turn/start"))
+        save.note_protection(origin, stored, export)
+        host.importing.adopt(logs, project.repo.root, directory)
+    except InvalidDataError as error:
+        raise error.within(stored.label) from None
+    base, title = export.detail("baseCommit"), session.catalog.caption(stored).title
+    if re.fullmatch(r"[0-9a-f]{40,64}", base) and not project.repo.is_ancestor(base, "HEAD"):
+        notices.append(Reason("base-commit-missing", commit=base[:12]))
+    if session.is_retracted:
+        notices.append(Reason("export-retracted"))
+    if session.catalog.session(session.link.continues).link.has_split:
+        notices.append(Reason("thread-has-split", session=session.link.continues))
+    if not options.dry_run:
+        for name, data in export.attachments.items():
+            host.images.write(home.dsh_home, name, data)
+        notices += publish(project, logs, origin, title)
+        with suppress(OSError):
+            if not options.to_turn:  # The rest is still new.
+                home.mark_seen(source, saved_events)
+    return Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
+
+
+def in_hosts_format(
+    project: Project, logs: list[Log], chosen: int | None = None, *, must_rebuild: bool = False
+) -> tuple[list[Log], list[Reason]]:
+    """Logs in the host's own format keep their events. Any others are rebuilt, up or down."""
+    spoken, notices = project.host_logs.host_format() if chosen is None else chosen, []
+    if spoken is None:
+        spoken = (
+            logs[0].format if logs[0].format in host.rebuilding.WRITTEN_FORMATS else host.formats.FORMATS[-1]
+        )
+        notices.append(Reason("format-assumed", format=spoken, release=host.formats.FIRST_RELEASE[spoken]))
+    if all(log.format == spoken for log in logs) and not must_rebuild:
+        for log in logs:
+            host.mending.mend(log)
+        return logs, notices
+    written = max(version for version in host.rebuilding.WRITTEN_FORMATS if version <= spoken)
+    rebuilt, lost = host.rebuilding.rebuild(logs, written)
+    notices += [Reason("host-will-migrate", format=written)] if written < spoken else []
+    notices += [Reason("not-carried-over", what=quote(what), count=count) for what, count in lost.items()]
+    return rebuilt, notices
+
+
+def publish(project: Project, logs: list[Log], origin: host.Origin, title: str) -> list[Reason]:
+    """Put a new session in the host's store and in its sidebar."""
+    project.host_logs.publish(logs, origin)
+    try:
+        project.home.sidebar.cache_title(logs[0], title)
+        project.home.sidebar.announce(logs[0].id, logs[0].header["cwd"], title)
+    except Exception as error:
+        return [Reason("not-in-sidebar", why=explain(error).reason)]
+    return []

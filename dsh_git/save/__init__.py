@@ -1,0 +1,16 @@
+"""Saving a session. A save adds to the last one, and can only hide more.
+
+`plan.py` has the steps. docs/architecture.md follows them through the other files.
+"""
+
+from dsh_git.save import exposure, keys, merge_driver, originals, shared_journal
+from dsh_git.save.choose import choose_sessions, require_host_store
+from dsh_git.save.file_versions import has_unseen_edit
+from dsh_git.save.host_logs import read_logs
+from dsh_git.save.last_save import LastSave, find_last_save, is_file_deleted, require_fit_unread
+from dsh_git.save.options import SaveOptions
+from dsh_git.save.plan import SavePlan, commit_message, plan_save
+from dsh_git.save.protection import note_protection, protected_project
+from dsh_git.save.report import Saved, describe, size_of
+from dsh_git.save.tombstone import retraction_mark
+from dsh_git.save.write import preview, save_session, write_save

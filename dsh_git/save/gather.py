@@ -1,0 +1,151 @@
+"""Gathering what the next save must hide: what earlier saves hid, and what the author now asks for."""
+
+from math import inf
+
+from dsh_git import host
+from dsh_git.errors import InvalidDataError, UsageError
+from dsh_git.eventlog import Log
+from dsh_git.messages import Reason
+from dsh_git.redaction import Rules, views
+from dsh_git.save import compare, removals, shared_journal, twins
+from dsh_git.save.hidden import Edits, Hidden, Why
+from dsh_git.save.host_logs import HostLogs
+from dsh_git.save.last_save import LastSave, SavedVersion
+from dsh_git.save.options import SaveOptions
+from dsh_git.save.originals import Original
+from dsh_git.save.places import Sources
+from dsh_git.save.record import Record
+from dsh_git.save.removals import Matcher
+
+
+def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
+    """Read again, from the session's logs, all that its last save and the other versions hide."""
+    hidden = Hidden()
+    logs = sources.logs
+    _read_record(hidden, last.record, last.export.logs if last.export else [], sources)
+    for version in last.others:
+        _read_record(hidden, version.record or Record(), version.export.logs, sources)
+        if last.version:
+            _compare_with_last(hidden, version, last.version)
+    for version in last.versions if logs.current else []:
+        compare.learn(hidden, version, logs.as_saved_in(version.export.logs), Edits.KEEP_WORDING)
+    return hidden
+
+
+def _read_record(hidden: Hidden, record: Record, saved: list[Log], sources: Sources) -> None:
+    for text in sources.read(record.removals, saved):
+        hidden.add_removals([text, views.to_text(views.undisguised(views.to_bytes(text)))])
+    hidden.unplaced_secrets.update(sources.read(record.values, saved))
+    hidden.subagents |= record.subagents.keys()
+    for log_id, turns in record.turns.items():
+        hidden.add_turns(log_id, dict(turns))
+
+
+def _compare_with_last(hidden: Hidden, version: SavedVersion, last: SavedVersion) -> None:
+    """A copy of the last save differs from it by its author's edits alone. Any other may be older."""
+    is_its_copy = version.is_file and version.stored.saved_at == last.stored.saved_at
+    compare.learn(hidden, version, last.export.logs, Edits.KEEP_WORDING if is_its_copy else Edits.IGNORE)
+    for edited, saved in twins.pair_logs(version.export.logs, last.export.logs) if is_its_copy else []:
+        if not twins.lines_up(edited, saved):
+            raise InvalidDataError("edits-unclear", file=version.stored.label)
+        hidden.add_turns(saved.id, host.hidden_turns.cut_off(saved, len(edited.events), len(saved.events)))
+
+
+def hidden_by_originals(originals: list[Original], logs: list[Log]) -> Hidden:
+    """Read what the sessions that this one was copied from hide today. `logs` are the copy's."""
+    hidden = Hidden()
+    for original in originals:
+        if original.session.logs:
+            hidden.add(_texts_hidden_by(original))
+        newest = original.last.version.stored.saved_at if original.last.version else 0
+        for version in original.last.versions:
+            if original.session.logs or version.stored.saved_at >= newest:
+                compare.learn(hidden, version, logs, Edits.ONLY_HIDE, original.turns)
+        hidden.add_turns(logs[0].id, _retracted_turns(original, logs[0]))
+    return hidden
+
+
+def _texts_hidden_by(original: Original) -> Hidden:
+    """Read them from its own log, since the copy may lack the turn that shows them."""
+    history = shared_journal.private_history(original.session, [])
+    hidden = hidden_by_own_saves(original.last, Sources(HostLogs(original.session), history))
+    hidden.turns.clear()
+    hidden.subagents.clear()
+    return hidden
+
+
+def _retracted_turns(original: Original, conversation: Log) -> host.hidden_turns.Turns:
+    """Return the inherited turns that a retraction took back. What was kept may be shorter than a copy."""
+    last = original.last
+    if last.is_tombstone:
+        kept = 0.0
+    elif last.tip and last.tip.retraction and last.export and not original.session.logs:
+        kept = last.export.conversation.events.types.count("turn/start")
+    else:
+        kept = inf
+    if kept >= original.turns:
+        return {}
+    return host.hidden_turns.turns_with(
+        conversation, lambda one: kept < one.turn <= original.turns and not one.is_hidden
+    )
+
+
+def reveal_removals(hidden: Hidden) -> list[Reason]:
+    """Forget what the author took out, as `--afresh` asks. Returns what comes back."""
+    revealed = []
+    if hidden.removals or hidden.has(Why.EDIT):
+        revealed.append(Reason("reveals-text", count=max(1, len(hidden.removals))))
+    if turns := sum(map(len, hidden.turns.values())):
+        revealed.append(Reason("reveals-turns", count=turns))
+    if hidden.subagents:
+        revealed.append(Reason("reveals-subagents", count=len(hidden.subagents)))
+    hidden.removals.clear()
+    hidden.turns.clear()
+    hidden.subagents.clear()
+    hidden.drop_replacements(Why.EDIT)
+    return revealed
+
+
+def reveal_by_choice(hidden: Hidden, options: SaveOptions, rules: Rules) -> list[Reason]:
+    """Forget the values that the policy now allows, and private files if asked. Returns what comes back."""
+    revealed = []
+    if count := hidden.reveal_secrets(set(rules.policy.allow) - rules.known):
+        revealed.append(Reason("reveals-allowed", count=count))
+    if options.private_files and hidden.has(Why.PRIVATE):
+        revealed.append(Reason("reveals-private-files", names=", ".join(sorted(hidden.private_files)) or "-"))
+        hidden.drop_replacements(Why.PRIVATE)
+        hidden.private_files.clear()
+    return revealed
+
+
+def asked_for(options: SaveOptions, sources: Sources) -> Hidden:
+    """Check `--hide` and `--hide-turn` against the session, since a typo would hide nothing."""
+    hidden = Hidden()
+    conversation = sources.logs.current[0]
+    numbers = host.cutting.turn_numbers(conversation)
+    for turn in options.hide_turns:
+        if turn not in numbers:
+            raise UsageError(
+                "turn-not-there", session=conversation.id, turn=turn, last=max(numbers, default=0)
+            )
+        hidden.add_turns(conversation.id, {turn: 0})
+    for position, text in enumerate(options.hide, start=1):
+        pieces = removals.pieces_of(text)
+        if len(pieces) > 1:
+            pieces = list(filter(removals.is_telling, pieces))
+        spellings = _spellings_in(sources, pieces)
+        if not spellings:
+            raise UsageError("nothing-to-hide", position=position)
+        hidden.add_removals([*spellings, *pieces])
+    return hidden
+
+
+def _spellings_in(sources: Sources, texts: list[str]) -> list[str]:
+    """Return how the session first spells each text, which is what can be read from there again."""
+    matcher = Matcher(texts)
+    found: dict[str, str] = {}
+    for _, parts in sources.everything(sources.logs.current) if texts else ():
+        found = matcher.found_in("\n\0\n".join(parts)) | found
+        if len(found) == len(texts):
+            break
+    return [piece for spelling in found.values() for piece in removals.pieces_of(spelling)]

@@ -1,0 +1,52 @@
+"""A session's logs in the host's store. They hold all that its saves have hidden."""
+
+from dsh_git import host
+from dsh_git.errors import DshGitError, InvalidDataError
+from dsh_git.eventlog import Log
+from dsh_git.messages import Reason
+from dsh_git.sessions import Session
+
+
+def read_logs(session: Session, notices: list[Reason]) -> list[Log]:
+    """Read the conversation and its subagents. A session goes on without a subagent's damaged log."""
+    logs = [host.logs.read(session.logs[0].path)]
+    for subagent in session.subagents:
+        try:
+            if any(log.id == subagent.parent for log in logs):
+                logs.append(host.logs.read(subagent.path))
+        except DshGitError as error:
+            notices.append(Reason("subagent-left-out", why=error.reason))
+    return logs
+
+
+class HostLogs:
+    """`current` is empty for a session that is not on this machine. Nothing may change these logs."""
+
+    def __init__(self, session: Session) -> None:
+        self.notices: list[Reason] = []
+        self.current = read_logs(session, self.notices) if session.logs else []
+        self._folders = {stored.id: stored.path.parent for stored in session.logs}
+        self._by_format: dict[tuple[str, int], Log | None] = {
+            (log.id, log.format): log for log in self.current
+        }
+
+    def in_format(self, log_id: str, log_format: int) -> Log | None:
+        """Return a log as it is or was in one format. When the host migrates one, the old file stays."""
+        if (log_id, log_format) not in self._by_format:
+            self._by_format[log_id, log_format] = self._read_older(log_id, log_format)
+        return self._by_format[log_id, log_format]
+
+    def _read_older(self, log_id: str, log_format: int) -> Log | None:
+        folder = self._folders.get(log_id)
+        for path in host.LogStore.logs_oldest_first(folder) if folder else []:
+            if host.log_format(path) == log_format:
+                try:
+                    return host.logs.read(path)
+                except InvalidDataError:
+                    return None  # The present log is then compared turn by turn.
+        return None
+
+    def as_saved_in(self, saved: list[Log]) -> list[Log]:
+        """Return the logs, each in the format that a save has it in, where that is still possible."""
+        formats = {log.id: log.format for log in saved}
+        return [self.in_format(log.id, formats.get(log.id, log.format)) or log for log in self.current]

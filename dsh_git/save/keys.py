@@ -1,0 +1,124 @@
+"""This person's key pair, and whom exports are sealed for."""
+
+import io
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+
+from dsh_git import config, files, git, store
+from dsh_git.config import POLICY_FILE, Recipient
+from dsh_git.errors import DshGitError
+from dsh_git.exports import Export, naming, sealing
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.store import Trust, records
+
+
+@dataclass(frozen=True)
+class KeyResult:
+    path: str
+    public_key: str
+    created: bool
+    listed: bool
+    sealing: bool
+
+
+def make_key(project: Project, *, dry_run: bool) -> KeyResult:
+    path = store.key_path()
+    if any(path.resolve().is_relative_to(root) for root in project.worktrees):
+        raise DshGitError("key-inside-repository", path=path)
+    listed = {recipient.key for recipient in project.policy.recipients}
+    key = existing = store.read_key()
+    if key is None and not dry_run:
+        store.write_key(key := sealing.new_private_key())
+    public = sealing.public_half(key) if key else ""
+    if public not in listed and not dry_run:
+        _list(project, Recipient(git.identity(project.repo).name, public))
+    return KeyResult(str(path), public, existing is None, public not in listed, project.policy.seal)
+
+
+def _list(project: Project, recipient: Recipient) -> None:
+    from ruamel.yaml import YAML
+
+    path = project.repo.root / POLICY_FILE
+    if path.is_symlink():
+        raise DshGitError("policy-is-symlink", path=path)
+    original = path.read_bytes() if path.exists() else b""
+    yaml, stream = YAML(), io.BytesIO()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    if (document := yaml.load(original)) is None:
+        document = {}
+        stream.write(original.rstrip() + b"\n" if original.lstrip().startswith(b"#") else b"")
+    if not isinstance(document.get("recipients"), list):
+        document["recipients"] = [*map(vars, project.policy.recipients)]
+    document["recipients"].append(vars(recipient))
+    yaml.dump(document, stream)
+    if config.parse_policy(stream.getvalue()).allow != project.policy.allow:
+        raise DshGitError("policy-not-editable", recipient=vars(recipient))
+    files.write(path, [stream.getvalue()], 0o666)
+
+
+def recipient_keys(project: Project) -> list[str]:
+    """Whom a save is sealed for: nobody, unless the policy seals."""
+    return [recipient.key for recipient in project.policy.recipients] if project.policy.seal else []
+
+
+def _confirmed_keys(project: Project, *, by_model: bool) -> set[str]:
+    """Until this person has confirmed a list, they have agreed to their own key alone."""
+    if record := project.store.recipients.read():
+        trust = project.store.recipients.trust(record)
+        if trust is Trust.VOUCHED or (trust is Trust.UNKNOWN and not by_model):
+            return set(record.keys)
+    return {sealing.public_half(own)} if (own := store.read_key()) else set()
+
+
+def unconfirmed(project: Project, *, by_model: bool = False) -> list[Reason]:
+    """The recipients, for a person to confirm, if they differ from those last confirmed.
+
+    Anyone who can change the policy can add a key, and would then read every later save.
+    """
+    if not project.policy.seal:
+        return []
+    if not (listed := set(recipient_keys(project))):
+        raise DshGitError("no-recipients")
+    if listed == (confirmed := _confirmed_keys(project, by_model=by_model)):
+        return []
+    present = [
+        Reason(
+            "recipient" if recipient.key in confirmed else "new-recipient",
+            name=recipient.name,
+            key=recipient.key,
+        )
+        for recipient in project.policy.recipients
+    ]
+    return present + [Reason("former-recipient", key=key) for key in sorted(confirmed - listed)]
+
+
+def confirm(project: Project) -> None:
+    project.store.recipients.write(records.Recipients(recipient_keys(project)))
+
+
+def require_confirmed(project: Project, *, by_model: bool = False) -> None:
+    if recipients := unconfirmed(project, by_model=by_model):
+        raise DshGitError("recipients-unconfirmed", recipients=recipients)
+
+
+def file_name(project: Project, export: Export, taken: Container[str] = ()) -> str:
+    return naming.file_name("sealed" if project.policy.seal else export.title, export.id, taken)
+
+
+def as_stored(project: Project, export: Export, journal: bytes | None = None) -> Iterable[bytes]:
+    """The export, or its journal if one is given, sealed if the policy says so."""
+    chunks = export.chunks() if journal is None else [journal]
+    if not project.policy.seal:
+        return chunks
+    require_confirmed(project)
+    label = {"content": "export" if journal is None else "journal", "id": export.id}
+    sizes = {"savedAt": export.head.get("savedAt") or 0, "eventCount": len(export.conversation.events)}
+    return sealing.seal(chunks, {**label, **sizes}, project.policy.recipients).chunks()
+
+
+def is_recipient(listed: list[str]) -> bool:
+    """Tell whether this person could open what is sealed for these keys."""
+    own = store.read_key()
+    return own is not None and sealing.public_half(own) in listed

@@ -1,0 +1,110 @@
+"""Noting where a hidden text stands on this machine, and reading it from there again."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from dsh_git import host, journal
+from dsh_git.eventlog import Log
+from dsh_git.journal import History
+from dsh_git.jsontext import Object
+from dsh_git.save import twins
+from dsh_git.save.host_logs import HostLogs
+from dsh_git.save.record import HEADER, Place
+
+_JOURNAL = ""
+
+
+def _parts(event: Object) -> list[str]:
+    return [part for text in host.texts.by_path(event).values() for part in host.texts.plain_parts(text)]
+
+
+class Sources:
+    """What a session's saves are made from: its logs, and the patches of its private journal."""
+
+    def __init__(self, logs: HostLogs, history: History | None) -> None:
+        self.logs = logs
+        self.history = history
+
+    @cached_property
+    def changes(self) -> dict[str, list[str]]:
+        """Return each change's name and patch, under a name that no other clone's journal gives to one."""
+        if not self.history:
+            return {}
+        entries = self.history.entries
+        in_files = [entry for entry in entries if entry.change and entry.resource.IS_IN_FILES]
+        patches = {entry.key: patch for entry, patch in journal.hunks_by_entry(self.history, in_files)}
+        return {
+            f"{entry.key}@{int(entry.time)}": [
+                entry.resource.name,
+                patches.get(entry.key, b"").decode(errors="replace"),
+            ]
+            for entry in entries
+        }
+
+    def everything(self, logs: list[Log], *, with_journal: bool = True) -> Iterator[tuple[Place, list[str]]]:
+        """Yield the texts of each header, event and change, with a place that names it."""
+        for log in logs:
+            yield Place(log.id, log.format, HEADER, 0, 0, 0, 0), _parts(log.header)
+            for event in host.streams.joined(log.events):
+                yield Place(log.id, log.format, event["seq"], 0, 0, 0, 0), _parts(event)
+        for name, texts in self.changes.items() if with_journal else ():
+            yield Place(_JOURNAL, 0, name, 0, 0, 0, 0), texts
+
+    def find(self, texts: Iterable[str], logs: list[Log]) -> dict[str, Place]:
+        """Find the first place of each text that has one, in these logs or else in the journal."""
+        waiting = set(texts)
+        found: dict[str, Place] = {}
+        for where, parts in self.everything(logs) if waiting else ():
+            whole = "\n".join(parts)
+            for text in [text for text in waiting if text in whole]:
+                if place := _place_among(parts, text, where):
+                    found[text] = place
+                    waiting.remove(text)
+            if not waiting:
+                break
+        return found
+
+    def read(self, places: list[Place], saved: list[Log]) -> list[str]:
+        """Read the texts again. `saved` are the logs of the save that noted these places."""
+        parts_by_event: dict[tuple[str, int, int | str], list[str]] = {}
+        for log_id, log_format in {(place.log, place.log_format) for place in places}:
+            events = {
+                place.event for place in places if (place.log, place.log_format) == (log_id, log_format)
+            }
+            for event, parts in self._texts_at(log_id, log_format, events, saved):
+                parts_by_event[log_id, log_format, event] = parts
+        texts = []
+        for place in places:
+            parts = parts_by_event.get((place.log, place.log_format, place.event), [])
+            lines = parts[place.text].split("\n") if place.text < len(parts) else []
+            line = lines[place.line] if place.line < len(lines) else ""
+            if place.before + place.after < len(line):
+                texts.append(line[place.before : len(line) - place.after])
+        return texts
+
+    def _texts_at(
+        self, log_id: str, log_format: int, events: set[int | str], saved: list[Log]
+    ) -> Iterator[tuple[int | str, list[str]]]:
+        if log_id == _JOURNAL:
+            yield from self.changes.items()
+            return
+        if not (log := self.logs.in_format(log_id, log_format)):
+            return
+        yield HEADER, _parts(log.header)
+        length = min(
+            (twins.common_length(one, log) for one in saved if twins.are_one_log(one, log)),
+            default=len(log.events),
+        )
+        seqs = {seq for seq in events if isinstance(seq, int) and 0 <= seq < length}
+        for event in host.streams.joined(event for event in log.events.near(seqs) if event["seq"] < length):
+            if event["seq"] in seqs:
+                yield event["seq"], _parts(event)
+
+
+def _place_among(parts: list[str], text: str, where: Place) -> Place | None:
+    for number, part in enumerate(parts):
+        for line_number, line in enumerate(part.split("\n") if text in part else []):
+            if (start := line.find(text)) >= 0:
+                after = len(line) - start - len(text)
+                return Place(where.log, where.log_format, where.event, number, line_number, start, after)
+    return None

@@ -1,0 +1,151 @@
+"""The journal that goes with a save: the last save's changes, and then the new ones."""
+
+import os
+from dataclasses import replace
+
+from dsh_git import journal, jsontext, redaction, rollback
+from dsh_git.errors import DshGitError
+from dsh_git.exports import Export
+from dsh_git.host import hidden_turns
+from dsh_git.journal import History
+from dsh_git.journal.shared import Withheld
+from dsh_git.jsontext import Object
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.redaction import Rules
+from dsh_git.save import removals
+from dsh_git.save.last_save import LastSave
+from dsh_git.save.removals import Matcher
+from dsh_git.sessions import Session
+
+_SHORTEST_TELLING_LINE = 12
+
+
+def private_history(session: Session, notices: list[Reason]) -> History | None:
+    try:
+        history = journal.private.read(session.project, session.id)
+    except DshGitError as error:
+        notices.append(Reason("journal-not-shared", why=error.reason))
+        return None
+    return history if history and history.baseline else None
+
+
+def last_journal(project: Project, last: LastSave) -> Object | None:
+    """Return the last save's journal. One that cannot be read adds nothing to the next."""
+    if not (last.tip and last.tip.journal):
+        return None
+    try:
+        document = journal.shared.read_document(project, last.tip.journal)
+        journal.shared.entries(document)
+    except DshGitError:
+        return None
+    return document
+
+
+def build(
+    history: History | None, earlier: Object | None, export: Export, rules: Rules, last_turn: float
+) -> Object | None:
+    """Join the rows of the private journal to those that only the last save still has."""
+    if not history and not earlier:
+        return None
+    first_turn = (
+        min((entry.turn for entry in history.entries), default=last_turn + 1) if history else last_turn + 1
+    )
+    earlier_rows = earlier["changes"] if earlier else []
+    carried = [dict(row) for row in earlier_rows if row["turn"] < first_turn]
+    _withhold_secrets(carried, rules)
+    own = _rows_of(history, export.id, rules, last_turn) if history else []
+    _keep_withheld(own, earlier_rows, rules)
+    document = {"version": journal.shared.VERSION, "session": export.id, "changes": carried + own}
+    if earlier and (carried or earlier_rows == document["changes"]):
+        base = earlier.get("base")
+    else:
+        base = history.baseline.head if history and history.baseline else None
+    return {"base": base, **document} if base else document
+
+
+def _rows_of(history: History, session_id: str, rules: Rules, last_turn: float) -> list[Object]:
+    assert history.baseline is not None
+    project = history.any_project()
+    repo = project.repo
+    base = history.baseline.head
+    changed = [entry for entry in history.entries if entry.change]
+    # Git did track a file that the session has since deleted.
+    deleted = [entry.path for entry in changed if not os.path.lexists(repo.root / entry.path)]
+    once_tracked = repo.blob_ids(f"{base}:{path}" for path in deleted if base)
+    tracked = repo.tracked_paths() | {name.partition(":")[2] for name in once_tracked}
+    committed = set(repo.blob_ids(f"{entry.head or base}:{entry.path}" for entry in changed).values())
+    undone = rollback.undone(history)
+    standing = [entry for entry in history.entries if entry.key not in undone and entry.turn <= last_turn]
+    with project.store.database() as database:
+        document = journal.shared.build(standing, session_id, database.contents, tracked, committed, rules)
+    return jsontext.objects(jsontext.parse(jsontext.dump(document["changes"])))  # As they will read back.
+
+
+def _withhold(row: Object, why: Withheld) -> None:
+    if "patch" in row:
+        del row["patch"]
+        row.pop("blobs", None)
+        row["withheld"] = why.value
+
+
+def _withhold_secrets(rows: list[Object], rules: Rules) -> None:
+    masked = redaction.mask([dict(row) for row in rows], rules) if rows else []
+    for row, clean in zip(rows, masked, strict=True):
+        if row != clean:
+            row.update(clean)
+            _withhold(row, Withheld.HOLDS_SECRET)
+
+
+def _keep_withheld(rows: list[Object], earlier_rows: list[Object], rules: Rules) -> None:
+    """A patch that held a secret stays out, though that secret has since left `.env`."""
+    withheld = {_identity(row) for row in earlier_rows if row.get("withheld") == Withheld.HOLDS_SECRET}
+    for row in rows:
+        is_allowed_now = any(value in row.get("patch", "") for value in rules.policy.allow)
+        if _identity(row) in withheld and not is_allowed_now:
+            _withhold(row, Withheld.HOLDS_SECRET)
+
+
+def _identity(row: Object) -> tuple[int, float, str]:
+    return row["turn"], row["time"], row["name"]
+
+
+def hide(document: Object, export: Export, removed: list[str], history: History | None) -> Object:
+    """Return the journal without the hidden turns, and without any patch that shows what is hidden.
+
+    A later patch may have a hidden turn's lines as its context.
+    """
+    turns = hidden_turns.marked(export.conversation)
+    lines = _lines_added_in(set(turns), document, history)
+    matcher = Matcher(removed)
+    rows = []
+    for row in document["changes"]:
+        if row["turn"] in turns:
+            continue
+        row = dict(row)
+        patch = row.get("patch") or ""
+        name = matcher.replace(row["name"])
+        has_hidden_line = any(line[1:].strip() in lines for line in patch.split("\n"))
+        if name != row["name"] or has_hidden_line or matcher.found_in(patch):
+            _withhold(row, Withheld.HOLDS_HIDDEN_TEXT)
+        row["name"] = name
+        row["details"] = {
+            key: matcher.replace(value) if isinstance(value, str) else value
+            for key, value in row["details"].items()
+        }
+        rows.append(row)
+    return document | {"changes": rows}
+
+
+def _lines_added_in(turns: set[int], document: Object, history: History | None) -> set[str]:
+    patches = [row.get("patch") or "" for row in document["changes"] if row["turn"] in turns]
+    if history and turns:
+        entries = [entry for entry in history.entries if entry.turn in turns and entry.resource.IS_IN_FILES]
+        patches += [patch.decode(errors="replace") for _, patch in journal.hunks_by_entry(history, entries)]
+    added = {line[1:].strip() for patch in patches for line in patch.split("\n") if line.startswith("+")}
+    return {line for line in added if len(line) >= _SHORTEST_TELLING_LINE and removals.is_telling(line)}
+
+
+def with_found_values(rules: Rules, values: list[str], ordinary: set[str]) -> Rules:
+    """A value that the export hides may also stand, unnamed, in a patch."""
+    return replace(rules, known=rules.known | set(values), ordinary=rules.ordinary | ordinary)

@@ -1,0 +1,127 @@
+"""Carrying out a save.
+
+The export is written beside its file, that blob is committed to the ref by compare-and-swap, and only then
+is the file put in its place. So the ref never lacks what the file has.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from dsh_git import checking, exports, files, git, rollback, sessions
+from dsh_git.errors import DshGitError
+from dsh_git.git import Writer
+from dsh_git.save import keys, report
+from dsh_git.save.options import SaveOptions
+from dsh_git.save.plan import SavePlan, commit_message, plan_save
+from dsh_git.save.report import Saved
+from dsh_git.sessions import Session
+from dsh_git.store.records import SaveNote
+
+_MOST_SEEN = 200  # One that is forgotten is only compared once more.
+
+
+def _require_not_retracted(session: Session) -> None:
+    if session.ref.is_retracted(session.project.repo):
+        raise DshGitError("session-retracted", session=session.id)
+
+
+def preview(session: Session, options: SaveOptions) -> SavePlan:
+    _require_not_retracted(session)
+    return plan_save(session, options)
+
+
+def save_session(
+    session: Session, options: SaveOptions, confirm: Callable[[SavePlan], None] | None = None
+) -> Saved:
+    """Plan a save and write it. `confirm` sees the plan first, and raises if it must not go ahead."""
+    with session.project.store.locked("save"):
+        session.catalog.forget_exports()  # Another save may have finished meanwhile.
+        plan = preview(session, options)
+        if confirm:
+            confirm(plan)
+        keys.require_confirmed(plan.session.project, by_model=bool(options.saver))
+        saved = report.describe(plan)
+        changed = write_save(plan, with_file=plan.session.project.policy.store == "files")
+        return replace(saved, changed=changed)
+
+
+def write_save(plan: SavePlan, *, with_file: bool) -> bool:
+    """Write a plan, under the store's lock for saves. Returns whether anything changed."""
+    project = plan.session.project
+    writer = git.writer(project.repo)
+    if not with_file:
+        if plan.stored and plan.stored.blob:
+            return _commit(plan, writer, plan.stored.blob)
+        path = project.store.export_in_making(plan.name)
+        changed = _write_file(plan, writer, path)
+        path.unlink()
+        return changed
+    path = sessions.export_folder(project.repo) / plan.name
+    existing = plan.session.export_file
+    if plan.stored and existing and existing.path == path:
+        blob = plan.stored.blob_id(project.repo)
+        if blob == existing.blob_id(project.repo):
+            files.remove_leftovers(path)
+            return _commit(plan, writer, blob if plan.stored.blob else writer.blob_from_file(path))
+    _write_file(plan, writer, path)
+    for other in plan.session.catalog.export_files:
+        if other.path and other.path != path and other.id == plan.session.id:
+            files.remove(other.path)
+    return True
+
+
+def _write_file(plan: SavePlan, writer: Writer, path: Path) -> bool:
+    files.make_directory(path.parent, 0o777)
+    for leftover in path.parent.glob(".dsh-git-*.tmp"):
+        leftover.unlink()
+    try:
+        with files.staging(path, plan.chunks(), 0o666) as temporary:
+            exports.require_size(temporary.stat().st_size)
+            return _commit(plan, writer, writer.blob_from_file(temporary))
+    finally:
+        with suppress(OSError):
+            path.parent.rmdir()  # Only if a failed save has left it empty.
+
+
+def _commit(plan: SavePlan, writer: Writer, blob: str) -> bool:
+    project = plan.session.project
+    message = commit_message(plan.session, plan.ref.key)
+    changed = plan.ref.commit(project.repo, writer, plan.tree(writer, blob), message)
+    project.store.save_note(plan.session.id).write(_note(plan, blob))
+    checking.CleanCache(project).add(plan.name, blob)
+    _expect_trailers(plan)
+    return changed
+
+
+def _note(plan: SavePlan, blob: str) -> SaveNote:
+    last = plan.last
+    quiet = plan.draft.scrubbed.quiet
+    replaced = [save.export.blob for save in (last.ref.local, last.ref.remote) if save and save.export]
+    lengths = {log.id: len(log.events) for log in plan.sources.logs.current}
+    cannot_be_opened = bool(plan.recipients) and not keys.is_recipient(plan.recipients)
+    return SaveNote(
+        blob=blob,
+        seen=list(dict.fromkeys([*last.seen, *replaced]))[-_MOST_SEEN:],
+        lengths=lengths if plan.options.adds_events else last.note.lengths,
+        recipients=plan.recipients,
+        rules=[(rule.kind, rule.pattern) for rule in plan.session.project.policy.rules],
+        private_files=sorted({*last.note.private_files, *report.safe_names(plan, plan.draft.private_files)}),
+        is_taken_out=last.note.is_taken_out and not plan.options.adds_events,
+        originals={one.session.id: one.last.tip.commit if one.last.tip else "" for one in plan.originals},
+        quiet=sorted(quiet.stretches),
+        sought=quiet.sought,
+        record=plan.standing_record().fields() if cannot_be_opened else {},
+        digest=plan.digest,
+        journal_digest=plan.journal_digest,
+    )
+
+
+def _expect_trailers(plan: SavePlan) -> None:
+    """Tell the commit-msg hook which paths should bring this session's trailer."""
+    if not (history := plan.sources.history):
+        return
+    with suppress(DshGitError):  # Its worktree may be gone, and then there is no commit to come.
+        if paths := {change.path for change in history.standing_changes(rollback.undone(history))}:
+            plan.session.project.store.add_uncommitted(plan.session.id, paths)

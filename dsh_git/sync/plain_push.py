@@ -1,0 +1,145 @@
+"""What `git push` may not send, though it scans clean: an earlier version that shows what is now hidden.
+
+A hook cannot replace a save as `git dsh push` does, so it stops the push and says what to run.
+"""
+
+import os
+from collections.abc import Sequence
+
+from dsh_git import journal, refs, save
+from dsh_git.checking import Problem, Source
+from dsh_git.errors import DshGitError, InvalidDataError
+from dsh_git.exports import naming
+from dsh_git.git import Repository, history
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.save import SaveOptions, SavePlan
+from dsh_git.sessions import Catalog, Session, StoredExport
+from dsh_git.sync import lineage
+
+
+def problems_of_plain_push(project: Project, outgoing: Sequence[Source]) -> list[Problem]:
+    """Check each outgoing export and journal, in a branch or in a ref, against its session's last save."""
+    if os.environ.get(refs.OWN_PUSH):
+        return []
+    catalog = Catalog(project)
+    by_session = _by_session(catalog, outgoing)
+    remote = refs.find_remote(project.repo)
+    problems = []
+    if remote and by_session:
+        try:
+            lineage.catch_up_with(remote, catalog, by_session)
+        except DshGitError:
+            # This push goes elsewhere, or is about to fail. What we know still counts.
+            catalog.forget_exports()
+    for session_id, sources in by_session.items():
+        session = catalog.session(session_id)
+        try:
+            problems += _problems_of(session, sources)
+        except InvalidDataError as error:
+            fix = error.hint or Reason("fix-push-session", session=session.ref_key)
+            problems.append(Problem(naming.cautious(sources[0].path), "invalid", error.reason, fix))
+    return problems
+
+
+def _stored(source: Source) -> StoredExport:
+    return StoredExport(source.name, source.open, source.size, blob=source.blob).summarised()
+
+
+def _by_session(catalog: Catalog, outgoing: Sequence[Source]) -> dict[str, list[Source]]:
+    """A journal belongs to the export in its commit. The scan reports a file that cannot be read."""
+    repo = catalog.project.repo
+    saves = refs.saves(repo, {source.commit for source in outgoing if source.in_ref})
+    found: dict[str, list[Source]] = {}
+    for source in outgoing:
+        if source.in_ref and source.name == refs.JOURNAL:
+            export = saves[source.commit].export
+            session_id = StoredExport.in_blob(repo, export).id if export else ""
+        else:
+            session_id = _stored(source).id
+        if session_id:
+            found.setdefault(session_id, []).append(source)
+    return found
+
+
+def _problems_of(session: Session, sources: list[Source]) -> list[Problem]:
+    last = save.find_last_save(session)
+    if last.is_tombstone:
+        return [
+            _problem(source, session, Reason("holds-retracted-text", session=session.id))
+            for source in sources
+        ]
+    if not last.export:
+        if last.is_sealed_for_others:
+            save.require_fit_unread(session, last)
+        unsealed = [source for source in sources if last.recipients and _is_clear_export(source)]
+        return [_problem(source, session, Reason("sealed-since")) for source in unsealed]
+    plan = save.plan_save(session, SaveOptions(adds_events=False), last)
+    problems = []
+    for source in sources:
+        if why := _why_unfit(plan, source):
+            problems.append(_problem(source, session, why))
+    is_sending_tip = any(
+        source.in_ref and last.ref.local and source.commit == last.ref.local.commit for source in sources
+    )
+    if is_sending_tip and last.ref.is_waiting(session.project.repo) and save.is_file_deleted(session, last):
+        why = Reason("saves-out-of-date", why=Reason("export-gone"))
+        problems.append(
+            Problem(last.ref.name, "invalid", why, Reason("fix-push-session", session=session.ref_key))
+        )
+    return problems
+
+
+def _is_clear_export(source: Source) -> bool:
+    return not (source.in_ref and source.name == refs.JOURNAL) and not _stored(source).is_sealed
+
+
+def _why_unfit(plan: SavePlan, source: Source) -> Reason | None:
+    if plan.recipients and _is_clear_export(source):
+        return Reason("sealed-since")
+    if source.in_ref and source.name == refs.JOURNAL:
+        try:
+            document = journal.shared.read_document(plan.session.project, source.blob)
+        except InvalidDataError:
+            return None  # It is sealed for others, or the scan has reported it.
+        is_exposed = save.exposure.in_journal(plan, document)
+    else:
+        is_exposed = bool(save.exposure.in_version(plan, _stored(source)))
+    if not is_exposed:
+        return None
+    lasts = {plan.session.id: plan.last} | {original.session.id: original.last for original in plan.originals}
+    retracted = next((name for name, last in lasts.items() if last.tip and last.tip.retraction), None)
+    return Reason("holds-retracted-text", session=retracted) if retracted else Reason("shows-hidden-text")
+
+
+def _problem(source: Source, session: Session, why: Reason) -> Problem:
+    pushed = session.ref.remote
+    if not source.in_ref:
+        fix = Reason("fix-hidden-text", session=session.ref_key)
+    elif pushed and session.project.repo.is_ancestor(source.commit, pushed.commit):
+        fix = Reason("fix-by-retracting", session=session.ref_key)
+    else:
+        fix = Reason("fix-push-session", session=session.ref_key)
+    return Problem(naming.masked(source.path), "secret", why, fix, commit=source.commit)
+
+
+def problems_of_history(repo: Repository) -> list[Problem]:
+    """Find each ref in which an earlier save has a secret that only a later turn gave away."""
+    problems = []
+    for key, ref in refs.read_all(repo).items():
+        tip = ref.newest(repo)
+        if not (tip and tip.export):
+            continue
+        earlier = refs.saves(repo, history.commits(repo, [tip.commit])[1:]).values()
+        for version in earlier:
+            if version.export and version.export.blob != tip.export.blob:
+                stored = (StoredExport.in_blob(repo, entry) for entry in (tip.export, version.export))
+                if save.exposure.has_secret_of(*stored):
+                    fix = Reason("fix-rotate-and-retract", session=key)
+                    problems.append(
+                        Problem(
+                            ref.name, "secret", Reason("secret-in-earlier-save"), fix, commit=version.commit
+                        )
+                    )
+                    break
+    return problems

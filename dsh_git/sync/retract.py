@@ -1,0 +1,145 @@
+"""Withdrawing a session: its ref is replaced, here and on the remote, by a commit with no past."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsh_git import git, refs, save, sessions
+from dsh_git.errors import DshGitError, changing
+from dsh_git.exports import naming
+from dsh_git.git import Repository, Writer, history
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.save import SaveOptions
+from dsh_git.sessions import Catalog, Scope, Session, StoredExport
+from dsh_git.sync import lineage
+
+
+@dataclass(frozen=True)
+class Continuation:
+    id: str
+    saved_by: str
+
+
+@dataclass(frozen=True)
+class Retraction:
+    """`id` is the ref's key. `remote_refs` is what the remote held, and is the lease for the push.
+
+    `continuations` are the shared sessions that began as a copy of it, and `loaded` this machine's.
+    """
+
+    id: str
+    keep: bool
+    remote: str | None
+    remote_refs: dict[str, str]
+    file: str | None
+    commits: list[str]
+    continuations: list[Continuation]
+    loaded: list[str]
+
+
+def plan_retraction(project: Project, name: str, cwd: Path, *, keep: bool) -> Retraction:
+    repo = project.repo
+    remote = refs.require_remote(repo) if repo.config("dsh.remote") else refs.find_remote(repo)
+    theirs = remote.refs() if remote else {}
+    catalog = Catalog(project, cwd, remote_keys=[ref.rpartition("/")[2] for ref in theirs])
+    session = sessions.resolve(catalog, name, Scope.SHARED)
+    key, file = session.ref_key, session.export_file
+    continuations = _continuations(
+        key, [*catalog.exports, *(_exports_on(remote, theirs) if remote else ())], catalog
+    )
+    family = {key, *(other.id for other in continuations)}
+    return Retraction(
+        id=key,
+        keep=keep,
+        remote=remote.name if remote else None,
+        # A mirror push leaves copies of tracking refs there as well.
+        remote_refs={ref: commit for ref, commit in theirs.items() if ref.endswith(f"/sessions/{key}")},
+        file=f"{naming.FOLDER}/{file.label}" if file else None,
+        commits=_branch_commits(repo, key),
+        continuations=continuations,
+        loaded=[
+            own.id
+            for own in catalog.own.values()
+            if own.origin and refs.key_for(own.origin.session) in family
+        ],
+    )
+
+
+def _exports_on(remote: refs.Remote, tips: dict[str, str]) -> list[StoredExport]:
+    present = refs.saves(remote.repo, tips.values())
+    remote.fetch_refspecs([ref for ref, commit in tips.items() if commit not in present])
+    saves = refs.saves(remote.repo, tips.values()).values()
+    return [StoredExport.in_blob(remote.repo, save.export) for save in saves if save.export]
+
+
+def _continuations(key: str, stored: list[StoredExport], catalog: Catalog) -> list[Continuation]:
+    children: dict[str, dict[str, Continuation]] = {}
+    for export in stored:
+        if export.summary:
+            child = Continuation(refs.key_for(export.id), export.summary.saved_by)
+            summary = export.inner_summary() or export.summary
+            copied = (original.id for original in save.originals.copied_from(catalog.session(export.id)))
+            for parent in filter(None, (summary.continues, *summary.originals, *copied)):
+                children.setdefault(refs.key_for(parent), {})[child.id] = child
+    found = list(children.pop(key, {}).values())
+    for child in found:
+        found += children.pop(child.id, {}).values()
+    return [*{child.id: child for child in found}.values()]
+
+
+def _branch_commits(repo: Repository, key: str) -> list[str]:
+    versions = history.versions(
+        repo, history.commits(repo, ["--branches", "--tags", "--remotes"]), *naming.PATHSPECS
+    )
+    keys = {
+        entry: refs.key_for(StoredExport.in_blob(repo, entry).id)
+        for entry in {version.entry for version in versions}
+    }
+    return list(dict.fromkeys(version.commit for version in versions if keys[version.entry] == key))
+
+
+def _fresh_copy(session: Session, writer: Writer) -> dict[str, str]:
+    """Return the tree of the last save, brought up to date. Where none is left, the log is saved anew."""
+    last = save.find_last_save(session)
+    if not last.export and not session.logs:
+        raise DshGitError("no-copy-to-redact")
+    plan = save.plan_save(session, SaveOptions(adds_events=not last.export), last)
+    return plan.tree(writer) | {refs.RETRACTION: writer.blob(save.retraction_mark(None))}
+
+
+def _tombstone(session: Session, writer: Writer) -> dict[str, str]:
+    """Return a tree with no export. It keeps what was hidden, for the session's copies and for `--keep`."""
+    try:
+        last = save.find_last_save(session)
+        record = last.record
+        if last.export:
+            record = save.plan_save(session, SaveOptions(adds_events=False), last).standing_record()
+    except DshGitError:
+        record = None  # No damage may stand in the way of a retraction.
+    return {refs.RETRACTION: writer.blob(save.retraction_mark(record))}
+
+
+def retract_session(project: Project, planned: Retraction) -> None:
+    repo = project.repo
+    name = refs.LOCAL + planned.id
+    # If the remote never had the session, it need not learn of it now.
+    remote = refs.require_remote(repo) if planned.remote_refs else None
+    if remote and name in planned.remote_refs:
+        tips = remote.tips()
+        remote.fetch([key for key in lineage.with_originals(Catalog(project), [planned.id]) if key in tips])
+    session = Catalog(project).session(planned.id)
+    writer = git.writer(repo)
+    tree = _fresh_copy(session, writer) if planned.keep else _tombstone(session, writer)
+    commit = writer.commit(None, tree, save.commit_message(session, planned.id))
+    updates = dict.fromkeys(planned.remote_refs, "") | {name: commit}
+    if remote and (refused := remote.push(updates, leases={name: "", **planned.remote_refs})):
+        error = DshGitError("retraction-refused", remote=remote.name, complaint=next(iter(refused.values())))
+        raise error if name in refused else error.after(Reason("mirrored-copy-remains", ref=name))
+    with changing(Reason("retraction-incomplete", session=planned.id)):
+        known = refs.targets(repo, refs.NAMESPACE)
+        git.move_ref(repo, name, commit, known.pop(name, None))
+        for ref in (ref for ref in known if ref.endswith(f"/sessions/{planned.id}")):
+            git.move_ref(repo, ref, None, known[ref])
+        if remote:
+            remote.remember(planned.id, commit)
+        project.store.caches.drop_texts()

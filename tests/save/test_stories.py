@@ -1,0 +1,22 @@
+"""Two people share sessions, in seeded stories. `STORIES=2000` tells that many."""
+
+import os
+
+import pytest
+
+from tests.support import save_stories
+
+STORIES = int(os.environ.get("STORIES", 30))
+FIRST = int(os.environ.get("FIRST_STORY", 0))
+QUICK = 2
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(seed, marks=[pytest.mark.slow] * (seed >= QUICK))
+        for seed in range(FIRST, FIRST + STORIES)
+    ],
+)
+def test_what_a_save_hid_never_arrives_and_every_other_turn_does(seed, tmp_path):
+    save_stories.tell(tmp_path / "story", seed)
