@@ -21,13 +21,17 @@ PATH="${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin"
 unset GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS GIT_ICASE_PATHSPECS
 folder=':(top,icase,glob)**/.dsh-sessions'
 
-# Most commits need no Python.
+# Most commits and our own pushes need no Python.
 case $hook in
 pre-commit)
     if [ ! -e "${0%/*}/@AUTOMATIC@" ]; then
         git diff --cached --quiet --no-ext-diff --no-textconv --no-renames --ignore-submodules=none \
             --diff-filter=d -- "$folder" "$folder/**" && exit 0
     fi
+    ;;
+pre-push)
+    # `git dsh push` has just made what it sends.
+    [ -n "$DSH_GIT_OWN_PUSH" ] && [ "${updates#*refs/heads/}" = "$updates" ] && exit 0
     ;;
 commit-msg)
     saved="${0%/*}/@UNCOMMITTED@"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from dsh_git import checking, journal, outcomes, refs, save
+from dsh_git import checking, git, journal, outcomes, refs, save
 from dsh_git.errors import InvalidDataError
 from dsh_git.messages import Reason
 from dsh_git.outcomes import Outcome
@@ -103,6 +103,10 @@ def _bring_up_to_date(
     was_waiting = last.ref.is_waiting(repo)
     if last.is_tombstone or last.is_sealed_for_others:
         save.require_fit_unread(session, last)
+        if last.tip and was_waiting and not dry_run:  # Earlier unpushed saves may be in the clear.
+            last.ref.commit(
+                repo, git.writer(repo), last.tip.files(), save.commit_message(session, last.ref.key)
+            )
         return Pushed(session.id, remote.name, int(was_waiting), [])
     plan = save.plan_save(session, SaveOptions(adds_events=False), last)
     if last.have_clones_parted:
