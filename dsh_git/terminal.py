@@ -13,3 +13,8 @@ def escape(text: str) -> str:
 
 def one_line(text: str) -> str:
     return escape(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def short(session_id: str) -> str:
+    """Return enough of a UUID to name a session by."""
+    return session_id[-8:] if len(session_id) >= 36 and session_id[-13] == "-" else session_id

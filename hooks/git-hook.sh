@@ -24,10 +24,8 @@ folder=':(top,icase,glob)**/.dsh-sessions'
 # Most commits and our own pushes need no Python.
 case $hook in
 pre-commit)
-    if [ ! -e "${0%/*}/@AUTOMATIC@" ]; then
-        git diff --cached --quiet --no-ext-diff --no-textconv --no-renames --ignore-submodules=none \
-            --diff-filter=d -- "$folder" "$folder/**" && exit 0
-    fi
+    git diff --cached --quiet --no-ext-diff --no-textconv --no-renames --ignore-submodules=none \
+        --diff-filter=d -- "$folder" "$folder/**" && exit 0
     ;;
 pre-push)
     # `git dsh push` has just made what it sends.
@@ -45,11 +43,9 @@ if [ -x "$python" ]; then
     printf %s "$updates" | "$python" @FLAGS@ -m dsh_git hook "$hook" "$@"
 elif command -v git-dsh >/dev/null; then
     printf %s "$updates" | git-dsh hook "$hook" "$@"
-elif [ "$hook" = pre-commit ] && git diff --cached --quiet --no-ext-diff --no-textconv -- "$folder" "$folder/**"; then
-    echo "dsh-git: saved no session: $python is gone, and git-dsh is not on PATH." >&2
 elif [ "$hook" = pre-push ] && [ "${updates#*refs/dsh/}" = "$updates" ] &&
     [ -z "$(git rev-list -1 --full-history --branches --tags HEAD --not --remotes="$1" -- "$folder/**")" ]; then
-    exit 0
+    echo "dsh-git: shared no session: $python is gone, and git-dsh is not on PATH." >&2
 else
     echo "dsh-git: cannot check session exports: $python is gone, and git-dsh is not on PATH." >&2
     echo "hint: install dsh-git again, then run \`git dsh install\`" >&2

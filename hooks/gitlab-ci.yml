@@ -11,6 +11,12 @@ dsh-git-check:
   script:
     - |
       start="${CI_MERGE_REQUEST_DIFF_BASE_SHA:-$CI_COMMIT_BEFORE_SHA}"
+      # Session refs start no build, so they are checked with their commits. A fork's are in the fork.
+      source=origin
+      if [ "${CI_MERGE_REQUEST_SOURCE_PROJECT_ID:-$CI_PROJECT_ID}" != "$CI_PROJECT_ID" ]; then
+        source="$CI_MERGE_REQUEST_SOURCE_PROJECT_URL.git"
+      fi
+      git fetch --quiet --no-tags -- "$source" '+refs/dsh/sessions/*:refs/dsh/sessions/*'
       # A new branch has no earlier commit, and after a forced push the earlier one is gone.
       if ! git cat-file -e "$start^{commit}" 2>/dev/null; then
         start=0000000000000000000000000000000000000000

@@ -352,18 +352,16 @@ def test_a_ref_too_large_for_the_forge_is_not_pushed_or_advised(author):
     assert "refs/dsh" not in author.sh("git ls-remote").out
 
 
-def test_a_session_that_outgrows_the_forge_never_stops_an_automatic_commit(author):
+def test_a_session_that_outgrows_the_forge_never_stops_a_push(author):
     author.dsh("install", "--auto", "--no-host")
     log = author.session()
-    author.agent(log.id, writes={"README": "a first line from the session\n"})
-    author.sh("git commit -qam One")
     outgrow(author, log)
-    author.agent(log.id, writes={"README": "a second line from the session\n"})
+    author.agent(log.id)
+    author.agent(log.id, writes={"README": "a line from the session\n"})
 
-    assert "refuses a file" in author.sh("git commit -qam Two").err
+    assert "did not share" in author.sh("git commit -qam One; git push -q").err
 
-    author.sh("echo mine >> README; git commit -qam Three; git push -q")
-    assert author.exports()[0].stat().st_size < 100_000 and not author.sh("git status -s").out
+    assert "refs/dsh" not in author.git("ls-remote") and not author.git("rev-list", "origin/main..")
 
 
 def test_a_size_that_git_cannot_read_is_named(author):

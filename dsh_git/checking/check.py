@@ -1,6 +1,6 @@
 """Checking exports in files, the index, a range of commits or session refs. Nothing is changed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -84,8 +84,16 @@ def check_saves(
             report.problems.append(Problem("(commit message)", "secret", *reasons, commit=commit))
 
 
-def check_range(report: CheckReport, repo: Repository, revision_range: str) -> None:
-    """The end may add rules. The rest is the start's policy, so that a range cannot excuse itself."""
+def check_range(
+    report: CheckReport,
+    repo: Repository,
+    revision_range: str,
+    sessions_behind: Callable[[list[str]], Iterable[str]],
+) -> None:
+    """Check some commits, and the saves of the sessions whose ref keys `sessions_behind` finds in them.
+
+    The end may add rules. The rest is the start's policy, so that a range cannot excuse itself.
+    """
     first, dots, last = revision_range.replace("...", "..").partition("..")
     if not dots:
         raise UsageError("range-needs-two-ends")
@@ -100,6 +108,10 @@ def check_range(report: CheckReport, repo: Repository, revision_range: str) -> N
         # A history that has no start is sealed from wherever its own policy says so.
         seals = rules.policy.seal if start else _seals_at(repo, source.commit, end)
         report.add([source], replace(rules, policy=replace(rules.policy, seal=seals)))
+    if targets := refs.targets(repo, refs.NAMESPACE):
+        keys = set(sessions_behind(commits))
+        tips = {ref: commit for ref, commit in targets.items() if ref.rpartition("/")[2] in keys}
+        _check_history_of(report, repo, tips, rules)
 
 
 @lru_cache(maxsize=1)  # A commit's files follow each other.
@@ -117,12 +129,17 @@ def _require_commit(repo: Repository, name: str) -> str:
 
 def check_refs(report: CheckReport, repo: Repository) -> None:
     policy = policy_at(repo, repo.commit_id("HEAD")) if repo.bare else Project(repo).policy
-    targets = refs.targets(repo, refs.NAMESPACE)
+    _check_history_of(report, repo, refs.targets(repo, refs.NAMESPACE), rules_for(repo, policy))
+
+
+def _check_history_of(report: CheckReport, repo: Repository, targets: dict[str, str], rules: Rules) -> None:
     report.refs += len({ref.rpartition("/")[2] for ref in targets})
     saves = refs.saves(repo, targets.values())
     for ref in (ref for ref, target in targets.items() if target not in saves):
         report.problems.append(Problem(ref, "invalid", Reason("ref-not-a-commit"), Reason("fix-delete-ref")))
-    commits = history.commits(repo, [f"--glob={refs.NAMESPACE}*"]) if saves else []
+    commits = (
+        repo.git("rev-list", "--stdin", stdin="\n".join(saves).encode()).decode().split() if saves else []
+    )
     if history.shallow_commits(repo).intersection(commits):
         raise DshGitError("shallow-lacks-saves").with_hint(Reason("deepen-the-clone"))
-    check_saves(report, repo, commits, rules_for(repo, policy))
+    check_saves(report, repo, commits, rules)

@@ -158,6 +158,7 @@ def _examine_journal(result: Examination) -> None:
         _examine_envelope(result, Envelope.of(document))
         return
     journal.shared.entries(document)
+    journal.shared.pushed_lines(document)
     _scan_value(result, document)
     _note_if_unsealed(result, str(document.get("session")))
 

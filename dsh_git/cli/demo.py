@@ -105,10 +105,11 @@ def _work(story: _Story, token: str) -> None:
     (story.folder / "agent.py").write_text(_AGENT)
     story.git("author", "add", ".")
     story.git("author", "commit", "-m", "Add a client")
+    story.git("author", "push", "--set-upstream", "origin", "main")
     story.tell(
         _("An author turns dsh-git on. A script stands in for the agent; DSH's own calls need no `track`.")
     )
-    story.run("author", "git", "dsh", "install", "--no-host")
+    story.run("author", "git", "dsh", "install", "--auto", "--no-host")
     for task in ("retry", "test"):
         story.run("author", "git", "dsh", "track", _SESSION, "--", "python", "../agent.py", task)
     exchanges = [
@@ -134,13 +135,15 @@ def _work(story: _Story, token: str) -> None:
 
 
 def _share(story: _Story, token: str) -> None:
-    story.tell(_("The author pasted a token into the session. Saving removes it."))
-    story.run("author", "git", "dsh", "save")
-    story.git("author", "add", ".dsh-sessions")
-    story.git("author", "commit", "-m", "Share the session")
-    story.git("author", "push", "origin", "main")
-    story.run("author", "git", "dsh", "push")
-    story.tell(_("An export that still holds the token is rejected, here as in CI."))
+    story.tell(_("The author commits and pushes as always. The session goes too, without the pasted token."))
+    story.git("author", "add", ".")
+    story.git("author", "commit", "-m", "Retry requests")
+    story.run("author", "git", "push", "--quiet")
+    story.tell(_("A teammate clones the project, and loads the session into their own DSH."))
+    story.git("teammate", "clone", "origin.git", "teammate")
+    story.run("teammate", "git", "dsh", "load")
+    story.tell(_("A session can be a file too. One that holds the token is rejected, here as in CI."))
+    story.run("author", "git", "dsh", "save", quietly=True)
     export = next((story.folder / "author" / ".dsh-sessions").iterdir())
     leaky = export.with_name("leaky.json")
     leaky.write_text(
@@ -148,9 +151,6 @@ def _share(story: _Story, token: str) -> None:
     )
     story.run("author", "git", "dsh", "check", status=1)
     leaky.unlink()
-    story.tell(_("A teammate clones the project, and loads the session into their own DSH."))
-    story.git("teammate", "clone", "origin.git", "teammate")
-    story.run("teammate", "git", "dsh", "load")
 
 
 def _undo(story: _Story) -> None:

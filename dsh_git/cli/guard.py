@@ -1,5 +1,6 @@
 """check and redact."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -10,6 +11,8 @@ from dsh_git.cli.output import say
 from dsh_git.documents import to_json
 from dsh_git.errors import DshGitError
 from dsh_git.messages import _
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog
 from dsh_git.terminal import one_line
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -22,7 +25,7 @@ _PATH = click.Path(path_type=Path, readable=False)
     "--range",
     "revision_range",
     metavar="A..B",
-    help="Check every version in these commits, under A's policy.",
+    help="Check every version in these commits, and the saves behind them, under A's policy.",
 )
 @click.option("--refs", is_flag=True, help="Check every commit of every session ref.")
 @click.option(
@@ -48,7 +51,7 @@ def check_command(
         if (repo := git.find(here)) is None:
             raise DshGitError("not-in-a-repository", path=here)
         if revision_range is not None:
-            checking.check_range(report, repo, revision_range)
+            checking.check_range(report, repo, revision_range, partial(_sessions_behind, repo))
         if refs:
             from dsh_git import sync
 
@@ -63,9 +66,17 @@ def check_command(
     if style == "sarif" and not output.wants_json:
         output.write_json(reports.sarif(report))
     else:
-        for line in (reports.github if style == "github" else reports.text)(report, with_refs=refs):
+        for line in (reports.github if style == "github" else reports.text)(
+            report, with_refs=refs or bool(report.refs)
+        ):
             say(line)
     return int(bool(report.problems))
+
+
+def _sessions_behind(repo: git.Repository, commits: list[str]) -> set[str]:
+    from dsh_git import review
+
+    return {key for keys in review.keys_by_commit(Catalog(Project(repo)), commits).values() for key in keys}
 
 
 def describe_redaction(done: checking.Redacted, *, dry_run: bool = False) -> str:

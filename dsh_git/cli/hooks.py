@@ -1,42 +1,25 @@
 """hook: what Git runs. A hook never prompts."""
 
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from dsh_git import checking, git
+from dsh_git import checking, git, refs
 from dsh_git.checking import CheckReport, RefUpdate
 from dsh_git.cli import options, output, reports
 from dsh_git.cli.guard import describe_redaction
 from dsh_git.cli.output import note
 from dsh_git.errors import DshGitError, UsageError, explain
-from dsh_git.messages import _
+from dsh_git.messages import Reason, _
 from dsh_git.project import Project
 from dsh_git.sessions import StoredExport
-from dsh_git.terminal import one_line
 
 
 def _pre_commit(_arguments: tuple[str, ...]) -> int:
-    if (project := options.project()).store.is_automatic():
-        from dsh_git import review
-
-        done = review.automatic.save_for_commit(project)
-        for saved in done.saved:
-            kinds = output.counts(saved.redactions) or _("nothing")
-            note(
-                _(
-                    "dsh-git: saved {session}; redacted: {kinds}",
-                    session=output.titled(saved.id, saved.title),
-                    kinds=kinds,
-                )
-            )
-            if withheld := [*saved.private_files, *saved.instructions]:
-                note(_("dsh-git: withheld: {names}", names=one_line(", ".join(withheld))))
-        for notice in done.notices:
-            note(f"dsh-git: {notice}")
-    gate = checking.before_commit(project)
+    gate = checking.before_commit(options.project())
     output.document(gate)
     for line in (*map(describe_redaction, gate.redacted), *gate.notices):
         note(f"dsh-git: {line}")
@@ -68,16 +51,29 @@ def _pre_push(arguments: tuple[str, ...]) -> int:
         from dsh_git import sync
 
         report.problems += sync.problems_of_plain_push(project, leaving)
-    if not report.problems and not report.refs and (leaving or project.store.automatic_mark.exists()):
-        from dsh_git import review
+    if not report.problems and (project.store.is_automatic() or project.store.automatic_mark.exists()):
+        _share(project, remote, updates)
+    elif not report.problems and leaving:
+        from dsh_git import sync
 
-        done = review.automatic.push_along(project, remote, updates)
-        for line in (
-            *(_("pushed {session}", session=output.short(key)) for key in done.pushed),
-            *done.notices,
-        ):
-            note(f"dsh-git: {line}")
+        if sync.automatic.has_unpushed_saves(project, sync.Push(project.repo, remote, updates)):
+            note(f"dsh-git: {Reason('ref-is-behind')}")
     return _verdict(report, is_quiet=True)
+
+
+def _share(project: Project, remote: str, updates: list[RefUpdate]) -> None:
+    """No failure here stops the push."""
+    from dsh_git import sync
+    from dsh_git.cli.sync import describe_share
+
+    if os.environ.get(refs.OWN_PUSH):
+        return
+    try:
+        for shared in sync.automatic.share_with(project, sync.Push(project.repo, remote, updates)):
+            note(f"dsh-git: {describe_share(shared)}")
+            output.notices(shared.notices)
+    except Exception as error:
+        note(_("dsh-git: shared no session: {reason}", reason=explain(error).reason))
 
 
 def _merge(arguments: tuple[str, ...]) -> int:

@@ -2,12 +2,13 @@
 
 import click
 
-from dsh_git import limits, load, outcomes, sessions
+from dsh_git import limits, load, outcomes, sessions, sync
 from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import say
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
 from dsh_git.sessions import ExportRow, Scope
+from dsh_git.terminal import short
 
 
 @options.command("list", "")
@@ -36,9 +37,9 @@ def _cells(row: ExportRow) -> list[str]:
         _("invalid") * bool(row.problem),
     )
     cells = (
-        output.short(row.id),
+        short(row.id),
         output.moment(row.saved_at / 1000),
-        output.short(row.saved_by),
+        short(row.saved_by),
         str(row.turns or ""),
         limits.describe(row.size),
         ", ".join(filter(None, flags)),
@@ -111,14 +112,16 @@ def load_command(
 ) -> int:
     """Import exports as new DSH sessions.
 
-    A loaded session runs in this clone, with your permissions and your model. With no EXPORT: those that
-    are new to this machine, or have grown since it loaded them. A named export always gives a fresh copy.
+    A loaded session runs in this clone, with your permissions and your model. With no EXPORT, it fetches
+    first, and takes those that are new to this machine or have grown. A named one gives a fresh copy.
     """
     if names and everything:
         raise UsageError("exports-or-all")
     if to_turn and len(names) != 1:
         raise UsageError("to-turn-needs-one-export")
     catalog = options.catalog()
+    if not (names or dry_run):
+        output.notices(sync.fetch_if_possible(catalog.project))
     settings = load.LoadOptions(dry_run, int(log_format) if log_format else None, to_turn, force)
 
     def load_one(name: str) -> load.Loaded:
@@ -140,12 +143,8 @@ def load_command(
         say(_("{more} to load: run it again, or with --all.", more=more))
     if not done:
         say(_("Nothing new to load."))
-        has_some = bool(catalog.exports)
-        output.hint(
-            _("name an export for a fresh copy; see `git dsh list`")
-            if has_some
-            else _("`git dsh fetch` brings your team's sessions")
-        )
+        if catalog.exports:
+            output.hint(_("name an export for a fresh copy; see `git dsh list`"))
     elif not dry_run and any(outcome.result for outcome in done):
         output.hint(_("open it in DSH to continue; it runs with your own permissions"))
     return status

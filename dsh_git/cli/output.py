@@ -20,7 +20,7 @@ from dsh_git.documents import to_json
 from dsh_git.errors import DshGitError, explain
 from dsh_git.messages import Reason, _
 from dsh_git.outcomes import Outcome
-from dsh_git.terminal import escape, one_line
+from dsh_git.terminal import escape, one_line, short
 
 Result = TypeVar("Result")
 
@@ -198,11 +198,6 @@ def paged() -> Iterator[None]:
 
 def moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)) if seconds else "-"
-
-
-def short(session_id: str) -> str:
-    """Enough of a UUID to name a session by."""
-    return session_id[-8:] if len(session_id) >= 36 and session_id[-13] == "-" else session_id
 
 
 def titled(session_id: str, title: str) -> str:

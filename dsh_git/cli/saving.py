@@ -2,7 +2,9 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import click
 
@@ -11,9 +13,12 @@ from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import note, say
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
+from dsh_git.outcomes import Outcome
 from dsh_git.project import Project
-from dsh_git.sessions import Scope, Session, SessionRow
-from dsh_git.terminal import one_line
+from dsh_git.sessions import Catalog, Scope, Session, SessionRow
+from dsh_git.terminal import one_line, short
+
+Result = TypeVar("Result")
 
 
 @options.command("sessions", "", "--trash")
@@ -50,6 +55,7 @@ def _cells(row: SessionRow) -> tuple[str, ...]:
     flags = (
         _(row.view) * (row.view != "active"),
         _("live") * row.live,
+        _("private") * row.is_private,
         _("untouched copy")
         if row.is_untouched_copy
         else _("has a journal")
@@ -58,7 +64,7 @@ def _cells(row: SessionRow) -> tuple[str, ...]:
     )
     title = row.title or (_("(unreadable)") if row.problem else _("(untitled)"))
     return (
-        output.short(row.id),
+        short(row.id),
         output.moment(row.modified),
         str(row.turns),
         ", ".join(filter(None, flags)),
@@ -81,7 +87,7 @@ def confirm_recipients(project: Project, *, yes: bool) -> None:
         save.keys.confirm(project)
 
 
-@options.command("save", "", '"login bug"', '--hide "Jane Doe" --hide-turn 3', "--all")
+@options.command("save", "", '"login bug"', '--hide "Jane Doe" --hide-turn 3', "--all", "--never")
 @click.argument("names", nargs=-1, metavar="[SESSION...]")
 @click.option("--all", "everything", is_flag=True, help="Save every session of this repository.")
 @click.option("--attachments", is_flag=True, help="Take images along. They cannot be scanned for secrets.")
@@ -105,8 +111,13 @@ def confirm_recipients(project: Project, *, yes: bool) -> None:
 @click.option(
     "--unseal", is_flag=True, help="Save a sealed session in the clear, once the policy does not seal."
 )
+@click.option(
+    "--never", is_flag=True, help="Save nothing, and mark the session private. Naming it again asks."
+)
 @options.dry_run
-@click.option("-y", "--yes", is_flag=True, help="Accept new recipients, --afresh or --unseal without asking.")
+@click.option(
+    "-y", "--yes", is_flag=True, help="Do not ask about recipients, --afresh, --unseal or a private mark."
+)
 def save_command(
     names: tuple[str, ...],
     everything: bool,
@@ -116,6 +127,7 @@ def save_command(
     hide_turns: tuple[int, ...],
     afresh: bool,
     unseal: bool,
+    never: bool,
     dry_run: bool,
     yes: bool,
 ) -> int:
@@ -123,36 +135,36 @@ def save_command(
 
     The export goes into .dsh-sessions/ and onto the session's ref. The index and branches are not
     touched. A save adds to the last one, and whatever that hid stays hidden. With no SESSION:
-    $DSH_SESSION_ID, else this repository's newest session.
+    $DSH_SESSION_ID, else this worktree's newest session.
     """
     if names and everything:
         raise UsageError("sessions-or-all")
     if hide_turns and (everything or len(names) > 1):
         raise UsageError("hide-turn-of-one")
-    project = (catalog := options.catalog()).project
+    catalog = options.catalog()
+    project = catalog.project
+    save.require_host_store(project)
+    if never:
+        mark = partial(save.mark_private, dry_run=dry_run)
+        marked = _for_chosen(catalog, names, mark, everything=everything)
+        return output.outcomes(marked, partial(_say_private, dry_run=dry_run))
     in_files = project.policy.store == "files"
     if unseal and not (dry_run or yes or project.policy.seal):
         output.require_consent(_("Anyone who can read the repository could then read it. Save it unsealed?"))
     if not dry_run:
         confirm_recipients(project, yes=yes)
-    save.require_host_store(project)
     redaction.warm_up()
-    if not names and not everything and (current := os.environ.get("DSH_SESSION_ID")):
-        names = (current,)
-    asked = save.SaveOptions(attachments, private_files, afresh, unseal, hide, hide_turns)
+    asked = save.SaveOptions(
+        attachments, private_files, afresh, unseal, hide, hide_turns, lifts_private_mark=bool(names)
+    )
 
     def save_one(session: Session) -> save.Saved:
         if dry_run:
             return save.describe(save.preview(session, asked))
-        return save.save_session(session, asked, partial(_confirm_plan, yes=yes))
+        return save.save_session(session, asked, partial(confirm_plan, yes=yes))
 
-    if names:
-        done = options.for_each(catalog, names, Scope.STORED, save_one)
-    else:
-        done = outcomes.each(
-            save.choose_sessions(catalog, everything=everything), save_one, lambda session: session.id
-        )
-    status = output.outcomes(done, partial(_say_saved, dry_run=dry_run))
+    done = _for_chosen(catalog, names, save_one, everything=everything)
+    status = output.outcomes(done, partial(say_saved, dry_run=dry_run))
     if not done:
         say(_("No sessions to save."))
     saves = [outcome.result for outcome in done if outcome.result]
@@ -165,8 +177,28 @@ def save_command(
     return status
 
 
-def _confirm_plan(plan: save.SavePlan, *, yes: bool) -> None:
+def _for_chosen(
+    catalog: Catalog, names: tuple[str, ...], work: Callable[[Session], Result], *, everything: bool
+) -> list[Outcome[Result]]:
+    if not names and not everything and (current := os.environ.get("DSH_SESSION_ID")):
+        names = (current,)
+    if names:
+        return options.for_each(catalog, names, Scope.STORED, work)
+    return outcomes.each(
+        save.choose_sessions(catalog, everything=everything), work, lambda session: session.id
+    )
+
+
+def _say_private(marked: save.MarkedPrivate, *, dry_run: bool) -> None:
+    text = _("Would mark {session} private") if dry_run else _("Marked {session} private")
+    say(text.format(session=output.titled(marked.id, marked.title)))
+    output.notices(marked.notices)
+
+
+def confirm_plan(plan: save.SavePlan, *, yes: bool) -> None:
     confirm_recipients(plan.session.project, yes=yes)
+    if plan.session.is_private and not yes:
+        output.require_consent(_("This session is marked private. Lift the mark, and save it?"))
     if plan.reveals_removals and not yes:
         note("\n  ".join([_("This save would bring back:"), *map(str, plan.revealed)]))
         output.require_consent(_("Bring it back?"))
@@ -180,7 +212,7 @@ def _describe_place(place: exports.Place) -> str:
     return f"  {where}: {place.context}{more * (place.count > 1)}"
 
 
-def _say_saved(saved: save.Saved, *, dry_run: bool) -> None:
+def say_saved(saved: save.Saved, *, dry_run: bool) -> None:
     heading = _("Would save {session}") if dry_run else _("Saved {session}")
     events = ngettext("{count} event", "{count} events", saved.events)
     lines = [

@@ -9,7 +9,7 @@ from dsh_git.cli import options, output
 from dsh_git.cli.output import say
 from dsh_git.messages import _
 from dsh_git.review import searching
-from dsh_git.terminal import one_line
+from dsh_git.terminal import one_line, short
 
 
 @options.command("search", "thundering herd", "retry --author ann --since 2026-03-01", "cache --file src/api")
@@ -48,7 +48,7 @@ def search_command(
         output.hint(
             _(
                 "`git dsh show {session} --turn {turn}` shows the first",
-                session=output.short(hits[0].session),
+                session=short(hits[0].session),
                 turn=hits[0].turn,
             )
         )

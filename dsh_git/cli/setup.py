@@ -5,9 +5,10 @@ import click
 from dsh_git import limits, setup
 from dsh_git.cli import options, output
 from dsh_git.cli.journal import describe_gap
-from dsh_git.cli.output import say, short
+from dsh_git.cli.output import say
+from dsh_git.cli.sync import say_forecast
 from dsh_git.messages import _, ngettext
-from dsh_git.terminal import one_line
+from dsh_git.terminal import one_line, short
 
 
 def _say_hooks(hooks: list[setup.HookHealth]) -> None:
@@ -22,13 +23,18 @@ def _say_hooks(hooks: list[setup.HookHealth]) -> None:
         say(text.format(hook=health.hook, advice=health.advice))
 
 
+def _say_automatic(remote: str | None) -> None:
+    text = _("Automatic sharing: ON. Each `git push` to {remote} publishes the sessions behind its commits.")
+    say(text.format(remote=remote or "origin"))
+
+
 @options.command("install", "", "--auto", "--no-host")
 @click.option("--no-host", is_flag=True, help="Leave DSH alone. `git dsh track` still works.")
 @click.option(
     "--auto/--no-auto",
     "automatic",
     default=None,
-    help="Have a commit save the sessions whose changes it holds, and a push send their refs.",
+    help="Have `git push` share the turns behind the pushed commits.",
 )
 @options.dry_run
 def install_command(no_host: bool, automatic: bool | None, dry_run: bool) -> int:
@@ -50,12 +56,15 @@ def install_command(no_host: bool, automatic: bool | None, dry_run: bool) -> int
         else _("Sessions: no remote yet")
     )
     say(_("Tracking: on") if done.tracking else _("Tracking: turned off in .dsh-git.yaml"))
-    if done.automatic:
-        say(_("Automatic: a commit saves its sessions, and a push sends them"))
-    output.notices(done.notices)
     if done.host:
         say(_("DSH plugin: mounted in {home}", home=done.host))
+    output.notices(done.notices)
+    if done.host and done.automatic:
+        output.hint(_("restart DSH if it is running; `git dsh save --never` keeps a session private"))
+    elif done.host:
         output.hint(_("restart DSH if it is running; then `git dsh save` shares a session"))
+    if done.automatic:
+        _say_automatic(done.remote)
     return int(not all(health.active for health in done.hooks))
 
 
@@ -97,6 +106,11 @@ def status_command() -> None:
     say(_("Unsaved sessions: {sessions}", sessions=_names(status.unsaved)))
     say(_("New exports: {sessions}", sessions=_names(status.new_exports)))
     say(_("Not pushed to {remote}: {sessions}", remote=status.remote, sessions=_names(status.unpushed)))
+    if status.automatic:
+        _say_automatic(status.remote)
+        say_forecast(status.next_push)
+    else:
+        say(_("Automatic sharing: off"))
     _say_installation(status)
     if status.unfinished_rollback:
         say(

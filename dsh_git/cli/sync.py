@@ -1,28 +1,79 @@
 """push, fetch and retract."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
 
-from dsh_git import sessions, sync
+from dsh_git import refs, save, sessions, sync
 from dsh_git.cli import options, output
 from dsh_git.cli.output import say
-from dsh_git.cli.saving import confirm_recipients
+from dsh_git.cli.saving import confirm_plan, confirm_recipients, say_saved
 from dsh_git.documents import to_json
+from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
 from dsh_git.sessions import Scope
+from dsh_git.terminal import one_line, short
 
 
-@options.command("push", "", "4f2a9c1e")
+def describe_share(shared: sync.automatic.Shared, *, is_forecast: bool = False) -> str:
+    """Say in one line what went with a push, or what stayed and how to send it."""
+    title = f'"{shared.title}"' if shared.title else short(shared.id)
+    turns = _("turn 1") if shared.turns == 1 else _("turns 1-{last}", last=shared.turns)
+    if not shared.turns:
+        text = _("would not share {title}: {why}") if is_forecast else _("did not share {title}: {why}")
+        return one_line(text.format(title=title, why=shared.held_back))
+    text = _("would share {title}, {turns}") if is_forecast else _("shared {title}, {turns}")
+    parts = [text.format(title=title, turns=turns)]
+    if shared.redactions:
+        parts.append(_("redacted: {kinds}", kinds=output.counts(shared.redactions)))
+    if shared.held_back:
+        parts.append(str(shared.held_back))
+    return one_line("; ".join(parts))
+
+
+def say_forecast(rows: list[sync.automatic.Shared]) -> None:
+    output.listing(
+        _("The next `git push` of this branch:"), [describe_share(row, is_forecast=True) for row in rows]
+    )
+
+
+def _save_and_push(names: tuple[str, ...], *, dry_run: bool, yes: bool) -> int:
+    if not names:
+        raise UsageError("name-the-session-to-send")
+    catalog = options.catalog()
+    remote = refs.require_remote(catalog.project.repo).name
+
+    def confirm(plan: save.SavePlan) -> None:
+        say_saved(replace(save.describe(plan), file=None), dry_run=True)
+        if not dry_run:
+            confirm_plan(plan, yes=yes)
+        if not (dry_run or yes):
+            output.require_consent(_("Send all its turns to {remote}?", remote=remote))
+
+    def present(saved: save.Saved) -> None:
+        shared = sync.automatic.Shared(saved.id, saved.title, max(1, saved.turns))
+        say(describe_share(shared, is_forecast=dry_run))
+
+    send = partial(sync.save_and_push, confirm=confirm, dry_run=dry_run)
+    return output.outcomes(options.for_each(catalog, names, Scope.STORED, send), present)
+
+
+@options.command("push", "", "4f2a9c1e", '--save "login bug"')
 @click.argument("names", nargs=-1, metavar="[SESSION...]")
+@click.option("--save", "saves_first", is_flag=True, help="Save all its turns first, with no file, and ask.")
 @options.dry_run
-@click.option("-y", "--yes", is_flag=True, help="Push a session even though its export file was deleted.")
-def push_command(names: tuple[str, ...], dry_run: bool, yes: bool) -> int:
+@click.option("-y", "--yes", is_flag=True, help="Do not ask, under --save or about a deleted export file.")
+def push_command(names: tuple[str, ...], saves_first: bool, dry_run: bool, yes: bool) -> int:
     """Check saved sessions, and send their refs to the remote.
 
     Each save is first brought up to today's rules, private files and removals. The remote is
-    `git config dsh.remote`, else origin, and never another. Nothing is forced.
+    `git config dsh.remote`, else origin, and never another. Nothing is forced. After `install --auto`,
+    -n also shows what the next `git push` would share.
     """
+    if saves_first:
+        return _save_and_push(names, dry_run=dry_run, yes=yes)
 
     def push_deleted(session: str) -> bool:
         question = _("The export file of {session} is gone. Push it anyway?", session=session)
@@ -42,9 +93,12 @@ def push_command(names: tuple[str, ...], dry_run: bool, yes: bool) -> int:
     catalog = options.catalog()
     chosen = [sessions.resolve(catalog, name, Scope.SHARED) for name in names]
     done = sync.push_sessions(catalog, chosen, dry_run=dry_run, push_deleted=push_deleted)
-    if not done:
+    forecast = sync.automatic.forecast(catalog) if dry_run and not names else []
+    if not (done or forecast):
         say(_("Nothing to push."))
-    return output.outcomes(done, present)
+    status = output.outcomes(done, present, next_push=forecast)
+    say_forecast(forecast)
+    return status
 
 
 @options.command("fetch", "")

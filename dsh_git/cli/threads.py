@@ -1,8 +1,8 @@
 """A session's place in its thread, in words."""
 
-from dsh_git.cli.output import short
 from dsh_git.messages import _
 from dsh_git.sessions import ExportRow, Link, SessionRow
+from dsh_git.terminal import short
 
 
 def describe(link: Link | ExportRow | SessionRow, *, whole_ids: bool = False) -> str:

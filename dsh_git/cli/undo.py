@@ -13,6 +13,7 @@ from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
 from dsh_git.project import Project
 from dsh_git.rollback import Request, RollbackReport, Uncertain
+from dsh_git.terminal import short
 
 _force = click.option("--force", is_flag=True, help="Overwrite the lines that conflict. Copies are kept.")
 
@@ -162,7 +163,7 @@ def recover_command(paths: tuple[Path, ...], source: str | None, dry_run: bool, 
                     row.id,
                     output.moment(row.time),
                     row.command,
-                    output.short(row.session),
+                    short(row.session),
                     limits.describe(row.size),
                     row.path,
                 )

@@ -101,10 +101,6 @@ def indexed(repo: Repository, index: Path, path: str) -> str | None:
     return row[1].decode() if row else None
 
 
-def is_staged(repo: Repository, path: str) -> bool:
-    return bool(repo.git("--literal-pathspecs", "ls-files", "--", path, env=index_environment()))
-
-
 def restage(repo: Repository, index: Path, entries: Mapping[str, TreeEntry | None]) -> None:
     """Set or remove index entries without reading the worktree."""
     nothing = "0" * len(repo.blob_id([], 0))

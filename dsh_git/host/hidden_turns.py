@@ -140,6 +140,18 @@ def hide(log: Log, whole: Log, hidden: Collection[Span], subagents: Collection[s
     log.events.replace(emptied)
 
 
+def hide_queued_prompts(log: Log) -> None:
+    """Empty what waits for a turn that the log does not have."""
+    sent = {dig(event, "data", "id") for event in log.events.select("user/message")}
+    emptied: dict[int, Object] = {}
+    for event in log.events.select(_SPLICE):
+        for message in objects(dig(event, "data", "inserted")):
+            if message.get("id") not in sent and message.get("source") != formats.own_source(log.format):
+                message.update(_empty_message(message))
+                emptied[event["seq"]] = event
+    log.events.replace(emptied)
+
+
 def _echoes(log: Log, hidden: set[int], subagents: Collection[str]) -> set[int]:
     """Find the titles, summaries and notices of jobs and subagents that repeat hidden events."""
     first = min(hidden, default=len(log.events))

@@ -69,6 +69,15 @@ class HeadMove(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"
     end: str
 
 
+class PushedLines(msgspec.Struct, frozen=True):
+    """Digests of a turn's lines as they were pushed. They link commits where there is no patch."""
+
+    path: str
+    turn: int
+    time: int
+    digests: list[int]
+
+
 @dataclass(frozen=True)
 class Baseline:
     """The worktree just before the session first wrote."""
@@ -98,6 +107,7 @@ class History:
     turns: set[int] = field(default_factory=set)
     gaps: list[Gap] = field(default_factory=list)
     head_moves: list[HeadMove] = field(default_factory=list)
+    pushed_lines: list[PushedLines] = field(default_factory=list)
     last_turn: int = 0
     first_commit: str | None = None  # HEAD when the session began, where that is known.
 

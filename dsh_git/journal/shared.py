@@ -15,7 +15,7 @@ import msgspec
 from dsh_git import exports, files, git, jsontext, limits, recordfile, refs, store
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.journal import resources, states
-from dsh_git.journal.history import Entry, History
+from dsh_git.journal.history import Entry, History, PushedLines
 from dsh_git.journal.states import (
     ABSENT,
     Absent,
@@ -197,7 +197,16 @@ def history_in(project: Project, session_id: str, document: Object) -> History:
         session_id, project, None, found, last_turn=max((entry.turn for entry in found), default=0)
     )
     history.first_commit = base if isinstance(base, str) and re.fullmatch("[0-9a-f]{40,64}", base) else None
+    history.pushed_lines = pushed_lines(document)
     return history
+
+
+def pushed_lines(document: Object) -> list[PushedLines]:
+    try:
+        found: list[PushedLines] = recordfile.decode(document.get("pushedLines", []), list[PushedLines])
+    except ValueError:
+        raise InvalidDataError("shared-journal-malformed") from None
+    return found
 
 
 def read_all(project: Project, tips: Mapping[str, refs.Save]) -> dict[str, History]:

@@ -157,11 +157,12 @@ def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list
         session.id,
         int(time.time() * 1000),
     )
-    origin.earlier = [original.id for original in save.originals.copied_from(session)]
+    origin.earlier = [original.id for original in session.copied_from]
     if session.origin:
         origin.rules = session.origin.rules
         origin.recipients = session.origin.recipients
     origin.turns = logs[0].events.types.count("turn/start")
+    project.home.mark(session.id, turns_before_rewind=int(min(record.turn, session.turns_before_rewind)))
     host.importing.branch(
         logs, record.new_session, record.turn, keeps_changes=record.keep_changes or record.force
     )

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_git import git
+from dsh_git import files, git
 from dsh_git.project import Project
 
 _INSTALLED = re.compile(
@@ -38,13 +38,19 @@ def _is_public_system_file(path: str) -> bool:
 
 
 class PrivatePaths:
-    """`earlier` were private at the last save, and stay so on a branch that lacks their ignore rule."""
+    """`earlier` were private at the last save, and stay so on a branch that lacks their ignore rule.
 
-    def __init__(self, project: Project, cwd: str, earlier: Collection[str]) -> None:
+    With `made`, every untracked file is private, except for these, which the session made.
+    """
+
+    def __init__(
+        self, project: Project, cwd: str, earlier: Collection[str], made: set[str] | None = None
+    ) -> None:
         """A session may have run in another worktree or repository, or in this one before it was moved."""
         is_elsewhere = os.path.isdir(cwd) and project.worktree_holding(cwd) != project.repo.root
         self._repo = (git.find(Path(cwd)) if is_elsewhere else None) or project.repo
         self._root, self._earlier, self.tracked = self._repo.root, earlier, self._repo.tracked_paths()
+        self._made = made
         former = [] if os.path.isdir(cwd) else project.store.former_roots()
         self._former_root = next((root for root in former if Path(cwd).is_relative_to(root)), None)
 
@@ -72,6 +78,9 @@ class PrivatePaths:
         with_tracked = git.ignore.directories_with_tracked_files(self._repo.root) if untracked else set()
         ignored = git.ignore.ignored(self._repo.root, sorted(untracked - with_tracked))
         ignored |= {name for name in untracked if name in self._earlier or ".git" in name.split("/")}
+        if self._made is not None:
+            folders_made = {folder for name in self._made for folder in files.parents(name)}
+            ignored |= untracked - with_tracked - self._made - folders_made
         return found | {path: name for path, name in inside.items() if name in ignored}
 
 

@@ -123,23 +123,29 @@ class SessionRef:
             return False
         return not repo.is_ancestor(self.remote.commit, self.local.commit)
 
-    def commit(self, repo: Repository, writer: Writer, tree: dict[str, str], message: str) -> bool:
-        """Make this tree the one save after the remote's. Returns whether it differs from the last save.
-
-        It replaces any unpushed save, which may show what this one hides.
-        """
-        newest = self.newest(repo)
-        if newest and newest.retraction:
-            tree = {**tree, RETRACTION: newest.retraction}
+    def next_commit(self, repo: Repository, writer: Writer, tree: dict[str, str], message: str) -> str:
+        """Return the commit that makes this tree the one save after the remote's. No ref moves."""
+        tree = self._with_retraction(repo, tree)
         if self.remote and self.remote.files() == tree:
-            commit = self.remote.commit
-        elif self.local and self.local.files() == tree and self._is_as_made_now(repo, message):
-            commit = self.local.commit
-        else:
-            commit = writer.commit(_commit_of(self.remote), tree, message)
+            return self.remote.commit
+        if self.local and self.local.files() == tree and self._is_as_made_now(repo, message):
+            return self.local.commit
+        return writer.commit(_commit_of(self.remote), tree, message)
+
+    def move_to(self, repo: Repository, commit: str) -> None:
+        """Replace any unpushed save, which may show what this one hides."""
         if commit != _commit_of(self.local):
             move_ref(repo, self.name, commit, _commit_of(self.local))
-        return not newest or newest.files() != tree
+
+    def commit(self, repo: Repository, writer: Writer, tree: dict[str, str], message: str) -> bool:
+        """Save this tree. Returns whether it differs from the last save."""
+        newest = self.newest(repo)
+        self.move_to(repo, self.next_commit(repo, writer, tree, message))
+        return not newest or newest.files() != self._with_retraction(repo, tree)
+
+    def _with_retraction(self, repo: Repository, tree: dict[str, str]) -> dict[str, str]:
+        newest = self.newest(repo)
+        return {**tree, RETRACTION: newest.retraction} if newest and newest.retraction else tree
 
     def _is_as_made_now(self, repo: Repository, message: str) -> bool:
         """A server that refused our save for its subject or its author must get a new one."""

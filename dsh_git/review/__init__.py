@@ -1,10 +1,11 @@
 """Reading sessions: transcripts, search, links from commits and lines, and opening their files."""
 
-from dsh_git.review import automatic, opening, pages, searching, turns
+from dsh_git.review import opening, pages, searching, turns
 from dsh_git.review.blaming import blame
-from dsh_git.review.links import add_trailers, log
+from dsh_git.review.log import keys_by_commit, log
 from dsh_git.review.log_edits import edits_in_log
 from dsh_git.review.outlines import Outline
 from dsh_git.review.search_index import Hit
 from dsh_git.review.showing import show, show_with_changes
+from dsh_git.review.trailers import add_trailers
 from dsh_git.review.transcripts import Overview, overview

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dsh_git import refs
+from dsh_git import links, refs
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.git import Repository
 from dsh_git.host import conversation
-from dsh_git.review import authorship, links, log_edits, transcripts
-from dsh_git.review.authorship import Authorship, Writer
+from dsh_git.links import Authorship, Version, Writer
+from dsh_git.review import log_edits, transcripts
 from dsh_git.sessions import Catalog, Session
 
 
@@ -41,7 +41,7 @@ class _Origin(NamedTuple):
 
 def blame(catalog: Catalog, path: str, line: int) -> Blame:
     origin, known = _git_blame(catalog.project.repo, path, line), Authorship(catalog)
-    writer = known.of_line(origin.path, origin.text, origin.number, origin.commit, origin.time)
+    writer = known.of_lines(origin.path, Version(origin.text), origin.commit, origin.time).get(origin.number)
     if (writer := writer or _by_conversation(catalog, known, origin)) is None:
         return Blame(path, line, origin.commit)
     with suppress(DshGitError):
@@ -78,19 +78,23 @@ def _git_blame(repo: Repository, path: str, line: int) -> _Origin:
 
 def _by_conversation(catalog: Catalog, known: Authorship, origin: _Origin) -> Writer | None:
     """Where this clone has no patch of a session that the commit names, its edit calls still tell."""
-    line, writers = authorship.line_at(origin.text, origin.number), []
-    is_alone = [text.strip() for text in origin.text.split(b"\n")].count(line.text) == 1
+    version = Version(origin.text)
+    writers = []
     for key in links.named_by(catalog.project, [origin.commit])[origin.commit] if origin.commit else ():
-        history = known.histories.get(key)
-        if history and not any(entry.path == origin.path and entry.withheld for entry in history.entries):
+        work = known.works.get(key)
+        if work and not any(entry.path == origin.path and entry.withheld for entry in work.history.entries):
             continue
         with suppress(DshGitError):
             for turn, edit in log_edits.by_turn(transcripts.newest_redacted(_session(catalog, key))):
-                added = (
-                    authorship.lines_of(os.fsencode(edit.patch.replace("\n@@\n", "\n@@ \n")))
-                    if edit.path == origin.path
-                    else []
-                )
-                if any(own == line or (is_alone and own[:2] == line[:2]) for own in added):
+                if edit.path == origin.path and _adds_line(os.fsencode(edit.patch), version, origin.number):
                     writers.append(Writer(0, turn, key))
     return max(writers, default=None)
+
+
+def _adds_line(patch: bytes, version: Version, number: int) -> bool:
+    """An edit call shows little of what stood around a line, so one that stands just once is enough."""
+    for line in (line for edit in links.edits_in(patch) for line in edit.added):
+        alone = [index for index, other in enumerate(version.lines) if other.text == line.text]
+        if number in [version.numbers[index] for index in (alone if len(alone) == 1 else version.find(line))]:
+            return True
+    return False

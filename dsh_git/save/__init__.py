@@ -10,7 +10,8 @@ from dsh_git.save.host_logs import read_logs
 from dsh_git.save.last_save import LastSave, find_last_save, is_file_deleted, require_fit_unread
 from dsh_git.save.options import SaveOptions
 from dsh_git.save.plan import SavePlan, commit_message, plan_save
+from dsh_git.save.private_mark import MarkedPrivate, mark_private
 from dsh_git.save.protection import note_protection, protected_project
-from dsh_git.save.report import Saved, describe, size_of
+from dsh_git.save.report import Saved, describe, safe_name, size_of
 from dsh_git.save.tombstone import retraction_mark
-from dsh_git.save.write import preview, save_session, write_save
+from dsh_git.save.write import note_save, preview, save_session, write_save

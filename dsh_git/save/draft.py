@@ -36,14 +36,24 @@ class Draft:
 
 
 def start(last: LastSave, logs: HostLogs, options: SaveOptions) -> Draft:
-    """Begin with a copy of the host's logs: all of them, or as much of them as was last saved."""
+    """Begin with a copy of the host's logs: all of them, some turns, or as much as was last saved."""
     if options.adds_events:
-        sources = logs.current
+        sources = _through_turn(options.last_turn, last, logs) if options.last_turn else logs.current
         if not sources[0].events:
             raise InvalidDataError("session-empty")
     else:
         sources = _as_far_as_saved(last, logs)
     return Draft(Export({}, [log.copy() for log in sources]), sources)
+
+
+def _through_turn(turn: int, last: LastSave, logs: HostLogs) -> list[Log]:
+    """Cut the logs after a turn, but never shorter than the last save has them."""
+    lengths = host.cutting.lengths_through(logs.current, turn)
+    saved_logs = {log.id: log for log in last.export.logs} if last.export else {}
+    for log in logs.current:
+        if (saved := saved_logs.get(log.id)) and twins.lines_up(saved, log):
+            lengths[log.id] = max(lengths.get(log.id, 0), len(saved.events))
+    return [log.first(lengths[log.id]) for log in logs.current if log.id in lengths]
 
 
 def _as_far_as_saved(last: LastSave, logs: HostLogs) -> list[Log]:
@@ -58,12 +68,17 @@ def _as_far_as_saved(last: LastSave, logs: HostLogs) -> list[Log]:
     return found
 
 
-def withhold_private_text(draft: Draft, session: Session, private_before: set[str]) -> None:
-    """Put notes in the place of what Git would not publish. It goes by the host's own paths and commands."""
+def withhold_private_text(
+    draft: Draft, session: Session, private_before: set[str], made: set[str] | None
+) -> None:
+    """Put notes in the place of what Git would not publish. It goes by the host's own paths and commands.
+
+    With `made`, so is every untracked file other than these.
+    """
     logs = draft.export.logs
     if not logs:
         return
-    paths = privacy.PrivatePaths(session.project, session.logs[0].cwd, private_before)
+    paths = privacy.PrivatePaths(session.project, session.logs[0].cwd, private_before, made)
     personal = host.instructions.withhold(logs, head.directory_of(session), paths.tracked)
     loaded_at = max((load["time"] for load in host.importing.loads(logs[0])), default=0)
     private = privacy.withhold(logs, paths, since=loaded_at)

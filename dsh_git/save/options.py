@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 
+from dsh_git.journal import PushedLines
+
 
 @dataclass(frozen=True)
 class SaveOptions:
-    """`saver` is the session that asked for the save, when a model did.
+    """`saver` is the session that asked for the save, when a model did. `last_turn` ends it early.
 
     Without `adds_events`, the last save is only brought up to date, as before a push. It then keeps any
-    images and private files that it has.
+    images and private files that it has. Nobody reads one that `is_automatic`, so it also withholds the
+    files that Git does not track. Only one that `lifts_private_mark` takes a private session.
     """
 
     attachments: bool = False
@@ -20,3 +23,7 @@ class SaveOptions:
     saver: str = ""
     with_journal: bool = True
     adds_events: bool = True
+    last_turn: int | None = None
+    is_automatic: bool = False
+    lifts_private_mark: bool = False
+    pushed_lines: tuple[PushedLines, ...] = ()

@@ -1,8 +1,9 @@
 """The sessions that one began as a copy of, whether it was rewound, forked or loaded."""
 
 from dataclasses import dataclass
+from math import inf
 
-from dsh_git import host
+from dsh_git import host, journal
 from dsh_git.eventlog import Log
 from dsh_git.host import StoredLog
 from dsh_git.save.last_save import LastSave, find_last_save
@@ -20,18 +21,9 @@ class Original:
     last: LastSave
 
 
-def copied_from(session: Session) -> list[Session]:
-    """Return what it was rewound or forked from on this machine, what that was copied from, and so on."""
-    ids = [session.id]
-    for known in ids:
-        if log := session.catalog.session(known).conversation:
-            ids += [earlier for earlier in log.copied_from() if earlier not in ids]
-    return [*map(session.catalog.session, ids[1:])]
-
-
 def loaded_from(session: Session) -> host.Origin | None:
     """Return the note of where it was loaded from. The host gives a fork none, so its original's counts."""
-    return next((one.origin for one in (session, *copied_from(session)) if one.origin), None)
+    return next((one.origin for one in (session, *session.copied_from) if one.origin), None)
 
 
 def find_originals(session: Session, last: LastSave, conversation: Log | None) -> list[Original]:
@@ -49,18 +41,44 @@ def find_originals(session: Session, last: LastSave, conversation: Log | None) -
     return list(found.values())
 
 
+def turns_from_each(session: Session) -> dict[str, float]:
+    """Return the sessions on this machine that it was copied from, with the turns that it has from each."""
+    found: dict[str, float] = {}
+    waiting = [(session, inf)]
+    for copy, limit in waiting:
+        for parent, turns in _parents_here(copy, None).items():
+            if parent not in found and parent != session.id:
+                found[parent] = min(limit, turns)
+                waiting.append((session.catalog.session(parent), found[parent]))
+    return found
+
+
+def files_made_by(session: Session) -> set[str]:
+    """Return the paths at which it, or a session that it was copied from, made a file."""
+    made = set()
+    for session_id in (session.id, *turns_from_each(session)):
+        history = journal.private.read(session.project, session_id)
+        changes = [entry.change for entry in history.entries if entry.certain] if history else []
+        made |= {change.path for change in changes if change and change.before == journal.states.ABSENT}
+    return made
+
+
 def _parents(session: Session, last: LastSave, conversation: Log | None) -> dict[str, int]:
     """Return those that its folder in the host's store or its last save names, each with its turns."""
-    parents: dict[str, int] = {}
     conversation = conversation or (last.export.conversation if last.export else None)
-    if stored := session.conversation:
-        for parent in stored.copied_from():
-            parents[parent] = _turns_when_copied(stored, conversation)
-    origin = session.origin
-    continued = origin.session if origin else last.export.detail("continues") if last.export else ""
-    if continued:
-        parents[continued] = _turns_when_loaded(origin, conversation)
+    parents = _parents_here(session, conversation)
+    if not session.origin and last.export and (continued := last.export.detail("continues")):
+        parents[continued] = _turns_when_loaded(None, conversation)
     return parents | last.record.originals
+
+
+def _parents_here(session: Session, conversation: Log | None) -> dict[str, int]:
+    if not (stored := session.conversation):
+        return {}
+    parents = {parent: _turns_when_copied(stored, conversation) for parent in stored.copied_from()}
+    if (origin := session.origin) and origin.session:
+        parents[origin.session] = _turns_when_loaded(origin, conversation)
+    return parents
 
 
 def _turns_when_copied(stored: StoredLog, conversation: Log | None) -> int:

@@ -173,10 +173,14 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
 
     draft = steps.start(last, logs, options)
     if not options.private_files:
-        steps.withhold_private_text(draft, session, hidden.private_files | set(last.note.private_files))
+        private_before = hidden.private_files | set(last.note.private_files)
+        made = originals.files_made_by(session) if options.is_automatic else None
+        steps.withhold_private_text(draft, session, private_before, made)
     steps.omit_unscannable(draft, session, last, keeps_images=options.attachments)
     starts_afresh = options.adds_events and bool(options.afresh or options.attachments or revealed)
     steps.put_last_save_first(draft, last, options, starts_afresh=starts_afresh)
+    if options.last_turn:
+        host.hidden_turns.hide_queued_prompts(draft.export.conversation)
     steps.hide_turns(draft, hidden)
     steps.hide_texts(draft, hidden)
     draft.export.head = head.build(draft.export, session, last, options)
@@ -236,7 +240,7 @@ def _evidence(session: Session, logs: HostLogs, draft: Draft, hidden: Hidden) ->
         if exported < len(log.events):
             evidence.append(Log(log.header, log.events.after(exported)))
     copies = map(session.catalog.session, session.catalog.copy_ids.get(session.id, []))
-    for relative in (*originals.copied_from(session), *copies):
+    for relative in (*session.copied_from, *copies):
         try:
             evidence += HostLogs(relative).current
         except DshGitError:
@@ -260,7 +264,7 @@ def _journal(
 ) -> Object | None:
     if not options.with_journal:
         return None
-    last_turn = inf
+    last_turn = options.last_turn or inf
     if not options.adds_events:
         saved_turns = [row["turn"] for row in earlier["changes"]] if earlier else []
         last_turn = max([0, *host.cutting.turn_numbers(draft.export.conversation), *saved_turns])
@@ -269,6 +273,9 @@ def _journal(
     found = [value for value in draft.scrubbed.values if value not in hidden.removals]
     rules = shared_journal.with_found_values(rules, found, draft.scrubbed.ordinary)
     document = shared_journal.build(sources.history, earlier, draft.export, rules, last_turn)
+    document = shared_journal.with_pushed_lines(
+        document, earlier, options.pushed_lines, draft.export.id, rules
+    )
     return document and shared_journal.hide(document, draft.export, hidden.removals, sources.history)
 
 

@@ -8,6 +8,7 @@ from dsh_git.messages import Reason
 from dsh_git.save import draft, exposure
 from dsh_git.save.plan import SavePlan
 from dsh_git.save.removals import Matcher
+from dsh_git.sessions import Session
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def safe_names(plan: SavePlan, names: set[str]) -> list[str]:
     matcher = Matcher(plan.hidden.removals)
     rules = draft.rules_with(plan.session.project.rules, plan.hidden, matcher)
     return list(dict.fromkeys(map(matcher.replace, redaction.mask(sorted(names), rules))))
+
+
+def safe_name(session: Session, name: str) -> str:
+    return str(redaction.mask(name, session.project.rules_for_names))
 
 
 def describe(plan: SavePlan) -> Saved:

@@ -1,13 +1,14 @@
 """The journal that goes with a save: the last save's changes, and then the new ones."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 
-from dsh_git import journal, jsontext, redaction, rollback
+from dsh_git import journal, jsontext, recordfile, redaction, rollback
 from dsh_git.errors import DshGitError
 from dsh_git.exports import Export
 from dsh_git.host import hidden_turns
-from dsh_git.journal import History
+from dsh_git.journal import History, PushedLines
 from dsh_git.journal.shared import Withheld
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
@@ -37,6 +38,7 @@ def last_journal(project: Project, last: LastSave) -> Object | None:
     try:
         document = journal.shared.read_document(project, last.tip.journal)
         journal.shared.entries(document)
+        journal.shared.pushed_lines(document)
     except DshGitError:
         return None
     return document
@@ -62,6 +64,25 @@ def build(
     else:
         base = history.baseline.head if history and history.baseline else None
     return {"base": base, **document} if base else document
+
+
+def with_pushed_lines(
+    document: Object | None, earlier: Object | None, new: Iterable[PushedLines], session_id: str, rules: Rules
+) -> Object | None:
+    """Add the digests of pushed lines, for each change whose patch the journal lacks."""
+    rows = document["changes"] if document else []
+    with_patch = {(row["name"], row["turn"], row["time"]) for row in rows if "patch" in row}
+    digests: dict[tuple[str, int, int], list[int]] = {}
+    for pushed in (*journal.shared.pushed_lines(earlier or {}), *new):
+        if (change := (pushed.path, pushed.turn, pushed.time)) not in with_patch:
+            digests[change] = sorted({*digests.get(change, []), *pushed.digests})
+    paths = [path for path, _, _ in digests]
+    clean_paths = set(redaction.mask(paths, rules)) if paths else set()
+    kept = [PushedLines(*change, found) for change, found in digests.items() if change[0] in clean_paths]
+    if not kept:
+        return document
+    empty = {"version": journal.shared.VERSION, "session": session_id, "changes": []}
+    return (document or empty) | {"pushedLines": recordfile.encode(kept)}
 
 
 def _rows_of(history: History, session_id: str, rules: Rules, last_turn: float) -> list[Object]:
@@ -134,7 +155,12 @@ def hide(document: Object, export: Export, removed: list[str], history: History 
             for key, value in row["details"].items()
         }
         rows.append(row)
-    return document | {"changes": rows}
+    shown = document | {"changes": rows}
+    if pushed := document.get("pushedLines"):
+        shown["pushedLines"] = [
+            one for one in pushed if one["turn"] not in turns and not matcher.found_in(one["path"])
+        ]
+    return shown
 
 
 def _lines_added_in(turns: set[int], document: Object, history: History | None) -> set[str]:

@@ -22,13 +22,12 @@ from dsh_git.store.records import SaveNote
 _MOST_SEEN = 200  # One that is forgotten is only compared once more.
 
 
-def _require_not_retracted(session: Session) -> None:
+def preview(session: Session, options: SaveOptions) -> SavePlan:
+    """Plan a save that adds to a session, unless its author has withdrawn it."""
     if session.ref.is_retracted(session.project.repo):
         raise DshGitError("session-retracted", session=session.id)
-
-
-def preview(session: Session, options: SaveOptions) -> SavePlan:
-    _require_not_retracted(session)
+    if session.is_private and not options.lifts_private_mark:
+        raise DshGitError("session-private", session=session.id)
     return plan_save(session, options)
 
 
@@ -89,17 +88,25 @@ def _commit(plan: SavePlan, writer: Writer, blob: str) -> bool:
     project = plan.session.project
     message = commit_message(plan.session, plan.ref.key)
     changed = plan.ref.commit(project.repo, writer, plan.tree(writer, blob), message)
-    project.store.save_note(plan.session.id).write(_note(plan, blob))
-    checking.CleanCache(project).add(plan.name, blob)
+    note_save(plan, blob)
     _expect_trailers(plan)
     return changed
+
+
+def note_save(plan: SavePlan, blob: str) -> None:
+    """Note in this clone that a plan is now the session's last save."""
+    session = plan.session
+    session.project.store.save_note(session.id).write(_note(plan, blob))
+    checking.CleanCache(session.project).add(plan.name, blob)
+    if plan.options.lifts_private_mark and session.is_private:
+        session.project.home.mark(session.id, is_private=False)
 
 
 def _note(plan: SavePlan, blob: str) -> SaveNote:
     last = plan.last
     quiet = plan.draft.scrubbed.quiet
     replaced = [save.export.blob for save in (last.ref.local, last.ref.remote) if save and save.export]
-    lengths = {log.id: len(log.events) for log in plan.sources.logs.current}
+    lengths = {log.id: len(log.events) for log in plan.draft.sources}
     cannot_be_opened = bool(plan.recipients) and not keys.is_recipient(plan.recipients)
     return SaveNote(
         blob=blob,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from pathlib import Path
 
 from dsh_git import refs
@@ -16,6 +17,7 @@ from dsh_git.sessions import threads, titles
 from dsh_git.sessions.blob_summaries import exports_in
 from dsh_git.sessions.stored_exports import StoredExport, export_folder
 from dsh_git.store import records
+from dsh_git.terminal import short
 
 
 class Catalog:
@@ -225,6 +227,40 @@ class Session:
     def origin(self) -> Origin | None:
         """The export that it was loaded from."""
         return self.conversation.origin() if self.conversation else None
+
+    @property
+    def copied_from(self) -> list["Session"]:
+        """Return what it was rewound or forked from on this machine, what that was copied from, and so on."""
+        ids = [self.id]
+        for known in ids:
+            if log := self.catalog.session(known).conversation:
+                ids += [earlier for earlier in log.copied_from() if earlier not in ids]
+        return [*map(self.catalog.session, ids[1:])]
+
+    @property
+    def rewound_copies(self) -> list["Session"]:
+        """Return the sessions that rewinding this one has made, newest first."""
+        copies = map(self.catalog.session, self.catalog.copy_ids.get(self.id, []))
+        return [copy for copy in copies if (origin := copy.origin) and origin.rewound_from == self.id]
+
+    @property
+    def turns_before_rewind(self) -> float:
+        """Count the turns that no rewind has dropped. Before 0.3.0, only the copy noted that."""
+        noted = [origin.turns for copy in self.rewound_copies if (origin := copy.origin)]
+        noted.append(self.project.home.marks(self.id).turns_before_rewind)
+        return min((turns for turns in noted if turns is not None), default=inf)
+
+    @property
+    def is_private(self) -> bool:
+        """Tell whether it is marked so. A copy goes by its original's mark until it has one of its own."""
+        family = [self, *self.copied_from]
+        ids = [one.id for one in family] + [origin.session for one in family if (origin := one.origin)]
+        marks = (self.project.home.marks(session_id).is_private for session_id in filter(None, ids))
+        return next((mark for mark in marks if mark is not None), False)
+
+    @property
+    def short_id(self) -> str:
+        return short(self.id)
 
     @property
     def link(self) -> threads.Link:

@@ -34,6 +34,7 @@ class SessionRow:
     continued_by: list[str] = field(default_factory=list)
     has_split: bool = False
     is_untouched_copy: bool = False
+    is_private: bool = False
     problem: Reason | None = None
 
 
@@ -100,6 +101,7 @@ def _stored_row(session: Session, *, is_archived: bool) -> SessionRow:
         continued_by=link.continued_by,
         has_split=link.has_split,
         is_untouched_copy=session.is_untouched_copy,
+        is_private=session.is_private,
         problem=outline.problem and outline.problem.at(conversation.path),
     )
 

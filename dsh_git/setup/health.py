@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from dsh_git import journal, refs, rollback, sessions, store, tracking
+from dsh_git import journal, refs, rollback, sessions, store, sync, tracking
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal import Gap
 from dsh_git.messages import Reason
@@ -54,6 +54,8 @@ class Status:
     unpushed: list[str]
     disk_use: int
     disk_limit: int = 0
+    automatic: bool = False
+    next_push: list[sync.automatic.Shared] = field(default_factory=list)
     tracking: bool = False
     settings_not_in_force: list[str] = field(default_factory=list)
     tracked_sessions: int = 0
@@ -84,7 +86,8 @@ def status(project: Project) -> Status:
         unsaved=[
             row.id
             for row in rows
-            if row.view == "active" and row.saved != "yes" and row.events and not row.is_untouched_copy
+            if row.view == "active" and row.saved != "yes" and row.events
+            if not (row.is_untouched_copy or row.is_private)
         ],
         new_exports=[row.id for row in exports if row.new],
         unpushed=[
@@ -96,6 +99,9 @@ def status(project: Project) -> Status:
     )
     result.damaged = [row.problem for row in rows if row.problem]
     result.damaged += [DshGitError(row.problem).within(row.file).reason for row in exports if row.problem]
+    result.automatic = project.store.is_automatic()
+    with result.noting_damage():
+        result.next_push = sync.automatic.forecast(catalog)
     _add_settings(project, result)
     _add_tracking(project, result)
     removals, unreadable = project.store.removals()
@@ -146,4 +152,5 @@ def _advice(project: Project, result: Status) -> Iterator[str]:
         yield "git dsh load"
     if result.unpushed:
         yield "git dsh push"
-    yield from (f"git dsh save {session_id}" for session_id in result.unsaved)
+    if not result.automatic:
+        yield from (f"git dsh save {session_id}" for session_id in result.unsaved)

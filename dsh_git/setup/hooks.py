@@ -75,7 +75,6 @@ def _script(project: Project, folder: Path, hook: str) -> bytes:
         "PYTHON": shlex.quote(Path(python).as_posix()),
         "FLAGS": " ".join(flags),
         "UNCOMMITTED": Path(os.path.relpath(project.store.uncommitted_list, folder)).as_posix(),
-        "AUTOMATIC": Path(os.path.relpath(project.store.automatic_mark, folder)).as_posix(),
         "RUN_PREVIOUS": run_previous,
     }
     return os.fsencode(re.sub(r"@([A-Z_]+)@", lambda name: fields[name[1]], shipped.read("git-hook.sh")))

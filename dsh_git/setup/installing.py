@@ -38,6 +38,8 @@ def install(project: Project, *, with_host: bool, dry_run: bool, automatic: bool
     is_tracking = config.read_policy(project.repo.root).requested.tracking
     if with_host:
         host.patch_file.is_mounted(project.home.dsh_home)
+    is_home_unused = not project.host_logs.root.is_dir() and project.host_logs.host_format() is None
+    notices = [Reason("no-host-found", home=project.home.dsh_home)] if with_host and is_home_unused else []
     unmended = []
     if not dry_run:
         with changing(Reason("install-incomplete")):
@@ -66,7 +68,7 @@ def install(project: Project, *, with_host: bool, dry_run: bool, automatic: bool
         host=str(project.home.dsh_home) if with_host else None,
         tracking=is_tracking,
         automatic=project.store.is_automatic() if automatic is None else automatic,
-        notices=[Reason("log-not-mended", session=log.id) for log in unmended],
+        notices=notices + [Reason("log-not-mended", session=log.id) for log in unmended],
     )
 
 

@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from dsh_git import files, host, recordfile
 from dsh_git.errors import DshGitError
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.recordfile import RecordFile
-from dsh_git.store.records import PluginGap, PluginSettings, Registration, SeenEvents
+from dsh_git.store.records import Marks, PluginGap, PluginSettings, Registration, SeenEvents
 
 _ANSWER_SECONDS = 20
 SILENCE = {"error": Reason("host-did-not-answer").to_record()}
@@ -81,6 +83,15 @@ class Home:
 
     def mark_seen(self, session_id: str, events: int) -> None:
         self._seen(session_id).write(SeenEvents(max(events, self.events_seen(session_id) or 0)))
+
+    def _marks_file(self, session_id: str) -> RecordFile[Marks]:
+        return RecordFile(self.folder / "marks" / f"{files.name_for(session_id)}.json", Marks)
+
+    def marks(self, session_id: str) -> Marks:
+        return self._marks_file(session_id).read() or Marks()
+
+    def mark(self, session_id: str, **fields: bool | int) -> None:
+        self._marks_file(session_id).write(msgspec.structs.replace(self.marks(session_id), **fields))
 
     def gaps(self) -> list[PluginGap]:
         found: list[PluginGap] = []

@@ -68,12 +68,18 @@ class PrivateStore:
 
     @property
     def automatic_mark(self) -> Path:
-        """It only tells the hook script to start Python. An agent could write it, so it turns nothing on."""
+        """A hook that lacks DSH's home then says so. An agent could write it, so it turns nothing on."""
         return self.root / "auto"
 
-    @property
-    def auto_staged(self) -> RecordFile[records.AutoStaged]:
-        return RecordFile(self.root / "auto-staged.json", records.AutoStaged)
+    def cut_short(self) -> list[str]:
+        with suppress(DshGitError):  # At worst, a session waits for the next commit with its changes.
+            if record := RecordFile(self.root / "cut-short.json", records.CutShort).read():
+                return record.sessions
+        return []
+
+    def set_cut_short(self, session_ids: list[str]) -> None:
+        if session_ids != self.cut_short():
+            RecordFile(self.root / "cut-short.json", records.CutShort).write(records.CutShort(session_ids))
 
     def is_automatic(self) -> bool:
         return (self._guarded / "auto.json").exists()
@@ -86,6 +92,7 @@ class PrivateStore:
         else:
             record.remove()
             files.remove(self.automatic_mark)
+            self.set_cut_short([])
 
     def register(self, *more_roots: str) -> None:
         root, former = str(self._repo.root), [*self._former_roots(), *more_roots]

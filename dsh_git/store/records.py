@@ -278,6 +278,7 @@ class SaveNote(Struct):
     | `seen` | Other versions of its file, whose edits that save has taken in |
     | `lengths` | How many events each of the host's logs had |
     | `rules`, `private_files` | All of them, including those that the export cannot name |
+    | `is_taken_out` | That its author removed an export which 0.2.0 had committed for them |
     | `originals` | The commit of each session that this one was copied from |
     | `quiet`, `sought` | What spares the next save from scanning the same events, as in `exports.Quiet` |
     | `record`, `digest`, `journal_digest` | What the next save needs of one that is sealed for others alone |
@@ -318,10 +319,17 @@ class Automatic(Struct):
     """That this person has run `install --auto`."""
 
 
-class AutoStaged(Struct):
-    """By path, the blobs that the last automatic save staged. Its commit may have been abandoned."""
+class CutShort(Struct):
+    """The sessions that an automatic push could not share whole. Every later push tries them again."""
 
-    blobs: dict[str, str]
+    sessions: list[str]
+
+
+class Marks(Struct):
+    """What its author has decided about a session. With no `is_private`, its original's mark counts."""
+
+    is_private: bool | None = None
+    turns_before_rewind: int | None = None
 
 
 class Recipients(Struct):

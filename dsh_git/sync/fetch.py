@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dsh_git import git, refs
+from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
+from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.refs import Remote
 
@@ -46,6 +48,16 @@ def fetch_sessions(project: Project, *, dry_run: bool) -> Fetched:
         project.store.caches.drop_texts()
     present = sum(tip.export is not None for tip in after.values())
     return Fetched(remote.name, [key for key in moved if after[key].export], sorted(retracted), present)
+
+
+def fetch_if_possible(project: Project) -> list[Reason]:
+    """Fetch for a command that can go on without. Returns what to say of a failure."""
+    try:
+        if refs.find_remote(project.repo):
+            fetch_sessions(project, dry_run=False)
+    except DshGitError as error:
+        return [Reason("not-fetched", why=error.reason)]
+    return []
 
 
 def catch_up(remote: Remote, keys: Sequence[str]) -> list[str]:

@@ -63,6 +63,12 @@ def _by_session(catalog: Catalog, outgoing: Sequence[Source]) -> dict[str, list[
 
 
 def _problems_of(session: Session, sources: list[Source]) -> list[Problem]:
+    if session.is_private:
+        fix = Reason("fix-private-session", session=session.id)
+        return [
+            Problem(naming.masked(one.path), "invalid", Reason("stays-private"), fix, commit=one.commit)
+            for one in sources
+        ]
     last = save.find_last_save(session)
     if last.is_tombstone:
         return [

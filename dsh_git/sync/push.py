@@ -1,7 +1,7 @@
 """Sending session refs to the one chosen remote. Each save is first brought up to date."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dsh_git import checking, git, journal, outcomes, refs, save
 from dsh_git.errors import InvalidDataError
@@ -62,14 +62,54 @@ def send(remote: Remote, prepared: list[Outcome[Pushed]]) -> list[Outcome[Pushed
     for outcome in prepared:
         name = refs.LOCAL + outcome.name
         if name in refused:
-            error = InvalidDataError(
-                "push-refused", remote=remote.name, session=outcome.name, complaint=refused[name]
-            )
-            outcome = Outcome(outcome.name, error=error)
+            outcome = Outcome(outcome.name, error=_refusal(remote, outcome.name, refused[name]))
         elif name in ready:
             remote.remember(outcome.name, local[name])
         done.append(outcome)
     return done
+
+
+def _refusal(remote: Remote, key: str, complaint: str) -> InvalidDataError:
+    return InvalidDataError("push-refused", remote=remote.name, session=key, complaint=complaint)
+
+
+def push_new_save(remote: Remote, plan: SavePlan) -> bool:
+    """Send a planned save, with no file. Returns whether the remote lacked it.
+
+    The ref moves only afterwards, so a refusal leaves no save that nobody has asked for.
+    """
+    project = plan.session.project
+    ref = plan.ref
+    save.keys.require_confirmed(project, by_model=False)
+    _require_fit_size(plan)
+    writer = git.writer(project.repo)
+    tree = plan.tree(writer, plan.stored.blob if plan.stored else None)
+    commit = ref.next_commit(project.repo, writer, tree, save.commit_message(plan.session, ref.key))
+    is_new = not ref.remote or ref.remote.commit != commit
+    if is_new and (refused := remote.push({ref.name: commit})):
+        raise _refusal(remote, ref.key, refused[ref.name])
+    remote.remember(ref.key, commit)
+    ref.move_to(project.repo, commit)
+    save.note_save(plan, tree[plan.name])
+    return is_new
+
+
+def save_and_push(session: Session, confirm: Callable[[SavePlan], None], *, dry_run: bool) -> save.Saved:
+    """Save all of a session to its ref, and send that. `confirm` sees the plan, and raises to stop it."""
+    project = session.project
+    remote = refs.require_remote(project.repo)
+    if not dry_run:
+        lineage.catch_up_with(remote, session.catalog, [session.id])
+    with project.store.locked("save"):
+        plan = save.preview(session, SaveOptions(lifts_private_mark=True))
+        confirm(plan)
+        saved = replace(save.describe(plan), file=None)
+        return saved if dry_run else replace(saved, changed=push_new_save(remote, plan))
+
+
+def _require_fit_size(plan: SavePlan) -> None:
+    if checking.sizes.would_be_refused(plan.session.project.repo, save.size_of(plan)):
+        raise InvalidDataError("ref-too-large", session=plan.session.id)
 
 
 def _may_have_news(session: Session, *, is_named: bool) -> bool:
@@ -101,6 +141,8 @@ def _bring_up_to_date(
     repo = session.project.repo
     last = save.find_last_save(session)
     was_waiting = last.ref.is_waiting(repo)
+    if was_waiting and session.is_private and not last.is_tombstone:
+        return Pushed(session.id, remote.name, 0, [Reason("session-private", session=session.id)])
     if last.is_tombstone or last.is_sealed_for_others:
         save.require_fit_unread(session, last)
         if last.tip and was_waiting and not dry_run:  # Earlier unpushed saves may be in the clear.
@@ -113,8 +155,7 @@ def _bring_up_to_date(
         raise InvalidDataError("saved-from-another-clone", session=session.id)
     if was_waiting and save.is_file_deleted(session, last) and not dry_run and not push_deleted(session.id):
         raise InvalidDataError("export-file-gone", session=session.id, ref=last.ref.name)
-    if checking.sizes.would_be_refused(repo, save.size_of(plan)):
-        raise InvalidDataError("ref-too-large", session=session.id)
+    _require_fit_size(plan)
     notices = _why_replaced(plan, dry_run=dry_run) + save.exposure.already_shared(plan)
     if dry_run:
         is_new = was_waiting or not plan.stored or plan.stored_journal != (last.tip and last.tip.journal)

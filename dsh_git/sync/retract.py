@@ -78,7 +78,7 @@ def _continuations(key: str, stored: list[StoredExport], catalog: Catalog) -> li
         if export.summary:
             child = Continuation(refs.key_for(export.id), export.summary.saved_by)
             summary = export.inner_summary() or export.summary
-            copied = (original.id for original in save.originals.copied_from(catalog.session(export.id)))
+            copied = (original.id for original in catalog.session(export.id).copied_from)
             for parent in filter(None, (summary.continues, *summary.originals, *copied)):
                 children.setdefault(refs.key_for(parent), {})[child.id] = child
     found = list(children.pop(key, {}).values())

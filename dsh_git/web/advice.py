@@ -15,6 +15,8 @@ OFFERS = {
     "session-retracted": ["retract keep"],
     "edits-unreadable": ["save afresh"],
     "last-save-unreadable": ["save afresh"],
+    "session-private": ["save lift"],
+    "private-but-shared": ["retract"],
     "ref-too-large": ["save"],
     "secret-on-remote": ["retract keep"],
     "hidden-text-on-remote": ["retract keep"],

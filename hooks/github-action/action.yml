@@ -26,9 +26,12 @@ runs:
       env:
         RANGE: ${{ inputs.range }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.clone_url }}
       run: |
         programs="$RUNNER_TEMP/dsh-git/bin"
         [ -d "$programs" ] || programs="$RUNNER_TEMP/dsh-git/Scripts"
+        # Session refs start no build, so they are checked with their commits. A fork's are in the fork.
+        git fetch --quiet --no-tags -- "${HEAD_REPOSITORY:-origin}" '+refs/dsh/sessions/*:refs/dsh/sessions/*'
         # A scheduled or manual run brings no commits, so the default branch is checked as it stands.
         if [ -z "${RANGE%%..*}" ] && [ "$GITHUB_REF_NAME" = "$DEFAULT_BRANCH" ]; then
           exec "$programs/git-dsh" check --format github

@@ -173,6 +173,27 @@ def commits(folder):
         2,
     )
 
+    automatic = new_clone(folder, "automatic")
+    automatic.run("git-dsh", "install", "--no-host", "--auto")
+    log = automatic.session()
+
+    def work():
+        automatic.agent(log.id, f"echo 'agent_line = {next(serial)}' >> README; git add README")
+
+    ours, bare, python = paired(
+        command(automatic, "git", "commit", "-qm", "x", prepare=work),
+        commit(plain),
+        command(plain, sys.executable, "-c", "pass"),
+        runs=21,
+    )
+    report(
+        "A commit of a session's change under `--auto`",
+        "No hooks, plus a Python start",
+        ours,
+        bare + python,
+        2,
+    )
+
     clone, log = with_export(folder, "commit", 10)
     clone.run("git-dsh", "install", "--no-host")
 

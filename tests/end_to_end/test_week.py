@@ -63,6 +63,7 @@ def test_a_week(author, model):
     for clone in (author, third):
         clone.sh("git pull -q --rebase; git push -q")
 
+    assert len(author.exports()) == 1  # Only the one that was saved by hand.
     (fresh := author.clone_as("fresh")).dsh("fetch")
     places = {"globals.py:2": first, "types.py:2": second, "backoff.py:1": ends[0], "deadline.py:1": ends[1]}
     for place, session in places.items():

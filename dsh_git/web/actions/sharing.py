@@ -15,6 +15,7 @@ def save_options(ask: Ask) -> save.SaveOptions:
         afresh="afresh" in ask.choices,
         hide=tuple(ask.all("hide")),
         hide_turns=ask.turns,
+        lifts_private_mark="lift" in ask.choices,
     )
 
 

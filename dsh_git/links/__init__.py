@@ -1,0 +1,17 @@
+"""Which session and turn wrote a line or a commit. It goes by content, so no order of steps matters.
+
+`log`, `blame`, trailers, `check --range` and automatic sharing all use this one judgement.
+"""
+
+from dsh_git.links.commits import (
+    TRAILER,
+    commit_time,
+    named_by,
+    sessions_by_commit,
+    staged_sessions,
+    trailers_in,
+)
+from dsh_git.links.edits import edits_in
+from dsh_git.links.lines import Version
+from dsh_git.links.standing import RemoteWork, Standing
+from dsh_git.links.work import Authorship, Work, Writer

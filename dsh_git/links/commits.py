@@ -1,0 +1,95 @@
+"""The sessions behind commits: those whose changes they hold, and those that they name."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from dsh_git import limits, refs, tracking
+from dsh_git.exports import naming
+from dsh_git.git import Repository, history
+from dsh_git.links.edits import Difference
+from dsh_git.links.lines import Version
+from dsh_git.links.work import Authorship
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog, exports_in
+
+TRAILER = "Dsh-Session"
+# Anywhere in a message: a squash leaves earlier trailers indented, in the middle.
+_TRAILER_LINE = re.compile(rf"(?im)^[ \t>*-]*{TRAILER}:[ \t]*([\w-]+)")
+LARGEST_FILE = 16 * limits.MIB
+_AT_ONCE = 200  # Changes whose texts are in memory together.
+
+
+def commit_time(commit_object: bytes) -> int:
+    found = re.search(rb"(?m)^committer .* (\d+) \S+$", commit_object)
+    return int(found[1]) if found else 0
+
+
+def trailers_in(message: bytes) -> list[str]:
+    return _TRAILER_LINE.findall(message.decode(errors="replace"))
+
+
+def named_by(project: Project, commits: list[str]) -> dict[str, list[str]]:
+    """Return the ref keys in each commit's trailers, and of the exports that it adds or changes."""
+    objects = project.repo.read_objects(commits)
+    found = {commit: trailers_in(objects[commit]) for commit in commits}
+    versions = history.versions(project.repo, _without_merges(objects), *naming.PATHSPECS)
+    stored = exports_in(project, (version.entry for version in versions))
+    for version in versions:
+        if session_id := stored[version.entry].id:
+            found[version.commit].append(refs.key_for(session_id))
+    return found
+
+
+def _without_merges(objects: dict[str, bytes]) -> list[str]:
+    """A merge repeats what its branch brought."""
+    return [commit for commit, data in objects.items() if data.partition(b"\n\n")[0].count(b"\nparent ") < 2]
+
+
+def read_versions(repo: Repository, blobs: Iterable[str]) -> dict[str, Version]:
+    """Read the blobs that are not too large. The empty id stands for no file."""
+    sizes = repo.blob_sizes(blobs)
+    texts = repo.read_objects(blob for blob, size in sizes.items() if size <= LARGEST_FILE)
+    return {blob: Version(data) for blob, data in texts.items()} | {"": Version(None)}
+
+
+def differences(
+    repo: Repository, changes: list[history.Change]
+) -> Iterator[tuple[history.Change, Difference]]:
+    for start in range(0, len(changes), _AT_ONCE):
+        batch = changes[start : start + _AT_ONCE]
+        versions = read_versions(repo, (blob for change in batch for blob in (change.before, change.after)))
+        for change in batch:
+            if change.before in versions and change.after in versions:
+                yield change, Difference(versions[change.before], versions[change.after])
+
+
+def sessions_by_commit(
+    repo: Repository, authorship: Authorship, commits: list[str], is_wanted: Callable[[str], bool] = bool
+) -> dict[str, list[str]]:
+    """Return the ref keys of the sessions whose changes each commit holds, at the wanted paths."""
+    found: dict[str, list[str]] = {commit: [] for commit in commits}
+    if not authorship.keys_by_path:
+        return found
+    objects = repo.read_objects(commits)
+    changes = history.changes(repo, _without_merges(objects))
+    changes = [
+        change for change in changes if change.path in authorship.keys_by_path and is_wanted(change.path)
+    ]
+    for change, difference in differences(repo, changes):
+        keys = authorship.of_change(
+            change.path, difference, change.commit, commit_time(objects[change.commit])
+        )
+        found[change.commit] += [key for key in keys if key not in found[change.commit]]
+    return found
+
+
+def staged_sessions(project: Project) -> list[str]:
+    """Return the ids of this machine's sessions that have a change in the commit that is being made."""
+    running_calls = tracking.observe_running_calls(project)
+    authorship = Authorship(Catalog(project), private_only=True, running_calls=running_calls)
+    changes = [one for one in history.staged_changes(project.repo) if one.path in authorship.keys_by_path]
+    keys = []
+    for change, difference in differences(project.repo, changes):
+        keys += authorship.of_change(change.path, difference, None, time.time())
+    return [authorship.works[key].history.session for key in dict.fromkeys(keys)]

@@ -1,0 +1,214 @@
+"""What sessions did to files, in a form that can be recognised in commits."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from dsh_git import journal, refs, rollback
+from dsh_git.errors import DshGitError
+from dsh_git.journal import Entry, History, states
+from dsh_git.links.edits import Difference, Edit, edits_in
+from dsh_git.links.lines import Version
+from dsh_git.sessions import Catalog
+
+# An agent's commit comes before the end of its call, which dates the entry.
+LONGEST_CALL_SECONDS = 24 * 3600
+
+
+class Link(IntEnum):
+    """A weak one rests on stock lines, or on a removed or empty file. Anyone might have made that change."""
+
+    WEAK = 1
+    STRONG = 2
+
+
+class Writer(NamedTuple):
+    time: float
+    turn: int
+    session: str
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One entry's change. With no `edits`, as in a binary file, it is known by the file's whole contents."""
+
+    entry: Entry
+    edits: list[Edit]
+
+    @cached_property
+    def _content_id(self) -> str | None:
+        """Return the id of what it left: empty for no file, and None if that tells nothing."""
+        assert self.entry.change is not None
+        before, after = self.entry.change.sides
+        if after == states.ABSENT:
+            return "" if isinstance(before, states.Copied) else None
+        is_new = states.content_of(after) != states.content_of(before)
+        return (states.content_of(after) or None) if is_new else None
+
+    @property
+    def is_telling(self) -> bool:
+        return any(edit.is_telling for edit in self.edits)
+
+    def link_to(self, difference: Difference) -> Link | None:
+        made = [edit for edit in self.edits if edit.is_made_by(difference)]
+        if any(edit.is_telling for edit in made):
+            return Link.STRONG
+        if difference.before.content_id != difference.after.content_id == self._content_id:
+            return Link.STRONG if difference.after.data and not self.edits else Link.WEAK
+        return Link.WEAK if made else None
+
+    def parts_shown_by(self, version: Version) -> set[object]:
+        if self.edits:
+            return {(edit, line) for edit in self.edits for line in edit.shown_by(version)}
+        return {self} if version.content_id == self._content_id else set()
+
+    def indexes_in(self, version: Version) -> set[int]:
+        """Return which of a version's lines it added."""
+        return {index for edit in self.edits for line in edit.added for index in version.find(line)}
+
+
+class Work:
+    """What one session did to files. Changes of the `running_calls` count, though they are not settled."""
+
+    def __init__(self, history: History, running_calls: Iterable[str] = ()) -> None:
+        self.history = history
+        self._running_calls = set(running_calls)
+        self._traces: dict[str, list[Trace]] = {}
+        self._entries: dict[str, list[Entry]] = {}
+        for entry in history.entries:
+            if entry.change and entry.resource.IS_IN_FILES and not entry.is_set_aside:
+                self._entries.setdefault(entry.path, []).append(entry)
+        self._pushed_lines: dict[str, list[journal.PushedLines]] = {}
+        for pushed in history.pushed_lines:
+            self._pushed_lines.setdefault(pushed.path, []).append(pushed)
+
+    @property
+    def paths(self) -> set[str]:
+        return self._entries.keys() | self._pushed_lines.keys()
+
+    @cached_property
+    def start(self) -> float:
+        times = [entry.time for entry in self.history.entries]
+        return min([*times, *(pushed.time for pushed in self.history.pushed_lines)], default=0)
+
+    def traces(self, path: str) -> list[Trace]:
+        """Return its changes at a path, oldest first, with those that may be someone else's."""
+        if path not in self._traces:
+            entries = self._entries.get(path, [])
+            patches = journal.hunks_by_entry(self.history, entries) if entries else ()
+            self._traces[path] = [Trace(entry, _edits_of(entry, patch)) for entry, patch in patches]
+        return self._traces[path]
+
+    def own_traces(self, path: str, time: float) -> list[Trace]:
+        """Return those that are surely its own, and had not been rolled back by a time."""
+        return [trace for trace in self.traces(path) if self._is_own(trace.entry, time)]
+
+    def _is_own(self, entry: Entry, time: float) -> bool:
+        rolled_back_at = self.history.marked.get(entry.key)
+        is_standing = rolled_back_at is None or time < rolled_back_at or entry.key not in self._undone
+        return is_standing and (entry.certain or entry.call in self._running_calls)
+
+    @cached_property
+    def _undone(self) -> set[str]:
+        return rollback.undone(self.history)
+
+    def could_be_in(self, commit: str | None, time: float) -> bool:
+        """Tell whether a commit is late enough to hold any of it."""
+        if commit is None or time > self.start + 1:
+            return True
+        base = self.history.first_commit
+        is_during_first_call = time > self.start - LONGEST_CALL_SECONDS
+        return is_during_first_call and not (
+            base and self.history.any_project().repo.is_ancestor(commit, base)
+        )
+
+    def links_to(self, path: str, difference: Difference, time: float) -> dict[int, Link]:
+        """Return the turns whose changes at a path a commit holds."""
+        traces = self.own_traces(path, time)
+        found: dict[int, Link] = {}
+        for trace in traces:
+            if link := trace.link_to(difference):
+                found[trace.entry.turn] = max(link, found.get(trace.entry.turn, link))
+        if set(found.values()) == {Link.WEAK} and not _has_any_telling_edit(difference.after, traces):
+            found.clear()
+        for pushed in self._pushed_lines.get(path, []):
+            added = (difference.after.lines[index] for index in _indexes_of(pushed, difference.after))
+            if any(line.is_telling and difference.gain_of(line.text) > 0 for line in added):
+                found[pushed.turn] = Link.STRONG
+        return found
+
+    def turns_by_line(self, path: str, version: Version, time: float) -> dict[int, tuple[float, int]]:
+        """Return, by line number, when and in which turn it last wrote that line of a version."""
+        written = [
+            (trace.entry.time, trace.entry.turn, trace.indexes_in(version))
+            for trace in self.own_traces(path, time)
+            if not trace.entry.resource.moved_from
+        ]
+        pushed_lines = self._pushed_lines.get(path, [])
+        written += [(pushed.time, pushed.turn, _indexes_of(pushed, version)) for pushed in pushed_lines]
+        if not any(version.lines[index].is_telling for *_, indexes in written for index in indexes):
+            written = written if _has_any_telling_edit(version, self.own_traces(path, time)) else []
+        return {
+            version.numbers[index]: (when, turn)
+            for when, turn, indexes in sorted(written, key=lambda one: one[:2])
+            for index in indexes
+        }
+
+
+def _edits_of(entry: Entry, patch: bytes) -> list[Edit]:
+    is_removed = entry.change is not None and entry.change.after == states.ABSENT
+    return [] if is_removed else edits_in(patch)
+
+
+def _has_any_telling_edit(version: Version, traces: list[Trace]) -> bool:
+    """Tell whether stock lines stand beside the session's other work in that file, if it did any."""
+    telling = [edit for trace in traces for edit in trace.edits if edit.is_telling]
+    return not telling or version.data is None or any(edit.shown_by(version) for edit in telling)
+
+
+def _indexes_of(pushed: journal.PushedLines, version: Version) -> set[int]:
+    return {index for digest in pushed.digests for index in version.indexes_by_digest.get(digest, [])}
+
+
+class Authorship:
+    """The work of every session that this clone has a journal of, by ref key."""
+
+    def __init__(
+        self, catalog: Catalog, *, private_only: bool = False, running_calls: Iterable[str] = ()
+    ) -> None:
+        project = catalog.project
+        histories: dict[str, History] = {}
+        if not private_only:
+            tips = {
+                key: tip for key, ref in catalog.session_refs.items() if (tip := ref.newest(project.repo))
+            }
+            histories = journal.shared.read_all(project, tips)
+        for file in project.store.journals():
+            with suppress(DshGitError):
+                history = journal.private.read_file(project, file)
+                histories[refs.key_for(history.session)] = history
+        self.works = {key: Work(history, running_calls) for key, history in histories.items()}
+        self.keys_by_path: dict[str, list[str]] = {}
+        for key, work in self.works.items():
+            for path in work.paths:
+                self.keys_by_path.setdefault(path, []).append(key)
+
+    def _candidates(self, path: str, commit: str | None, time: float) -> list[str]:
+        return [key for key in self.keys_by_path.get(path, []) if self.works[key].could_be_in(commit, time)]
+
+    def of_change(self, path: str, difference: Difference, commit: str | None, time: float) -> list[str]:
+        """Return the sessions whose work at this path a commit holds."""
+        candidates = self._candidates(path, commit, time)
+        return [key for key in candidates if self.works[key].links_to(path, difference, time)]
+
+    def of_lines(self, path: str, version: Version, commit: str | None, time: float) -> dict[int, Writer]:
+        """Return who last wrote each line of a version, by number, where that is known."""
+        found: dict[int, Writer] = {}
+        for key in self._candidates(path, commit, time):
+            for number, (when, turn) in self.works[key].turns_by_line(path, version, time).items():
+                writer = Writer(when, turn, key)
+                found[number] = max(writer, found.get(number, writer))
+        return found

@@ -1,0 +1,120 @@
+"""Which sessions a push shares under `install --auto`, and up to which turn. Nothing here writes or sends."""
+
+from dataclasses import dataclass, field
+from math import inf
+
+from dsh_git import journal, links, save, tracking
+from dsh_git.exports import naming
+from dsh_git.git import history
+from dsh_git.links import Authorship, RemoteWork, Standing, Work
+from dsh_git.messages import Reason
+from dsh_git.sessions import Catalog, Session, exports_in
+from dsh_git.sync.outgoing import Push
+
+
+@dataclass
+class Choice:
+    """What becomes of one session. `last_turn` is 0 if no turn goes. `held_back` says why any stay.
+
+    With `sends_own_save`, the save that its author made goes as it is. One that is not `is_behind` these
+    commits is only tried again, because an earlier push cut it short.
+    """
+
+    session: Session
+    is_behind: bool
+    last_turn: int = 0
+    sends_own_save: bool = False
+    held_back: Reason | None = None
+    is_cut_short: bool = False
+    pushed_lines: list[journal.PushedLines] = field(default_factory=list)
+
+
+class Chooser:
+    def __init__(self, catalog: Catalog, push: Push) -> None:
+        self._catalog = catalog
+        self._push = push
+        project = catalog.project
+        running_calls = tracking.observe_running_calls(project) if project.store.has_database() else []
+        self._authorship = Authorship(catalog, private_only=True, running_calls=running_calls)
+        self._remote_work = RemoteWork(project.repo, push.tips_afterwards, push.new_tips)
+        versions = history.versions(project.repo, push.commits, *naming.PATHSPECS)
+        self._pushed_files = list(exports_in(project, (version.entry for version in versions)).values())
+
+    def sessions_behind(self) -> list[Session]:
+        """Return those whose changes the commits hold, or the file of whose unpushed save."""
+        repo = self._catalog.project.repo
+        by_commit = links.sessions_by_commit(repo, self._authorship, self._push.commits)
+        ids = [self._authorship.works[key].history.session for keys in by_commit.values() for key in keys]
+        with_file = (self._catalog.session(stored.id) for stored in self._pushed_files if stored.id)
+        ids += [session.id for session in with_file if session.ref.is_waiting(repo)]
+        sessions = map(self._catalog.session, dict.fromkeys(ids))
+        in_their_place = {one.id: one for session in sessions for one in self._with_successor(session)}
+        return list(in_their_place.values())
+
+    def _with_successor(self, session: Session) -> list[Session]:
+        """Once a rewound copy has gone on, it stands for its original. The original may have more to say."""
+        copies = [copy for copy in session.rewound_copies if not copy.is_untouched_copy]
+        if not copies:
+            return [session]
+        standing = self.standing_of(session)
+        has_dropped_work = max(standing.held, default=0) > session.turns_before_rewind
+        return [*([session] if has_dropped_work else []), *self._with_successor(copies[0])]
+
+    def standing_of(self, session: Session) -> Standing:
+        turns_by_work: dict[Work, float] = {}
+        turns = save.originals.turns_from_each(session) | {session.id: inf}
+        for session_id, last_turn in turns.items():
+            if work := self._authorship.works.get(self._catalog.session(session_id).ref_key):
+                turns_by_work[work] = last_turn
+        return self._remote_work.standing_of(turns_by_work)
+
+    def choose(self, session: Session, *, is_behind: bool) -> Choice | None:
+        """Return None for a session that only seemed to be behind the commits."""
+        choice = Choice(session, is_behind)
+        has_own_save = session.ref.is_waiting(session.project.repo)
+        standing = self.standing_of(session)
+        if has_own_save and self._holds_file_of(session) and not session.is_private:
+            choice.sends_own_save = True
+        elif not standing.held:
+            return None
+        elif session.is_private or _was_taken_out(session):
+            choice.held_back = Reason("stays-private")
+        elif session.is_retracted:
+            choice.held_back = Reason("stays-retracted")
+        elif has_own_save:
+            choice.held_back = Reason("stays-with-own-save", session=session.short_id)
+        elif not session.logs:
+            choice.held_back = Reason("stays-without-log", home=session.project.home.dsh_home)
+        else:
+            _choose_turns(choice, standing)
+        return choice
+
+    def _holds_file_of(self, session: Session) -> bool:
+        """An earlier version of the file does not count, since the save may have more turns."""
+        saved_at = session.export.saved_at if session.export else None
+        return any(stored.id == session.id and stored.saved_at == saved_at for stored in self._pushed_files)
+
+
+def _was_taken_out(session: Session) -> bool:
+    note = session.project.store.save_note(session.id).read()
+    return bool(note and note.is_taken_out)
+
+
+def _choose_turns(choice: Choice, standing: Standing) -> None:
+    session = choice.session
+    last_held = max(standing.held)
+    first_lacking = min(standing.lacking, default=inf)
+    has_successor = any(not copy.is_untouched_copy for copy in session.rewound_copies)
+    limit = 0 if has_successor else min(first_lacking - 1, session.turns_before_rewind)
+    choice.last_turn = max((turn for turn in standing.held if turn <= limit), default=0)
+    choice.pushed_lines = [pushed for pushed in standing.pushed_lines if pushed.turn <= choice.last_turn]
+    if last_held > session.turns_before_rewind:
+        choice.held_back = Reason(
+            "stays-rewound", turn=int(session.turns_before_rewind), session=session.short_id
+        )
+    if first_lacking <= min(last_held, session.turns_before_rewind) and not has_successor:
+        path = save.safe_name(session, standing.lacking[int(first_lacking)])
+        choice.held_back = Reason(
+            "stays-unpushed-change", turn=first_lacking, path=path, session=session.short_id
+        )
+        choice.is_cut_short = True

@@ -1,0 +1,80 @@
+"""A `git push` that is about to happen, as far as a hook or a forecast can tell."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from dsh_git import refs
+from dsh_git.checking import RefUpdate
+from dsh_git.git import Repository
+from dsh_git.system import processes
+
+_NOT_CODE = (refs.NAMESPACE, "refs/notes/", "refs/remotes/", "refs/stash")
+
+
+@dataclass(frozen=True)
+class Push:
+    """`remote` is a name or a URL, as Git gives it to the hook."""
+
+    repo: Repository
+    remote: str
+    updates: Sequence[RefUpdate]
+
+    @classmethod
+    def of_this_branch(cls, repo: Repository) -> "Push":
+        head = repo.commit_id("HEAD")
+        branch = repo.maybe("symbolic-ref", "--quiet", "HEAD") or "HEAD"
+        return cls(repo, refs.chosen_remote(repo), [RefUpdate(branch, None, head)])
+
+    @cached_property
+    def goes_to_session_remote(self) -> bool:
+        chosen = refs.chosen_remote(self.repo)
+        return self.remote in (chosen, self.repo.maybe("remote", "get-url", "--push", "--", chosen))
+
+    @property
+    def has_session_refs(self) -> bool:
+        return any(update.ref.startswith(refs.NAMESPACE) for update in self.updates)
+
+    @cached_property
+    def new_tips(self) -> list[str]:
+        sent = [update.new for update in self.updates if update.new and not update.ref.startswith(_NOT_CODE)]
+        commits = self.repo.read_objects(f"{tip}^{{commit}}" for tip in sent)  # A tag may name anything.
+        return [tip for tip in sent if f"{tip}^{{commit}}" in commits]
+
+    @cached_property
+    def _known_tips(self) -> dict[str, str]:
+        """Return the remote's branches as last seen, by their names there."""
+        name = refs.chosen_remote(self.repo) if self.goes_to_session_remote else self.remote
+        prefix = f"refs/remotes/{name}/"
+        tracked = refs.targets(self.repo, prefix)
+        tracked.pop(f"{prefix}HEAD", None)
+        return {f"refs/heads/{ref.removeprefix(prefix)}": commit for ref, commit in tracked.items()}
+
+    @cached_property
+    def commits(self) -> list[str]:
+        """Return those that the remote does not have yet."""
+        if not self.new_tips:
+            return []
+        replaced = [update.old for update in self.updates if update.old and self.repo.commit_id(update.old)]
+        rows = [*self.new_tips, *(f"^{tip}" for tip in (*replaced, *self._known_tips.values()))]
+        return self.repo.git("rev-list", "--stdin", stdin="\n".join(rows).encode()).decode().split()
+
+    @property
+    def tips_afterwards(self) -> list[str]:
+        replaced = {update.ref for update in self.updates}
+        return [*self.new_tips, *(tip for ref, tip in self._known_tips.items() if ref not in replaced)]
+
+    def will_happen(self) -> bool | None:
+        """Tell whether Git will really send it, or return None if that cannot be told.
+
+        Git also runs the hook for a dry run, and before it rejects a push over commits that we lack.
+        """
+        words = next((words for words in processes.ancestors_command_lines() if "push" in words), None)
+        if words is None:
+            return None
+        arguments = words[words.index("push") :]
+        if any(re.fullmatch(r"--dr[a-z-]*|-[a-zA-Z]*n[a-zA-Z]*", word) for word in arguments):
+            return False
+        is_forced = any(re.fullmatch(r"--force|-[a-zA-Z]*f[a-zA-Z]*|\+.+", word) for word in arguments)
+        return is_forced or all(self.repo.commit_id(update.old) for update in self.updates if update.old)
