@@ -169,3 +169,10 @@ def reveal_command(path: PurePath, *, is_directory: bool, system: str = SYSTEM) 
         return ["explorer.exe", str(path) if is_directory else f"/select,{path}"]
     opener = shutil.which("xdg-open")
     return [opener, str(path if is_directory else path.parent)] if opener else None
+
+
+def process_namespace() -> int:
+    """Return a number that differs where process ids mean other processes, as in a sandbox on Linux."""
+    with suppress(OSError):
+        return os.stat("/proc/self/ns/pid").st_ino
+    return 0

@@ -199,6 +199,8 @@ def confirm_plan(plan: save.SavePlan, *, yes: bool) -> None:
     confirm_recipients(plan.session.project, yes=yes)
     if plan.session.is_private and not yes:
         output.require_consent(_("This session is marked private. Lift the mark, and save it?"))
+    if plan.loses_saved_turns and not yes:
+        output.require_consent(_("Its unpushed save has turns that DSH's log no longer has. Replace it?"))
     if plan.reveals_removals and not yes:
         note("\n  ".join([_("This save would bring back:"), *map(str, plan.revealed)]))
         output.require_consent(_("Bring it back?"))

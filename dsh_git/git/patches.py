@@ -28,6 +28,24 @@ def between(before: bytes, after: bytes) -> bytes:
     return patch[patch.index(b"\n@@ ") + 1 :]
 
 
+def changed_ranges(old: list[str], new: list[str]) -> list[tuple[range, range]]:
+    """Compare two lists as Git compares lines. Returns each changed stretch, in the one and in the other."""
+    if old == new:
+        return []
+    import pygit2
+
+    numbers: dict[str, int] = {}
+    sides = [
+        b"".join(b"%d\n" % numbers.setdefault(item, len(numbers)) for item in side) for side in (old, new)
+    ]
+
+    def stretch(start: int, count: int) -> range:
+        return range(start - bool(count), start - bool(count) + count)
+
+    hunks = pygit2.Patch.create_from(sides[0], sides[1], context_lines=0).hunks
+    return [(stretch(one.old_start, one.old_lines), stretch(one.new_start, one.new_lines)) for one in hunks]
+
+
 def _parse(patch: bytes) -> list[_Hunk]:
     """Raises ValueError unless the patch is hunks and nothing else."""
     if not patch:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dsh_git import jsontext
 from dsh_git.eventlog import Log
-from dsh_git.host import calls, conversation, dialogue, formats, notes
+from dsh_git.host import calls, conversation, dialogue, formats, notes, texts
 from dsh_git.jsontext import Json, Object, dig, objects
 
 # By a turn's number, how many of its first prompts and replies stay. Usually none does.
@@ -22,6 +22,8 @@ _KEPT = frozenset(
 )
 _TEXT_KEYS = frozenset(("text", "objective", "label", "summary"))
 _SPLICE = "agent/inbox/spliced"
+_STATES = ("goal/", "todo/", "schedule/")  # Each later event of these kinds states it all again.
+_SHORTEST_STATE = 6
 
 
 class Utterance(NamedTuple):
@@ -153,15 +155,20 @@ def hide_queued_prompts(log: Log) -> None:
 
 
 def _echoes(log: Log, hidden: set[int], subagents: Collection[str]) -> set[int]:
-    """Find the titles, summaries and notices of jobs and subagents that repeat hidden events."""
+    """Find the titles, summaries, goals and notices of jobs and subagents that repeat hidden events."""
     first = min(hidden, default=len(log.events))
     has_lost_its_start = first <= next((one.seq for one in utterances(log)), 0)
     jobs = {
         dig(event, "data", "jobId") for event in log.events.select("job/registered") if event["seq"] in hidden
     }
-    names = [name for name in (*jobs, *subagents) if isinstance(name, str)]
+    names = [name for name in (*jobs, *subagents, *_state_set_in(log, hidden)) if isinstance(name, str)]
+    spellings = [jsontext.dump(name)[1:-1] for name in names]
     found = set()
-    kinds = {kind for kind in log.events.types if kind.startswith(("session/title", "compaction/", "job/"))}
+    kinds = {
+        kind
+        for kind in log.events.types
+        if kind.startswith(("session/title", "compaction/", "job/", *_STATES))
+    }
     for event in log.events.select("user/message", *kinds):
         if event["type"].startswith("session/title"):
             sources = dig(event, "data", "messageSeqs")
@@ -176,10 +183,19 @@ def _echoes(log: Log, hidden: set[int], subagents: Collection[str]) -> set[int]:
         elif event["type"].startswith("compaction/") or isinstance(event.get("surfaceOp"), dict):
             is_echo = event["seq"] > first
         else:
-            is_echo = any(name.encode() in jsontext.dump(event) for name in names)
+            is_echo = any(spelling in jsontext.dump(event) for spelling in spellings)
         if is_echo:
             found.add(event["seq"])
     return found
+
+
+def _state_set_in(log: Log, hidden: set[int]) -> set[str]:
+    """Return the texts of the goals and plans that hidden events were the first to state."""
+    first_seqs: dict[str, int] = {}
+    for event in log.events.select(*{kind for kind in log.events.types if kind.startswith(_STATES)}):
+        for text in texts.by_path(event).values():
+            first_seqs.setdefault(text, event["seq"])
+    return {text for text, seq in first_seqs.items() if seq in hidden and len(text) >= _SHORTEST_STATE}
 
 
 def _without_text(value: Json, key: str = "") -> Json:

@@ -14,10 +14,11 @@ _STEERING_KEYS = frozenset(
     """
     type role kind form blockType id callId toolCallId subCallId rootCallId childId sessionId jobId owner
     parentSession attachmentId origin target mode policy preset status outcome op plugin provider
+    surfaceOp operation phase mediaType mimeType agentPreset reasoningEffort stopReason finishReason
     signature thinkingSignature encryptedContent encrypted_content
     """.split()
 )
-_BUILT_IN_TOOL = re.compile(r"[a-z]+(?:_[a-z]+)*")
+_KEYWORD = re.compile(r"[a-z]+(?:_[a-z]+)*")
 _JSON_LITERAL = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+', re.DOTALL)
 
 
@@ -25,7 +26,7 @@ def _steers_the_host(path: Path, value: str) -> bool:
     """Under a call's arguments, the model chose the keys, so they mean nothing to the host."""
     if "arguments" in path:
         return False
-    return path[-1] in _STEERING_KEYS or (path[-1] == "name" and bool(_BUILT_IN_TOOL.fullmatch(value)))
+    return path[-1] in _STEERING_KEYS or (path[-1] in ("name", "reason") and bool(_KEYWORD.fullmatch(value)))
 
 
 def _slots(container: Json, path: Path) -> Iterator[tuple[Json, Path]]:

@@ -7,7 +7,13 @@ from dsh_git.save import exposure, keys, merge_driver, originals, shared_journal
 from dsh_git.save.choose import choose_sessions, require_host_store
 from dsh_git.save.file_versions import has_unseen_edit
 from dsh_git.save.host_logs import read_logs
-from dsh_git.save.last_save import LastSave, find_last_save, is_file_deleted, require_fit_unread
+from dsh_git.save.last_save import (
+    LastSave,
+    find_last_save,
+    is_file_deleted,
+    require_fit_unread,
+    turns_last_saved,
+)
 from dsh_git.save.options import SaveOptions
 from dsh_git.save.plan import SavePlan, commit_message, plan_save
 from dsh_git.save.private_mark import MarkedPrivate, mark_private

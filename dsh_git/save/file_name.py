@@ -4,7 +4,7 @@ from dsh_git.eventlog import Log
 from dsh_git.exports import naming
 from dsh_git.jsontext import dig
 from dsh_git.save import keys
-from dsh_git.save.draft import Draft
+from dsh_git.save.drafting import Draft
 from dsh_git.save.hidden import Hidden
 from dsh_git.save.last_save import LastSave
 from dsh_git.save.removals import Matcher

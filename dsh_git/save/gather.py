@@ -1,6 +1,10 @@
 """Gathering what the next save must hide: what earlier saves hid, and what the author now asks for."""
 
+from collections.abc import Callable
+from functools import partial
 from math import inf
+
+import msgspec
 
 from dsh_git import host
 from dsh_git.errors import InvalidDataError, UsageError
@@ -14,7 +18,7 @@ from dsh_git.save.last_save import LastSave, SavedVersion
 from dsh_git.save.options import SaveOptions
 from dsh_git.save.originals import Original
 from dsh_git.save.places import Sources
-from dsh_git.save.record import Record
+from dsh_git.save.record import Place, Record
 from dsh_git.save.removals import Matcher
 
 
@@ -22,9 +26,13 @@ def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
     """Read again, from the session's logs, all that its last save and the other versions hide."""
     hidden = Hidden()
     logs = sources.logs
-    _read_record(hidden, last.record, last.export.logs if last.export else [], sources)
+    saved = last.export.logs if last.export else []
+    hidden.private_files.update(last.floor.private_files if logs.current else [])
+    _read_record(hidden, last.floor.record, partial(sources.read_own, saved=saved))
+    _read_record(hidden, _trusted(last.record, last), partial(sources.read, saved=saved))
     for version in last.others:
-        _read_record(hidden, version.record or Record(), version.export.logs, sources)
+        record = _trusted(version.record or Record(), last)
+        _read_record(hidden, record, partial(sources.read, saved=version.export.logs))
         if last.version:
             _compare_with_last(hidden, version, last.version)
     for version in last.versions if logs.current else []:
@@ -32,10 +40,17 @@ def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
     return hidden
 
 
-def _read_record(hidden: Hidden, record: Record, saved: list[Log], sources: Sources) -> None:
-    for text in sources.read(record.removals, saved):
+def _trusted(record: Record, last: LastSave) -> Record:
+    """Where there is a floor, it has our places. Another's could have us spell out hidden text."""
+    return msgspec.structs.replace(record, removals=[], values=[]) if last.floor.turns else record
+
+
+def _read_record(hidden: Hidden, record: Record, read: Callable[[list[Place]], dict[Place, str]]) -> None:
+    texts = read(record.removals)
+    for text in texts.values():
         hidden.add_removals([text, views.to_text(views.undisguised(views.to_bytes(text)))])
-    hidden.unplaced_secrets.update(sources.read(record.values, saved))
+    hidden.lost_places += [place for place in record.removals if place not in texts]
+    hidden.unplaced_secrets.update(read(record.values).values())
     hidden.subagents |= record.subagents.keys()
     for log_id, turns in record.turns.items():
         hidden.add_turns(log_id, dict(turns))
@@ -56,7 +71,7 @@ def hidden_by_originals(originals: list[Original], logs: list[Log]) -> Hidden:
     hidden = Hidden()
     for original in originals:
         if original.session.logs:
-            hidden.add(_texts_hidden_by(original))
+            hidden.add(_hidden_by(original, logs[0]))
         newest = original.last.version.stored.saved_at if original.last.version else 0
         for version in original.last.versions:
             if original.session.logs or version.stored.saved_at >= newest:
@@ -65,13 +80,21 @@ def hidden_by_originals(originals: list[Original], logs: list[Log]) -> Hidden:
     return hidden
 
 
-def _texts_hidden_by(original: Original) -> Hidden:
-    """Read them from its own log, since the copy may lack the turn that shows them."""
+def _hidden_by(original: Original, conversation: Log) -> Hidden:
+    """Read its texts from its own log, since the copy may lack the turn that shows them."""
     history = shared_journal.private_history(original.session, [])
     hidden = hidden_by_own_saves(original.last, Sources(HostLogs(original.session), history))
-    hidden.turns.clear()
+    turns = hidden.turns.get(original.session.id, {})
+    hidden.turns = {conversation.id: {turn: kept for turn, kept in turns.items() if turn <= original.turns}}
     hidden.subagents.clear()
     return hidden
+
+
+def require_readable_removals(hidden: Hidden, last: LastSave) -> None:
+    """Stop if a text that its author took out can be read from nowhere, since a new turn may have it."""
+    is_any_lost = any(place.log for place in hidden.lost_places)
+    if is_any_lost and len(hidden.removals) < len(last.floor.record.removals or last.record.removals):
+        raise InvalidDataError("removal-unreadable")
 
 
 def _retracted_turns(original: Original, conversation: Log) -> host.hidden_turns.Turns:
@@ -93,13 +116,14 @@ def _retracted_turns(original: Original, conversation: Log) -> host.hidden_turns
 def reveal_removals(hidden: Hidden) -> list[Reason]:
     """Forget what the author took out, as `--afresh` asks. Returns what comes back."""
     revealed = []
-    if hidden.removals or hidden.has(Why.EDIT):
+    if hidden.removals or hidden.lost_places or hidden.has(Why.EDIT):
         revealed.append(Reason("reveals-text", count=max(1, len(hidden.removals))))
     if turns := sum(map(len, hidden.turns.values())):
         revealed.append(Reason("reveals-turns", count=turns))
     if hidden.subagents:
         revealed.append(Reason("reveals-subagents", count=len(hidden.subagents)))
     hidden.removals.clear()
+    hidden.lost_places.clear()
     hidden.turns.clear()
     hidden.subagents.clear()
     hidden.drop_replacements(Why.EDIT)
@@ -118,7 +142,7 @@ def reveal_by_choice(hidden: Hidden, options: SaveOptions, rules: Rules) -> list
     return revealed
 
 
-def asked_for(options: SaveOptions, sources: Sources) -> Hidden:
+def asked_for(options: SaveOptions, sources: Sources, last: LastSave) -> Hidden:
     """Check `--hide` and `--hide-turn` against the session, since a typo would hide nothing."""
     hidden = Hidden()
     conversation = sources.logs.current[0]
@@ -133,18 +157,20 @@ def asked_for(options: SaveOptions, sources: Sources) -> Hidden:
         pieces = removals.pieces_of(text)
         if len(pieces) > 1:
             pieces = list(filter(removals.is_telling, pieces))
-        spellings = _spellings_in(sources, pieces)
+        spellings = _spellings_in(
+            sources, [*sources.logs.current, *(one.export.conversation for one in last.versions)], pieces
+        )
         if not spellings:
             raise UsageError("nothing-to-hide", position=position)
         hidden.add_removals([*spellings, *pieces])
     return hidden
 
 
-def _spellings_in(sources: Sources, texts: list[str]) -> list[str]:
+def _spellings_in(sources: Sources, logs: list[Log], texts: list[str]) -> list[str]:
     """Return how the session first spells each text, which is what can be read from there again."""
     matcher = Matcher(texts)
     found: dict[str, str] = {}
-    for _, parts in sources.everything(sources.logs.current) if texts else ():
+    for _, parts in sources.everything(logs) if texts else ():
         found = matcher.found_in("\n\0\n".join(parts)) | found
         if len(found) == len(texts):
             break

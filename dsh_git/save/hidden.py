@@ -12,6 +12,7 @@ from dsh_git.eventlog import Log
 from dsh_git.host.hidden_turns import Turns
 from dsh_git.redaction import Placeholder, placeholders, strength
 from dsh_git.save import removals, text_diff
+from dsh_git.save.record import Place
 from dsh_git.save.removals import Matcher
 from dsh_git.save.text_diff import Hunk
 from dsh_git.save.twins import Twin
@@ -44,7 +45,8 @@ class Replacement(NamedTuple):
 class Hidden:
     """`secrets` and `removals` go wherever they stand. `turns` and `subagents` are by a log's id.
 
-    `unplaced_secrets` have no placeholder yet, since all that held them was left out.
+    `unplaced_secrets` have no placeholder yet, since all that held them was left out. `lost_places` are of
+    removals whose log or journal is not here.
 
     `texts` has what became of single texts, which no rule may find again: a note for a file that is gone,
     a password that is also a word, the author's own wording. Its key is a text, and a turn if that is short.
@@ -57,6 +59,7 @@ class Hidden:
     turns: dict[str, Turns] = field(default_factory=dict)
     subagents: set[str] = field(default_factory=set)
     private_files: set[str] = field(default_factory=set)
+    lost_places: list[Place] = field(default_factory=list)
 
     # Adding to it
 

@@ -10,6 +10,7 @@ from dsh_git.eventlog import Log
 from dsh_git.exports import Export
 from dsh_git.jsontext import dig
 from dsh_git.save import file_versions, record, tombstone, twins
+from dsh_git.save.floor import Floor
 from dsh_git.save.record import Record
 from dsh_git.sessions import Session, StoredExport
 from dsh_git.store import Trust
@@ -64,6 +65,7 @@ class LastSave:
     tip: refs.Save | None
     note: SaveNote
     is_note_vouched: bool
+    floor: Floor
     version: SavedVersion | None = None
     record: Record = field(default_factory=Record)
     recipients: list[Recipient] = field(default_factory=list)
@@ -78,6 +80,10 @@ class LastSave:
     @property
     def versions(self) -> list[SavedVersion]:
         return [self.version, *self.others] if self.version else self.others
+
+    @property
+    def unreadable_files(self) -> list[DshGitError]:
+        return [error for error in self.unreadable if error.reason.code == "edits-unreadable"]
 
     @property
     def is_tombstone(self) -> bool:
@@ -107,7 +113,7 @@ def find_last_save(session: Session) -> LastSave:
     tip, rival = _tips(session, ref)
     note_file = session.project.store.save_note(session.id)
     note = note_file.read() or SaveNote()
-    last = LastSave(ref, tip, note, note_file.trust(note) is Trust.VOUCHED)
+    last = LastSave(ref, tip, note, note_file.trust(note) is Trust.VOUCHED, Floor.read(session))
     if last.is_tombstone:
         assert tip is not None
         last.record = tombstone.record_in(repo, tip)
@@ -142,7 +148,7 @@ def _read_tip(last: LastSave, stored: StoredExport) -> None:
         last.version = SavedVersion.read(stored, is_file=False)
     except InvalidDataError as error:
         if stored.is_sealed and stored.blob == last.note.blob:  # We sealed it, for others alone.
-            last.record = record.parse(last.note.record)
+            last.record = last.floor.record
         else:
             last.unreadable.append(InvalidDataError("last-save-unreadable", why=error.reason))
         return
@@ -180,6 +186,14 @@ def _let_a_file_stand_in(last: LastSave, session: Session) -> None:
     if not last.is_tombstone:
         last.record = last.version.record or Record(rules=last.note.rules)
         last.recipients = last.version.stored.recipients()
+
+
+def turns_last_saved(session: Session, last: LastSave) -> int:
+    """Count the turns of a save that is gone or cannot be opened. Before 0.3.0, only the note told."""
+    if last.floor.turns or not session.logs:
+        return last.floor.turns
+    types = host.logs.read(session.logs[0].path).events.types
+    return types[: last.note.lengths.get(session.id, 0)].count("turn/start")
 
 
 def is_file_deleted(session: Session, last: LastSave) -> bool:

@@ -7,7 +7,7 @@ from dsh_git.journal.shared import Withheld
 from dsh_git.jsontext import Object
 from dsh_git.redaction import Rules
 from dsh_git.save import compare
-from dsh_git.save.draft import Draft
+from dsh_git.save.drafting import Draft
 from dsh_git.save.hidden import Edits, Hidden, Why
 from dsh_git.save.last_save import LastSave, SavedVersion
 from dsh_git.save.options import SaveOptions
@@ -21,12 +21,12 @@ def build(
     draft: Draft,
     hidden: Hidden,
     last: LastSave,
-    ancestors: list[Original],
+    inherited_from: list[Original],
     options: SaveOptions,
     rules: Rules,
 ) -> Record:
     """Return the record, as yet without its places."""
-    was_unsealed = last.record.is_unsealed or (options.unseal and bool(ancestors))
+    was_unsealed = last.record.is_unsealed or (options.unseal and bool(inherited_from))
     keeps_wording = last.record.is_edited and not options.afresh
     return Record(
         subagents=draft.hidden_subagents | ({} if options.afresh else last.record.subagents),
@@ -34,7 +34,7 @@ def build(
         has_private_files=options.private_files,
         is_unsealed=was_unsealed and not rules.policy.seal,
         rules=_rules_to_carry(rules, hidden),
-        originals={original.session.id: original.turns for original in ancestors},
+        originals={original.session.id: original.turns for original in inherited_from},
     )
 
 
@@ -79,16 +79,19 @@ def values_to_keep(
 
 
 def standing_alone(record: Record, draft: Draft, hidden: Hidden, sources: Sources, rules: Rules) -> Record:
-    """Return a record that needs no export beside it: for a tombstone, or a seal that we cannot open."""
-    values = sorted(
-        {*hidden.secrets, *hidden.unplaced_secrets, *rules.known.intersection(draft.scrubbed.values)}
-    )
-    places = sources.find(values, draft.sources)
-    turns = {log.id: sorted(host.hidden_turns.marked(log).items()) for log in draft.export.logs}
+    """Return a record that needs no export beside it, for the floor and for a tombstone."""
+    known = rules.known.intersection(draft.scrubbed.values)
+    found = (value for value in draft.scrubbed.values if redaction.strength.is_strong(value))
+    values = sorted({*hidden.secrets, *hidden.unplaced_secrets, *known, *found} - set(hidden.removals))
+    places = sources.find([*hidden.removals, *values], sources.logs.current)
+    turns = {log.id: host.hidden_turns.marked(log) for log in draft.export.logs}
+    for log_id, own in hidden.turns.items():
+        turns[log_id] = turns.get(log_id, {}) | own
     recipients = rules.policy.recipients if rules.policy.seal else ()
     return msgspec.structs.replace(
         record,
+        removals=list(dict.fromkeys([*_places_of(hidden.removals, places), *hidden.lost_places])),
         values=list(dict.fromkeys([*record.values, *_places_of(values, places)])),
-        turns={log_id: pairs for log_id, pairs in turns.items() if pairs},
+        turns={log_id: sorted(own.items()) for log_id, own in turns.items() if own},
         recipients=[(recipient.name, recipient.key) for recipient in recipients],
     )

@@ -24,6 +24,7 @@ class Sources:
     def __init__(self, logs: HostLogs, history: History | None) -> None:
         self.logs = logs
         self.history = history
+        self._places_read: dict[str, Place] = {}
 
     @cached_property
     def changes(self) -> dict[str, list[str]]:
@@ -52,8 +53,14 @@ class Sources:
 
     def find(self, texts: Iterable[str], logs: list[Log]) -> dict[str, Place]:
         """Find the first place of each text that has one, in these logs or else in the journal."""
-        waiting = set(texts)
-        found: dict[str, Place] = {}
+        lengths = {(log.id, log.format): len(log.events) for log in logs}
+        found = {
+            text: place
+            for text, place in self._places_read.items()
+            if isinstance(place.event, int)
+            and place.event < lengths.get((place.log, place.log_format), HEADER)
+        }
+        waiting = set(texts) - found.keys()
         for where, parts in self.everything(logs) if waiting else ():
             whole = "\n".join(parts)
             for text in [text for text in waiting if text in whole]:
@@ -64,22 +71,33 @@ class Sources:
                 break
         return found
 
-    def read(self, places: list[Place], saved: list[Log]) -> list[str]:
-        """Read the texts again. `saved` are the logs of the save that noted these places."""
+    def read(self, places: list[Place], saved: list[Log]) -> dict[Place, str]:
+        """Read the texts that are still there. `saved` are the logs of the save that noted these places."""
+        events_by_log: dict[tuple[str, int], set[int | str]] = {}
+        for place in places:
+            events_by_log.setdefault((place.log, place.log_format), set()).add(place.event)
         parts_by_event: dict[tuple[str, int, int | str], list[str]] = {}
-        for log_id, log_format in {(place.log, place.log_format) for place in places}:
-            events = {
-                place.event for place in places if (place.log, place.log_format) == (log_id, log_format)
-            }
+        for (log_id, log_format), events in events_by_log.items():
             for event, parts in self._texts_at(log_id, log_format, events, saved):
                 parts_by_event[log_id, log_format, event] = parts
-        texts = []
+        texts = {}
         for place in places:
             parts = parts_by_event.get((place.log, place.log_format, place.event), [])
             lines = parts[place.text].split("\n") if place.text < len(parts) else []
             line = lines[place.line] if place.line < len(lines) else ""
             if place.before + place.after < len(line):
-                texts.append(line[place.before : len(line) - place.after])
+                texts[place] = line[place.before : len(line) - place.after]
+        return texts
+
+    def read_own(self, places: list[Place], saved: list[Log]) -> dict[Place, str]:
+        """Read places that this machine noted, and spare `find` the search for those texts."""
+        parted = [
+            log
+            for log in saved
+            if (own := self.logs.in_format(log.id, log.format)) and not twins.lines_up(log, own)
+        ]
+        texts = self.read(places, parted)
+        self._places_read |= {text: place for place, text in texts.items()}
         return texts
 
     def _texts_at(

@@ -15,9 +15,18 @@ from dsh_git.git import Writer
 from dsh_git.journal import History
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
-from dsh_git.save import draft as steps
-from dsh_git.save import file_name, gather, head, keys, next_record, originals, shared_journal
-from dsh_git.save.draft import Draft
+from dsh_git.save import (
+    drafting,
+    file_name,
+    gather,
+    head,
+    keys,
+    next_record,
+    originals,
+    shared_journal,
+    twins,
+)
+from dsh_git.save.drafting import Draft
 from dsh_git.save.hidden import Hidden
 from dsh_git.save.host_logs import HostLogs
 from dsh_git.save.last_save import LastSave, find_last_save
@@ -51,6 +60,16 @@ class SavePlan:
     revealed: list[Reason]
     reveals_removals: bool
     notices: list[Reason]
+
+    @property
+    def loses_saved_turns(self) -> bool:
+        """Tell whether it replaces an unpushed save that has turns which the log no longer has."""
+        if not (self.last.export and self.last.ref.is_waiting(self.session.project.repo)):
+            return False
+        saved = self.last.export.conversation
+        new = self.export.conversation
+        is_shorter = len(host.cutting.turn_numbers(new)) < len(host.cutting.turn_numbers(saved))
+        return is_shorter or (twins.are_one_log(saved, new) and not twins.lines_up(saved, new))
 
     @property
     def export(self) -> Export:
@@ -118,6 +137,7 @@ class SavePlan:
             return self.last.tip.journal if is_same and self.last.version is None else None
         return self.last.tip.journal if self.journal == self.last_journal else None
 
+    @cached_property
     def standing_record(self) -> Record:
         """Return a record that tells what is hidden without the export."""
         rules = self.session.project.rules
@@ -155,40 +175,45 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     """
     redaction.warm_up()
     last = last or find_last_save(session)
-    options = _checked(options, last)
+    options = options if options.adds_events else _keeping_extras(options, last)
     logs = HostLogs(session)
     notices = list(logs.notices)
     sources = Sources(logs, shared_journal.private_history(session, notices))
     shown = logs.current or (last.export.logs if last.export else [])
-    ancestors = originals.find_originals(session, last, shown[0])
-    session = protect(session, last, ancestors, options)
+    inherited_from = originals.find_originals(session, last, shown[0])
+    _require_readable([last, *(original.last for original in inherited_from)], options)
+    session = protect(session, last, inherited_from, options)
     rules = session.project.rules
 
     hidden = gather.hidden_by_own_saves(last, sources)
     removals_back = gather.reveal_removals(hidden) if options.afresh else []
-    hidden.add(gather.hidden_by_originals(ancestors, shown))
+    hidden.add(gather.hidden_by_originals(inherited_from, shown))
     revealed = gather.reveal_by_choice(hidden, options, rules) if options.adds_events else []
+    if options.hide:
+        hidden.lost_places.clear()  # Its author says anew what to hide.
     if options.hide or options.hide_turns:
-        hidden.add(gather.asked_for(options, sources))
+        hidden.add(gather.asked_for(options, sources, last))
+    if options.adds_events:
+        gather.require_readable_removals(hidden, last)
 
-    draft = steps.start(last, logs, options)
+    draft = drafting.start(last, logs, options)
     if not options.private_files:
         private_before = hidden.private_files | set(last.note.private_files)
         made = originals.files_made_by(session) if options.is_automatic else None
-        steps.withhold_private_text(draft, session, private_before, made)
-    steps.omit_unscannable(draft, session, last, keeps_images=options.attachments)
+        drafting.withhold_private_text(draft, session, private_before, made)
+    drafting.omit_unscannable(draft, session, last, keeps_images=options.attachments)
     starts_afresh = options.adds_events and bool(options.afresh or options.attachments or revealed)
-    steps.put_last_save_first(draft, last, options, starts_afresh=starts_afresh)
+    drafting.put_last_save_first(draft, last, hidden, options, starts_afresh=starts_afresh)
     if options.last_turn:
         host.hidden_turns.hide_queued_prompts(draft.export.conversation)
-    steps.hide_turns(draft, hidden)
-    steps.hide_texts(draft, hidden)
+    drafting.hide_turns(draft, hidden)
+    drafting.hide_texts(draft, hidden)
     draft.export.head = head.build(draft.export, session, last, options)
-    steps.redact(draft, rules, hidden, _evidence(session, logs, draft, hidden), _quiet(session, last))
+    drafting.redact(draft, rules, hidden, _evidence(session, logs, draft, hidden), _quiet(session, last))
 
     last_journal = shared_journal.last_journal(session.project, last)
     document = _journal(session, draft, hidden, sources, last_journal, options)
-    record = next_record.build(draft, hidden, last, ancestors, options, rules)
+    record = next_record.build(draft, hidden, last, inherited_from, options, rules)
     values = next_record.values_to_keep(draft, hidden, rules, document, sources)
     next_record.add_places(record, draft, hidden, last, sources, values)
     _finish_head(draft, record)
@@ -197,7 +222,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         session=session,
         options=options,
         last=last,
-        originals=ancestors,
+        originals=inherited_from,
         sources=sources,
         hidden=hidden,
         draft=draft,
@@ -207,18 +232,22 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         last_journal=last_journal,
         revealed=[*removals_back, *revealed, *_unreadable(last)],
         reveals_removals=bool(removals_back or last.unreadable),
-        notices=notices + _notices(last, ancestors, options, hidden),
+        notices=notices + _notices(last, inherited_from, options, hidden),
     )
 
 
-def _checked(options: SaveOptions, last: LastSave) -> SaveOptions:
-    """Stop where what was hidden cannot be read. A save that is only brought up to date keeps its extras."""
-    if last.unreadable and not options.afresh:
-        raise last.unreadable[0]
-    if options.adds_events:
-        return options
+def _require_readable(lasts: list[LastSave], options: SaveOptions) -> None:
+    """Stop where a file that may hide more cannot be read. An original's may be sealed for others."""
+    own, *of_originals = lasts
+    errors = [*own.unreadable, *(error for last in of_originals for error in last.unreadable_files)]
+    if errors and not options.afresh:
+        raise errors[0]
+
+
+def _keeping_extras(options: SaveOptions, last: LastSave) -> SaveOptions:
+    """A save that is only brought up to date keeps its images and private files."""
     if not last.export:
-        raise DshGitError("no-copy-to-redact")
+        raise last.unreadable[0] if last.unreadable else DshGitError("no-copy-to-redact")
     return replace(
         options, attachments=bool(last.export.attachments), private_files=last.record.has_private_files
     )
@@ -269,7 +298,7 @@ def _journal(
         saved_turns = [row["turn"] for row in earlier["changes"]] if earlier else []
         last_turn = max([0, *host.cutting.turn_numbers(draft.export.conversation), *saved_turns])
     secrets = replace(hidden, removals=[])
-    rules = steps.rules_with(session.project.rules, secrets, Matcher([]))
+    rules = drafting.rules_with(session.project.rules, secrets, Matcher([]))
     found = [value for value in draft.scrubbed.values if value not in hidden.removals]
     rules = shared_journal.with_found_values(rules, found, draft.scrubbed.ordinary)
     document = shared_journal.build(sources.history, earlier, draft.export, rules, last_turn)
@@ -289,14 +318,21 @@ def _finish_head(draft: Draft, record: Record) -> None:
     draft.export.head["dshGit"]["record"] = record.fields()
 
 
-def _notices(last: LastSave, ancestors: list[Original], options: SaveOptions, hidden: Hidden) -> list[Reason]:
+def _notices(
+    last: LastSave, inherited_from: list[Original], options: SaveOptions, hidden: Hidden
+) -> list[Reason]:
     notices = [
         Reason("ancestor-retracted", session=original.session.id)
-        for original in ancestors
+        for original in inherited_from
         if original.last.tip and original.last.tip.retraction
     ]
     if hidden.has_removals and not (options.hide or options.hide_turns or options.afresh):
         notices.append(Reason("edits-kept"))
+    if options.hide or options.hide_turns:
+        saved_here = (
+            original.session for original in inherited_from if original.session.logs and original.last.tip
+        )
+        notices += [Reason("original-may-show-it", session=session.id) for session in saved_here]
     had_images = bool(last.export and last.export.attachments)
     drops_images = had_images and not options.attachments
     if drops_images or (last.record.has_private_files and not options.private_files):

@@ -14,17 +14,19 @@ from dsh_git.save.originals import Original
 from dsh_git.sessions import Catalog, Session, StoredExport
 
 
-def protect(session: Session, last: LastSave, ancestors: list[Original], options: SaveOptions) -> Session:
+def protect(
+    session: Session, last: LastSave, inherited_from: list[Original], options: SaveOptions
+) -> Session:
     """Return the session in a project whose policy also has what it and its originals were saved under."""
     project = session.project
     if options.unseal and project.policy.seal:
         raise UsageError("policy-still-seals")
     origin = originals.loaded_from(session) or host.Origin("", 0)
     pairs = [] if options.afresh else _rules_of(last)
-    pairs += [pair for original in ancestors for pair in _rules_of(original.last)]
+    pairs += [pair for original in inherited_from for pair in _rules_of(original.last)]
     pairs += origin.rules
     rules = tuple(filter(config.is_valid_rule, (TeamRule(*pair) for pair in dict.fromkeys(pairs))))
-    recipients = [] if options.unseal else _recipients(last, ancestors, origin)
+    recipients = [] if options.unseal else _recipients(last, inherited_from, origin)
     earlier = Policy(rules=rules, seal=bool(recipients), recipients=tuple(recipients))
     policy = project.policy.with_rules_of(earlier).with_seal_of(earlier)
     if policy == project.policy:
@@ -34,15 +36,16 @@ def protect(session: Session, last: LastSave, ancestors: list[Original], options
 
 def _rules_of(last: LastSave) -> list[tuple[str, str]]:
     others = [pair for version in last.others if version.record for pair in version.record.rules]
-    return [*last.record.rules, *last.note.rules, *others]
+    return [*last.record.rules, *last.note.rules, *last.floor.record.rules, *others]
 
 
-def _recipients(last: LastSave, ancestors: list[Original], origin: host.Origin) -> list[Recipient]:
+def _recipients(last: LastSave, inherited_from: list[Original], origin: host.Origin) -> list[Recipient]:
     """Return the nearest list. A copy that its author has unsealed does not take its original's again."""
-    if last.recipients or last.record.is_unsealed:
-        return last.recipients
+    sealed_here = [Recipient(*pair) for pair in last.floor.record.recipients]
+    if last.recipients or sealed_here or last.record.is_unsealed:
+        return last.recipients or sealed_here
     noted = [Recipient("", key) for key in last.note.recipients] if not last.tip else []
-    inherited = [original.last.recipients for original in ancestors]
+    inherited = [original.last.recipients for original in inherited_from]
     when_loaded = [Recipient(*pair) for pair in origin.recipients]
     return next(filter(None, [noted, *inherited, when_loaded]), [])
 

@@ -1,6 +1,9 @@
 """Text that its author has taken out: what counts as that text, and replacing it wherever it stands."""
 
+import html.entities
 import re
+import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -11,11 +14,13 @@ from dsh_git.redaction import Placeholder, placeholders, views
 
 _PLACEHOLDER = re.compile(placeholders.PATTERN)
 _PROTECTED = re.compile("|".join([placeholders.PATTERN, *map(re.escape, host.notes.FIXED_WORDS)]).encode())
-_BETWEEN_WORDS = r"(?:\s|\\+[nrt]|%20|[+_.-])*"
+# Any kind of space, an escaped one, and the marks of a quotation, a comment or emphasis.
+_BETWEEN_WORDS = r"(?:\s|\pZ|\\+[nrt ]|\\+u(?:00a0|202f|3000)|%20|&nbsp;|&#(?:32|160);|[+_.*`~>#/-])*"
 _AFTER_ESCAPE = re.compile(rb"(?:\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9a-fA-F]{2})\Z")
 _SHORTEST_INSIDE_A_WORD = 5
 _LONGEST_RESPELLED = 300
-_IN_ONE_PATTERN = 200
+_IN_ONE_PATTERN = 50
+_MOST_OVERLAPPING_WORDS = 4
 # Changing one of these by hand is no reason to take it out everywhere.
 _COMMON_WORDS = frozenset(
     """
@@ -41,22 +46,48 @@ def is_telling(text: str) -> bool:
     return False
 
 
+def overlaps(texts: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield each text whose last words are another's first, with the two run together."""
+    by_start: dict[str, list[str]] = {}
+    for text in texts:
+        by_start.setdefault(text.partition(" ")[0], []).append(text)
+    for text in texts:
+        for word in list(re.finditer(r"(?<= )\S+", text))[-_MOST_OVERLAPPING_WORDS:]:
+            for other in by_start.get(word[0], []):
+                if other.startswith(text[word.start() :]):
+                    yield text, text[: word.start()] + other
+
+
+def _literally(text: str) -> str:
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
+
+
+def _escapes_of(character: str) -> list[str]:
+    """Return its patterns as JSON, a URL, Git, Python's bytes and HTML write it."""
+    units = character.encode("utf-16-be", "surrogatepass").hex()
+    data = views.to_bytes(character)
+    code = ord(character)
+    return [
+        "".join(f"\\\\+u{units[start : start + 4]}" for start in range(0, len(units), 4)),
+        "".join(f"(?:%|\\\\+x){byte:02x}" for byte in data),
+        "".join(f"\\\\+{byte:03o}" for byte in data),
+        f"&(?:#0*{code}|#x0*{code:x}|{html.entities.codepoint2name.get(code, code)});",
+    ]
+
+
 def _spellings_of(character: str) -> str:
-    literal = f"\\x{{{ord(character):x}}}"
     if character.isascii() and character.isalnum():
         return character
-    units = character.encode("utf-16-be", "surrogatepass").hex()
-    escaped = "".join(f"\\\\+u{units[start : start + 4]}" for start in range(0, len(units), 4))
-    in_a_url = "".join(f"%{byte:02x}" for byte in views.to_bytes(character))
-    return (
-        f"(?:\\\\*{literal}|{escaped}|{in_a_url})"
-        if character.isascii()
-        else f"(?:{literal}|{escaped}|{in_a_url})"
-    )
+    cases = {case for case in (character, character.lower(), character.upper()) if len(case) == 1}
+    literal = "\\\\*" * character.isascii() + _literally(character)
+    decomposed = _literally(unicodedata.normalize("NFD", character))
+    escapes = [escape for case in sorted(cases) for escape in _escapes_of(case)]
+    return f"(?:{'|'.join([literal, decomposed, *escapes])})"
 
 
 def _pattern_for(text: str) -> str:
-    return _BETWEEN_WORDS.join("".join(map(_spellings_of, word)) for word in text.split())
+    words = unicodedata.normalize("NFC", text).split()
+    return _BETWEEN_WORDS.join("".join(map(_spellings_of, word)) for word in words)
 
 
 def _is_edge_of_word(text: bytes, position: int) -> bool:
@@ -96,12 +127,18 @@ class Matcher:
                 is_match = is_whole or len(text) >= _SHORTEST_INSIDE_A_WORD
                 if is_match:
                     yield start, end, text
-                position = end if is_match else start + 1
+                position = start + 1  # Another may begin inside this one.
 
     def _matches(self, data: bytes) -> list[tuple[int, int, str]]:
         found = sorted(self._candidates(data), key=lambda match: (match[0], -match[1]))
         protected = [match.span() for match in _PROTECTED.finditer(data)] if found else []
-        return [one for one in found if not any(start < one[1] and one[0] < end for start, end in protected)]
+        ends = [end for _, end in protected]
+
+        def is_protected(start: int, end: int) -> bool:
+            index = bisect_right(ends, start)
+            return index < len(protected) and protected[index][0] < end
+
+        return [one for one in found if not is_protected(one[0], one[1])]
 
     def found_in(self, text: str) -> dict[str, str]:
         """Return each removed text that stands in this one, with its first spelling there."""

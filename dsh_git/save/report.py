@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dsh_git import checking, exports, journal, redaction
 from dsh_git.exports import naming
 from dsh_git.messages import Reason
-from dsh_git.save import draft, exposure
+from dsh_git.save import drafting, exposure
 from dsh_git.save.plan import SavePlan
 from dsh_git.save.removals import Matcher
 from dsh_git.sessions import Session
@@ -58,7 +58,7 @@ def safe_names(plan: SavePlan, names: set[str]) -> list[str]:
     if not names:
         return []
     matcher = Matcher(plan.hidden.removals)
-    rules = draft.rules_with(plan.session.project.rules, plan.hidden, matcher)
+    rules = drafting.rules_with(plan.session.project.rules, plan.hidden, matcher)
     return list(dict.fromkeys(map(matcher.replace, redaction.mask(sorted(names), rules))))
 
 

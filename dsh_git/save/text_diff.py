@@ -1,10 +1,10 @@
 """What a saved text has in the place of what its log has."""
 
 import re
-from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
 
+from dsh_git import git
 from dsh_git.redaction import placeholders
 
 _PLACEHOLDER = re.compile(placeholders.PATTERN)
@@ -15,7 +15,6 @@ _WORD = re.compile(
     re.DOTALL,
 )
 _LONGEST_VALUE = 16_384
-_MOST_COMPARISONS = 4_000_000
 
 
 class Hunk(NamedTuple):
@@ -85,25 +84,12 @@ def _in_words(shown: str, saved: str) -> list[Hunk]:
 
 
 def _differences(shown: list[str], saved: list[str]) -> list[Hunk]:
-    """Compare two lists of lines or of words. What is too long to compare counts as changed throughout."""
+    """Compare two lists of lines or of words."""
     offsets = [0, *accumulate(map(len, shown))]
-    head = _common_start(shown, saved)
-    tail = _common_start(shown[head:][::-1], saved[head:][::-1])
-    shown = shown[head : len(shown) - tail]
-    saved = saved[head : len(saved) - tail]
-    if len(shown) * len(saved) > _MOST_COMPARISONS:
-        return [Hunk(offsets[head], offsets[head + len(shown)], "".join(saved))]
-    steps = SequenceMatcher(None, shown, saved, autojunk=False).get_opcodes()
     return [
-        Hunk(offsets[head + start], offsets[head + end], "".join(saved[saved_start:saved_end]))
-        for step, start, end, saved_start, saved_end in steps
-        if step != "equal"
+        Hunk(offsets[old.start], offsets[old.stop], "".join(saved[new.start : new.stop]))
+        for old, new in git.patches.changed_ranges(shown, saved)
     ]
-
-
-def _common_start(one: list[str], other: list[str]) -> int:
-    differing = (index for index, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(one), len(other)))
 
 
 def apply(text: str, replacements: list[Hunk]) -> str:

@@ -9,10 +9,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dsh_git import checking, exports, files, git, rollback, sessions
+import msgspec
+
+from dsh_git import checking, exports, files, git, host, rollback, sessions
 from dsh_git.errors import DshGitError
 from dsh_git.git import Writer
 from dsh_git.save import keys, report
+from dsh_git.save.floor import Floor
 from dsh_git.save.options import SaveOptions
 from dsh_git.save.plan import SavePlan, commit_message, plan_save
 from dsh_git.save.report import Saved
@@ -96,7 +99,13 @@ def _commit(plan: SavePlan, writer: Writer, blob: str) -> bool:
 def note_save(plan: SavePlan, blob: str) -> None:
     """Note in this clone that a plan is now the session's last save."""
     session = plan.session
-    session.project.store.save_note(session.id).write(_note(plan, blob))
+    note = _note(plan, blob)
+    session.project.store.save_note(session.id).write(note)
+    if session.logs:
+        turns = max([1, *host.cutting.turn_numbers(plan.export.conversation)])
+        Floor(
+            msgspec.structs.replace(plan.standing_record, rules=note.rules), note.private_files, turns
+        ).write(session)
     checking.CleanCache(session.project).add(plan.name, blob)
     if plan.options.lifts_private_mark and session.is_private:
         session.project.home.mark(session.id, is_private=False)
@@ -107,7 +116,6 @@ def _note(plan: SavePlan, blob: str) -> SaveNote:
     quiet = plan.draft.scrubbed.quiet
     replaced = [save.export.blob for save in (last.ref.local, last.ref.remote) if save and save.export]
     lengths = {log.id: len(log.events) for log in plan.draft.sources}
-    cannot_be_opened = bool(plan.recipients) and not keys.is_recipient(plan.recipients)
     return SaveNote(
         blob=blob,
         seen=list(dict.fromkeys([*last.seen, *replaced]))[-_MOST_SEEN:],
@@ -119,7 +127,6 @@ def _note(plan: SavePlan, blob: str) -> SaveNote:
         originals={one.session.id: one.last.tip.commit if one.last.tip else "" for one in plan.originals},
         quiet=sorted(quiet.stretches),
         sought=quiet.sought,
-        record=plan.standing_record().fields() if cannot_be_opened else {},
         digest=plan.digest,
         journal_digest=plan.journal_digest,
     )

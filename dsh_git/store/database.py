@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_git import recordfile
+from dsh_git import platforms, recordfile
 from dsh_git.errors import DshGitError
 from dsh_git.messages import quote
 from dsh_git.recordfile import Record
@@ -143,7 +143,11 @@ class Database:
     def activities(self) -> dict[str, Activity]:
         found = self._notes("running:", Activity)
         for activity in found.values():
-            activity.is_alive = any(process.find() for process in activity.processes)
+            # From inside an agent's sandbox, no process of the host's can be seen.
+            is_out_of_sight = (
+                "DSH_SESSION_ID" in os.environ and activity.namespace != platforms.process_namespace()
+            )
+            activity.is_alive = any(is_out_of_sight or process.find() for process in activity.processes)
         return found
 
     def set_activity(self, key: str, activity: Activity | None) -> None:

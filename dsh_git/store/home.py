@@ -15,7 +15,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.recordfile import RecordFile
-from dsh_git.store.records import Marks, PluginGap, PluginSettings, Registration, SeenEvents
+from dsh_git.store.records import Floor, Marks, PluginGap, PluginSettings, Registration, SeenEvents
 
 _ANSWER_SECONDS = 20
 SILENCE = {"error": Reason("host-did-not-answer").to_record()}
@@ -92,6 +92,9 @@ class Home:
 
     def mark(self, session_id: str, **fields: bool | int) -> None:
         self._marks_file(session_id).write(msgspec.structs.replace(self.marks(session_id), **fields))
+
+    def floor(self, session_id: str) -> RecordFile[Floor]:
+        return RecordFile(self.folder / "hidden" / f"{files.name_for(session_id)}.json", Floor)
 
     def gaps(self) -> list[PluginGap]:
         found: list[PluginGap] = []

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
+from dsh_git import platforms
 from dsh_git.config import TrackingSettings
 from dsh_git.jsontext import Json, Object
 from dsh_git.messages import Reason
@@ -167,6 +168,7 @@ class Activity(Struct):
     An edit tool writes only the paths in `named`, which holds their earlier states. `memos` has what
     each type of resource noted when the call began. `sightings` wait for its end, to be weighed again.
     `staged` has the contents, by path, that only the index held when it began.
+    `namespace` is that of its processes.
     """
 
     session: str
@@ -184,6 +186,7 @@ class Activity(Struct):
     started_ns: int = 0
     sightings: list[Sighting] = []
     staged: dict[str, str] = {}
+    namespace: int = field(default_factory=platforms.process_namespace)
 
 
 class GitState(Struct):
@@ -281,7 +284,7 @@ class SaveNote(Struct):
     | `is_taken_out` | That its author removed an export which 0.2.0 had committed for them |
     | `originals` | The commit of each session that this one was copied from |
     | `quiet`, `sought` | What spares the next save from scanning the same events, as in `exports.Quiet` |
-    | `record`, `digest`, `journal_digest` | What the next save needs of one that is sealed for others alone |
+    | `digest`, `journal_digest` | What tells that a save which is sealed for others alone is unchanged |
     """
 
     blob: str = ""
@@ -295,7 +298,6 @@ class SaveNote(Struct):
     originals: dict[str, str] = {}
     quiet: list[str] = []
     sought: str = ""
-    record: Object = {}
     digest: str = ""
     journal_digest: str = ""
 
@@ -330,6 +332,17 @@ class Marks(Struct):
 
     is_private: bool | None = None
     turns_before_rewind: int | None = None
+
+
+class Floor(Struct):
+    """All that a session's last save on this machine hid, in whichever clone. Only its author lowers it.
+
+    `record` stands without an export, and `turns` counts those that were saved.
+    """
+
+    record: Object = {}
+    private_files: list[str] = []
+    turns: int = 0
 
 
 class Recipients(Struct):

@@ -99,11 +99,15 @@ def _branch_commits(repo: Repository, key: str) -> list[str]:
 
 
 def _fresh_copy(session: Session, writer: Writer) -> dict[str, str]:
-    """Return the tree of the last save, brought up to date. Where none is left, the log is saved anew."""
+    """Return the tree of the last save, brought up to date. Where none is left, its turns are saved anew."""
     last = save.find_last_save(session)
-    if not last.export and not session.logs:
+    if last.export:
+        options = SaveOptions(adds_events=False)
+    elif session.logs and (turns := save.turns_last_saved(session, last)):
+        options = SaveOptions(last_turn=turns)
+    else:
         raise DshGitError("no-copy-to-redact")
-    plan = save.plan_save(session, SaveOptions(adds_events=not last.export), last)
+    plan = save.plan_save(session, options, last)
     return plan.tree(writer) | {refs.RETRACTION: writer.blob(save.retraction_mark(None))}
 
 
@@ -113,7 +117,7 @@ def _tombstone(session: Session, writer: Writer) -> dict[str, str]:
         last = save.find_last_save(session)
         record = last.record
         if last.export:
-            record = save.plan_save(session, SaveOptions(adds_events=False), last).standing_record()
+            record = save.plan_save(session, SaveOptions(adds_events=False), last).standing_record
     except DshGitError:
         record = None  # No damage may stand in the way of a retraction.
     return {refs.RETRACTION: writer.blob(save.retraction_mark(record))}

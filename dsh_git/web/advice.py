@@ -20,6 +20,7 @@ OFFERS = {
     "ref-too-large": ["save"],
     "secret-on-remote": ["retract keep"],
     "hidden-text-on-remote": ["retract keep"],
+    "removal-unreadable": ["save afresh"],
     "edits-kept": ["save afresh"],
     "sealed-save-behind": ["save"],
     "saved-from-another-clone": ["save"],

@@ -2,6 +2,8 @@
 
 import socket
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +67,13 @@ def test_a_mended_hole_on_a_local_branch_and_a_rewound_paste_stay_here(newest, a
     assert len(told.splitlines()) == 2 and "turn 1 has a change to README" in told
     assert "GOOD" in sessions_on(author)
     assert not any(word in sessions_on(author) for word in ("HOLE", "signature", "TYPO", "PASTE"))
+
+
+@pytest.fixture
+def tmp_path():
+    """The sandbox hides /tmp."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
 
 
 @pytest.fixture

@@ -60,3 +60,17 @@ def test_what_was_taken_out_stays_out_when_the_host_migrates_the_log(old, under_
     assert not re.search("FIRST|Looking|CHILD|Third answer", text)
     shutil.rmtree(repo.home / "sessions")
     resume_twice(under_node, repo, model, load(repo, *repo.exports())["id"])
+
+
+def test_hiding_the_hosts_own_words_breaks_no_log(release, repo, model):
+    words = "append git dsh session v1 1 user text stop completed tool model step next initial read plugin"
+    work(release, repo, model)
+    with Acp(release, repo, model) as host:
+        host.resume(SESSION)
+        host.prompt(SESSION, words)
+
+    repo.dsh("save", SESSION, *(f"--hide={word}" for word in words.split()))
+
+    repo.dsh("check")
+    resume_twice(release, repo, model, load(repo, *repo.exports())["id"])
+    assert_in_order_and_paired(model, ["FIRST", "THIRD", "FIFTH"])

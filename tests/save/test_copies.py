@@ -56,7 +56,9 @@ def go_on(repo, session, prompt):
 
 
 def saved_text(repo, session):
-    return all_text(json.loads(repo.read(repo.dsh("save", session, "--json").json["results"][0]["file"])))
+    return all_text(
+        json.loads(repo.read(repo.dsh("save", session, "--json", "--yes").json["results"][0]["file"]))
+    )
 
 
 def save_with_private_files_that_then_go(repo):

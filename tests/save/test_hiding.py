@@ -205,3 +205,171 @@ def test_an_outgoing_commit_with_an_earlier_file_is_stopped(author):
     author.sh("git reset -q --soft origin/main; git commit -qm Both; git push -q")
 
     assert "Zorblax" not in remote_text(author)
+
+
+def hide_a_name_and_a_turn(author):
+    author.write({".git/info/exclude": ".env\n", ".env": f"API_SECRET={VALUE}\n"})
+    log = turn(turn(Log(author.root), author, f"Ask Zorblax for {VALUE}"), author, "An aside")
+    author.dsh("save", "--hide", "Zorblax", "--hide-turn", "2")
+    author.sh("rm .env")
+    return turn(log, author, f"Zorblax and {VALUE} again")
+
+
+def assert_still_hidden(text):
+    assert "again" in text and not any(hidden in text for hidden in ("Zorblax", VALUE, "aside"))
+
+
+def test_a_clone_that_has_no_save_of_a_session_keeps_what_another_clone_hid(author):
+    log = hide_a_name_and_a_turn(author)
+    laptop = author.clone_as("author", folder="laptop")
+
+    laptop.dsh("save", log.id)
+
+    assert_still_hidden(all_text(laptop.export()))
+
+
+def test_a_save_that_cannot_be_read_gives_no_secret_back(author):
+    log = hide_a_name_and_a_turn(author)
+    author.exports()[0].write_text("{")
+    author.git("update-ref", "-d", f"refs/dsh/sessions/{log.id}")
+
+    (saved,) = author.dsh("save", "--afresh", "--yes", "--json").json["results"]
+
+    assert "Zorblax and [REDACTED:" in author.read(saved["file"])
+
+
+@pytest.mark.parametrize("teammate_does", ["retract", "put back", "forge places"])
+def test_nothing_that_a_teammate_pushes_brings_anything_back(author, teammate_does):
+    author.commit({".dsh-git.yaml": "store: ref\n"})
+    log = turn(Log(author.root), author, "Digits 0123456789")
+    author.sh("git push -q; git dsh save; git dsh push")
+    ref = f"refs/dsh/sessions/{log.id}"
+    name = author.git("ls-tree", "--name-only", ref)
+    weaker = json.loads(author.git("show", f"{ref}:{name}"))
+    turn(turn(log, author, "Ask Zorblax"), author, "739184")
+    author.dsh("save", "--hide", "Zorblax", "--hide-turn", "3")
+    teammate = author.clone_as("teammate")
+    if teammate_does == "retract":
+        teammate.dsh("retract", log.id, "--keep", "--yes")
+    else:
+        author.dsh("push")
+        if teammate_does == "forge places":
+            weaker = json.loads(author.git("show", f"{ref}:{name}"))
+            weaker["dshGit"]["record"]["removals"] = [[log.id, 4, len(log.events) - 3, 0, 0, 0, 5]]
+        teammate.write({"weaker": json.dumps(weaker)})
+        tree = f"printf '100644 blob %s\\t{name}\\n' $(git hash-object -w weaker) | git mktree"
+        teammate.git("fetch", "-q", "origin", ref)
+        commit = teammate.sh(f"git commit-tree -m X -p FETCH_HEAD $({tree})").out.strip()
+        teammate.git("push", "-q", "origin", f"{commit}:{ref}")
+
+    author.sh("git dsh fetch; git dsh save; git dsh push")
+
+    assert "Zorblax" not in remote_text(author) and "739184" not in remote_text(author)
+    assert "Digits 0123456789" in author.dsh("show", log.id, "--transcript").out
+    assert "[REDACTED:hidden:2]" not in author.git("show", f"{ref}:{name}")
+
+
+def test_keeping_a_retracted_session_sends_no_turn_that_was_never_saved(author):
+    log = turn(Log(author.root), author, "First")
+    author.sh(f"git dsh save; git dsh push; git dsh retract {log.id} --yes; rm -r .dsh-sessions")
+    turn(log, author, "Never saved")
+
+    author.dsh("retract", log.id, "--keep", "--yes")
+
+    assert "First" in author.dsh("show", log.id, "--transcript").out and "Never" not in remote_text(author)
+
+
+def test_a_removal_that_can_be_read_from_nowhere_stops_the_next_save(repo):
+    log = repo.session()
+    child = log.child().user("Find Zorblax").store(repo.home)
+    repo.dsh("save", "--hide", "Zorblax")
+    child.unlink()
+    turn(log, repo, "Zorblax again")
+
+    assert "--hide" in repo.dsh("save", status=1).err
+    repo.dsh("save", "--hide", "Zorblax")
+    repo.dsh("save")
+
+    assert "Zorblax" not in all_text(repo.export()) and len(repo.export()["children"]) == 1
+
+
+def test_a_copy_stops_while_its_originals_edited_file_cannot_be_read(repo):
+    log = turn(turn(Log(repo.root), repo, "Ask Zorblax"), repo, "More")
+    repo.sh("git dsh save; sed -i 's/Zorblax/\"/' .dsh-sessions/*")
+    copy = repo.dsh("rewind", log.id, "--to-turn", "1", "--keep-changes", "--yes", "--json").json["id"]
+
+    repo.dsh("save", copy, status=1)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("Marla", "Marla Quenby"), ("Quenby", "Marla Quenby"), ("Ask Marla", "Marla Quenby")],
+)
+def test_a_text_goes_whole_though_a_part_of_it_is_hidden_already(repo, first, second):
+    repo.session("Ask Marla Quenby today")
+    repo.dsh("save", "--hide", first)
+
+    repo.dsh("save", "--hide", second)
+
+    assert "Marla" not in all_text(repo.export()) and "Quenby" not in all_text(repo.export())
+
+
+def test_a_secret_goes_whole_though_a_part_of_it_is_hidden_already(repo):
+    repo.session("Ask Vexmoor about VexmoorQ657136")
+    repo.dsh("save", "--hide", "Vexmoor")
+    repo.write({".git/info/exclude": ".env\n", ".env": "DB_PASSWORD=VexmoorQ657136\n"})
+
+    repo.dsh("save")
+
+    assert "Q657136" not in all_text(repo.export())
+
+
+def test_a_text_goes_in_the_spellings_that_programs_give_it(repo):
+    spellings = [
+        *(
+            f"José{space}Quenby"
+            for space in (" ", "\u00a0", "\u3000", "&nbsp;", "\\ ", "\n> ", "\n# ", "** **")
+        ),
+        *(
+            f"Jos{letter} Quenby"
+            for letter in ("\\303\\251", "\\xc3\\xa9", "&eacute;", "&#233;", "e\u0301", "\\u00c9")
+        ),
+    ]
+    repo.session(" and ".join(spellings))
+
+    repo.dsh("save", "--hide", "José Quenby")
+
+    assert "Quenby" not in all_text(repo.export())
+
+
+def test_two_small_edits_of_a_long_output_take_out_just_those_lines(repo):
+    lines = [f"row number {number} of the table" for number in range(2500)]
+    repo.session().tool("bash", {"command": "report"}, "\n".join(lines)).store(repo.home)
+    repo.sh(r"git dsh save; sed -i 's/row number \(5\|2490\) of the table\\n//g' .dsh-sessions/*")
+
+    repo.dsh("save")
+
+    assert len(repo.export()["dshGit"]["record"]["removals"]) == 2
+
+
+def test_a_goal_that_a_hidden_turn_set_goes_from_later_turns(repo):
+    log = Log(repo.root)
+    for number in (1, 2):
+        log.user(f"Turn {number}").add("goal/change", {"goal": {"id": "g", "objective": "Buy Zorblax"}})
+        log.add("turn/end", {"turn": number}).store(repo.home)
+
+    repo.dsh("save", "--hide-turn", "1")
+
+    assert "Zorblax" not in all_text(repo.export()) and "Turn 2" in all_text(repo.export())
+
+
+def test_a_save_asks_before_it_drops_turns_that_only_the_last_one_has(repo):
+    log = turn(Log(repo.root), repo, "First")
+    backup = list(log.events)
+    turn(log, repo, "Second")
+    repo.dsh("save")
+    log.events = backup
+    log.store(repo.home)
+
+    assert "--yes" in repo.dsh("save", "--attachments", status=3).err
+    assert "Second" in all_text(repo.export())

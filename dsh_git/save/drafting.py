@@ -104,19 +104,21 @@ def omit_unscannable(draft: Draft, session: Session, last: LastSave, *, keeps_im
     draft.left_out = {"images": len(images), "uploads": len(uploads), "providerData": opaque}
 
 
-def put_last_save_first(draft: Draft, last: LastSave, options: SaveOptions, *, starts_afresh: bool) -> None:
+def put_last_save_first(
+    draft: Draft, last: LastSave, hidden: Hidden, options: SaveOptions, *, starts_afresh: bool
+) -> None:
     """Take the earlier events from the last save, so that nothing which it hid can come back.
 
     A log that the host has migrated cannot follow it, and nor can one from which the author reveals
     something. There, the later steps hide it all again.
     """
-    saved_logs = {log.id: log for log in last.export.logs} if last.export and not starts_afresh else {}
+    saved_logs = {log.id: log for log in last.export.logs} if last.export else {}
     logs = draft.export.logs
     for log, source in zip(logs, draft.sources, strict=True):
         saved = saved_logs.pop(log.id, None)
         kept = 0
         if saved and twins.lines_up(saved, source):
-            kept = _begin_with(log, saved, options)
+            kept = 0 if starts_afresh else _begin_with(log, saved, hidden, options)
         elif log is logs[0]:
             saved_logs.clear()
         host.streams.join(log.events, kept)
@@ -127,25 +129,32 @@ def put_last_save_first(draft: Draft, last: LastSave, options: SaveOptions, *, s
         logs.sort(key=lambda log: order.index(log.id))
 
 
-def _begin_with(log: Log, saved: Log, options: SaveOptions) -> int:
+def _begin_with(log: Log, saved: Log, hidden: Hidden, options: SaveOptions) -> int:
     """Returns how many events it has taken from the saved log."""
     count = len(saved.events)
     if options.adds_events and len(log.events) > count:
         count = host.streams.length_of_whole_replies(saved.events)
-    withheld_since = _withheld_since(log, saved, count)
+    seqs = _withheld_since(log, saved, count)
+    if hidden.removals:  # A placeholder may stand for a part of what must now go whole.
+        seqs |= {seq for seq in saved.events.seqs_with("[REDACTED:") if seq < min(count, len(log.events))}
+    anew = _with_their_replies(log, seqs)
     log.events.begin_with(saved.events.first(count))
-    log.events.replace(withheld_since)
+    log.events.replace({seq: event for seq, event in anew.items() if seq < count})
     log.header = dict(saved.header)
     return count
 
 
-def _withheld_since(log: Log, saved: Log, count: int) -> dict[int, Object]:
+def _withheld_since(log: Log, saved: Log, count: int) -> set[int]:
     """Return the earlier events that have more notes today, as after a file has become ignored."""
     before = saved.events.seqs_with(*host.notes.LEFT_OUT_MARKS)
     now = log.events.seqs_with(*host.notes.LEFT_OUT_MARKS)
     seqs = {seq for seq, notes in now.items() if seq < count and notes > before.get(seq, 0)}
     if seqs:
         seqs |= {seq for seq, kind in enumerate(saved.events.types[:count]) if kind == "image/offload"}
+    return seqs
+
+
+def _with_their_replies(log: Log, seqs: set[int]) -> dict[int, Object]:
     found: dict[int, Object] = {}
     for group in host.streams.replies(log.events.near(seqs)):
         if any(event["seq"] in seqs for event in group):
@@ -204,7 +213,11 @@ def redact(draft: Draft, rules: Rules, hidden: Hidden, evidence: list[Log], quie
     draft.scrubbed = exports.scrub(export, rules, originals=evidence, withheld=draft.evidence, quiet=quiet)
     beside_secrets = _pieces_beside(hidden.removals, [*hidden.secrets, *draft.scrubbed.values])
     matcher = Matcher([*hidden.removals, *beside_secrets])
-    host.texts.change_each(export.head, matcher.replace)
+    for fields, keys in (
+        (export.head, ("title", "savedBy")),
+        (export.head["dshGit"], ("author", "directory")),
+    ):
+        fields |= {key: matcher.replace(fields[key]) for key in keys if isinstance(fields.get(key), str)}
     if matcher.replace_in_export(export):
         # A shorter line can bring a value close enough to a name.
         draft.scrubbed.add(exports.scrub(export, rules, quiet=draft.scrubbed.quiet))
@@ -213,6 +226,7 @@ def redact(draft: Draft, rules: Rules, hidden: Hidden, evidence: list[Log], quie
 def rules_with(rules: Rules, hidden: Hidden, matcher: Matcher) -> Rules:
     """Have the redactor look for what is hidden too, since it sees through encodings and cuts."""
     removed = [(text, matcher.placeholder_for(text)) for text in hidden.removals]
+    removed += [(both, matcher.placeholder_for(first)) for first, both in removals.overlaps(hidden.removals)]
     return replace(
         rules,
         known=rules.known | hidden.unplaced_secrets,

@@ -1,0 +1,31 @@
+"""What this machine remembers of all that a session's saves have hidden.
+
+A ref can be lost, replaced by a teammate or not fetched yet. The floor is in DSH's home, beside the logs
+that its places point into, so every clone here has it. Like a record, it holds no hidden text.
+"""
+
+from dataclasses import dataclass, field
+
+from dsh_git import store
+from dsh_git.save import record
+from dsh_git.save.record import Record
+from dsh_git.sessions import Session
+
+
+@dataclass(frozen=True)
+class Floor:
+    """`turns` counts those that were last saved. It is 0 if nothing was saved on this machine."""
+
+    record: Record = field(default_factory=Record)
+    private_files: list[str] = field(default_factory=list)
+    turns: int = 0
+
+    @classmethod
+    def read(cls, session: Session) -> "Floor":
+        stored = session.project.home.floor(session.id).read()
+        return cls(record.parse(stored.record), stored.private_files, stored.turns) if stored else cls()
+
+    def write(self, session: Session) -> None:
+        stored = store.records.Floor(self.record.fields(), self.private_files, self.turns)
+        with store.unless_sandboxed():
+            session.project.home.floor(session.id).write(stored)
