@@ -3,6 +3,8 @@ name: DSH sessions
 on:
   pull_request:
   push:
+  schedule:
+    - cron: "17 3 * * *" # A session can arrive after its commits were built.
 permissions:
   contents: read
 jobs:

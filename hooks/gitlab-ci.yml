@@ -27,7 +27,7 @@ dsh-git-check:
       fi
       # A scheduled or manual pipeline brings no commits, so the default branch is checked as it stands.
       if [ "${CI_PIPELINE_SOURCE:-push}" != push ] && [ "$CI_COMMIT_BRANCH" = "$CI_DEFAULT_BRANCH" ]; then
-        git dsh check
+        git dsh check && git dsh check --refs
       else
         git dsh check --range "$start..$CI_COMMIT_SHA"
       fi

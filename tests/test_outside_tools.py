@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from dsh_git import git, platforms
 from dsh_git.checking import sizes
-from dsh_git.host import powershell
+from dsh_git.shell import Script
 from dsh_git.system import processes
 from dsh_git.tracking import reading
 from tests.conftest import PROJECT
@@ -99,7 +99,7 @@ def test_the_ci_templates_pass_a_sealed_repository_with_no_earlier_commit(author
     env |= {"RANGE": f"{'0' * 40 * (source == 'push')}..{head}", "RUNNER_TEMP": str(author.root.parent)}
     env |= {"CI_PIPELINE_SOURCE": source, "CI_COMMIT_BEFORE_SHA": "0" * 40, "CI_COMMIT_SHA": head}
 
-    assert all("1 file: clean" in author.sh(script, env=env).out for script in (action, job))
+    assert all(": clean" in author.sh(script, env=env).out for script in (action, job))
 
 
 # In these, @ stands for a private file's name or for a password.
@@ -274,7 +274,7 @@ def test_a_job_that_hides_its_environment_is_found_by_its_command(tmp_path, monk
     ],
 )
 def test_a_powershell_command_claims_what_it_writes_and_nothing_else(tmp_path, command, path, effect):
-    claims = reading.read(powershell.as_bash(command), tmp_path, tmp_path).claims
+    claims = reading.read(Script(command, is_powershell=True), tmp_path, tmp_path).claims
 
     assert any(reading.covers(claim, path, effect) for claim in claims.writes)
     assert not any(reading.covers(claim, "mine.txt", effect) for claim in claims.writes)
@@ -284,7 +284,7 @@ def test_a_powershell_command_claims_what_it_writes_and_nothing_else(tmp_path, c
     "command", ["foreach ($f in ls) { rm $f }", "Remove-Item * -Exclude mine.txt", "rm (gc list)"]
 )
 def test_powershell_that_only_running_would_explain_claims_nothing(tmp_path, command):
-    claims = reading.read(powershell.as_bash(command), tmp_path, tmp_path).claims
+    claims = reading.read(Script(command, is_powershell=True), tmp_path, tmp_path).claims
 
     assert claims.writes == [] and claims.reach == "anything"
 

@@ -143,7 +143,6 @@ def save_command(
         raise UsageError("hide-turn-of-one")
     catalog = options.catalog()
     project = catalog.project
-    save.require_host_store(project)
     if never:
         mark = partial(save.mark_private, dry_run=dry_run)
         marked = _for_chosen(catalog, names, mark, everything=everything)
@@ -153,6 +152,7 @@ def save_command(
         output.require_consent(_("Anyone who can read the repository could then read it. Save it unsealed?"))
     if not dry_run:
         confirm_recipients(project, yes=yes)
+    save.require_host_store(project)
     redaction.warm_up()
     asked = save.SaveOptions(
         attachments, private_files, afresh, unseal, hide, hide_turns, lifts_private_mark=bool(names)

@@ -1,5 +1,6 @@
 """push, fetch and retract."""
 
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,13 @@ from dsh_git.terminal import one_line, short
 
 def describe_share(shared: sync.automatic.Shared, *, is_forecast: bool = False) -> str:
     """Say in one line what went with a push, or what stayed and how to send it."""
-    title = f'"{shared.title}"' if shared.title else short(shared.id)
+    if not shared.id:
+        return one_line(
+            _("could not tell whether a session is behind these commits: {why}", why=shared.held_back)
+        )
+    # An agent's shell would carry the title of a session that stays here into its own.
+    may_be_named = shared.title and (shared.turns or "DSH_SESSION_ID" not in os.environ)
+    title = f'"{shared.title}"' if may_be_named else short(shared.id)
     turns = _("turn 1") if shared.turns == 1 else _("turns 1-{last}", last=shared.turns)
     if not shared.turns:
         text = _("would not share {title}: {why}") if is_forecast else _("did not share {title}: {why}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dsh_git.eventlog import EventLog
-from dsh_git.exports import printers
+from dsh_git.exports import secret_outputs
 from dsh_git.host import calls, conversation, tools
 from dsh_git.jsontext import Object
 from dsh_git.redaction import shapes, strength
@@ -79,14 +79,13 @@ class _Exchanges:
 
     def _call(self, event: Object) -> Iterator[Placed]:
         _, tool, arguments = call = calls.call_in(event)
-        command = tools.shell_command(tool, arguments)
+        script = tools.shell_script(tool, arguments)
         # What is too much for the translation, such as `(gh auth token)`, may be plain Bash as it stands.
-        share = printers.share_of_secrets(command) or (
-            printers.share_of_secrets(str(arguments.get("command"))) if tool == "pwsh" else 0
-        )
-        if tool != "grep" and printers.holds_bare_secret(tools.read_path(tool, arguments)):
+        readings = dict.fromkeys([script, script._replace(is_powershell=False)])
+        share = next(filter(None, map(secret_outputs.share_of_secrets, readings)), 0)
+        if tool != "grep" and secret_outputs.holds_bare_secret(tools.read_path(tool, arguments)):
             share = 1
-        self._printers.mark(event, call, [_Printer(command, share == 1)] if share else [])
+        self._printers.mark(event, call, [_Printer(script.text, share == 1)] if share else [])
         # A browser's tool types into a field that another argument describes.
         typed = arguments.get("text", arguments.get("value"))
         if (

@@ -25,6 +25,7 @@ class Change:
     path: str
     before: str
     after: str
+    old_path: str = ""  # Where it has been renamed from.
 
 
 def _versions(output: bytes) -> Iterator[Version]:
@@ -57,13 +58,19 @@ def staged(repo: Repository, *pathspecs: str) -> list[TreeEntry]:
 
 
 def _changes(output: bytes) -> list[Change]:
-    fields, commit, found = iter(command.split_paths(output)), "", []
+    """A merge's row has a colon for each parent. Its `before` is the first one's."""
+    fields = iter(command.split_paths(output))
+    commit = ""
+    found = []
     for field in fields:
-        if field.startswith(":"):
-            before, after = (blob if blob.strip("0") else "" for blob in field.split()[2:4])
-            found.append(Change(commit, next(fields), before, after))
-        else:
+        if not field.startswith(":"):
             commit = field.strip()
+            continue
+        *facts, status = field.split()
+        before, *_, after = (blob if blob.strip("0") else "" for blob in facts[len(facts) // 2 :])
+        is_renamed = status.startswith("R") and not field.startswith("::")
+        old_path = next(fields) if is_renamed else ""
+        found.append(Change(commit, next(fields), before, after, old_path))
     return found
 
 
@@ -72,8 +79,16 @@ def staged_changes(repo: Repository, *pathspecs: str) -> list[Change]:
 
 
 def changes(repo: Repository, commit_ids: Sequence[str]) -> list[Change]:
+    """Return what each commit does. For a merge, those are the files that differ from every parent's."""
     stdin = "".join(f"{commit}\n" for commit in commit_ids).encode()
-    return _changes(repo.git("diff-tree", "--stdin", "-r", "--root", *_RAW, stdin=stdin))
+    return _changes(repo.git("diff-tree", "--stdin", "-r", "--root", "-c", *_RAW, "-M", stdin=stdin))
+
+
+def renames_since(repo: Repository, time: float) -> list[Change]:
+    """Return the renames on every branch, here or on a remote, newest first."""
+    revisions = ("--branches", "--remotes", "--no-merges", f"--max-age={max(0, int(time))}")
+    stdin = repo.git("rev-list", *revisions)
+    return _changes(repo.git("diff-tree", "--stdin", "-r", *_RAW, "-M", "--diff-filter=R", stdin=stdin))
 
 
 def commits(repo: Repository, revisions: Sequence[str], paths: Sequence[str] = ()) -> list[str]:

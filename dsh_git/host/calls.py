@@ -60,7 +60,8 @@ def texts_of(event: Object) -> list[str]:
 class Pairing(Generic[T]):
     """Carries a mark from a call to each event that holds its output. It is given one log's events in order.
 
-    The output of a background job comes with a later call, and that of a program's call with the program's.
+    The output of a background job or a terminal comes with a later call, and
+    that of a program's call with the program's.
     """
 
     def __init__(self) -> None:
@@ -69,6 +70,10 @@ class Pairing(Generic[T]):
 
     def mark(self, event: Object, call: ToolCall, marks: list[T]) -> None:
         marks = marks + self._by_job.get(str(call.arguments.get("job_id")), [])
+        if call.tool.startswith("terminal_"):
+            screen = self._by_job.setdefault(f"terminal {call.arguments.get('sessionId')}", [])
+            screen += marks
+            marks = screen if call.tool == "terminal_read" else marks
         self._by_call.pop(call.id, None)
         for call_id in filter(None, (call.id, dig(event, "data", "rootCallId"))) if marks else ():
             self._by_call.setdefault(str(call_id), []).extend(marks)
@@ -76,5 +81,6 @@ class Pairing(Generic[T]):
     def marks_of(self, result: Object) -> list[T]:
         marks = self._by_call.get(id_answered_by(result), []) if self._by_call else []
         for text in texts_of(result)[:1] if marks else ():
-            self._by_job |= dict.fromkeys(_JOB.findall(text[:200] + " " + text[-400:]), marks)
+            for job in _JOB.findall(text[:200] + " " + text[-400:]):
+                self._by_job.setdefault(job, marks)
         return marks

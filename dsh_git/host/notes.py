@@ -10,6 +10,7 @@ INSTRUCTIONS = (
 _FILE_START = "(dsh-git left out the contents of "
 _FILE_END = ", which Git would not publish)"
 _FILE_NOTE = re.compile(f"{re.escape(_FILE_START)}(.*?){re.escape(_FILE_END)}")
+_ANY_FILE_NOTE = re.compile(f"({re.escape(_FILE_START)}.*?{re.escape(_FILE_END)})")
 _MOST_NAMES = 5
 
 _ATTACHMENT_END = "was here. It was left out when this session was shared.]"
@@ -30,6 +31,23 @@ def files_named_in(text: str) -> set[str]:
     """Return the private files that the notes in a text name."""
     names = {name for listed in _FILE_NOTE.findall(text) for name in listed.split(", ")}
     return names - {"..."}
+
+
+def split_at_notes(text: str) -> list[str]:
+    """Return the text before, between and after the notes for files, with each note in between."""
+    return _ANY_FILE_NOTE.split(text) if _FILE_START in text else [text]
+
+
+def without_repeats(text: str) -> str:
+    """Keep one of each run of lines that differ only in their numbers and end in the same note."""
+    kept: list[str] = []
+    previous = None
+    for line in text.split("\n"):
+        shape = re.sub(r"[\d ]", "", line) if _FILE_START in line else None
+        if shape is None or shape != previous:
+            kept.append(line)
+        previous = shape
+    return "\n".join(kept)
 
 
 def count_private(text: str) -> int:

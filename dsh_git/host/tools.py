@@ -1,7 +1,9 @@
 """What the host's tools read and write."""
 
-from dsh_git.host import powershell
+import re
+
 from dsh_git.jsontext import Json, dig
+from dsh_git.shell import Script
 
 _PATH_ARGUMENTS = {"write": "file_path", "edit": "file_path", "str_replace_editor": "path"}
 _READ_ARGUMENTS = {"read": "file_path", "read_image": "file_path", "grep": "path"}
@@ -11,16 +13,43 @@ _READ_ONLY = frozenset(
     """
     read read_image glob grep skill todo_write job_list job_output job_kill create_goal get_goal
     update_goal exit_plan_mode ask_user_question subagent subagent_fork list_agents send_message
-    interrupt_agent working_directory
+    interrupt_agent working_directory present wait_agent terminal_read terminal_list list_subagent_models
+    schedule_create schedule_delete schedule_list schedule_update
+    team_task_create team_task_get team_task_list team_task_update
+    list_mcp_resources list_mcp_resource_templates read_mcp_resource
     """.split()
 )
+_SCRIPT_ARGUMENTS = {"bash": "command", "pwsh": "command", "terminal_send": "text"}
+_WRITING = frozenset(
+    """
+    write edit str_replace_editor bash pwsh run_code workflow ralph create_worktree spawn_teammate
+    load_workspace_dependencies terminal_open terminal_send terminal_signal terminal_close
+    """.split()
+)
+_PUBLIC = (_READ_ONLY | _WRITING) - {"schedule_list", "list_mcp_resources", "read_mcp_resource"} | {
+    *("web_search", "web_fetch", "structured_output", "plugin_market"),
+    *("session_git_save", "session_git_list", "session_git_show", "session_git_search", "session_git_load"),
+}
+_REMEMBERS = re.compile(r"(?i)memor|recall|remember|knowledge|graph|history|session|conversation|notes|mail")
+
+
+def has_private_output(tool: str) -> bool:
+    """Tell whether a tool brings text from beyond the project, as a plugin's tool that we do not know may.
+
+    Those of MCP servers are the person's own choice for the work, unless they keep memories or messages.
+    """
+    return bool(_REMEMBERS.search(tool)) if tool.startswith("mcp__") else tool not in _PUBLIC
+
+
+def can_read_files(tool: str) -> bool:
+    return tool not in _READ_ONLY or tool in ("job_output", "terminal_read")
 
 
 def can_write(tool: str, arguments: Json = None) -> bool:
     """A tool that we do not know can."""
     if tool == "str_replace_editor" and dig(arguments, "command") == "view":
         return False
-    return tool not in _READ_ONLY and not tool.startswith(("web_", "session_git_"))
+    return tool not in _READ_ONLY and not tool.startswith(("web_", "session_"))
 
 
 def _text(arguments: Json, key: str) -> str:
@@ -38,10 +67,17 @@ def read_path(tool: str, arguments: Json) -> str:
     return _text(arguments, "path" if is_view else _READ_ARGUMENTS.get(tool, ""))
 
 
-def shell_command(tool: str, arguments: Json) -> str:
-    """In Bash's words, which is all that we read."""
-    command = _text(arguments, "command")
-    return command if tool == "bash" else powershell.as_bash(command) if tool == "pwsh" else ""
+def script_argument(tool: str) -> str:
+    return _SCRIPT_ARGUMENTS.get(tool, "")
+
+
+def shell_script(tool: str, arguments: Json) -> Script:
+    return Script(_text(arguments, script_argument(tool)), is_powershell=tool == "pwsh")
+
+
+def may_keep_directory(tool: str, arguments: Json) -> bool:
+    """Tell whether a call may be to a shell that stays open. The others want each command described."""
+    return tool in _SCRIPT_ARGUMENTS and dig(arguments, "description") is None
 
 
 def working_directory(arguments: Json) -> str:

@@ -56,7 +56,7 @@ def hunks_by_entry(history: History, entries: list[Entry]) -> Iterator[tuple[Ent
     if history.is_shared:
         yield from ((entry, entry.patch or b"") for entry in entries)
         return
-    with history.project.store.database() as database:
+    with history.any_project().store.database() as database:
         changes = [(entry, entry.change) for entry in entries if entry.change]
         texts = [
             (entry, [states.data_of(side, database.contents) for side in change.sides])

@@ -52,6 +52,7 @@ class Withheld(StrEnum):
     BINARY = "it is binary, so it cannot be scanned"
     JOURNAL_FULL = "the shared journal is full"
     HOLDS_SECRET = "it holds a secret"
+    HOLDS_PRIVATE_TEXT = "it holds text that Git would not publish"
     HOLDS_HIDDEN_TEXT = "it holds text that its author has hidden"
 
 

@@ -12,6 +12,6 @@ from dsh_git.links.commits import (
     trailers_in,
 )
 from dsh_git.links.edits import edits_in
-from dsh_git.links.lines import Version
-from dsh_git.links.standing import RemoteWork, Standing
+from dsh_git.links.lines import FileText
+from dsh_git.links.remote_work import RemoteWork, TurnsOnRemote
 from dsh_git.links.work import Authorship, Work, Writer

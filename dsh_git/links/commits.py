@@ -8,7 +8,7 @@ from dsh_git import limits, refs, tracking
 from dsh_git.exports import naming
 from dsh_git.git import Repository, history
 from dsh_git.links.edits import Difference
-from dsh_git.links.lines import Version
+from dsh_git.links.lines import FileText
 from dsh_git.links.work import Authorship
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, exports_in
@@ -46,11 +46,11 @@ def _without_merges(objects: dict[str, bytes]) -> list[str]:
     return [commit for commit, data in objects.items() if data.partition(b"\n\n")[0].count(b"\nparent ") < 2]
 
 
-def read_versions(repo: Repository, blobs: Iterable[str]) -> dict[str, Version]:
+def read_versions(repo: Repository, blobs: Iterable[str]) -> dict[str, FileText]:
     """Read the blobs that are not too large. The empty id stands for no file."""
     sizes = repo.blob_sizes(blobs)
     texts = repo.read_objects(blob for blob, size in sizes.items() if size <= LARGEST_FILE)
-    return {blob: Version(data) for blob, data in texts.items()} | {"": Version(None)}
+    return {blob: FileText(data) for blob, data in texts.items()} | {"": FileText(None)}
 
 
 def differences(
@@ -61,7 +61,12 @@ def differences(
         versions = read_versions(repo, (blob for change in batch for blob in (change.before, change.after)))
         for change in batch:
             if change.before in versions and change.after in versions:
-                yield change, Difference(versions[change.before], versions[change.after])
+                yield (
+                    change,
+                    Difference(
+                        versions[change.before], versions[change.after], is_renamed=bool(change.old_path)
+                    ),
+                )
 
 
 def sessions_by_commit(
@@ -72,10 +77,8 @@ def sessions_by_commit(
     if not authorship.keys_by_path:
         return found
     objects = repo.read_objects(commits)
-    changes = history.changes(repo, _without_merges(objects))
-    changes = [
-        change for change in changes if change.path in authorship.keys_by_path and is_wanted(change.path)
-    ]
+    changes = history.changes(repo, commits)
+    changes = [change for change in changes if is_wanted(change.path) and authorship.names_of(change.path)]
     for change, difference in differences(repo, changes):
         keys = authorship.of_change(
             change.path, difference, change.commit, commit_time(objects[change.commit])

@@ -8,9 +8,10 @@ from itertools import groupby
 
 from dsh_git import git
 from dsh_git.links import lines
-from dsh_git.links.lines import Line, Version
+from dsh_git.links.lines import FileText, Line
 
 _ENOUGH_BYTES = 2 * lines.DISTINCTIVE_BYTES
+_PIECE = 5
 
 
 def _hunks(patch: bytes) -> list[list[tuple[bytes, bytes]]]:
@@ -31,7 +32,8 @@ def _side(rows: list[tuple[bytes, bytes]], sign: bytes) -> dict[int, Line]:
 class Difference:
     """What one commit does to one file."""
 
-    def __init__(self, before: Version, after: Version) -> None:
+    def __init__(self, before: FileText, after: FileText, *, is_renamed: bool = False) -> None:
+        self.is_renamed = is_renamed
         self.before = before
         self.after = after
 
@@ -93,14 +95,22 @@ class Edit:
         whole = sum(len(line.text) for line in self.marks)
         return size >= min(_ENOUGH_BYTES, whole / 2) if self.is_telling else size == whole
 
-    def shown_by(self, version: Version) -> set[Line]:
+    def shown_by(self, version: FileText) -> set[Line]:
         """Return those of its marks that a version has gained, or for a removal has lost."""
         if self.added:
             return {line for line in self.marks if version.find(line)}
         is_gone = not any(map(version.find, self.marks)) and self._has_left_a_seam(version)
         return set(self.marks) if is_gone else set()
 
-    def _has_left_a_seam(self, version: Version) -> bool:
+    def resembles(self, text: bytes) -> bool:
+        """Tell whether a squeezed text has most of what it added, though a person has renamed things."""
+        pieces = {
+            line.text[at : at + _PIECE] for line in self.added for at in range(len(line.text) - _PIECE + 1)
+        }
+        present = pieces.intersection(text[at : at + _PIECE] for at in range(len(text)))
+        return len(pieces) >= lines.DISTINCTIVE_BYTES and 2 * len(present) >= len(pieces)
+
+    def _has_left_a_seam(self, version: FileText) -> bool:
         """If the lines around it are still there and apart, someone has written their own in its place."""
         above = self.removed[0].above
         below = self.removed[-1].below

@@ -59,7 +59,7 @@ def _digest(*parts: bytes) -> int:
     return int.from_bytes(hashlib.sha256(b"\n".join(parts)).digest()[:6])
 
 
-class Version:
+class FileText:
     """One version of a file. `data` is None where there is no file."""
 
     def __init__(self, data: bytes | None) -> None:

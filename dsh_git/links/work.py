@@ -1,7 +1,6 @@
 """What sessions did to files, in a form that can be recognised in commits."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -9,9 +8,10 @@ from typing import NamedTuple
 
 from dsh_git import journal, refs, rollback
 from dsh_git.errors import DshGitError
+from dsh_git.git import history as git_history
 from dsh_git.journal import Entry, History, states
 from dsh_git.links.edits import Difference, Edit, edits_in
-from dsh_git.links.lines import Version
+from dsh_git.links.lines import FileText
 from dsh_git.sessions import Catalog
 
 # An agent's commit comes before the end of its call, which dates the entry.
@@ -56,16 +56,28 @@ class Trace:
         made = [edit for edit in self.edits if edit.is_made_by(difference)]
         if any(edit.is_telling for edit in made):
             return Link.STRONG
+        if difference.is_renamed and self.entry.resource.moved_from:
+            return Link.STRONG
         if difference.before.content_id != difference.after.content_id == self._content_id:
             return Link.STRONG if difference.after.data and not self.edits else Link.WEAK
         return Link.WEAK if made else None
 
-    def parts_shown_by(self, version: Version) -> set[object]:
+    def parts_shown_by(self, version: FileText) -> set[object]:
         if self.edits:
             return {(edit, line) for edit in self.edits for line in edit.shown_by(version)}
         return {self} if version.content_id == self._content_id else set()
 
-    def indexes_in(self, version: Version) -> set[int]:
+    def is_reworked_in(self, version: FileText, others: list[FileText]) -> bool:
+        """Tell whether a version has, beyond the others, something much like an edit that they all lack."""
+        lacking = [edit for edit in self.edits if edit.is_telling and not any(map(edit.shown_by, others))]
+        if not lacking:
+            return False
+        new = b"".join(
+            line.text for line in version.lines if not any(other.has_text(line.text) for other in others)
+        )
+        return any(edit.resembles(new) for edit in lacking)
+
+    def indexes_in(self, version: FileText) -> set[int]:
         """Return which of a version's lines it added."""
         return {index for edit in self.edits for line in edit.added for index in version.find(line)}
 
@@ -108,12 +120,17 @@ class Work:
 
     def _is_own(self, entry: Entry, time: float) -> bool:
         rolled_back_at = self.history.marked.get(entry.key)
-        is_standing = rolled_back_at is None or time < rolled_back_at or entry.key not in self._undone
-        return is_standing and (entry.certain or entry.call in self._running_calls)
+        is_in_force = rolled_back_at is None or time < rolled_back_at or entry.key not in self._undone
+        # A change in an unfinished merge is in doubt only because undoing it is not safe.
+        is_its_own = entry.certain or entry.doubt == "unsettled" or entry.call in self._running_calls
+        return is_in_force and is_its_own
 
     @cached_property
     def _undone(self) -> set[str]:
-        return rollback.undone(self.history)
+        try:
+            return rollback.undone(self.history)
+        except DshGitError:
+            return set(self.history.marked)  # Its worktree is gone, so nothing has come back.
 
     def could_be_in(self, commit: str | None, time: float) -> bool:
         """Tell whether a commit is late enough to hold any of it."""
@@ -140,7 +157,7 @@ class Work:
                 found[pushed.turn] = Link.STRONG
         return found
 
-    def turns_by_line(self, path: str, version: Version, time: float) -> dict[int, tuple[float, int]]:
+    def turns_by_line(self, path: str, version: FileText, time: float) -> dict[int, tuple[float, int]]:
         """Return, by line number, when and in which turn it last wrote that line of a version."""
         written = [
             (trace.entry.time, trace.entry.turn, trace.indexes_in(version))
@@ -163,13 +180,13 @@ def _edits_of(entry: Entry, patch: bytes) -> list[Edit]:
     return [] if is_removed else edits_in(patch)
 
 
-def _has_any_telling_edit(version: Version, traces: list[Trace]) -> bool:
+def _has_any_telling_edit(version: FileText, traces: list[Trace]) -> bool:
     """Tell whether stock lines stand beside the session's other work in that file, if it did any."""
     telling = [edit for trace in traces for edit in trace.edits if edit.is_telling]
     return not telling or version.data is None or any(edit.shown_by(version) for edit in telling)
 
 
-def _indexes_of(pushed: journal.PushedLines, version: Version) -> set[int]:
+def _indexes_of(pushed: journal.PushedLines, version: FileText) -> set[int]:
     return {index for digest in pushed.digests for index in version.indexes_by_digest.get(digest, [])}
 
 
@@ -186,29 +203,59 @@ class Authorship:
                 key: tip for key, ref in catalog.session_refs.items() if (tip := ref.newest(project.repo))
             }
             histories = journal.shared.read_all(project, tips)
+        self.damage: list[DshGitError] = []
         for file in project.store.journals():
-            with suppress(DshGitError):
+            try:
                 history = journal.private.read_file(project, file)
                 histories[refs.key_for(history.session)] = history
+            except DshGitError as error:
+                self.damage.append(error)
+        self._repo = project.repo
         self.works = {key: Work(history, running_calls) for key, history in histories.items()}
         self.keys_by_path: dict[str, list[str]] = {}
         for key, work in self.works.items():
             for path in work.paths:
                 self.keys_by_path.setdefault(path, []).append(key)
 
-    def _candidates(self, path: str, commit: str | None, time: float) -> list[str]:
-        return [key for key in self.keys_by_path.get(path, []) if self.works[key].could_be_in(commit, time)]
+    @cached_property
+    def _old_names(self) -> dict[str, list[str]]:
+        """Return, for each file that has been renamed since the first session, what a session called it."""
+        start = min((work.start for work in self.works.values() if work.paths), default=None)
+        found: dict[str, list[str]] = {}
+        for rename in reversed(
+            git_history.renames_since(self._repo, start - LONGEST_CALL_SECONDS) if start else []
+        ):
+            names = [rename.old_path, *found.get(rename.old_path, [])]
+            found.setdefault(rename.path, []).extend(name for name in names if name in self.keys_by_path)
+        return found
+
+    def names_of(self, path: str) -> list[str]:
+        """Return the names under which sessions have changed this file."""
+        return [
+            name
+            for name in dict.fromkeys([path, *self._old_names.get(path, [])])
+            if name in self.keys_by_path
+        ]
+
+    def later_names_of(self, path: str) -> list[str]:
+        return [name for name, old_names in self._old_names.items() if path in old_names]
+
+    def _candidates(self, path: str, commit: str | None, time: float) -> Iterator[tuple[str, str]]:
+        for name in self.names_of(path):
+            yield from (
+                (key, name) for key in self.keys_by_path[name] if self.works[key].could_be_in(commit, time)
+            )
 
     def of_change(self, path: str, difference: Difference, commit: str | None, time: float) -> list[str]:
         """Return the sessions whose work at this path a commit holds."""
         candidates = self._candidates(path, commit, time)
-        return [key for key in candidates if self.works[key].links_to(path, difference, time)]
+        return [key for key, name in candidates if self.works[key].links_to(name, difference, time)]
 
-    def of_lines(self, path: str, version: Version, commit: str | None, time: float) -> dict[int, Writer]:
+    def of_lines(self, path: str, version: FileText, commit: str | None, time: float) -> dict[int, Writer]:
         """Return who last wrote each line of a version, by number, where that is known."""
         found: dict[int, Writer] = {}
-        for key in self._candidates(path, commit, time):
-            for number, (when, turn) in self.works[key].turns_by_line(path, version, time).items():
+        for key, name in self._candidates(path, commit, time):
+            for number, (when, turn) in self.works[key].turns_by_line(name, version, time).items():
                 writer = Writer(when, turn, key)
                 found[number] = max(writer, found.get(number, writer))
         return found

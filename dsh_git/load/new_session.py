@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from dsh_git import host, outcomes, refs, save, sessions
+from dsh_git import host, outcomes, privacy, refs, save, sessions
 from dsh_git.errors import DshGitError, InvalidDataError, explain
 from dsh_git.eventlog import Log
 from dsh_git.messages import Reason, quote
@@ -74,8 +74,9 @@ def load_export(session: Session, options: LoadOptions) -> Loaded:
     source, saved_events, directory = export.id, len(export.conversation.events), export.detail("directory")
     try:
         logs = host.cutting.up_to_turn(export.logs, options.to_turn) if options.to_turn else export.logs
-        host.instructions.withhold(logs, directory, project.repo.tracked_paths())
+        privacy.messages.withhold(logs, directory, project.repo.tracked_paths())
         for log in logs:
+            privacy.messages.drop_system_prompts(log)
             host.images.omit_uploads(log)
             host.images.omit(
                 log, lambda name: name in export.attachments or bool(host.images.read(home.dsh_home, name))

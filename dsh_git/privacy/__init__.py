@@ -1,4 +1,6 @@
-"""What Git would not publish, and the notes that take its place in a session."""
+"""What Git would not publish: where such text came into a session, and wherever it went from there."""
 
+from dsh_git.privacy import messages
+from dsh_git.privacy.passages import Passage, Passages
 from dsh_git.privacy.private_paths import PrivatePaths
-from dsh_git.privacy.withholding import Withheld, withhold
+from dsh_git.privacy.withholding import Withheld, follow, withhold

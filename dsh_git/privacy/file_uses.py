@@ -1,135 +1,186 @@
-"""The files whose contents a tool call shows or spells out."""
+"""What one tool call does with files, as far as its arguments tell."""
 
 import glob
 import json
 import os
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
+from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
 
-from dsh_git import host
+from dsh_git import host, shell
 from dsh_git.host.calls import ToolCall
-from dsh_git.system import shell
+from dsh_git.shell import Command, Word, programs
 
 _MOST_PATHS = 200
-_PRINTERS = frozenset(
-    """
-    cat tac head tail less more bat nl strings xxd od hexdump base64 cut sort uniq column paste fold rev comm
-    diff sdiff zcat bzcat xzcat iconv sqlite3 pdftotext csvlook csvcut xsv
-    """.split()
-)
-# Their first operand is a pattern or a program.
-_FILTERS = frozenset("grep egrep fgrep zgrep rg ag sed awk gawk jq yq".split())
-_TYPISTS = ("echo", "printf")
-_WRAPPERS = frozenset("sudo env time timeout nice command xargs".split())
-_DEEPEST = 3
-_ANY_PRINTER = "|".join(sorted(_PRINTERS | _FILTERS | {"tr"}))
-_PRINTED_INPUT = re.compile(rf"""\b(?:{_ANY_PRINTER})\b[^|;&<>\n]{{0,200}}<[ ]?["']?([^\s"'<>()|;&$]+)""")
-_PRINTS_WHAT_IS_FOUND = re.compile(rf"(?:-exec(?:dir)?|xargs(?: -\S+)*) (?:{_ANY_PRINTER})\b")
-_HOME = re.compile(r"\$HOME\b|\$\{HOME\}")
 _PATH_LIKE = re.compile(r"""[^\s'"`()\[\]{}<>,;=|&$]{1,500}""")
-_HERE_DOCUMENT = re.compile(r"""(?ms)<<-?[ ]?\\?["']?(\w+)["']?[^\n]*\n(.*?)(?:^\s*\1$|\Z)""")
+_QUOTED = re.compile(r"""(?=["']([^"'\n]{1,500})["'])""")
+# No comparison of lines can follow what a program makes of these.
+_DOCUMENT = re.compile(
+    r"(?i)\.(xlsx?|docx?|pptx?|od[stp]|pdf|parquet|sqlite3?|db|pkl|pickle|gz|bz2|xz|zst|zip)$"
+)
 
 
-class How(Enum):
-    SHOWS = auto()  # Its output is the file's contents.
-    MAY_SHOW = auto()  # Only its output can tell.
-    SPELLS = auto()  # Its arguments hold what it writes there.
+@dataclass
+class Uses:
+    """Each field has absolute paths.
+
+    | Field | Holds |
+    |---|---|
+    | `printed` | Files whose lines are in the output as they are, beside other programs' |
+    | `shown` | Files of which the whole output may be made. With `is_bare`, it is nothing else. |
+    | `named`, `searched` | Files that the call mentions, and folders that it goes through |
+    | `spelled` | Files whose new contents its arguments hold, each with that part of a command |
+    | `written` | Files that it makes anew |
+    """
+
+    printed: list[str] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)
+    is_bare: bool = False
+    named: list[str] = field(default_factory=list)
+    searched: list[str] = field(default_factory=list)
+    spelled: list[tuple[str, str]] = field(default_factory=list)
+    written: list[str] = field(default_factory=list)
+    shows_sessions: bool = False
+    runs_programs: bool = False
+    last_directory: str = ""
+
+    @property
+    def read(self) -> list[str]:
+        return [*self.printed, *self.shown, *self.named, *self.searched]
+
+    @property
+    def paths(self) -> list[str]:
+        return [*self.read, *(path for path, _ in self.spelled)]
 
 
-class Use(NamedTuple):
-    """`text` is the part of a shell command that spells the contents."""
-
-    path: str
-    how: How
-    text: str = ""
-
-
-def of(call: ToolCall, cwd: str) -> Iterator[Use]:
+def of(call: ToolCall, cwd: str) -> Uses:
+    uses = Uses(last_directory=cwd)
     cwd = os.path.join(cwd, host.tools.working_directory(call.arguments))
-    if path := host.tools.read_path(call.tool, call.arguments):
-        yield Use(os.path.join(cwd, path), How.SHOWS)
+    script = host.tools.shell_script(call.tool, call.arguments)
+    if call.tool == "grep":
+        uses.searched = [os.path.join(cwd, host.tools.read_path(call.tool, call.arguments))]
+        uses.shown = list(uses.searched)
+    elif path := host.tools.read_path(call.tool, call.arguments):
+        uses.shown = [os.path.join(cwd, path)]
+        uses.is_bare = True
     elif path := host.tools.named_path(call.tool, call.arguments):
-        yield Use(os.path.join(cwd, path), How.SPELLS)
-    elif command := host.tools.shell_command(call.tool, call.arguments):
-        yield from _of_command(command, cwd)
-        if call.tool == "pwsh":  # Its translation leaves out what it cannot follow.
-            yield from _mentioned(call.arguments["command"].replace("\\", "/"), cwd)
-    else:
-        yield from _mentioned(
-            json.dumps(call.arguments, ensure_ascii=False).replace("\\n", " ").replace("\\", " "), cwd
-        )
+        uses.spelled = [(os.path.join(cwd, path), "")]
+        if call.tool == "write" or call.arguments.get("command") == "create":
+            uses.written = [os.path.join(cwd, path)]
+    elif script.text:
+        _read_script(uses, script, cwd)
+    elif host.tools.can_read_files(call.tool):
+        arguments = json.dumps(call.arguments, ensure_ascii=False)
+        uses.named = _mentioned(arguments.replace("\\n", " ").replace("\\\\", "/").replace("\\", " "), cwd)
+        uses.runs_programs = True
+    return uses
 
 
-def _mentioned(text: str, cwd: str) -> Iterator[Use]:
-    words = (word for word in dict.fromkeys(_PATH_LIKE.findall(text)) if "\0" not in word)
+def _mentioned(text: str, cwd: str) -> list[str]:
+    words = dict.fromkeys([*_PATH_LIKE.findall(text), *_QUOTED.findall(text)])
     paths = (
         os.path.join(cwd, os.path.expanduser(word.removeprefix("file://")))
         for word in islice(words, 10 * _MOST_PATHS)
+        if "\0" not in word
     )
-    return (Use(path, How.MAY_SHOW) for path in paths if os.path.isfile(path))
+    return [path for path in paths if os.path.isfile(path)]
 
 
-def _of_command(command: str, cwd: str, depth: int = 0) -> Iterator[Use]:
-    yield from _mentioned(command, cwd)
-    yield from (
-        Use(os.path.join(cwd, os.path.expanduser(path)), How.SHOWS)
-        for path in _PRINTED_INPUT.findall(command)
-    )
-    documents = _here_documents(command)
-    typed = ""  # What an `echo` has put into the pipe.
-    home = Path.home().as_posix()
-    for invocation in shell.invocations(_HOME.sub(lambda _: home, command), cwd):
-        words = list(invocation.words)
-        while words and (words[0].text in _WRAPPERS or re.match(r"-|\w+=|\d+$", words[0].text)):
-            words.pop(0)
-        program = os.path.basename(words[0].text) if words else ""
-        operands = [word for word in words[1:] if not word.text.startswith("-")]
-        is_in_place = program == "sed" and any(
-            re.match("-[a-zA-Z]*i|--in-place", word.text) for word in words
-        )
-        if invocation.directory.is_known and invocation.directory.text != cwd:
-            yield from _mentioned(invocation.source, invocation.directory.text)
-        if (program in _PRINTERS or program in _FILTERS) and not is_in_place and invocation.is_shown:
-            shown = _paths(operands[program in _FILTERS :], invocation)
-            yield from (Use(path, How.SHOWS) for path in shown if _is_plausible(path))
-        if program == "find" and _PRINTS_WHAT_IS_FOUND.search(command):
-            yield from (Use(path, How.SHOWS) for path in _paths(operands[:1], invocation))
-        if (
-            program in ("sh", "bash", "zsh")
-            and operands
-            and depth < _DEEPEST
-            and invocation.directory.is_known
-        ):
-            yield from _of_command(operands[-1].text, invocation.directory.text, depth + 1)
-        typed = invocation.source if program in _TYPISTS or is_in_place else typed
-        written = [*invocation.outputs, *(operands[is_in_place:] if program == "tee" or is_in_place else ())]
-        for path in _paths(written, invocation):
-            own = documents.get(os.path.basename(path), documents.get("", []))
-            texts = [typed] if typed else own if program in ("cat", "tee") else []
-            yield from (Use(path, How.SPELLS, text) for text in texts)
-        typed = typed if invocation.is_piped else ""
-
-
-def _is_plausible(path: str) -> bool:
-    """A file that is gone, as opposed to an option's value such as the 5 of `head -n 5`."""
-    return os.path.lexists(path) or not re.fullmatch(r"[\W\d]*|.*[$\\{].*", os.path.basename(path))
-
-
-def _paths(words: list[shell.Word], invocation: shell.Invocation) -> Iterator[str]:
-    for word in (word.under(invocation.directory) for word in words):
+def _paths(words: list[Word]) -> Iterator[str]:
+    for word in words:
         if word.is_known:
             yield from list(islice(glob.iglob(word.pattern), _MOST_PATHS)) or [word.text]
 
 
-def _here_documents(command: str) -> dict[str, list[str]]:
-    """By each file name on the line that opens them. All are also under the empty name."""
-    found: dict[str, list[str]] = {}
-    for document in (document for document in _HERE_DOCUMENT.finditer(command) if document[2].strip()):
-        opening = command[command.rfind("\n", 0, document.start()) + 1 : document.start(2)]
-        for name in {"", *map(os.path.basename, _PATH_LIKE.findall(opening))}:
-            found.setdefault(name, []).append(document[2].removesuffix("\n"))
-    return found
+def _is_plausible(path: str) -> bool:
+    """Tell a file that is gone from an option's value, such as the 5 of `head -n 5`."""
+    return os.path.lexists(path) or not re.fullmatch(r"[\W\d]*|.*[$\\{].*", os.path.basename(path))
+
+
+def _read_script(uses: Uses, script: shell.Script, cwd: str) -> None:
+    uses.runs_programs = True
+    uses.named += _mentioned(script.text.replace("\\", "/") if script.is_powershell else script.text, cwd)
+    commands = [command for command in shell.read(script, cwd) if not command.is_remote]
+    for command in commands:
+        _note_names(uses, command, cwd)
+    pipelines = shell.pipelines(commands)
+    printing = [one for one in pipelines if one[-1].is_shown and one[-1].program not in programs.SILENT]
+    for pipeline in pipelines:
+        _note_written(uses, pipeline)
+    for pipeline in printing:
+        sources = [path for command in pipeline for path in _printed_by(command, pipeline)]
+        is_verbatim = all(map(programs.prints_lines_unchanged, (command.texts for command in pipeline)))
+        (uses.printed if is_verbatim and len(printing) > 1 else uses.shown).extend(sources)
+        uses.is_bare = len(printing) == 1 and is_verbatim and len(sources) == 1
+
+
+def _note_names(uses: Uses, command: Command, cwd: str) -> None:
+    directory = command.directory
+    operands = list(_paths([*command.arguments.paths(), *(one.under(directory) for one in command.inputs)]))
+    uses.named += filter(os.path.isfile, operands)
+    if directory.is_known and directory.text != cwd:
+        uses.named += _mentioned(command.source, directory.text)
+    if programs.searches_folders(command.texts) and directory.is_known:
+        folders = list(filter(os.path.isdir, operands))
+        uses.searched += folders or [directory.text] * (not any(map(os.path.isfile, operands)))
+    verb = command.texts[1:3] if command.program == "git" else ["dsh", *command.texts[1:2]]
+    if command.program in ("git", "git-dsh") and verb[:1] == ["dsh"] and command.is_shown:
+        uses.shows_sessions |= not programs.SESSION_SHOWING_VERBS.isdisjoint(verb[1:])
+    if command.program in ("cd", "pushd") and len(operands) == 1:
+        uses.last_directory = os.path.normpath(operands[0])
+
+
+def _printed_by(command: Command, pipeline: list[Command]) -> Iterator[str]:
+    """Yield the files whose contents a command passes on, in any form."""
+    program = command.program
+    operands = command.arguments.paths()
+    inputs = [word.under(command.directory) for word in command.inputs]
+    if program in programs.PRINTERS or (
+        program in programs.FILTERS and not programs.edits_in_place(command.texts)
+    ):
+        if not programs.only_counts(command.texts):
+            yield from filter(_is_plausible, _paths([*operands[program in programs.FILTERS :], *inputs]))
+    elif program in ("find", "ls") and _hands_files_to_a_printer(command, pipeline):
+        yield from _paths(operands[:1])
+    elif program not in programs.KNOWN and command.directory.is_known:
+        yield from filter(
+            _DOCUMENT.search, _mentioned(f"{command.source} {command.typed}", command.directory.text)
+        )
+
+
+def _hands_files_to_a_printer(lister: Command, pipeline: list[Command]) -> bool:
+    callers = [lister, *(command for command in pipeline if command.program == "xargs")]
+    printers = programs.PRINTERS | programs.FILTERS
+    return any(not printers.isdisjoint(command.texts[1:]) for command in callers)
+
+
+def _note_written(uses: Uses, pipeline: list[Command]) -> None:
+    typed = ""  # What an `echo` or a here-document has put into the pipe.
+    for command in pipeline:
+        is_in_place = programs.edits_in_place(command.texts)
+        if command.program in programs.TYPISTS or is_in_place:
+            typed = command.source
+        elif command.program in ("cat", "tee"):
+            typed = command.typed or typed
+        outputs = [word.under(command.directory) for word in command.outputs]
+        anew = [word.under(command.directory) for word in command.outputs if word not in command.appended]
+        if command.program == "tee" or is_in_place:
+            outputs += command.arguments.paths()[is_in_place:]
+        if command.program == "tee" and not command.arguments.has("-a", "--append"):
+            anew += command.arguments.paths()
+        uses.spelled += [(path, typed) for path in _paths(outputs) if typed]
+        uses.written += _paths([*anew, *_made_by_options(command)])
+
+
+def _made_by_options(command: Command) -> list[Word]:
+    if command.program in ("mkdir", "touch"):
+        return command.arguments.paths()
+    if command.program == "cp" or command.texts[:2] == ["git", "clone"]:
+        return command.arguments.paths()[-1:]
+    target = (
+        command.arguments.matching(programs.OUTPUT_OPTION)
+        if command.program not in programs.READERS
+        else None
+    )
+    return [target.under(command.directory)] if target else []

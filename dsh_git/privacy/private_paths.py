@@ -1,32 +1,39 @@
-"""Which paths Git would not publish: those that it ignores, and those outside the worktree."""
+"""Which paths Git would not publish."""
 
 import os
 import re
 import stat
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from dsh_git import files, git
+from dsh_git.git import Repository
 from dsh_git.project import Project
+from dsh_git.shell import programs
 
 _INSTALLED = re.compile(
     r"/(node_modules|bower_components|(site|dist)-packages|\.venv|__pypackages__|\.rustup|\.cargo/registry"
-    r"|pkg/mod|\.m2/repository|\.gradle/caches|\.(pyenv|nvm|rbenv)/versions|ruby/gems|\.gem)/"
+    r"|pkg/mod|\.m2/repository|\.gradle/caches|\.(pyenv|nvm|rbenv)/versions|ruby/gems|\.gem|lib/python[\d.]+)/"
 )
 # These hold packages only beside one of those files.
 _VENDORED = {"vendor": ("go.mod", "composer.json", "Gemfile", "Cargo.toml"), "Pods": ("Podfile",)}
 _SYSTEM = re.compile(
     r"/(usr|s?bin|lib\w*|(private/)?etc|sys|nix/store|System|opt/homebrew)(/|$)|/proc/[a-z]+$"
 )
+_ENCRYPTING_FILTER = re.compile(r"(?i)crypt|sops|gpg|secret|vault|cipher|\bage|\benc")
+_SUBMODULE_MODE = "160000"
+MOST_LISTED = 20_000
 
 
-def _is_vendored(path: Path) -> bool:
-    return any(
+def _is_installed(path: Path, root: Path) -> bool:
+    is_vendored = any(
         (folder.parent / manifest).exists()
-        for folder in path.parents
+        for folder in (path, *path.parents)
         for manifest in _VENDORED.get(folder.name, ())
     )
+    return is_vendored or bool(_INSTALLED.search(f"{path.as_posix().removeprefix(root.as_posix())}/"))
 
 
 def _is_public_system_file(path: str) -> bool:
@@ -35,6 +42,74 @@ def _is_public_system_file(path: str) -> bool:
     with suppress(OSError):
         return bool(_SYSTEM.match(path) and os.stat(path).st_mode & stat.S_IROTH)
     return False
+
+
+def is_build_output(name: str) -> bool:
+    """Tell whether a path in the worktree is in a folder that tools fill from the project's own files."""
+    return not programs.GENERATED_FOLDERS.isdisjoint(name.split("/")[:-1])
+
+
+class Checkout:
+    """One worktree, and which of the paths in it are private."""
+
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self.tracked: set[str] = set()
+        self.submodules: set[str] = set()
+        self._skipped: dict[str, str] = {}
+        for row in git.split_paths(repo.git("ls-files", "-vsz")):
+            facts, _, name = row.partition("\t")
+            mark, mode, blob, _ = facts.split()
+            (self.submodules if mode == _SUBMODULE_MODE else self.tracked).add(name)
+            if mark == "S" or mark.islower():
+                self._skipped[name] = blob
+
+    @cached_property
+    def private_tracked(self) -> set[str]:
+        """Return the files under an encrypting filter, or with local edits that Git is told to skip."""
+        return self._encrypted() | {name for name, blob in self._skipped.items() if self._differs(name, blob)}
+
+    def _encrypted(self) -> set[str]:
+        filtered = self.repo.git("ls-files", "-z", "--", ".", ":(exclude,attr:!filter)")
+        answers = (
+            git.split_paths(self.repo.git("check-attr", "--stdin", "-z", "filter", stdin=filtered))
+            if filtered
+            else []
+        )
+        return {
+            name
+            for name, value in zip(answers[::3], answers[2::3], strict=True)
+            if _ENCRYPTING_FILTER.search(value)
+        }
+
+    def _differs(self, name: str, blob: str) -> bool:
+        path = self.repo.root / name
+        if not path.is_file():
+            return False  # A sparse checkout leaves it out.
+        return self.repo.blob_id(files.read_chunks(path), path.stat().st_size) != blob
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {folder for name in self.tracked for folder in files.parents(name)}
+
+    def untracked_among(self, names: set[str]) -> set[str]:
+        return names - self.tracked - self._folders - {"."}
+
+    def private_among(self, names: set[str]) -> set[str]:
+        untracked = self.untracked_among(names)
+        foreign = {name for name in untracked if self._is_in_another_repository(name)}
+        ignored = git.ignore.ignored(self.repo.root, sorted(untracked - foreign))
+        return foreign | ignored | (names & self.tracked and names & self.private_tracked)
+
+    def _is_in_another_repository(self, name: str) -> bool:
+        folders = [*files.parents(name), name]
+        is_nested = any(os.path.lexists(self.repo.root / folder / ".git") for folder in folders)
+        return is_nested or ".git" in name.split("/") or not self.submodules.isdisjoint(folders)
+
+    def others(self, *options: str) -> list[str]:
+        """Return the untracked paths, or with `--ignored` the ignored ones. A whole folder stands as one."""
+        listing = self.repo.git("ls-files", "-z", "--others", "--exclude-standard", "--directory", *options)
+        return [name.removesuffix("/") for name in git.split_paths(listing)]
 
 
 class PrivatePaths:
@@ -48,45 +123,108 @@ class PrivatePaths:
     ) -> None:
         """A session may have run in another worktree or repository, or in this one before it was moved."""
         is_elsewhere = os.path.isdir(cwd) and project.worktree_holding(cwd) != project.repo.root
-        self._repo = (git.find(Path(cwd)) if is_elsewhere else None) or project.repo
-        self._root, self._earlier, self.tracked = self._repo.root, earlier, self._repo.tracked_paths()
+        self.checkout = Checkout((git.find(Path(cwd)) if is_elsewhere else None) or project.repo)
+        self.root = self.checkout.repo.root
+        self._checkouts = {self.root: self.checkout}
+        self._earlier = earlier
         self._made = made
-        former = [] if os.path.isdir(cwd) else project.store.former_roots()
+        former = (
+            [] if os.path.isdir(cwd) else [*project.store.former_roots(), *_removed_worktree(project, cwd)]
+        )
         self._former_root = next((root for root in former if Path(cwd).is_relative_to(root)), None)
 
-    def _located(self, path: str) -> Path:
+    @cached_property
+    def _worktrees(self) -> list[Path]:
+        """One may lie inside another, so the deepest comes first."""
+        return sorted(self.checkout.repo.worktrees(), key=lambda root: -len(root.parts))
+
+    def located(self, path: str) -> Path:
         if self._former_root and Path(path).is_relative_to(self._former_root):
-            path = str(self._root / Path(path).relative_to(self._former_root))
+            path = str(self.root / Path(path).relative_to(self._former_root))
         return Path(os.path.realpath(path))
 
+    def _checkout_holding(self, path: Path) -> Checkout | None:
+        root = next((root for root in self._worktrees if path.is_relative_to(root)), None)
+        if root and root not in self._checkouts and (repo := git.find(root) if root.is_dir() else None):
+            self._checkouts[root] = Checkout(repo)
+        return self._checkouts.get(root) if root else None
+
     def among(self, paths: Iterable[str]) -> dict[str, str]:
-        """Those of these absolute paths that are private, each with the name to show for it."""
-        found, inside = {}, {}
-        for path in {
-            path for path in paths if "\0" not in path and path.encode(errors="ignore").decode() == path
-        }:
-            real = self._located(path)
-            if _INSTALLED.search(f"{real.as_posix().removeprefix(self._root.as_posix())}/") or _is_vendored(
-                real
-            ):
+        """Return those of these absolute paths that are private, each with the name to show for it."""
+        found = {}
+        names_by_checkout: dict[Checkout, dict[str, str]] = {}
+        for path in set(paths):
+            if "\0" in path or path.encode(errors="ignore").decode() != path:
                 continue
-            if real.is_relative_to(self._root):
-                inside[path] = real.relative_to(self._root).as_posix()
+            real = self.located(path)
+            if _is_installed(real, self.root):
+                continue
+            if checkout := self._checkout_holding(real):
+                names_by_checkout.setdefault(checkout, {})[path] = real.relative_to(
+                    checkout.repo.root
+                ).as_posix()
             elif not _is_public_system_file(str(real)):
                 found[path] = _from_home(os.path.normpath(path))
-        untracked = {name for name in inside.values() if name != "." and name not in self.tracked}
-        with_tracked = git.ignore.directories_with_tracked_files(self._repo.root) if untracked else set()
-        ignored = git.ignore.ignored(self._repo.root, sorted(untracked - with_tracked))
-        ignored |= {name for name in untracked if name in self._earlier or ".git" in name.split("/")}
+        for checkout, names in names_by_checkout.items():
+            private = self._private_in(checkout, set(names.values()))
+            found |= {path: name for path, name in names.items() if name in private}
+        return found
+
+    def _private_in(self, checkout: Checkout, names: set[str]) -> set[str]:
+        untracked = checkout.untracked_among(names)
+        private = checkout.private_among(names) | {name for name in untracked if name in self._earlier}
         if self._made is not None:
-            folders_made = {folder for name in self._made for folder in files.parents(name)}
-            ignored |= untracked - with_tracked - self._made - folders_made
-        return found | {path: name for path, name in inside.items() if name in ignored}
+            private |= (
+                untracked - self._made - {folder for name in self._made for folder in files.parents(name)}
+            )
+        return private
+
+    def in_worktree(self) -> Iterator[str]:
+        """Yield the private files and folders of the session's own worktree, by name."""
+        yield from self.checkout.private_tracked
+        yield from self.checkout.submodules
+        yield from self.checkout.others("--ignored")
+        if self._made is not None:
+            yield from self.checkout.others()
+        yield from (
+            name for name in self._earlier if not os.path.isabs(name) and not files.escape_reason(name)
+        )
+
+    def files_under(self, tops: Iterable[str]) -> dict[str, int]:
+        """Return the files at and below these paths, nearest first, with their sizes.
+
+        Packages, build output, other worktrees and Git's own files are passed over.
+        """
+        found: dict[str, int] = {}
+        waiting = list(tops)
+        for path in waiting:
+            with suppress(OSError, ValueError):
+                status = os.lstat(path)
+                if stat.S_ISREG(status.st_mode):
+                    found[path] = status.st_size
+                elif (
+                    stat.S_ISDIR(status.st_mode)
+                    and len(waiting) < MOST_LISTED
+                    and self._is_searched(Path(path))
+                ):
+                    waiting += [os.path.join(path, name) for name in sorted(os.listdir(path))[:MOST_LISTED]]
+        return found
+
+    def _is_searched(self, folder: Path) -> bool:
+        is_generated = folder.name in programs.GENERATED_FOLDERS or folder.name == ".git"
+        is_environment = (folder / "pyvenv.cfg").exists() or (folder / "CACHEDIR.TAG").exists()
+        return not (
+            is_generated or is_environment or folder in self._worktrees or _is_installed(folder, self.root)
+        )
+
+
+def _removed_worktree(project: Project, cwd: str) -> list[str]:
+    """Return the outermost folder that is gone around a directory, unless it was part of a worktree."""
+    gone = [folder for folder in (Path(cwd), *Path(cwd).parents) if not folder.exists()]
+    is_subfolder = not gone or project.worktree_holding(str(gone[-1].parent)) is not None
+    return [] if is_subfolder else [str(gone[-1])]
 
 
 def _from_home(path: str) -> str:
-    return (
-        f"~/{Path(path).relative_to(Path.home()).as_posix()}"
-        if Path(path).is_relative_to(Path.home())
-        else path
-    )
+    is_at_home = Path(path).is_relative_to(Path.home())
+    return f"~/{Path(path).relative_to(Path.home()).as_posix()}" if is_at_home else path

@@ -19,12 +19,13 @@ _OPERATOR = re.compile(
     rb"""(?P<close>(?:\[\d{0,4}\]|["'`\]*]{0,3}))
     (?: :[ ]?[&A-Za-z][\w.\[\]|'&<> ]{0,40}?[ ](?==[ ]) | [ ](?:string|String|str)[ ](?==) )?   # a type
     (?P<operator>[ \t]{0,40}
-        (?:===?(?=[ "'])|!==?|:=|=>(?=[ "'])|<-|(?:[?.+]|\|\||\?\?)=|:-(?=\S)|=|:(?!:)|\xef\xbc[\x9a\x9d])
+        (?:===?(?=[ "'])|!==?|-c?(?:eq|ne)(?=[ ])|:=|=>(?=[ "'])|<-
+        |(?:[?.+]|\|\||\?\?)=|:-(?=\S)|=|:(?!:)|\xef\xbc[\x9a\x9d])
         (?:\*+(?=[ \t]))?[ \t]{0,40})""",
     re.VERBOSE,
 )
-# Space that may run on to the next line, past its line number or diff mark.
-_BLANK = rb"[ \t]{0,80}(?:\\?\r?\n[ ]{0,8}(?:\d{1,7}[:\t]|[-+](?=[ \t]))?[ \t]{0,80})?"
+# Space that may run on to the next line.
+_BLANK = rb"[ \t]{0,80}(?:\\?\r?\n[ \t]{0,88})?"
 # What may stand between the operator and a literal: a YAML block, a wrapper call, a list, a line break.
 _LEAD_IN = re.compile(
     rb"""[|>][-+]?(?=\r?\n)%b|(?:\'{3}|"{3})\r?\n
@@ -48,7 +49,11 @@ _ELEMENT = re.compile(
     rb"(?: [^<>\n]{0,200})?>\s{0,40}(?:<!\[CDATA\[([^\n]{1,4096}?)\]\]>|([^<\n]{1,4096}?)\s{0,40}</)"
 )
 _REST_OF_LINE = re.compile(rb"(?:=|: +| += +)([!-~]{4}[ -~]{0,4096}?)(?= +#|[ \t]*(?:\r?\n|\Z))")
-_VALUE_BEFORE_NAME = re.compile(rb"""- value: +([^\n]{4,256})\r?\n(?:\d{1,7}[:\t])? +name: +["']?\Z""")
+_VALUE_BEFORE_NAME = re.compile(rb"""- value: +([^\n]{4,256})\r?\n +name: +["']?\Z""")
+_COMPARED_FIRST = re.compile(
+    rb"""(["'])([^"'\s]{4,128})\1(?:[ ]?(?:[=!]==?|-c?eq|-c?ne)[ ]?|\.(?:content)?[eE]quals\w*\()"""
+    rb"""[\w.$>\[(-]*["']?\Z"""
+)
 _BLOCK_START = re.compile(
     rb"""[ ]?=[ ]?<<[-~<]?["']?(?P<mark>[A-Z]{2,20})["']?\r?\n|(?P<list>:\r?\n)(?= *- )"""
     rb"""|(?P<form>"\r?\n\r?\n)"""
@@ -96,6 +101,13 @@ def _value_first(site: Site) -> Iterator[Candidate]:
     if link := _VALUE_BEFORE_NAME.search(site.text, max(0, start - 400), start):
         if value := values.read(site.text, link.start(1)):
             yield Candidate(site, value, Place.LITERAL)
+
+
+def _compared_first(site: Site) -> Iterator[Candidate]:
+    if compared := _COMPARED_FIRST.search(site.before):
+        start = site.end - len(site.name) - len(site.before)
+        value = Value(start + compared.start(2), start + compared.end(2), decode(compared[2]), quoted=True)
+        yield Candidate(site, value, Place.DOUBTFUL)
 
 
 def _lines_below(site: Site) -> Iterator[Candidate]:
@@ -182,7 +194,7 @@ def _assigned(site: Site) -> Iterator[Candidate]:
         rest = None if text[scheme.end() : scheme.end() + 1] in b"\"'" else values.read(text, scheme.end())
         if rest and values.is_secret(rest.text, Sensitivity.TOKEN):
             yield Candidate(site, rest._replace(quoted=False), Place.LITERAL, operator)
-    elif b"==" in operator or b"!=" in operator:
+    elif re.search(rb"==|!=|-c?(eq|ne)", operator):
         yield from [Candidate(site, value, Place.DOUBTFUL, operator)] if value.quoted else ()
     elif value.quoted:
         # In "password=" + value + "&", the quote after the operator closes a string.
@@ -216,6 +228,8 @@ def _fallback(site: Site) -> Iterator[Candidate]:
         lookup = rb"""(?i)(env\w*[.(\[]|environ\S*|env\.fetch\(|define ?\() ?["']?$"""
         is_looked_up = ".env." in site.name or re.search(lookup, site.before[-30:])
         is_variable = is_looked_up and site.name.rpartition(".")[2].isupper()
+        if shapes.is_trivial(value.text):
+            return  # Everybody's default tells nothing.
         if value.quoted and (is_variable or not re.fullmatch(r"[a-z]+\d", value.text)):
             yield Candidate(site, value, Place.LITERAL if is_variable else Place.DOUBTFUL)
 
@@ -254,6 +268,8 @@ def _option(site: Site) -> Iterator[Candidate]:
 def _adjacent(site: Site) -> Iterator[Candidate]:
     is_verb = site.name.lower() == "pass" and not re.search(rb"(?i)\buser\w* \S+ (and )?$", site.before)
     if not is_verb and (value := _next_word(site)):
+        if site.after(2) == b"` " and not value.quoted and value.text.islower():
+            return  # A comment speaks of the name.
         if site.sensitivity > Sensitivity.RANDOM or site.name.isupper() or not shapes.is_hex(value.text):
             yield Candidate(site, value, Place.DOUBTFUL)
 
@@ -291,6 +307,13 @@ FORMS = (
         _value_first,
         "- value: @@\n  name: DB_PASSWORD",
         "- value: $PW\n  name: DB_PASSWORD",
+    ),
+    Form(
+        "a comparison's first side",
+        b"",
+        _compared_first,
+        'if ("@@" == password)',
+        'if ("unchanged" == password)',
     ),
     Form("the lines below", b' =:"', _lines_below, "password = <<EOT\n@@\nEOT", "secrets:\n  - database_url"),
     Form(

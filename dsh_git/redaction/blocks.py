@@ -18,7 +18,7 @@ _SHORT_LAST_LINES = re.compile(
     rb"""(?:\\+[nr]|\s)[^\n]{0,120}?(?<![\w+/\\])([A-Za-z0-9+/=]{3,39})"""
     rb"""(?=["',+ ]*(?:\\+[nr]|\r?\n|\Z|-----END))"""
 )
-_LAST_LINE = re.compile(rb"\r?\n(?:\d{1,7}[:\t])?[ \t]*([A-Za-z0-9+/]{2,39}={0,2})(?![^\s\"'])")
+_LAST_LINE = re.compile(rb"\r?\n[ \t]*([A-Za-z0-9+/]{2,39}={0,2})(?![^\s\"'])")
 # How the base64 of each common encoding of a private key begins: PKCS 8, PKCS 1, SEC 1 and OpenSSH's.
 _KEY_STARTS = (
     r"MII[\w+/]{2}[AQgw]IBA(?:DANBgkqhkiG9w0BAQEFAAS|AK[BC])|MI[GH].AgEAMB[AM]GByqGSM49|MH[cQ]CAQEEI|MIGkAgEBBD"
@@ -26,8 +26,8 @@ _KEY_STARTS = (
 )
 _JSON_DATA = re.compile(rb'"(?:data|stringData)": ?\{([^{}]*)')
 _JSON_ENTRY = re.compile(rb'": ?"((?:[^"\\]|\\.)*+)"')
-_DATA_SECTION = re.compile(rb"(?m)^(?:\d+[:\t] ?)?( *)(?:data|stringData):\r?$")
-_DATA_ENTRY = re.compile(rb"\r?\n(?:\d+[:\t] ?)?( +)[\w.-]{1,253}: *")
+_DATA_SECTION = re.compile(rb"(?m)^( *)(?:data|stringData):\r?$")
+_DATA_ENTRY = re.compile(rb"\r?\n( +)[\w.-]{1,253}: *")
 
 
 def _runs(text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:

@@ -9,13 +9,25 @@ from dsh_git.config import TeamRule
 from dsh_git.errors import InvalidDataError
 from dsh_git.jsontext import Json
 from dsh_git.patterns import linear
-from dsh_git.redaction import blocks, detector, dumps, names, placeholders, readings, sites, values, views
+from dsh_git.redaction import (
+    blocks,
+    detector,
+    dumps,
+    frames,
+    names,
+    placeholders,
+    readings,
+    sites,
+    values,
+    views,
+)
 from dsh_git.redaction.batch import Batch
 from dsh_git.redaction.readings import Key, Packed, Reading, key_of
 
 _SHORTEST = 4
 _DISGUISE_LAYERS = 3
 _JSON_LAYERS = 4
+_FRAME_LAYERS = 3
 # The values of these keys steer the host. Replacing a word in them would break the log.
 _STRUCTURAL = frozenset(
     ("type", "kind", "role", "target", "mode", "status", "surfaceOp", "provider", "origin")
@@ -42,7 +54,7 @@ class Corpus:
         self._team_rules = team_rules
         self._reading = Reading()
         self._seen_members: set[tuple[str, str]] = set()
-        self._seen: set[tuple[Key, bool, bool]] = set()
+        self._seen: set[tuple[Key, bool, bool, bool]] = set()
         self._pending: dict[Key, bytes] = {}
         self._depth_of_encoding: dict[Key, int] = {}
         self.pending_bytes = 0
@@ -101,8 +113,13 @@ class Corpus:
             if any(item.startswith("-") for item in items):
                 self._add_text(views.to_bytes(" ".join(items)))
 
-    def _add_text(self, text: bytes, source: Key | None = None, layers: tuple[int, int] = (0, 0)) -> None:
-        """`layers` counts the JSON strings and the disguises that were opened to reach this text."""
+    def _add_text(
+        self, text: bytes, source: Key | None = None, layers: tuple[int, int] = (0, 0), frame_count: int = 0
+    ) -> None:
+        """`layers` counts the JSON strings and the disguises that were opened to reach this text.
+
+        `frame_count` counts the frames that were taken off.
+        """
         if len(text) < _SHORTEST:
             return
         self._reading.keys.add(name := key_of(text))
@@ -113,7 +130,9 @@ class Corpus:
         json_layers, disguises = layers
         # Where it was first met must not decide how far it is opened.
         may_open = json_layers < _JSON_LAYERS and text[0] in b"{["
-        if (mark := (name, may_open, disguises < _DISGUISE_LAYERS)) in self._seen:
+        if (
+            mark := (name, may_open, disguises < _DISGUISE_LAYERS, frame_count < _FRAME_LAYERS)
+        ) in self._seen:
             return
         self._seen.add(mark)
         if may_open and (value := views.opened(text)) is not None:
@@ -121,6 +140,13 @@ class Corpus:
             self._add_nested(value, "", _Opened(name, (json_layers + 1, disguises), text))
             if not blocks.STRUCTURE_MARKS.search(text):
                 return
+        views_of_it, is_replaced = frames.unframed(text) if frame_count < _FRAME_LAYERS else ([], False)
+        for view in views_of_it:
+            self._add_text(view.text, name, layers, frame_count + 1)
+        if views_of_it:
+            self._reading.framed.add(name)
+        if is_replaced:
+            return
         self._pending[name] = text
         self.pending_bytes += len(text)
         if b"[REDACTED:" in text:

@@ -32,7 +32,7 @@ _TAIL = 128
 _NARROWEST_WRAP = 60
 _BOX = rb"\||\xe2\x94[\x82\x83]"
 _NEXT_LINE = re.compile(
-    rb"[ ]{0,80}(?:\\|%b)?\r?\n(?:\d{1,7}[:\t]|%b)?[ \t]{0,40}([\w+/-]{4,256}={0,2})" % (_BOX, _BOX)
+    rb"[ ]{0,80}(?:\\|%b)?\r?\n(?:%b)?[ \t]{0,40}([\w+/-]{4,256}={0,2})" % (_BOX, _BOX)
     + rb"""(?=["',;]*[ \t]*(?:%b)?(?:\r?\n|\Z))""" % _BOX
 )
 _COUNTED_REPEAT = re.compile(r"(.)\{\d+,\d*\}")

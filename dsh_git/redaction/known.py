@@ -15,7 +15,9 @@ _ASSIGNMENT = re.compile(
 
 def dotenv_variables(text: str) -> Iterator[tuple[str, str]]:
     """Every assignment, with each reading that some dotenv dialect would give it."""
-    for name, double_quoted, single_quoted, backticked, bare in _ASSIGNMENT.findall(text):
+    for name, double_quoted, single_quoted, backticked, bare in _ASSIGNMENT.findall(
+        re.sub(r"\r\n?", "\n", text)
+    ):
         yield name, single_quoted or backticked or double_quoted or re.split(r"\s#", bare)[0].strip()
         if "\\" in double_quoted:
             yield name, re.sub(r"\\(.)", lambda escape: {"n": "\n"}.get(escape[1], escape[1]), double_quoted)

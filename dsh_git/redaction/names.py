@@ -151,6 +151,8 @@ def sensitivity(name: str) -> Sensitivity:
         rating = _rate(parts[index], qualifier, shouted=name.isupper())
         if not rating:
             continue
+        if parts == ["primary", "key"]:  # A table's, or the first of a cloud service's two.
+            return Sensitivity.RANDOM
         if qualifier in _NOT_SECRET or parts[index].removesuffix("key") in _NOT_SECRET:
             return Sensitivity.NONE
         if index == len(parts) - 1:

@@ -20,15 +20,15 @@ _ITS_OWN_NAME = re.compile(
 )
 _IS_MIXED = re.compile(rb"\d|[a-z][A-Z]{2}")
 _CARRIES_A_VALUE = re.compile(r"(?i)(value|default|body|string|text|data|localhost|is)$")
-_ALONE = re.compile(
-    rb"""(?:\d+[:\t]|[-+|])?[\s"'`|-]*(?:default = "|string\(\d+\) "|[\w.@-]{1,40}(?:,| +\| +|: ))?"""
-)
+_ALONE = re.compile(rb"""[\s"'`|-]*(?:default = "|string\(\d+\) "|[\w.@-]{1,40}(?:,| +\| +|: ))?""")
 
 
 @lru_cache(maxsize=1024)  # Each word is within the reach of several names.
 def _speaks_for_itself(value: str, sensitivity: Sensitivity) -> bool:
     if not values.is_unmistakable(value, sensitivity) or values.names_an_algorithm(value):
         return False
+    if re.match("AAAA[BCEG]|MII[BC]I?jAN|MIGfMA0", value):
+        return False  # The start of a public key.
     if shapes.is_hex(value):
         return len(value) == 32 and sensitivity >= Sensitivity.SECRET
     is_mixed_case = value != value.lower() != value.upper() and values.is_machine_made(value)

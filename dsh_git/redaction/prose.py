@@ -13,7 +13,7 @@ _ENGLISH_LINK = re.compile(
         (?:[ ](?:now|still|just|currently|actually|set[ ]to|changed[ ]to))*
     |[ ](?:has[ ]been|was|got)[ ](?:set|changed|reset|rotated|updated)[ ]to
     |[ ]?(?:[:,?-]|->|\xe2\x80\x94|\xe2\x86\x92)(?:[ ]it's|[ ]it[ ]is)?)
-    :?\s{1,3}(?!(?<=\n)\d{1,7}[:\t])\**  # The next line's number is no value.
+    :?\s{1,3}\**
     """,
     re.VERBOSE,
 )
@@ -126,6 +126,27 @@ def _login_pair(text: bytes, _: int, end: int) -> Iterator[Hit]:
             yield from _told(text, pair.end(), Sensitivity.PASSWORD, stated=False)
 
 
+def _after_account(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """`root/PASSWORD`, as database clients take it and people note it down. A path has no such mix."""
+    value = values.read(text, end, rb"@[\w.:/-]+$")
+    if value and not re.search(r"[/.]", value.text) and re.search(r"\d", value.text):
+        is_mixed = re.search("[!@#$%^&*]", value.text) or (
+            re.search("[A-Z]", value.text) and re.search("[a-z]", value.text)
+        )
+        if (
+            is_mixed
+            and not values.is_technical_name(value.text)
+            and values.is_unmistakable(value.text, Sensitivity.PASSWORD)
+        ):
+            yield Hit(value.start, value.end, "password")
+
+
+def _announced(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """A server says at some length that it has made a password, and ends the line with it."""
+    if announcement := re.compile(rb"[^\n]{0,100}: +(?=\S+ *\r?(?:\n|\Z))").match(text, end):
+        yield from _told(text, announcement.end(), Sensitivity.PASSWORD, stated=False)
+
+
 def _named_afterwards(text: bytes, start: int, _: int) -> Iterator[Hit]:
     """ "Use PASSWORD as the password"."""
     line = line_before(text, start, 140)
@@ -150,6 +171,16 @@ RULES = [
         _english,
     ),
     Rule(r"(?i)\bpassword from ", _changed),
+    Rule(r"(?i)\b(?:temporary|generated|initial|random|one-time) (?:\w+ )?password", _announced),
+    Rule(
+        r"(?:^|[\s\x80-\xbf:(])(?:root|admin|[Aa]dministrator|sa|sys|system|postgres|oracle|ubuntu)/",
+        _after_account,
+    ),
+    Rule(
+        r"(?:\b(?:sqlplus|expdp|impdp|sqlldr|rman target|conn|connect)(?: -\w+)* "
+        r"|(?:账号|账户|用户名?)(?:：|:)? ?)\w+/",
+        _after_account,
+    ),
     Rule(r"""(?i)\bapp[ _-]?(?:specific[ _-])?password ?[:=] ?["']?""", _app_password),
     Rule(names.CHINESE_HINTS, _chinese),
     Rule(

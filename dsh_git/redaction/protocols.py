@@ -133,7 +133,9 @@ def _command(programs: bytes, lead_in: bytes) -> Rule:
             if (start := text.find(line[hit.start : hit.end], end, end + 1000)) >= 0:
                 yield Hit(start, start + hit.end - hit.start, hit.kind)
 
-    def read(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    def read(text: bytes, start: int, end: int) -> Iterator[Hit]:
+        if text[start - 1 : start] in (b"$", b".") and start:
+            return  # A variable, or a file's ending.
         if text[end - 1 : end] == b",":
             yield from read_list(text, end)
             return
@@ -166,6 +168,12 @@ def _login_call(text: bytes, _: int, end: int) -> Iterator[Hit]:
             yield Hit(value.start, value.end, "password")
 
 
+def _one_time_link(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    token = re.compile(rb"[\w-]{20,512}").match(text, end)
+    if token and values.is_machine_made(decode(token[0])) and not shapes.is_stand_in(decode(token[0])):
+        yield Hit(*token.span(), "token")
+
+
 def _pgpass(text: bytes, start: int, end: int) -> Iterator[Hit]:
     if (value := values.read(text, end)) and _is_password(value.text):
         is_made_up = values.is_unmistakable(value.text, Sensitivity.PASSWORD) and not shapes.is_hex(
@@ -188,6 +196,17 @@ RULES = [
     Rule(r"://[^\s:/]{0,128}:\S|://[\w.~%-]{20,512}@", _url),
     Rule(r"@(?:tcp|unix)\(|@\d+\.\d+\.\d+\.\d+:\d", _driver_login),
     Rule(r"(?:jdbc:oracle:\w+:|sqlplus +)\w+/", _oracle_login),
+    Rule(
+        r"[?&](?:start|startgroup|otp|invite|invitation|ticket|magic|confirmation)="
+        r"|/(?:reset[-_]password|password[-_]reset|verify[-_]email|magic[-_]link|invites?)/",
+        _one_time_link,
+    ),
+    Rule(
+        r"\$2[abxy]\$\d\d\$[./A-Za-z0-9]{53}|\$(?:[56y]|argon2(?:id|i|d))\$[\w=,$./+]{50,200}",
+        lambda text, start, end: (
+            [Hit(start, end, "password-hash")] * shapes.looks_random(decode(text[end - 30 : end]))
+        ),
+    ),
     Rule(r"(?i)authorization", _authorization),
     Rule(r"""\b[Bb]earer +(?:["'] ?[+.] ?["'])?""", _bearer),
     Rule(r"""(?i)cookies?["'\]]{0,2} ?[:=,] ?["']?|(?:\s-b|--cookie) ["']?""", _cookies),

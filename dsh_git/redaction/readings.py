@@ -62,8 +62,8 @@ def findings(keys: list[Key], texts: list[bytes], hits: Iterable[tuple[int, int,
 class Reading:
     """`keys` has every text of the part. The rest leaves out those that its reader had met before.
 
-    `sources` says which texts each was read from, and `opened` which of them spell JSON. `names` are the
-    members' names.
+    `sources` says which texts each was read from, `opened` which of them spell JSON, and `framed` which
+    have a tool's frame. `names` are the members' names.
     """
 
     keys: set[Key] = field(default_factory=set)
@@ -72,6 +72,7 @@ class Reading:
     sources: dict[Key, list[Key]] = field(default_factory=dict)
     encodings: dict[Key, list[views.Encoded]] = field(default_factory=dict)
     opened: set[Key] = field(default_factory=set)
+    framed: set[Key] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
     structural_values: set[str] = field(default_factory=set)
     password_names: set[str] = field(default_factory=set)
@@ -84,6 +85,7 @@ class Reading:
             self.sources.setdefault(key, []).extend(sources)
         self.encodings |= other.encodings
         self.opened |= other.opened
+        self.framed |= other.framed
         self.names |= other.names
         self.structural_values |= other.structural_values
         self.password_names |= other.password_names

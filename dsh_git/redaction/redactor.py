@@ -13,7 +13,7 @@ from typing import NamedTuple
 from dsh_git import limits
 from dsh_git.config import Policy
 from dsh_git.jsontext import Json
-from dsh_git.redaction import placeholders, providers, readings, shapes, strength, views
+from dsh_git.redaction import frames, placeholders, providers, readings, shapes, strength, views
 from dsh_git.redaction.corpus import Corpus
 from dsh_git.redaction.hits import Hit, decode
 from dsh_git.redaction.placeholders import Placeholder
@@ -162,7 +162,8 @@ class Redactor:
         self._ordinary |= {
             secret
             for value, secret in self._secrets.items()
-            if decode(value).lower() in self._rules.ordinary and strengths[secret] is not Strength.STRONG
+            if decode(value).lower() in self._rules.ordinary or shapes.is_dummy(decode(value))
+            if strengths[secret] is not Strength.STRONG
         }
         found = {(name, span.start) for name, spans in self._spans.items() for span in spans}
         unclear: list[tuple[Key, _Span]] = []
@@ -287,6 +288,10 @@ class Redactor:
             yield from self._spans_in_json(text, visiting)
             return
         yield from self._spans.get(name, ())
+        for view in frames.unframed(text).views if name in self._whole.framed else ():
+            spans = list(self._spans_in(view.text, "", visiting))
+            for index, place in view.spans_in_source([(span.start, span.end) for span in spans]):
+                yield _Span(*place, spans[index].secret, spans[index].needs_quotes)
         if (plain := views.undisguised(text)) != text and key_of(plain) in self._affected:
             offsets = views.Offsets.of_undisguised(text)
             for span in self._spans_in(plain, "", visiting):

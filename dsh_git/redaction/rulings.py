@@ -15,10 +15,11 @@ from dsh_git.redaction.names import Sensitivity
 from dsh_git.redaction.sites import Site
 from dsh_git.redaction.values import Value
 
-_SECTION = re.compile(rb"(?m)^(?:\d+[:\t] ?)?\[[\w .:\"-]+\]\r?$")
+_SECTION = re.compile(rb"(?m)^\[[\w .:\"-]+\]\r?$")
 _CODE_IN_A_VALUE = re.compile(r"[(\[{<]|^(self|this|process|os|env|config|settings|args|secrets|vars?)\.")
 _TYPE_OR_VARIABLE = re.compile(r"_?([A-Z][a-z]*)+\??|_?[a-z]+([A-Z][a-z]+)+|[a-z_]+_[a-z_]+")
 
+_SLOT = re.compile(r"(?i)(session|storage|store|cookie|state|context|auth|token|client|account)_?key$")
 _TYPE_WORD = re.compile(
     r"(?i)str|pass|secret|key|token|text|byte|char|type|field|value|hash|data|option|column|cred|input|buffer|any|\?"
 )
@@ -88,6 +89,10 @@ def _is_record_key(found: Candidate) -> bool:
         return False
     is_slug = re.search(r"[a-z]{3}[-_:/.]", value) and value.islower()
     is_assigned = found.value.quoted and b" =" in found.operator and len(value) in (32, 48, 64)
+    if re.fullmatch(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", value) and re.fullmatch(
+        "[A-Za-z]+Key", name
+    ):
+        return True
     return bool(is_slug) or (shapes.is_hex(value) and len(names.words(name)) == 1 and not is_assigned)
 
 
@@ -97,7 +102,8 @@ def _repeats_name(found: Candidate) -> bool:
     # A type is often named after its key. A person may well make up a password in that way.
     is_echo |= len(own) > 1 and parts[:-1] == own and found.site.sensitivity is not Sensitivity.PASSWORD
     is_plain = re.fullmatch(r"[A-Za-z_.:/-]+", found.value.text)
-    return bool(is_plain) and is_echo and not names.SECRET_WORDS.isdisjoint(parts)
+    is_run_together = len(parts) == 1 and is_echo and parts[0].endswith("password") and len(own) == 1
+    return bool(is_plain) and is_echo and (is_run_together or not names.SECRET_WORDS.isdisjoint(parts))
 
 
 def _is_message(found: Candidate) -> bool:
@@ -223,6 +229,15 @@ RULINGS = (
     Ruling("a coordinate", False, _is_coordinate, "image: a/sealed-secrets:v2-alpine", "ann:password:@@"),
     Ruling("a record's key", False, _is_record_key, 'key: "user-7f3a9b2c4d5e6f708192"', 'key: "@K"'),
     Ruling(
+        "where a program keeps something",
+        False,
+        lambda found: bool(
+            _SLOT.search(found.site.name) and re.fullmatch(r"_*[a-z]+([_.:-]+[a-z]+)+", found.value.text)
+        ),
+        'LOGIN_SESSION_KEY = "account_login"',
+        'LOGIN_SECRET_KEY = "account_login"',
+    ),
+    Ruling(
         "its own name again",
         False,
         _repeats_name,
@@ -256,6 +271,13 @@ RULINGS = (
         _is_environment_line,
         "DB_PASSWORD=plum.tree",
         "db_password = plum.tree",
+    ),
+    Ruling(
+        "a name with a standard's number in it",
+        False,
+        lambda found: values.is_technical_name(found.value.text),
+        "privateKey: ed25519Seed,",
+        "privateKey: plum25519Seed77,",
     ),
     Ruling("code", False, _is_code, "secret: Option<&'a Inner>,", "secret: @K<&"),
     Ruling(

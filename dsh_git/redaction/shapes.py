@@ -28,6 +28,7 @@ _STAND_IN = re.compile(
       ^.{0,11}?(\*\*\*|\.\.\.|…|••)[*.•]*.{0,5}$ | ^\*{8} | ^\$\d$ | ^@[A-Z_]+@$ | ^__[A-Za-z_]+__$
     | ^\W*REDACTED\W*$ | ^!(Ref|Sub|GetAtt|ImportValue|FindInMap|Join|If)$
     | ^(mdi|fa[sr]?|bi|icon|lucide)[-:][a-z-]+$
+    | ^\d+/\d*[smhd][a-z]*([/,]|$)
     | ^:[a-z_]+$ | ^[*&!][a-z_]+$ | ^(required|nullable|sometimes)\|
     | ^(ENC[\[(]|(op|vault|secret|env|file|ssm|arn|workspace|npm):)
     | ^([~^=v]|[<>~=]=?\ ?)?\d+(\.(\d+|[x*])){1,2}([-+.](\d+-)?[a-z]+[.\d]*)?
@@ -51,6 +52,9 @@ _STAND_IN_WORDS = frozenset(
     your yours example placeholder changeme change replace insert enter here todo tbd fixme redacted
     dummy sample hidden masked removed omitted xxx xxxx
     """.split()
+)
+_DUMMY_WORDS = frozenset(
+    "test testing fake mock dummy stub foo bar baz demo unused invalid sk not real".split()
 )
 _NO_VALUE = frozenset(
     """
@@ -182,3 +186,10 @@ def is_trivial(value: str) -> bool:
     """Too common to be replaced everywhere without shredding the transcript."""
     lowered = value.lower()
     return lowered in _DEFAULTS or lowered in _NO_VALUE or lowered in names.SECRET_WORDS
+
+
+def is_dummy(value: str) -> bool:
+    """Tell whether a value says of itself that it is made up, as `test-key` and `fake_token_123` do."""
+    parts = set(names.words(value))
+    is_plain = re.fullmatch(r"[A-Za-z_.-]+(0|1|12|123|1234|12345|123456)?", value)
+    return bool(is_plain and parts & _DUMMY_WORDS) and parts <= _DUMMY_WORDS | _FILLER | names.SECRET_WORDS

@@ -8,10 +8,8 @@ from dsh_git.redaction.hits import decode, line_before
 from dsh_git.redaction.names import Sensitivity
 
 NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
-# A path and line number, a diff's mark or a comment's, and a list's dash.
-_LINE_START = re.compile(
-    rb"(?:\S{0,120}?\d{1,7}[:\t]|[\w./-]{1,120}\.\w{2,10}:|[-+#>]|//)?[ \t]*(?:- )?(?:export )?"
-)
+# A comment's or a quotation's mark, and a list's dash.
+_LINE_START = re.compile(rb"(?:[-+#>]|//)?[ \t]*(?:- )?(?:export )?")
 _LINE_END = re.compile(rb"[ \t]{0,40}(?:#[^\n]{0,200})?(?:\r?\n|\Z|\\n)")
 _STATEMENT = re.compile(
     rb"\b(?:function|return|var|const|let|this|new|typeof|void|delete|await)\b[ .({]|=>|![01]\b|\)[{}]"
@@ -20,7 +18,8 @@ _STATEMENT = re.compile(
 )
 # An entry whose value is written for people: in another script, or capitalised, or a sentence.
 _MESSAGE = re.compile(
-    rb"""(?:[:=>]|["'],)\s{0,40}["'`]?(?:[^\n"=:]{0,12}(?:[\xc3-\xef]|\\u\w{4})|[A-Z][a-z']+ [A-Za-z]{2})"""
+    rb"""(?:[:=>]|["'],)\s{0,40}["'`]?(?:[^\n"=:]{0,12}(?:[\xc3-\xef]|\\u\w{4}|\\x[C-Fc-f]\w)"""
+    rb"""|[A-Z][a-z']+ [A-Za-z]{2})"""
 )
 _REACH = 600
 _FEWEST_MESSAGES = 6

@@ -21,7 +21,8 @@ _CUT_AFTER = re.compile(
 )
 _CUT_BEFORE = re.compile(rb"(?:\A|\[\.\.\.\]|\.\.\.|\xe2\x80\xa6|\*\*\*)\s{0,2}\Z")
 
-_WRAP = re.compile(rb"[ ]?\\?\r?\n(?:\d{1,7}[:\t])?[ \t]{0,40}")
+_LETTER = re.compile(rb"[A-Za-z0-9\xc3-\xc5]|\\(?:x|u00)[C-Fc-f]")
+_WRAP = re.compile(rb"[ ]?\\?\r?\n[ \t]{0,40}")
 _WRAP_BEFORE = re.compile(_WRAP.pattern + rb"\Z")
 
 
@@ -92,7 +93,7 @@ class Spread:
             follows_letter = (
                 text[origin - 1 : origin].isalnum() and text[max(0, origin - 3) : origin].lstrip() != b"-p"
             )
-            inside_word = follows_letter or text[end : end + 1].isalnum()
+            inside_word = follows_letter or bool(_LETTER.match(text, end))
             return None if inside_word and _could_be_part_of_a_word(decode(value)) else (origin, end)
         if position + min(len(value), _ANCHOR) > len(text) or position < 0:  # The anchor spans two texts.
             return None
@@ -142,7 +143,8 @@ def _literal(anchor: bytes) -> bytes:
 
 
 def _could_be_part_of_a_word(value: str) -> bool:
-    return len(value) < 7 or (len(value) < 12 and (value.isalpha() or shapes.is_hex(value)))
+    is_word = value.isalpha() and (len(value) < 12 or not shapes.looks_random(value))
+    return is_word or len(value) < 7 or (len(value) < 12 and shapes.is_hex(value))
 
 
 def _is_prefix_only(piece: str) -> bool:

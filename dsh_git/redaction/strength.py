@@ -35,6 +35,8 @@ class Strength(Enum):
 
 
 def of(value: str) -> Strength:
+    if shapes.is_dummy(value):
+        return Strength.WORD
     if re.fullmatch(
         r"(?:(?:[a-z]{2,}\d?|[a-z]\d[a-z]?)[-_.]){1,3}(?:[a-z]{2,}\d?|v\d{1,2})", value
     ) and not shapes.is_hex(value):

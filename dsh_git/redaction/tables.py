@@ -9,7 +9,7 @@ from dsh_git.redaction.names import Sensitivity
 
 _LONGEST_HEADER = 1000
 _SEPARATORS = (rb"\||\xe2\x94[\x82\x83]", rb"\t", rb",", rb";", rb" {2,}")
-_LINE = re.compile(rb"(?:[ ]{0,6}\d{1,7}(?:: |\t))?([^\n]{0,8192})(?:\n|\Z)")
+_LINE = re.compile(rb"([^\n]{0,8192})(?:\n|\Z)")
 _HEADING = re.compile(r"[*#`]*\w[\w #()/*.-]{0,40}|#")
 _ACCOUNT = re.compile(
     r"(?i)\W*((\w+[ _])?(user|login|account|e?-?mail)([ _]?(name|id))?"
@@ -25,6 +25,11 @@ _SQL_VALUE = re.compile(
 _JSON_STRING = rb'"((?:[^"\\]|\\.){0,4096}+)"'
 _JSON_TABLE = re.compile(rb'([^\[\]]{1,4000}+)\][^\[\]]{0,400}"(?:rows|data|values)"\s*:\s*\[')
 _JSON_CELL = re.compile(rb'\s*+(?:%b|[^,"\[\]{]{1,40}+)\s*+([,\]])' % _JSON_STRING)
+
+_LOGGED_ROW = re.compile(rb"[^\n]{0,300}?<== +Row: ")
+_LOGGED_CELL = re.compile(rb"(?!\Z)(.*?)(?:, |\r?\Z)")
+_LOGGED_STATEMENT = re.compile(rb"([^\n]{1,4000})\n[^\n]{0,300}?==> Parameters: ")
+_LOGGED_PARAMETER = re.compile(rb"(null|.*?)(?:\([A-Za-z]+\)|(?<=null))(?:, |\r?\Z)")
 
 _Span = tuple[int, int]
 
@@ -142,6 +147,36 @@ def _copy(text: bytes, _: int, end: int) -> Iterator[Hit]:
         position = row.end()
 
 
+def _listed_in_a_line(
+    text: bytes, start: int, headings: list[bytes], value: re.Pattern[bytes]
+) -> Iterator[Hit]:
+    """Values with a comma and a space between them, as a database library logs them."""
+    end = text.find(b"\n", start)
+    cells = value.finditer(text, start, min(start + 8192, len(text) if end < 0 else end))
+    for cell, heading in zip(cells, headings, strict=False):
+        yield from _hit(text, cell.span(1), heading, lists_accounts=True) if _rating(heading) else ()
+
+
+def _logged_rows(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """MyBatis logs a query's columns once, and then each row."""
+    line = _LINE.match(text, end)
+    headings = line[1].strip().split(b", ") if line else []
+    while line and any(map(_rating, headings)) and (row := _LOGGED_ROW.match(text, line.end())):
+        yield from _listed_in_a_line(text, row.end(), headings, _LOGGED_CELL)
+        line = _LINE.match(text, row.end())
+
+
+def _logged_parameters(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """It logs a statement with a question mark for each value, and then the values."""
+    if not (logged := _LOGGED_STATEMENT.match(text, end)):
+        return
+    headings = [name or b"" for name in re.findall(rb"(?:(\w+)[`\"]? ?= ?)?\?", logged[1])]
+    if inserted := re.search(rb"(?i)\(([^()]*)\) *values *\(([^()]*)", logged[1]):
+        pairs = zip(inserted[1].split(b","), inserted[2].split(b","), strict=False)
+        headings = [name.strip() for name, value in pairs if b"?" in value]
+    yield from _listed_in_a_line(text, logged.end(), headings, _LOGGED_PARAMETER)
+
+
 _HINT = f"pass|pwd|secret|token|key|senha|{names.CHINESE_HINTS}"
 _EDGE = r"[,;|\t]|│|┃|  "
 RULES = [
@@ -152,4 +187,6 @@ RULES = [
     Rule(r"(?i)\bINSERT INTO ", _insert),
     Rule(r'"columns" ?: ?\[', _json_table),
     Rule(r"\bCOPY ", _copy),
+    Rule(r"<== +Columns: ", _logged_rows),
+    Rule(r"==> +Preparing: ", _logged_parameters),
 ]

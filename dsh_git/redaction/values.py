@@ -38,6 +38,10 @@ _REGULAR_EXPRESSION = re.compile(
 )
 
 _IDENTIFIER = re.compile(r"(?:[a-z]+\d*[a-z]*|[A-Z\d]+|)(?:[A-Z][a-z]+\d*)*(?:[A-Z]{2,4}\d*)?")
+_STANDARD = re.compile(
+    r"(?i:(?:ed|x|curve)(?:25519|448)|(?:sha|aes|rsa|md|pkcs|utf|base|blake|ripemd|u?int|float|bytes|secp)\d+(?:[kr]1)?"
+    r"|oauth[12]|pbkdf2|argon2|x509|ipv[46])|\b[uifUH](?:8|16|32|64|128|256)\b"
+)
 _SHORTEST = {Sensitivity.RANDOM: 16, Sensitivity.TOKEN: 8}
 
 
@@ -82,8 +86,14 @@ def starts_quoted(text: bytes, position: int) -> bool:
     )
 
 
+def _unescaped(value: str) -> str:
+    letters = r"\\+(?:u([0-9a-fA-F]{4})|x([c-fC-F][0-9a-fA-F]))"
+    return re.sub(letters, lambda escape: chr(int(escape[1] or escape[2], 16)), value)
+
+
 def is_wording(value: str) -> bool:
     """Whether it could be a message for people, which a plain lower-case word is not."""
+    value = _unescaped(value)
     is_setting = value.islower() and " " not in value and value.isascii()
     return not is_setting and not re.search(r"\d|\w[@#$^&*+=_]|[a-z][A-Z]\w*[a-z][A-Z]", value[:512])
 
@@ -154,6 +164,12 @@ def names_an_algorithm(identifier: str) -> bool:
     )
 
 
+def is_technical_name(value: str) -> bool:
+    """Tell whether a value is an identifier whose only digits are a standard's, as in `Uint8Array`."""
+    rest, count = _STANDARD.subn("", value.rstrip(",;"))
+    return bool(count and re.fullmatch(r"[a-z]*(?:[A-Z][a-z]{2,}|_+[a-z]+)*_?", rest))
+
+
 def _is_noise(identifier: str) -> bool:
     """Random characters that only happen to be spelled like a name."""
     return len(identifier) > 7 and is_machine_made(identifier) and not names_an_algorithm(identifier)
@@ -194,7 +210,7 @@ def is_secret(value: str, sensitivity: Sensitivity) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_secret(value: str, sensitivity: Sensitivity) -> bool:
-    value = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), value)
+    value = _unescaped(value)
     value = re.sub(r"\\f[BIRP]|\\&$", "", value)  # A manual page's fonts.
     if len(value) < 4 or not sensitivity or shapes.is_stand_in(value) or _REGULAR_EXPRESSION.search(value):
         return False

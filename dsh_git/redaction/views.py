@@ -38,7 +38,7 @@ BASE64_TRIGGER = (
 )
 _BASE64_DIGITS = (string.ascii_letters + string.digits + "+/_-").encode()
 _BASE64_RUN = re.compile(rb"[A-Za-z0-9+/_-]*+={0,2}")
-_BASE64_WRAP = re.compile(rb"\r?\n(?:\d{1,7}[:\t])?[ \t]{0,40}([A-Za-z0-9+/]{2,80}+={0,2})(?![^\s\"'])")
+_BASE64_WRAP = re.compile(rb"\r?\n[ \t]{0,40}([A-Za-z0-9+/]{2,80}+={0,2})(?![^\s\"'])")
 _BINARY = bytes([*range(0x01, 0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20), *range(0xF5, 0x100)])
 
 

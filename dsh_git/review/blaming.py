@@ -11,7 +11,7 @@ from dsh_git import links, refs
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.git import Repository
 from dsh_git.host import conversation
-from dsh_git.links import Authorship, Version, Writer
+from dsh_git.links import Authorship, FileText, Writer
 from dsh_git.review import log_edits, transcripts
 from dsh_git.sessions import Catalog, Session
 
@@ -41,7 +41,7 @@ class _Origin(NamedTuple):
 
 def blame(catalog: Catalog, path: str, line: int) -> Blame:
     origin, known = _git_blame(catalog.project.repo, path, line), Authorship(catalog)
-    writer = known.of_lines(origin.path, Version(origin.text), origin.commit, origin.time).get(origin.number)
+    writer = known.of_lines(origin.path, FileText(origin.text), origin.commit, origin.time).get(origin.number)
     if (writer := writer or _by_conversation(catalog, known, origin)) is None:
         return Blame(path, line, origin.commit)
     with suppress(DshGitError):
@@ -78,7 +78,7 @@ def _git_blame(repo: Repository, path: str, line: int) -> _Origin:
 
 def _by_conversation(catalog: Catalog, known: Authorship, origin: _Origin) -> Writer | None:
     """Where this clone has no patch of a session that the commit names, its edit calls still tell."""
-    version = Version(origin.text)
+    version = FileText(origin.text)
     writers = []
     for key in links.named_by(catalog.project, [origin.commit])[origin.commit] if origin.commit else ():
         work = known.works.get(key)
@@ -91,7 +91,7 @@ def _by_conversation(catalog: Catalog, known: Authorship, origin: _Origin) -> Wr
     return max(writers, default=None)
 
 
-def _adds_line(patch: bytes, version: Version, number: int) -> bool:
+def _adds_line(patch: bytes, version: FileText, number: int) -> bool:
     """An edit call shows little of what stood around a line, so one that stands just once is enough."""
     for line in (line for edit in links.edits_in(patch) for line in edit.added):
         alone = [index for index, other in enumerate(version.lines) if other.text == line.text]

@@ -113,5 +113,5 @@ def _could_write(call: host.logs.ToolCall, cwd: Path, root: Path) -> bool:
     cwd /= host.tools.working_directory(call.arguments)
     if named := host.tools.named_path(call.name, call.arguments):
         return Path(os.path.realpath(cwd / named)).is_relative_to(root) or not cwd.exists()
-    claims = tracking.reading.read(host.tools.shell_command(call.name, call.arguments), cwd, root).claims
+    claims = tracking.reading.read(host.tools.shell_script(call.name, call.arguments), cwd, root).claims
     return bool(claims.writes) or claims.installs or claims.reach == "anything"

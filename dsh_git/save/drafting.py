@@ -1,5 +1,6 @@
 """Building the events of the next export, in memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from dsh_git import exports, host, privacy
@@ -22,17 +23,16 @@ from dsh_git.sessions import Session
 class Draft:
     """`sources` are the host's logs as far as the export has them, with nothing hidden.
 
-    `evidence` is what was withheld, since a secret in it may stand elsewhere too.
+    `private_lines` are those of the `withheld` text that stood elsewhere too.
     """
 
     export: Export
     sources: list[Log]
     scrubbed: Scrubbed = field(default_factory=Scrubbed)
-    private_files: set[str] = field(default_factory=set)
-    instructions: set[str] = field(default_factory=set)
+    withheld: privacy.Withheld = field(default_factory=privacy.Withheld)
+    private_lines: privacy.Passages = field(default_factory=privacy.Passages, repr=False)
     left_out: dict[str, int] = field(default_factory=dict)
     hidden_subagents: dict[str, int] = field(default_factory=dict)
-    evidence: list[Object] = field(default_factory=list, repr=False)
 
 
 def start(last: LastSave, logs: HostLogs, options: SaveOptions) -> Draft:
@@ -68,23 +68,20 @@ def _as_far_as_saved(last: LastSave, logs: HostLogs) -> list[Log]:
     return found
 
 
-def withhold_private_text(
-    draft: Draft, session: Session, private_before: set[str], made: set[str] | None
-) -> None:
-    """Put notes in the place of what Git would not publish. It goes by the host's own paths and commands.
+def withhold_private_text(draft: Draft, session: Session, paths: privacy.PrivatePaths) -> None:
+    """Put notes where text came in that Git would not publish."""
+    if draft.export.logs:
+        draft.withheld = privacy.withhold(draft.export.logs, paths, head.directory_of(session))
 
-    With `made`, so is every untracked file other than these.
-    """
-    logs = draft.export.logs
-    if not logs:
-        return
-    paths = privacy.PrivatePaths(session.project, session.logs[0].cwd, private_before, made)
-    personal = host.instructions.withhold(logs, head.directory_of(session), paths.tracked)
-    loaded_at = max((load["time"] for load in host.importing.loads(logs[0])), default=0)
-    private = privacy.withhold(logs, paths, since=loaded_at)
-    draft.instructions = personal.names
-    draft.private_files = private.names
-    draft.evidence += [*private.events, {"type": "", "seq": 0, "data": personal.texts}]
+
+def follow_private_text(
+    draft: Draft, hidden: Hidden, paths: privacy.PrivatePaths, patches: Iterable[str]
+) -> None:
+    """Put notes wherever else that text stands, and the text that earlier saves withheld."""
+    draft.withheld.candidates += hidden.private_lines()
+    draft.private_lines = privacy.follow(draft.export.logs, draft.withheld, paths, patches)
+    for log in draft.export.logs:
+        privacy.messages.drop_system_prompts(log)
 
 
 def omit_unscannable(draft: Draft, session: Session, last: LastSave, *, keeps_images: bool) -> None:
@@ -201,8 +198,8 @@ def hide_texts(draft: Draft, hidden: Hidden) -> None:
     """Make single texts what an earlier save or their author made of them."""
     for log in draft.export.logs:
         hidden.replace_texts(log)
-    draft.private_files |= hidden.private_files
-    draft.evidence.append({"type": "", "seq": 0, "data": hidden.private_texts()})
+    draft.withheld.files |= hidden.private_files - draft.withheld.sources
+    draft.withheld.evidence.append({"type": "", "seq": 0, "data": hidden.private_texts()})
 
 
 def redact(draft: Draft, rules: Rules, hidden: Hidden, evidence: list[Log], quiet: exports.Quiet) -> None:
@@ -210,7 +207,9 @@ def redact(draft: Draft, rules: Rules, hidden: Hidden, evidence: list[Log], quie
     matcher = Matcher(hidden.removals)
     rules = rules_with(rules, hidden, matcher)
     export = draft.export
-    draft.scrubbed = exports.scrub(export, rules, originals=evidence, withheld=draft.evidence, quiet=quiet)
+    draft.scrubbed = exports.scrub(
+        export, rules, originals=evidence, withheld=draft.withheld.evidence, quiet=quiet
+    )
     beside_secrets = _pieces_beside(hidden.removals, [*hidden.secrets, *draft.scrubbed.values])
     matcher = Matcher([*hidden.removals, *beside_secrets])
     for fields, keys in (

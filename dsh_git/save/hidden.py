@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dsh_git import host
 from dsh_git.eventlog import Log
 from dsh_git.host.hidden_turns import Turns
+from dsh_git.privacy import Passage
 from dsh_git.redaction import Placeholder, placeholders, strength
 from dsh_git.save import removals, text_diff
 from dsh_git.save.record import Place
@@ -175,6 +176,17 @@ class Hidden:
         return [
             text for (text, _), found in self.texts.items() if any(one.why is Why.PRIVATE for one in found)
         ]
+
+    def private_lines(self) -> list[Passage]:
+        """Return the lines that a note took the place of, in texts that kept their other lines."""
+        found = []
+        for (text, _), replacements in self.texts.items():
+            for saved in (one.hunk.stand_in for one in replacements if one.why is Why.PRIVATE):
+                pieces = host.notes.split_at_notes(saved)
+                if "".join(pieces[::2]).strip() and len(pieces) > 1 and not host.texts.is_json(text):
+                    origin = min(host.notes.files_named_in(saved))
+                    found += [Passage(line, origin) for line in text_diff.lines_lacking(text, pieces[::2])]
+        return found
 
     def replace_texts(self, log: Log) -> None:
         """Make each single text of a log what it became."""

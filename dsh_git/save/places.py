@@ -42,6 +42,9 @@ class Sources:
             for entry in entries
         }
 
+    def patches(self) -> Iterator[str]:
+        yield from (patch for _, patch in self.changes.values())
+
     def everything(self, logs: list[Log], *, with_journal: bool = True) -> Iterator[tuple[Place, list[str]]]:
         """Yield the texts of each header, event and change, with a place that names it."""
         for log in logs:

@@ -15,6 +15,7 @@ from dsh_git.git import Writer
 from dsh_git.journal import History
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
+from dsh_git.privacy import PrivatePaths
 from dsh_git.save import (
     drafting,
     file_name,
@@ -197,10 +198,9 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         gather.require_readable_removals(hidden, last)
 
     draft = drafting.start(last, logs, options)
+    paths = _private_paths(session, last, hidden, options)
     if not options.private_files:
-        private_before = hidden.private_files | set(last.note.private_files)
-        made = originals.files_made_by(session) if options.is_automatic else None
-        drafting.withhold_private_text(draft, session, private_before, made)
+        drafting.withhold_private_text(draft, session, paths)
     drafting.omit_unscannable(draft, session, last, keeps_images=options.attachments)
     starts_afresh = options.adds_events and bool(options.afresh or options.attachments or revealed)
     drafting.put_last_save_first(draft, last, hidden, options, starts_afresh=starts_afresh)
@@ -208,11 +208,15 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         host.hidden_turns.hide_queued_prompts(draft.export.conversation)
     drafting.hide_turns(draft, hidden)
     drafting.hide_texts(draft, hidden)
+    if not options.private_files:
+        drafting.follow_private_text(draft, hidden, paths, sources.patches())
     draft.export.head = head.build(draft.export, session, last, options)
     drafting.redact(draft, rules, hidden, _evidence(session, logs, draft, hidden), _quiet(session, last))
 
     last_journal = shared_journal.last_journal(session.project, last)
     document = _journal(session, draft, hidden, sources, last_journal, options)
+    if document and not options.private_files:
+        shared_journal.withhold_private(document, paths.checkout.private_tracked, draft.private_lines)
     record = next_record.build(draft, hidden, last, inherited_from, options, rules)
     values = next_record.values_to_keep(draft, hidden, rules, document, sources)
     next_record.add_places(record, draft, hidden, last, sources, values)
@@ -232,7 +236,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         last_journal=last_journal,
         revealed=[*removals_back, *revealed, *_unreadable(last)],
         reveals_removals=bool(removals_back or last.unreadable),
-        notices=notices + _notices(last, inherited_from, options, hidden),
+        notices=notices + _notices(last, inherited_from, options, hidden) + _not_compared(session, draft),
     )
 
 
@@ -251,6 +255,12 @@ def _keeping_extras(options: SaveOptions, last: LastSave) -> SaveOptions:
     return replace(
         options, attachments=bool(last.export.attachments), private_files=last.record.has_private_files
     )
+
+
+def _private_paths(session: Session, last: LastSave, hidden: Hidden, options: SaveOptions) -> PrivatePaths:
+    cwd = session.logs[0].cwd if session.logs else str(session.project.repo.root)
+    made = originals.files_made_by(session) if options.is_automatic else None
+    return PrivatePaths(session.project, cwd, hidden.private_files | set(last.note.private_files), made)
 
 
 def _unreadable(last: LastSave) -> list[Reason]:
@@ -313,7 +323,7 @@ def _finish_head(draft: Draft, record: Record) -> None:
     left_out["providerData"] = left_out["providerData"] + draft.scrubbed.opaque_dropped
     left_out["turns"] = len(host.hidden_turns.marked(draft.export.conversation))
     if draft.sources:
-        left_out |= {"instructions": len(draft.instructions), "privateFiles": len(draft.private_files)}
+        left_out |= {"instructions": len(draft.withheld.sources), "privateFiles": len(draft.withheld.files)}
     head.add_counts(draft.export, draft.sources, left_out)
     draft.export.head["dshGit"]["record"] = record.fields()
 
@@ -338,3 +348,9 @@ def _notices(
     if drops_images or (last.record.has_private_files and not options.private_files):
         notices.append(Reason("extras-dropped"))
     return notices
+
+
+def _not_compared(session: Session, draft: Draft) -> list[Reason]:
+    names = sorted(set(draft.withheld.too_large))
+    shown = redaction.mask(", ".join(names[:3]), session.project.rules) if names else ""
+    return [Reason("too-large-to-compare", count=len(names), names=shown)] if names else []

@@ -12,6 +12,7 @@ from dsh_git.journal import History, PushedLines
 from dsh_git.journal.shared import Withheld
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
+from dsh_git.privacy import Passages
 from dsh_git.project import Project
 from dsh_git.redaction import Rules
 from dsh_git.save import removals
@@ -110,6 +111,12 @@ def _withhold(row: Object, why: Withheld) -> None:
         row["withheld"] = why.value
 
 
+def withhold_private(document: Object, private_files: set[str], private_lines: Passages) -> None:
+    for row in document["changes"]:
+        if row["name"] in private_files or (private_lines and private_lines.found_in(row.get("patch", ""))):
+            _withhold(row, Withheld.HOLDS_PRIVATE_TEXT)
+
+
 def _withhold_secrets(rows: list[Object], rules: Rules) -> None:
     masked = redaction.mask([dict(row) for row in rows], rules) if rows else []
     for row, clean in zip(rows, masked, strict=True):
@@ -119,12 +126,13 @@ def _withhold_secrets(rows: list[Object], rules: Rules) -> None:
 
 
 def _keep_withheld(rows: list[Object], earlier_rows: list[Object], rules: Rules) -> None:
-    """A patch that held a secret stays out, though that secret has since left `.env`."""
-    withheld = {_identity(row) for row in earlier_rows if row.get("withheld") == Withheld.HOLDS_SECRET}
+    """A patch that held a secret or private text stays out, though the file that told us is gone."""
+    lasting = (Withheld.HOLDS_SECRET, Withheld.HOLDS_PRIVATE_TEXT)
+    withheld = {_identity(row): row["withheld"] for row in earlier_rows if row.get("withheld") in lasting}
     for row in rows:
         is_allowed_now = any(value in row.get("patch", "") for value in rules.policy.allow)
         if _identity(row) in withheld and not is_allowed_now:
-            _withhold(row, Withheld.HOLDS_SECRET)
+            _withhold(row, Withheld(withheld[_identity(row)]))
 
 
 def _identity(row: Object) -> tuple[int, float, str]:

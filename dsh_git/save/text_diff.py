@@ -92,6 +92,22 @@ def _differences(shown: list[str], saved: list[str]) -> list[Hunk]:
     ]
 
 
+def lines_lacking(shown: str, kept_pieces: list[str]) -> list[str]:
+    """Return the lines of a text that lie between the pieces which were kept of it."""
+    found = []
+    position = 0
+    for number, piece in enumerate(kept_pieces):
+        start, *rest = _PLACEHOLDER.split(piece)[::3]
+        is_empty_end = not piece and number == len(kept_pieces) - 1
+        at = len(shown) if is_empty_end else shown.find(start, position + bool(number))
+        end = shown.find(rest[-1], at) if rest and at >= 0 else at
+        if end < 0:
+            break
+        found += shown[position:at].splitlines()
+        position = end + len(rest[-1] if rest else start)
+    return [line.strip() for line in found]
+
+
 def apply(text: str, replacements: list[Hunk]) -> str:
     """Put the stand-ins in. Where hunks overlap, the first stands for them all."""
     pieces = []

@@ -17,6 +17,7 @@ from dsh_git.jsontext import Object, dig
 
 MARKS = ("[REDACTED:", *notes.PRIVATE_MARKS)
 _STAND_INS = ("agent/inbox/spliced", "user/message")  # The types that a hidden event may have become.
+_NEVER_SAVED = ("system/message", "request/header")
 _ALIKE = 8
 
 
@@ -111,7 +112,7 @@ def _by_event(saved: Log, shown: Log, marked: Iterable[int] | None) -> Iterator[
         strict=True,
     )
     for one, other in pairs:
-        if one != other and one["type"] == other["type"]:
+        if one != other and one["type"] == other["type"] not in _NEVER_SAVED:
             is_title = one["type"] == "session/title"
             yield from _in_event(one, other, None if is_title else numbers[bisect_right(starts, one["seq"])])
 
@@ -154,6 +155,8 @@ def _passages(log: Log) -> dict[tuple[int, str, str], list[str]]:
     found: dict[tuple[int, str, str], list[str]] = {}
     counts = Counter[tuple[int, str]]()
     for item in dialogue.items(log):
+        if item.role == "system":
+            continue
         if item.role == "context":
             which = str(item.time)
         elif item.role == "result":

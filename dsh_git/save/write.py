@@ -122,7 +122,7 @@ def _note(plan: SavePlan, blob: str) -> SaveNote:
         lengths=lengths if plan.options.adds_events else last.note.lengths,
         recipients=plan.recipients,
         rules=[(rule.kind, rule.pattern) for rule in plan.session.project.policy.rules],
-        private_files=sorted({*last.note.private_files, *report.safe_names(plan, plan.draft.private_files)}),
+        private_files=sorted({*last.note.private_files, *report.safe_names(plan, plan.draft.withheld.files)}),
         is_taken_out=last.note.is_taken_out and not plan.options.adds_events,
         originals={one.session.id: one.last.tip.commit if one.last.tip else "" for one in plan.originals},
         quiet=sorted(quiet.stretches),

@@ -82,6 +82,8 @@ class PrivateStore:
             RecordFile(self.root / "cut-short.json", records.CutShort).write(records.CutShort(session_ids))
 
     def is_automatic(self) -> bool:
+        if self.automatic_mark.exists():
+            self.is_registered()  # A repository that was moved takes its records along.
         return (self._guarded / "auto.json").exists()
 
     def set_automatic(self, *, is_on: bool) -> None:

@@ -1,5 +1,6 @@
 """Sharing at `git push`, after `install --auto`. It acts on session refs alone, and never stops the push."""
 
+import time
 from dataclasses import dataclass, field
 
 from dsh_git import host, links, refs, save
@@ -13,6 +14,8 @@ from dsh_git.sync import lineage
 from dsh_git.sync.choosing_turns import Choice, Chooser
 from dsh_git.sync.outgoing import Push
 from dsh_git.sync.push import push_new_save, push_sessions
+
+_LONGEST_TURN_SECONDS = 7 * 24 * 3600  # After that, its host has crashed.
 
 
 @dataclass
@@ -34,58 +37,89 @@ def forecast(catalog: Catalog) -> list[Shared]:
         return []
     chooser = Chooser(catalog, Push.of_this_branch(project.repo))
     rows = []
-    for choice in _choices(catalog, chooser, chooser.sessions_behind()):
+    for choice in filter(_has_something_to_say, _choices(catalog, chooser)):
         turns = _saved_turns(choice.session) if choice.sends_own_save else choice.last_turn
-        if choice.is_behind or turns > _saved_turns(choice.session) or choice.held_back:
-            rows.append(Shared(choice.session.id, choice.session.title, turns, choice.held_back))
+        rows.append(Shared(choice.session.id, choice.session.title, turns, choice.held_back))
     return rows
 
 
-def share_with(project: Project, push: Push) -> list[Shared]:
+def share_with(project: Project, asked: Push) -> list[Shared]:
     """Share the sessions behind a push, and those that an earlier one cut short."""
-    catalog = Catalog(project)
-    waiting = project.store.cut_short()
-    if not (push.commits or waiting) or (will_happen := push.will_happen()) is False:
+    sent = asked.as_git_will_send_it()
+    push = sent or asked
+    if push.is_dry_run or not (push.commits or project.store.cut_short()):
         return []
+    catalog = Catalog(project)
     chooser = Chooser(catalog, push)
-    behind = chooser.sessions_behind()
-    obstacle = _obstacle(project, push, will_happen=will_happen)
-    if not obstacle and (behind or waiting):
-        obstacle = _catch_up(catalog, [*waiting, *(session.id for session in behind)])
-    choices = _choices(catalog, chooser, behind)
-    if obstacle:
-        if push.goes_to_session_remote:
-            project.store.set_cut_short([choice.session.id for choice in choices])
-        return [Shared(one.session.id, one.session.title, 0, obstacle) for one in choices if one.is_behind]
-    remote = refs.require_remote(project.repo)
-    rows = [_carry_out(remote, choice) for choice in choices]
-    project.store.set_cut_short([choice.session.id for choice in choices if choice.is_cut_short])
-    return [row for row in rows if row]
+    choices = _choices(catalog, chooser)
+    due = list(filter(_has_something_to_say, choices))
+    rows = [Shared("", "", held_back=error.reason) for error in chooser.damage if push.commits]
+    # Until it is known to have gone, each stays on the list.
+    kept = [] if push.goes_to_session_remote else project.store.cut_short()
+    project.store.set_cut_short(list(dict.fromkeys([*kept, *(choice.session.id for choice in choices)])))
+    if obstacle := _obstacle(project, push, is_certain=sent is not None) or _catch_up(catalog, due):
+        return rows + [Shared(one.session.id, one.session.title, 0, obstacle) for one in due if one.is_behind]
+    failed = set()
+    for earlier in due:
+        # What was fetched may be a retraction, or a later save.
+        if not (choice := chooser.choose(earlier.session, is_behind=earlier.is_behind)):
+            continue
+        try:
+            rows += _carry_out(refs.require_remote(project.repo), choice)
+        except Exception as error:
+            failed.add(choice.session.id)
+            rows.append(Shared(choice.session.id, choice.session.title, held_back=_failure(error)))
+    project.store.set_cut_short(
+        [one.session.id for one in choices if one.session.id in failed or _is_cut_short(one)]
+    )
+    return rows
 
 
-def _choices(catalog: Catalog, chooser: Chooser, behind: list[Session]) -> list[Choice]:
-    behind_ids = [session.id for session in behind]
+def _choices(catalog: Catalog, chooser: Chooser) -> list[Choice]:
+    behind = {session.id: session for session in chooser.sessions_behind()}
+    retried = {session.id: session for session in chooser.with_successors(catalog.project.store.cut_short())}
     choices = (
-        chooser.choose(catalog.session(session_id), is_behind=session_id in behind_ids)
-        for session_id in dict.fromkeys([*behind_ids, *catalog.project.store.cut_short()])
+        chooser.choose(session, is_behind=session.id in behind) for session in (behind | retried).values()
     )
     return [choice for choice in choices if choice]
 
 
-def _obstacle(project: Project, push: Push, *, will_happen: bool | None) -> Reason | None:
+def _has_something_to_say(choice: Choice) -> bool:
+    """A session that is only tried again is passed over until it has more to send."""
+    saved_turns = _saved_turns(choice.session)
+    has_more = choice.last_turn > saved_turns or (
+        choice.last_turn == saved_turns > 0 and _has_grown(choice.session)
+    )
+    return choice.is_behind or has_more
+
+
+def _is_cut_short(choice: Choice) -> bool:
+    """Tell whether a later push may have more of it: a change is not pushed, or a turn is running."""
+    if choice.waits_for_change or not choice.last_turn:
+        return choice.waits_for_change
+    stored = choice.session.logs[0]
+    if time.time() - stored.modified > _LONGEST_TURN_SECONDS:
+        return False
+    log = host.logs.read(stored.path)
+    return host.cutting.is_mid_turn(log) and host.cutting.turn_numbers(log)[-1] == choice.last_turn
+
+
+def _obstacle(project: Project, push: Push, *, is_certain: bool) -> Reason | None:
     if not project.store.is_automatic():
         return Reason("stays-without-home", home=project.home.dsh_home)
     if not push.goes_to_session_remote:
         return Reason("stays-other-remote", chosen=refs.chosen_remote(project.repo))
-    if will_happen is None or push.has_session_refs:
+    if not is_certain or push.has_session_refs:
         return Reason("stays-for-next-push")
     return None
 
 
-def _catch_up(catalog: Catalog, session_ids: list[str]) -> Reason | None:
+def _catch_up(catalog: Catalog, choices: list[Choice]) -> Reason | None:
     """Fetch what may hide more than we know. Returns why that failed."""
     try:
-        lineage.catch_up_with(refs.require_remote(catalog.project.repo), catalog, session_ids)
+        if choices:
+            session_ids = [choice.session.id for choice in choices]
+            lineage.catch_up_with(refs.require_remote(catalog.project.repo), catalog, session_ids)
     except DshGitError as error:
         return _failure(error)
     return None
@@ -102,20 +136,16 @@ def _saved_turns(session: Session) -> int:
     return summary.turns if summary else 0
 
 
-def _carry_out(remote: Remote, choice: Choice) -> Shared | None:
-    """Returns None where a session that was only tried again has no news."""
+def _carry_out(remote: Remote, choice: Choice) -> list[Shared]:
+    """Returns the session's line, unless it was only tried again and has no news."""
     session = choice.session
     row = Shared(session.id, session.title, held_back=choice.held_back)
     has_news = False
-    try:
-        if choice.sends_own_save:
-            _send_own_save(session, row)
-        elif choice.last_turn:
-            has_news = _send_turns(remote, choice, row)
-    except Exception as error:
-        choice.is_cut_short = True
-        return Shared(session.id, session.title, held_back=_failure(error))
-    return row if choice.is_behind or has_news else None
+    if choice.sends_own_save:
+        _send_own_save(session, row)
+    elif choice.last_turn:
+        has_news = _send_turns(remote, choice, row)
+    return [row] if choice.is_behind or has_news else []
 
 
 def _send_own_save(session: Session, row: Shared) -> None:
@@ -132,9 +162,6 @@ def _send_turns(remote: Remote, choice: Choice, row: Shared) -> bool:
     row.turns = _saved_turns(session)
     if row.turns > choice.last_turn:
         return False  # Its author has sent more than this.
-    if not choice.is_behind and row.turns == choice.last_turn and not _has_grown(session):
-        choice.is_cut_short = True
-        return False
     options = SaveOptions(
         is_automatic=True, last_turn=choice.last_turn, pushed_lines=tuple(choice.pushed_lines)
     )
@@ -142,7 +169,6 @@ def _send_turns(remote: Remote, choice: Choice, row: Shared) -> bool:
         plan = save.preview(session, options)
         row.notices = save.exposure.already_shared(plan) if plan.stored is None else []
         has_news = push_new_save(remote, plan)
-    choice.is_cut_short |= host.cutting.is_mid_turn(plan.export.conversation)
     row.title = plan.export.title or row.title
     row.turns = choice.last_turn
     row.redactions = plan.export.head["dshGit"]["redactions"]

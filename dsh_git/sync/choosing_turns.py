@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from math import inf
 
 from dsh_git import journal, links, save, tracking
+from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
 from dsh_git.git import history
-from dsh_git.links import Authorship, RemoteWork, Standing, Work
+from dsh_git.links import Authorship, RemoteWork, TurnsOnRemote, Work
 from dsh_git.messages import Reason
 from dsh_git.sessions import Catalog, Session, exports_in
 from dsh_git.sync.outgoing import Push
@@ -17,7 +18,8 @@ class Choice:
     """What becomes of one session. `last_turn` is 0 if no turn goes. `held_back` says why any stay.
 
     With `sends_own_save`, the save that its author made goes as it is. One that is not `is_behind` these
-    commits is only tried again, because an earlier push cut it short.
+    commits is only tried again, because an earlier push cut it short. It will be again if it
+    `waits_for_change`.
     """
 
     session: Session
@@ -25,7 +27,7 @@ class Choice:
     last_turn: int = 0
     sends_own_save: bool = False
     held_back: Reason | None = None
-    is_cut_short: bool = False
+    waits_for_change: bool = False
     pushed_lines: list[journal.PushedLines] = field(default_factory=list)
 
 
@@ -33,10 +35,11 @@ class Chooser:
     def __init__(self, catalog: Catalog, push: Push) -> None:
         self._catalog = catalog
         self._push = push
+        self._judged: dict[str, TurnsOnRemote] = {}
         project = catalog.project
         running_calls = tracking.observe_running_calls(project) if project.store.has_database() else []
         self._authorship = Authorship(catalog, private_only=True, running_calls=running_calls)
-        self._remote_work = RemoteWork(project.repo, push.tips_afterwards, push.new_tips)
+        self._remote_work = RemoteWork(project.repo, self._authorship, push.tips_afterwards, push.new_tips)
         versions = history.versions(project.repo, push.commits, *naming.PATHSPECS)
         self._pushed_files = list(exports_in(project, (version.entry for version in versions)).values())
 
@@ -47,7 +50,15 @@ class Chooser:
         ids = [self._authorship.works[key].history.session for keys in by_commit.values() for key in keys]
         with_file = (self._catalog.session(stored.id) for stored in self._pushed_files if stored.id)
         ids += [session.id for session in with_file if session.ref.is_waiting(repo)]
-        sessions = map(self._catalog.session, dict.fromkeys(ids))
+        return self.with_successors(ids)
+
+    @property
+    def damage(self) -> list[DshGitError]:
+        """Return why journals could not be read. Their sessions may be behind the commits too."""
+        return self._authorship.damage
+
+    def with_successors(self, session_ids: list[str]) -> list[Session]:
+        sessions = map(self._catalog.session, dict.fromkeys(session_ids))
         in_their_place = {one.id: one for session in sessions for one in self._with_successor(session)}
         return list(in_their_place.values())
 
@@ -56,26 +67,28 @@ class Chooser:
         copies = [copy for copy in session.rewound_copies if not copy.is_untouched_copy]
         if not copies:
             return [session]
-        standing = self.standing_of(session)
-        has_dropped_work = max(standing.held, default=0) > session.turns_before_rewind
+        turns = self._turns_on_remote(session)
+        has_dropped_work = max(turns.held, default=0) > session.turns_before_rewind
         return [*([session] if has_dropped_work else []), *self._with_successor(copies[0])]
 
-    def standing_of(self, session: Session) -> Standing:
+    def _turns_on_remote(self, session: Session) -> TurnsOnRemote:
         turns_by_work: dict[Work, float] = {}
-        turns = save.originals.turns_from_each(session) | {session.id: inf}
-        for session_id, last_turn in turns.items():
+        family = save.originals.turns_from_each(session) | {session.id: inf}
+        for session_id, last_turn in family.items():
             if work := self._authorship.works.get(self._catalog.session(session_id).ref_key):
                 turns_by_work[work] = last_turn
-        return self._remote_work.standing_of(turns_by_work)
+        if session.id not in self._judged:
+            self._judged[session.id] = self._remote_work.turns_of(turns_by_work)
+        return self._judged[session.id]
 
     def choose(self, session: Session, *, is_behind: bool) -> Choice | None:
         """Return None for a session that only seemed to be behind the commits."""
         choice = Choice(session, is_behind)
         has_own_save = session.ref.is_waiting(session.project.repo)
-        standing = self.standing_of(session)
+        turns = self._turns_on_remote(session)
         if has_own_save and self._holds_file_of(session) and not session.is_private:
             choice.sends_own_save = True
-        elif not standing.held:
+        elif not turns.held:
             return None
         elif session.is_private or _was_taken_out(session):
             choice.held_back = Reason("stays-private")
@@ -86,7 +99,7 @@ class Chooser:
         elif not session.logs:
             choice.held_back = Reason("stays-without-log", home=session.project.home.dsh_home)
         else:
-            _choose_turns(choice, standing)
+            _choose_turns(choice, turns)
         return choice
 
     def _holds_file_of(self, session: Session) -> bool:
@@ -100,21 +113,21 @@ def _was_taken_out(session: Session) -> bool:
     return bool(note and note.is_taken_out)
 
 
-def _choose_turns(choice: Choice, standing: Standing) -> None:
+def _choose_turns(choice: Choice, turns: TurnsOnRemote) -> None:
     session = choice.session
-    last_held = max(standing.held)
-    first_lacking = min(standing.lacking, default=inf)
+    last_held = max(turns.held)
+    first_lacking = min(turns.lacking, default=inf)
     has_successor = any(not copy.is_untouched_copy for copy in session.rewound_copies)
     limit = 0 if has_successor else min(first_lacking - 1, session.turns_before_rewind)
-    choice.last_turn = max((turn for turn in standing.held if turn <= limit), default=0)
-    choice.pushed_lines = [pushed for pushed in standing.pushed_lines if pushed.turn <= choice.last_turn]
+    choice.last_turn = max((turn for turn in turns.held if turn <= limit), default=0)
+    choice.pushed_lines = [pushed for pushed in turns.pushed_lines if pushed.turn <= choice.last_turn]
     if last_held > session.turns_before_rewind:
         choice.held_back = Reason(
             "stays-rewound", turn=int(session.turns_before_rewind), session=session.short_id
         )
     if first_lacking <= min(last_held, session.turns_before_rewind) and not has_successor:
-        path = save.safe_name(session, standing.lacking[int(first_lacking)])
+        path = save.safe_name(session, turns.lacking[int(first_lacking)])
         choice.held_back = Reason(
             "stays-unpushed-change", turn=first_lacking, path=path, session=session.short_id
         )
-        choice.is_cut_short = True
+        choice.waits_for_change = True

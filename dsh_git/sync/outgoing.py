@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dsh_git import refs
@@ -20,6 +20,7 @@ class Push:
     repo: Repository
     remote: str
     updates: Sequence[RefUpdate]
+    is_dry_run: bool = False
 
     @classmethod
     def of_this_branch(cls, repo: Repository) -> "Push":
@@ -65,16 +66,19 @@ class Push:
         replaced = {update.ref for update in self.updates}
         return [*self.new_tips, *(tip for ref, tip in self._known_tips.items() if ref not in replaced)]
 
-    def will_happen(self) -> bool | None:
-        """Tell whether Git will really send it, or return None if that cannot be told.
+    def as_git_will_send_it(self) -> "Push | None":
+        """Return the part that will really be sent, or None if that cannot be told.
 
-        Git also runs the hook for a dry run, and before it rejects a push over commits that we lack.
+        Git also runs the hook for a dry run, and before it rejects an update over commits that we lack.
         """
         words = next((words for words in processes.ancestors_command_lines() if "push" in words), None)
         if words is None:
             return None
         arguments = words[words.index("push") :]
         if any(re.fullmatch(r"--dr[a-z-]*|-[a-zA-Z]*n[a-zA-Z]*", word) for word in arguments):
-            return False
-        is_forced = any(re.fullmatch(r"--force|-[a-zA-Z]*f[a-zA-Z]*|\+.+", word) for word in arguments)
-        return is_forced or all(self.repo.commit_id(update.old) for update in self.updates if update.old)
+            return replace(self, updates=[], is_dry_run=True)
+        if any(re.fullmatch(r"--force|-[a-zA-Z]*f[a-zA-Z]*|\+.+", word) for word in arguments):
+            return self
+        accepted = [update for update in self.updates if not update.old or self.repo.commit_id(update.old)]
+        fails_whole = "--atomic" in arguments and len(accepted) < len(self.updates)
+        return replace(self, updates=[] if fails_whole else accepted)

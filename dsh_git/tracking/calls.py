@@ -45,7 +45,7 @@ def require_trackable(project: Project, session_id: str) -> None:
 
 def begin(project: Project, call: Call) -> Witness:
     """Returns the witness that `finish` needs. The caller may set it to watch, and give it the output."""
-    witness = Witness(call.command, call.cwd, project.repo.root)
+    witness = Witness(call.script, call.cwd, project.repo.root)
     require_trackable(project, call.session)
     with open_workspace(project) as workspace:
         Recorder(workspace).begin(call, witness)

@@ -20,6 +20,7 @@ from dsh_git.journal import Change, resources, states
 from dsh_git.journal.resources import CallFacts, StartedProcess
 from dsh_git.journal.states import ABSENT, Why
 from dsh_git.messages import Reason
+from dsh_git.shell import Script
 from dsh_git.store import JOURNAL_VERSION, records
 from dsh_git.store.records import Activity, Claim, Claims, Doubt
 from dsh_git.system import processes
@@ -49,7 +50,7 @@ class Call:
     tool: str
     cwd: Path
     path: Path | None = None
-    command: str = field(default="", repr=False)
+    script: Script = field(default=Script(), repr=False)
     host_environment: dict[str, str] = field(default_factory=dict, repr=False)
 
     def key(self, kind: str = "call") -> str:
@@ -95,7 +96,7 @@ class Recorder:
                 self.observe()
             facts = self._facts(call)
             activity.memos = [kind.note_start(facts) for kind in resources.TYPES]
-            activity.claims, activity.command = witness.reading.claims, self._summary(call.command)
+            activity.claims, activity.command = witness.reading.claims, self._summary(call.script.text)
             activity.sources = self._uncovered_sources(witness)
             if activity.claims.restores:
                 activity.staged = staging.keep(self._workspace)
@@ -341,7 +342,7 @@ class Recorder:
             root=self._repo.root,
             cwd=call.cwd,
             agent=call.agent,
-            command=call.command,
+            script=call.script,
             dependency_directories=directories,
             mask=self._mask,
             fingerprint=self._project.store.fingerprint,

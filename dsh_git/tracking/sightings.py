@@ -10,9 +10,9 @@ from dsh_git import files, git
 from dsh_git.journal import Change, states
 from dsh_git.journal.resources import Resource
 from dsh_git.journal.states import ABSENT, Bulk, Copied, Directory, File, Uncovered, Why, why_uncovered
+from dsh_git.shell import programs
 from dsh_git.store.records import Activity, Doubt, Sighting
 from dsh_git.tracking import coverage
-from dsh_git.tracking.reading import programs
 from dsh_git.tracking.workspace import Workspace
 
 _LATELY_SECONDS = 120

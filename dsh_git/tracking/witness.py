@@ -15,6 +15,7 @@ from pathlib import Path
 from dsh_git import files, limits
 from dsh_git.journal import Change
 from dsh_git.journal.states import ABSENT, IGNORED, Absent, Directory, File, LargeFile, Uncovered
+from dsh_git.shell import Script
 from dsh_git.store.records import Activity, Claims, Effect, Role, Sighting
 from dsh_git.system.writes import Writes, WriteWatch
 from dsh_git.tracking import reading
@@ -89,8 +90,8 @@ def _has_company(sighting: Sighting, written: list[int]) -> bool:
 class Witness:
     """Lives in the process that runs or reports the call. It may hold secrets, and is not stored."""
 
-    def __init__(self, command: str, cwd: Path, root: Path) -> None:
-        self.reading = reading.read(command, cwd, root)
+    def __init__(self, script: Script, cwd: Path, root: Path) -> None:
+        self.reading = reading.read(script, cwd, root)
         self.output, self._ended_ns = "", 0
         self._cwd, self._root = cwd, root
         self._watch: WriteWatch | None = None
@@ -236,5 +237,5 @@ class Witness:
             self.output[-_LONGEST_OUTPUT:].splitlines()[:2000] if self.reading.echoes_commands else ()
         ):
             if re.match(r"[\w./+-]+ ", line):
-                echoed.writes += reading.read(line, self._cwd, self._root).claims.writes
+                echoed.writes += reading.read(Script(line), self._cwd, self._root).claims.writes
         return echoed

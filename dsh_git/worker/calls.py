@@ -60,7 +60,7 @@ class Calls:
             tool=tool,
             cwd=cwd,
             path=path,
-            command=tools.shell_command(tool, arguments),
+            script=tools.shell_script(tool, arguments),
             host_environment=request["environment"],
         )
         begun = self._running[f"{request['agent']} {request['call']}"] = []
@@ -75,7 +75,7 @@ class Calls:
             with self._within_budget(project):
                 begun.append((project, call, tracking.begin(project, call)))
         # The host gives every command's processes its agent's id.
-        for _, _, witness in begun if call.command else ():
+        for _, _, witness in begun if call.script.text else ():
             witness.watch(os.getppid(), lambda pid: platforms.carries(pid, f"DSH_SESSION_ID={call.agent}"))
         return {}
 

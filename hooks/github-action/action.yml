@@ -34,7 +34,8 @@ runs:
         git fetch --quiet --no-tags -- "${HEAD_REPOSITORY:-origin}" '+refs/dsh/sessions/*:refs/dsh/sessions/*'
         # A scheduled or manual run brings no commits, so the default branch is checked as it stands.
         if [ -z "${RANGE%%..*}" ] && [ "$GITHUB_REF_NAME" = "$DEFAULT_BRANCH" ]; then
-          exec "$programs/git-dsh" check --format github
+          "$programs/git-dsh" check --format github
+          exec "$programs/git-dsh" check --format github --refs
         fi
         # A new branch has no earlier commit, and after a forced push the earlier one is gone.
         if ! git cat-file -e "${RANGE%%..*}^{commit}" 2>/dev/null; then

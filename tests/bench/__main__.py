@@ -54,7 +54,8 @@ def saves(clone, log):
     """A first save, and one after one more turn."""
     forget = partial(
         clone.sh,
-        f"rm -rf .git/dsh/saved .dsh-sessions; git update-ref -d refs/dsh/sessions/{log.id}; git prune",
+        f"rm -rf .git/dsh/saved .dsh-sessions $DSH_HOME/dsh-git; "
+        f"git update-ref -d refs/dsh/sessions/{log.id}; git prune",
     )
     return (
         command(clone, "git-dsh", "save", prepare=forget),
@@ -124,6 +125,31 @@ def exports(folder):
         "`list`, 200 exports of 10 MB",
         "200 of 10 KB",
         *paired(*(command(one, "git-dsh", "list") for one in (clone, small))),
+        1.5,
+    )
+
+
+def private(folder):
+    clones = []
+    for name, megabytes in (("ignored", 1000), ("none", 0)):
+        clone, _ = with_export(folder, name, 5)
+        clone.write({".git/info/exclude": "data/\n"})
+        rows = "".join(
+            f"{number},customer {number},{number * 7919} Harbour Road\n" for number in range(25_000)
+        )
+        for number in range(megabytes):  # From a few rows to 4 MB, and 1 MB on average.
+            size = [4_000, 100_000, 1_000_000, 2_900_000][number % 4]
+            clone.write({f"data/{number % 20}/table{number}.csv": (rows * 3)[:size]})
+        clones.append(clone)
+
+    def first_save(clone):
+        forget = "rm -rf .dsh-sessions .git/dsh .git/refs/dsh $DSH_HOME/dsh-git"
+        return command(clone, "git-dsh", "save", prepare=lambda: clone.sh(forget))
+
+    report(
+        "A first save of 5 MB, with 1 GB of ignored files",
+        "With none",
+        *paired(*map(first_save, clones)),
         1.5,
     )
 
@@ -330,9 +356,10 @@ def tracking(folder):
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (exports, text, refs, memory, commits, browsing, search, tracking)
+        part.__name__: part
+        for part in (exports, text, refs, private, memory, commits, browsing, search, tracking)
     }
-    if not shutil.which("kingfisher"):
+    if not shutil.which("kingfisher") and {"exports", "text"} & set(sys.argv[1:] or parts):
         sys.exit("kingfisher is not on PATH: pip install kingfisher-bin")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["KF_RULE_CACHE_DIR"] = f"{scratch}/rules"

@@ -43,6 +43,20 @@ KINDS = {
         "pypi:Flask-Security-Too==5.4.3 pypi:wagtail==6.1.3 npm:@payloadcms/translations@3.0.0"
         " deb:dokuwiki npm:auth0-lock@12.5.1",
     ),
+    "Sign-in libraries": (
+        CODE + r"|\.py$",
+        "npm:passport-local-mongoose@8.0.0 npm:better-auth@1.0.0 pypi:django-allauth==0.63.6"
+        " npm:supertokens-node@20.0.2 pypi:Authlib==1.3.1 npm:@auth/core@0.34.2 npm:lucia@3.2.0",
+        "npm:@clerk/backend@1.6.1 npm:@simplewebauthn/server@10.0.1 pypi:fastapi-users==13.0.0"
+        " npm:@aws-amplify/auth@6.3.13 pypi:social-auth-core==4.5.4 npm:stytch@11.2.0 npm:otplib@12.0.1"
+        " pypi:djoser==2.2.3",
+    ),
+    "Their translations": (
+        r"\.po$|(locales?|localizations?|i18n|translations|dictionaries)/.*\.(m?js|json|properties)$|/\w\w-\w\w\.m?js$",
+        "npm:@clerk/localizations@2.5.7 npm:@supabase/auth-ui-shared@0.1.8",
+        "npm:@aws-amplify/ui@6.0.17 npm:@logto/phrases-experience@1.7.0 npm:@ory/elements@0.3.0"
+        " pypi:djoser==2.2.3 pypi:django-two-factor-auth==1.16.0 pypi:dj-rest-auth==6.0.0",
+    ),
     "Go": (
         r"\.go$",
         "deb:golang-golang-x-crypto-dev deb:golang-github-go-sql-driver-mysql-dev"
@@ -126,9 +140,24 @@ def texts_of(place, pattern, most):
     for name in (name for name in names if re.search(pattern, name) and not SKIPPED.search(name)):
         data = (place / name).read_bytes()
         data = (gzip.decompress(data) if name.endswith(".gz") else data).partition(b"#[cfg(test)]")[0][:most]
-        yield data.decode(errors="replace")
+        yield name, data.decode(errors="replace")
         if (most := most - len(data)) <= 0:
             return
+
+
+def _each_line(text, prefix):
+    return "".join(f"{prefix(number)}{line}\n" for number, line in enumerate(text.split("\n"), start=1))
+
+
+# How a session shows a file.
+SHOWN = {
+    "As it is": lambda name, text: text,
+    "`read`": lambda name, text: (
+        f"<path>{name}</path>\n<content>\n{_each_line(text, '{}: '.format)}</content>"
+    ),
+    "`grep -rn`": lambda name, text: _each_line(text, lambda number: f"./{name}:{number}:"),
+    "`git diff`": lambda name, text: f"+++ b/{name}\n@@ -0,0 +1,9 @@\n{_each_line(text, lambda _: '+')}",
+}
 
 
 def measure(texts, *, verbose):
@@ -156,17 +185,27 @@ def main():
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--only", default="", help="a pattern for the kinds to measure")
     options = parser.parse_args()
-    print("| Text | Megabytes | False findings | A megabyte | That spread |\n|---|---|---|---|---|")
+    print(
+        f"| Text | Megabytes | {' | '.join(SHOWN)} | Most in a megabyte | That spread |\n" + "|---" * 8 + "|"
+    )
     for kind, (pattern, *halves) in KINDS.items():
         if not re.search(options.only, kind):
             continue
-        sources, size, found, spread = halves[not options.tuning].split(), 0, 0, 0
+        sources = halves[not options.tuning].split()
+        size, found, spread = 0, dict.fromkeys(SHOWN, 0), 0
         for source in sources:
-            texts = [*texts_of(fetched(options.folder, source), pattern, MOST_BYTES // len(sources))]
-            counts = measure(texts, verbose=options.tuning)
-            size += sum(len(text.encode()) for text in texts) / 1e6
-            found, spread = found + counts[0], spread + counts[1]
-        print(f"| {kind} | {size:.1f} | {found} | {found / max(size, 0.01):.1f} | {spread} |", flush=True)
+            files = [*texts_of(fetched(options.folder, source), pattern, MOST_BYTES // len(sources))]
+            size += sum(len(text.encode()) for _, text in files) / 1e6
+            for way, show in SHOWN.items():
+                is_listed = options.tuning and way == "As it is"
+                counts = measure([show(*file) for file in files], verbose=is_listed)
+                found[way] += counts[0]
+                spread += counts[1] * (way == "As it is")
+        rate = max(found.values()) / max(size, 0.01)
+        print(
+            f"| {kind} | {size:.1f} | {' | '.join(map(str, found.values()))} | {rate:.1f} | {spread} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

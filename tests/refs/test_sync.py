@@ -151,7 +151,7 @@ def test_one_session_saved_from_two_clones_is_never_forced(author):
     laptop.dsh("save")
 
     assert "another clone" in laptop.dsh("push", status=1).err
-    laptop.sh("git dsh save; git dsh push")
+    laptop.sh("git dsh save --yes; git dsh push")
     assert author.git("rev-list", "--count", f"refs/dsh/sessions/{log.id}", cwd=REMOTE) == "2"
     assert "from the laptop" in author.objects(REMOTE)
 

@@ -8,6 +8,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
@@ -109,6 +110,7 @@ class Worktree(RuleBasedStateMachine):
             assert self.clone.tree() == before
 
 
+pytestmark = pytest.mark.slow
 TestWorktree = Worktree.TestCase
 TestWorktree.settings = settings(
     max_examples=int(os.environ.get("EXAMPLES", 40)), stateful_step_count=20, phases=["generate"]

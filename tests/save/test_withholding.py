@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.logs import Log
+from tests.support.logs import Log, all_text, pieces
 from tests.support.secrets import characters
 
 ROW = "Ann Example,12 Harbour Road"
@@ -86,11 +86,9 @@ def test_a_private_files_contents_are_withheld_and_the_file_is_named(repo, call,
         ("read", {"file_path": "src/app.py"}, ROW),
         ("read", {"file_path": "draft.txt"}, ROW),
         ("read", {"file_path": "node_modules/a/index.js"}, ROW),
-        bash("cat /etc/passwd; head -n 5 src/app.py"),
+        bash("cat /etc/passwd; head -n 5 src/app.py", "Harbour"),
         bash("wc -l private/customers.csv; ls private", "2 Harbour"),
-        bash(
-            "python check.py private/customers.csv > /dev/null", "private/customers.csv:2:Harbour is no town"
-        ),
+        bash("python check.py private/customers.csv > /dev/null", "private/customers.csv:2: error: Harbour"),
         bash("make test > private/log; echo Harbour", "Harbour"),
     ],
     ids=lambda call: json.dumps(call[1])[:60],
@@ -229,3 +227,165 @@ def test_a_home_with_backslashes_in_its_path_is_text_and_no_template(repo, home)
     repo.dsh("save", env={"HOME": str(repo.root.parent / home)})
 
     assert repo.export()["stats"]["toolCalls"] == 1
+
+
+def conversation(repo, *calls, answer="Done"):
+    log = Log(repo.root).user("Go")
+    for call in calls:
+        log.tool(*call)
+    log.assistant(pieces(answer)).store(repo.home)
+    return log
+
+
+def exported(repo):
+    repo.dsh("save")
+    return all_text(repo.export())
+
+
+def test_a_reply_that_quotes_a_private_file_is_withheld_even_once_the_file_is_gone(repo):
+    log = conversation(repo, bash("grep -rh Ann .", f"{ROW}\nprint(1)"), answer=f"I found `{ROW}` there.")
+    assert "Harbour" not in exported(repo) and "I found `(dsh-git left out" in exported(repo)
+
+    repo.sh("rm -r private AGENTS.local.md")
+    log.user("Again").assistant(["It was ann example, 12 harbour road."]).store(repo.home)
+
+    assert "arbour" not in exported(repo) and "print(1)" in exported(repo)
+
+
+def test_a_labelled_line_is_withheld_whatever_the_file_holds_today(repo):
+    output = "./private/old.csv:7:Bob Gone,3 Quay\n./private/old.csv-8-Next\n./src/app.py:1:print(1)"
+    conversation(repo, bash("grep -rn -A1 Bob .", output))
+
+    assert not any(word in exported(repo) for word in ("Bob Gone", "Next")) and "print(1)" in exported(repo)
+
+
+def test_only_the_files_lines_go_from_a_command_that_prints_more(repo):
+    repo.write({"private/.env": "PORT=80\nMODE=quiet\n"})
+    conversation(repo, bash("cat private/.env; pytest -q", "PORT=80\nMODE=quiet\n1 failed in 0.2s"))
+
+    assert "MODE=" not in exported(repo) and "PORT=" not in exported(repo) and "1 failed" in exported(repo)
+
+
+def test_a_shell_that_stays_open_keeps_its_directory(repo):
+    conversation(repo, bash("cd private", ""), bash("cut -c1-7 customers.csv", "Ann Exa"))
+
+    assert "Ann Exa" not in exported(repo)
+
+
+@pytest.mark.parametrize(
+    "make_private",
+    [
+        "echo 'notes.txt filter=git-crypt' > .gitattributes",
+        "git update-index --skip-worktree notes.txt",
+    ],
+    ids=["encrypted", "skipped"],
+)
+def test_a_tracked_file_that_git_would_not_publish_as_it_is_stays_out_of_export_and_journal(
+    repo, make_private
+):
+    repo.sh(
+        f"echo x > notes.txt; git add notes.txt; git commit -qm A; {make_private}; echo '{ROW}' > notes.txt"
+    )
+    log = conversation(repo, ("read", {"file_path": "notes.txt"}, f"1: {ROW}"))
+    repo.agent(log.id, "echo more >> notes.txt")
+
+    assert "Harbour" not in exported(repo) + repo.git("show", f"refs/dsh/sessions/{log.id}:journal.json")
+
+
+def test_a_file_in_a_submodule_is_private_and_one_in_another_worktree_is_not(repo):
+    repo.sh("git init -q ../lib; echo 'the inner secret sauce' > ../lib/a; git -C ../lib add a")
+    repo.sh("git -C ../lib commit -qm A; git submodule -q add ../lib lib; git worktree add -q ../other")
+    conversation(
+        repo,
+        ("read", {"file_path": "lib/a"}, "1: the inner secret sauce"),
+        ("read", {"file_path": "../other/src/app.py"}, "1: print(1)"),
+    )
+
+    assert "sauce" not in exported(repo) and "print(1)" in exported(repo)
+
+
+def test_a_private_line_that_was_pasted_into_a_tracked_file_is_public_once_it_is_committed(repo):
+    log = conversation(repo, bash("grep -rh Ann private"), answer=f"Added {ROW}")
+    repo.agent(log.id, "tail -1 private/customers.csv >> src/app.py")
+
+    assert "Harbour" not in exported(repo) + repo.git("show", f"refs/dsh/sessions/{log.id}:journal.json")
+
+    repo.git("commit", "-qam", "Public")
+    conversation(repo, bash("grep -rh Ann private"), answer=f"Added {ROW}")
+    assert f"Added {ROW}" in repo.read(repo.dsh("save", "--json").json["results"][0]["file"])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"kind": "plugin:memory"},
+        {"kind": "plugin", "plugin": "tomorrows-plugin"},
+        {"kind": "session-reference"},
+        {"kind": "runtime-context", "sections": [{"name": "memory", "text": "She lives at Harbour Road 12"}]},
+    ],
+    ids=str,
+)
+def test_what_an_unknown_source_told_the_model_is_withheld_and_so_is_a_quotation_of_it(repo, source):
+    told = {"role": "user", "id": "m", "content": [{"type": "text", "text": "She lives at Harbour Road 12"}]}
+    log = Log(repo.root).user("Go").add("user/message", told | {"source": source})
+    log.assistant(["I recall: she lives at Harbour Road 12."]).store(repo.home)
+
+    assert "Harbour" not in exported(repo) and "I recall" in exported(repo)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ("session_git_sessions", {}, json.dumps({"items": [{"title": "Resign from Globex"}]})),
+        ("session_search", {"query": "x"}, "Resign from Globex"),
+        ("tomorrows_tool", {}, "Resign from Globex"),
+        ("mcp__memory__read_graph", {}, "Resign from Globex"),
+        bash("git dsh search resign", "Resign from Globex"),
+    ],
+    ids=lambda call: call[0],
+)
+def test_what_a_tool_says_of_other_sessions_or_memories_is_withheld(repo, call):
+    conversation(repo, call, answer="One is called Resign from Globex.")
+
+    assert "Globex" not in exported(repo) and "One is called" in exported(repo)
+
+
+@pytest.mark.parametrize(
+    ("commands", "is_kept"),
+    [
+        (["pytest > /tmp/run-7.log", "tail /tmp/run-7.log"], True),
+        (["make 2>&1 | tee private/build.log", "cat private/build.log"], True),
+        (["cat > /tmp/try-7.py <<EOF\nNEEDED\nEOF", "cat /tmp/try-7.py"], True),
+        (["mkdir /tmp/work-7; pytest --junitxml=/tmp/work-7/r.xml", "cat /tmp/work-7/r.xml"], True),
+        (["base64 private/customers.csv > /tmp/copy-7", "cat /tmp/copy-7"], False),
+        (["cp private/customers.csv /tmp/copy-7.log", "cat /tmp/copy-7.log"], False),
+        (["date >> private/diary.log", "cat private/diary.log"], False),
+        (["pg_dump shop > private/dump.sql", "head private/dump.sql"], False),
+        (["cat /tmp/someone-elses-7.txt"], False),
+    ],
+    ids=str,
+)
+def test_its_own_logs_and_scratch_files_stay_unless_they_were_made_from_a_private_file(
+    repo, commands, is_kept
+):
+    *earlier, last = commands
+    conversation(repo, *(bash(command, "") for command in earlier), bash(last, "NEEDED"))
+
+    assert ("NEEDED" in exported(repo)) == is_kept
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["nice vault kv get -field=x app", "zsh -c 'gh auth token'", "npx infisical secrets get X --plain"],
+)
+def test_a_secret_is_found_behind_every_wrapper(repo, command):
+    conversation(repo, bash(command, value := characters(14)))
+
+    assert value not in exported(repo)
+
+
+def test_a_file_that_is_too_large_to_compare_is_named(repo):
+    repo.write({"private/huge.csv": "row,of,data\n" * 400_000})
+    conversation(repo, bash("grep -rh Ann ."))
+
+    assert "private/huge.csv" in repo.dsh("save").err

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.review.test_links import is_blamed, linked
+from tests.support.clones import Clone
 from tests.support.logs import Log
 from tests.support.secrets import token
 from tests.support.working import Worked, sessions_on
@@ -200,6 +201,7 @@ def test_a_push_in_mid_turn_is_completed_by_the_next(auto):
         in session.turn("SHIP", "echo 'shipped = True' >> a; git commit -qam A; git push -q", ends=False).err
     )
     session.end("THE SUMMARY")
+    assert "would share" in auto.dsh("status").out
     assert "turn 1" in push(auto, "git commit -q --allow-empty -m Later")
 
     assert "THE SUMMARY" in sessions_on(auto) and "+shipped" in sessions_on(auto)
@@ -375,3 +377,86 @@ def test_a_bare_save_takes_this_worktrees_session(repo):
     Log(repo.root.parent / "other").user("Newer").store(repo.home)
 
     assert repo.dsh("save", "--json").json["results"][0]["id"] == own.id
+
+
+HOLE = "def check_signature(request):\n    expected = sign(request.body, request.user)\n    return expected"
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        "git mv b auth",
+        "git mv b auth; git stash -q",
+        "git switch -qc hole; git mv b auth; git commit -qm Hole auth b; git switch -q main",
+        "sed -i 's/check_signature/verify/; s/expected/wanted/' b",
+    ],
+    ids=["renamed", "renamed-and-stashed", "renamed-on-a-branch", "reworked"],
+)
+def test_a_change_that_a_person_has_moved_or_reworked_is_still_held_back(auto, then):
+    session = Worked(auto)
+    session.turn("HOLE", f"echo '{HOLE}' >> b")
+    auto.sh(then)
+    session.turn("TYPO", "sed -i 's/line_20 = 20/spelled = rightly()/' a")
+
+    assert "turn 1 has a change" in push(auto, "git commit -qm Typo a") and "HOLE" not in sessions_on(auto)
+
+
+def test_a_stock_line_does_not_publish_a_later_turn_that_was_thrown_away(auto, session):
+    push(auto)
+    session.turn("ABANDONED", "sed -i '1i import os' b; echo 'abandoned = idea(1)' > c")
+
+    push(auto, "rm c; git commit -qam Mine")
+
+    assert "ABANDONED" not in sessions_on(auto)
+
+
+def test_a_rebase_over_a_teammates_rename_keeps_the_link(auto, session):
+    auto.clone_as("teammate").sh("git mv a renamed; git commit -qm Rename; git push -q")
+
+    assert "turn 1" in push(auto, "git commit -qam Work; git pull -q --rebase")
+    assert is_blamed(auto, session.id, "renamed:3")
+
+
+def test_a_session_that_resolves_a_merge_is_shared(auto):
+    auto.sh("git switch -qc other; echo 'theirs = 1' >> a; git commit -qam Theirs; git switch -q main")
+    auto.sh("echo 'ours = 1' >> a; git commit -qam Ours; git merge other", status=1)
+    session = Worked(auto)
+    session.turn("RESOLVE", "git show HEAD:a > a; echo 'both = resolved(1, 2)' >> a")
+
+    assert "turn 1" in push(auto, "git commit -qam Merge")
+
+
+def test_one_rejected_branch_does_not_keep_anothers_session_here(auto, session):
+    auto.clone_as("teammate").sh("echo x > theirs; git add -A; git commit -qm Theirs; git push -q")
+
+    auto.sh("git commit -q --allow-empty -m Mine; git switch -qc feature; git commit -qam Work")
+    auto.sh("git push origin main feature", status=1)
+
+    assert "FIRST" in sessions_on(auto)
+
+
+def test_a_session_is_shared_after_its_worktree_is_removed(auto):
+    auto.git("worktree", "add", "-q", "../side")
+    side = Clone(auto.root.parent / "side")
+    read = ("read", {"file_path": "a"}, "1: line_0 = 0")
+    Worked(side).turn("ASIDE", "echo 'aside = change(1)' >> a", tool=read)
+    side.git("commit", "-qam", "Aside")
+
+    assert "turn 1" in push(auto, "git merge -q side; git worktree remove ../side")
+    assert "1: line_0 = 0" in sessions_on(auto)
+
+
+def test_following_the_advice_for_a_fork_sends_the_session(auto, session):
+    auto.sh(
+        "git clone -q --bare ../origin.git ../fork.git; git remote add fork ../fork.git; git fetch -q fork"
+    )
+    push(auto, options="fork main")
+
+    assert "turn 1" in push(auto, "git config dsh.remote fork", "fork main")
+    assert auto.read(".git/dsh/cut-short.json").count("session-") == 0
+
+
+def test_a_journal_that_cannot_be_read_gets_a_line(auto, session):
+    auto.sh("for journal in .git/dsh/journals/*; do sed -i '1s/^/x/' $journal; done")
+
+    assert "could not tell" in push(auto)

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dsh_git.shell import Script
 from dsh_git.store.records import Reach, Role
 from dsh_git.tracking import reading
 from dsh_git.tracking.evidence import Evidence, Timing, Verdict, weigh
@@ -76,7 +77,7 @@ def test_time_alone_is_no_evidence():
     ],
 )
 def test_a_command_claims_what_it_writes_and_not_what_it_reads(command, written, spared):
-    claims = reading.read(command, ROOT, ROOT).claims.writes
+    claims = reading.read(Script(command), ROOT, ROOT).claims.writes
 
     assert [
         any(reading.covers(claim, path, "modified") for claim in claims) for path in (written, spared)
@@ -89,7 +90,7 @@ PIECES += "cd -C -o a/b * {a,b} $x ' \" ( ) ; && | > << \\ \0 \udcff ~ . .. é".
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12), st.sampled_from([" ", ""]))
 def test_any_text_can_be_read_as_a_command(pieces, between):
-    claims = reading.read(between.join(pieces), ROOT, ROOT).claims
+    claims = reading.read(Script(between.join(pieces)), ROOT, ROOT).claims
 
     assert not any(claim.pattern.startswith(("/", "../")) for claim in claims.writes)
 

@@ -11,6 +11,7 @@ from dsh_git import recordfile, store
 from dsh_git.journal.states import Change
 from dsh_git.jsontext import Json, Object
 from dsh_git.messages import Reason
+from dsh_git.shell import Script
 from dsh_git.system import Process
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class CallFacts:
     root: Path
     cwd: Path
     agent: str
-    command: str
+    script: Script
     dependency_directories: Sequence[str]
     mask: Callable[[str], str]
     fingerprint: Callable[[str], str]

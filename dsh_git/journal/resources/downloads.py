@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from dsh_git import shell
 from dsh_git.journal.resources.base import CallFacts, Resource
 from dsh_git.journal.resources.paths import net_change
 from dsh_git.journal.states import File, LargeFile
 from dsh_git.messages import Reason
-from dsh_git.system import shell
 
 _URL = re.compile(r"([a-z]{3,5}://)(?:[^/]*@)?([^?#]*).*", re.DOTALL)
 # For each program: the options that name the target, and those that name its directory.
@@ -37,9 +37,9 @@ class Download(Resource):
 
     @classmethod
     def recognise(cls, scanned: list[Resource], call: CallFacts) -> list[Resource]:
-        if not any(program in call.command for program in _OPTIONS):
+        if "://" not in call.script.text:
             return scanned
-        urls = dict(_targets(call.command, call.cwd))
+        urls = dict(_targets(call.script, call.cwd))
 
         def mark(resource: Resource) -> Resource:
             path, change = call.root / resource.name, resource.change
@@ -70,17 +70,17 @@ def _option(words: list[str], spelling: str) -> str | None:
     return None
 
 
-def _targets(command: str, cwd: Path) -> Iterator[tuple[Path, str]]:
-    for invocation in shell.invocations(command, str(cwd)):
-        words = invocation.texts[invocation.texts[:1] in (["sudo"], ["command"], ["nohup"]) :]
-        if (program := os.path.basename(words[0]) if words else "") not in _OPTIONS:
+def _targets(script: shell.Script, cwd: Path) -> Iterator[tuple[Path, str]]:
+    for command in shell.read(script, str(cwd)):
+        words = command.texts
+        if (program := command.program) not in _OPTIONS:
             continue
         named, directory = (_option(words, spelling) for spelling in _OPTIONS[program])
-        output = next((word.text for word in invocation.outputs if word.text != os.devnull), None)
+        output = next((word.text for word in command.outputs if word.text != os.devnull), None)
         for url in filter(None, map(_URL.fullmatch, words)):
             # A query is dropped whole: a signed URL carries its credential there.
             target = (named if named != "-" else None) or output or unquote(url[2].rpartition("/")[2])
             yield (
-                Path(os.path.normpath(Path(invocation.directory.text, directory or "", target))),
+                Path(os.path.normpath(Path(command.directory.text, directory or "", target))),
                 url[1] + url[2],
             )

@@ -7,10 +7,10 @@ from typing import Literal
 
 import msgspec
 
+from dsh_git import shell
 from dsh_git.journal.resources.base import Aftermath, CallFacts, Resource
 from dsh_git.jsontext import Json
 from dsh_git.messages import Reason
-from dsh_git.system import shell
 
 Scope = Literal["host", "shell"]
 _SECRET_LIKE = re.compile(r"(?i)key|token|secret|pass|pwd|auth|cred|cookie")
@@ -56,7 +56,7 @@ class Variable(Resource):
             if memo.get(name) != now.get(name)
         ]
         in_shell = (
-            cls._of(call, name, variables.get(name), value, "shell") for name, value in _set_by(call.command)
+            cls._of(call, name, variables.get(name), value, "shell") for name, value in _set_by(call.script)
         )
         return [*in_host, *in_shell]
 
@@ -114,10 +114,10 @@ def _shown(call: CallFacts, name: str, value: str | None) -> str | None:
     return value if is_safe else _mark(call, value)
 
 
-def _set_by(command: str) -> Iterator[tuple[str, str | None]]:
-    if "export" not in command and "unset" not in command:
+def _set_by(script: shell.Script) -> Iterator[tuple[str, str | None]]:
+    if not re.search(r"(?i)export|unset|\$env:", script.text):
         return
-    for words in (invocation.texts for invocation in shell.invocations(command, "")):
+    for words in (command.texts for command in shell.read(script, "")):
         for word in words[1:] if words[:1] in (["export"], ["unset"]) else ():
             name, is_assigned, value = word.partition("=")
             if name.isidentifier() and (is_assigned or words[0] == "unset"):

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import get_args
 
 from dsh_git import files
+from dsh_git.shell import Word
 from dsh_git.store.records import Claim, Claims, Effect, Reach, Role
-from dsh_git.system.shell import Word
 
 ANY: tuple[Effect, ...] = get_args(Effect)
 WRITTEN: tuple[Effect, ...] = ("created", "modified")

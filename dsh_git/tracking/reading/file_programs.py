@@ -5,10 +5,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from dsh_git.shell import HERE, Arguments, Word, programs
 from dsh_git.store.records import Effect
-from dsh_git.system.shell import Word
-from dsh_git.tracking.reading import programs
-from dsh_git.tracking.reading.arguments import HERE, Arguments
 from dsh_git.tracking.reading.claims import ANY, WRITTEN, Reading
 
 Handler = Callable[[Reading, str, Arguments], None]

@@ -7,24 +7,22 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_git import limits
+from dsh_git import limits, shell
+from dsh_git.shell import HERE, Arguments, Command, Word, programs
 from dsh_git.store.records import Role
-from dsh_git.system import shell
-from dsh_git.system.shell import Word
-from dsh_git.tracking.reading import file_programs, programs
-from dsh_git.tracking.reading.arguments import HERE, Arguments
+from dsh_git.tracking.reading import file_programs
 from dsh_git.tracking.reading.claims import ANY, WRITTEN, Reading
 
 _DEEPEST = 4  # Scripts that run scripts.
 _LONGEST_SCRIPT = 256 * limits.KIB
 
 
-def read(command: str, cwd: Path, root: Path) -> Reading:
+def read(script: shell.Script, cwd: Path, root: Path) -> Reading:
     """A call with no command is another kind of tool's, and may write anything."""
-    reading = Reading(command, root)
+    reading = Reading(script.text, root)
     try:
-        if command:
-            _read(reading, command, str(cwd))
+        if script.text:
+            _read(reading, script, str(cwd))
         else:
             reading.unknown()
     except (OSError, ValueError, RecursionError):  # It looks at whatever paths the command names.
@@ -32,26 +30,28 @@ def read(command: str, cwd: Path, root: Path) -> Reading:
     return reading
 
 
-def _read(reading: Reading, script: str, cwd: str) -> None:
+def _read(reading: Reading, script: shell.Script, cwd: str) -> None:
     if reading.depth >= _DEEPEST:
         return reading.unknown()
     reading.depth += 1
-    for invocation in shell.invocations(script, cwd):
+    for command in shell.read(script, cwd):
         claim_count, source_count = len(reading.claims.writes), len(reading.sources)
-        for output in invocation.outputs:
-            reading.claim(output.under(invocation.directory), WRITTEN)
-        _run(reading, invocation.words, invocation.directory)
+        for output in command.outputs:
+            reading.claim(output.under(command.directory), WRITTEN)
+        _run(reading, command)
         for claim in reading.claims.writes[claim_count:]:
             claim.is_copy = len(reading.sources) > source_count
     reading.depth -= 1
     return None
 
 
-def _run(reading: Reading, words: list[Word], cwd: Word) -> None:
-    if not (words := _unwrapped(words)):
+def _run(reading: Reading, command: Command) -> None:
+    if command.is_remote:  # A container may have the worktree mounted anywhere.
+        reading.delegates = True
+        reading.unknown()
+    if command.is_remote or not command.words:
         return
-    program = re.sub(r"^(python|pip)[\d.]+$", r"\1", os.path.basename(words[0].text))
-    arguments = Arguments(words[1:], cwd)
+    program, arguments = command.program, command.arguments
     reading.output_names_writes &= program not in programs.LISTERS
     reading.delegates |= program in programs.DELEGATORS and (
         program != "curl" or not arguments.value("-o", "--output")
@@ -59,7 +59,9 @@ def _run(reading: Reading, words: list[Word], cwd: Word) -> None:
     if handler := _HANDLERS.get(program):
         handler(reading, program, arguments)
     elif program not in programs.READERS and not _tool(reading, program, arguments):
-        _script(reading, words[0].under(cwd) if "/" in words[0].text else None, arguments)
+        _script(
+            reading, command.words[0].under(command.directory) if "/" in command.texts[0] else None, arguments
+        )
 
 
 def _for_each_file(reading: Reading, program: str, arguments: Arguments) -> None:
@@ -75,11 +77,10 @@ def _for_each_file(reading: Reading, program: str, arguments: Arguments) -> None
             (index + 1 for index, text in enumerate(texts) if text in ("-exec", "-execdir")), len(texts)
         )
     inner = Reading("", reading.root)
-    _run(
-        inner,
-        [word for word in words[start:] if word.text not in ("{}", ";", "+")] + [Word.literal("file")],
-        Word.literal(str(reading.root)),
-    )
+    inner_words = [word for word in words[start:] if word.text not in ("{}", ";", "+")] + [
+        Word.literal("file")
+    ]
+    _run(inner, shell.unwrap(Command(inner_words, Word.literal(str(reading.root)))))
     effects = {effect for claim in inner.claims.writes for effect in claim.effects} | (
         {"deleted"} if "-delete" in texts else set()
     )
@@ -180,7 +181,9 @@ def _package_script(reading: Reading, operands: list[str], cwd: Word) -> bool:
         scripts = json.loads(_small_file(Path(cwd.text, "package.json")))["scripts"]
         _read(
             reading,
-            "\n".join(scripts.get(f"{when}{name}", "") for when in ("pre", "post")) + "\n" + scripts[name],
+            shell.Script(
+                "\n".join([scripts.get(f"pre{name}", ""), scripts[name], scripts.get(f"post{name}", "")])
+            ),
             cwd.text,
         )
         reading.reach("artifacts")
@@ -207,13 +210,7 @@ def _make(reading: Reading, _program: str, arguments: Arguments) -> None:
 
 def _interpret(reading: Reading, program: str, arguments: Arguments) -> None:
     is_shell = program not in ("python", "node", "ruby", "deno")
-    if program == "python" and "-m" in arguments.texts[:3]:
-        _run(reading, arguments.words[arguments.texts.index("-m") + 1 :], arguments.cwd)
-    elif (
-        is_shell and (script := arguments.matching("-[a-z]*c")) and script.is_known and arguments.cwd.is_known
-    ):
-        _read(reading, script.text, arguments.cwd.text)
-    elif program == "node" and arguments.has("--test"):
+    if program == "node" and arguments.has("--test"):
         reading.check()
     else:
         script_file = None if arguments.has("-c", "-e", "-") else next(iter(arguments.paths()), None)
@@ -236,7 +233,7 @@ def _script(reading: Reading, file: Word | None, arguments: Arguments, *, is_she
     if file:
         reading.claims.scripts.append(os.path.relpath(file.text, reading.root) if file.is_known else "")
     if text and (is_shell or re.match(r"#!\S*(/| )(ba|da|z)?sh\b", text)) and arguments.cwd.is_known:
-        _read(reading, text, arguments.cwd.text)
+        _read(reading, shell.Script(text), arguments.cwd.text)
 
 
 _HANDLERS: dict[str, file_programs.Handler] = {
@@ -252,16 +249,3 @@ def _small_file(path: Path) -> str:
     if not path.is_file() or path.stat().st_size > _LONGEST_SCRIPT:
         raise ValueError
     return path.read_text("utf-8")
-
-
-def _unwrapped(words: list[Word]) -> list[Word]:
-    """The command that `sudo`, `timeout`, `uv run` and the like would run."""
-    while words:
-        program = os.path.basename(words[0].text)
-        is_runner = f"{program} {''.join(word.text for word in words[1:2])}" in programs.RUNNERS
-        if not is_runner and program not in programs.WRAPPERS:
-            break
-        words = words[1 + is_runner :]
-        while words and re.match(r"-|\w+=|[\d.]+[smh]?$", words[0].text):
-            words = words[2 if words[0].text in programs.WRAPPERS.get(program, ("--with",)) else 1 :]
-    return words

@@ -2,7 +2,7 @@
 
 import re
 
-from dsh_git.system.shell import Word
+from dsh_git.shell.words import Word
 
 HERE = Word(".", ".")
 
@@ -23,6 +23,11 @@ class Arguments:
             if re.match(f"(?:{option})=", word.text):
                 return Word(*(text.partition("=")[2] for text in word))
         return None
+
+    def after(self, option: str) -> list[Word]:
+        """Return all the words that follow the option which this pattern spells."""
+        index = next((index for index, text in enumerate(self.texts) if re.fullmatch(option, text)), None)
+        return [] if index is None else self.words[index + 1 :]
 
     def value(self, *options: str) -> Word | None:
         return self.matching("|".join(map(re.escape, options)))

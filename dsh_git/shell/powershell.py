@@ -31,6 +31,7 @@ _PROGRAMS = {
     for program, aliases in {
         "cat": "get-content gc type cat select-object select out-string sort-object",
         "cd": "set-location sl cd chdir push-location pushd",
+        "column": "import-csv ipcsv convertfrom-json convertto-json format-list fl format-table ft",
         "cp -r": "copy-item cpi copy cp",
         "curl": "invoke-webrequest iwr invoke-restmethod irm",
         "echo": "write-output write write-host echo",
@@ -108,8 +109,10 @@ def _command(words: list[str]) -> list[str]:
     if not (program := _PROGRAMS.get(name.lower())):
         return [_word(re.sub(r"(?i)\.(exe|cmd)$", "", name)), *map(_word, arguments)]
     named, operands = _parameters(arguments)
+    if program == "ls" and "recurse" in named:
+        program = "ls -R"
     if named.keys() & {"filter", "include", "exclude", "whatif"}:
-        return [_UNKNOWN]
+        return [program, *operands] if program.startswith("ls") else [_UNKNOWN]
     paths = [*named.get("path", []), *named.get("literalpath", []), *named.get("filepath", [])]
     match program:
         case "tee":

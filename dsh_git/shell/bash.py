@@ -1,64 +1,39 @@
-"""What a shell command says that it does. It is only ever parsed, never run."""
+"""Parsing Bash into its simple commands."""
 
 import glob
 import itertools
 import os
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from dsh_git.shell.words import UNKNOWN, Word
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _LONGEST = 256 * 1024
 _MOST_WORDS = 1000  # That one word may expand to, and that all loops may go through.
-_UNKNOWN = "\0"
 _OWN_SHELLS = ("subshell", "command_substitution", "process_substitution")
 
 
-class Word(NamedTuple):
-    """`pattern` is the text as a glob, with quoted wildcards escaped."""
-
-    text: str
-    pattern: str
-
-    @classmethod
-    def literal(cls, text: str) -> "Word":
-        return cls(text, glob.escape(text))
-
-    @property
-    def is_known(self) -> bool:
-        """False if it depends on something that only running the command would tell."""
-        return _UNKNOWN not in self.text
-
-    def under(self, directory: "Word") -> "Word":
-        return Word(os.path.join(directory.text, self.text), os.path.join(directory.pattern, self.pattern))
-
-
-UNKNOWN = Word(_UNKNOWN, _UNKNOWN)
-
-
 @dataclass
-class Invocation:
-    """One simple command, in `directory`. `outputs` are the files that its redirections write.
-
-    `source` is how it was typed.
-    """
+class SimpleCommand:
+    """One command as it is typed, wrappers and all. `shell.Command` says what the fields hold."""
 
     words: list[Word]
     directory: Word
-    outputs: list[Word] = field(default_factory=list)
     source: str = ""
     is_piped: bool = False
     is_shown: bool = True  # Otherwise its output goes to a file, or into a substitution.
+    inputs: list[Word] = field(default_factory=list)
+    outputs: list[Word] = field(default_factory=list)
+    appended: list[Word] = field(default_factory=list)
+    typed: str = ""
 
-    @property
-    def texts(self) -> list[str]:
-        return [word.text for word in self.words]
 
-
-def invocations(source: str, cwd: str) -> list[Invocation]:
-    """In order. What cannot be parsed stands as a command whose name is unknown."""
+def simple_commands(source: str, cwd: str) -> list[SimpleCommand]:
+    """Return them in order. What cannot be parsed stands as a command whose name is unknown."""
     import tree_sitter
     import tree_sitter_bash
 
@@ -71,7 +46,7 @@ def invocations(source: str, cwd: str) -> list[Invocation]:
         reader.visit(root)
     except RecursionError:
         is_whole = False
-    return reader.found if is_whole else [*reader.found, Invocation([UNKNOWN], UNKNOWN)]
+    return reader.found if is_whole else [*reader.found, SimpleCommand([UNKNOWN], UNKNOWN)]
 
 
 def _is_encodable(text: str) -> bool:
@@ -105,14 +80,19 @@ class _Reader:
     """Follows `cd`, assignments and `for` as far as they are literal."""
 
     def __init__(self, directory: Word) -> None:
-        self.found: list[Invocation] = []
+        self.found: list[SimpleCommand] = []
         self._directory, self._rounds = directory, 0
-        self._variables: dict[str, list[Word]] = {}
+        self._variables = {"HOME": [Word.literal(os.path.expanduser("~"))]}
+        self._pending_inputs: list[Word] = []
 
     def visit(self, node: "Node") -> None:
         directory = self._directory
         if node.type == "for_statement":
             return self._loop(node)
+        if node.type == "heredoc_redirect" and self.found:
+            body = next((child for child in node.children if child.type == "heredoc_body"), None)
+            self.found[-1].typed = _text(body).removesuffix("\n")
+            self.found[-1].is_piped |= any(child.type == "pipeline" for child in node.children)
         for child in node.children:
             self.visit(child)
         if node.type in _OWN_SHELLS:
@@ -141,8 +121,15 @@ class _Reader:
         operator = next((child.type for child in node.children if not child.is_named), "")
         if target and ">" in operator and not (operator == ">&" and target.type == "number"):
             if not self.found or self.found[-1].directory != self._directory:
-                self.found.append(Invocation([], self._directory))
+                self.found.append(SimpleCommand([], self._directory))
             self.found[-1].outputs += self._words(target)
+            self.found[-1].appended += self._words(target) if ">>" in operator else []
+        elif target and operator == "<":
+            is_before_its_program = node.parent is not None and node.parent.type == "command"
+            inputs = (
+                self._pending_inputs if is_before_its_program or not self.found else self.found[-1].inputs
+            )
+            inputs += self._words(target)
 
     def _command(self, node: "Node") -> None:
         skipped = (
@@ -151,7 +138,8 @@ class _Reader:
             *(("variable_assignment",) * (node.type == "command")),
         )
         words = [word for child in node.children if child.type not in skipped for word in self._words(child)]
-        self.found.append(Invocation(words, self._directory, [], _text(node), *_destination(node)))
+        self.found.append(SimpleCommand(words, self._directory, _text(node), *_destination(node)))
+        self.found[-1].inputs, self._pending_inputs = self._pending_inputs, []
         program, *operands = [word for word in words if not word.text.startswith("-")] or [UNKNOWN]
         if program.text in ("cd", "pushd", "popd"):
             self._directory = operands[0].under(self._directory) if len(operands) == 1 else UNKNOWN

@@ -1,0 +1,123 @@
+"""What the host and its plugins gave the model: instructions, skills, memories and other sessions."""
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from dsh_git.eventlog import Log
+from dsh_git.host import formats, notes, sources
+from dsh_git.jsontext import Json, Object, dig, objects
+from dsh_git.privacy import contents
+from dsh_git.privacy.passages import Passage
+
+_SKILL = re.compile(
+    r'<skill_content name="([^"\n]*)">(?:\n<skill_resources>\nBase directory for this skill: (.*))?'
+)
+_EVENTS = ("user/message", "agent/inbox/spliced")
+
+
+@dataclass
+class Given:
+    """`names` are the files, skills and plugins, `texts` what stood there, and `passages` its lines."""
+
+    names: set[str] = field(default_factory=set)
+    texts: list[str] = field(default_factory=list, repr=False)
+    passages: list[Passage] = field(default_factory=list, repr=False)
+
+
+def withhold(logs: Sequence[Log], directory: str, tracked: Collection[str]) -> Given:
+    """Put a note in the place of all that no tracked file gave. The session ran in `directory`."""
+    cwd = str(logs[0].header.get("cwd", "")).replace("\\", "/")
+    editor = _Editor(cwd.removesuffix(f"/{directory}"), tracked)
+    for log in logs:
+        editor.format = log.format
+        editor.kept_ids = _replacing_ids(log)
+        log.events.replace(
+            {event["seq"]: event for event in log.events.select(*_EVENTS) if editor.edit(event)}
+        )
+        log.events.edit(b"<skill_content name=", editor.edit_result)
+    return editor.withheld
+
+
+def _replacing_ids(log: Log) -> set[str]:
+    """Return the messages that stand in for earlier ones. They sum up this session, whoever wrote them."""
+    replacing = (
+        event for event in log.events.select("user/message") if isinstance(event.get("surfaceOp"), dict)
+    )
+    return {str(dig(event, "data", "id")) for event in replacing}
+
+
+def drop_system_prompts(log: Log) -> None:
+    """Empty them, since nothing tells the host's own words there from a plugin's. Each writes its own."""
+    emptied = {}
+    for event in log.events.select("system/message", "request/header"):
+        message, header = (dig(event, "data", key) for key in ("message", "header"))
+        if isinstance(message, dict) and message.get("content"):
+            message["content"] = []
+            emptied[event["seq"]] = event
+        elif isinstance(header, dict) and header.pop("system", None):
+            emptied[event["seq"]] = event
+    log.events.replace(emptied)
+
+
+class _Editor:
+    def __init__(self, root: str, tracked: Collection[str]) -> None:
+        self._root, self._tracked, self.withheld = root, tracked, Given()
+        self.format = 0
+        self.kept_ids: set[str] = set()
+        skills = (re.search(r"(?:^|/)skills/([^/]+?)(?:/SKILL)?\.md$", path) for path in tracked)
+        self._skills = {skill[1] for skill in skills if skill}
+
+    def edit(self, event: Object) -> bool:
+        """Returns whether the event has changed."""
+        count = len(self.withheld.texts)
+        for message in objects([event["data"], *objects(dig(event, "data", "inserted"))]):
+            if "content" in message:
+                self._edit_message(message, event["time"])
+        return len(self.withheld.texts) > count
+
+    def edit_result(self, event: Object) -> None:
+        if event["type"] == "tool/result":
+            self._edit_skills(dig(event, "data", "message", "content"))
+
+    def _edit_message(self, message: Object, time: float) -> None:
+        source = dig(message, "source")
+        kind = sources.name_of(source)
+        texts = [str(block.get("text", "")) for block in objects(message.get("content"))]
+        names = set()
+        if kind == "agent-instructions":
+            paths = {str(change.get("path")) for change in objects(source.get("changes"))} or {"instructions"}
+            names = {path for path in paths if path not in self._tracked}
+        elif kind == "skill-catalog":
+            names = {str(entry.get("name")) for entry in objects(source.get("entries"))} - self._skills
+        elif kind != "user" and any(map(_SKILL.match, texts)):
+            self._edit_skills(message.get("content"))
+        elif str(message.get("id")) not in self.kept_ids:
+            for name, text in sources.unknown_parts(source, "\n".join(texts)).items():
+                names.add(name)
+                self.withheld.passages += contents.passages_of_source(text, name, time)
+        # It goes whole, since a file's own text could fake the start of the next one's. Without its
+        # source, the loader's host gives its own instructions and the project's afresh.
+        if names:
+            self.withheld.names |= names
+            self.withheld.texts += texts or [""]
+            message.update(
+                content=[{"type": "text", "text": notes.INSTRUCTIONS}], source=formats.own_source(self.format)
+            )
+
+    def _edit_skills(self, content: Json) -> None:
+        for block in objects(content):
+            self._edit_skills(block.get("content"))
+            if isinstance(text := block.get("text"), str) and (skill := _SKILL.match(text)):
+                folder = (skill[2] or "").replace("\\", "/").removeprefix(f"{self._root}/")
+                if (
+                    not any(
+                        posixpath.join(folder, file) in self._tracked
+                        for file in ("SKILL.md", f"{skill[1]}.md")
+                    )
+                    or not folder
+                ):
+                    self.withheld.names.add(skill[1])
+                    self.withheld.texts.append(text)
+                    block["text"] = notes.INSTRUCTIONS

@@ -1,0 +1,155 @@
+"""Taking off a tool's frame: line numbers, diff marks, `path:line:`, log prefixes and wrapping.
+
+The rules then read the text as its file has it, and know nothing of frames.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from dsh_git.patterns import linear
+
+Span = tuple[int, int]
+
+_PATH = rb"(?:[A-Za-z]:)?[\w./\\@~+\x80-\xff\[\]()$-]{0,200}?"
+_FILE = _PATH + rb"(?:[/\\][\w.\x80-\xff-]{1,100}?|\.[A-Za-z]\w{0,9})"
+_NUMBER = re.compile(rb"(?m)^(?: {0,6}|Line )(\d{1,7})(: |:$|\t|:(?!\d\d\b)|-(?!\d))")
+_MATCH = re.compile(rb"(?m)^(?:> |  )?%b(?::\d{1,7}:(?:\d{1,4}:(?!\d))?|-\d{1,7}-)" % _FILE)
+_NAMED = re.compile(rb"(?m)^%b:(?!//)" % _FILE)
+_HUNK = re.compile(rb"(?m)^@@+ -\d[^\n]* @@.*\n((?:[-+ \\][^\n]*(?:\n|\Z)|\n)*)")
+_MARK = re.compile(rb"(?m)^[-+ ]")
+_ONLY_MARKED = re.compile(rb"(?:[-+ ][^\n]*\n|\n)*?\+[^\n]*(?:\n[-+ ][^\n]*|\n)*")
+_LOG_PREFIX = re.compile(
+    rb"""(?m)^(?: [\w.-]{1,60}[ ]+\|[ ] | \[[\w./ -]{1,60}\][ ]
+    | \[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2}[ ][ \d]\d[ ])?
+      \d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?[ ]
+      (?:[ ]?\[?(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR)\]?:?[ ])?
+    )+""",
+    re.VERBOSE,
+)
+_TIME_OR_PATH = re.compile(rb"\[?\d{4}-\d\d-\d\d|[\w./-]*/[\w-]*\.\w+:")
+# One quick look spares most texts all the patterns above.
+_MAY_BE_FRAMED = linear(
+    rb"(?m)^(?: {0,6}\d|Line \d|[+\[]|@@|(?:> |  )?[^\s:]*(?:[./\\][^\s:]*:|-\d+-)"
+    rb"|[\w.-]+ +\| |\w{3} +\d+ \d)"
+)
+_MAY_BE_WRAPPED = linear(rb"[\w+/=$.-]{12}(?:\r?\n[\w+/=$.-]| ?(?:\||\xe2\x94[\x82\x83]))")
+_TOKEN_END = re.compile(rb"[\w+/=$.-]{12}\Z")
+_CONTINUES = re.compile(rb"(?![A-Za-z_][A-Za-z_]{2,}\d?(?:=[^=]|: ))[\w+/=$.-]{2}")
+_NARROWEST = 40
+_TERMINAL_WIDTHS = (72, 76, 80, 100, 120, 132)
+_MOST_WRAPPED_LINES = 40
+_CELL_EDGE = re.compile(rb"\||\xe2\x94[\x82\x83]")
+
+
+class View:
+    """A text made of pieces of another."""
+
+    def __init__(self, source: bytes, pieces: list[Span]) -> None:
+        self._pieces = pieces
+        self.text = b"".join(source[start:end] for start, end in pieces)
+
+    def spans_in_source(self, spans: list[Span]) -> Iterator[tuple[int, Span]]:
+        """Yield where each span stands in the source, with its index. One may lie in several pieces."""
+        starts = [0, *accumulate(end - start for start, end in self._pieces)]
+        for index, (start, end) in enumerate(spans):
+            for number in range(bisect_right(starts, start) - 1, len(self._pieces)):
+                if starts[number] >= end:
+                    break
+                shift = self._pieces[number][0] - starts[number]
+                first, last = max(start, starts[number]), min(end, starts[number + 1])
+                if first < last:
+                    yield index, (first + shift, last + shift)
+
+
+class Unframed(NamedTuple):
+    """Where a frame `is_certain`, the views stand for the text. Otherwise the text is read as well."""
+
+    views: list[View]
+    is_certain: bool
+
+
+def unframed(text: bytes) -> Unframed:
+    frames, is_certain = _frames(text) if _MAY_BE_FRAMED.search(text) else ([], False)
+    if not frames:
+        return Unframed(_unwrapped(text), is_certain=False)
+    edges = [0, *(edge for frame in frames for edge in frame), len(text)]
+    views = [View(text, list(zip(edges[::2], edges[1::2], strict=True)))]
+    if is_certain and (names := [frame for frame in frames if frame[1] - frame[0] > 12]):
+        views.append(View(text, names))  # A file's name can hold a secret too.
+    return Unframed(views, is_certain)
+
+
+def _frames(text: bytes) -> tuple[list[Span], bool]:
+    """Return the outermost kind of frame that a text has, and whether it can be nothing else."""
+    if hunks := list(_HUNK.finditer(text)) if b"@@ -" in text else []:
+        return [mark.span() for hunk in hunks for mark in _MARK.finditer(text, *hunk.span(1))], True
+    numbers = list(_NUMBER.finditer(text))
+    if _count_up(numbers, text):
+        return [number.span() for number in numbers], True
+    if matches := list(_MATCH.finditer(text)):
+        return [match.span() for match in matches], all(b"/" in match[0] for match in matches)
+    if _ONLY_MARKED.fullmatch(text):
+        return [mark.span() for mark in _MARK.finditer(text)], False
+    found = max([numbers, *(list(kind.finditer(text)) for kind in (_LOG_PREFIX, _NAMED))], key=len)
+    is_frame = len(found) > 2 or 2 * len(found) > text.count(b"\n")
+    is_on_each_line = len(found) == text.rstrip(b"\n").count(b"\n") + 1
+    is_certain = is_on_each_line and all(_TIME_OR_PATH.match(frame[0]) for frame in found)
+    return [frame.span() for frame in found if is_frame], is_certain
+
+
+def _count_up(numbers: list[re.Match[bytes]], text: bytes) -> bool:
+    """Tell whether they number line after line. A table's ids do so too, but under a heading."""
+    if not numbers or (numbers[0][2] != b": " and numbers[0].start()):
+        return False
+    is_each_line = text.count(b"\n", numbers[0].start(), numbers[-1].start()) == len(numbers) - 1
+    is_alone = len(numbers) == 1 and numbers[0][2] in (b"\t", b"-") and not numbers[0][0].startswith(b" ")
+    return is_each_line and not is_alone and all(int(b[1]) == int(a[1]) + 1 for a, b in pairwise(numbers))
+
+
+def _unwrapped(text: bytes) -> list[View]:
+    if not _MAY_BE_WRAPPED.search(text):
+        return []
+    lines = [line.span() for line in re.finditer(rb"(?m)^[^\r\n]*", text)]
+    runs = [*_wrapped_by_a_terminal(text, lines), *_wrapped_in_cells(text, lines)]
+    return [View(text, run) for run in runs if 1 < len(run) <= _MOST_WRAPPED_LINES]
+
+
+def _wrapped_by_a_terminal(text: bytes, lines: list[Span]) -> Iterator[list[Span]]:
+    widths = [end - start for start, end in lines]
+    run: list[Span] = []
+    for index, (start, end) in enumerate(lines):
+        run.append((start, end))
+        width = widths[index]
+        is_full = width in _TERMINAL_WIDTHS or (
+            width >= _NARROWEST and widths[max(0, index - 1) : index + 2].count(width) > 1
+        )
+        goes_on = is_full and index + 1 < len(lines) and widths[index + 1] <= width
+        if not (
+            goes_on and _TOKEN_END.search(text, end - 12, end) and _CONTINUES.match(text, lines[index + 1][0])
+        ):
+            yield run
+            run = []
+
+
+def _wrapped_in_cells(text: bytes, lines: list[Span]) -> Iterator[list[Span]]:
+    """Yield the pieces of each cell that goes on in the rows below, whose first cell is empty."""
+    columns: list[list[Span]] = []
+    for start, end in lines:
+        edges = [edge.span() for edge in _CELL_EDGE.finditer(text, start, end)]
+        cells = [_trimmed(text, left[1], right[0]) for left, right in pairwise(edges)]
+        if len(cells) == len(columns) > 1 and cells[0][0] == cells[0][1]:
+            for column, cell in zip(columns, cells, strict=True):
+                column += [cell] if cell[0] < cell[1] else []
+        else:
+            yield from columns
+            columns = [[cell] for cell in cells]
+    yield from columns
+
+
+def _trimmed(text: bytes, start: int, end: int) -> Span:
+    cell = text[start:end]
+    first = start + len(cell) - len(cell.lstrip())
+    return first, first + len(cell.strip())
