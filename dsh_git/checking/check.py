@@ -111,7 +111,8 @@ def check_range(
     if targets := refs.targets(repo, refs.NAMESPACE):
         keys = set(sessions_behind(commits))
         tips = {ref: commit for ref, commit in targets.items() if ref.rpartition("/")[2] in keys}
-        _check_history_of(report, repo, tips, rules)
+        seals = rules.policy.seal if start else policy_at(repo, end).seal
+        _check_history_of(report, repo, tips, replace(rules, policy=replace(rules.policy, seal=seals)))
 
 
 @lru_cache(maxsize=1)  # A commit's files follow each other.
