@@ -29,7 +29,9 @@ _CELLS = re.compile(r'^[\w.@-]{1,40}\||\t| \| | = |^\d+\) "|"$')
 # A path, a file, a version or a variable's name.
 _ORDINARY = re.compile(r"^[/~].*\.|[a-z]{3}/[a-z]{3}|\.[a-z]+$|^v?\d+\.|^[A-Z\d]+(_[A-Z\d]+)+$")
 _FIELD_NAMES = ("element", "selector", "label", "field", "placeholder", "name")
-_NOT_A_VALUE = re.compile(r"""[\[{(<#].*[]})>:,]|[\]}),]+|[A-Za-z_][\w.-]{0,60}=[^=].*|.*:""")
+_NOT_A_VALUE = re.compile(
+    r"""[\[{(<#].*[]})>:,]|[\]}),]+|[A-Za-z_][\w.-]{0,60}=[^=].*|.*:|[A-Za-z_.]+\(.*\)[;,]?"""
+)
 
 
 class Placed(NamedTuple):

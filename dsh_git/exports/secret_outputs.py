@@ -96,7 +96,7 @@ def share_of_secrets(script: shell.Script, depth: int = 0) -> float:
     for pipeline in shell.pipelines([command for command in shell.read(script, "") if command.is_shown]):
         has_secret = False
         for command in pipeline:
-            passes_it_on = command.program in programs.PRINTERS | programs.FILTERS | {"tee"}
+            passes_it_on = command.program in {*programs.PRINTERS, *programs.FILTERS, "tee"}
             has_secret = (has_secret and passes_it_on) or _prints_secret(command, depth)
         if pipeline[-1].program not in programs.SILENT and pipeline[-1].texts != ["echo"]:
             verdicts.append(has_secret)

@@ -23,7 +23,7 @@ _HOSTS_OWN_SECTIONS = frozenset(
 
 def name_of(source: Json) -> str:
     """Return a source's name, which each format spells in its own way."""
-    kind = str(dig(source, "kind") or "user")
+    kind = str(dig(source, "kind") or "plugin") if source else "user"
     return str(dig(source, "plugin")) if kind == "plugin" else kind.removeprefix("plugin:")
 
 

@@ -12,7 +12,7 @@ from dsh_git.eventlog import Log
 from dsh_git.host import calls, notes, streams, tools
 from dsh_git.host.calls import ToolCall
 from dsh_git.jsontext import Json, Object, dig, objects
-from dsh_git.privacy import contents, copies, file_uses, labels
+from dsh_git.privacy import contents, copies, file_uses, labels, own_files
 from dsh_git.privacy.file_uses import Uses
 from dsh_git.privacy.own_files import OwnFiles
 from dsh_git.privacy.passages import Passage
@@ -27,16 +27,16 @@ _OTHER_SESSIONS = "other sessions"
 class Findings:
     """`events` are the calls and results as they were, since a secret in them may stand elsewhere too.
 
-    `named` and `searched` are the private files and the folders that calls touched, by path. `line_ends` are
-    of all that programs printed, and tell which other files are worth comparing.
+    `named` and `searched` are the private files and the folders that calls touched, by path. `printed` is
+    the output of programs, which tells what other files are worth comparing.
     """
 
     names: set[str] = field(default_factory=set)
     events: list[Object] = field(default_factory=list, repr=False)
     passages: list[Passage] = field(default_factory=list, repr=False)
-    named: dict[str, str] = field(default_factory=dict)
+    named: dict[str, contents.Named] = field(default_factory=dict)
     searched: set[str] = field(default_factory=set)
-    line_ends: set[bytes] = field(default_factory=set, repr=False)
+    printed: list[str] = field(default_factory=list, repr=False)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,10 @@ class CallEditor:
                 pairing.mark(event, calls.call_in(event), [call])
                 self._edit_arguments(event, call)
             else:
-                self._edit_result(event, pairing.marks_of(event), labelled[event["seq"]], private)
+                made_by = pairing.marks_of(event)
+                for call in made_by:
+                    self._own.note_run(call.time, event["time"] / 1000)
+                self._edit_result(event, made_by, labelled[event["seq"]], private)
             if jsontext.dump(event) != original:
                 edited[event["seq"]] = event
         self._log.events.replace(edited)
@@ -111,16 +114,21 @@ class CallEditor:
 
     def _take_in(self, event: Object, uses: Uses, private: dict[str, str]) -> _Call:
         self._own.note(uses, private)
-        own = {path: private[path] for path in uses.paths if path in private and not self._own.has(path)}
-        own = {
-            path: name for path, name in own.items() if not is_build_output(name) or path not in uses.named
-        }
-        self._found.named |= {path: name for path, name in own.items() if path not in uses.searched}
+        used = {path: private[path] for path in uses.paths if path in private}
+        withheld = {path: name for path, name in used.items() if not self._may_stay(path, name, uses)}
+        for path in withheld.keys() - set(uses.searched):
+            self._found.named.setdefault(path, contents.Named(withheld[path], event["time"]))
         self._found.searched.update(path for path in uses.searched if not self._own.has(path))
-        if own:
+        if withheld:
             self._found.events.append(json.loads(json.dumps(event)))
         time = max(event["time"], self._log.header["createdAt"]) / 1000
-        return _Call(calls.call_in(event).tool, time, uses, own)
+        return _Call(calls.call_in(event).tool, time, uses, withheld)
+
+    def _may_stay(self, path: str, name: str, uses: Uses) -> bool:
+        """Tell whether a file that Git would not publish is the session's own, or only a build."""
+        if path in uses.printed or path in uses.shown:
+            return self._own.has(path) or self._own.is_fresh_build(path, name)
+        return self._own.has(path) or (path in uses.named and own_files.is_built_from_code(name))
 
     def _note(self, names: list[str]) -> str:
         self._found.names.update(names)
@@ -135,6 +143,11 @@ class CallEditor:
         given = calls.call_in(event)
         arguments = dict(given.arguments)
         note = self._note([name for name, _ in spelled])
+        written = [arguments.get(key) for key in tools.CONTENT_ARGUMENTS]
+        for name, typed in spelled:
+            for text in (typed, *written):
+                if isinstance(text, str):
+                    self._found.passages += contents.passages_of_source(text, name, event["time"])
         arguments |= {key: note for key in tools.CONTENT_ARGUMENTS if arguments.get(key)}
         key = tools.script_argument(given.tool)
         if isinstance(command := arguments.get(key), str):
@@ -198,7 +211,7 @@ class CallEditor:
         else:
             self._withhold_lines(blocks, made_by, labelled, private)
             if any(call.uses.runs_programs or call.uses.searched for call in made_by):
-                self._found.line_ends |= contents.line_ends_of_output(output)
+                self._found.printed.append(output)
         writes_private = any(
             path in call.private and not text for call in made_by for path, text in call.uses.spelled
         )
@@ -207,16 +220,25 @@ class CallEditor:
 
     def _wholly_private(self, call: _Call, event: Object, output: str) -> list[str]:
         """Name what makes all of an output private, and note the lines that may be quoted from it."""
-        if call.uses.shows_sessions or tools.has_private_output(call.tool):
-            name = _OTHER_SESSIONS if call.uses.shows_sessions else f"the tool {call.tool}"
-            self._found.passages += contents.passages_of_source(output, name, event["time"])
-            return [name]
-        names = [call.private[path] for path in call.uses.shown if path in call.private]
-        if names and call.uses.is_bare:
+        names = self._origins_of_output(call)
+        if names and call.uses.is_bare and call.private:
             lines = calls.texts_of(event)[1:] or contents.lines_shown(output)
-            self._found.passages += [Passage(line.strip(), names[0]) for line in lines]
+            self._found.passages += contents.passages_of_source(
+                "\n".join(lines), names[0], event["time"], contents.standing_of(names[0])
+            )
+        elif names:
+            # Other programs' lines may be among them, which the session then also knows by itself.
+            self._found.passages += contents.passages_of_source(output, names[0], event["time"])
+        return names
+
+    def _origins_of_output(self, call: _Call) -> list[str]:
+        if call.uses.shows_sessions:
+            return [_OTHER_SESSIONS]
+        if tools.has_private_output(call.tool):
+            return [f"the tool {call.tool}"]
         printed = (path for path in call.uses.printed if path in call.private)
-        return names + [call.private[path] for path in printed if not contents.is_as_it_was(path, call.time)]
+        changed = [path for path in printed if not contents.is_as_it_was(path, call.time)]
+        return [call.private[path] for path in (*call.uses.shown, *changed) if path in call.private]
 
     def _withhold_lines(
         self, blocks: list[Object], made_by: list[_Call], labelled: list["_Label"], private: dict[str, str]

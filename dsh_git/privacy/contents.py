@@ -8,25 +8,36 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from dsh_git import files, git, limits
 from dsh_git.errors import DshGitError
 from dsh_git.patterns import linear
-from dsh_git.privacy import labels, own_files
+from dsh_git.privacy import own_files, passages
 from dsh_git.privacy.own_files import OwnFiles
-from dsh_git.privacy.passages import Passage
+from dsh_git.privacy.passages import Passage, Standing
+from dsh_git.privacy.printed import Printed
 from dsh_git.privacy.private_paths import Checkout, PrivatePaths
 
 LARGEST_FILE = 4 * limits.MIB
 _MOST_GLANCED_AT = 24 * limits.MIB
 _MOST_COMPARED = 8 * limits.MIB
 _MOST_PUBLIC = 64 * limits.MIB
-_LINE_END = 12
 _MOST_SEARCHED_FOR = 500
 _SHORTEST_VALUE = 10
-_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"(?!\s*:)|"(?:[^"\\]|\\.)*+"')
+_JSON_VALUE = re.compile(r'"(?:[^"\\]|\\.)*+"\s*:|"((?:[^"\\]|\\.)*+)"?')
+_LABELLED_VALUE = re.compile(r"(?m)^[-* \t]*+\w[\w -]{0,40}(?:: |：)(?!.*(?:localhost|127\.0\.0\.1))(.+)")
+_STARTS_AS_JSON = re.compile(r'[\[{\s]*\{\s*"|\[\s*"')
+_TAG = re.compile(r'</?[\w:-]+(?: [\w:-]+="[^"\n]*")* ?/?>')
+_HOSTS_REMARK = re.compile(r"\[.*\]|\(.*\)|</?\w+>(.*</\w+>)?|[\w-]+: .*: No such.*")
+_LIST_MARK = re.compile(r"\A\s*(?:[-*]|\[\d+\]|\d+[.)])\s+")
 _SNIFFED = 8000
 _NUMBERED = re.compile(r"(?m)^ *\d+(?:: |\t)(.*)$")
+
+
+def _is_text(start: bytes) -> bool:
+    """A stray NUL, as a crash leaves in a log, does not make a file binary."""
+    return not (b"\0" in start and re.search(rb"[\x01-\x06\x0e-\x19\xf8-\xff]", start))
 
 
 def _read(path: str) -> str:
@@ -34,7 +45,7 @@ def _read(path: str) -> str:
     with suppress(OSError, ValueError, DshGitError), files.open_regular(Path(os.path.realpath(path))) as file:
         start = file.read(_SNIFFED)
         encoding = json.detect_encoding(start) if start.startswith((b"\xff\xfe", b"\xef\xbb")) else "utf-8"
-        if os.fstat(file.fileno()).st_size <= LARGEST_FILE and (encoding != "utf-8" or b"\0" not in start):
+        if os.fstat(file.fileno()).st_size <= LARGEST_FILE and (encoding != "utf-8" or _is_text(start)):
             return (start + file.read()).decode(encoding, errors="replace")
     return ""
 
@@ -53,12 +64,12 @@ def is_as_it_was(path: str, time: float) -> bool:
 def lines_shown(output: str) -> list[str]:
     """Return a file's lines from the output that printed it, without the host's own remarks."""
     numbered = _NUMBERED.findall(output)
-    plain = [line for line in output.splitlines() if not re.match(r"[\[(<]|[\w-]+: .*: No such", line)]
+    plain = [line for line in output.splitlines() if not _HOSTS_REMARK.fullmatch(line)]
     return numbered if len(numbered) >= len(plain) else plain
 
 
 def _values_in(path: str, text: str) -> list[str]:
-    """Return the cells of a table or the strings of a JSON file, which programs print one by one."""
+    """Return a table's cells, a JSON file's strings or the values behind labels. They travel one by one."""
     values: list[str] = []
     if path.lower().endswith((".csv", ".tsv")):
         with suppress(csv.Error):
@@ -67,62 +78,67 @@ def _values_in(path: str, text: str) -> list[str]:
     elif path.lower().endswith(".txt"):
         values = [cell.strip() for line in text.splitlines() if "," in line for cell in line.split(",")]
     elif path.lower().endswith((".json", ".jsonl", ".ndjson")):
-        values = _JSON_STRING.findall(text)
+        values = _JSON_VALUE.findall(text)
+    if path.lower().endswith((".yaml", ".yml", ".md", ".txt")):
+        values += [value.strip("\"' \r") for value in _LABELLED_VALUE.findall(text)]
     return [
         value for value in dict.fromkeys(values) if len(value.encode(errors="replace")) >= _SHORTEST_VALUE
     ]
 
 
-def passages_of_source(text: str, origin: str, time: float) -> list[Passage]:
-    lines = _values_in(".json", text) if text.startswith(("{", "[")) else text.splitlines()
-    return [Passage(line.strip(" -*\t"), origin, time) for line in lines if not line.startswith("<")]
+def passages_of_source(
+    text: str, origin: str, time: float, standing: Standing = Standing.IF_ONLY_TOLD
+) -> list[Passage]:
+    """Return the lines of a text that no file need hold today, without the markup around them."""
+    lines = _values_in(".json", text) if _STARTS_AS_JSON.match(text) else _TAG.sub("\n", text).splitlines()
+    texts = [_LIST_MARK.sub("", line).strip() for line in lines] + _values_in(origin, text)
+    return [Passage(line, origin, standing, time) for line in texts if line]
 
 
-def _line_ends(text: str) -> set[bytes]:
-    lines = map(bytes.rstrip, text.encode(errors="replace").lower().splitlines())
-    return {line[-_LINE_END:] for line in lines if len(line) >= 8}
+def standing_of(name: str) -> Standing:
+    """A log repeats what programs print, so only what it adds to the session is private."""
+    return Standing.IF_NEW if own_files.is_log(name) else Standing.ALWAYS
 
 
-def line_ends_of_output(output: str) -> set[bytes]:
-    """A program may put anything before a line that it prints, and little after it."""
-    output = labels.without_colours(output)
-    if "\\n" in output or '"' in output or "'" in output:
-        output += "\n" + re.sub(r"""\\n|["'][,\])}]*$|["'], ?["']""", "\n", output, flags=re.MULTILINE)
-    return _line_ends(output)
+class Named(NamedTuple):
+    """A private file, and when a call first named it."""
+
+    name: str
+    time: float
 
 
 @dataclass
 class Comparison:
-    """`left_out` names the files that a call named or searched, and that were past the limits."""
+    """`left_out` names the files that a call named or searched, and that were too large or unreadable."""
 
     passages: list[Passage] = field(default_factory=list, repr=False)
     left_out: list[str] = field(default_factory=list)
     room: int = _MOST_COMPARED
 
-    def add(self, path: str, name: str, text: str) -> None:
+    def add(self, path: str, name: str, text: str, standing: Standing, time: float = 0) -> None:
         if len(text) > self.room:
             self.left_out.append(name)
             return
         self.room -= len(text)
         lines = dict.fromkeys([*map(str.strip, text.splitlines()), *_values_in(path, text)])
-        self.passages += [Passage(line, name) for line in lines if line]
+        self.passages += [Passage(line, name, standing, time) for line in lines if line]
 
 
 def compare(
-    paths: PrivatePaths, own: OwnFiles, named: dict[str, str], searched: set[str], line_ends: set[bytes]
+    paths: PrivatePaths, own: OwnFiles, named: dict[str, Named], searched: set[str], outputs: list[str]
 ) -> Comparison:
-    """Read the private files that calls named, and the others of which a line seems to be printed."""
+    """Read the private files that calls named, and the others of which `outputs` seem to have a line."""
     found = Comparison()
     sizes = {path: os.path.getsize(path) for path in named if os.path.isfile(path)}
     for path in sorted(sizes, key=sizes.__getitem__):
-        if sizes[path] > LARGEST_FILE:
-            found.left_out.append(named[path])
-        elif not own_files.is_generated(named[path]):
-            found.add(path, named[path], _read(path))
-    if line_ends:
-        _add_those_printed(
-            found, paths, own, {str(paths.located(path)) for path in named}, searched, line_ends
-        )
+        name, time = named[path]
+        if sizes[path] > LARGEST_FILE or not os.access(path, os.R_OK):
+            found.left_out.append(name)
+        else:
+            found.add(path, name, _read(path), standing_of(name), time)
+    if outputs:
+        done = {str(paths.located(path)) for path in named}
+        _add_those_printed(found, paths, own, done, searched, outputs)
     return found
 
 
@@ -132,46 +148,56 @@ def _add_those_printed(
     own: OwnFiles,
     done: set[str],
     searched: set[str],
-    line_ends: set[bytes],
+    outputs: list[str],
 ) -> None:
     folders = {str(paths.located(folder)) for folder in searched}
     outside = [folder for folder in paths.among(folders) if not Path(folder).is_relative_to(paths.root)]
-    sizes = paths.files_under([*(str(paths.root / name) for name in paths.in_worktree()), *outside])
+    sizes, unlisted = paths.files_under([*(str(paths.root / name) for name in paths.in_worktree()), *outside])
     prefixes = tuple(os.path.join(folder, "") for folder in folders)
+    unread = [folder for folder in unlisted if os.path.join(folder, "").startswith(prefixes)]
+    unnamed = sorted(sizes.keys() - done, key=sizes.__getitem__)
+    printed = Printed(outputs if unnamed else ())
     room = _MOST_GLANCED_AT
-    printed: dict[str, str] = {}
-    unread = []
-    for path in sorted(sizes.keys() - done, key=sizes.__getitem__):
+    texts: dict[str, str] = {}
+    for path in unnamed:
         is_searched = path.startswith(prefixes)
         if not is_searched and own_files.is_generated(os.path.relpath(path, paths.root)):
             continue
         if sizes[path] > min(room, LARGEST_FILE):
-            unread += [path] * is_searched
+            if is_searched:
+                unread.append(path)
             continue
         text = _read(path)
         room -= max(len(text), _SNIFFED)
-        if not line_ends.isdisjoint(_line_ends(text)) and not own.has(path):
-            printed[path] = text
-    for path, name in paths.among(printed).items():
-        found.add(path, name, printed[path])
+        if printed.may_have_line_of("\n".join([text, *_values_in(path, text)])) and not own.has(path):
+            texts[path] = text
+    for path, name in paths.among(texts).items():
+        found.add(path, name, texts[path], Standing.IF_PRINTED_FIRST)
     found.left_out += [os.path.relpath(path, paths.root) for path in unread]
 
 
 def public_among(texts: set[str], checkout: Checkout, *, is_committed: bool) -> set[str]:
-    """Return the texts that a tracked file has too, in HEAD or else as it is now."""
-    waiting = {text.encode(errors="replace"): text for text in texts}
-    shortest = sorted(waiting, key=len)[:_MOST_SEARCHED_FOR]
-    anywhere = (
-        linear("|".join(re.escape(waiting[text]) for text in reversed(shortest)), utf8=True)
-        if texts
-        else None
+    """Return the texts that a tracked file has too, in HEAD or else as it is now.
+
+    The shortest are also looked for inside lines, in any case and punctuation, as passages are.
+    """
+    if not texts:
+        return set()
+    whole_lines = {text.encode(errors="replace"): text for text in texts}
+    by_words: dict[tuple[str, ...], set[str]] = {}
+    for text in sorted(texts, key=len)[:_MOST_SEARCHED_FOR]:
+        by_words.setdefault(tuple(passages.words_of(text)), set()).add(text)
+    spellings = (
+        r"(?:[[:punct:]\s]|[\x{2000}-\x{303f}\x{ff01}-\x{ff1f}])*".join(words)
+        for words in reversed(by_words)
+        if words
     )
+    anywhere = linear(f"(?i){'|'.join(spellings)}", utf8=True)
     public = set()
-    for data in _tracked_contents(checkout, is_committed=is_committed) if anywhere else ():
-        assert anywhere is not None
-        present = waiting.keys() & map(bytes.strip, data.splitlines())
-        present |= {data[slice(*match.span())] for match in anywhere.finditer(data)}
-        public |= {waiting[text] for text in present if text in waiting}
+    for data in _tracked_contents(checkout, is_committed=is_committed):
+        public |= {whole_lines[line] for line in whole_lines.keys() & map(bytes.strip, data.splitlines())}
+        for spelled in {data[slice(*match.span())] for match in anywhere.finditer(data)}:
+            public |= by_words.get(tuple(passages.words_of(spelled.decode(errors="replace"))), set())
     return public
 
 

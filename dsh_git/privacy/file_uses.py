@@ -31,7 +31,7 @@ class Uses:
     | `shown` | Files of which the whole output may be made. With `is_bare`, it is nothing else. |
     | `named`, `searched` | Files that the call mentions, and folders that it goes through |
     | `spelled` | Files whose new contents its arguments hold, each with that part of a command |
-    | `written` | Files that it makes anew |
+    | `written` | Files that it makes anew. Those that are only `touched` stay as they are, if they exist. |
     """
 
     printed: list[str] = field(default_factory=list)
@@ -41,6 +41,7 @@ class Uses:
     searched: list[str] = field(default_factory=list)
     spelled: list[tuple[str, str]] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
+    touched: list[str] = field(default_factory=list)
     shows_sessions: bool = False
     runs_programs: bool = False
     last_directory: str = ""
@@ -123,12 +124,25 @@ def _note_names(uses: Uses, command: Command, cwd: str) -> None:
         uses.named += _mentioned(command.source, directory.text)
     if programs.searches_folders(command.texts) and directory.is_known:
         folders = list(filter(os.path.isdir, operands))
-        uses.searched += folders or [directory.text] * (not any(map(os.path.isfile, operands)))
+        uses.searched += folders
+        if not folders and not any(map(os.path.isfile, operands)):
+            uses.searched.append(directory.text)
     verb = command.texts[1:3] if command.program == "git" else ["dsh", *command.texts[1:2]]
     if command.program in ("git", "git-dsh") and verb[:1] == ["dsh"] and command.is_shown:
         uses.shows_sessions |= not programs.SESSION_SHOWING_VERBS.isdisjoint(verb[1:])
     if command.program in ("cd", "pushd") and len(operands) == 1:
         uses.last_directory = os.path.normpath(operands[0])
+
+
+def _files_given(command: Command) -> list[Word]:
+    """Return a command's operands, without a filter's pattern or program."""
+    if command.program not in programs.FILTERS:
+        return command.arguments.paths()
+    options = programs.FILTERS[command.program]
+    operands = command.arguments.paths(*options.with_pattern, *options.with_value)
+    if command.program == "tr":
+        return []
+    return operands if command.arguments.has(*options.with_pattern) else operands[1:]
 
 
 def _printed_by(command: Command, pipeline: list[Command]) -> Iterator[str]:
@@ -140,7 +154,7 @@ def _printed_by(command: Command, pipeline: list[Command]) -> Iterator[str]:
         program in programs.FILTERS and not programs.edits_in_place(command.texts)
     ):
         if not programs.only_counts(command.texts):
-            yield from filter(_is_plausible, _paths([*operands[program in programs.FILTERS :], *inputs]))
+            yield from filter(_is_plausible, _paths([*_files_given(command), *inputs]))
     elif program in ("find", "ls") and _hands_files_to_a_printer(command, pipeline):
         yield from _paths(operands[:1])
     elif program not in programs.KNOWN and command.directory.is_known:
@@ -151,7 +165,7 @@ def _printed_by(command: Command, pipeline: list[Command]) -> Iterator[str]:
 
 def _hands_files_to_a_printer(lister: Command, pipeline: list[Command]) -> bool:
     callers = [lister, *(command for command in pipeline if command.program == "xargs")]
-    printers = programs.PRINTERS | programs.FILTERS
+    printers = programs.PRINTERS.union(programs.FILTERS)
     return any(not printers.isdisjoint(command.texts[1:]) for command in callers)
 
 
@@ -166,11 +180,13 @@ def _note_written(uses: Uses, pipeline: list[Command]) -> None:
         outputs = [word.under(command.directory) for word in command.outputs]
         anew = [word.under(command.directory) for word in command.outputs if word not in command.appended]
         if command.program == "tee" or is_in_place:
-            outputs += command.arguments.paths()[is_in_place:]
+            outputs += _files_given(command)
         if command.program == "tee" and not command.arguments.has("-a", "--append"):
             anew += command.arguments.paths()
         uses.spelled += [(path, typed) for path in _paths(outputs) if typed]
         uses.written += _paths([*anew, *_made_by_options(command)])
+        if command.program == "touch":
+            uses.touched += _paths(command.arguments.paths())
 
 
 def _made_by_options(command: Command) -> list[Word]:

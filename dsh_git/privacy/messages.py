@@ -79,45 +79,50 @@ class _Editor:
 
     def edit_result(self, event: Object) -> None:
         if event["type"] == "tool/result":
-            self._edit_skills(dig(event, "data", "message", "content"))
+            self._edit_skills(dig(event, "data", "message", "content"), event["time"])
+
+    def _withhold(self, parts: dict[str, str], texts: list[str], time: float) -> str:
+        """Record private texts by their origins, so that quotations go too. Returns the note for them."""
+        self.withheld.names |= parts.keys()
+        self.withheld.texts += texts or [""]
+        for name, text in parts.items():
+            self.withheld.passages += contents.passages_of_source(text, name, time)
+        return notes.INSTRUCTIONS
 
     def _edit_message(self, message: Object, time: float) -> None:
         source = dig(message, "source")
-        kind = sources.name_of(source)
         texts = [str(block.get("text", "")) for block in objects(message.get("content"))]
-        names = set()
+        kind = sources.name_of(source)
+        if kind not in ("user", "agent-instructions", "skill-catalog") and any(map(_SKILL.match, texts)):
+            self._edit_skills(message.get("content"), time)
+        elif parts := self._private_parts(message, "\n".join(texts)):
+            # It goes whole, since a file's own text could fake the start of the next one's. Without its
+            # source, the loader's host gives its own instructions and the project's afresh.
+            note = self._withhold(parts, texts, time)
+            message.update(content=[{"type": "text", "text": note}], source=formats.own_source(self.format))
+
+    def _private_parts(self, message: Object, text: str) -> dict[str, str]:
+        source = dig(message, "source")
+        kind = sources.name_of(source)
         if kind == "agent-instructions":
             paths = {str(change.get("path")) for change in objects(source.get("changes"))} or {"instructions"}
-            names = {path for path in paths if path not in self._tracked}
-        elif kind == "skill-catalog":
-            names = {str(entry.get("name")) for entry in objects(source.get("entries"))} - self._skills
-        elif kind != "user" and any(map(_SKILL.match, texts)):
-            self._edit_skills(message.get("content"))
-        elif str(message.get("id")) not in self.kept_ids:
-            for name, text in sources.unknown_parts(source, "\n".join(texts)).items():
-                names.add(name)
-                self.withheld.passages += contents.passages_of_source(text, name, time)
-        # It goes whole, since a file's own text could fake the start of the next one's. Without its
-        # source, the loader's host gives its own instructions and the project's afresh.
-        if names:
-            self.withheld.names |= names
-            self.withheld.texts += texts or [""]
-            message.update(
-                content=[{"type": "text", "text": notes.INSTRUCTIONS}], source=formats.own_source(self.format)
-            )
+            return {path: text for path in sorted(paths) if path not in self._tracked}
+        if kind == "skill-catalog":
+            skills = {
+                str(one.get("name")): one.get("description", "") for one in objects(source.get("entries"))
+            }
+            return {name: str(about) for name, about in skills.items() if name not in self._skills}
+        return {} if str(message.get("id")) in self.kept_ids else sources.unknown_parts(source, text)
 
-    def _edit_skills(self, content: Json) -> None:
+    def _edit_skills(self, content: Json, time: float) -> None:
         for block in objects(content):
-            self._edit_skills(block.get("content"))
-            if isinstance(text := block.get("text"), str) and (skill := _SKILL.match(text)):
-                folder = (skill[2] or "").replace("\\", "/").removeprefix(f"{self._root}/")
-                if (
-                    not any(
-                        posixpath.join(folder, file) in self._tracked
-                        for file in ("SKILL.md", f"{skill[1]}.md")
-                    )
-                    or not folder
-                ):
-                    self.withheld.names.add(skill[1])
-                    self.withheld.texts.append(text)
-                    block["text"] = notes.INSTRUCTIONS
+            self._edit_skills(block.get("content"), time)
+            text = block.get("text")
+            skill = _SKILL.match(text) if isinstance(text, str) else None
+            if skill and not self._is_tracked_skill(skill[1], skill[2] or ""):
+                block["text"] = self._withhold({skill[1]: skill.string}, [skill.string], time)
+
+    def _is_tracked_skill(self, name: str, directory: str) -> bool:
+        folder = directory.replace("\\", "/").removeprefix(f"{self._root}/")
+        paths = (posixpath.join(folder, file) for file in ("SKILL.md", f"{name}.md"))
+        return bool(folder) and any(path in self._tracked for path in paths)

@@ -10,6 +10,9 @@ from dsh_git.privacy.private_paths import is_build_output
 from dsh_git.system import birth
 
 _LOG_NAME = re.compile(r"(?i).*(\.(log|out|err)(\.\w+)?|(log|output|results?|errors?)\.txt)")
+_TABLE = re.compile(r"(?i).*\.(csv|tsv|sql|jsonl|ndjson|xlsx?|parquet|sqlite3?|db)")
+_JOB_START_SECONDS = 2
+_CLOCK_TICK_SECONDS = 0.025
 _SPILL = "dsh-spill-"  # The host keeps the whole of a long output there.
 
 
@@ -23,6 +26,7 @@ class OwnFiles:
         }
         self._made: set[Path] = set()
         self._private: set[Path] = set()
+        self._runs: list[tuple[float, float]] = []
 
     def _is_temporary(self, path: Path) -> bool:
         is_at_home = path.is_relative_to(Path.home()) and not any(
@@ -39,16 +43,35 @@ class OwnFiles:
         for name in uses.written:
             path = Path(os.path.realpath(name))
             is_outside = private.get(name, "").startswith(("/", "~")) or os.path.isabs(private.get(name, ""))
-            is_scratch = is_outside and self._is_temporary(path) and not self._is_older(path)
+            is_scratch = is_outside and self._is_temporary(path)
+            if (path.is_dir() or name in uses.touched) and self._is_older(path):
+                continue  # It was there before the session, and may hold anything.
             if read:
                 self._made.discard(path)
                 self._private.add(path)
-            elif path not in self._private and (is_scratch or _LOG_NAME.fullmatch(path.name)):
+            elif path not in self._private and (is_scratch or is_log(name)):
                 self._made.add(path)
 
     def _is_older(self, path: Path) -> bool:
-        """A folder that was there before the session may hold anything."""
-        return path.is_dir() and birth.predates(str(path), path.stat(), int(self._started * 1e9))
+        return path.exists() and birth.predates(str(path), path.stat(), int(self._started * 1e9))
+
+    def _is_unchanged(self, path: str) -> bool:
+        return os.path.exists(path) and os.path.getmtime(path) < self._started
+
+    def note_run(self, start: float, end: float) -> None:
+        """Take in when a call ran. A job that it started may open its log a moment later."""
+        self._runs.append((start, end + _JOB_START_SECONDS))
+
+    def _was_begun_by_a_call(self, path: Path) -> bool:
+        if not path.is_file() or self._is_older(path):
+            return False
+        born = birth.born_ns(str(path), path.stat()) / 1e9
+        return any(start - _CLOCK_TICK_SECONDS <= born <= end for start, end in self._runs)
+
+    def is_fresh_build(self, path: str, name: str) -> bool:
+        """Tell whether a file was built in the session."""
+        is_private = Path(os.path.realpath(path)) in self._private
+        return is_built_from_code(name) and not (is_private or self._is_unchanged(path))
 
     def note_withheld(self, output: str) -> None:
         self._private |= {
@@ -59,9 +82,19 @@ class OwnFiles:
         path = Path(os.path.realpath(name))
         if not self._private.isdisjoint((path, *path.parents)):
             return False
-        return _SPILL in name or not self._made.isdisjoint((path, *path.parents))
+        is_made = _SPILL in name or not self._made.isdisjoint((path, *path.parents))
+        return is_made or (is_log(name) and self._was_begun_by_a_call(path))
+
+
+def is_log(name: str) -> bool:
+    return bool(_LOG_NAME.fullmatch(os.path.basename(name)))
 
 
 def is_generated(name: str) -> bool:
     """Tell whether a file is a log or build output. Its lines turn up in outputs without its being read."""
-    return bool(_LOG_NAME.fullmatch(os.path.basename(name))) or is_build_output(name)
+    return is_log(name) or is_build_output(name)
+
+
+def is_built_from_code(name: str) -> bool:
+    """Tell whether a file is in a build's folder. A table there is data, and no product of the code."""
+    return is_build_output(name) and not _TABLE.fullmatch(name)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum, auto
 
 from dsh_git.host import notes
 
@@ -20,16 +21,23 @@ _STOCK = re.compile(
 )
 
 
+class Standing(IntEnum):
+    """When a passage is private. The surest comes first."""
+
+    ALWAYS = auto()
+    IF_NEW = auto()  # Unless it stood in the session before its `time`, as a log's lines may.
+    IF_PRINTED_FIRST = auto()  # No call named its file, so only a program can have brought it in.
+    IF_ONLY_TOLD = auto()  # As IF_NEW, and unless the user types it or a tool shows it of its own accord.
+
+
 @dataclass(frozen=True)
 class Passage:
-    """One line or value. `origin` names its file or source.
-
-    One that is not from a file came into the session at `time`, and is private only if it was new then.
-    """
+    """One line or value. `origin` names its file or source, and `time` is when that came into the session."""
 
     text: str
     origin: str
-    time: float | None = None
+    standing: Standing = Standing.ALWAYS
+    time: float = 0
 
 
 def _weight(words: Iterable[str]) -> int:
@@ -42,7 +50,7 @@ def _is_distinctive(text: str, words: list[str]) -> bool:
     return _weight(words) >= _SHORTEST and not (is_plain_word or is_number or _STOCK.fullmatch(text))
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     """Undo escapes and colour codes, and fill up so that every position stays the same."""
 
     def plain(escape: re.Match[str]) -> str:
@@ -53,7 +61,7 @@ def _unescaped(text: str) -> str:
     return _ESCAPE.sub(plain, text) if "\\" in text or "\x1b" in text else text
 
 
-def _words(plain: str) -> list[str]:
+def words_of(plain: str) -> list[str]:
     return _WORD.findall(plain.replace("\0", "").lower())
 
 
@@ -63,14 +71,15 @@ class Passages:
         self._lengths: dict[str, set[int]] = {}  # Of the passages that start with a word.
         self._runs: dict[tuple[str, ...], Passage] = {}
         self._first_words: set[str] = set()
-        for passage in passages:
+        # Of two that read alike, the first counts.
+        for passage in sorted(passages, key=lambda passage: passage.standing):
             self._add(passage)
 
     def __bool__(self) -> bool:
         return bool(self._first_words)
 
     def _add(self, passage: Passage) -> None:
-        words = _words(_unescaped(passage.text))
+        words = words_of(unescaped(passage.text))
         if not _is_distinctive(passage.text, words):
             return
         self._first_words.add(words[0])
@@ -79,9 +88,8 @@ class Passages:
             self._lengths.setdefault(words[0], set()).add(len(words))
         if len(words) > _RUN:
             self._first_words.update(words)
-            self._runs.update(
-                dict.fromkeys(zip(*(words[shift:] for shift in range(_RUN)), strict=False), passage)
-            )
+            for run in zip(*(words[shift:] for shift in range(_RUN)), strict=False):
+                self._runs.setdefault(run, passage)
 
     def _stretches(self, words: list[str]) -> Iterator[tuple[int, int, Passage]]:
         """Yield each range of words that is a passage, or a long part of one."""
@@ -93,9 +101,8 @@ class Passages:
                     yield index, min(index + length, len(words)), passage
             if self._runs and (passage := self._runs.get(tuple(words[index : index + _RUN]))):
                 if run and index > run_end - _RUN + 1:
-                    yield from [(run_start, run_end, run)] * (
-                        _weight(words[run_start:run_end]) >= _SHORTEST_RUN
-                    )
+                    if _weight(words[run_start:run_end]) >= _SHORTEST_RUN:
+                        yield run_start, run_end, run
                     run = None
                 run_start = run_start if run else index
                 run_end = index + _RUN
@@ -104,8 +111,8 @@ class Passages:
             yield run_start, run_end, run
 
     def _spans(self, text: str) -> list[tuple[int, int, Passage]]:
-        plain = _unescaped(text)
-        words = _words(plain)
+        plain = unescaped(text)
+        words = words_of(plain)
         stretches = [] if self._first_words.isdisjoint(words) else list(self._stretches(words))
         places = [word.span() for word in _WORD_WITH_FILLING.finditer(plain)] if stretches else []
         if len(places) != len(words):  # A letter whose small form is two characters has split a word.
@@ -132,6 +139,13 @@ class Passages:
         parts[::2] = map(self._replace_in_part, parts[::2])
         replaced = "".join(parts)
         return text if replaced == text else notes.without_repeats(replaced)
+
+    def replace_in_start(self, text: str, length: int) -> str | None:
+        """Return the start of a text up to a note, if a passage begins within that length."""
+        for start, _, passage in self._spans(text)[:1]:
+            if start < length:
+                return text[:start] + notes.for_files([passage.origin])
+        return None
 
     def _replace_in_part(self, text: str) -> str:
         pieces = []

@@ -190,25 +190,27 @@ class PrivatePaths:
             name for name in self._earlier if not os.path.isabs(name) and not files.escape_reason(name)
         )
 
-    def files_under(self, tops: Iterable[str]) -> dict[str, int]:
-        """Return the files at and below these paths, nearest first, with their sizes.
+    def files_under(self, tops: Iterable[str]) -> tuple[dict[str, int], list[str]]:
+        """Return the sizes of the files at and below these paths, and the folders that were past the limit.
 
         Packages, build output, other worktrees and Git's own files are passed over.
         """
-        found: dict[str, int] = {}
+        sizes: dict[str, int] = {}
+        unlisted = []
         waiting = list(tops)
         for path in waiting:
+            # What we may not read, the session's programs could not read either.
             with suppress(OSError, ValueError):
                 status = os.lstat(path)
                 if stat.S_ISREG(status.st_mode):
-                    found[path] = status.st_size
-                elif (
-                    stat.S_ISDIR(status.st_mode)
-                    and len(waiting) < MOST_LISTED
-                    and self._is_searched(Path(path))
-                ):
-                    waiting += [os.path.join(path, name) for name in sorted(os.listdir(path))[:MOST_LISTED]]
-        return found
+                    sizes[path] = status.st_size
+                elif stat.S_ISDIR(status.st_mode) and self._is_searched(Path(path)):
+                    room = max(0, MOST_LISTED - len(waiting))
+                    names = sorted(os.listdir(path)) if room else []
+                    waiting += [os.path.join(path, name) for name in names[:room]]
+                    if len(names) >= room:
+                        unlisted.append(path)
+        return sizes, unlisted
 
     def _is_searched(self, folder: Path) -> bool:
         is_generated = folder.name in programs.GENERATED_FOLDERS or folder.name == ".git"

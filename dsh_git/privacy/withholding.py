@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from dsh_git import host
 from dsh_git.eventlog import Log
 from dsh_git.host import calls
-from dsh_git.jsontext import Object
+from dsh_git.jsontext import Object, dig
 from dsh_git.privacy import contents, messages
 from dsh_git.privacy.calls import CallEditor, Findings
 from dsh_git.privacy.own_files import OwnFiles
-from dsh_git.privacy.passages import Passage, Passages
+from dsh_git.privacy.passages import Passage, Passages, Standing
 from dsh_git.privacy.private_paths import PrivatePaths
 
 
 @dataclass
 class Withheld:
-    """`files` and `sources` name what was withheld. `too_large` names files that could not be compared.
+    """`files` and `sources` name what was withheld. `not_compared` names files that could not be compared.
 
     `evidence` is what stood in the log, since a secret in it may stand elsewhere too. `candidates` are the
     lines that go wherever they stand, unless they turn out to be public.
@@ -24,7 +24,7 @@ class Withheld:
 
     files: set[str] = field(default_factory=set)
     sources: set[str] = field(default_factory=set)
-    too_large: list[str] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)
     evidence: list[Object] = field(default_factory=list, repr=False)
     candidates: list[Passage] = field(default_factory=list, repr=False)
     named: set[str] = field(default_factory=set)
@@ -38,14 +38,14 @@ def withhold(logs: Sequence[Log], paths: PrivatePaths, directory: str) -> Withhe
     found = Findings()
     for log in logs:
         CallEditor(log, paths, own, loaded_at, found).edit()
-    comparison = contents.compare(paths, own, found.named, found.searched, found.line_ends)
+    comparison = contents.compare(paths, own, found.named, found.searched, found.printed)
     return Withheld(
         files=found.names,
         sources=given.names,
-        too_large=comparison.left_out,
+        not_compared=comparison.left_out,
         evidence=[*found.events, {"type": "", "seq": 0, "data": given.texts}],
         candidates=[*found.passages, *comparison.passages, *given.passages],
-        named=found.names | set(found.named.values()),
+        named=found.names | {file.name for file in found.named.values()},
     )
 
 
@@ -66,6 +66,7 @@ def follow(logs: Sequence[Log], withheld: Withheld, paths: PrivatePaths, patches
     )
     private = Passages(kept)
     for log in logs if private else ():
+        _replace_in_titles(log, private)
         host.texts.rewrite(log.events, lambda text, _: host.texts.change_plain_parts(text, private.replace))
     withheld.files |= {passage.origin for passage in kept if passage.origin not in withheld.sources}
     withheld.evidence.append({"type": "", "seq": 0, "data": [passage.text for passage in kept]})
@@ -73,22 +74,45 @@ def follow(logs: Sequence[Log], withheld: Withheld, paths: PrivatePaths, patches
 
 
 def _present(candidates: Passages, logs: Sequence[Log]) -> set[Passage]:
-    """Find the passages that stand in the logs. What a memory repeats from this session is not private."""
+    """Find the passages that stand in the logs, without those that the session knew by itself."""
     found_by_text: dict[str, set[Passage]] = {}
     present: set[Passage] = set()
     known_anyway: set[Passage] = set()
-    for event in (event for log in logs for event in log.events):
+    events = (event for log in logs for event in log.events)
+    for event in sorted(events, key=lambda event: event["time"]):
+        found: set[Passage] = set()
         for text in host.texts.by_path(event).values():
             if text not in found_by_text:
                 found_by_text[text] = set().union(*map(candidates.found_in, host.texts.plain_parts(text)))
-            present |= found_by_text[text]
-            for passage in found_by_text[text]:
-                if passage.time is not None and (event["time"] < passage.time or _is_firsthand(event)):
-                    known_anyway.add(passage)
+            found |= found_by_text[text]
+        known_anyway |= {one for one in found if _shows_it_known(event, one, is_first=one not in present)}
+        present |= found
     return present - known_anyway
 
 
-def _is_firsthand(event: Object) -> bool:
-    return event["type"] in calls.RESULTS or (
-        event["type"] == "user/message" and host.conversation.is_typed(event)
-    )
+def _shows_it_known(event: Object, passage: Passage, *, is_first: bool) -> bool:
+    """Tell whether an event that holds a passage cannot have had it from its private source."""
+    is_result = event["type"] in calls.RESULTS
+    is_typed = event["type"] == "user/message" and host.conversation.is_typed(event)
+    is_earlier: bool = event["time"] < passage.time
+    match passage.standing:
+        case Standing.ALWAYS:
+            return False
+        case Standing.IF_NEW:
+            return is_earlier
+        case Standing.IF_PRINTED_FIRST:
+            return is_first and not is_result
+        case Standing.IF_ONLY_TOLD:
+            return is_earlier or is_typed or (is_first and is_result)
+
+
+def _replace_in_titles(log: Log, private: Passages) -> None:
+    """The host cuts a title from a prompt, and so maybe from the middle of a private line."""
+    messages = log.events.select("user/message")
+    prompts = [" ".join(text.split()) for event in messages for text in calls.texts_of(event)]
+    for event in log.events.select("session/title"):
+        title = str(dig(event, "data", "title")).rstrip(".… ")
+        whole = next((prompt for prompt in prompts if title and prompt.startswith(title)), "")
+        if (shown := private.replace_in_start(whole, len(title))) is not None:
+            event["data"]["title"] = shown
+            log.events.replace({event["seq"]: event})

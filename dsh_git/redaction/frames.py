@@ -20,7 +20,7 @@ _MATCH = re.compile(rb"(?m)^(?:> |  )?%b(?::\d{1,7}:(?:\d{1,4}:(?!\d))?|-\d{1,7}
 _NAMED = re.compile(rb"(?m)^%b:(?!//)" % _FILE)
 _HUNK = re.compile(rb"(?m)^@@+ -\d[^\n]* @@.*\n((?:[-+ \\][^\n]*(?:\n|\Z)|\n)*)")
 _MARK = re.compile(rb"(?m)^[-+ ]")
-_ONLY_MARKED = re.compile(rb"(?:[-+ ][^\n]*\n|\n)*?\+[^\n]*(?:\n[-+ ][^\n]*|\n)*")
+_UNMARKED_LINE = re.compile(rb"(?m)^[^-+ \n]")
 _LOG_PREFIX = re.compile(
     rb"""(?m)^(?: [\w.-]{1,60}[ ]+\|[ ] | \[[\w./ -]{1,60}\][ ]
     | \[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2}[ ][ \d]\d[ ])?
@@ -91,7 +91,7 @@ def _frames(text: bytes) -> tuple[list[Span], bool]:
         return [number.span() for number in numbers], True
     if matches := list(_MATCH.finditer(text)):
         return [match.span() for match in matches], all(b"/" in match[0] for match in matches)
-    if _ONLY_MARKED.fullmatch(text):
+    if not _UNMARKED_LINE.search(text) and b"\n+" in b"\n" + text:
         return [mark.span() for mark in _MARK.finditer(text)], False
     found = max([numbers, *(list(kind.finditer(text)) for kind in (_LOG_PREFIX, _NAMED))], key=len)
     is_frame = len(found) > 2 or 2 * len(found) > text.count(b"\n")

@@ -103,12 +103,13 @@ RULES = [
     ),
     _takes(
         Sensitivity.PASSWORD,
-        r"密码|密碼|(?:getConnection|mysqli?[._]connect|WiFi\.begin|\.auth)\(",
+        r"密码|密碼|(?:getConnection|mysqli?[._]connect|new (?:mysqli|PDO)|WiFi\.begin|\.auth)\(",
     ),
+    _takes(Sensitivity.PASSWORD, r"\b(?:jwt\.(?:sign|encode|verify|decode)|cookieParser|CookieStore)\("),
     _takes(Sensitivity.PASSWORD, r"\bAUTH |\bnet user |\bmc alias set |snmp-server community |, pass "),
     _takes(
         Sensitivity.SECRET,
-        r"\b(?:jwt\.(?:sign|encode|verify|decode)|Fernet|createHmac)\(|\b(?:vault|wandb) login ",
+        r"\b(?:Fernet|createHmac)\(|\b(?:vault|wandb) login ",
     ),
     Rule(r">>? ?\S*(?:secret|passw|token)|\| ?base64\b", _written_to),
 ]

@@ -1,8 +1,9 @@
 """Reading what one saved version hides, by comparing it with logs that show more."""
 
+import json
 from math import inf
 
-from dsh_git import host
+from dsh_git import host, privacy
 from dsh_git.eventlog import Log
 from dsh_git.host import hidden_turns
 from dsh_git.jsontext import dig
@@ -22,6 +23,7 @@ def learn(
     for saved, log in twins.pair_logs(version.export.logs, shown):
         last = min(twins.last_common_turn(saved, log), last_turn if log is shown[0] else inf)
         differing = twins.differing(saved, log, only_marked=edits is Edits.IGNORE)
+        differing = (twin for twin in differing if not _is_echo_in_a_log(twin, saved))
         is_exact = twins.are_one_log(saved, log)
         found += [twin for twin in differing if is_exact or (twin.turn or 0) <= last]
         turns = _hidden_turns(version, saved, log)
@@ -31,6 +33,12 @@ def learn(
         found.append(Twin(title, version.export.title, None))
     hidden.learn_from(found, edits)
     hidden.subagents |= _hidden_subagents(version, shown)
+
+
+def _is_echo_in_a_log(twin: Twin, saved: Log) -> bool:
+    """Tell whether a withheld log only repeated an output that the save shows, which must then stay."""
+    is_log = any(map(privacy.own_files.is_log, host.notes.files_named_in(twin.saved)))
+    return is_log and bool(saved.events.seqs_with(json.dumps(twin.shown, ensure_ascii=False)))
 
 
 def _hidden_turns(version: SavedVersion, saved: Log, shown: Log) -> hidden_turns.Turns:

@@ -351,6 +351,6 @@ def _notices(
 
 
 def _not_compared(session: Session, draft: Draft) -> list[Reason]:
-    names = sorted(set(draft.withheld.too_large))
+    names = sorted(set(draft.withheld.not_compared))
     shown = redaction.mask(", ".join(names[:3]), session.project.rules) if names else ""
     return [Reason("too-large-to-compare", count=len(names), names=shown)] if names else []

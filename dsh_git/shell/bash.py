@@ -57,10 +57,10 @@ def _text(node: "Node | None") -> str:
     return (node.text or b"").decode(errors="surrogateescape") if node else ""
 
 
-def _destination(node: "Node") -> tuple[bool, bool]:
+def _destination(node: "Node", ancestors: list["Node"]) -> tuple[bool, bool]:
     """Whether a command's output is piped to another, and whether it then reaches the caller."""
     is_piped, is_shown, end = False, True, node.end_byte
-    while parent := node.parent:
+    for parent in reversed(ancestors):
         if parent.type == "pipeline":
             is_piped, end = is_piped or node.end_byte < parent.end_byte, parent.end_byte
         # The grammar hangs the redirection of `a && b > file` on the whole list.
@@ -84,6 +84,7 @@ class _Reader:
         self._directory, self._rounds = directory, 0
         self._variables = {"HOME": [Word.literal(os.path.expanduser("~"))]}
         self._pending_inputs: list[Word] = []
+        self._ancestors: list[Node] = []  # A node finds its parent only by a search from the root.
 
     def visit(self, node: "Node") -> None:
         directory = self._directory
@@ -93,8 +94,7 @@ class _Reader:
             body = next((child for child in node.children if child.type == "heredoc_body"), None)
             self.found[-1].typed = _text(body).removesuffix("\n")
             self.found[-1].is_piped |= any(child.type == "pipeline" for child in node.children)
-        for child in node.children:
-            self.visit(child)
+        self._visit_below(node, node.children)
         if node.type in _OWN_SHELLS:
             self._directory = directory
         elif node.type == "variable_assignment":
@@ -113,8 +113,13 @@ class _Reader:
         self._rounds += len(values)
         for value in values if 0 < len(values) <= self._rounds <= _MOST_WORDS else [UNKNOWN]:
             self._variables[_text(node.child_by_field_name("variable"))] = [value]
-            for body in node.children_by_field_name("body"):
-                self.visit(body)
+            self._visit_below(node, node.children_by_field_name("body"))
+
+    def _visit_below(self, node: "Node", children: list["Node"]) -> None:
+        self._ancestors.append(node)
+        for child in children:
+            self.visit(child)
+        self._ancestors.pop()
 
     def _redirect(self, node: "Node") -> None:
         target = node.child_by_field_name("destination")
@@ -138,7 +143,9 @@ class _Reader:
             *(("variable_assignment",) * (node.type == "command")),
         )
         words = [word for child in node.children if child.type not in skipped for word in self._words(child)]
-        self.found.append(SimpleCommand(words, self._directory, _text(node), *_destination(node)))
+        self.found.append(
+            SimpleCommand(words, self._directory, _text(node), *_destination(node, self._ancestors))
+        )
         self.found[-1].inputs, self._pending_inputs = self._pending_inputs, []
         program, *operands = [word for word in words if not word.text.startswith("-")] or [UNKNOWN]
         if program.text in ("cd", "pushd", "popd"):
@@ -180,7 +187,9 @@ class _Reader:
             case "string" | "concatenation" | "command_name" | "variable_assignment":
                 parts = [self._expand(child) for child in node.children if child.type != '"']
                 combined = itertools.islice(itertools.product(*parts), _MOST_WORDS)
-                return [Word(*map("".join, zip(*pieces, strict=True))) for pieces in combined if pieces]
+                words = [Word(*map("".join, zip(*pieces, strict=True))) for pieces in combined if pieces]
+                if sum(len(word.text) for word in words) <= _LONGEST:
+                    return words
         return [UNKNOWN]
 
 

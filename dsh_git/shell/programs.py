@@ -56,8 +56,26 @@ PRINTERS = frozenset(
     csvcut xsv json.tool xmllint pandoc
     """.split()
 )
-# So do these. Their first operand is a pattern or a program.
-FILTERS = frozenset("grep egrep fgrep zgrep rg ag ack sed awk gawk mawk jq yq tr".split())
+
+
+class Filter(NamedTuple):
+    """It prints files too. Its first operand is a pattern or a program, unless an option gives that."""
+
+    with_pattern: tuple[str, ...] = ()
+    with_value: tuple[str, ...] = ()
+
+
+_GREP = Filter(
+    ("-e", "--regexp", "-f", "--file"),
+    tuple("-A -B -C -m -g -t --context --max-count --include --exclude --exclude-dir --glob --type".split()),
+)
+FILTERS = {
+    **dict.fromkeys("grep egrep fgrep zgrep rg ag ack".split(), _GREP),
+    **dict.fromkeys(("sed", "gsed"), Filter(("-e", "-ne", "--expression", "-f", "--file"))),
+    **dict.fromkeys(("awk", "gawk", "mawk"), Filter(("-f",), ("-F", "-v"))),
+    **dict.fromkeys(("jq", "yq"), Filter(("-f", "--from-file"), ("--indent",))),
+    "tr": Filter(),
+}
 _SEARCHERS = frozenset("grep egrep fgrep rg ag ack".split())
 _KEEPING_LINES = _SEARCHERS | frozenset("cat tac head tail less more bat nl sort uniq shuf tee".split())
 TYPISTS = frozenset(("echo", "printf"))
@@ -76,7 +94,7 @@ def _program(words: list[str]) -> str:
 
 
 def edits_in_place(words: list[str]) -> bool:
-    return _program(words) == "sed" and _has_option(words, r"-[a-zA-Z]*i.*|--in-place.*")
+    return _program(words) in ("sed", "gsed", "perl") and _has_option(words, r"-[a-z0-9E]*i.*|--in-place.*")
 
 
 def only_counts(words: list[str]) -> bool:

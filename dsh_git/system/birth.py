@@ -11,7 +11,7 @@ _BTIME_OFFSET = 80
 _CLOCK_TICK_NS = 25_000_000
 
 
-def _born_ns(path: str, status: os.stat_result) -> int:
+def born_ns(path: str, status: os.stat_result) -> int:
     """Python's stat has no birth time on Linux. Where the file system has none, the last edit stands in."""
     buffer = ctypes.create_string_buffer(256)
     if (statx := platforms.statx()) and statx(
@@ -24,6 +24,6 @@ def _born_ns(path: str, status: os.stat_result) -> int:
 
 
 def predates(path: str, status: os.stat_result, moment_ns: int) -> bool:
-    born = _born_ns(path, status)
+    born = born_ns(path, status)
     # A whole second means a file system that rounds its times down.
     return born < moment_ns - (_CLOCK_TICK_NS if born % 1_000_000_000 else 2_000_000_000)

@@ -13,7 +13,7 @@ from dsh_git.errors import DshGitError, explain
 from dsh_git.journal import ChangeRow, Entry
 from dsh_git.messages import Reason, quote
 from dsh_git.project import Project
-from dsh_git.shell import Script
+from dsh_git.shell import Script, programs
 from dsh_git.system import echo, processes
 from dsh_git.tracking import calls
 from dsh_git.tracking.evidence import Verdict
@@ -61,9 +61,7 @@ def track(
 
 
 def _script(command: Sequence[str]) -> Script:
-    is_shell = (
-        len(command) > 2 and Path(command[0]).name in ("sh", "bash", "zsh") and command[1].endswith("c")
-    )
+    is_shell = len(command) > 2 and Path(command[0]).name in programs.SHELLS and command[1].endswith("c")
     return Script(command[2] if is_shell else shlex.join(command))
 
 

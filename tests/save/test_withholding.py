@@ -1,6 +1,7 @@
 """What Git would not publish, a save does not publish."""
 
 import json
+import time
 
 import pytest
 
@@ -389,3 +390,160 @@ def test_a_file_that_is_too_large_to_compare_is_named(repo):
     conversation(repo, bash("grep -rh Ann ."))
 
     assert "private/huge.csv" in repo.dsh("save").err
+
+
+PLAN = "Acme will acquire Globex for nine million"
+
+
+def given(source, text):
+    return {"role": "user", "id": "m", "content": [{"type": "text", "text": text}], "source": source}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        given({"kind": "agent-instructions", "changes": [{"path": "~/AGENTS.md"}]}, f"# Notes\n- {PLAN}"),
+        given({"kind": "skill"}, f'<skill_content name="deals">\n{PLAN}\n</skill_content>'),
+        given({"kind": "plugin:memory"}, f"<memory>{PLAN}</memory>"),
+        given({"kind": "plugin:memory"}, f"[memory]\n{PLAN}"),
+        given({"plugin": "memory"}, PLAN),
+    ],
+    ids=["instructions", "skill", "markup", "brackets", "no kind"],
+)
+def test_a_reply_that_quotes_any_withheld_message_is_withheld(repo, message):
+    Log(repo.root).user("Go").add("user/message", message).assistant([f"I recall: {PLAN}."]).store(repo.home)
+
+    assert "Globex" not in exported(repo) and "I recall" in exported(repo)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        bash("ls; cat private/gone.md", f"src\n{PLAN}"),
+        bash("cat private/gone.md", f"[1] {PLAN}"),
+        bash("cut -d, -f3 private/gone.csv", PLAN),
+        ("write", {"file_path": "private/gone.md", "content": f"{PLAN}\n"}, "Created"),
+        bash(f"cat > private/gone.md <<EOF\n{PLAN}\nEOF", ""),
+    ],
+    ids=lambda call: json.dumps(call[1])[:40],
+)
+def test_a_reply_that_quotes_any_withheld_call_is_withheld_though_the_file_is_gone(repo, call):
+    conversation(repo, call, answer=f"It says: {PLAN}.")
+
+    assert "Globex" not in exported(repo) and "It says" in exported(repo)
+
+
+def test_a_memory_does_not_become_public_when_a_tool_prints_what_the_model_made_of_it(repo):
+    log = Log(repo.root).user("Go").add("user/message", given({"kind": "plugin:memory"}, PLAN))
+    log.tool(*bash(f"git commit -m '{PLAN}'", f"[main 1a2b3c4] {PLAN}")).store(repo.home)
+
+    assert "Globex" not in exported(repo)
+
+
+def test_a_memory_of_what_a_tool_then_shows_by_itself_stays_in_that_output(repo):
+    log = Log(repo.root).user("Go").add("user/message", given({"kind": "plugin:memory"}, PLAN))
+    log.tool(*bash("git log -1 --format=%s", PLAN)).store(repo.home)
+
+    assert "Globex" in exported(repo)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "commands"),
+    [
+        ("private/out/people.csv", f"deal\n{PLAN}\n", ["cat private/out/people.csv"]),
+        ("private/target/n.md", PLAN, ["cat private/target/n.md"]),
+        ("private/prod.log", PLAN, ["python show.py private/prod.log"]),
+        ("private/prod.log", PLAN, ["touch private/prod.log", "cat private/prod.log"]),
+        ("private/c.json", json.dumps({"a": PLAN, "b": 1}), ["python show.py"]),
+        ("private/n.md", f"{PLAN}\n", ["python show.py"]),
+        ("private/n.md", f"\0\n{PLAN}\n", ["python show.py private/n.md"]),
+        ("private/n.md", PLAN, ["grep --regexp=Acme private/n.md -o"]),
+    ],
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
+)
+def test_neither_a_files_name_nor_what_a_program_prints_around_a_line_lets_it_through(
+    repo, name, text, commands
+):
+    repo.write({name: text})
+    time.sleep(0.05)  # The file is older than the session.
+    *earlier, last = commands
+    conversation(repo, *(bash(command, "") for command in earlier), bash(last, f"Row: {PLAN} (3 hits)"))
+
+    assert "Globex" not in exported(repo)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest | grep -A 3 /api/users",
+        "pytest | sed -e 's/a/b/' -e '/^warn/d'",
+        "pytest | awk -F : -v n=1 /api/",
+        "pytest | rg -C 2 -e /api/users -e /api/teams",
+        "pytest | tr / -",
+    ],
+)
+def test_a_filters_pattern_is_no_private_file(repo, command):
+    conversation(repo, bash(command, "NEEDED"))
+
+    assert "NEEDED" in exported(repo)
+
+
+def test_tracked_code_stays_though_a_private_note_spells_it_otherwise(repo):
+    repo.commit({"src/app.py": "x = compute_grand_total(items)\n"})
+    repo.write({"private/n.md": "Compute grand total(items)\n"})
+    conversation(repo, bash("wc private/n.md", "1"), bash("cat src/app.py", "x = compute_grand_total(items)"))
+
+    assert "compute_grand_total" in exported(repo)
+
+
+def test_a_title_that_was_cut_from_a_private_line_is_withheld_and_names_no_file(repo):
+    repo.write({"private/n.md": f"{PLAN}\n"})
+    log = (
+        Log(repo.root, f"Is it so? {PLAN}"[:34]).user(f"Is it so? {PLAN}").tool(*bash("wc private/n.md", "1"))
+    )
+    log.store(repo.home)
+    assert "acquire" not in exported(repo) and "acme" not in repo.exports()[0].name
+
+    log.user("And what is so now?").store(repo.home)
+
+    assert "acquire" not in exported(repo) + repo.objects() and "what is so now" in exported(repo)
+
+
+@pytest.mark.parametrize("name", ["private/conf.yaml", "private/notes.md"])
+def test_a_value_behind_a_label_is_followed(repo, name):
+    repo.write({name: (text := "- name: Thistlewood Holdings\n  mode: development\n")})
+    conversation(repo, bash(f"cat {name}", text), answer="It is Thistlewood Holdings, in development.")
+
+    assert "Thistlewood" not in exported(repo) and "in development" in exported(repo)
+
+
+FAILURE = "FAIL: test_sum (test_a.Sums)\nself.assertEqual(1+1,3)\nAssertionError: 2 is not 3"
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_failure_stays_though_a_script_also_wrote_it_to_a_log(repo, is_older):
+    repo.write({"private/test.log": FAILURE} if is_older else {})
+    time.sleep(0.05)
+    log = (
+        Log(repo.root)
+        .user("Go")
+        .tool(*bash("make test", FAILURE))
+        .tool(*bash("cat private/test.log", FAILURE))
+    )
+    repo.write({"private/test.log": FAILURE})
+    log.assistant(["It fails with AssertionError: 2 is not 3"])
+    for event in log.events:
+        event["time"] = log.header["createdAt"] + 500 * max(0, event["seq"] - 4)
+    log.store(repo.home)
+
+    assert FAILURE in exported(repo) and "with AssertionError" in exported(repo)
+    assert ("left out" in exported(repo)) == is_older
+
+
+def test_what_was_typed_stays_though_a_private_file_that_nothing_opened_has_it_too(repo):
+    repo.write({"private/todo.md": "Fix the rounding in checkout\n"})
+    log = Log(repo.root).user("Fix the rounding in checkout")
+    log.tool(*bash("git commit -m 'Fix the rounding in checkout'", "[main 1] Fix the rounding in checkout"))
+    log.store(repo.home)
+
+    assert "left out" not in exported(repo)
