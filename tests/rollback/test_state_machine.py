@@ -17,6 +17,7 @@ from dsh_git import files, rollback, tracking
 from dsh_git.project import Project
 from dsh_git.rollback import Request
 from dsh_git.sessions import Catalog
+from dsh_git.shell import Script
 from dsh_git.tracking import Call
 from tests.support.clones import Clone
 
@@ -73,7 +74,9 @@ class Worktree(RuleBasedStateMachine):
             f"./{part}" for _, *pair in changes for name in pair for part in (*files.parents(name), name)
         )
         command = f'for path in {names}; do rm -r "$path"; cp -r x "$path"; done'
-        call = Call(session, session, str(next(self.serial)), 1, "bash", self.clone.root, command=command)
+        call = Call(
+            session, session, str(next(self.serial)), 1, "bash", self.clone.root, script=Script(command)
+        )
         witness = tracking.begin(self.project, call)
         for change in changes:
             self.edit(session, *change)

@@ -15,6 +15,7 @@ from dsh_git.lifecycle import RemovalOptions
 from dsh_git.project import Project
 from dsh_git.rollback import Request
 from dsh_git.sessions import Catalog
+from dsh_git.shell import Script
 from dsh_git.tracking import Call
 from tests.support.clones import Clone
 
@@ -99,7 +100,9 @@ class Story:
     def start(self, session, command, paths=()):
         self.end_calls(session)
         self.turns[session] = turn = self.turns.get(session, 0) + 1
-        call = Call(session, session, str(next(self.serial)), turn, "track", self.clone.root, command=command)
+        call = Call(
+            session, session, str(next(self.serial)), turn, "track", self.clone.root, script=Script(command)
+        )
         self.log.append(f"{session} begins turn {turn}: {command}")
         self.running[session] = call, tracking.begin(self.project, call), paths
 
