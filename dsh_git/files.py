@@ -7,6 +7,7 @@ import stat
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -14,7 +15,8 @@ from dsh_git import platforms, progress
 from dsh_git.errors import DshGitError
 from dsh_git.messages import Reason
 
-_LOCK_SECONDS = 120
+# For how long this thread waits for a lock.
+lock_seconds = ContextVar("lock_seconds", default=120)
 _GIT_DIRECTORY = re.compile(r"(\.git|git~\d+)[. ]*(:.*)?", re.DOTALL)
 
 sync, sync_directory = platforms.sync, platforms.sync_directory
@@ -91,7 +93,7 @@ def locked(path: Path) -> Iterator[None]:
 
     make_directory(path.parent)
     lock = FileLock(path, mode=0o600)
-    for _ in range(_LOCK_SECONDS):
+    for _ in range(lock_seconds.get()):
         try:
             lock.acquire(timeout=1, poll_interval=0.01)
             break

@@ -103,13 +103,6 @@ def require_write_counts(ancestor: int) -> None:
     _proc(f"{ancestor}/task/{ancestor}/children")
 
 
-def carries(pid: int, variable: str) -> bool:
-    """Whether a process has this `NAME=value` in its environment."""
-    with suppress(OSError):
-        return os.fsencode(variable) in _proc(f"{pid}/environ").split(b"\0")
-    return False
-
-
 def file_system_of(root: Path) -> str:
     mounts = [os.fsdecode(line).split() for line in _proc("mounts").splitlines()]
     holders = (mount for mount in mounts if root.is_relative_to(mount[1]))

@@ -164,6 +164,7 @@ export function apply(ctx) {
   if (!settings) return
   const handles = new Map()
   const turns = new Map()
+  const running = new Map()
   const worker = new Worker(settings, hostServices(ctx, handles))
 
   function who(agent) {
@@ -181,6 +182,7 @@ export function apply(ctx) {
       mode: attempt(() => ctx.get('sandboxPolicy').resolve({ session }).mode),
     }
   }
+  const mark = ({ agent, callId }) => `${agent.session.header.id} ${callId}`
   const about = (exec) => ({ ...who(exec.agent), tool: exec.name, call: exec.callId, args: exec.arguments })
 
   async function track(op, facts) {
@@ -198,14 +200,35 @@ export function apply(ctx) {
     const facts = attempt(() => about(exec))
     if (!facts?.session) return next()
     await track('before', facts)
+    running.set(mark(exec), facts)
     let result
     try {
       return (result = await next())
     } finally {
       // What a program prints is evidence of what it wrote.
       const output = attempt(() => result.content.map((block) => block.text ?? '').join('\n').slice(-262144))
-      await track('after', { ...facts, output })
+      running.delete(mark(exec))
+      await track('after', { ...facts, output, succeeded: Boolean(result) && !result.isError })
     }
+  })
+
+  // A call does nothing while it waits for a person's approval, so what changes meanwhile is not its work.
+  async function pauseTracking(request, next) {
+    const facts = attempt(() => running.get(mark(request)))
+    if (!facts) return next()
+    await track('after', facts)
+    try {
+      return await next()
+    } finally {
+      if (running.has(mark(request))) await track('before', facts)
+    }
+  }
+  ctx.on('approval/request', pauseTracking, { prepend: true })
+
+  ctx.inject(['shellEnv'], ({ shellEnv }) => {
+    const variables = { DSH_GIT_CALL: { description: 'Tells dsh-git which call a process belongs to.' } }
+    const resolve = (exec) => attempt(() => ({ DSH_GIT_CALL: mark(exec) })) ?? {}
+    attempt(() => shellEnv.register({ name, variables, resolve }))
   })
 
   ctx.on('agent/pre-step', async ({ agent }, next) => {

@@ -20,6 +20,9 @@ uncertain_option = click.option(
     type=click.Choice(["undo", "keep"]),
     help="Settle every uncertain change this way, without asking.",
 )
+keep_mine_option = click.option(
+    "--keep-mine", is_flag=True, help="Settle each conflict by leaving the file as it is."
+)
 
 
 def say_plan(report: RollbackReport) -> None:
@@ -36,7 +39,11 @@ def say_plan(report: RollbackReport) -> None:
         for process in report.processes
     ]
     rows += [
-        (_(step.action), step.path + (f"  ({_call(step.turn, step.command)})" if step.command else ""))
+        (
+            _(step.action),
+            step.path
+            + (f"  ({_call(step.turn, step.command, is_guess=step.is_guess)})" if step.command else ""),
+        )
         for step in steps
     ]
     rows += [
@@ -67,12 +74,10 @@ def say_plan(report: RollbackReport) -> None:
         say(_("Note: {note}", note=one_line(str(note))))
 
 
-def _call(turn: int | None, command: str) -> str:
-    return _(
-        "turn {turn}: {command}",
-        turn=turn,
-        command=command[:_LONGEST_COMMAND] + "..." * (len(command) > _LONGEST_COMMAND),
-    )
+def _call(turn: int | None, command: str, *, is_guess: bool = False) -> str:
+    text = _("turn {turn}, by a guess: {command}") if is_guess else _("turn {turn}: {command}")
+    shown = command if len(command) <= _LONGEST_COMMAND else f"{command[:_LONGEST_COMMAND]}..."
+    return text.format(turn=turn, command=shown)
 
 
 def _describe(question: Question) -> str:
@@ -100,24 +105,37 @@ def say_conflicts(report: RollbackReport) -> None:
 
 
 def ask_about(report: RollbackReport) -> dict[str, bool]:
-    """Whether to undo each uncertain path. One that is skipped stays uncertain."""
-    answers, for_all = {}, None
+    """Ask once for each call whether to undo its uncertain paths. Those that are skipped stay uncertain."""
+    by_call: dict[tuple[int, str], list[Question]] = {}
     for question in report.questions if output.can_ask() and not output.wants_json else ():
-        if for_all is None:
-            say(one_line(_describe(question)))
-            _say_lines(question.lines)
-        answer = for_all or output.ask(
-            _("Is it the session's? [y]es, undo it; [n]o, keep it; [s]kip; Y or N for all the rest:")
-        )
-        for_all = answer if answer in ("Y", "N") else None
-        if answer.lower() in ("y", "yes", "n", "no"):
-            answers[question.path] = answer.lower().startswith("y")
+        by_call.setdefault((question.turn, question.call), []).append(question)
+    answers: dict[str, bool] = {}
+    for questions in by_call.values():
+        answers |= _ask_about_call(questions)
+    return answers
+
+
+def _ask_about_call(questions: list[Question]) -> dict[str, bool]:
+    for question in questions:
+        say(one_line(_describe(question)))
+        _say_lines(question.lines)
+    if len(questions) == 1:
+        answer = output.ask(_("Is it the session's? [y]es, undo it; [n]o, keep it; [s]kip:")).lower()
+    else:
+        text = _("Are these the session's? [y]es, undo them; [n]o, keep them; [f]ile by file; [s]kip:")
+        answer = output.ask(text).lower()
+    if answer in ("y", "yes", "n", "no"):
+        return {question.path: answer.startswith("y") for question in questions}
+    answers: dict[str, bool] = {}
+    for question in questions if answer == "f" else ():
+        answers |= _ask_about_call([question])
     return answers
 
 
 def hint_at_settling(report: RollbackReport, *, is_forced: bool) -> None:
     if report.conflicts and not is_forced:
         output.hint(_("--force overwrites the clashing lines; `git dsh recover` keeps a copy of them"))
+        output.hint(_("--keep-mine settles it the other way, and leaves those files as they are"))
     if report.not_undone:
         output.hint(_("check what was left alone; --force accepts it as it is"))
     if report.uncertain:

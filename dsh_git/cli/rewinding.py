@@ -5,9 +5,9 @@ from dataclasses import replace
 import click
 
 from dsh_git import lifecycle
-from dsh_git.cli import options, output
+from dsh_git.cli import options, output, picking
 from dsh_git.cli.output import say
-from dsh_git.cli.plans import ask_about, hint_at_settling, say_plan, uncertain_option
+from dsh_git.cli.plans import ask_about, hint_at_settling, keep_mine_option, say_plan, uncertain_option
 from dsh_git.lifecycle import Rewind, RewindOptions
 from dsh_git.messages import _
 from dsh_git.rollback import Uncertain
@@ -15,20 +15,20 @@ from dsh_git.sessions import Scope
 
 
 @options.command("rewind", "fix --to-turn 3", "fix --to-turn 3 --keep-changes")
-@click.argument("name", metavar="SESSION")
-@click.option(
-    "--to-turn", "turn", type=click.IntRange(1), required=True, metavar="N", help="The last turn to keep."
-)
+@click.argument("name", required=False, metavar="[SESSION]")
+@click.option("--to-turn", "turn", type=click.IntRange(1), metavar="N", help="The last turn to keep.")
 @click.option("--keep-changes", is_flag=True, help="Rewind the conversation alone, and leave the files.")
 @click.option("--force", is_flag=True, help="Overwrite the lines that conflict. Copies are kept.")
+@keep_mine_option
 @uncertain_option
 @options.dry_run
 @options.yes
 def rewind_command(
-    name: str,
-    turn: int,
+    name: str | None,
+    turn: int | None,
     keep_changes: bool,
     force: bool,
+    keep_mine: bool,
     uncertain: Uncertain | None,
     dry_run: bool,
     yes: bool,
@@ -38,10 +38,9 @@ def rewind_command(
     Rolls back the later turns' changes, and makes a new session that ends with turn N. The original stays.
     If the files cannot all be rolled back, nothing changes. `git dsh changes` lists the turns.
     """
-    session, settings = (
-        options.session(name, Scope.STORED),
-        RewindOptions(turn, keep_changes, force, uncertain),
-    )
+    session = options.session(name or picking.session_id(), Scope.STORED)
+    turn = turn or picking.turn(session)
+    settings = RewindOptions(turn, keep_changes, force, uncertain, keep_mine=keep_mine)
     planned = (
         lifecycle.rewind(session, settings)
         if yes and not dry_run

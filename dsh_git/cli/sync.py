@@ -15,6 +15,7 @@ from dsh_git.documents import to_json
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
 from dsh_git.sessions import Scope
+from dsh_git.system import processes
 from dsh_git.terminal import one_line, short
 
 
@@ -25,7 +26,7 @@ def describe_share(shared: sync.automatic.Shared, *, is_forecast: bool = False) 
             _("could not tell whether a session is behind these commits: {why}", why=shared.held_back)
         )
     # An agent's shell would carry the title of a session that stays here into its own.
-    may_be_named = shared.title and (shared.turns or "DSH_SESSION_ID" not in os.environ)
+    may_be_named = shared.title and (shared.turns or not processes.agent_in(os.environ))
     title = f'"{shared.title}"' if may_be_named else short(shared.id)
     turns = _("turn 1") if shared.turns == 1 else _("turns 1-{last}", last=shared.turns)
     if not shared.turns:

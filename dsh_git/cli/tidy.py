@@ -8,9 +8,16 @@ from pathlib import Path
 import click
 
 from dsh_git import lifecycle, outcomes, review
-from dsh_git.cli import options, output
+from dsh_git.cli import options, output, picking
 from dsh_git.cli.output import say
-from dsh_git.cli.plans import ask_about, hint_at_settling, say_conflicts, say_plan, uncertain_option
+from dsh_git.cli.plans import (
+    ask_about,
+    hint_at_settling,
+    keep_mine_option,
+    say_conflicts,
+    say_plan,
+    uncertain_option,
+)
 from dsh_git.errors import UsageError
 from dsh_git.lifecycle import LifecycleResult, RemovalOptions
 from dsh_git.messages import Reason, _, ngettext
@@ -87,6 +94,9 @@ def _say_removed(done: LifecycleResult, planned: LifecycleResult, *, purge: bool
 
 
 def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, yes: bool) -> int:
+    if settings.force and settings.keep_mine:
+        raise UsageError("force-or-keep-mine")
+    names = names or (picking.session_id(),)
     catalog = options.catalog()
     named = options.for_each(catalog, names, Scope.LOCAL, lambda session: session)
     plans = [
@@ -126,6 +136,7 @@ def _removal_options(function: Callable[..., int]) -> Callable[..., int]:
         options.yes,
         options.dry_run,
         uncertain_option,
+        keep_mine_option,
         click.option(
             "--force",
             is_flag=True,
@@ -133,7 +144,7 @@ def _removal_options(function: Callable[..., int]) -> Callable[..., int]:
         ),
         click.option("--committed", is_flag=True, help="Also roll back changes that are already committed."),
         click.option("--keep-changes", is_flag=True, help="Leave the session's changes in the worktree."),
-        _names,
+        click.argument("names", nargs=-1, metavar="[SESSION...]"),
     ):
         function = decorate(function)
     return function
@@ -150,7 +161,7 @@ def delete_command(
     """
     return _remove(
         names,
-        RemovalOptions(purge=False, uncertain=uncertain, answers={}, forced={}, **choices),
+        RemovalOptions(purge=False, uncertain=uncertain, answers={}, forced={}, kept={}, **choices),
         dry_run=dry_run,
         yes=yes,
     )
@@ -167,7 +178,7 @@ def purge_command(
     """
     return _remove(
         names,
-        RemovalOptions(purge=True, uncertain=uncertain, answers={}, forced={}, **choices),
+        RemovalOptions(purge=True, uncertain=uncertain, answers={}, forced={}, kept={}, **choices),
         dry_run=dry_run,
         yes=yes,
     )

@@ -6,9 +6,16 @@ from pathlib import Path
 import click
 
 from dsh_git import lifecycle, limits, rollback
-from dsh_git.cli import options, output
+from dsh_git.cli import options, output, picking
 from dsh_git.cli.output import say
-from dsh_git.cli.plans import ask_about, hint_at_settling, say_conflicts, say_plan, uncertain_option
+from dsh_git.cli.plans import (
+    ask_about,
+    hint_at_settling,
+    keep_mine_option,
+    say_conflicts,
+    say_plan,
+    uncertain_option,
+)
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
 from dsh_git.project import Project
@@ -41,7 +48,7 @@ def _run(project: Project, request: Request, *, yes: bool) -> RollbackReport:
     if not yes and (answers := ask_about(planned)):
         planned = rollback.preview(project, request := replace(request, answers=answers))
     say_plan(planned)
-    if yes or not (planned.has_work or request.answers or request.uncertain):
+    if yes or not (planned.has_work or planned.kept or request.answers or request.uncertain):
         return planned
     if planned.has_work:
         output.require_consent(_("Go ahead?"))
@@ -57,6 +64,7 @@ def _run(project: Project, request: Request, *, yes: bool) -> RollbackReport:
 @options.since_turn
 @options.paths
 @_force
+@keep_mine_option
 @uncertain_option
 @click.option(
     "--undo", "action", flag_value="undo", help="Reverse the last rollback or apply, of SESSION if given."
@@ -71,6 +79,7 @@ def rollback_command(
     since_turn: int | None,
     paths: tuple[Path, ...],
     force: bool,
+    keep_mine: bool,
     uncertain: Uncertain | None,
     action: str | None,
     dry_run: bool,
@@ -90,15 +99,16 @@ def rollback_command(
         output.document(report)
         if report.ran:
             say(_("Reversed.") if action == "abort" else _("Finished."))
-        return int(bool(report.conflicts))
+        return int(not report.is_complete)
     if not name and not action:
-        raise UsageError("name-the-session")
+        name = picking.session_id(with_journal=True)
     request = Request(
         "undo" if action else "rollback",
         options.session(name) if name else None,
         selection,
         force,
         uncertain=uncertain,
+        keep_mine=keep_mine,
     )
     return _carry_out(project, request, dry_run=dry_run, yes=yes)
 
@@ -109,6 +119,7 @@ def rollback_command(
 @options.since_turn
 @options.paths
 @_force
+@keep_mine_option
 @uncertain_option
 @options.dry_run
 @options.yes
@@ -118,6 +129,7 @@ def apply_command(
     since_turn: int | None,
     paths: tuple[Path, ...],
     force: bool,
+    keep_mine: bool,
     uncertain: Uncertain | None,
     dry_run: bool,
     yes: bool,
@@ -133,6 +145,7 @@ def apply_command(
         options.selection(session.project, turns, since_turn, paths),
         force,
         uncertain=uncertain,
+        keep_mine=keep_mine,
     )
     return _carry_out(session.project, request, dry_run=dry_run, yes=yes)
 

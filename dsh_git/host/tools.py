@@ -82,3 +82,7 @@ def may_keep_directory(tool: str, arguments: Json) -> bool:
 
 def working_directory(arguments: Json) -> str:
     return _text(arguments, "workdir")
+
+
+def starts_job(arguments: Json) -> bool:
+    return dig(arguments, "run_in_background") is True

@@ -21,7 +21,8 @@ class Entry:
     """A resource, with the call that it came from. `key` is unique in its journal.
 
     A shared journal has no contents. A changed file has a `patch` there, or the reason it was `withheld`.
-    `is_confirmed` says that a person has called it the session's. For the rest, see `records.CallLine`.
+    `is_confirmed` says that a person has called it the session's, and `is_kept` that they have settled its
+    conflict in favour of the file. For the rest, see `records.CallLine`.
     """
 
     key: str
@@ -39,6 +40,8 @@ class Entry:
     doubt: Doubt = "no-evidence"
     is_set_aside: bool = False
     is_confirmed: bool = False
+    is_guess: bool = False
+    is_kept: bool = False
 
     @property
     def change(self) -> Change | None:

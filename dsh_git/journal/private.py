@@ -9,6 +9,8 @@ from dsh_git.journal.states import Change, Why
 from dsh_git.project import Project
 from dsh_git.store import JournalFile, records
 
+_HIDING_GAPS = ("store-lost-during-call", "wrote-in-other-worktree", "too-many-ignored-files")
+
 
 def read(project: Project, session_id: str) -> History | None:
     """With the gaps that the plugin noted while the worker was down."""
@@ -55,7 +57,7 @@ def _fold(history: History, number: int, line: records.JournalLine) -> None:
             for key in line.redone:
                 history.marked.pop(key, None)
         case records.GapLine():
-            hides = line.reason.code == "store-lost-during-call"
+            hides = line.reason.code in _HIDING_GAPS
             history.gaps.append(Gap(history.session, line.turn, line.tool, line.reason, "", line.time, hides))
         case records.HeadLine():
             history.head_moves.append(HeadMove(line.turn, line.start, line.end))
@@ -69,6 +71,7 @@ def _entry(key: str, line: records.CallLine, record: records.ResourceRecord) -> 
         sources=line.sources,
         doubt=line.doubt,
         is_set_aside=line.is_set_aside,
+        is_guess=line.is_guess,
     )
 
 
@@ -76,9 +79,15 @@ def _settle(history: History, verdicts: list[records.VerdictLine]) -> None:
     """Only a person can take away a change that is certain."""
     at = {(entry.time, entry.path): entry for entry in history.entries}
     disowned: set[tuple[float, str]] = set()
-    for line in verdicts:
+    withdrawn = {line.withdraws for line in verdicts}
+    for line in (line for line in verdicts if line.time not in withdrawn):
+        for place in at.keys() & line.kept:
+            at[place] = replace(at[place], is_kept=True)
+        guessed = set(line.guessed)
         for place in at.keys() & line.own:
-            at[place] = replace(at[place], certain=True, is_confirmed=line.by_person)
+            at[place] = replace(
+                at[place], certain=True, is_confirmed=line.by_person, is_guess=place in guessed
+            )
             disowned.discard(place)
         for place in at.keys() & line.others:
             if line.by_person or not at[place].certain:

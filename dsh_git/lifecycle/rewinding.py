@@ -19,7 +19,7 @@ from dsh_git.store import Trust, records
 
 @dataclass(frozen=True)
 class RewindOptions:
-    """`force`, `uncertain`, `answers` and `forced` are as in a rollback's request."""
+    """All but `turn` and `keep_changes` are as in a rollback's request."""
 
     turn: int
     keep_changes: bool = False
@@ -27,6 +27,8 @@ class RewindOptions:
     uncertain: rollback.Uncertain | None = None
     answers: dict[str, bool] = field(default_factory=dict)
     forced: Collection[str] = ()
+    keep_mine: bool = False
+    kept: Collection[str] = ()
 
 
 @dataclass
@@ -75,6 +77,8 @@ def _request(session: Session, log: Log, options: RewindOptions) -> rollback.Req
         answers=options.answers,
         command="rewind",
         forced=options.forced,
+        keep_mine=options.keep_mine,
+        kept=options.kept,
     )
 
 

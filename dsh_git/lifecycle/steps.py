@@ -30,7 +30,7 @@ class LifecycleResult:
 
 @dataclass(frozen=True)
 class RemovalOptions:
-    """`uncertain` is as in a rollback's request. So are `answers` and `forced`, for each session.
+    """`uncertain` and `keep_mine` are as in a rollback's request. So are the three dictionaries, by session.
 
     With `overrules`, these options hold whatever an earlier removal of the session chose or settled.
     """
@@ -42,6 +42,8 @@ class RemovalOptions:
     uncertain: rollback.Uncertain | None = None
     answers: dict[str, dict[str, bool]] = field(default_factory=dict)
     forced: dict[str, set[str]] = field(default_factory=dict)
+    kept: dict[str, set[str]] = field(default_factory=dict)
+    keep_mine: bool = False
     overrules: bool = False
 
 
@@ -70,7 +72,9 @@ class RemovalRun:
         return rollback.Request(
             "rollback",
             self.session,
-            force=self.removal.force,
+            force=self.removal.force and not self.options.keep_mine,
+            keep_mine=self.options.keep_mine,
+            kept=self.options.kept.get(self.session.id, ()),
             keep_committed=not self.removal.committed,
             uncertain=self.options.uncertain,
             answers=self.options.answers.get(self.session.id, {}),

@@ -77,6 +77,7 @@ def _selected(request: Request, history: History, timeline: Timeline) -> list[En
     settled = set() if history.is_shared else timeline.undone() | sparing.reinstalled(history.entries)
     returned = timeline.returned({entry.path for entry in selected if entry.is_set_aside})
     settled |= {key for session, key in returned if session == history.session}
+    settled |= {entry.key for entry in selected if entry.is_kept and not selection.names(entry)}
     return [entry for entry in selected if entry.key not in settled and entry.time >= request.not_before]
 
 
@@ -84,7 +85,9 @@ def _answers(request: Request, uncertain: Sequence[Entry]) -> dict[str, bool]:
     """Whether to undo each path. A move's ends go together, and a directory goes with what it holds."""
     paths = {entry.path for entry in uncertain}
     answers = dict.fromkeys(paths, request.uncertain == "undo") if request.uncertain else {}
-    answers |= request.answers | dict.fromkeys(paths.intersection(request.selection.paths), True)
+    answers |= request.answers
+    if request.paths_answer:
+        answers |= dict.fromkeys(paths.intersection(request.selection.paths), True)
     for entry in uncertain:
         if (end := next((end for end in entry.resource.other_ends if end in answers), None)) is not None:
             answers.setdefault(entry.path, answers[end])

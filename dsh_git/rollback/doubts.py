@@ -9,7 +9,7 @@ from pathlib import Path
 from dsh_git import git, host, journal, tracking
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, Entry, Gap, History
-from dsh_git.journal.states import ABSENT, IGNORED, Directory, File
+from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, Uncovered, Why
 from dsh_git.messages import Reason
 from dsh_git.rollback.disk import Disk
 from dsh_git.sessions import Session
@@ -17,6 +17,7 @@ from dsh_git.sessions import Session
 
 def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry]:
     """With what only the present shows: whether a copy's original is gone, or an ignored folder was used."""
+    entries = list(_with_returns(entries))
     unignores = any(entry.path.rpartition("/")[2] == ".gitignore" for entry in entries)
     last_at = {entry.path: entry for entry in entries}
     has_lost_source = {
@@ -54,6 +55,20 @@ def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry
             else entry
         )
     return found
+
+
+def _with_returns(entries: list[Entry]) -> Iterator[Entry]:
+    """A file that was moved out of the worktree and back is no stranger's, and we hold a copy of it."""
+    last_at: dict[str, Entry] = {}
+    for entry in entries:
+        last = last_at.get(entry.path)
+        last_at[entry.path] = entry
+        change = entry.change
+        if last and last.change and change and change.before == Uncovered(Why.MOVED_IN):
+            if last.change.sides == (change.after, ABSENT):
+                resource = replace(entry.resource, change=last.change.inverse())
+                entry = replace(entry, resource=resource, certain=last.certain, sources=())
+        yield entry
 
 
 def _is_directory(path: Path) -> bool:

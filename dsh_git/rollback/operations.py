@@ -66,7 +66,9 @@ def _execute(planned: PlannedRollback, workspace: Workspace, disk: Disk, command
     project, report = workspace.project, planned.report
     # Another session's running call keeps the credit for what it has changed so far.
     Recorder(workspace).observe_paths(list(planned.plan.steps))
-    failures = execution.start(Intent.new(project, planned.intent(command)), workspace, disk)
+    intent = Intent.new(project, planned.intent(command))
+    failures = execution.start(intent, workspace, disk)
+    report.undo_id = intent.number
     failed = {failure.path for failure in failures}
     report.conflicts += failures
     report.steps = [step for step in report.steps if step.path.removesuffix("/") not in failed]
@@ -114,6 +116,9 @@ def resume_interrupted(project: Project) -> None:
 def _settle(intent: Intent, workspace: Workspace, *, abort: bool, dry_run: bool) -> RollbackReport:
     report = RollbackReport(intent.session, "abort" if abort else intent.record.kind)
     report.describe(Plan({step.path: step.inverse() if abort else step for step in intent.steps}))
+    if intent.record.is_partial and not abort:
+        report.is_partial = True
+        report.notes.append(Reason("plan-was-partial"))
     if not dry_run:
         report.conflicts, report.ran = execution.settle(intent, workspace, abort=abort), True
     if report.ran and not abort:

@@ -29,7 +29,8 @@ from dsh_git.tracking import Recorder, Workspace
 class PlannedRollback:
     """`entries` lists, by path, the journal entries that the plan undoes. An undo `reverses` an intent.
 
-    `returned` is as in `Timeline`, by session. `lines` go into the journals first.
+    `returned` is as in `Timeline`, by session. `lines` go into the journals first, and so does the
+    `verdict`, which holds the person's answers.
     """
 
     report: RollbackReport
@@ -43,6 +44,11 @@ class PlannedRollback:
     answered: list[Entry] = field(default_factory=list)
     returned: dict[str, list[str]] = field(default_factory=dict)
     lines: list[records.PendingLine] = field(default_factory=list)
+    verdict: records.VerdictLine = field(default_factory=lambda: records.VerdictLine([], [], by_person=True))
+
+    @property
+    def has_answers(self) -> bool:
+        return bool(self.verdict.own or self.verdict.others or self.verdict.kept)
 
     def intent(self, command: str) -> records.IntentRecord:
         steps = [step.to_record() for step in self.plan.steps.values()]
@@ -57,6 +63,8 @@ class PlannedRollback:
             command,
             time.time(),
             sorted(self.report.overwritten) or msgspec.UNSET,
+            self.verdict.time if self.has_answers else msgspec.UNSET,
+            not self.report.is_complete or msgspec.UNSET,
         )
 
 
@@ -70,7 +78,9 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
     if unfinished := intents.unfinished(workspace.project):
         raise DshGitError("rollback-interrupted", session=unfinished.session)
     mode = _conflict_mode(workspace.project)
-    forced = plans.EveryPath() if request.force or mode == "force" else request.forced
+    forced = (
+        plans.EveryPath() if request.force or (mode == "force" and not request.keep_mine) else request.forced
+    )
     if request.kind == "undo":
         planned = _plan_undo(request, workspace.project, disk, forced=forced)
     elif request.kind == "recover":
@@ -80,6 +90,9 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
         planned = _plan_session(request, _up_to_date(request.history, workspace), disk, forced=forced)
     if request.force:
         planned.plan.not_undone.clear()
+    _keep_files(planned, plans.EveryPath() if request.keep_mine else request.kept)
+    if planned.has_answers:
+        planned.lines.append(records.PendingLine(planned.report.session, planned.verdict))
     planned.report.describe(planned.plan, planned.causes)
     planned.report.add_lines(planned.plan, planned.questions, planned.answered, disk, workspace.project)
     if planned.report.overwritten and mode == "force" and not request.force:
@@ -88,6 +101,20 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
         planned.report.hold_back()
         return PlannedRollback(planned.report, Plan(), planned.kind)
     return planned
+
+
+def _keep_files(planned: PlannedRollback, chosen: Container[str]) -> None:
+    """Settle these conflicts in favour of the worktree. The other end of a move stays with them."""
+    kept = {path for path in planned.plan.conflicts if path in chosen}
+    planned.report.kept = sorted(kept)
+    kept |= {entry.path for entry in planned.causes if not kept.isdisjoint(entry.resource.other_ends)}
+    for path in kept:
+        planned.plan.conflicts.pop(path, None)
+        planned.plan.not_undone.discard(path)
+        planned.entries.pop(path, None)
+        planned.plan.leave(path, Reason("kept-as-it-is"))
+    if planned.kind == "rollback":
+        planned.verdict.kept = [(entry.time, entry.path) for entry in planned.causes if entry.path in kept]
 
 
 def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRollback:
@@ -116,6 +143,8 @@ def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Contai
             if session_id
             else DshGitError("nothing-to-undo")
         )
+    if request.source not in (None, last.number):
+        raise DshGitError("undo-is-for-another", session=last.session)
     # Force would not help with a later rollback's path: undoing that one afterwards would read backwards.
     clashing = plans.make(last.steps, disk).conflicts
     blocked = {
@@ -129,10 +158,15 @@ def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Contai
     entries = {path: keys for path, keys in last.record.entries.items() if path not in made.conflicts}
     # Undoing a forced undo brings back what that overwrote, and so rolls the session back again.
     kind: records.Operation = "rollback" if last.record.kind == "undo" else "undo"
+    if kind == "rollback":  # It rolls back only what that undo had itself brought back.
+        entries = {path: keys for path, keys in entries.items() if path in made.steps}
     reverses = Reversed(last.record.command or last.record.kind, last.record.time)
-    return PlannedRollback(
-        RollbackReport(last.session, "undo", reverses=reverses), made, kind, entries, last.number, overwrites
-    )
+    report = RollbackReport(last.session, "undo", reverses=reverses)
+    planned = PlannedRollback(report, made, kind, entries, last.number, overwrites)
+    if answered_at := last.record.answered_at:
+        withdrawal = records.VerdictLine([], [], withdraws=answered_at)
+        planned.lines.append(records.PendingLine(last.session, withdrawal))
+    return planned
 
 
 def _up_to_date(history: History, workspace: Workspace) -> History:
@@ -180,13 +214,8 @@ def _plan_session(
         )
         if entry.path in made.steps or is_waiting:
             planned.entries.setdefault(entry.path, []).append(entry.key)
-    if choice.confirmed or choice.declined:
-        own, others = (
-            [(entry.time, entry.path) for entry in some] for some in (choice.confirmed, choice.declined)
-        )
-        planned.lines.append(
-            records.PendingLine(history.session, records.VerdictLine(own, others, by_person=True))
-        )
+    planned.verdict.own = [(entry.time, entry.path) for entry in choice.confirmed]
+    planned.verdict.others = [(entry.time, entry.path) for entry in choice.declined]
     # Once these paths have changed, the worktree may no longer show that this work came back.
     for session, key in sorted(timeline.returned(made.steps)):
         planned.returned.setdefault(session, []).append(key)

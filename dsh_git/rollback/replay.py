@@ -118,6 +118,10 @@ def _fit(patch: bytes, data: bytes, *, reverse: bool) -> bytes | None:
         plain = data.replace(b"\r\n", b"\n")
         fitted = _fit(patch, plain, reverse=reverse) if plain.replace(b"\n", b"\r\n") == data else None
         return fitted and fitted.replace(b"\n", b"\r\n")
+    if b"\r\n" in patch and b"\r\n" not in data:  # Its author's clone may have converted line ends.
+        fitted = _fit(patch.replace(b"\r\n", b"\n"), data, reverse=reverse)
+        if fitted not in (None, data):
+            return fitted
     for context in (3, 2, 1):
         if (patched := patches.apply(patch, data, reverse=reverse, context=context)) is not None:
             return patched

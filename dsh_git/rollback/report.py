@@ -23,12 +23,16 @@ StepAction = Literal["remove", "restore", "write", "merge", "chmod"]
 
 @dataclass(frozen=True)
 class Step:
-    """A directory's path ends in a slash. `turn` and `command` are of the last call that changed it."""
+    """A directory's path ends in a slash. `turn` and `command` are of the last call that changed it.
+
+    With `is_guess`, a change there counts as the session's without proof.
+    """
 
     path: str
     action: StepAction
     turn: int | None = None
     command: str = ""
+    is_guess: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Question:
     command: str
     why: Reason
     lines: list[str]
+    call: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,8 @@ class RollbackReport:
     """A plan, and once `ran` is set, what became of it. `id` changes whenever the plan does.
 
     One that `is_held_back` does nothing while it has a conflict. `answered` are the questions that a person
-    has settled one by one.
+    has settled one by one, and `kept` the conflicts that they have settled in favour of the file. `undo_id`
+    names this run to an undo. It `is_partial` if it only finishes a plan that left something unsettled.
     """
 
     session: str
@@ -79,6 +85,9 @@ class RollbackReport:
     answered: list[Question] = field(default_factory=list)
     is_held_back: bool = False
     reverses: Reversed | None = None
+    kept: list[str] = field(default_factory=list)
+    undo_id: str = ""
+    is_partial: bool = False
 
     @property
     def has_work(self) -> bool:
@@ -96,6 +105,7 @@ class RollbackReport:
             or self.uncertain
             or self.hiding_gaps
             or self.not_undone
+            or self.is_partial
             or (self.kind == "recover" and self.left_alone)
         )
 
@@ -104,7 +114,10 @@ class RollbackReport:
         self.notes.append(Reason("conflict-mode-abort"))
 
     def describe(self, plan: Plan, causes: Sequence[Entry] = ()) -> None:
-        calls = {entry.path: (entry.turn, entry.command or entry.tool) for entry in causes}
+        guessed = {entry.path for entry in causes if entry.is_guess}
+        calls = {
+            entry.path: (entry.turn, entry.command or entry.tool, entry.path in guessed) for entry in causes
+        }
         self.steps = [
             Step(*self._step(step, plan), *calls.get(path, ())) for path, step in sorted(plan.steps.items())
         ]
@@ -153,5 +166,5 @@ def _questions(entries: Sequence[Entry], disk: Disk, project: Project) -> list[Q
     questions = []
     for path, last in ((path, chains[path][-1]) for path in asked):
         call = (last.turn, last.command or last.tool, Reason(f"doubt-{last.doubt}"))
-        questions.append(Question(path, last.resource.action, *call, lines.get(path, [])))
+        questions.append(Question(path, last.resource.action, *call, lines.get(path, []), last.call))
     return questions

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from dsh_git import journal
-from dsh_git.errors import DshGitError
+from dsh_git.errors import DshGitError, UsageError
 from dsh_git.journal import History, Selection
 from dsh_git.project import Project
 from dsh_git.sessions import Session
@@ -17,11 +17,14 @@ Uncertain = Literal["undo", "keep"]
 
 @dataclass(frozen=True)
 class Request:
-    """With no `session`, an undo reverses the last rollback of any. A recovery may have a `source`.
+    """With no `session`, an undo reverses the last rollback of any.
 
-    `answers` says of each uncertain path whether to undo it, and `uncertain` answers for the rest. A
-    conflict is overwritten at the `forced` paths, and with `force` at all. Changes older than `not_before`
-    stay. `command` is what the user ran, if that is not `kind`.
+    `source` is the id of the copies to recover, or of the rollback that an undo is meant for.
+    `answers` says of each uncertain path whether to undo it, and `uncertain` answers for the rest. With
+    `paths_answer`, to select such a path is to say that it is the session's.
+    A conflict is overwritten at the `forced` paths, and with `force` at all. It is settled the other way at
+    the `kept` paths, and with `keep_mine` at all.
+    Changes older than `not_before` stay. `command` is what the user ran, if that is not `kind`.
     """
 
     kind: records.Operation
@@ -35,6 +38,13 @@ class Request:
     command: str = ""
     source: str | None = None
     forced: Collection[str] = ()
+    keep_mine: bool = False
+    kept: Collection[str] = ()
+    paths_answer: bool = True
+
+    def __post_init__(self) -> None:
+        if self.force and self.keep_mine:
+            raise UsageError("force-or-keep-mine")
 
     @cached_property
     def history(self) -> History | None:

@@ -14,6 +14,7 @@ from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.setup import hooks, plugin
 from dsh_git.store import records
+from dsh_git.system import processes
 
 _ATTRIBUTE = f"{naming.FOLDER}/*.json diff=dsh-git merge=dsh-git\n".encode()
 _OUR_ATTRIBUTES = re.compile(rb"(?m)^\.dsh-sessions/\*\.json diff=dsh-git.*\n")
@@ -31,7 +32,7 @@ class Installed:
 
 def install(project: Project, *, with_host: bool, dry_run: bool, automatic: bool | None = None) -> Installed:
     """With no `automatic`, that setting stays as it is."""
-    if automatic is not None and os.environ.get("DSH_SESSION_ID"):
+    if automatic is not None and processes.agent_in(os.environ):
         raise DshGitError("auto-set-by-session")
     repo, remote = project.repo, refs.find_remote(project.repo)
     # A policy or a patch file that we cannot read stops us before any change.

@@ -80,7 +80,7 @@ _SEARCHERS = frozenset("grep egrep fgrep rg ag ack".split())
 _KEEPING_LINES = _SEARCHERS | frozenset("cat tac head tail less more bat nl sort uniq shuf tee".split())
 TYPISTS = frozenset(("echo", "printf"))
 SILENT = frozenset(("", ".", ":", "cd", "export", "mkdir", "popd", "pushd", "set", "source", "true", "unset"))
-OUTPUT_OPTION = r"-o|--(out|output|out-?dir|out-?file|output-dir|junit-?xml|report|log-?file|target)"
+OUTPUT_OPTION = r"-o|--(out|output|out-?[dD]ir|out-?[fF]ile|output-dir|junit-?xml|report|log-?file|target)"
 # These of our own commands print the titles or text of sessions that may not be saved.
 SESSION_SHOWING_VERBS = frozenset("blame log search sessions show status".split())
 
@@ -171,18 +171,27 @@ DELEGATORS = frozenset(
     """.split()
 )
 
-# Tests, linters and builds. They leave artifacts, and their output names the files being worked on.
+# Tests, linters, builds and servers. They leave artifacts, and their output names the files being worked on.
 CHECKERS = frozenset(
     """
     ava behave bats build cc c++ clang clang++ cmake compileall coverage cpplint ctest eslint flake8 g++
     gcc gradle gradlew javac jest mocha mvn mvnw mypy ninja nox phpunit py.test py_compile pyflakes
     pylint pyright pytest rspec rubocop ruff rustc shellcheck stylelint tox tsc unittest vitest webpack
-    esbuild rollup
+    esbuild rollup tape tap nyc c8 http.server uvicorn gunicorn nodemon
     """.split()
 )
-CHECKING_VERBS = frozenset(
-    "all bench build check clippy compile doc e2e lint pack t test tests typecheck vet".split()
+TESTING_VERBS = frozenset("e2e t test tests typecheck".split())
+CHECKING_VERBS = TESTING_VERBS | frozenset(
+    "all assemble bench build check clippy compile doc integration lint pack package unit verify vet".split()
 )
+# What they do depends on the tasks that they are given. Some print each command that they run.
+ECHOING = frozenset(("gmake", "just", "make"))
+TASK_RUNNERS = ECHOING | {"gradle", "gradlew", "mvn", "mvnw"}
+BUNDLERS = frozenset(("esbuild", "rollup", "tsc", "webpack"))
+BUNDLE_ENDINGS = ".js .mjs .cjs .css .map .d.ts"
+SNAPSHOT_WRITERS = frozenset(("ava", "jest", "vitest"))
+SNAPSHOT_ENDINGS = ".snap .ambr __snapshots__"
+UPDATING_OPTION = r"-u|--?[\w-]*(update|regen|accept|snapshot)[\w=-]*"
 FIXING_VERBS = frozenset("fix fmt format prettier reformat".split())
 
 
@@ -212,7 +221,7 @@ REWRITERS = {
     "go fmt": Rewriter(".go"),
     "gofmt": Rewriter(".go", "-w"),
     "goimports": Rewriter(".go", "-w", only_layout=False),
-    "isort": Rewriter(_PYTHON, only_layout=False),
+    "isort": Rewriter(_PYTHON),
     "pre-commit run": Rewriter("", only_layout=False),
     "prettier": Rewriter(_WEB, "-w --write"),
     "pyupgrade": Rewriter(_PYTHON, only_layout=False),
@@ -266,9 +275,8 @@ INSTALLING_VERBS = EDITING_VERBS | {
 
 # Git's commands that put its own version of a file in place, and those that write something new.
 GIT_RESTORING = frozenset("bisect checkout clean reset restore sparse-checkout stash switch".split())
-GIT_MERGING = frozenset(
-    "am apply cherry-pick filter-branch filter-repo merge mergetool pull rebase revert".split()
-)
+GIT_MERGING = frozenset("cherry-pick merge pull rebase revert".split())
+GIT_PATCHING = frozenset("am apply filter-branch filter-repo mergetool".split())
 GIT_CREATING = frozenset("archive clone format-patch submodule worktree".split())
 GIT_COMMITTING = frozenset(("am", "cherry-pick", "commit", "revert"))
 GIT_READING = frozenset(
@@ -291,8 +299,14 @@ CACHE_FOLDERS = frozenset(
 OUTPUT_FOLDERS = frozenset(("_build", "_site", "build", "coverage", "dist", "obj", "out", "target"))
 ARTIFACT_ENDINGS = tuple(
     """
-    .a .class .coverage .d .dll .egg-info .eslintcache .gcda .gcno .jar .js.map .lo .o .obj .pyc .so
-    .tgz .tsbuildinfo .whl coverage.xml junit.xml lcov.info
+    .a .class .coverage .d .dll .egg-info .eslintcache .gcda .gcno .js.map .lo .o .pyc .so
+    .tsbuildinfo coverage.xml junit.xml lcov.info
+    """.split()
+)
+SOURCE_ENDINGS = tuple(
+    """
+    .c .cc .cpp .cs .css .dart .ex .go .h .hpp .html .java .js .jsx .kt .lua .md .mjs .php .py .rb .rs .rst
+    .scala .scss .sh .sql .svelte .swift .ts .tsx .vue
     """.split()
 )
 GENERATED_FOLDERS = CACHE_FOLDERS | OUTPUT_FOLDERS

@@ -18,6 +18,7 @@ from dsh_git.messages import quote
 from dsh_git.recordfile import Record
 from dsh_git.store.contents import Contents
 from dsh_git.store.records import Activity, GitState, PendingLine, StateRecord
+from dsh_git.system import processes
 
 _VERSION = 1
 _UNCOPIED = frozenset(("unknown", "bulk"))
@@ -148,6 +149,9 @@ class Database:
                 "DSH_SESSION_ID" in os.environ and activity.namespace != platforms.process_namespace()
             )
             activity.is_alive = any(is_out_of_sight or process.find() for process in activity.processes)
+            if activity.is_job and activity.mark and not activity.is_alive:  # It may have forked away.
+                activity.processes = processes.carrying(activity.mark)
+                activity.is_alive = bool(activity.processes)
         return found
 
     def set_activity(self, key: str, activity: Activity | None) -> None:
@@ -201,11 +205,13 @@ class Database:
     def contents_in_use(self) -> set[str]:
         """What the last scans and the running calls refer to: the "before" of the next change."""
         states = self._all_notes("named:", StateRecord)
+        staged: set[str] = set()
         for activity in self._all_notes("running:", Activity):
             states += (activity.named or {}).values()
+            staged.update(activity.staged.values())
         for (entries,) in self._connection.execute("SELECT entries FROM listings"):
             states += (state for state, _ in _decode(entries, ListingRecord).values())
-        return {state.content for state in states if state.kind in ("file", "link")}
+        return staged | {state.content for state in states if state.kind in ("file", "link")}
 
     def drop_missing_worktrees(self) -> None:
         for (worktree,) in self._connection.execute("SELECT DISTINCT worktree FROM directories").fetchall():

@@ -60,6 +60,7 @@ class CallLine(_JournalLine, tag="call"):
     """`head` is the commit that the changes were made on, and `sources` what they may be copies of.
 
     With `is_set_aside`, Git took this work out of the worktree and holds it, in a stash or on a branch.
+    With `is_guess`, the changes count as certain without proof.
     """
 
     turn: int
@@ -72,14 +73,22 @@ class CallLine(_JournalLine, tag="call"):
     sources: list[str] = []
     doubt: Doubt = "no-evidence"
     is_set_aside: bool = False
+    is_guess: bool = False
 
 
 class VerdictLine(_JournalLine, tag="verdict"):
-    """Whose some earlier changes turned out to be. Each is named by its line's time and its path."""
+    """Whose some earlier changes turned out to be. Each is named by its line's time and its path.
+
+    `guessed` are those of its `own` that have no proof. At those `kept`, a person has settled a conflict in
+    favour of the file. It `withdraws` the line of that time, whose rollback was undone.
+    """
 
     own: list[tuple[float, str]]
     others: list[tuple[float, str]]
     by_person: bool = False
+    guessed: list[tuple[float, str]] = []
+    kept: list[tuple[float, str]] = []
+    withdraws: float | None = None
 
 
 class HeadLine(_JournalLine, tag="head", rename={"start": "from", "end": "to"}):
@@ -127,7 +136,10 @@ class Claim(Struct):
 
 
 class Claims(Struct):
-    """What a command says that it writes. `reach` is what else it may. It runs `scripts`."""
+    """What a command says that it writes. `reach` is what else it may. It runs `scripts`.
+
+    One that `checks` has a test run, a build or a server among its programs.
+    """
 
     writes: list[Claim] = []
     reach: Reach = "anything"
@@ -135,7 +147,7 @@ class Claims(Struct):
     installs: bool = False
     commits: bool = False
     applies_stash: bool = False
-    only_checks: bool = False
+    checks: bool = False
 
     @property
     def restores(self) -> bool:
@@ -144,7 +156,10 @@ class Claims(Struct):
 
 
 class Sighting(Struct):
-    """A change that a scan found while a call ran, with the facts that could only be told then."""
+    """A change that a scan found while a call ran, with the facts that could only be told then.
+
+    One that `is_beyond_git` leads from Git's version to another, so no checkout had a part in it.
+    """
 
     time: float
     change: ChangeRecord
@@ -154,7 +169,8 @@ class Sighting(Struct):
     is_contested: bool = False
     is_gits_version: bool = False
     is_layout_only: bool = False
-    adds_words_only: bool = False
+    is_beyond_git: bool = False
+    is_source_edit: bool = False
     is_artifact: bool = False
     rival: Rival = "none"
     rival_sessions: list[str] = []
@@ -168,7 +184,7 @@ class Activity(Struct):
     An edit tool writes only the paths in `named`, which holds their earlier states. `memos` has what
     each type of resource noted when the call began. `sightings` wait for its end, to be weighed again.
     `staged` has the contents, by path, that only the index held when it began.
-    `namespace` is that of its processes.
+    `namespace` is that of its processes, and `mark` the value of their call's variable.
     """
 
     session: str
@@ -186,6 +202,7 @@ class Activity(Struct):
     started_ns: int = 0
     sightings: list[Sighting] = []
     staged: dict[str, str] = {}
+    mark: str = ""
     namespace: int = field(default_factory=platforms.process_namespace)
 
 
@@ -209,7 +226,8 @@ Phase = Literal["running", "aborting", "done", "aborted", "undone"]
 class IntentRecord(Struct):
     """`entries` lists, by path, the journal entries that this undoes or, for an `undo`, brings back.
 
-    `overwritten` has the paths at which it replaced someone else's work.
+    `overwritten` has the paths at which it replaced someone else's work. `answered_at` is the time of the
+    verdict with the answers that it follows. One that `is_partial` leaves something unsettled.
     """
 
     session: str
@@ -222,6 +240,8 @@ class IntentRecord(Struct):
     command: str = ""
     time: float = 0.0
     overwritten: list[str] | UnsetType = UNSET  # An unset field leaves a vouched record's digest as it was.
+    answered_at: float | UnsetType = UNSET
+    is_partial: bool | UnsetType = UNSET
 
 
 class Kept(Struct):

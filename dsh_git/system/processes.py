@@ -1,16 +1,22 @@
-"""Processes that a call left running. They carry the session's id in their environment."""
+"""Processes that a call left running. They carry the session's mark in their environment."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 import psutil
 
+from dsh_git.shell import programs
+
+SESSION = "DSH_SESSION_ID"  # The person's own terminal in DSH has this too.
+CALL = "DSH_GIT_CALL"  # Our plugin gives each shell call a value of its own.
+_AGENTS_SHELL = "DSH_SHELL"  # A shell that stays open between calls has only this.
 # `git dsh track` sets this, since its sessions' names can recur in other repositories.
 WORKTREE = "DSH_GIT_WORKTREE"
-_SHELLS = ("sh", "bash", "dash", "zsh", "pwsh", "pwsh.exe")
+# A person can open a window of their own in these, which then has the same environment.
+_MULTIPLEXERS = ("tmux", "screen", "zellij")
 _GRACE_SECONDS = 3
 
 
@@ -43,10 +49,60 @@ def current() -> Process:
     return Process.of(psutil.Process())
 
 
+def agent_in(variables: Mapping[str, str]) -> str | None:
+    """Return the agent whose call has this environment. A person's has none."""
+    is_marked = variables.get(CALL) or variables.get(_AGENTS_SHELL)
+    return (variables.get(SESSION) or None) if is_marked else None
+
+
+def is_of_call(pid: int, agent: str, mark: str) -> bool:
+    with suppress(psutil.Error):
+        variables = psutil.Process(pid).environ()
+        return agent_in(variables) == agent and variables.get(CALL, mark) == mark
+    return False
+
+
+def carrying(mark: str) -> list[Process]:
+    """Return the processes of one call, wherever they have forked to."""
+    found = []
+    for pid in psutil.pids():
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if process.environ().get(CALL) == mark and not _is_bystander(process):
+                found.append(Process.of(process))
+    return found
+
+
+def shell_directory(host: int, agent: str) -> Path | None:
+    """Return where an agent's open shell stands, if it has exactly one."""
+    found = set()
+    with suppress(psutil.Error):
+        for process in psutil.Process(host).children(recursive=True):
+            with suppress(psutil.Error):
+                variables = process.environ() if _is_shell(process) else {}
+                is_outermost = not any(map(_is_shell, process.parents()[:1]))
+                if agent_in(variables) == agent and CALL not in variables and is_outermost:
+                    found.add(Path(process.cwd()))
+    return found.pop() if len(found) == 1 else None
+
+
+def _is_shell(process: psutil.Process) -> bool:
+    return process.name().removesuffix(".exe") in programs.SHELLS | programs.POWERSHELLS
+
+
+def _is_multiplexer(process: psutil.Process) -> bool:
+    return process.name().lower().partition(":")[0] in _MULTIPLEXERS
+
+
+def _is_bystander(process: psutil.Process) -> bool:
+    """Tell whether a process with a session's mark may as well serve a person."""
+    return _is_idle_shell(process) or any(map(_is_multiplexer, (process, *process.parents())))
+
+
 def _is_idle_shell(process: psutil.Process) -> bool:
     """A terminal tool keeps one open for the whole session."""
     has_work = any(word == "-c" or not word.startswith("-") for word in process.cmdline()[1:])
-    return process.name() in _SHELLS and not has_work and not process.children()
+    return _is_shell(process) and not has_work and not process.children()
 
 
 def _environment(process: psutil.Process) -> dict[str, str]:
@@ -65,9 +121,12 @@ def _is_spelled_by(process: psutil.Process, command: str) -> bool:
 
 
 def belonging_to(
-    agents: Iterable[str], pids: Iterable[int], root: Path, *, inside: bool = False, command: str = ""
+    agents: Iterable[str], pids: Iterable[int], root: Path, *, as_strays: bool = False, command: str = ""
 ) -> list[Process]:
-    """Where a process hides its environment, as many do on macOS, the `command` that ran must spell it."""
+    """Where a process hides its environment, as many do on macOS, the `command` that ran must spell it.
+
+    Strays, which no call was seen to start, count only in the worktree and outside any multiplexer.
+    """
     agents = set(agents)
     found = []
     for pid in pids:
@@ -75,15 +134,22 @@ def belonging_to(
             process = psutil.Process(pid)
             if variables := _environment(process):
                 is_here = variables.get(WORKTREE, str(root)) == str(root)
-                is_ours = is_here and variables.get("DSH_SESSION_ID") in agents
+                is_ours = is_here and agent_in(variables) in agents
             else:
                 is_ours = _is_spelled_by(process, command) and Path(process.cwd()).is_relative_to(root)
-            if is_ours and not _is_idle_shell(process):
-                if not inside or Path(process.cwd()).is_relative_to(root):
-                    found.append(Process.of(process))
+            if not is_ours or _is_idle_shell(process) or _is_multiplexer(process):
+                continue
+            if not as_strays or (Path(process.cwd()).is_relative_to(root) and not _is_bystander(process)):
+                found.append(Process.of(process))
     # A rollback may be run from one of the session's own shells.
     ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())} if found else set()
     return [process for process in found if process.pid not in ours]
+
+
+def _may_be_stopped(process: psutil.Process) -> bool:
+    """One that hides its environment is taken to have its parent's mark."""
+    variables = _environment(process)
+    return not _is_multiplexer(process) and (not variables or agent_in(variables) is not None)
 
 
 def survivors(recorded: Iterable[Process], agents: Iterable[str], root: Path, since: float) -> list[Process]:
@@ -91,11 +157,10 @@ def survivors(recorded: Iterable[Process], agents: Iterable[str], root: Path, si
     found: dict[int, Process] = {}
     for process in filter(None, (process.find() for process in recorded)):
         with suppress(psutil.Error):
-            found |= {
-                member.pid: Process.of(member) for member in (process, *process.children(recursive=True))
-            }
+            family = (process, *process.children(recursive=True))
+            found |= {member.pid: Process.of(member) for member in family if _may_be_stopped(member)}
     if agents:
-        strays = belonging_to(agents, psutil.pids(), root, inside=True)
+        strays = belonging_to(agents, psutil.pids(), root, as_strays=True)
         found |= {process.pid: process for process in strays if process.started + _epoch() >= since - 2}
     return [process for process in found.values() if process.find() and process.pid != os.getpid()]
 

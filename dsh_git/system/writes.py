@@ -47,6 +47,11 @@ class Writes:
         last = bisect.bisect_right(self.moments, time_ns + _TICK_NS, key=lambda moment: moment.start_ns)
         return self.moments[first:last]
 
+    @property
+    def busy_ns(self) -> int:
+        """Return for how long, in all, files were being written."""
+        return sum(moment.end_ns - moment.start_ns for moment in self.moments if moment.to_file)
+
     def was_quiet_at(self, time_ns: int) -> bool:
         return self.start_ns <= time_ns <= self.end_ns and not self.at(time_ns)
 

@@ -20,7 +20,7 @@ def as_seen_by(
     others = [other for other in everyone if other is not activity and other.named is None]
 
     def standing(other: Activity, sighting: Sighting) -> Rival:
-        roles = witness.roles_in(other.claims, Change.from_record(sighting.change))
+        roles = witness.roles_seen(other.claims, sighting)
         if "names" in roles and other.is_alive and not other.is_job:
             return "claims"
         return "possible" if roles or other.claims.reach != "nothing" else "none"
@@ -47,8 +47,11 @@ def verdicts(sightings: Sequence[Sighting], evidence: Sequence[Evidence]) -> lis
     index_of = {(sighting.time, sighting.change.path): index for index, sighting in enumerate(sightings)}
     for index, sighting in enumerate(sightings):
         other = index_of.get((sighting.time, sighting.other_end or ""))
-        if other is not None and Verdict.SOMEONE_ELSE not in (found[index], found[other]):
-            found[index] = found[other] = max(found[index], found[other])
+        if other is None:
+            continue
+        weaker, stronger = sorted((found[index], found[other]))
+        if weaker is not Verdict.SOMEONE_ELSE or stronger is Verdict.UNCERTAIN:
+            found[index] = found[other] = stronger
     inside: dict[int, Verdict] = {}
     for index, sighting in sorted(enumerate(sightings), key=lambda pair: pair[1].change.path, reverse=True):
         is_only_folder = not any(
@@ -60,7 +63,7 @@ def verdicts(sightings: Sequence[Sighting], evidence: Sequence[Evidence]) -> lis
             if (above := index_of.get((sighting.time, parent))) is not None:
                 inside[above] = max(found[index], inside.get(above, Verdict.SOMEONE_ELSE))
     return [
-        Verdict.UNCERTAIN if verdict is Verdict.SESSION and sighting.doubt else verdict
+        Verdict.UNCERTAIN if verdict.is_sessions and sighting.doubt else verdict
         for verdict, sighting in zip(found, sightings, strict=True)
     ]
 

@@ -8,6 +8,7 @@ from dsh_git.journal import Gap
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.store import records
+from dsh_git.system import processes
 from dsh_git.tracking.ledger import Finding
 from dsh_git.tracking.recorder import Call, Recorder
 from dsh_git.tracking.witness import Witness
@@ -16,7 +17,7 @@ from dsh_git.tracking.workspace import open_workspace
 
 def is_inside_call(project: Project) -> bool:
     """Whether this very command was started by one of the repository's tracked calls."""
-    if not os.environ.get("DSH_SESSION_ID") or not project.store.has_database():
+    if not processes.agent_in(os.environ) or not project.store.has_database():
         return False
     with project.store.database() as database:
         return any(activity.is_alive for activity in database.activities().values())

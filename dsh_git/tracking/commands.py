@@ -16,7 +16,6 @@ from dsh_git.project import Project
 from dsh_git.shell import Script, programs
 from dsh_git.system import echo, processes
 from dsh_git.tracking import calls
-from dsh_git.tracking.evidence import Verdict
 from dsh_git.tracking.ledger import Finding
 from dsh_git.tracking.recorder import Call, Recorder
 from dsh_git.tracking.workspace import open_workspace
@@ -54,7 +53,7 @@ def track(
             if not (recorder := Recorder(workspace)).take_baseline(session_id):
                 found = recorder.claim(call)
     result.changes = journal.change_rows(
-        Entry("", call.turn, call.id, call.tool, 0, finding.verdict is Verdict.SESSION, finding.resource)
+        Entry("", call.turn, call.id, call.tool, 0, finding.verdict.is_sessions, finding.resource)
         for finding in found
     )
     return result
@@ -69,7 +68,11 @@ def _run_tracked(
     project: Project, call: Call, command: Sequence[str], output: int | None, result: TrackedTurn
 ) -> list[Finding]:
     witness, own_pid = calls.begin(project, call), os.getpid()
-    variables = {"DSH_SESSION_ID": call.session, processes.WORKTREE: str(project.repo.root)}
+    variables = {
+        processes.SESSION: call.session,
+        processes.CALL: call.mark,
+        processes.WORKTREE: str(project.repo.root),
+    }
     witness.watch(own_pid, lambda pid: pid == own_pid)
     try:
         with echo.overheard(1 if output is None else output) as (descriptor, heard):

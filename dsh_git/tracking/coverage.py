@@ -1,13 +1,17 @@
 """Which paths tracking looks at, and why it leaves the others alone."""
 
+import glob
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 
 from dsh_git import files, git
 from dsh_git.exports import naming
 from dsh_git.journal.states import Why
+from dsh_git.shell import programs
+from dsh_git.store.records import Claims
 
 
 def is_nobodys(path: str) -> bool:
@@ -21,6 +25,26 @@ def is_nobodys(path: str) -> bool:
 
 def is_nested_git(path: str) -> bool:
     return path.endswith("/.git")
+
+
+def named_in(folders: Collection[str], claims: Claims, root: Path) -> Iterator[str]:
+    """Yield the existing files that a command names inside these folders, other than caches and builds."""
+    for claim in claims.writes:
+        above = files.parents(claim.pattern)
+        is_generated = not programs.GENERATED_FOLDERS.isdisjoint(claim.pattern.split("/"))
+        if claim.role != "names" or claim.effects == ["created"] or is_generated:
+            continue
+        if not any(folder in folders for folder in above):
+            continue
+        for match in glob.iglob(claim.pattern, root_dir=root, include_hidden=True):
+            below = os.walk(root / match) if claim.is_tree and not (root / match).is_symlink() else ()
+            inside = (Path(folder, name) for folder, _, names in below for name in names)
+            paths = chain([root / match], inside)
+            yield from (path.relative_to(root).as_posix() for path in paths if _is_plain_file(path))
+
+
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and path.resolve() == path
 
 
 class Coverage:

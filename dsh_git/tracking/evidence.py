@@ -1,6 +1,5 @@
-"""Whose a change is. Time alone is no evidence: people keep working while an agent's tests run."""
+"""Whose a change is: the session's by proof or by one guess, someone else's by proof, or else uncertain."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
@@ -10,104 +9,87 @@ from dsh_git.store.records import Reach, Rival, Role
 class Verdict(IntEnum):
     SOMEONE_ELSE = auto()
     UNCERTAIN = auto()
-    SESSION = auto()
+    GUESSED = auto()
+    PROVED = auto()
+
+    @property
+    def is_sessions(self) -> bool:
+        return self >= Verdict.GUESSED
 
 
 class Timing(Enum):
     """What the call's processes were doing when the file was written."""
 
     QUIET = auto()  # They wrote nothing at all.
-    NO_FILES = auto()  # They wrote only to pipes and terminals.
+    NO_FILES = auto()  # They wrote to pipes, or added to a page that was not on the disk yet.
     MIXED = auto()  # It was written more than once, at a quiet moment and at a busy one.
     BUSY = auto()
-    RARELY_BUSY = auto()  # And they seldom wrote, other than when files of the worktree changed.
-    UNTOLD = auto()  # This system does not count, or it is a change that writes no bytes.
+    UNTOLD = auto()  # The change writes no bytes, as a removal, so it has no moment.
+    UNSEEN = auto()  # This system does not count writes, or the processes were out of sight.
 
 
 @dataclass(frozen=True)
 class Evidence:
     """About one change and one call that was running."""
 
-    roles: frozenset[Role]  # How the command's claims cover it.
-    reach: Reach  # What else the command may write.
-    timing: Timing = Timing.UNTOLD
+    roles: frozenset[Role]  # How the programs that we know cover it.
+    reach: Reach  # What else the call may write.
+    timing: Timing = Timing.UNSEEN
     has_ended_well: bool = True  # Otherwise the call may have been over by then, or is a background job.
+    is_edit_tool: bool = False
+    runs_checks: bool = False  # A test run, a build or a server is part of the call.
     rival: Rival = "none"  # Whether another session's call could have made it, or claims it.
-    is_contested: bool = False  # Someone else has been changing that file.
+    is_contested: bool = False  # Someone else has changed this worktree lately.
+    is_removal: bool = False
+    is_source_edit: bool = False  # Of a source file that Git tracks.
     is_layout_only: bool = False
-    adds_words_only: bool = False  # Whole lines, with words that the file did not have. No fixer does that.
     is_gits_version: bool = False
     is_artifact: bool = False
     is_mentioned: bool = False  # By an unknown program's arguments, source or output.
     is_in_burst: bool = False  # With several other files, in a folder that is new.
-    is_short: bool = False
-    is_timeless: bool = False  # A removal, a move or an ignored folder: no moment of writing is known.
-    is_nearly_claimed: bool = False  # The command removes other files, or writes one of that name elsewhere.
-
-    @property
-    def was_writing(self) -> bool:
-        return self.timing in (Timing.BUSY, Timing.RARELY_BUSY)
-
-    @property
-    def is_undisputed(self) -> bool:
-        return not self.is_contested and self.rival == "none"
-
-    @property
-    def is_plausible(self) -> bool:
-        # Adding to a page that is not on the disk yet is not counted as a file's write.
-        is_untold = self.timing is Timing.UNTOLD or (self.timing is Timing.NO_FILES and self.is_short)
-        return self.was_writing or (is_untold and self.is_undisputed)
-
-    @property
-    def is_rewritten(self) -> bool:
-        """By a program that may write any such file."""
-        is_covered = "rewrites" in self.roles or ("fixes" in self.roles and not self.adds_words_only)
-        return (
-            is_covered
-            and self.is_plausible
-            and not self.is_contested
-            and (self.is_short or not self.is_timeless)
-        )
-
-
-_Rule = Callable[[Evidence], bool]
-
-# Any one of these makes a change the call's.
-PROOFS: dict[str, _Rule] = {
-    "the command names it": lambda facts: "names" in facts.roles,
-    "a package manager's file": lambda facts: (
-        "manages" in facts.roles and facts.timing is not Timing.NO_FILES
-    ),
-    "a formatter's change": lambda facts: "formats" in facts.roles and facts.is_layout_only,
-    "Git's own version": lambda facts: "restores" in facts.roles and facts.is_gits_version,
-    "a cache or a build's product": lambda facts: (
-        facts.is_artifact and facts.reach != "nothing" and facts.rival == "none"
-    ),
-    "a rewriter's change": lambda facts: facts.is_rewritten,
-}
-# These count only for a program that we do not know, and so never for a test run or a build.
-SIGNS: dict[str, _Rule] = {
-    "it mentions the path": lambda facts: facts.is_mentioned and facts.is_plausible,
-    "it filled a new folder": lambda facts: facts.is_in_burst and facts.was_writing,
-    "it wrote just then": lambda facts: facts.timing is Timing.RARELY_BUSY and not facts.is_contested,
-    "it was too short for a person": lambda facts: (
-        facts.is_short and facts.is_plausible and facts.is_undisputed
-    ),
-}
+    is_short: bool = False  # The call had under a second in which it can have written this.
+    is_nearly_claimed: bool = False  # The command writes a file of that name elsewhere.
 
 
 def weigh(facts: Evidence) -> Verdict:
-    if facts.timing is Timing.MIXED:
+    if _is_someone_elses(facts):
+        return Verdict.SOMEONE_ELSE
+    is_disputed = facts.timing in (Timing.QUIET, Timing.MIXED) or facts.rival == "claims"
+    if is_disputed or not facts.has_ended_well:
         return Verdict.UNCERTAIN
-    if not facts.roles and facts.reach == "nothing":
-        may_be_misread = facts.was_writing or (facts.is_nearly_claimed and facts.timing is not Timing.QUIET)
-        return Verdict.UNCERTAIN if may_be_misread and facts.rival != "claims" else Verdict.SOMEONE_ELSE
+    if _is_proved(facts):
+        return Verdict.PROVED
+    return Verdict.GUESSED if _may_be_guessed(facts) else Verdict.UNCERTAIN
+
+
+def _is_someone_elses(facts: Evidence) -> bool:
+    if facts.roles or facts.timing is Timing.MIXED:
+        return False
+    if facts.is_edit_tool or facts.rival == "claims":
+        return True
+    # A quiet moment clears no unknown program, which may have left our sight or written earlier.
+    if facts.is_removal or facts.reach == "anything":
+        return False
     if facts.timing is Timing.QUIET:
-        # The call may have written it earlier, and someone else last.
-        may_be_both = facts.roles - {"restores", "formats"} or facts.is_layout_only or facts.is_gits_version
-        return Verdict.UNCERTAIN if facts.roles and may_be_both else Verdict.SOMEONE_ELSE
-    if facts.rival == "claims":
-        return Verdict.UNCERTAIN if facts.roles else Verdict.SOMEONE_ELSE
-    rules = PROOFS | SIGNS if facts.reach == "anything" else PROOFS
-    is_shown = facts.has_ended_well and any(rule(facts) for rule in rules.values())
-    return Verdict.SESSION if is_shown else Verdict.UNCERTAIN
+        return True
+    if facts.reach == "nothing":
+        return facts.timing is not Timing.BUSY and not facts.is_nearly_claimed
+    return facts.timing is Timing.UNSEEN and facts.is_source_edit
+
+
+def _is_proved(facts: Evidence) -> bool:
+    return (
+        "names" in facts.roles
+        or ("manages" in facts.roles and facts.timing is not Timing.NO_FILES)
+        or ("formats" in facts.roles and facts.is_layout_only)
+        or ("restores" in facts.roles and facts.is_gits_version)
+        or (facts.is_artifact and facts.reach != "nothing" and facts.rival == "none")
+    )
+
+
+def _may_be_guessed(facts: Evidence) -> bool:
+    """A program that rewrites files counts as an unknown one, for the files that it may touch."""
+    has_suspect = facts.reach == "anything" or not facts.roles.isdisjoint(("formats", "fixes", "rewrites"))
+    is_alone = not facts.runs_checks and not facts.is_contested and facts.rival == "none"
+    is_pointed_at = (facts.is_mentioned or facts.is_in_burst) and facts.timing is not Timing.NO_FILES
+    return has_suspect and is_alone and (facts.is_short or is_pointed_at)

@@ -57,12 +57,13 @@ class Ledger:
         for resource, verdict, activity, doubt in findings:
             if verdict is Verdict.SOMEONE_ELSE:
                 continue
-            call = (activity.turn, activity.call, activity.tool, verdict is Verdict.SESSION)
+            call = (activity.turn, activity.call, activity.tool, verdict.is_sessions)
             sources = activity.sources if activity.sources and _may_be_copy(resource, activity) else []
             if (key := (id(activity), verdict, doubt, bool(sources))) not in lines:
                 lines[key] = records.CallLine(
                     *call, [], activity.command, self.head, sources, doubt, is_set_aside, time=when
                 )
+                lines[key].is_guess = verdict is Verdict.GUESSED
                 self.append(activity.session, lines[key])
             lines[key].resources.append(resource.to_record())
 
@@ -112,7 +113,7 @@ class Ledger:
                         resource, verdict, activity, attribution.why_uncertain(activity, sighting)
                     )
         # What is plainly one session's is no other's.
-        owned = {finding.resource.path for finding in best.values() if finding.verdict is Verdict.SESSION}
+        owned = {finding.resource.path for finding in best.values() if finding.verdict.is_sessions}
         findings = [
             finding
             for (_, path), finding in best.items()
@@ -134,7 +135,7 @@ class Ledger:
     def _final_verdicts(self, ending: Ending, latest: list[Sighting]) -> list[Verdict]:
         """For the last scan's sightings. The call's earlier ones are settled in passing."""
         if ending.witness is None:
-            return [Verdict.UNCERTAIN if sighting.doubt else Verdict.SESSION for sighting in latest]
+            return [Verdict.UNCERTAIN if sighting.doubt else Verdict.PROVED for sighting in latest]
         earlier = ending.activity.sightings
         everything = [*earlier, *latest]
         verdicts = attribution.verdicts(
@@ -142,7 +143,9 @@ class Ledger:
         )
         line, cleared = records.VerdictLine([], []), dict[str, list[tuple[float, str]]]()
         for sighting, verdict in zip(earlier, verdicts, strict=False):
-            if verdict is Verdict.SESSION:
+            if verdict is Verdict.GUESSED:
+                line.guessed.append((sighting.time, sighting.change.path))
+            if verdict.is_sessions:
                 line.own.append((sighting.time, sighting.change.path))
                 for session in sighting.rival_sessions:
                     cleared.setdefault(session, []).append(line.own[-1])
@@ -173,7 +176,7 @@ class Ledger:
             ],
             activities,
         )
-        verdict = Verdict.SESSION
+        verdict = Verdict.PROVED
         if seen and ending.witness:
             evidence = ending.witness.evidence(activity, seen, ending.time_ns)
             # Any command mentions a name such as `python`, which a venv holds too.
@@ -184,7 +187,7 @@ class Ledger:
         if any(other.claims.installs and other.session != activity.session for other in activities):
             verdict = min(verdict, Verdict.UNCERTAIN)
         findings = [
-            Finding(resource, verdict if resource.change else Verdict.SESSION, activity) for resource in found
+            Finding(resource, verdict if resource.change else Verdict.PROVED, activity) for resource in found
         ]
         self.write(findings, now)
         return [finding for finding in findings if finding.verdict is not Verdict.SOMEONE_ELSE]

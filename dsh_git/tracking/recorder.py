@@ -11,6 +11,7 @@ import os
 import re
 import time
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,6 +34,7 @@ from dsh_git.tracking.witness import Witness
 from dsh_git.tracking.workspace import Workspace
 
 _LONGEST_SUMMARY = 200
+_MOST_IGNORED_FILES = 200
 _TOKEN_LIKE = re.compile(r"(?=[\w+=-]*\d)[\w+=-]{16,}")
 
 
@@ -53,12 +55,23 @@ class Call:
     script: Script = field(default=Script(), repr=False)
     host_environment: dict[str, str] = field(default_factory=dict, repr=False)
 
+    @property
+    def mark(self) -> str:
+        """Return the value of the variable that this call's processes carry. The plugin spells it too."""
+        return f"{self.agent} {self.id}"
+
     def key(self, kind: str = "call") -> str:
-        return f"{kind}:{files.name_for(f'{self.agent} {self.id}')}"
+        return f"{kind}:{files.name_for(self.mark)}"
 
     def as_activity(self) -> Activity:
         return Activity(
-            self.session, self.id, self.turn, self.tool, [processes.current()], started_ns=time.time_ns()
+            self.session,
+            self.id,
+            self.turn,
+            self.tool,
+            [processes.current()],
+            started_ns=time.time_ns(),
+            mark=self.mark,
         )
 
 
@@ -98,13 +111,15 @@ class Recorder:
             activity.memos = [kind.note_start(facts) for kind in resources.TYPES]
             activity.claims, activity.command = witness.reading.claims, self._summary(call.script.text)
             activity.sources = self._uncovered_sources(witness)
+            self._cover_ignored_files(activity)
+            self._note_other_worktrees(activity, witness)
             if activity.claims.restores:
                 activity.staged = staging.keep(self._workspace)
         # A turn counts as tracked even if it changes nothing.
         if self._database.last_turn_begun(call.session) != call.turn:
             self._database.set_last_turn_begun(call.session, call.turn)
             self._ledger.append(call.session, records.CallLine(call.turn, call.id, call.tool, True, []))
-            self._ledger.flush()
+        self._ledger.flush()
         activity.started_ns = time.time_ns()
         self._database.set_activity(call.key(), activity)
 
@@ -149,7 +164,7 @@ class Recorder:
         found = [
             Finding(
                 resource,
-                Verdict.UNCERTAIN if resource.path in unsettled else Verdict.SESSION,
+                Verdict.UNCERTAIN if resource.path in unsettled else Verdict.PROVED,
                 activity,
                 "unsettled",
             )
@@ -227,7 +242,7 @@ class Recorder:
         for activity in activities if changes else ():
             if activity.claims.restores or activity.claims.reach == "anything":
                 is_certain = activity.claims.restores and activity.is_alive and not activity.is_job
-                findings.append((Verdict.SESSION if is_certain else Verdict.UNCERTAIN, activity))
+                findings.append((Verdict.PROVED if is_certain else Verdict.UNCERTAIN, activity))
         if findings:
             verdict, activity = max(findings, key=lambda finding: finding[0])
             found = [Finding(resource, verdict, activity) for resource in resources.from_changes(changes)]
@@ -302,6 +317,28 @@ class Recorder:
                     path,
                 ]
         return paths
+
+    def _cover_ignored_files(self, activity: Activity) -> None:
+        """Keep copies of the files that a command names where no scan goes."""
+        skipped = self._snapshot.uncovered()
+        folders = {path for path, why in skipped.items() if why is Why.IGNORED_DIRECTORY}
+        named = coverage.named_in(folders, activity.claims, self._repo.root)
+        paths = list(islice(named, _MOST_IGNORED_FILES + 1))
+        for path in paths[:_MOST_IGNORED_FILES]:
+            self._database.set_named_path(path, states.to_record(self._snapshot.capture(path)))
+        if len(paths) > _MOST_IGNORED_FILES:
+            self._ledger.note_gap(activity, Reason("too-many-ignored-files", count=_MOST_IGNORED_FILES))
+
+    def _note_other_worktrees(self, activity: Activity, witness: Witness) -> None:
+        places = [path for path in witness.reading.elsewhere if not path.is_relative_to(self._repo.root)]
+        if places and (self._repo.common_dir / "worktrees").is_dir():
+            for root in self._repo.worktrees()[1:]:
+                if any(path.is_relative_to(root) for path in places) and not self._repo.root.is_relative_to(
+                    root
+                ):
+                    self._ledger.note_gap(
+                        activity, Reason("wrote-in-other-worktree", path=self._mask(str(root)))
+                    )
 
     def _uncovered_sources(self, witness: Witness) -> list[str]:
         """What the command may copy from, and we keep no copy of."""

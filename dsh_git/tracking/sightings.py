@@ -2,20 +2,30 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from dsh_git import files, git
-from dsh_git.journal import Change, states
+from dsh_git.journal import Change, State, states
 from dsh_git.journal.resources import Resource
-from dsh_git.journal.states import ABSENT, Bulk, Copied, Directory, File, Uncovered, Why, why_uncovered
+from dsh_git.journal.states import (
+    ABSENT,
+    IGNORED,
+    Bulk,
+    Copied,
+    Directory,
+    File,
+    LargeFile,
+    Uncovered,
+    Why,
+    why_uncovered,
+)
 from dsh_git.shell import programs
 from dsh_git.store.records import Activity, Doubt, Sighting
-from dsh_git.tracking import coverage
+from dsh_git.tracking import coverage, layout
 from dsh_git.tracking.workspace import Workspace
 
-_LATELY_SECONDS = 120
+_LATELY_SECONDS = 180
 _MOST_EDITS = 500
 _PROGRAM_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90\x00")
 
@@ -26,30 +36,24 @@ def of(
     changes = [resource.change for resource in found if resource.change]
     roles = {claim.role for activity in activities for claim in activity.claims.writes}
     leaves_artifacts = any(activity.claims.reach != "nothing" for activity in activities)
-    gits = _gits_versions(workspace, changes) if "restores" in roles else set()
-    contested = {
-        path for path, when in workspace.database.others_edits().items() if time - when < _LATELY_SECONDS
-    }
-    new_folders = {
-        change.path for change in changes if change.before == ABSENT and not isinstance(change.after, Copied)
-    }
+    needs_git = "restores" in roles or any(activity.claims.reach == "artifacts" for activity in activities)
+    held = _held_by_git(workspace, changes if needs_git else [])
+    is_contested = any(time - when < _LATELY_SECONDS for when in workspace.database.others_edits().values())
     sightings = []
     for resource, change in zip(found, changes, strict=True):
-        sighting = Sighting(
-            time,
-            change.to_record(),
-            min(resource.other_ends, default=None),
-            is_contested=change.path in contested,
-        )
+        other_end = min(resource.other_ends, default=None)
+        sighting = Sighting(time, change.to_record(), other_end, is_contested=is_contested)
         with suppress(OSError):
             status = os.lstat(workspace.project.repo.root / change.path)
-            sighting.modified_ns, sighting.changed_ns = status.st_mtime_ns, status.st_ctime_ns
-        sighting.is_gits_version = change.path in gits and not (
-            resource.other_ends and change.after == ABSENT
-        )
+            sighting.modified_ns = status.st_mtime_ns
+            sighting.changed_ns = status.st_ctime_ns
+        if "restores" in roles:
+            was_gits, is_gits = (_is_among(workspace, side, held[change.path]) for side in change.sides)
+            sighting.is_gits_version = is_gits and not (other_end and change.after == ABSENT)
+            sighting.is_beyond_git = was_gits and not is_gits and isinstance(change.after, File)
+        sighting.is_source_edit = any(held.get(change.path, ())) and _is_edit_of_source(change)
         sighting.is_layout_only = "formats" in roles and _is_layout_only(workspace, change)
-        sighting.adds_words_only = "fixes" in roles and _adds_words_only(workspace, change)
-        sighting.is_artifact = leaves_artifacts and _is_artifact(workspace, change, new_folders)
+        sighting.is_artifact = leaves_artifacts and _is_artifact(workspace, change)
         sightings.append(sighting)
     return sightings
 
@@ -66,40 +70,33 @@ def note_others_edits(workspace: Workspace, paths: Sequence[str], now: float) ->
     workspace.database.set_others_edits(dict(recent[:_MOST_EDITS]))
 
 
-def _gits_versions(workspace: Workspace, changes: list[Change]) -> set[str]:
-    """The paths that are now just as HEAD or the index has them."""
-    repo = workspace.project.repo
-    known = repo.blob_ids(f"{place}:{change.path}" for change in changes for place in ("HEAD", ":0"))
-    found = set()
-    for change in changes:
-        blobs = [known.get(f"{place}:{change.path}") for place in ("HEAD", ":0")]
-        if isinstance(change.after, Copied):
-            data = states.data_of(change.after, workspace.database.contents)
-            is_same = any(
-                repo.blob_id([text], len(text)) in blobs for text in {data, data.replace(b"\r\n", b"\n")}
-            )
-        else:
-            is_same = change.after == ABSENT and None in blobs
-        found |= {change.path} if is_same else set()
-    return found
+def _held_by_git(workspace: Workspace, changes: list[Change]) -> dict[str, list[str | None]]:
+    """Return each path's blob in HEAD and in the index, or None where that has none."""
+    places = ("HEAD", ":0")
+    blobs = workspace.project.repo.blob_ids(
+        f"{place}:{change.path}" for change in changes for place in places
+    )
+    return {change.path: [blobs.get(f"{place}:{change.path}") for place in places] for change in changes}
+
+
+def _is_among(workspace: Workspace, state: State, blobs: list[str | None]) -> bool:
+    if not isinstance(state, Copied):
+        return state == ABSENT and None in blobs
+    data = states.data_of(state, workspace.database.contents)
+    spellings = {data, data.replace(b"\r\n", b"\n")}
+    return any(workspace.project.repo.blob_id([text], len(text)) in blobs for text in spellings)
+
+
+def _is_edit_of_source(change: Change) -> bool:
+    is_generated = not programs.GENERATED_FOLDERS.isdisjoint(change.path.split("/"))
+    return change.action == "modified" and change.path.endswith(programs.SOURCE_ENDINGS) and not is_generated
 
 
 def _is_layout_only(workspace: Workspace, change: Change) -> bool:
-    """A formatter moves white space and punctuation. It may respell a number, and adds or drops no word."""
     if not (isinstance(change.before, File) and isinstance(change.after, File)):
         return False
-
-    def substance(data: bytes) -> Counter[int]:
-        return Counter(re.sub(rb"[^a-z1-9\x80-\xff]", b"", re.sub(rb"""\bu(?=['"])""", b"", data.lower())))
-
     before, after = (states.data_of(side, workspace.database.contents) for side in change.sides)
-    return not git.is_binary(after) and substance(before) == substance(after)
-
-
-def _adds_words_only(workspace: Workspace, change: Change) -> bool:
-    before, after = (states.data_of(side, workspace.database.contents) for side in change.sides)
-    has_new_words = bool(set(re.findall(rb"\w+", after)) - set(re.findall(rb"\w+", before)))
-    return has_new_words and not Counter(before.splitlines()) - Counter(after.splitlines())
+    return not git.is_binary(after) and layout.is_all_that_differs(before, after)
 
 
 def is_cache(path: str) -> bool:
@@ -108,15 +105,19 @@ def is_cache(path: str) -> bool:
     )
 
 
-def _is_artifact(workspace: Workspace, change: Change, new_folders: set[str]) -> bool:
-    path, root = change.path, workspace.project.repo.root
-    outputs = (
-        place for place in (*files.parents(path), path) if place.rpartition("/")[2] in programs.OUTPUT_FOLDERS
-    )
-    if is_cache(path) or path.endswith(programs.ARTIFACT_ENDINGS) or not new_folders.isdisjoint(outputs):
+def _is_artifact(workspace: Workspace, change: Change) -> bool:
+    """Tell whether it is a cache, a new build folder that Git ignores, or what a compiler has written."""
+    path = change.path
+    if is_cache(path):
         return True
-    if (compiled := re.fullmatch(r"(.*?)\.(d\.ts|js)", path)) and (root / f"{compiled[1]}.ts").exists():
+    if change.sides == (ABSENT, IGNORED):
+        return path.rpartition("/")[2] in programs.OUTPUT_FOLDERS
+    if not isinstance(change.after, File | LargeFile):
+        return False
+    if path.endswith(programs.ARTIFACT_ENDINGS):
         return True
+    if compiled := re.fullmatch(r"(.*?)\.(d\.ts|js)", path):
+        return change.before == ABSENT and (workspace.project.repo.root / f"{compiled[1]}.ts").exists()
     is_program = isinstance(change.after, File) and change.after.is_executable
     return is_program and states.data_of(change.after, workspace.database.contents).startswith(_PROGRAM_MAGIC)
 

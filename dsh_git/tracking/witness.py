@@ -1,12 +1,10 @@
 """Watching one call while it runs, and turning what was seen into evidence."""
 
-import bisect
-import glob
 import os
 import re
 import stat
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +12,7 @@ from pathlib import Path
 
 from dsh_git import files, limits
 from dsh_git.journal import Change
-from dsh_git.journal.states import ABSENT, IGNORED, Absent, Directory, File, LargeFile, Uncovered
+from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, LargeFile
 from dsh_git.shell import Script
 from dsh_git.store.records import Activity, Claims, Effect, Role, Sighting
 from dsh_git.system.writes import Writes, WriteWatch
@@ -23,7 +21,6 @@ from dsh_git.tracking.evidence import Evidence, Timing
 from dsh_git.tracking.sightings import is_cache
 
 _SHORT_NS = 1_000_000_000
-_RARE = 0.25  # The largest share of a call's time in which it may have been writing files.
 _BURST = 3
 _TOGETHER_NS = 20_000_000
 _MOST_WATCHED = 100
@@ -48,43 +45,42 @@ def roles_in(command: Claims, change: Change) -> frozenset[Role]:
     return roles or frozenset(claim.role for claim in covering if is_remade and "created" in claim.effects)
 
 
-def _is_nearly_claimed(command: Claims, change: Change) -> bool:
-    name, is_removal = change.path.rpartition("/")[2], change.after == ABSENT
-    return any(
-        claim.pattern.rpartition("/")[2] == name or (is_removal and claim.effects == ["deleted"])
-        for claim in command.writes
-    )
+def roles_seen(command: Claims, sighting: Sighting) -> frozenset[Role]:
+    """Return how a command covers a change, without a checkout that cannot have had a part in it."""
+    roles = roles_in(command, Change.from_record(sighting.change))
+    return roles - {"restores"} if sighting.is_beyond_git and not sighting.doubt else roles
 
 
 def recorded_evidence(activity: Activity, sighting: Sighting) -> Evidence:
     """What any process can tell, from the records alone."""
-    command, change = activity.claims, Change.from_record(sighting.change)
+    command = activity.claims
+    name = sighting.change.path.rpartition("/")[2]
     return Evidence(
-        roles=roles_in(command, change),
-        is_timeless=isinstance(change.after, Absent | Uncovered) or sighting.other_end is not None,
-        is_nearly_claimed=_is_nearly_claimed(command, change),
-        reach="artifacts" if command.only_checks and command.reach == "anything" else command.reach,
+        roles=roles_seen(command, sighting),
+        reach=command.reach,
+        # The end of a running call may tell more. A job's moments are never known.
+        timing=Timing.UNSEEN if activity.is_job else Timing.UNTOLD,
         has_ended_well=False,
+        is_edit_tool=activity.named is not None,
+        runs_checks=command.checks,
         rival=sighting.rival,
         is_contested=sighting.is_contested,
+        is_removal=sighting.change.after.kind == "absent",
+        is_source_edit=sighting.is_source_edit,
         is_layout_only=sighting.is_layout_only,
-        adds_words_only=sighting.adds_words_only,
         is_gits_version=sighting.is_gits_version,
         is_artifact=sighting.is_artifact,
+        is_nearly_claimed=any(claim.pattern.rpartition("/")[2] == name for claim in command.writes),
     )
 
 
-def _likeness(sighting: Sighting) -> tuple[str, str, str]:
-    change = sighting.change
-    return change.before.kind, change.after.kind, os.path.splitext(change.path)[1]
-
-
-def _has_company(sighting: Sighting, written: list[int]) -> bool:
-    """Whether a like file was written within a few milliseconds, faster than a person saves."""
-    first, last = (
-        bisect.bisect(written, sighting.modified_ns + step) for step in (-_TOGETHER_NS, _TOGETHER_NS)
-    )
-    return last - first > 1
+def _in_bursts(changes: list[Change]) -> list[bool]:
+    """Tell of each change whether it is one of several files that fill a new folder."""
+    made = [change for change in changes if change.before == ABSENT]
+    folders = {change.path for change in made if isinstance(change.after, Directory)}
+    tops = [next(filter(folders.__contains__, files.parents(change.path)), None) for change in changes]
+    counts = Counter(top for top, change in zip(tops, changes, strict=True) if change.path not in folders)
+    return [top is not None and counts[top] >= _BURST for top in tops]
 
 
 class Witness:
@@ -100,7 +96,7 @@ class Witness:
     def watch(self, ancestor: int, is_calls: Callable[[int], bool]) -> None:
         """Begin sampling. The files that the command names are watched too, for someone else's saves."""
         named = (claim.pattern for claim in self.reading.claims.writes if claim.role == "names")
-        paths = [path for pattern in named for path in glob.glob(pattern, root_dir=self._root) or [pattern]]
+        paths = [path for pattern in named for path in reading.existing(pattern, self._root) or [pattern]]
         mentioned = (
             os.path.relpath(self._cwd / word, self._root)
             for word in sorted(self._words(""))
@@ -123,35 +119,26 @@ class Witness:
         timings = [
             self._timing(sighting, change) for sighting, change in zip(sightings, changes, strict=True)
         ]
-        is_rare = self._wrote_rarely(sightings, timings)
-        mentioned, echoed = self._mentioned(activity), self._echoed_claims()
-        new_folders = {
-            change.path
-            for change in changes
-            if change.before == ABSENT and isinstance(change.after, Directory)
-        }
-        tops = [
-            next((parent for parent in files.parents(change.path) if parent in new_folders), None)
-            for change in changes
-        ]
-        bursts = Counter(top for top, timing in zip(tops, timings, strict=True) if timing is Timing.BUSY)
-        # While a person is seen to be saving, one existing file at a lucky moment proves too little.
-        is_person_active = Timing.QUIET in timings or Timing.MIXED in timings
-        written = defaultdict(list)
-        for sighting in sorted(sightings, key=lambda sighting: sighting.modified_ns):
-            written[_likeness(sighting)].append(sighting.modified_ns)
+        mentioned = self._mentioned(activity)
+        echoed = self._echoed_claims()
+        is_person_seen = Timing.QUIET in timings or Timing.MIXED in timings
+        is_short = ended_ns - activity.started_ns < _SHORT_NS
+        wrote_briefly = self._writes is not None and self._writes.busy_ns < _SHORT_NS
         found = []
-        for sighting, change, timing, top in zip(sightings, changes, timings, tops, strict=True):
+        for sighting, change, timing, is_in_burst in zip(
+            sightings, changes, timings, _in_bursts(changes), strict=True
+        ):
             known = recorded_evidence(activity, sighting)
-            is_lucky = is_person_active and not _has_company(sighting, written[_likeness(sighting)])
             facts = replace(
                 known,
                 roles=known.roles | roles_in(echoed, change),
-                timing=Timing.RARELY_BUSY if timing is Timing.BUSY and is_rare and not is_lucky else timing,
+                timing=timing,
                 has_ended_well=True,
+                runs_checks=known.runs_checks or echoed.checks,
+                is_contested=known.is_contested or is_person_seen,
                 is_mentioned=not mentioned.isdisjoint(self._spellings(change.path)),
-                is_in_burst=top is not None and bursts[top] >= _BURST,
-                is_short=ended_ns - activity.started_ns < _SHORT_NS and not is_lucky,
+                is_in_burst=is_in_burst,
+                is_short=is_short or (wrote_briefly and timing is Timing.BUSY),
             )
             found.append(facts)
         return found
@@ -175,7 +162,9 @@ class Witness:
         if writes and change.sides == (ABSENT, IGNORED) and not is_cache(change.path):
             return Timing.MIXED if self._holds_others_file(change.path, writes) else Timing.UNTOLD
         has_bytes = isinstance(after, File | LargeFile) and after.size > 0 and change.action != "mode changed"
-        if writes is None or not has_bytes or sighting.other_end or sighting.doubt:
+        if writes is None:
+            return Timing.UNSEEN
+        if not has_bytes or sighting.other_end or sighting.doubt:
             return Timing.UNTOLD
         if any(map(writes.was_quiet_at, times := writes.changed.get(change.path, set()))):
             was_busy = any(
@@ -202,18 +191,6 @@ class Witness:
                     return True
         return False
 
-    def _wrote_rarely(self, sightings: Sequence[Sighting], timings: Sequence[Timing]) -> bool:
-        """Whether the call seldom wrote files, and mostly at moments when one in the worktree changed."""
-        if (writes := self._writes) is None or Timing.BUSY not in timings:
-            return False
-        busy = [moment for moment in writes.moments if moment.to_file]
-        if sum(moment.end_ns - moment.start_ns for moment in busy) > _RARE * (
-            writes.end_ns - writes.start_ns
-        ):
-            return False
-        explained = {moment for sighting in sightings for moment in writes.at(sighting.modified_ns)}
-        return 2 * len(explained.intersection(busy)) >= len(busy)
-
     def _mentioned(self, activity: Activity) -> set[str]:
         output = (
             _DIAGNOSTIC.sub("", self.output[-_LONGEST_OUTPUT:]) if self.reading.output_names_writes else ""
@@ -237,5 +214,7 @@ class Witness:
             self.output[-_LONGEST_OUTPUT:].splitlines()[:2000] if self.reading.echoes_commands else ()
         ):
             if re.match(r"[\w./+-]+ ", line):
-                echoed.writes += reading.read(Script(line), self._cwd, self._root).claims.writes
+                claims = reading.read(Script(line), self._cwd, self._root).claims
+                echoed.writes += claims.writes
+                echoed.checks |= claims.checks
         return echoed

@@ -54,7 +54,10 @@ class Ask:
         return {path: value == "undo" for path, value in self._by_path("uncertain", name).items()}
 
     def forced(self, name: str) -> set[str]:
-        return set(self._by_path("conflict", name))
+        return {path for path, value in self._by_path("conflict", name).items() if value == "overwrite"}
+
+    def kept(self, name: str) -> set[str]:
+        return {path for path, value in self._by_path("conflict", name).items() if value == "keep"}
 
     def again(self, name: str) -> list[tuple[str, str]]:
         """The fields that ask for the same once more, for one of its items. Each file is chosen afresh."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_git import lifecycle, platforms, rollback, tracking
+from dsh_git import lifecycle, rollback, tracking
 from dsh_git.config import TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.host import tools
@@ -17,10 +17,12 @@ from dsh_git.journal.resources import StartedProcess
 from dsh_git.jsontext import Object
 from dsh_git.project import Project
 from dsh_git.store import Home
+from dsh_git.system import processes
 from dsh_git.tracking import BudgetError, Call, Witness
 from dsh_git.worker.projects import Projects
 
 _RETRY_BUDGET_SECONDS = 300
+_JOB_START_SECONDS = 2
 
 
 class _Refusal(NamedTuple):
@@ -44,7 +46,7 @@ class Calls:
         tool, arguments = request["tool"], request.get("args")
         if not tools.can_write(tool, arguments) or not (projects := self._projects.of_request(request)):
             return {}
-        cwd = Path(os.path.realpath(Path(request["cwd"], tools.working_directory(arguments))))
+        cwd = _directory_of(request)
         path = cwd / named if (named := tools.named_path(tool, arguments)) else None
         if path and len(projects) > 1:
             projects = [
@@ -74,13 +76,14 @@ class Calls:
                 raise refusal.error
             with self._within_budget(project):
                 begun.append((project, call, tracking.begin(project, call)))
-        # The host gives every command's processes its agent's id.
         for _, _, witness in begun if call.script.text else ():
-            witness.watch(os.getppid(), lambda pid: platforms.carries(pid, f"DSH_SESSION_ID={call.agent}"))
+            witness.watch(os.getppid(), lambda pid: processes.is_of_call(pid, call.agent, call.mark))
         return {}
 
     def after(self, request: Object) -> Object:
         begun = self._running.pop(f"{request['agent']} {request['call']}", [])
+        if begun and request.get("succeeded") and tools.starts_job(request.get("args")):
+            _wait_for_job(begun[0][1])
         for project, call, witness in begun:
             witness.stop()
             witness.output = request.get("output") or ""
@@ -138,6 +141,21 @@ class Calls:
                 )
                 if tracking.watch_jobs(project, is_due=is_due):
                     self._with_jobs[root] = project, time.monotonic() if is_due else scanned
+
+
+def _directory_of(request: Object) -> Path:
+    arguments = request.get("args")
+    if tools.may_keep_directory(request["tool"], arguments):
+        if directory := processes.shell_directory(os.getppid(), request["agent"]):
+            return directory
+    return Path(os.path.realpath(Path(request["cwd"], tools.working_directory(arguments))))
+
+
+def _wait_for_job(call: Call) -> None:
+    """In the sandbox a job is announced before its process exists. One that is never seen has ended."""
+    deadline = time.monotonic() + _JOB_START_SECONDS
+    while time.monotonic() < deadline and not processes.carrying(call.mark):
+        time.sleep(0.02)
 
 
 def _session_of(request: Object) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from dsh_git import host, lifecycle, progress, recordfile, tracking
+from dsh_git import files, host, lifecycle, progress, recordfile, tracking
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal.resources import Variable, VariableChange
 from dsh_git.jsontext import Object
@@ -21,6 +21,7 @@ from dsh_git.worker.projects import Projects
 
 _MAILBOX_SECONDS = 0.1
 _JOB_SECONDS = 1
+_LOCK_SECONDS = 4  # A tool call waits with us, and the lock's holder may be suspended.
 _PASSED_ON = ("announce", "archive", "unarchive", "withdraw", "release")
 
 _Handler = Callable[[Object], Object]
@@ -82,6 +83,7 @@ def _reply(channel: Channel, handler: _Handler, request: Object) -> None:
 
 def _track(channel: Channel, requests: "queue.SimpleQueue[Object | None]") -> None:
     """One request at a time, in the order in which the host made them."""
+    files.lock_seconds.set(_LOCK_SECONDS)
     calls = Calls()
     handlers = {"start": calls.start, "before": calls.before, "after": calls.after, "step": calls.step}
     while True:

@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import suppress
 
+import filelock
 import psutil
 import pytest
 
@@ -338,3 +339,88 @@ def test_turns_from_before_install_are_named_as_not_covered(recent_release, repo
     assert [gap["turn"] for gap in report["gaps"]] == [2] and repo.git("status", "--short") == "?? early"
     repo.dsh("delete", session, "--yes", status=1)
     repo.dsh("delete", session, "--yes", "--force")
+
+
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_what_is_written_by_hand_while_a_call_waits_for_approval_stays(
+    recent_release, repo, model, is_allowed
+):
+    repo.dsh("install")
+    wider = {"sandbox_permissions": "danger-full-access", "justification": "To write"}
+    model.script = {"GO": [bash("echo x > made; test -e new.txt || echo x > new.txt", **wider)]}
+
+    def decide():
+        repo.write({"new.txt": "mine\n"})
+        return {"outcome": "selected", "optionId": "allow-once" if is_allowed else "reject-once"}
+
+    with Acp(recent_release, repo, model, mode="read-only") as host:
+        host.decide = decide
+        host.prompt(session := host.new(), "GO")
+    assert repo.exists("made") == is_allowed
+
+    repo.dsh("rollback", session, "--yes")
+
+    assert repo.read("new.txt") == "mine\n" and not repo.exists("made")
+
+
+def test_a_background_job_in_the_sandbox_is_followed(recent_release, repo, model):
+    require("bwrap")
+    repo.dsh("install")
+    job = "until [ -e .git/go ]; do sleep 0.05; done; echo x > late"
+    model.script = {"GO": [bash(job, run_in_background=True)]}
+
+    with Acp(recent_release, repo, model, mode="workspace-write") as host:
+        host.prompt(session := host.new(), "GO")
+        repo.write({".git/go": ""})
+        wait_until(lambda: repo.exists("late"))
+        wait_until(lambda: "late" in repo.dsh("changes", session).out)
+
+    assert repo.dsh("rollback", session, "--yes", "--json", status=1).json["uncertain"] == ["late"]
+
+
+def test_the_persons_terminal_in_dsh_is_the_person(newest, repo, model):
+    """It has the session's id, and is a child of the host."""
+    repo.dsh("install")
+    start = (
+        "const env = { ...process.env, DSH_SESSION_ID: '%s' }; process.getBuiltinModule('child_process')"
+        ".spawn('sh', ['-c', 'until [ -e ../reached ]; do sleep 0.05; done; sleep 0.3; echo mine > notes.md; "
+        "sleep 0.3; touch ../go; exec sleep 60'], { env, stdio: 'ignore' }); return 'open'"
+    )
+    add_plugin(repo, tool_plugin("web_terminal", start % SESSION))
+    slow = "python3 -c 0; touch ../reached; until [ -e ../go ]; do sleep 0.05; done"
+    model.script = {"GO": [call("web_terminal"), bash(slow)]}
+
+    with Sdk(newest, repo, model) as host:
+        host.prompt(SESSION, "GO")
+        report = repo.dsh("rollback", SESSION, "--yes", "--json", status=None).json
+        for process in psutil.Process(host.process.pid).children():
+            if process.name() == "sleep":
+                process.kill()
+
+    assert repo.read("notes.md") == "mine\n" and report["processes"] == []
+    repo.dsh("install", "--auto", env={"DSH_SESSION_ID": SESSION})
+
+
+def test_a_shell_that_stays_open_writes_where_it_stands(newest, repo, model):
+    repo.commit({"src/a": "one\n"})
+    repo.dsh("install")
+    model.script = {"GO": [call("bash", command="cd src"), call("bash", command="echo agent > a")]}
+
+    with Sdk(newest, repo, model, "sdk-minimal") as host:
+        host.prompt(SESSION, "GO")
+    assert repo.read("src/a") == "agent\n"
+
+    repo.dsh("rollback", SESSION, "--yes")
+
+    assert repo.read("src/a") == "one\n"
+
+
+def test_a_suspended_command_holds_up_no_call_and_leaves_a_gap(newest, repo, model):
+    repo.dsh("install")
+    repo.agent(SESSION)
+    model.script = {"GO": [bash("touch made")]}
+
+    with filelock.FileLock(repo.root / ".git/dsh/store.lock"), Sdk(newest, repo, model) as host:
+        host.prompt(SESSION, "GO")
+
+    assert repo.exists("made") and "another dsh-git process holds" in repo.dsh("status").out

@@ -21,7 +21,7 @@ def killed(repo):
 
 
 def test_a_terminal_shows_each_uncertain_change_with_its_call_and_asks(killed):
-    done = killed.on_terminal("rollback", "fix", typed="y\nn\ny\ny\n")
+    done = killed.on_terminal("rollback", "fix", typed="f\ny\nn\ny\ny\n")
 
     assert done.status == 0 and "-precious" in done.out and "rm notes; echo x > made" in done.out
     assert [killed.exists(name) for name in ("made", "mine", "notes")] == [False, True, True]
@@ -29,7 +29,7 @@ def test_a_terminal_shows_each_uncertain_change_with_its_call_and_asks(killed):
 
 
 def test_a_skipped_question_stays_open_and_a_wrong_answer_can_be_taken_back(killed):
-    assert killed.on_terminal("rollback", "fix", typed="n\ns\ns\n").status == 1
+    assert killed.on_terminal("rollback", "fix", typed="f\nn\ns\ns\n").status == 1
     assert roll_back(killed, "fix", status=1)["uncertain"] == ["mine", "notes"]
 
     roll_back(killed, "fix", "--", "made")

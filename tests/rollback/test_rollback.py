@@ -148,7 +148,7 @@ def test_the_preview_changes_nothing_and_matches_the_run(repo):
     assert "--yes" in repo.dsh("rollback", "fix", status=3).err
     assert repo.tree() == before
 
-    assert roll_back(repo, "fix") == {**preview, "ran": True}
+    assert roll_back(repo, "fix") == {**preview, "ran": True, "undo_id": "00000001"}
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,10 @@ class Host:
         self._lines, self.received, self._serial = queue.SimpleQueue(), [], 0
         threading.Thread(target=self._listen, daemon=True).start()
 
+    def decide(self):
+        """The answer to a request for approval."""
+        return {"outcome": "cancelled"}
+
     def _listen(self):
         for line in self.process.stdout:
             self._lines.put(line)
@@ -92,7 +96,7 @@ class Host:
                     raise HostError(self._errors.read_text())
                 self.received.append(message := json.loads(line))
                 if message.get("method") == "session/request_permission":
-                    self._write(id=message["id"], result={"outcome": {"outcome": "cancelled"}})
+                    self._write(id=message["id"], result={"outcome": self.decide()})
             if matches(self.received[start]):
                 return start
             start += 1

@@ -25,21 +25,22 @@ evidence = st.builds(
     reach=st.sampled_from(get_args(Reach)),
     timing=st.sampled_from(Timing),
     rival=st.sampled_from(["none", "possible", "claims"]),
-    **dict.fromkeys(("has_ended_well", "is_contested", *SIGNS), st.booleans()),
+    **dict.fromkeys(
+        ("has_ended_well", "is_contested", "runs_checks", "is_removal", "is_source_edit", *SIGNS),
+        st.booleans(),
+    ),
 )
 
 
 @given(evidence)
 def test_a_change_at_a_quiet_moment_or_after_a_kill_is_never_the_sessions(facts):
-    assert weigh(replace(facts, timing=Timing.QUIET)) is not Verdict.SESSION
-    assert weigh(replace(facts, has_ended_well=False)) is not Verdict.SESSION
+    assert not weigh(replace(facts, timing=Timing.QUIET)).is_sessions
+    assert not weigh(replace(facts, has_ended_well=False)).is_sessions
 
 
 @given(evidence)
 def test_a_test_run_or_a_build_owns_nothing_but_artifacts(facts):
-    assert (
-        weigh(replace(facts, roles=frozenset(), reach="artifacts", is_artifact=False)) is not Verdict.SESSION
-    )
+    assert not weigh(replace(facts, roles=frozenset(), reach="artifacts", is_artifact=False)).is_sessions
 
 
 @given(evidence)
@@ -47,9 +48,23 @@ def test_a_path_that_the_command_names_is_never_given_away(facts):
     assert weigh(replace(facts, roles=facts.roles | {"names"})) is not Verdict.SOMEONE_ELSE
 
 
+@given(evidence)
+def test_an_unknown_program_is_never_cleared_and_no_removal_is_given_away(facts):
+    alone = replace(facts, rival="none")
+
+    assert weigh(replace(alone, reach="anything")) is not Verdict.SOMEONE_ELSE
+    assert weigh(replace(alone, is_removal=True)) is not Verdict.SOMEONE_ELSE
+
+
+@given(evidence)
+def test_nothing_is_guessed_beside_a_test_run_or_a_person(facts):
+    assert weigh(replace(facts, runs_checks=True)) is not Verdict.GUESSED
+    assert weigh(replace(facts, is_contested=True)) is not Verdict.GUESSED
+
+
 def test_time_alone_is_no_evidence():
-    for reach, timing in itertools.product(get_args(Reach), set(Timing) - {Timing.RARELY_BUSY}):
-        assert weigh(Evidence(frozenset(), reach, timing)) is not Verdict.SESSION
+    for reach, timing in itertools.product(get_args(Reach), Timing):
+        assert not weigh(Evidence(frozenset(), reach, timing)).is_sessions
 
 
 @pytest.mark.parametrize(
@@ -148,8 +163,9 @@ def test_a_formatter_owns_only_changes_of_layout(repo):
     with repo.during("fix", "ruff format -q --no-cache ."):
         repo.write({"b.py": "y = 1\nmine = 2\n"})
 
-    roll_back(repo, "fix")
+    report = roll_back(repo, "fix", status=1)
 
+    assert report["uncertain"] == ["b.py"]
     assert (repo.read("a.py"), repo.read("b.py")) == ("x=1\n", "y = 1\nmine = 2\n")
 
 

@@ -81,9 +81,8 @@ def _compress(reading: Reading, _program: str, arguments: Arguments) -> None:
 
 
 def _archive(reading: Reading, program: str, arguments: Arguments) -> None:
-    mode = "".join(
-        text for text in [*arguments.texts[:1], *filter(re.compile(r"-\w").match, arguments.texts)]
-    )
+    options = "".join(filter(re.compile(r"-\w").match, arguments.texts))
+    mode = "".join(arguments.texts[:1]) + options
     paths = (
         arguments.paths("-C", "-d", "-x")[program == "tar" and not arguments.texts[0].startswith("-") :]
         if arguments.texts
@@ -92,8 +91,11 @@ def _archive(reading: Reading, program: str, arguments: Arguments) -> None:
     if program == "zip" or (program == "tar" and ("c" in mode or arguments.has("--create"))):
         for path in paths[:1]:
             reading.claim(Word(path.text + "*", path.pattern + "*"), WRITTEN)
+        removes = arguments.has("--remove-files", "--move") or (program == "zip" and "m" in options)
         for path in paths[1:]:
             reading.copies_from(path)
+            if removes:
+                reading.claim(path, ("deleted",), is_tree=True)
         return
     for path in paths[:1]:
         reading.copies_from(path)

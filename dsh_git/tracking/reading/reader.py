@@ -1,17 +1,17 @@
 """Following a command through wrappers, scripts and tools to the programs that write."""
 
-import glob
 import json
 import os
 import re
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
 from dsh_git import limits, shell
 from dsh_git.shell import HERE, Arguments, Command, Word, programs
-from dsh_git.store.records import Role
+from dsh_git.store.records import Effect, Role
 from dsh_git.tracking.reading import file_programs
-from dsh_git.tracking.reading.claims import ANY, WRITTEN, Reading
+from dsh_git.tracking.reading.claims import ANY, WRITTEN, Reading, existing
 
 _DEEPEST = 4  # Scripts that run scripts.
 _LONGEST_SCRIPT = 256 * limits.KIB
@@ -19,7 +19,7 @@ _LONGEST_SCRIPT = 256 * limits.KIB
 
 def read(script: shell.Script, cwd: Path, root: Path) -> Reading:
     """A call with no command is another kind of tool's, and may write anything."""
-    reading = Reading(script.text, root)
+    reading = Reading(root)
     try:
         if script.text:
             _read(reading, script, str(cwd))
@@ -36,6 +36,7 @@ def _read(reading: Reading, script: shell.Script, cwd: str) -> None:
     reading.depth += 1
     for command in shell.read(script, cwd):
         claim_count, source_count = len(reading.claims.writes), len(reading.sources)
+        reading.command = command
         for output in command.outputs:
             reading.claim(output.under(command.directory), WRITTEN)
         _run(reading, command)
@@ -76,7 +77,7 @@ def _for_each_file(reading: Reading, program: str, arguments: Arguments) -> None
         start = next(
             (index + 1 for index, text in enumerate(texts) if text in ("-exec", "-execdir")), len(texts)
         )
-    inner = Reading("", reading.root)
+    inner = Reading(reading.root)
     inner_words = [word for word in words[start:] if word.text not in ("{}", ";", "+")] + [
         Word.literal("file")
     ]
@@ -103,6 +104,7 @@ def _for_each_file(reading: Reading, program: str, arguments: Arguments) -> None
     if inner.claims.reach == "anything":
         reading.unknown()
     reading.reach(inner.claims.reach)
+    reading.claims.checks |= inner.claims.checks
 
 
 def _git(reading: Reading, _program: str, arguments: Arguments) -> None:
@@ -118,6 +120,8 @@ def _git(reading: Reading, _program: str, arguments: Arguments) -> None:
         Arguments(arguments.words[1:], arguments.cwd),
         Word.literal(str(reading.root)),
     )
+    if verb not in programs.GIT_READING and arguments.cwd.is_known:
+        reading.elsewhere.append(Path(os.path.normpath(arguments.cwd.text)))
     reading.claims.applies_stash |= verb == "stash" and rest.has("apply", "pop")
     reading.claims.commits |= verb in programs.GIT_COMMITTING
     if verb in ("rm", "mv"):
@@ -127,10 +131,13 @@ def _git(reading: Reading, _program: str, arguments: Arguments) -> None:
         for path in rest.paths("-s", "--source", "-b", "-B") if verb in ("checkout", "restore") else ():
             reading.claim(path, ANY, "rewrites" if os.path.isdir(path.text) else "names", is_tree=True)
         reading.reach("artifacts")
-    elif verb in programs.GIT_MERGING or verb in programs.GIT_CREATING:
+    elif verb in programs.GIT_MERGING:
+        reading.claim(everywhere, ANY, "restores", is_tree=True)
+        reading.reach("artifacts")
+    elif verb in programs.GIT_PATCHING or verb in programs.GIT_CREATING:
         reading.claim(everywhere, ANY, "restores", is_tree=True)
         reading.claim(
-            everywhere, ANY if verb in programs.GIT_MERGING else ("created",), "rewrites", is_tree=True
+            everywhere, ANY if verb in programs.GIT_PATCHING else ("created",), "rewrites", is_tree=True
         )
         reading.reach("artifacts")
     elif verb in programs.GIT_WITH_HOOKS:
@@ -141,21 +148,48 @@ def _git(reading: Reading, _program: str, arguments: Arguments) -> None:
 
 
 def _tool(reading: Reading, program: str, arguments: Arguments) -> bool:
-    """Whether it is a formatter, package manager, test runner or build."""
+    """Read a formatter, package manager, test runner or build. Returns whether it is one."""
     verb = next((text for text in arguments.texts if not text.startswith("-")), "")
     rewriter = programs.REWRITERS.get(f"{program} {verb}") or programs.REWRITERS.get(program)
-    if rewriter and (not rewriter.flags or arguments.has(*rewriter.flags.split())):
-        places = [
-            path for path in arguments.paths() if path.is_known and glob.glob(path.pattern, recursive=True)
-        ]
-        for place in (places or [arguments.cwd]) if not arguments.has(*programs.ONLY_CHECKING_FLAGS) else ():
-            role: Role = "formats" if rewriter.only_layout else "fixes"
-            reading.claim(place, ("modified",), role, is_tree=True, endings=rewriter.endings)
+    is_asked = rewriter is not None and (not rewriter.flags or arguments.has(*rewriter.flags.split()))
+    rewrites = is_asked and not arguments.has(*programs.ONLY_CHECKING_FLAGS)
+    if rewriter and rewrites:
+        _rewrite(reading, rewriter, arguments)
     if program in programs.MANAGERS:
         return _manage(reading, program, verb, arguments) or rewriter is not None
-    if is_known := rewriter is not None or program in programs.CHECKERS:
-        reading.check()
+    is_known = rewriter is not None or program in programs.CHECKERS
+    if is_known and not rewrites:
+        _check(reading, program, arguments)
     return is_known
+
+
+def _rewrite(reading: Reading, rewriter: programs.Rewriter, arguments: Arguments) -> None:
+    known = (path for path in arguments.paths() if path.is_known)
+    places = [path for path in known if "**" in path.pattern or existing(path.pattern, most=1)]
+    role: Role = "formats" if rewriter.only_layout else "fixes"
+    for place in places or [arguments.cwd]:
+        reading.claim(place, ("modified",), role, is_tree=True, endings=rewriter.endings)
+    reading.reach("artifacts")
+    reading.mention()
+
+
+def _check(reading: Reading, program: str, arguments: Arguments) -> None:
+    """Read a test run or a build, with the reports, bundles and snapshots that it is told to write."""
+    reading.check()
+    everywhere = Word.literal(str(reading.root))
+    endings = programs.BUNDLE_ENDINGS if program in programs.BUNDLERS else ""
+    if output := arguments.matching(programs.OUTPUT_OPTION):
+        place = output.under(arguments.cwd)
+        is_new = not os.path.lexists(place.text)
+        reading.claim(place, WRITTEN, is_tree=is_new or bool(endings), endings="" if is_new else endings)
+    elif endings:
+        reading.claim(everywhere, WRITTEN, "rewrites", is_tree=True, endings=endings)
+    updates = any(re.fullmatch(programs.UPDATING_OPTION, text) for text in arguments.texts)
+    if updates:
+        reading.reach("anything")  # A snapshot may stand in any file, a test's own among them.
+    if updates or program in programs.SNAPSHOT_WRITERS:
+        effects: tuple[Effect, ...] = ANY if updates else ("created",)
+        reading.claim(everywhere, effects, is_tree=True, endings=programs.SNAPSHOT_ENDINGS)
 
 
 def _manage(reading: Reading, program: str, verb: str, arguments: Arguments) -> bool:
@@ -167,45 +201,60 @@ def _manage(reading: Reading, program: str, verb: str, arguments: Arguments) -> 
     installs = verb in programs.INSTALLING_VERBS or program in ("pip", "venv", "virtualenv")
     reading.claims.installs |= installs
     if manager.manifests == "package.json" and not installs and verb != "pack":
-        return _package_script(
-            reading, [text for text in arguments.texts if not text.startswith("-")], arguments.cwd
-        )
-    if is_known := (installs and verb != "init") or verb in programs.CHECKING_VERBS | programs.FIXING_VERBS:
-        reading.check()
-    return is_known
-
-
-def _package_script(reading: Reading, operands: list[str], cwd: Word) -> bool:
-    name = "".join(operands[operands[:1] in (["run"], ["run-script"]) :][:1])
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        scripts = json.loads(_small_file(Path(cwd.text, "package.json")))["scripts"]
-        _read(
-            reading,
-            shell.Script(
-                "\n".join([scripts.get(f"pre{name}", ""), scripts[name], scripts.get(f"post{name}", "")])
-            ),
-            cwd.text,
-        )
+        return _package_script(reading, arguments)
+    if verb in programs.CHECKING_VERBS:
+        _check(reading, program, arguments)
+        return True
+    if (installs and verb != "init") or verb in programs.FIXING_VERBS:
         reading.reach("artifacts")
-        if name.partition(":")[0] in programs.CHECKING_VERBS:  # Whatever runs it, it is a test or a build.
-            reading.check()
-            reading.claims.only_checks = True
         return True
     return False
 
 
-def _make(reading: Reading, _program: str, arguments: Arguments) -> None:
-    reading.check()
-    reading.echoes_commands = True
+def _package_script(reading: Reading, arguments: Arguments) -> bool:
+    operands = [text for text in arguments.texts if not text.startswith("-")]
+    if operands[:1] in (["run"], ["run-script"]):
+        operands = operands[1:]
+    name = "".join(operands[:1])
+    passed_on = shlex.join(text for text in arguments.texts if text.startswith("-") and text != "--")
+    try:
+        scripts = json.loads(_small_file(Path(arguments.cwd.text, "package.json")))["scripts"]
+        lines = [
+            scripts.get(f"pre{name}", ""),
+            f"{scripts[name]} {passed_on}",
+            scripts.get(f"post{name}", ""),
+        ]
+        text = "\n".join(lines)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return False
+    was_in_test_script = reading.is_in_test_script
+    reading.is_in_test_script |= name in programs.TESTING_VERBS and not passed_on
+    _read(reading, shell.Script(text), arguments.cwd.text)
+    reading.is_in_test_script = was_in_test_script
+    reading.reach("artifacts")
+    reading.claims.checks |= not programs.TESTING_VERBS.isdisjoint(name.split(":"))
+    return True
+
+
+def _run_tasks(reading: Reading, program: str, arguments: Arguments) -> None:
+    """A task is a test or a build only if its name says so and nothing else."""
+    reading.echoes_commands |= program in programs.ECHOING
     cwd = arguments.path("-C") or arguments.cwd
-    for target in Arguments(arguments.words, HERE).paths("-C", "-f", "-j"):
-        name = os.path.basename(target.text)
-        if programs.FIXING_VERBS.intersection(re.split("[-_:]", name)):
-            reading.claim(cwd, ("modified",), "rewrites", is_tree=True)
-        elif "." in name:
-            reading.claim(target.under(cwd), WRITTEN)
-        elif programs.CHECKING_VERBS.isdisjoint(re.split("[-_:]", name)) and "=" not in name:
-            reading.reach("anything")
+    tasks = [
+        task for task in Arguments(arguments.words, HERE).paths("-C", "-f", "-j") if "=" not in task.text
+    ]
+    if not tasks:
+        reading.check()
+    for task in tasks:
+        name = os.path.basename(task.text)
+        words = set(re.split("[-_:]", name))
+        if not words.isdisjoint(programs.CHECKING_VERBS):
+            reading.check()
+        if "." in name and program in programs.ECHOING:
+            reading.claim(task.under(cwd), WRITTEN)
+            reading.check()
+        elif not words <= programs.CHECKING_VERBS:
+            reading.unknown()
 
 
 def _interpret(reading: Reading, program: str, arguments: Arguments) -> None:
@@ -223,23 +272,27 @@ def _script(reading: Reading, file: Word | None, arguments: Arguments, *, is_she
     with suppress(OSError, ValueError):
         text = _small_file(Path(file.text)) if file else ""
     name = os.path.basename(file.text) if file else ""
-    if re.search(r"(?:^|[-_.])(tests?|check|build)s?(?:[-_.]|$)", name) or (
-        name in ("manage.py", "setup.py") and arguments.has("test", "build", "sdist", "bdist_wheel")
-    ):
-        reading.check()
-    else:
-        reading.unknown()
-        reading.mentions.append(text)
     if file:
         reading.claims.scripts.append(os.path.relpath(file.text, reading.root) if file.is_known else "")
     if text and (is_shell or re.match(r"#!\S*(/| )(ba|da|z)?sh\b", text)) and arguments.cwd.is_known:
         _read(reading, shell.Script(text), arguments.cwd.text)
+    elif _is_test_or_build(name, arguments):
+        _check(reading, name, arguments)
+    else:
+        reading.unknown()
+        reading.mentions.append(text)
+
+
+def _is_test_or_build(script: str, arguments: Arguments) -> bool:
+    if script in ("manage.py", "setup.py"):
+        return arguments.has("test", "build", "sdist", "bdist_wheel", "runserver")
+    return bool(re.fullmatch(r"(test_\w+|(run_?)?tests?|[\w.-]+[._](test|spec))\.\w+", script))
 
 
 _HANDLERS: dict[str, file_programs.Handler] = {
     **file_programs.HANDLERS,
     **dict.fromkeys(("find", "xargs"), _for_each_file),
-    **dict.fromkeys(("gmake", "just", "make"), _make),
+    **dict.fromkeys(programs.TASK_RUNNERS, _run_tasks),
     **dict.fromkeys(". bash dash deno node python ruby sh source zsh".split(), _interpret),
     "git": _git,
 }

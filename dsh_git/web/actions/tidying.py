@@ -60,6 +60,7 @@ class Remove(Action):
             force="accept" in self.ask.choices,
             answers={name: self.ask.answers(name) for name in names},
             forced={name: self.ask.forced(name) for name in names},
+            kept={name: self.ask.kept(name) for name in names},
             overrules=True,
         )
 

@@ -20,7 +20,7 @@ def _with(item: Item, report: RollbackReport) -> Item:
         item,
         report=report,
         fingerprint=report.id,
-        is_idle=not (report.ran or report.has_work or report.answered) or report.is_held_back,
+        is_idle=not (report.ran or report.has_work or report.answered or report.kept) or report.is_held_back,
         is_unfinished=report.ran and not report.is_complete,
     )
 
@@ -34,8 +34,11 @@ class ChangeFiles(Action):
             _KINDS[self.name],
             session,
             Selection(turns, None, paths, is_union=bool(turns and paths)),
+            paths_answer=False,
+            source=self.ask.one("copy") or None,
             answers=self.ask.answers(item.name),
             forced=self.ask.forced(item.name),
+            kept=self.ask.kept(item.name),
         )
 
     def plan_one(self, session: Session, item: Item) -> Item:
@@ -80,6 +83,7 @@ class Rewind(Action):
             force="accept" in self.ask.choices,
             answers=self.ask.answers(item.name),
             forced=self.ask.forced(item.name),
+            kept=self.ask.kept(item.name),
         )
 
     def plan_one(self, session: Session, item: Item) -> Item:
