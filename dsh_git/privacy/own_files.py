@@ -26,6 +26,7 @@ class OwnFiles:
         }
         self._made: set[Path] = set()
         self._private: set[Path] = set()
+        self._derived: set[Path] = set()  # From a private file.
         self._runs: list[tuple[float, float]] = []
 
     def _is_temporary(self, path: Path) -> bool:
@@ -49,6 +50,7 @@ class OwnFiles:
             if read:
                 self._made.discard(path)
                 self._private.add(path)
+                self._derived.add(path)
             elif path not in self._private and (is_scratch or is_log(name)):
                 self._made.add(path)
 
@@ -70,7 +72,7 @@ class OwnFiles:
 
     def is_fresh_build(self, path: str, name: str) -> bool:
         """Tell whether a file was built in the session."""
-        is_private = Path(os.path.realpath(path)) in self._private
+        is_private = Path(os.path.realpath(path)) in self._derived
         return is_built_from_code(name) and not (is_private or self._is_unchanged(path))
 
     def note_withheld(self, output: str) -> None:

@@ -51,7 +51,7 @@ def current() -> Process:
 
 def agent_in(variables: Mapping[str, str]) -> str | None:
     """Return the agent whose call has this environment. A person's has none."""
-    is_marked = variables.get(CALL) or variables.get(_AGENTS_SHELL)
+    is_marked = any(map(variables.get, (CALL, _AGENTS_SHELL, WORKTREE)))
     return (variables.get(SESSION) or None) if is_marked else None
 
 

@@ -41,7 +41,9 @@ def test_the_demo_runs_outside_the_checkout(source, repo, installer_environment,
 
     story = repo.run("git", "dsh", "demo", env=env).out
 
-    assert all(words in story for words in ("Saved ", "secret found", "Loaded ", "merge    client.py"))
+    assert all(
+        words in story for words in ("dsh-git: shared ", "secret found", "Loaded ", "merge    client.py")
+    )
     assert "[web]" in repo.run("git", "dsh", "web", env=env, status=3).err
     assert (bin_dir.parent / "share/man/man1/git-dsh.1").exists()
     repo.run("git", "dsh", "install", env=env)

@@ -295,7 +295,13 @@ def test_a_hand_edit_during_a_call_and_work_from_before_a_stash_both_stay(recent
         host.answer(editing)
         host.prompt(session, "STASH")
 
-    repo.dsh("purge", session, "--yes")
+    assert repo.dsh("rollback", session, "-n", "--json", status=1).json["uncertain"] == [
+        "b",
+        "made",
+        "notes.md",
+    ]
+    repo.dsh("rollback", session, "--yes", "--", "made")
+    repo.dsh("purge", session, "--yes", "--uncertain", "keep")
 
     assert [repo.read(name) for name in ("a", "b", "notes.md")] == [FILE + "earlier\n", "mine\n", "mine\n"]
     assert not repo.exists("made")
