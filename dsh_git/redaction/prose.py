@@ -37,7 +37,7 @@ _FOREIGN_LINK = re.compile(
 )
 # What is said about a password, as opposed to what it is.
 _DESCRIPTION = re.compile(
-    r".*(ed|ing|ly|ble|ive|ous|ful|less|ent|ant|al|ary|ory|ic|tion)|wrong|correct|incorrect|weak|strong|valid"
+    r".*(ed|ing|ly|ble|ive|ous|ful|less|ent|ant|al|ary|ory|ic|tion)|wrong|correct|incorrect|weak|strong|(in)?valid"
     r"|blank|short|long|secure|insecure|unsafe|known|given|shown|written|chosen|taken|stolen|forgotten|simple"
     r"|complex|unique|random|necessary|there|below|above|again|right|plaintext|cleartext|bcrypt|scrypt"
     r"|always|never|either|itself|enough|broken|common|false|stale|ready|login|verify|decrypt|encrypt|unlock"

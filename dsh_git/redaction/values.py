@@ -25,6 +25,7 @@ _MORE_OF_LITERAL = re.compile(
 )
 _NAME = r"[A-Za-z_$@][\w$]*+"
 _MEMBER = re.compile(rf"{_NAME}(?:(?:\??\.|::|->){_NAME})++!?")
+_CLASS_PATH = re.compile(r"(?:[a-z_]{2,}\.){2,}(?:[A-Z][a-z]+){2,}")
 _CALL = re.compile(rf"[&*!(]?({_NAME}(?:(?:\??\.|::|->){_NAME})*+)!?(?:::)?[(\[<{{]")
 
 _MESSAGE_WORDS = frozenset(
@@ -142,6 +143,8 @@ def is_expression(value: str) -> bool:
         value,
     ):
         return True
+    if re.fullmatch(r"!!?\(+[a-z][a-z.]{2,}(?:[A-Z][a-z.]+)*", value):  # The start of a condition.
+        return True
     if value[0] in "[{(" and not (len(value) > 7 and value[1].isalnum() and shapes.looks_random(value)):
         return True
     if re.search(r"\)[{}]|\(\{|\(\)|===|\)=>|\?\.[(\[a-z]|,[a-z]\w*:\w.*[,}]|^[\w.]+\.[a-z]+\(\w*$", value):
@@ -192,7 +195,9 @@ def _is_passphrase(value: str) -> bool:
 
 
 def _is_name(value: str) -> bool:
-    """A string that names a variable, header or field."""
+    """A string that names a variable, header, field or class."""
+    if _CLASS_PATH.fullmatch(value):
+        return True
     if not re.fullmatch(r"[A-Za-z_][A-Za-z_.:/-]*", value):
         return False
     if re.fullmatch(r"[A-Z]+(_[A-Z]+)+", value) or value.lower().startswith(("x-", "passwor")):

@@ -46,15 +46,18 @@ KINDS = {
     "Sign-in libraries": (
         CODE + r"|\.py$",
         "npm:passport-local-mongoose@8.0.0 npm:better-auth@1.0.0 pypi:django-allauth==0.63.6"
-        " npm:supertokens-node@20.0.2 pypi:Authlib==1.3.1 npm:@auth/core@0.34.2 npm:lucia@3.2.0",
-        "npm:@clerk/backend@1.6.1 npm:@simplewebauthn/server@10.0.1 pypi:fastapi-users==13.0.0"
+        " npm:supertokens-node@20.0.2 pypi:Authlib==1.3.1 npm:@auth/core@0.34.2 npm:lucia@3.2.0"
+        " npm:@clerk/backend@1.6.1 npm:@simplewebauthn/server@10.0.1 pypi:fastapi-users==13.0.0"
         " npm:@aws-amplify/auth@6.3.13 pypi:social-auth-core==4.5.4 npm:stytch@11.2.0 npm:otplib@12.0.1"
         " pypi:djoser==2.2.3",
+        "npm:@workos-inc/node@7.21.0 npm:express-openid-connect@2.17.1 npm:@nhost/hasura-auth-js@2.5.4"
+        " npm:@node-saml/node-saml@5.0.0 pypi:django-oauth-toolkit==2.4.0 pypi:msal==1.30.0"
+        " pypi:python-keycloak==4.2.2 pypi:flask-praetorian==1.6.0",
     ),
     "Their translations": (
         r"\.po$|(locales?|localizations?|i18n|translations|dictionaries)/.*\.(m?js|json|properties)$|/\w\w-\w\w\.m?js$",
         "npm:@clerk/localizations@2.5.7 npm:@supabase/auth-ui-shared@0.1.8",
-        "npm:@aws-amplify/ui@6.0.17 npm:@logto/phrases-experience@1.7.0 npm:@ory/elements@0.3.0"
+        "npm:@aws-amplify/ui@6.0.17 npm:@ory/elements@0.3.0"
         " pypi:djoser==2.2.3 pypi:django-two-factor-auth==1.16.0 pypi:dj-rest-auth==6.0.0",
     ),
     "Go": (
