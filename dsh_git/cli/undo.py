@@ -48,7 +48,9 @@ def _run(project: Project, request: Request, *, yes: bool) -> RollbackReport:
     if not yes and (answers := ask_about(planned)):
         planned = rollback.preview(project, request := replace(request, answers=answers))
     say_plan(planned)
-    if yes or not (planned.has_work or planned.kept or request.answers or request.uncertain):
+    if yes or not (
+        planned.has_work or planned.kept or planned.reverses or request.answers or request.uncertain
+    ):
         return planned
     if planned.has_work:
         output.require_consent(_("Go ahead?"))

@@ -49,7 +49,8 @@ class Intent:
     @property
     def is_undoable(self) -> bool:
         record = self.record
-        return record.phase == "done" and (record.kind != "undo" or record.overwrites) and bool(self.steps)
+        has_effect = bool(self.steps or record.answered_at)
+        return record.phase == "done" and (record.kind != "undo" or record.overwrites) and has_effect
 
     def enter(self, phase: records.Phase) -> None:
         self.record.phase = phase

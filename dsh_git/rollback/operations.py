@@ -39,7 +39,7 @@ def run(project: Project, request: Request, *, expected: str | None = None) -> R
         if planned.report.processes:
             planned = _stop_processes(planned, request, workspace, disk, expected)
         project.store.record(workspace.database, planned.lines)
-        if planned.plan.steps or planned.entries or planned.reverses:
+        if planned.plan.steps or planned.entries or planned.reverses or planned.has_answers:
             _execute(planned, workspace, disk, request.command)
     planned.report.ran = True
     with changing(Reason("rolled-back-but")):

@@ -121,11 +121,18 @@ def _is_spelled_by(process: psutil.Process, command: str) -> bool:
 
 
 def belonging_to(
-    agents: Iterable[str], pids: Iterable[int], root: Path, *, as_strays: bool = False, command: str = ""
+    agents: Iterable[str],
+    pids: Iterable[int],
+    root: Path,
+    *,
+    as_strays: bool = False,
+    command: str = "",
+    mark: str = "",
 ) -> list[Process]:
     """Where a process hides its environment, as many do on macOS, the `command` that ran must spell it.
 
-    Strays, which no call was seen to start, count only in the worktree and outside any multiplexer.
+    Strays, which no call was seen to start, count only in the worktree. Inside a multiplexer, only a process
+    with this very call's `mark` counts.
     """
     agents = set(agents)
     found = []
@@ -139,26 +146,32 @@ def belonging_to(
                 is_ours = _is_spelled_by(process, command) and Path(process.cwd()).is_relative_to(root)
             if not is_ours or _is_idle_shell(process) or _is_multiplexer(process):
                 continue
-            if not as_strays or (Path(process.cwd()).is_relative_to(root) and not _is_bystander(process)):
+            if variables.get(CALL) != mark and _is_bystander(process):
+                continue
+            if not as_strays or Path(process.cwd()).is_relative_to(root):
                 found.append(Process.of(process))
     # A rollback may be run from one of the session's own shells.
     ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())} if found else set()
     return [process for process in found if process.pid not in ours]
 
 
-def _may_be_stopped(process: psutil.Process) -> bool:
-    """One that hides its environment is taken to have its parent's mark."""
-    variables = _environment(process)
-    return not _is_multiplexer(process) and (not variables or agent_in(variables) is not None)
+def _family(process: psutil.Process) -> list[psutil.Process]:
+    """Return a process and its descendants, which may have dropped their mark, down to any multiplexer."""
+    family = [process]
+    for member in family:
+        with suppress(psutil.Error):
+            family += [] if _is_multiplexer(member) else member.children()
+    return family
 
 
 def survivors(recorded: Iterable[Process], agents: Iterable[str], root: Path, since: float) -> list[Process]:
     """The recorded processes that still run, their descendants, and any that daemonised in the worktree."""
     found: dict[int, Process] = {}
     for process in filter(None, (process.find() for process in recorded)):
-        with suppress(psutil.Error):
-            family = (process, *process.children(recursive=True))
-            found |= {member.pid: Process.of(member) for member in family if _may_be_stopped(member)}
+        for member in _family(process):
+            with suppress(psutil.Error):
+                if not _is_multiplexer(member):
+                    found[member.pid] = Process.of(member)
     if agents:
         strays = belonging_to(agents, psutil.pids(), root, as_strays=True)
         found |= {process.pid: process for process in strays if process.started + _epoch() >= since - 2}

@@ -11,7 +11,7 @@ from dsh_git import files, git
 from dsh_git.exports import naming
 from dsh_git.journal.states import Why
 from dsh_git.shell import programs
-from dsh_git.store.records import Claims
+from dsh_git.store.records import Claim, Claims
 
 
 def is_nobodys(path: str) -> bool:
@@ -28,19 +28,23 @@ def is_nested_git(path: str) -> bool:
 
 
 def named_in(folders: Collection[str], claims: Claims, root: Path) -> Iterator[str]:
-    """Yield the existing files that a command names inside these folders, other than caches and builds."""
+    """Yield the existing files that a command names inside these folders, other than caches."""
     for claim in claims.writes:
-        above = files.parents(claim.pattern)
-        is_generated = not programs.GENERATED_FOLDERS.isdisjoint(claim.pattern.split("/"))
-        if claim.role != "names" or claim.effects == ["created"] or is_generated:
+        ignored = [folder for folder in files.parents(claim.pattern) if folder in folders]
+        if claim.role != "names" or claim.effects == ["created"] or not ignored:
             continue
-        if not any(folder in folders for folder in above):
+        if ignored[0].rpartition("/")[2] in programs.CACHE_FOLDERS or _clears_a_build(claim, ignored[0]):
             continue
         for match in glob.iglob(claim.pattern, root_dir=root, include_hidden=True):
             below = os.walk(root / match) if claim.is_tree and not (root / match).is_symlink() else ()
             inside = (Path(folder, name) for folder, _, names in below for name in names)
             paths = chain([root / match], inside)
             yield from (path.relative_to(root).as_posix() for path in paths if _is_plain_file(path))
+
+
+def _clears_a_build(claim: Claim, folder: str) -> bool:
+    is_sweeping = claim.is_tree and glob.has_magic(claim.pattern)
+    return is_sweeping and folder.rpartition("/")[2] in programs.OUTPUT_FOLDERS
 
 
 def _is_plain_file(path: Path) -> bool:

@@ -379,6 +379,7 @@ class Recorder:
             root=self._repo.root,
             cwd=call.cwd,
             agent=call.agent,
+            mark=call.mark,
             script=call.script,
             dependency_directories=directories,
             mask=self._mask,

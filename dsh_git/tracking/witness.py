@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from dsh_git import files, limits
@@ -74,13 +75,17 @@ def recorded_evidence(activity: Activity, sighting: Sighting) -> Evidence:
     )
 
 
-def _in_bursts(changes: list[Change]) -> list[bool]:
+def _in_bursts(changes: list[Change], moved: set[str]) -> list[bool]:
     """Tell of each change whether it is one of several files that fill a new folder."""
     made = [change for change in changes if change.before == ABSENT]
     folders = {change.path for change in made if isinstance(change.after, Directory)}
     tops = [next(filter(folders.__contains__, files.parents(change.path)), None) for change in changes]
-    counts = Counter(top for top, change in zip(tops, changes, strict=True) if change.path not in folders)
-    return [top is not None and counts[top] >= _BURST for top in tops]
+    written = [change.path not in folders and change.path not in moved for change in changes]
+    counts = Counter(compress(tops, written))
+    return [
+        top is not None and is_written and counts[top] >= _BURST
+        for top, is_written in zip(tops, written, strict=True)
+    ]
 
 
 class Witness:
@@ -121,13 +126,14 @@ class Witness:
         ]
         mentioned = self._mentioned(activity)
         echoed = self._echoed_claims()
+        bursts = _in_bursts(
+            changes, moved={sighting.change.path for sighting in sightings if sighting.other_end}
+        )
         is_person_seen = Timing.QUIET in timings or Timing.MIXED in timings
         is_short = ended_ns - activity.started_ns < _SHORT_NS
         wrote_briefly = self._writes is not None and self._writes.busy_ns < _SHORT_NS
         found = []
-        for sighting, change, timing, is_in_burst in zip(
-            sightings, changes, timings, _in_bursts(changes), strict=True
-        ):
+        for sighting, change, timing, is_in_burst in zip(sightings, changes, timings, bursts, strict=True):
             known = recorded_evidence(activity, sighting)
             facts = replace(
                 known,

@@ -105,3 +105,15 @@ def test_a_change_made_with_crlf_applies_where_the_file_has_lf(author):
     teammate.dsh("apply", session.id, "--yes")
 
     assert teammate.read("a") == "agent\ntwo\n"
+
+
+def test_undo_takes_back_an_answer_that_changed_no_file_and_not_an_earlier_rollback(repo):
+    repo.agent("earlier", "echo x > b")
+    repo.agent("fix", "echo agent > README")
+    roll_back(repo, "earlier")
+    repo.write({"README": "mine\n"})
+    roll_back(repo, "fix", "--keep-mine")
+
+    roll_back(repo, "--undo")
+
+    assert not repo.exists("b") and roll_back(repo, "fix", "-n", status=1)["conflicts"]

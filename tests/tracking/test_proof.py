@@ -121,17 +121,17 @@ def test_a_scaffolders_empty_files_need_no_question(repo):
 
 
 @pytest.mark.parametrize(
-    "script", ["rm data/results.csv", "rm data/*.csv", "echo x > data/results.csv", "rm -r data"]
+    "script", ["rm data/out/results.csv", "rm data/out/*.csv", "echo x > data/out/results.csv", "rm -r data"]
 )
 def test_a_file_that_a_command_names_in_an_ignored_folder_comes_back_or_is_reported(repo, script):
     repo.commit({".gitignore": "data/\n"})
-    repo.write({"data/results.csv": "precious"})
+    repo.write({"data/out/results.csv": "precious"})
     repo.agent("fix", script)
 
     status = repo.dsh("rollback", "fix", "--yes", status=None).status
 
     assert status == (script == "rm -r data")
-    assert status or repo.read("data/results.csv") == "precious"
+    assert status or repo.read("data/out/results.csv") == "precious"
 
 
 def test_a_file_that_was_moved_out_and_back_is_still_undone(repo):
@@ -174,7 +174,8 @@ def test_a_writer_that_forks_away_after_its_call_is_still_the_sessions_job(repo)
 def test_a_persons_own_window_in_the_agents_tmux_stays(repo):
     tmux = f"{require('tmux')} -S ../tmux"
     repo.agent("fix", f"{tmux} new -d -s agent 'sleep 600'")
-    repo.sh(f"{tmux} new -d -s mine 'sleep 601'")
+    with repo.during("fix"):
+        repo.sh(f"{tmux} new -d -s mine 'sleep 601'")
     try:
         roll_back(repo, "fix")
 
@@ -192,3 +193,17 @@ def test_gc_during_a_call_keeps_what_only_the_index_held(repo):
     repo.dsh("recover", "README.staged", "--yes")
 
     assert repo.read("README.staged") == "staged\n"
+
+
+def test_files_that_a_person_moves_into_a_new_folder_are_no_programs_burst(repo):
+    repo.commit({"a.py": "a", "b.py": "b", "c.py": "c"})
+    with repo.during("fix", "python -S -c 0; sleep 1"):
+        repo.sh("mkdir pkg; mv a.py b.py c.py pkg")
+
+    assert roll_back(repo, "fix", status=1)["steps"] == []
+
+
+def test_a_jobs_child_is_stopped_though_it_has_dropped_its_environment(repo):
+    repo.agent("fix", "(env -i PATH=$PATH sleep 600; true) > /dev/null 2>&1 & sleep 0.2")
+
+    assert "sleep" in [process["name"] for process in roll_back(repo, "fix")["processes"]]

@@ -29,6 +29,7 @@ class CallFacts:
     root: Path
     cwd: Path
     agent: str
+    mark: str
     script: Script
     dependency_directories: Sequence[str]
     mask: Callable[[str], str]

@@ -33,7 +33,7 @@ class StartedProcess(Resource):
     def find(cls, call: CallFacts, memo: Json) -> Sequence[Resource]:
         found = []
         for process in processes.belonging_to(
-            [call.agent], set(psutil.pids()) - set(memo), call.root, command=call.script.text
+            [call.agent], set(psutil.pids()) - set(memo), call.root, command=call.script.text, mark=call.mark
         ):
             details = cls.Details(process.pid, process.started, process.name, call.agent)
             found.append(cls("process", process.name, "started", "session_created", None, details))

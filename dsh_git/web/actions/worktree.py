@@ -20,7 +20,8 @@ def _with(item: Item, report: RollbackReport) -> Item:
         item,
         report=report,
         fingerprint=report.id,
-        is_idle=not (report.ran or report.has_work or report.answered or report.kept) or report.is_held_back,
+        is_idle=not (report.ran or report.has_work or report.answered or report.kept or report.reverses)
+        or report.is_held_back,
         is_unfinished=report.ran and not report.is_complete,
     )
 
