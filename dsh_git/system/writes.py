@@ -19,6 +19,7 @@ from dsh_git import platforms
 
 _INTERVAL_SECONDS = 0.01
 _RETRIES = 3
+_LONGEST_WRITE_NS = 200_000_000
 # A file's time comes from a clock that ticks only every few milliseconds.
 _TICK_NS = 11_000_000
 # These count no bytes on the way to a disk, so any write may have been a file's.
@@ -67,6 +68,7 @@ class WriteWatch:
         self, root: Path, ancestor: int, is_calls: Callable[[int], bool], paths: Sequence[str]
     ) -> None:
         self._root, self._ancestor, self._is_calls = root, ancestor, is_calls
+        self._is_write_pending = False
         self._members: dict[int, tuple[int, int]] = {}
         self._writes, self._has_seen_any = (
             Writes(time.time_ns(), changed={path: set() for path in paths}),
@@ -101,14 +103,24 @@ class WriteWatch:
             if is_hidden and retries < _RETRIES and not is_stopping:
                 retries += 1
                 continue
+            has_written = totals[0] != last[0]
+            has_dirtied = totals[1] != last[1] or not self._counts_files
             if totals != last or is_hidden:
-                # A read too can count as a write to the disk, of the time of access.
-                to_file = is_hidden or (
-                    totals[0] != last[0] and (totals[1] != last[1] or not self._counts_files)
+                self._note(
+                    last_ns, has_written=has_written or is_hidden, has_dirtied=has_dirtied or is_hidden
                 )
-                self._writes.moments.append(Moment(last_ns, time.time_ns(), to_file))
             last, last_ns, retries = totals, started_ns, 0
         self._writes.end_ns = last_ns
+
+    def _note(self, start_ns: int, *, has_written: bool, has_dirtied: bool) -> None:
+        """A write dirties a page and is then counted. A read may dirty one too, for the time of access."""
+        moments = self._writes.moments
+        now = time.time_ns()
+        if has_written and self._is_write_pending and now - moments[-1].end_ns < _LONGEST_WRITE_NS:
+            start_ns = moments.pop().start_ns  # The write was waiting for the disk while we sampled.
+            has_dirtied = True
+        moments.append(Moment(start_ns, now, to_file=has_written and has_dirtied))
+        self._is_write_pending = has_dirtied and not has_written
 
     def _totals(self) -> tuple[int, int]:
         return sum(counts[0] for counts in self._members.values()), sum(

@@ -145,7 +145,7 @@ def test_a_test_run_owns_its_caches_and_not_the_files_that_it_names(repo):
     [
         "import time; time.sleep(1.2); open('ma' + 'de', 'w').write('x'); print('wrote', 'ma' + 'de')",
         "import time; time.sleep(1.2); open('made', 'w').write('x')",
-        "import time; time.sleep(1.2); f = open('ma' + 'de', 'w'); f.write('x'); f.close(); time.sleep(0.2)",
+        "import time; time.sleep(1.2); open('ma' + 'de', 'w').write('x' * 50_000); time.sleep(0.2)",
     ],
     ids=["output", "source", "moment"],
 )
