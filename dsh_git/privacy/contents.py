@@ -73,7 +73,7 @@ def _values_in(path: str, text: str) -> list[str]:
     values: list[str] = []
     if path.lower().endswith((".csv", ".tsv")):
         with suppress(csv.Error):
-            rows = csv.reader(text.splitlines()[1:], delimiter="\t" if path.lower().endswith(".tsv") else ",")
+            rows = csv.reader(text.splitlines()[1:], delimiter=max(",;\t|", key=text[:_SNIFFED].count))
             values = [cell.strip() for row in rows for cell in row]
     elif path.lower().endswith(".txt"):
         values = [cell.strip() for line in text.splitlines() if "," in line for cell in line.split(",")]

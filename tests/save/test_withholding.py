@@ -547,3 +547,11 @@ def test_what_was_typed_stays_though_a_private_file_that_nothing_opened_has_it_t
     log.store(repo.home)
 
     assert "left out" not in exported(repo)
+
+
+@pytest.mark.parametrize("separator", ";\t")
+def test_a_cell_is_followed_whatever_separates_it(repo, separator):
+    repo.write({"private/a.csv": "name,deal\nBob Stone,Globex Takeover\n".replace(",", separator)})
+    conversation(repo, bash("wc private/a.csv", "2"), answer="It is the Globex Takeover.")
+
+    assert "Globex" not in exported(repo)
