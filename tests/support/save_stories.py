@@ -457,7 +457,7 @@ class Story:
         self.commit_exports(clone)
         self.told[-1] += " " + (way := self.random.choice(ways))
         result = clone.run("git", "push", *way.split(), status=None)
-        assert "internal error" not in result.err, result.err
+        assert "internal error" not in result.err and "Traceback" not in result.err, result.err
         self.check_arrivals(clone)
         remote_tip = clone.run("git", "rev-parse", "--verify", "-q", ref, cwd=REMOTES[0], status=None).out
         for other in self.sessions:
