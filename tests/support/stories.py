@@ -23,6 +23,15 @@ SLOTS = 14
 COMMITTED = ("a", "src/b")
 NEW = ("notes", "new/c", "new/deep/d")
 PERSON = "person"
+# What follows a call's own work. Each could write more, and none leaves room for a guess.
+TAILS = (
+    "",
+    "",
+    "; pytest",
+    " && git merge -q HEAD && pytest",
+    "; pre-commit run; pytest",
+    "; python gen.py && pytest",
+)
 
 
 def text_of(slots):
@@ -70,6 +79,12 @@ class Story:
     def tell(self):
         steps = {self.person_writes: 5, self.call: 7, self.begin_call: 2, self.end_calls: 2, self.commit: 1.5}
         steps |= {self.there_and_back: 2, self.roll_back: 4, self.undo: 1, self.remove: 1, self.collect: 0.5}
+        steps |= {
+            self.person_removes: 1,
+            self.person_moves: 1,
+            self.person_retypes: 1.5,
+            self.refused_call: 1,
+        }
         for step in self.random.choices([*steps], [*steps.values()], k=14):
             step()
         self.end_calls()
@@ -92,10 +107,54 @@ class Story:
         self.clone.write({path: "\n".join(lines)})
         self.log.append(f"  {who} writes {line} in {path}")
 
-    def person_writes(self):
-        self.write(PERSON, path := self.random.choice(self.reachable))
+    def person_writes(self, path=None):
+        self.write(PERSON, path := path or self.random.choice(self.reachable))
+        self.touched_by_person(path)
+
+    def touched_by_person(self, path):
         if any(path in paths for _, _, paths in self.running.values()):
             self.doubtful.add(path)
+
+    def person_removes(self):
+        if self.clone.exists(path := self.random.choice(self.reachable)):
+            self.note_removal(path)
+            (self.clone.root / path).unlink()
+
+    def note_removal(self, path):
+        self.log.append(f"  person removes {path}")
+        self.deeds.append(Deed(PERSON, 0, path, None, "", removed=self.files().get(path, "")))
+        self.touched_by_person(path)
+
+    def person_moves(self):
+        """The lines go with the file, so from then on neither path has a twin."""
+        source, target = self.random.sample(self.reachable, 2)
+        if self.clone.exists(source) and not self.clone.exists(target):
+            self.note_removal(source)
+            self.note_removal(target)
+            self.free[target] = [slot for slot in self.free[target] if slot in self.free[source]]
+            self.log.append(f"  person moves {source} to {target}")
+            self.clone.sh(f"mkdir -p ./{target.rpartition('/')[0]}; mv {source} {target}")
+
+    def person_retypes(self):
+        """One character of their own line."""
+        path = self.random.choice(self.reachable)
+        text = self.files().get(path, "")
+        own = [deed for deed in self.deeds if (deed.who, deed.path) == (PERSON, path) and deed.line]
+        for deed in [deed for deed in own if deed.line in text and " " in deed.line][:1]:
+            self.log.append(f"  person retypes {deed.line} in {path}")
+            self.deeds.append(Deed(PERSON, 0, path, None, "", removed=deed.line))
+            self.deeds.append(Deed(PERSON, 0, path, deed.slot, deed.line.replace(" ", "-")))
+            self.clone.write({path: text.replace(deed.line, self.deeds[-1].line)})
+            self.touched_by_person(path)
+
+    def refused_call(self):
+        """The plugin ends tracking while approval is asked. The person then does the thing by hand."""
+        session, path = self.random.choice(self.sessions), self.random.choice(self.reachable)
+        self.start(session, f"echo > {path}")
+        self.end_calls(session)
+        self.person_writes(path)
+        self.start(session, f"echo > {path}")
+        self.end_calls(session)
 
     def start(self, session, command, paths=()):
         self.end_calls(session)
@@ -114,7 +173,7 @@ class Story:
             self.doubtful.add(path)
         is_removal = self.clone.exists(path) and self.random.random() < 0.25
         command = f"rm {path}" if is_removal else f"mkdir -p ./{path.rpartition('/')[0]}; echo > {path}"
-        self.start(session, command + self.random.choice(["", "; pytest"]), [path])
+        self.start(session, command + self.random.choice(TAILS), [path])
         if is_removal:
             self.deeds.append(
                 Deed(session, self.turns[session], path, None, "", removed=self.clone.read(path))
@@ -282,6 +341,7 @@ class Story:
             contents |= journal.private.read_file(self.project, file).contents()
         with self.project.store.database() as database:
             texts = [database.contents.require(content, "").decode() for content in contents]
-        everything = "".join([*texts, *self.files().values()])
+        given_up = [deed.removed for deed in self.deeds if deed.who == PERSON]
+        everything = "".join([*texts, *self.files().values(), *given_up])
         for deed in self.deeds:
             assert deed.who != PERSON or deed.line in everything, f"{deed.line} is lost"
