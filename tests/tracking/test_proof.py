@@ -207,3 +207,11 @@ def test_a_jobs_child_is_stopped_though_it_has_dropped_its_environment(repo):
     repo.agent("fix", "(env -i PATH=$PATH sleep 600; true) > /dev/null 2>&1 & sleep 0.2")
 
     assert "sleep" in [process["name"] for process in roll_back(repo, "fix")["processes"]]
+
+
+def test_a_merge_does_not_explain_the_removal_of_an_untracked_file(repo):
+    repo.write({"scratch": "x"})
+    with repo.during("fix", "git merge -q HEAD"):
+        repo.sh("rm scratch")
+
+    assert roll_back(repo, "fix", status=1)["uncertain"] == ["scratch"]

@@ -132,7 +132,9 @@ def _git(reading: Reading, _program: str, arguments: Arguments) -> None:
             reading.claim(path, ANY, "rewrites" if os.path.isdir(path.text) else "names", is_tree=True)
         reading.reach("artifacts")
     elif verb in programs.GIT_MERGING:
-        reading.claim(everywhere, ANY, "restores", is_tree=True)
+        # What a merge removes only follows HEAD. A commit of the session's own may remove files too.
+        effects: tuple[Effect, ...] = ANY if verb in programs.GIT_COMMITTING else (*WRITTEN, "mode")
+        reading.claim(everywhere, effects, "restores", is_tree=True)
         reading.reach("artifacts")
     elif verb in programs.GIT_PATCHING or verb in programs.GIT_CREATING:
         reading.claim(everywhere, ANY, "restores", is_tree=True)
