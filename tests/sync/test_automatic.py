@@ -1,5 +1,7 @@
 """After `install --auto`, a push shares the turns behind its commits, and no more."""
 
+import json
+
 import pytest
 
 from tests.review.test_links import is_blamed, linked
@@ -460,3 +462,16 @@ def test_a_journal_that_cannot_be_read_gets_a_line(auto, session):
     auto.sh("for journal in .git/dsh/journals/*; do sed -i '1s/^/x/' $journal; done")
 
     assert "could not tell" in push(auto)
+
+
+def test_a_hook_against_large_files_lets_the_commit_of_a_long_session_through(author):
+    too_large = "sh -c '! find \"$@\" -size +20k | grep .' --"
+    hook = {"id": "large", "name": "large files", "entry": too_large, "language": "system"}
+    author.commit({".pre-commit-config.yaml": json.dumps({"repos": [{"repo": "local", "hooks": [hook]}]})})
+    author.sh("pre-commit install; git dsh install --no-host --auto")
+    Worked(author).turn("A long talk. " * 5000, "echo 'retries = count(3)' >> README")
+
+    assert "shared" in push(author)
+
+    author.write({"large": "x" * 50_000})
+    author.sh("git add large; git commit -qm Large", status=1)
