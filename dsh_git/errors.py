@@ -25,6 +25,11 @@ class DshGitError(Exception):
     def hint(self) -> Reason | None:
         return self._hint or self.reason.hint
 
+    @property
+    def reason_and_hint(self) -> Reason:
+        """Return both as one reason, for a place that has room for one line."""
+        return Reason("with-hint", reason=self.reason, hint=self.hint) if self.hint else self.reason
+
     def with_hint(self, hint: Reason | None) -> Self:
         self._hint = hint
         return self

@@ -116,9 +116,3 @@ def as_stored(project: Project, export: Export, journal: bytes | None = None) ->
     label = {"content": "export" if journal is None else "journal", "id": export.id}
     sizes = {"savedAt": export.head.get("savedAt") or 0, "eventCount": len(export.conversation.events)}
     return sealing.seal(chunks, {**label, **sizes}, project.policy.recipients).chunks()
-
-
-def is_recipient(listed: list[str]) -> bool:
-    """Tell whether this person could open what is sealed for these keys."""
-    own = store.read_key()
-    return own is not None and sealing.public_half(own) in listed

@@ -68,7 +68,9 @@ def share_with(project: Project, asked: Push) -> list[Shared]:
             rows += _carry_out(refs.require_remote(project.repo), choice)
         except Exception as error:
             failed.add(choice.session.id)
-            rows.append(Shared(choice.session.id, choice.session.title, held_back=_failure(error)))
+            rows.append(
+                Shared(choice.session.id, choice.session.title, held_back=explain(error).reason_and_hint)
+            )
     project.store.set_cut_short(
         [one.session.id for one in choices if one.session.id in failed or _is_cut_short(one)]
     )
@@ -121,13 +123,8 @@ def _catch_up(catalog: Catalog, choices: list[Choice]) -> Reason | None:
             session_ids = [choice.session.id for choice in choices]
             lineage.catch_up_with(refs.require_remote(catalog.project.repo), catalog, session_ids)
     except DshGitError as error:
-        return _failure(error)
+        return error.reason_and_hint
     return None
-
-
-def _failure(error: Exception) -> Reason:
-    failure = explain(error)
-    return Reason("with-hint", reason=failure.reason, hint=failure.hint) if failure.hint else failure.reason
 
 
 def _saved_turns(session: Session) -> int:

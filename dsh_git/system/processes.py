@@ -155,12 +155,15 @@ def belonging_to(
     return [process for process in found if process.pid not in ours]
 
 
-def _family(process: psutil.Process) -> list[psutil.Process]:
-    """Return a process and its descendants, which may have dropped their mark, down to any multiplexer."""
-    family = [process]
-    for member in family:
+def _family(process: psutil.Process) -> list[Process]:
+    """Return a process and its descendants, which may have dropped their mark, short of any multiplexer."""
+    family = []
+    waiting = [process]
+    for member in waiting:
         with suppress(psutil.Error):
-            family += [] if _is_multiplexer(member) else member.children()
+            if not _is_multiplexer(member):
+                waiting += member.children()
+                family.append(Process.of(member))
     return family
 
 
@@ -168,10 +171,7 @@ def survivors(recorded: Iterable[Process], agents: Iterable[str], root: Path, si
     """The recorded processes that still run, their descendants, and any that daemonised in the worktree."""
     found: dict[int, Process] = {}
     for process in filter(None, (process.find() for process in recorded)):
-        for member in _family(process):
-            with suppress(psutil.Error):
-                if not _is_multiplexer(member):
-                    found[member.pid] = Process.of(member)
+        found |= {member.pid: member for member in _family(process)}
     if agents:
         strays = belonging_to(agents, psutil.pids(), root, as_strays=True)
         found |= {process.pid: process for process in strays if process.started + _epoch() >= since - 2}

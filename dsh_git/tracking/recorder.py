@@ -110,8 +110,9 @@ class Recorder:
             facts = self._facts(call)
             activity.memos = [kind.note_start(facts) for kind in resources.TYPES]
             activity.claims, activity.command = witness.reading.claims, self._summary(call.script.text)
-            activity.sources = self._uncovered_sources(witness)
-            self._cover_ignored_files(activity)
+            skipped = self._snapshot.uncovered()
+            activity.sources = self._uncovered_sources(witness, skipped)
+            self._cover_ignored_files(activity, skipped)
             self._note_other_worktrees(activity, witness)
             if activity.claims.restores:
                 activity.staged = staging.keep(self._workspace)
@@ -318,9 +319,8 @@ class Recorder:
                 ]
         return paths
 
-    def _cover_ignored_files(self, activity: Activity) -> None:
+    def _cover_ignored_files(self, activity: Activity, skipped: dict[str, Why]) -> None:
         """Keep copies of the files that a command names where no scan goes."""
-        skipped = self._snapshot.uncovered()
         folders = {path for path, why in skipped.items() if why is Why.IGNORED_DIRECTORY}
         named = coverage.named_in(folders, activity.claims, self._repo.root)
         paths = list(islice(named, _MOST_IGNORED_FILES + 1))
@@ -340,12 +340,12 @@ class Recorder:
                         activity, Reason("wrote-in-other-worktree", path=self._mask(str(root)))
                     )
 
-    def _uncovered_sources(self, witness: Witness) -> list[str]:
+    def _uncovered_sources(self, witness: Witness, skipped: dict[str, Why]) -> list[str]:
         """What the command may copy from, and we keep no copy of."""
-        root, everything = self._repo.root, self._snapshot.uncovered().items()
+        root = self._repo.root
         uncovered = [
             path
-            for path, why in everything
+            for path, why in skipped.items()
             if why is not Why.DEPENDENCY_DIRECTORY and not sightings.is_cache(path)
         ]
         holders = {place for path in uncovered for place in (".", *files.parents(path), path)}

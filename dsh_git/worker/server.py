@@ -12,7 +12,6 @@ from dsh_git import files, host, lifecycle, progress, recordfile, tracking
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal.resources import Variable, VariableChange
 from dsh_git.jsontext import Object
-from dsh_git.messages import Reason
 from dsh_git.store import Home
 from dsh_git.worker import commands, model_tools
 from dsh_git.worker.calls import Calls
@@ -47,10 +46,7 @@ def _answer(handler: _Handler, request: Object) -> Object:
     try:
         return handler(request)
     except Exception as error:
-        failure = explain(error)
-        reason = (
-            Reason("with-hint", reason=failure.reason, hint=failure.hint) if failure.hint else failure.reason
-        )
+        reason = explain(error).reason_and_hint
         return {"error": reason.english, "reason": reason.to_record()}
 
 
