@@ -17,7 +17,7 @@ from dsh_git import git, platforms
 from dsh_git.checking import sizes
 from dsh_git.shell import Script
 from dsh_git.system import processes
-from dsh_git.tracking import reading
+from dsh_git.track import claims
 from tests.conftest import PROJECT
 from tests.support.logs import Log, stored_logs
 from tests.support.programs import require
@@ -274,19 +274,19 @@ def test_a_job_that_hides_its_environment_is_found_by_its_command(tmp_path, monk
     ],
 )
 def test_a_powershell_command_claims_what_it_writes_and_nothing_else(tmp_path, command, path, effect):
-    claims = reading.read(Script(command, is_powershell=True), tmp_path, tmp_path).claims
+    claimed = claims.read(Script(command, is_powershell=True), tmp_path, tmp_path).claims
 
-    assert any(reading.covers(claim, path, effect) for claim in claims.writes)
-    assert not any(reading.covers(claim, "mine.txt", effect) for claim in claims.writes)
+    assert any(claims.covers(claim, path, effect) for claim in claimed.writes)
+    assert not any(claims.covers(claim, "mine.txt", effect) for claim in claimed.writes)
 
 
 @pytest.mark.parametrize(
     "command", ["foreach ($f in ls) { rm $f }", "Remove-Item * -Exclude mine.txt", "rm (gc list)"]
 )
 def test_powershell_that_only_running_would_explain_claims_nothing(tmp_path, command):
-    claims = reading.read(Script(command, is_powershell=True), tmp_path, tmp_path).claims
+    claimed = claims.read(Script(command, is_powershell=True), tmp_path, tmp_path).claims
 
-    assert claims.writes == [] and claims.reach == "anything"
+    assert claimed.writes == [] and claimed.reach == "anything"
 
 
 def test_powershells_secrets_and_private_files_stay_behind(repo):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import journal, lifecycle, rollback, tracking
+from dsh_git import journal, rollback, track, trash
 from dsh_git.cli import options, output
 from dsh_git.cli.output import note, say
 from dsh_git.errors import DshGitError, UsageError, explain
@@ -48,9 +48,9 @@ def track_command(session: str, command: tuple[str, ...], dry_run: bool) -> int:
         raise UsageError("session-needs-a-name")
     if re.fullmatch("[0-9a-f]{8}", session):  # As `sessions` shows an id, so it is no new name.
         session = next((known for known in catalog.own if known.endswith(session)), session)
-    lifecycle.require_not_purged(catalog.session(session))
+    trash.require_not_purged(catalog.session(session))
     if dry_run:
-        tracking.require_trackable(project, session)
+        track.require_trackable(project, session)
         output.document({"session": session, "ran": False})
         text = (
             _("Would run the command as a turn of {session}.")
@@ -59,11 +59,11 @@ def track_command(session: str, command: tuple[str, ...], dry_run: bool) -> int:
         )
         say(text.format(session=session))
         return 0
-    done = tracking.track(
+    done = track.track(
         project, session, command, Path.cwd(), output=sys.stderr.fileno() if output.wants_json else None
     )
     try:
-        lifecycle.gc.keep_within_limit(project, session)
+        trash.gc.keep_within_limit(project, session)
     except (DshGitError, OSError) as error:
         done.warning = done.warning or explain(error).reason
     output.document(done)
@@ -71,7 +71,7 @@ def track_command(session: str, command: tuple[str, ...], dry_run: bool) -> int:
     return done.status
 
 
-def _say_turn(done: tracking.TrackedTurn, *, ran_command: bool) -> None:
+def _say_turn(done: track.TrackedTurn, *, ran_command: bool) -> None:
     changes = ngettext("{count} change", "{count} changes", len(done.changes))
     if done.launch_failure:
         note(f"git dsh track: {done.launch_failure}")

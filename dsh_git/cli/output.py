@@ -165,7 +165,7 @@ def counts(by_kind: Mapping[str, int]) -> str:
 
 def without_caches(rows: Sequence[Result], path: Callable[[Result], str]) -> tuple[list[Result], list[str]]:
     """The rows that a person wants to read, and at most one line that stands for all the others."""
-    from dsh_git.tracking import is_cache
+    from dsh_git.track import is_cache
 
     shown = [row for row in rows if not is_cache(path(row))]
     if (hidden := len(rows) - len(shown)) < 2:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from dsh_git import tracking
+from dsh_git import track
 from dsh_git.cli import output
 from dsh_git.cli.journal import say_gaps
 from dsh_git.cli.output import say
@@ -64,7 +64,7 @@ def say_plan(report: RollbackReport) -> None:
     uncovered = {
         path: why
         for path, why in report.uncovered.items()
-        if path not in report.left_alone and not tracking.is_cache(path)
+        if path not in report.left_alone and not track.is_cache(path)
     }
     output.reasons(_("Not covered:"), uncovered, most=10)
     say_gaps(report.gaps)

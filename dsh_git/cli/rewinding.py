@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import click
 
-from dsh_git import lifecycle
+from dsh_git import load
 from dsh_git.cli import options, output, picking
 from dsh_git.cli.output import say
 from dsh_git.cli.plans import ask_about, hint_at_settling, keep_mine_option, say_plan, uncertain_option
-from dsh_git.lifecycle import Rewind, RewindOptions
+from dsh_git.load import Rewind, RewindOptions
 from dsh_git.messages import _
 from dsh_git.rollback import Uncertain
 from dsh_git.sessions import Scope
@@ -41,17 +41,13 @@ def rewind_command(
     session = options.session(name or picking.session_id(), Scope.STORED)
     turn = turn or picking.turn(session)
     settings = RewindOptions(turn, keep_changes, force, uncertain, keep_mine=keep_mine)
-    planned = (
-        lifecycle.rewind(session, settings)
-        if yes and not dry_run
-        else lifecycle.plan_rewind(session, settings)
-    )
+    planned = load.rewind(session, settings) if yes and not dry_run else load.plan_rewind(session, settings)
     if not (yes or dry_run) and planned.rollback and (answers := ask_about(planned.rollback)):
-        planned = lifecycle.plan_rewind(session, settings := replace(settings, answers=answers))
+        planned = load.plan_rewind(session, settings := replace(settings, answers=answers))
     _say_plan(planned)
     if planned.is_possible and not (yes or dry_run):
         output.require_consent(_("Go ahead?"))
-        planned = lifecycle.rewind(session, settings, expected=planned.fingerprint)
+        planned = load.rewind(session, settings, expected=planned.fingerprint)
     output.document(planned)
     if planned.id:
         say(_("Made {session}, which ends with turn {turn}.", session=planned.id, turn=turn))

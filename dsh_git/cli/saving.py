@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import click
 
-from dsh_git import exports, outcomes, redaction, save, sessions, tracking
+from dsh_git import exports, outcomes, redaction, save, sessions, track
 from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import note, say
 from dsh_git.errors import UsageError
@@ -253,7 +253,7 @@ def say_saved(saved: save.Saved, *, dry_run: bool) -> None:
     output.listing(
         "  " + _("withheld, since Git would not publish it (--private-files includes it):"), private, most=50
     )
-    withheld = [f"  {path}: {why}" for path, why in saved.withheld.items() if not tracking.is_cache(path)]
+    withheld = [f"  {path}: {why}" for path, why in saved.withheld.items() if not track.is_cache(path)]
     output.listing("  " + _("the shared journal withholds the contents of:"), withheld, most=10)
     output.notices(saved.notices)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import lifecycle, outcomes, review
+from dsh_git import outcomes, review, trash
 from dsh_git.cli import options, output, picking
 from dsh_git.cli.output import say
 from dsh_git.cli.plans import (
@@ -19,11 +19,11 @@ from dsh_git.cli.plans import (
     uncertain_option,
 )
 from dsh_git.errors import UsageError
-from dsh_git.lifecycle import LifecycleResult, RemovalOptions
 from dsh_git.messages import Reason, _, ngettext
 from dsh_git.outcomes import Outcome
 from dsh_git.rollback import Uncertain
 from dsh_git.sessions import Scope, Session
+from dsh_git.trash import LifecycleResult, RemovalOptions
 
 _names = click.argument("names", nargs=-1, required=True, metavar="SESSION...")
 
@@ -45,7 +45,7 @@ def _tidy(names: tuple[str, ...], work: Callable[[Session], LifecycleResult], te
 def archive_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Set DSH's own archive flag on sessions."""
     text = _("Would archive {session}") if dry_run else _("Archived {session}")
-    return _tidy(names, partial(lifecycle.set_archived, archive=True, dry_run=dry_run), text)
+    return _tidy(names, partial(trash.set_archived, archive=True, dry_run=dry_run), text)
 
 
 @options.command("unarchive", "4f2a9c1e")
@@ -54,7 +54,7 @@ def archive_command(names: tuple[str, ...], dry_run: bool) -> int:
 def unarchive_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Take sessions out of DSH's archive."""
     text = _("Would unarchive {session}") if dry_run else _("Unarchived {session}")
-    return _tidy(names, partial(lifecycle.set_archived, archive=False, dry_run=dry_run), text)
+    return _tidy(names, partial(trash.set_archived, archive=False, dry_run=dry_run), text)
 
 
 def _say_removal(planned: LifecycleResult, *, purge: bool) -> None:
@@ -103,11 +103,11 @@ def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, 
         Outcome[LifecycleResult](outcome.name, error=outcome.error) for outcome in named if outcome.error
     ]
     sessions = [outcome.result for outcome in named if outcome.result]
-    previews, answers = lifecycle.preview_removals(sessions, settings), {}
+    previews, answers = trash.preview_removals(sessions, settings), {}
     for planned in () if dry_run or yes else filter(None, (preview.result for preview in previews)):
         answers[planned.id] = ask_about(planned.rollback) if planned.rollback else {}
     if any(answers.values()):
-        previews = lifecycle.preview_removals(sessions, settings := replace(settings, answers=answers))
+        previews = trash.preview_removals(sessions, settings := replace(settings, answers=answers))
     plans += previews
     if dry_run:
         return output.outcomes(plans, partial(_say_removal, purge=settings.purge))
@@ -120,7 +120,7 @@ def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, 
 
     def remove(session_id: str) -> LifecycleResult:
         shown = ready[session_id].rollback
-        return lifecycle.remove(
+        return trash.remove(
             catalog.session(session_id), settings, expected=shown.id if shown and not yes else None
         )
 
@@ -191,7 +191,7 @@ def restore_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Bring sessions back from the trash, ready to resume."""
     return _tidy(
         names,
-        partial(lifecycle.restore, dry_run=dry_run),
+        partial(trash.restore, dry_run=dry_run),
         _("Would restore {session}") if dry_run else _("Restored {session}"),
     )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import lifecycle, limits, rollback
+from dsh_git import limits, rollback, trash
 from dsh_git.cli import options, output, picking
 from dsh_git.cli.output import say
 from dsh_git.cli.plans import (
@@ -169,7 +169,7 @@ def recover_command(paths: tuple[Path, ...], source: str | None, dry_run: bool, 
         return _carry_out(
             project, Request("recover", None, selection, source=source), dry_run=dry_run, yes=yes
         )
-    output.document({"copies": (rows := rollback.copies.listing(project))})
+    output.document({"copies": (rows := rollback.backups.listing(project))})
     if rows:
         output.table(
             (_("ID"), _("WHEN"), _("COMMAND"), _("SESSION"), _("SIZE"), _("PATH")),
@@ -207,10 +207,10 @@ def gc_command(prune: str | None, dry_run: bool, yes: bool) -> None:
     """
     project = options.project()
     if prune and not dry_run and not yes:
-        planned = lifecycle.gc.collect(project, dry_run=True, prune_now=True)
+        planned = trash.gc.collect(project, dry_run=True, prune_now=True)
         output.listing(_("These would no longer be rolled back:"), planned.sessions_dropped)
         output.require_consent(_("Destroy every copy that `recover` and `rollback --undo` could bring back?"))
-    done = lifecycle.gc.collect(project, dry_run=dry_run, prune_now=bool(prune))
+    done = trash.gc.collect(project, dry_run=dry_run, prune_now=bool(prune))
     output.document(done)
     before, after, limit = map(limits.describe, (done.before, max(0, done.after), done.limit))
     if dry_run:

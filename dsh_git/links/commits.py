@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from dsh_git import limits, refs, tracking
+from dsh_git import limits, refs, track
 from dsh_git.exports import naming
 from dsh_git.git import Repository, history
 from dsh_git.links.edits import Difference
@@ -89,7 +89,7 @@ def sessions_by_commit(
 
 def staged_sessions(project: Project) -> list[str]:
     """Return the ids of this machine's sessions that have a change in the commit that is being made."""
-    running_calls = tracking.observe_running_calls(project)
+    running_calls = track.observe_running_calls(project)
     authorship = Authorship(Catalog(project), private_only=True, running_calls=running_calls)
     changes = [one for one in history.staged_changes(project.repo) if one.path in authorship.keys_by_path]
     keys = []

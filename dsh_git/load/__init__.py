@@ -10,3 +10,4 @@ from dsh_git.load.new_session import (
     publish,
     resolve_or_fetch,
 )
+from dsh_git.load.rewind import Rewind, RewindOptions, plan_rewind, resume_rewinds, rewind

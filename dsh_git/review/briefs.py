@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from dsh_git import tracking
+from dsh_git import track
 from dsh_git.host.conversation import Message
 from dsh_git.journal import FilePatch
 from dsh_git.review.outlines import Outline
@@ -15,7 +15,7 @@ def with_diffs(overview: Overview, outline: Outline) -> Overview:
         change
         for turn, changes in outline.changes.items()
         for change in changes
-        if change.patch and change.certain and not tracking.is_cache(change.name)
+        if change.patch and change.certain and not track.is_cache(change.name)
         if turn <= overview.stats["turns"]
     ]
     diffs: dict[int, list[FilePatch]] = {}

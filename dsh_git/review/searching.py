@@ -19,7 +19,7 @@ from dsh_git import (
     refs,
     save,
     store,
-    tracking,
+    track,
 )
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.exports import Export
@@ -185,7 +185,7 @@ def _changed_paths(session: Session, export: Export, *, is_shared: bool) -> dict
         )
         paths = redaction.mask([entry.path for entry in entries], project.rules) if entries else []
         for entry, path in zip(entries, paths, strict=True):
-            found.setdefault(entry.turn, set()).update([] if tracking.is_cache(path) else [path])
+            found.setdefault(entry.turn, set()).update([] if track.is_cache(path) else [path])
     return found
 
 

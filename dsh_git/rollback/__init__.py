@@ -1,6 +1,6 @@
 """Planning a rollback, an apply, an undo or a recovery, carrying it out, and settling an interrupted one."""
 
-from dsh_git.rollback import copies, intents, notices
+from dsh_git.rollback import backups, intents, model_notices
 from dsh_git.rollback.disk import Forecast
 from dsh_git.rollback.operations import (
     finish_for,
@@ -9,7 +9,7 @@ from dsh_git.rollback.operations import (
     run,
     settle,
 )
+from dsh_git.rollback.present_state import effect, standing
 from dsh_git.rollback.report import Question, RollbackReport
 from dsh_git.rollback.request import Request, Uncertain
-from dsh_git.rollback.standing import effect, standing
 from dsh_git.rollback.timeline import undone

@@ -9,7 +9,7 @@ from dsh_git import git
 from dsh_git.journal import Change, State, Worktree, states
 from dsh_git.journal.states import ABSENT, Bulk, Copied, Directory
 from dsh_git.store import content_id
-from dsh_git.tracking import Workspace
+from dsh_git.track import Workspace
 
 
 @dataclass

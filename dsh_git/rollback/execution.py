@@ -8,12 +8,12 @@ from dsh_git.errors import DshGitError, changing
 from dsh_git.journal import states
 from dsh_git.journal.states import Copied
 from dsh_git.messages import Reason
-from dsh_git.rollback import steps
+from dsh_git.rollback import worktree_writes
 from dsh_git.rollback.disk import Disk
+from dsh_git.rollback.file_steps import Conflict
 from dsh_git.rollback.intents import Intent
-from dsh_git.rollback.plan import Conflict
 from dsh_git.store import records
-from dsh_git.tracking import Workspace
+from dsh_git.track import Workspace
 
 
 def start(intent: Intent, workspace: Workspace, disk: Disk) -> list[Conflict]:
@@ -40,7 +40,7 @@ def settle(intent: Intent, workspace: Workspace, *, abort: bool) -> list[Conflic
     with changing(Reason("rollback-stopped")):
         if abort != (record.phase == "aborting"):
             intent.enter("aborting" if abort else "running")
-        failures = steps.carry_out(
+        failures = worktree_writes.carry_out(
             [step.inverse() for step in intent.steps] if abort else intent.steps, Disk(workspace)
         )
         # What we wrote is nobody's work, so the next scan must not find it new.

@@ -1,24 +1,24 @@
 """Previewing and running a rollback, an apply or an undo, and settling an interrupted one."""
 
-from dsh_git import recordfile, tracking
+from dsh_git import recordfile, track
 from dsh_git.errors import DshGitError, changing
 from dsh_git.messages import Reason
 from dsh_git.project import Project
-from dsh_git.rollback import execution, intents, notices, planning
+from dsh_git.rollback import execution, intents, model_notices, planner
 from dsh_git.rollback.disk import Disk, Forecast
+from dsh_git.rollback.file_steps import FileSteps
 from dsh_git.rollback.intents import Intent
-from dsh_git.rollback.plan import Plan
-from dsh_git.rollback.planning import PlannedRollback
+from dsh_git.rollback.planner import PlannedRollback
 from dsh_git.rollback.report import RollbackReport
 from dsh_git.rollback.request import Request
 from dsh_git.system import processes
-from dsh_git.tracking import Recorder, Workspace
+from dsh_git.track import Recorder, Workspace
 
 
 def preview(project: Project, request: Request, forecast: Forecast | None = None) -> RollbackReport:
     """With `forecast`, plan as if the earlier previews that shared it had run, and add this one to it."""
-    with tracking.open_workspace(request.worktree(project)) as workspace:
-        planned = planning.plan(request, workspace, disk := Disk(workspace, forecast))
+    with track.open_workspace(request.worktree(project)) as workspace:
+        planned = planner.plan(request, workspace, disk := Disk(workspace, forecast))
         marks = [
             *planned.returned.items(),
             *((planned.report.session, keys) for keys in planned.entries.values()),
@@ -30,8 +30,8 @@ def preview(project: Project, request: Request, forecast: Forecast | None = None
 def run(project: Project, request: Request, *, expected: str | None = None) -> RollbackReport:
     """With `expected`, the plan that runs is the one with that id, or none does."""
     project = request.worktree(project)
-    with tracking.open_workspace(project) as workspace:
-        planned = planning.plan(request, workspace, disk := Disk(workspace))
+    with track.open_workspace(project) as workspace:
+        planned = planner.plan(request, workspace, disk := Disk(workspace))
         if expected not in (None, planned.report.id):
             raise DshGitError("stale-plan", session=planned.report.session)
         if planned.report.is_held_back:
@@ -44,7 +44,7 @@ def run(project: Project, request: Request, *, expected: str | None = None) -> R
     planned.report.ran = True
     with changing(Reason("rolled-back-but")):
         _restore_variables(project, planned.report)
-        notices.leave(project, planned.report)
+        model_notices.leave(project, planned.report)
     return planned.report
 
 
@@ -55,7 +55,7 @@ def _stop_processes(
     if stubborn := processes.stop(planned.report.processes):
         raise DshGitError("process-would-not-stop", pid=stubborn[0].pid, name=stubborn[0].name)
     Recorder(workspace).observe()
-    again = planning.plan(request, workspace, disk)
+    again = planner.plan(request, workspace, disk)
     if expected not in (None, again.report.id):
         raise DshGitError("stale-plan", session=again.report.session).after(Reason("only-processes-stopped"))
     again.report.processes = planned.report.processes
@@ -91,7 +91,7 @@ def settle(
     project: Project, *, abort: bool, dry_run: bool = False, expected: str | None = None
 ) -> RollbackReport:
     """Finish or reverse an interrupted rollback. With `expected`, its plan must have that id."""
-    with tracking.open_workspace(project) as workspace:
+    with track.open_workspace(project) as workspace:
         if (intent := intents.unfinished(project)) is None:
             raise DshGitError("no-interrupted-rollback")
         if expected and _settle(intent, workspace, abort=abort, dry_run=True).id != expected:
@@ -108,14 +108,14 @@ def finish_for(project: Project, session_id: str) -> None:
 def resume_interrupted(project: Project) -> None:
     """Carry on, unasked, in the direction that was last chosen, if one of our own commands began it."""
     if intents.unfinished(project):
-        with tracking.open_workspace(project) as workspace:
+        with track.open_workspace(project) as workspace:
             if (intent := intents.unfinished(project)) and intent.is_vouched:
                 _settle(intent, workspace, abort=intent.record.phase == "aborting", dry_run=False)
 
 
 def _settle(intent: Intent, workspace: Workspace, *, abort: bool, dry_run: bool) -> RollbackReport:
     report = RollbackReport(intent.session, "abort" if abort else intent.record.kind)
-    report.describe(Plan({step.path: step.inverse() if abort else step for step in intent.steps}))
+    report.describe(FileSteps({step.path: step.inverse() if abort else step for step in intent.steps}))
     if intent.record.is_partial and not abort:
         report.is_partial = True
         report.notes.append(Reason("plan-was-partial"))
@@ -123,5 +123,5 @@ def _settle(intent: Intent, workspace: Workspace, *, abort: bool, dry_run: bool)
         report.conflicts, report.ran = execution.settle(intent, workspace, abort=abort), True
     if report.ran and not abort:
         with changing(Reason("rolled-back-but")):
-            notices.leave(workspace.project, report)
+            model_notices.leave(workspace.project, report)
     return report

@@ -13,7 +13,7 @@ from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.rollback import excerpts
 from dsh_git.rollback.disk import Disk
-from dsh_git.rollback.plan import Conflict, Plan
+from dsh_git.rollback.file_steps import Conflict, FileSteps
 from dsh_git.system import Process
 
 _MOST_SHOWN = 200
@@ -113,7 +113,7 @@ class RollbackReport:
         self.is_held_back, self.steps, self.processes, self.variables = True, [], [], []
         self.notes.append(Reason("conflict-mode-abort"))
 
-    def describe(self, plan: Plan, causes: Sequence[Entry] = ()) -> None:
+    def describe(self, plan: FileSteps, causes: Sequence[Entry] = ()) -> None:
         guessed = {entry.path for entry in causes if entry.is_guess}
         calls = {
             entry.path: (entry.turn, entry.command or entry.tool, entry.path in guessed) for entry in causes
@@ -127,7 +127,12 @@ class RollbackReport:
         self.id = hashlib.sha256(facts.encode()).hexdigest()[:16]
 
     def add_lines(
-        self, plan: Plan, uncertain: Sequence[Entry], answered: Sequence[Entry], disk: Disk, project: Project
+        self,
+        plan: FileSteps,
+        uncertain: Sequence[Entry],
+        answered: Sequence[Entry],
+        disk: Disk,
+        project: Project,
     ) -> None:
         """Show what is in the way, and what is asked about."""
         clashes = excerpts.shown(plan.clashes, plan.clashing, disk, project)
@@ -138,7 +143,7 @@ class RollbackReport:
         self.uncertain = sorted({entry.path for entry in uncertain})
         self.questions, self.answered = (_questions(some, disk, project) for some in (uncertain, answered))
 
-    def _step(self, step: Change, plan: Plan) -> tuple[str, StepAction]:
+    def _step(self, step: Change, plan: FileSteps) -> tuple[str, StepAction]:
         if step.after == ABSENT:
             return (step.path + "/" * isinstance(step.before, Directory), "remove")
         path = step.path + "/" * isinstance(step.after, Directory)

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import dropwhile, groupby
 from typing import NamedTuple
 
-from dsh_git import files, journal, tracking
+from dsh_git import files, journal, track
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, Entry, History, State
 from dsh_git.journal.states import ABSENT, Directory, Uncovered, why_uncovered
@@ -207,6 +207,6 @@ def undone(history: History) -> set[str]:
     """The keys of the entries that count as rolled back now."""
     if not history.marked:
         return set()
-    with suppress(DshGitError), tracking.open_workspace(history.project) as workspace:
+    with suppress(DshGitError), track.open_workspace(history.project) as workspace:
         return Timeline(history, Disk(workspace)).undone()
     return set(history.marked)  # Its worktree is gone, so the marks are all there is to go by.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from dsh_git import journal, refs, rollback, sessions, store, sync, tracking
+from dsh_git import journal, refs, rollback, sessions, store, sync, track
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal import Gap
 from dsh_git.messages import Reason
@@ -129,7 +129,7 @@ def _add_tracking(project: Project, result: Status) -> None:
             result.gaps += journal.private.read_file(project, file).gaps
             result.tracked_sessions += 1
     with result.noting_damage():
-        result.gaps += tracking.unended_calls(project)
+        result.gaps += track.unended_calls(project)
     for intent in project.store.intents():
         with result.noting_damage():
             rollback.intents.Intent.read(intent)

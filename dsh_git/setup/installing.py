@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import config, files, host, refs, shipped, store, tracking
+from dsh_git import config, files, host, refs, shipped, store, track
 from dsh_git.errors import DshGitError, changing
 from dsh_git.exports import naming
 from dsh_git.git import Repository
@@ -61,7 +61,7 @@ def install(project: Project, *, with_host: bool, dry_run: bool, automatic: bool
                 unmended = host.mending.mend_store(project.host_logs)
             if automatic is not None:
                 project.store.set_automatic(is_on=automatic)
-            tracking.accept_policy(project)
+            track.accept_policy(project)
             store.repositories.remember(repo.root)
     return Installed(
         hooks=[] if dry_run else hooks.health(project),
@@ -76,7 +76,7 @@ def install(project: Project, *, with_host: bool, dry_run: bool, automatic: bool
 def uninstall(project: Project, *, dry_run: bool) -> bool:
     """Data stays. Returns whether the plugin went too, which it does with the last repository."""
     repo, home = project.repo, project.home
-    if tracking.is_inside_call(project):
+    if track.is_inside_call(project):
         raise DshGitError("uninstall-by-session")
     is_last = all(root in project.worktrees for root in home.registered_roots())
     takes_plugin = is_last and host.patch_file.is_mounted(home.dsh_home)

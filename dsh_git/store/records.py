@@ -155,7 +155,7 @@ class Claims(Struct):
         return any(claim.role == "restores" for claim in self.writes)
 
 
-class Sighting(Struct):
+class SeenChange(Struct):
     """A change that a scan found while a call ran, with the facts that could only be told then.
 
     One that `is_beyond_git` leads from Git's version to another, so no checkout had a part in it.
@@ -182,7 +182,7 @@ class Activity(Struct):
     """A running call, or a background job that one left. It lasts as long as any of its `processes`.
 
     An edit tool writes only the paths in `named`, which holds their earlier states. `memos` has what
-    each type of resource noted when the call began. `sightings` wait for its end, to be weighed again.
+    each type of resource noted when the call began. `seen_changes` wait for its end, to be weighed again.
     `staged` has the contents, by path, that only the index held when it began.
     `namespace` is that of its processes, and `mark` the value of their call's variable.
     """
@@ -200,7 +200,7 @@ class Activity(Struct):
     claims: Claims = field(default_factory=Claims)
     sources: list[str] = []
     started_ns: int = 0
-    sightings: list[Sighting] = []
+    seen_changes: list[SeenChange] = field(default_factory=list, name="sightings")
     staged: dict[str, str] = {}
     mark: str = ""
     namespace: int = field(default_factory=platforms.process_namespace)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import inf
 
-from dsh_git import journal, links, save, tracking
+from dsh_git import journal, links, save, track
 from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
 from dsh_git.git import history
@@ -37,7 +37,7 @@ class Chooser:
         self._push = push
         self._judged: dict[str, TurnsOnRemote] = {}
         project = catalog.project
-        running_calls = tracking.observe_running_calls(project) if project.store.has_database() else []
+        running_calls = track.observe_running_calls(project) if project.store.has_database() else []
         self._authorship = Authorship(catalog, private_only=True, running_calls=running_calls)
         self._remote_work = RemoteWork(project.repo, self._authorship, push.tips_afterwards, push.new_tips)
         versions = history.versions(project.repo, push.commits, *naming.PATHSPECS)

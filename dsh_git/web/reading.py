@@ -7,7 +7,7 @@ from itertools import groupby
 
 from flask import Blueprint, g, render_template, request
 
-from dsh_git import journal, lifecycle, review, rollback, sessions
+from dsh_git import journal, review, rollback, sessions, trash
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.journal import Selection
 from dsh_git.review import Hit
@@ -42,7 +42,7 @@ def home() -> str:
     hits = _search(words) if words else []
     found = {hit.session for hit in hits}
     listed = [row for row in own if row.id in found or sessions.is_named_by(row, words)]
-    waiting = lifecycle.unfinished(catalog)
+    waiting = trash.unfinished(catalog)
     return render_template(
         "home.html",
         view=view if view in sessions.VIEWS else "active",
@@ -72,7 +72,7 @@ def read_changes() -> str:
         session=session,
         standing=standing,
         prompts=prompts,
-        waiting=[work for work in lifecycle.unfinished(g.catalog) if work.session == session.id],
+        waiting=[work for work in trash.unfinished(g.catalog) if work.session == session.id],
         applications=review.opening.applications(),
     )
 
@@ -86,5 +86,5 @@ def read_diff() -> str:
 
 @pages.get("/copies")
 def read_copies() -> str:
-    rows = sorted(rollback.copies.listing(g.project), key=lambda row: (-row.time, row.id))
+    rows = sorted(rollback.backups.listing(g.project), key=lambda row: (-row.time, row.id))
     return render_template("copies.html", groups=[[*group] for _, group in groupby(rows, lambda row: row.id)])

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_git import lifecycle, rollback, tracking
+from dsh_git import rollback, track, trash
 from dsh_git.config import TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.host import tools
@@ -18,7 +18,7 @@ from dsh_git.jsontext import Object
 from dsh_git.project import Project
 from dsh_git.store import Home
 from dsh_git.system import processes
-from dsh_git.tracking import BudgetError, Call, Witness
+from dsh_git.track import BudgetError, Call, CallMonitor
 from dsh_git.worker.projects import Projects
 
 _RETRY_BUDGET_SECONDS = 300
@@ -36,7 +36,7 @@ class _Refusal(NamedTuple):
 class Calls:
     def __init__(self) -> None:
         self._projects = Projects()
-        self._running: dict[str, list[tuple[Project, Call, Witness]]] = {}
+        self._running: dict[str, list[tuple[Project, Call, CallMonitor]]] = {}
         self._unended: list[tuple[Project, Call]] = []
         self._with_jobs: dict[Path, tuple[Project, float]] = {}
         self._refusals: dict[Path, _Refusal] = {}
@@ -75,29 +75,29 @@ class Calls:
             ):
                 raise refusal.error
             with self._within_budget(project):
-                begun.append((project, call, tracking.begin(project, call)))
-        for _, _, witness in begun if call.script.text else ():
-            witness.watch(os.getppid(), lambda pid: processes.is_of_call(pid, call.agent, call.mark))
+                begun.append((project, call, track.begin(project, call)))
+        for _, _, monitor in begun if call.script.text else ():
+            monitor.watch(os.getppid(), lambda pid: processes.is_of_call(pid, call.agent, call.mark))
         return {}
 
     def after(self, request: Object) -> Object:
         begun = self._running.pop(f"{request['agent']} {request['call']}", [])
         if begun and request.get("succeeded") and tools.starts_job(request.get("args")):
             _wait_for_job(begun[0][1])
-        for project, call, witness in begun:
-            witness.stop()
-            witness.output = request.get("output") or ""
+        for project, call, monitor in begun:
+            monitor.stop()
+            monitor.output = request.get("output") or ""
             self._unended.append((project, call))
         try:
-            for project, call, witness in begun:
+            for project, call, monitor in begun:
                 with self._within_budget(project):
-                    found = tracking.finish(
-                        project, replace(call, host_environment=request["environment"]), witness
+                    found = track.finish(
+                        project, replace(call, host_environment=request["environment"]), monitor
                     )
                     self._unended.remove((project, call))
                     if any(isinstance(finding.resource, StartedProcess) for finding in found):
                         self._with_jobs.setdefault(project.repo.root, (project, time.monotonic()))
-                    lifecycle.gc.keep_within_limit(project, call.session)
+                    trash.gc.keep_within_limit(project, call.session)
         finally:
             self._abandon_unended()
         return {}
@@ -114,14 +114,18 @@ class Calls:
     def _abandon_unended(self) -> None:
         """While we live, a call that we failed to finish would look as if it were still running."""
         while self._unended:
-            tracking.abandon(*self._unended[-1])
+            track.abandon(*self._unended[-1])
             self._unended.pop()
 
     def step(self, request: Object) -> Object:
         if request.get("agent") != request.get("session"):
             return {}
         projects = self._projects.of_request(request)
-        return {"notice": "".join(rollback.notices.take(project, request["session"]) for project in projects)}
+        return {
+            "notice": "".join(
+                rollback.model_notices.take(project, request["session"]) for project in projects
+            )
+        }
 
     def start(self, _request: Object) -> Object:
         for project in self._projects.resuming():
@@ -139,7 +143,7 @@ class Calls:
                 is_due = (
                     closing or 0 < project.settings_in_force().scan_interval <= time.monotonic() - scanned
                 )
-                if tracking.watch_jobs(project, is_due=is_due):
+                if track.watch_jobs(project, is_due=is_due):
                     self._with_jobs[root] = project, time.monotonic() if is_due else scanned
 
 

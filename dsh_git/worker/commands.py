@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from dsh_git import lifecycle, load, redaction, review, save, sessions
+from dsh_git import load, redaction, review, save, sessions
 from dsh_git.errors import DshGitError, UsageError, explain
 from dsh_git.jsontext import Object
-from dsh_git.lifecycle import Rewind, RewindOptions
+from dsh_git.load import Rewind, RewindOptions
 from dsh_git.messages import _
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session
@@ -72,9 +72,9 @@ def _rewind(session: Session, typed: str) -> Iterator[str]:
         raise UsageError("rewind-usage")
     options, shown = RewindOptions(int(number), "keep-changes" in words), _shown.pop(session.id, None)
     if "confirm" in words and shown and shown[0] == options:
-        planned = lifecycle.rewind(session, options, expected=shown[1])
+        planned = load.rewind(session, options, expected=shown[1])
     else:
-        planned = lifecycle.plan_rewind(session, options)
+        planned = load.plan_rewind(session, options)
         _shown[session.id] = options, planned.fingerprint
     yield from _describe(planned)
     if planned.id:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from dsh_git import files, host, lifecycle, progress, recordfile, tracking
+from dsh_git import files, host, load, progress, recordfile, track, trash
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal.resources import Variable, VariableChange
 from dsh_git.jsontext import Object
@@ -58,7 +58,7 @@ def _in_background(work: Callable[..., object], *args: object) -> threading.Thre
 
 def serve() -> None:
     channel, to_track = Channel(), queue.SimpleQueue[Object | None]()
-    tracking.signatures.start_helper()
+    track.signatures.start_helper()
     progress.listeners.append(channel.still_working)
     with Home().mailbox() as answer_waiting:
         tracker = _in_background(_track, channel, to_track)
@@ -99,8 +99,8 @@ def _track(channel: Channel, requests: "queue.SimpleQueue[Object | None]") -> No
 def _resume_removals() -> None:
     for project in Projects().resuming():
         with suppress(DshGitError, OSError):
-            lifecycle.resume_interrupted(project)
-            lifecycle.resume_rewinds(project)
+            trash.resume_interrupted(project)
+            load.resume_rewinds(project)
 
 
 def _watch_mailbox(channel: Channel, answer_waiting: Callable[[_Handler], None]) -> None:

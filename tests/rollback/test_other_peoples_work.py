@@ -198,7 +198,7 @@ def call(repo, monkeypatch):
 
 def test_a_call_whose_end_failed_does_not_claim_later_hand_edits(repo, call, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("dsh_git.tracking.finish", lambda *_: 1 / 0)
+        patch.setattr("dsh_git.track.finish", lambda *_: 1 / 0)
         call("bash", "true")
     repo.write({"mine": "x"})
     call("bash", "touch agents")

@@ -13,12 +13,12 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
-from dsh_git import files, rollback, tracking
+from dsh_git import files, rollback, track
 from dsh_git.project import Project
 from dsh_git.rollback import Request
 from dsh_git.sessions import Catalog
 from dsh_git.shell import Script
-from dsh_git.tracking import Call
+from dsh_git.track import Call
 from tests.support.clones import Clone
 
 paths = st.sampled_from(["a", "-b c", "目录", "目录/[x]*", "目录/深/\n", "a/inner"])
@@ -77,10 +77,10 @@ class Worktree(RuleBasedStateMachine):
         call = Call(
             session, session, str(next(self.serial)), 1, "bash", self.clone.root, script=Script(command)
         )
-        witness = tracking.begin(self.project, call)
+        witness = track.begin(self.project, call)
         for change in changes:
             self.edit(session, *change)
-        tracking.finish(self.project, call, witness)
+        track.finish(self.project, call, witness)
 
     @rule(change=edits)
     def person_edits(self, change):

@@ -9,14 +9,14 @@ import shutil
 from dataclasses import dataclass
 from itertools import count
 
-from dsh_git import journal, lifecycle, rollback, tracking
+from dsh_git import journal, rollback, track, trash
 from dsh_git.journal import Selection
-from dsh_git.lifecycle import RemovalOptions
 from dsh_git.project import Project
 from dsh_git.rollback import Request
 from dsh_git.sessions import Catalog
 from dsh_git.shell import Script
-from dsh_git.tracking import Call
+from dsh_git.track import Call
+from dsh_git.trash import RemovalOptions
 from tests.support.clones import Clone
 
 SLOTS = 14
@@ -163,7 +163,7 @@ class Story:
             session, session, str(next(self.serial)), turn, "track", self.clone.root, script=Script(command)
         )
         self.log.append(f"{session} begins turn {turn}: {command}")
-        self.running[session] = call, tracking.begin(self.project, call), paths
+        self.running[session] = call, track.begin(self.project, call), paths
 
     def begin_call(self):
         """It goes on while others act, and may run tests, which could write anything."""
@@ -188,9 +188,9 @@ class Story:
 
     def end_calls(self, only=None):
         for session in [name for name in self.running if only in (None, name)]:
-            call, witness, _ = self.running.pop(session)
+            call, monitor, _ = self.running.pop(session)
             self.log.append(f"{session} ends")
-            tracking.finish(self.project, call, witness)
+            track.finish(self.project, call, monitor)
 
     # Git
 
@@ -280,7 +280,7 @@ class Story:
         committed, before = self.random.random() < 0.4, self.files()
         in_git = self.clone.git("log", "--all", "-p", "--format=", "--no-renames")
         self.log.append(f"{'purge' if purge else 'delete'} {name} committed={committed}")
-        result = lifecycle.remove(self.session(name), RemovalOptions(purge=purge, committed=committed))
+        result = trash.remove(self.session(name), RemovalOptions(purge=purge, committed=committed))
         self.log.append(f"  {result.rollback}")
         own = [deed for deed in self.deeds if deed.who == name]
         spared = (
@@ -295,7 +295,7 @@ class Story:
 
     def collect(self):
         self.log.append("gc")
-        lifecycle.gc.collect(self.project, dry_run=False)
+        trash.gc.collect(self.project, dry_run=False)
 
     # What must hold
 
@@ -331,11 +331,11 @@ class Story:
 
     def check_recoverable(self):
         """Each of the person's lines is in the worktree, in a kept copy, or in a journal."""
-        lifecycle.gc.collect(self.project, dry_run=False)
+        trash.gc.collect(self.project, dry_run=False)
         contents = {
             change.before.content
-            for row in rollback.copies.listing(self.project)
-            for _, change in rollback.copies.choose(self.project, [row.path], row.id)
+            for row in rollback.backups.listing(self.project)
+            for _, change in rollback.backups.choose(self.project, [row.path], row.id)
         }
         for file in self.project.store.journals():
             contents |= journal.private.read_file(self.project, file).contents()

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dsh_git import files, lifecycle, rollback, save, setup, sync
+from dsh_git import files, rollback, save, setup, sync, trash
 from dsh_git.errors import DshGitError
 from dsh_git.sessions import Session
 from dsh_git.web.actions.base import Action, Item
@@ -35,12 +35,12 @@ class MakeKey(Action):
 
 class Prune(Action):
     def plan_one(self, session: Session, item: Item) -> Item:
-        planned = lifecycle.gc.collect(self.project, dry_run=True, prune_now=True)
-        copies = rollback.copies.listing(self.project)
+        planned = trash.gc.collect(self.project, dry_run=True, prune_now=True)
+        copies = rollback.backups.listing(self.project)
         fingerprint = files.name_for(ascii((copies, planned.sessions_dropped)))
         return replace(item, result=(planned, len(copies)), fingerprint=fingerprint)
 
     def run_one(self, session: Session, item: Item) -> Item:
         if self.plan_one(session, item).fingerprint != item.fingerprint:
             raise DshGitError("stale-removal")
-        return replace(item, result=(lifecycle.gc.collect(self.project, dry_run=False, prune_now=True), 0))
+        return replace(item, result=(trash.gc.collect(self.project, dry_run=False, prune_now=True), 0))

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from functools import cached_property
 
-from dsh_git import lifecycle
-from dsh_git.lifecycle import RemovalOptions
+from dsh_git import trash
 from dsh_git.sessions import Scope, Session
+from dsh_git.trash import RemovalOptions
 from dsh_git.web.actions.base import Action, Item
 
 
@@ -13,13 +13,11 @@ class Archive(Action):
     scope = Scope.LOCAL
 
     def plan_one(self, session: Session, item: Item) -> Item:
-        return replace(
-            item, result=lifecycle.set_archived(session, archive=self.name == "archive", dry_run=True)
-        )
+        return replace(item, result=trash.set_archived(session, archive=self.name == "archive", dry_run=True))
 
     def run_one(self, session: Session, item: Item) -> Item:
         return replace(
-            item, result=lifecycle.set_archived(session, archive=self.name == "archive", dry_run=False)
+            item, result=trash.set_archived(session, archive=self.name == "archive", dry_run=False)
         )
 
 
@@ -27,10 +25,10 @@ class Restore(Action):
     scope = Scope.LOCAL
 
     def plan_one(self, session: Session, item: Item) -> Item:
-        return replace(item, result=lifecycle.restore(session, dry_run=True))
+        return replace(item, result=trash.restore(session, dry_run=True))
 
     def run_one(self, session: Session, item: Item) -> Item:
-        return replace(item, result=lifecycle.restore(session, dry_run=False))
+        return replace(item, result=trash.restore(session, dry_run=False))
 
 
 class Remove(Action):
@@ -42,7 +40,7 @@ class Remove(Action):
     def usual_changes(self) -> str:
         return (
             "keep"
-            if lifecycle.usually_keeps_changes([*map(self.catalog.session, self.names())])
+            if trash.usually_keeps_changes([*map(self.catalog.session, self.names())])
             else "uncommitted"
         )
 
@@ -72,14 +70,14 @@ class Remove(Action):
         named = {item.name: item for item in super().plan()}
         found = [self.catalog.session(name) for name, item in named.items() if not item.error]
         planned = [item for item in named.values() if item.error]
-        for outcome in lifecycle.preview_removals(found, self._options):
+        for outcome in trash.preview_removals(found, self._options):
             report = outcome.result.rollback if outcome.result else None
             item = replace(named[outcome.name], result=outcome.result, error=outcome.error)
             planned.append(
-                replace(item, report=report, fingerprint=report.id if report else lifecycle.NO_ROLLBACK)
+                replace(item, report=report, fingerprint=report.id if report else trash.NO_ROLLBACK)
             )
         return planned
 
     def run_one(self, session: Session, item: Item) -> Item:
-        done = lifecycle.remove(session, self._options, expected=item.fingerprint)
+        done = trash.remove(session, self._options, expected=item.fingerprint)
         return replace(item, result=done, report=done.rollback, is_unfinished=done.state != "complete")

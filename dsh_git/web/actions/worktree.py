@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from dsh_git import lifecycle, review, rollback
+from dsh_git import load, review, rollback
 from dsh_git.errors import UsageError
 from dsh_git.journal import Selection
 from dsh_git.rollback import Request, RollbackReport
@@ -77,8 +77,8 @@ class Settle(Action):
 class Rewind(Action):
     scope = Scope.STORED
 
-    def _options(self, item: Item) -> lifecycle.RewindOptions:
-        return lifecycle.RewindOptions(
+    def _options(self, item: Item) -> load.RewindOptions:
+        return load.RewindOptions(
             min(self.ask.turns, default=0),
             keep_changes="keep" in self.ask.choices,
             force="accept" in self.ask.choices,
@@ -88,12 +88,12 @@ class Rewind(Action):
         )
 
     def plan_one(self, session: Session, item: Item) -> Item:
-        planned = lifecycle.plan_rewind(session, self._options(item))
+        planned = load.plan_rewind(session, self._options(item))
         item = replace(item, result=planned, report=planned.rollback, fingerprint=planned.fingerprint)
         return replace(item, is_idle=not planned.is_possible)
 
     def run_one(self, session: Session, item: Item) -> Item:
-        done = lifecycle.rewind(session, self._options(item), expected=item.fingerprint)
+        done = load.rewind(session, self._options(item), expected=item.fingerprint)
         return replace(item, result=done, report=done.rollback, is_unfinished=done.id is None)
 
 

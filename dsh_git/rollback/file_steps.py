@@ -1,0 +1,209 @@
+"""Working out what undoing some changes would do. A preview and the real run use the same plan."""
+
+import os
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+
+from dsh_git import files, limits, track
+from dsh_git.errors import InvalidDataError
+from dsh_git.journal import Change, State, states
+from dsh_git.journal.states import (
+    ABSENT,
+    Bulk,
+    Copied,
+    Directory,
+    File,
+    LargeFile,
+    Link,
+    PackagePart,
+    Uncovered,
+    Why,
+)
+from dsh_git.messages import Reason
+from dsh_git.rollback import reversal
+from dsh_git.rollback.disk import Disk
+from dsh_git.rollback.reversal import Stretch
+
+
+class EveryPath:
+    def __contains__(self, path: object) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """`lines` are hunks, redacted: "-" for what is there now, and "+" for what the rollback wants."""
+
+    path: str
+    expected: Reason
+    found: Reason
+    reason: Reason
+    lines: list[str] = field(default_factory=list)
+
+
+@dataclass
+class FileSteps:
+    """Each step leads from what is at a path now to what will be there.
+
+    `clashes` has the hunks in which someone else's work is in the way, as a conflict or to be overwritten.
+    They are of the `clashing` changes.
+    `not_undone` has the paths, of those left alone, where a change stands that should have gone.
+    """
+
+    steps: dict[str, Change] = field(default_factory=dict)
+    merged: set[str] = field(default_factory=set)
+    conflicts: dict[str, Conflict] = field(default_factory=dict)
+    left_alone: dict[str, Reason] = field(default_factory=dict)
+    clashes: dict[str, bytes] = field(default_factory=dict)
+    clashing: dict[str, list[Change]] = field(default_factory=dict)
+    not_undone: set[str] = field(default_factory=set)
+
+    def refuse(self, path: str, expected: State, found: State, why: Reason) -> None:
+        self.steps.pop(path, None)
+        self.conflicts[path] = Conflict(path, describe(expected), describe(found), why)
+
+    def note_clash(self, change: Change, hunks: bytes) -> None:
+        self.clashes[change.path] = self.clashes.get(change.path, b"") + hunks
+        self.clashing.setdefault(change.path, []).append(change)
+
+    def leave(self, path: str, why: Reason) -> None:
+        self.steps.pop(path, None)
+        self.left_alone[path] = why
+
+    def give_up(self, path: str, why: Reason) -> None:
+        self.leave(path, why)
+        if not track.is_cache(path):
+            self.not_undone.add(path)
+
+
+def describe(state: State) -> Reason:
+    match state:
+        case File(mode, content, size):
+            return Reason("a-file", size=limits.describe(size), content=content[:8], mode=f"{mode:o}")
+        case LargeFile(fingerprint):
+            return Reason("a-large-file", fingerprint=fingerprint[:8])
+        case PackagePart(fingerprint):
+            return Reason("a-package-part", fingerprint=fingerprint[:8])
+        case Link():
+            return Reason("a-symlink")
+        case Directory():
+            return Reason("a-directory")
+        case Uncovered(why):
+            return Reason("something-uncovered", why=why.reason)
+    return Reason("nothing")
+
+
+def make(
+    changes: list[Change],
+    disk: Disk,
+    *,
+    moves: Mapping[str, str] = {},
+    soft: Container[Change] = (),
+    blocked: Mapping[str, Reason] = {},
+    forced: Container[str] = (),
+) -> FileSteps:
+    """Plan to undo `changes`, given oldest first.
+
+    `moves` maps a moved file's new path to its old one. A `blocked` path is a conflict, for that reason.
+    A `soft` change is undone only where that is possible. At a `forced` path a conflict is overwritten.
+    """
+    plan = FileSteps()
+    for path, run in sorted(reversal.joined(changes, soft).items()):
+        if why := files.escape_reason(path):
+            raise InvalidDataError("journal-escapes", why=why, path=path[:200])
+        if run:
+            _plan_path(plan, disk, path, run, force=path in forced and path not in blocked)
+        if run and path in blocked:
+            plan.refuse(path, run[-1].change.after, disk.read(path)[0], blocked[path])
+    for path in sorted(plan.steps):
+        _require_parents(plan, disk, path)
+    for new_path, old_path in moves.items():
+        if new_path in plan.steps and (old_path in plan.conflicts or old_path in plan.left_alone):
+            plan.give_up(new_path, Reason("move-cannot-go-back", source=old_path))
+    _keep_occupied_directories(plan, disk)
+    for step in plan.steps.values():
+        if isinstance(step.after, Copied):
+            disk.data(step.path, step.after)  # Missing content must stop us before the first change.
+    return plan
+
+
+def _plan_path(plan: FileSteps, disk: Disk, path: str, run: list[Stretch], *, force: bool) -> None:
+    current = disk.read(path, as_package=run[-1].change.is_of_package)[0]
+    if current == ABSENT == run[0].change.before and len(run) == 1:
+        return None
+    for state in (current, *(side for change, _ in run for side in change.sides)):
+        if isinstance(state, Uncovered):
+            return _leave_uncovered(plan, Change(path, run[0].change.before, current), state.why)
+    target, is_cache = current, track.is_cache(path)  # A cache is rewritten by whoever runs the tool next.
+    for change, is_soft in reversed(run):
+        if (earlier := reversal.undo(disk, change, target)) is None and not is_soft:
+            earlier, hunks = reversal.overwrite(disk, change, target)
+            if not is_cache:
+                plan.note_clash(change, hunks)
+            if not force and not is_cache:
+                return plan.refuse(path, change.after, current, _why_not(change, target))
+        target = earlier or target
+    if target == current:
+        return None
+    if isinstance(target, Bulk) and not os.path.lexists(disk.held(path, target)):
+        return plan.give_up(path, Reason("cannot-be-restored", why=Why.TOO_LARGE.reason))
+    if isinstance(current, Bulk) and not disk.can_hold():
+        return plan.give_up(path, Reason("cannot-be-held"))
+    if isinstance(target, File) and target.content not in map(
+        states.content_of, (run[0].change.before, current)
+    ):
+        plan.merged.add(path)
+    plan.steps[path] = Change(path, current, target)
+    return None
+
+
+def _leave_uncovered(plan: FileSteps, effect: Change, why: Why) -> None:
+    if effect.after != ABSENT:
+        return plan.leave(effect.path, why.reason)
+    # Whoever installs next brings dependencies back.
+    is_loss = effect.before != ABSENT and why is not Why.DEPENDENCY_DIRECTORY
+    return (plan.give_up if is_loss else plan.leave)(
+        effect.path, Reason("cannot-be-restored", why=why.reason)
+    )
+
+
+def _why_not(change: Change, found: State) -> Reason:
+    if found == ABSENT:
+        return Reason("deleted-by-someone")
+    if change.after == ABSENT:
+        return Reason("occupied-by-someone")
+    is_text = all(isinstance(state, File) for state in (*change.sides, found))
+    return Reason("same-lines-edited" if is_text else "changed-by-someone")
+
+
+def _require_parents(plan: FileSteps, disk: Disk, path: str) -> None:
+    step = plan.steps[path]
+    if step.after == ABSENT:
+        return None
+    missing = []
+    for parent in files.parents(path):
+        state = plan.steps[parent].after if parent in plan.steps else disk.read(parent)[0]
+        if state == ABSENT and parent in plan.steps and isinstance(plan.steps[parent].before, Directory):
+            del plan.steps[parent]
+        elif state == ABSENT:
+            missing.append(parent)
+        elif not isinstance(state, Directory):
+            why = Reason(
+                "parent-is-symlink" if isinstance(state, Link) else "parent-not-directory", parent=parent
+            )
+            return plan.refuse(path, step.after, state, why)
+    for parent in missing:
+        before = plan.steps[parent].before if parent in plan.steps else ABSENT
+        plan.steps[parent] = Change(parent, before, Directory(0o755))
+    return None
+
+
+def _keep_occupied_directories(plan: FileSteps, disk: Disk) -> None:
+    for path, step in sorted(plan.steps.items(), reverse=True):
+        if not isinstance(step.before, Directory) or isinstance(step.after, Directory):
+            continue
+        if any(child not in plan.steps or plan.steps[child].after != ABSENT for child in disk.children(path)):
+            if step.after == ABSENT:
+                plan.leave(path, Reason("directory-not-empty"))
+            else:
+                plan.refuse(path, step.after, step.before, Reason("directory-in-the-way"))

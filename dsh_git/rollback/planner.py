@@ -1,0 +1,269 @@
+"""From a request and a history to a plan, and the report that describes it."""
+
+import time
+from collections.abc import Collection, Container, Iterator
+from dataclasses import dataclass, field
+
+import msgspec
+
+from dsh_git import git, journal
+from dsh_git.errors import DshGitError
+from dsh_git.journal import Change, Entry, History, Selection
+from dsh_git.journal.resources import Aftermath
+from dsh_git.journal.states import Directory, File
+from dsh_git.messages import Reason
+from dsh_git.project import Project
+from dsh_git.rollback import backups, entry_choice, excerpts, file_steps, intents, shared_patches, uncertainty
+from dsh_git.rollback.disk import Disk
+from dsh_git.rollback.file_steps import FileSteps
+from dsh_git.rollback.report import Reversed, RollbackReport
+from dsh_git.rollback.request import Request
+from dsh_git.rollback.timeline import Timeline
+from dsh_git.store import records
+from dsh_git.system import processes
+from dsh_git.track import Recorder, Workspace
+
+
+@dataclass
+class PlannedRollback:
+    """`entries` lists, by path, the journal entries that the plan undoes. An undo `reverses` an intent.
+
+    `returned` is as in `Timeline`, by session. `lines` go into the journals first, and so does the
+    `verdict`, which holds the person's answers.
+    """
+
+    report: RollbackReport
+    plan: FileSteps
+    kind: records.Operation
+    entries: dict[str, list[str]] = field(default_factory=dict)
+    reverses: str | None = None
+    overwrites: bool = False
+    causes: list[Entry] = field(default_factory=list)
+    questions: list[Entry] = field(default_factory=list)
+    answered: list[Entry] = field(default_factory=list)
+    returned: dict[str, list[str]] = field(default_factory=dict)
+    lines: list[records.PendingLine] = field(default_factory=list)
+    verdict: records.VerdictLine = field(default_factory=lambda: records.VerdictLine([], [], by_person=True))
+
+    @property
+    def has_answers(self) -> bool:
+        return bool(self.verdict.own or self.verdict.others or self.verdict.kept)
+
+    def intent(self, command: str) -> records.IntentRecord:
+        steps = [step.to_record() for step in self.plan.steps.values()]
+        return records.IntentRecord(
+            self.report.session,
+            self.kind,
+            steps,
+            self.entries,
+            self.reverses,
+            self.overwrites,
+            "running",
+            command,
+            time.time(),
+            sorted(self.report.overwritten) or msgspec.UNSET,
+            self.verdict.time if self.has_answers else msgspec.UNSET,
+            not self.report.is_complete or msgspec.UNSET,
+        )
+
+
+def _conflict_mode(project: Project) -> str:
+    if (mode := (project.repo.config("dsh.conflict") or "skip").lower()) not in ("skip", "abort", "force"):
+        raise DshGitError("invalid-conflict-mode", mode=mode)
+    return mode
+
+
+def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
+    if unfinished := intents.unfinished(workspace.project):
+        raise DshGitError("rollback-interrupted", session=unfinished.session)
+    mode = _conflict_mode(workspace.project)
+    forced = (
+        file_steps.EveryPath()
+        if request.force or (mode == "force" and not request.keep_mine)
+        else request.forced
+    )
+    if request.kind == "undo":
+        planned = _plan_undo(request, workspace.project, disk, forced=forced)
+    elif request.kind == "recover":
+        planned = _plan_recovery(request, workspace.project, disk)
+    else:
+        assert request.history is not None
+        planned = _plan_session(request, _up_to_date(request.history, workspace), disk, forced=forced)
+    if request.force:
+        planned.plan.not_undone.clear()
+    _keep_files(planned, file_steps.EveryPath() if request.keep_mine else request.kept)
+    if planned.has_answers:
+        planned.lines.append(records.PendingLine(planned.report.session, planned.verdict))
+    planned.report.describe(planned.plan, planned.causes)
+    planned.report.add_lines(planned.plan, planned.questions, planned.answered, disk, workspace.project)
+    if planned.report.overwritten and mode == "force" and not request.force:
+        planned.report.notes.append(Reason("conflict-mode-force"))
+    if planned.report.conflicts and mode == "abort":
+        planned.report.hold_back()
+        return PlannedRollback(planned.report, FileSteps(), planned.kind)
+    return planned
+
+
+def _keep_files(planned: PlannedRollback, chosen: Container[str]) -> None:
+    """Settle these conflicts in favour of the worktree. The other end of a move stays with them."""
+    kept = {path for path in planned.plan.conflicts if path in chosen}
+    planned.report.kept = sorted(kept)
+    kept |= {entry.path for entry in planned.causes if not kept.isdisjoint(entry.resource.other_ends)}
+    for path in kept:
+        planned.plan.conflicts.pop(path, None)
+        planned.plan.not_undone.discard(path)
+        planned.entries.pop(path, None)
+        planned.plan.leave(path, Reason("kept-as-it-is"))
+    if planned.kind == "rollback":
+        planned.verdict.kept = [(entry.time, entry.path) for entry in planned.causes if entry.path in kept]
+
+
+def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRollback:
+    chosen = backups.choose(project, request.selection.paths, request.source)
+    present = {
+        path: disk.read(path, as_package=Change(path, copy, copy).is_of_package)[0]
+        for path, copy in ((change.path, change.before) for _, change in chosen)
+    }
+    changes = [Change(change.path, change.before, present[change.path]) for _, change in chosen]
+    made = file_steps.make(changes, disk)
+    for (_, replaced), change in zip(chosen, changes, strict=True):
+        if change.path in made.steps and isinstance(change.after, File) and change.after != replaced.after:
+            made.note_clash(change, excerpts.hunks_between(change.inverse(), disk))  # It is newer work.
+    sessions = {row.session for row, _ in chosen}
+    report = RollbackReport(sessions.pop() if len(sessions) == 1 else "", "recover")
+    return PlannedRollback(report, made, "recover")
+
+
+def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Container[str]) -> PlannedRollback:
+    session_id = (
+        request.history.session if request.history else request.session.id if request.session else None
+    )
+    if (last := intents.last_undoable(project, session_id)) is None:
+        raise (
+            DshGitError("nothing-to-undo-for", session=session_id)
+            if session_id
+            else DshGitError("nothing-to-undo")
+        )
+    if request.source not in (None, last.number):
+        raise DshGitError("undo-is-for-another", session=last.session)
+    # Force would not help with a later rollback's path: undoing that one afterwards would read backwards.
+    clashing = file_steps.make(last.steps, disk).conflicts
+    blocked = {
+        step.path: Reason("undo-later-first", session=later.session)
+        for later in intents.undoable_after(project, last)
+        for step in later.steps
+        if step.path in clashing and later.session != last.session
+    }
+    made = file_steps.make(last.steps, disk, blocked=blocked, forced=forced)
+    overwrites = any(path in forced for path in clashing.keys() - blocked.keys())
+    entries = {path: keys for path, keys in last.record.entries.items() if path not in made.conflicts}
+    # Undoing a forced undo brings back what that overwrote, and so rolls the session back again.
+    kind: records.Operation = "rollback" if last.record.kind == "undo" else "undo"
+    if kind == "rollback":  # It rolls back only what that undo had itself brought back.
+        entries = {path: keys for path, keys in entries.items() if path in made.steps}
+    reverses = Reversed(last.record.command or last.record.kind, last.record.time)
+    report = RollbackReport(last.session, "undo", reverses=reverses)
+    planned = PlannedRollback(report, made, kind, entries, last.number, overwrites)
+    if answered_at := last.record.answered_at:
+        withdrawal = records.VerdictLine([], [], withdraws=answered_at)
+        planned.lines.append(records.PendingLine(last.session, withdrawal))
+    return planned
+
+
+def _up_to_date(history: History, workspace: Workspace) -> History:
+    activities = workspace.database.activities().values()
+    own = [activity for activity in activities if activity.session == history.session]
+    if any(activity.is_alive and not activity.is_job for activity in own):
+        raise DshGitError("call-running", session=history.session)
+    if not all(activity.is_alive for activity in own):  # What it changed before it ended is not recorded yet.
+        Recorder(workspace).observe()
+    # The journal may have grown since it was read, before we held the lock.
+    return (
+        history if history.is_shared else journal.private.read(workspace.project, history.session) or history
+    )
+
+
+def _plan_session(
+    request: Request, history: History, disk: Disk, *, forced: Container[str]
+) -> PlannedRollback:
+    report = RollbackReport(history.session, request.kind, uncovered=history.uncovered())
+    gaps = [
+        *history.gaps,
+        *(uncertainty.untracked_turns(request.session, history) if request.session else ()),
+    ]
+    report.gaps = [
+        gap for gap in gaps if request.selection.has_turn(gap.turn or 0) and gap.time >= request.not_before
+    ]
+    timeline = Timeline(history, disk)
+    choice = entry_choice.choose(request, history, timeline, disk)
+    if history.is_shared:
+        made = shared_patches.plan(
+            history, choice.wanted, disk, forward=request.kind == "apply", forced=forced
+        )
+    else:
+        _add_aftermath(history, choice.wanted, request.selection, report)
+        made = entry_choice.plan_of(choice, timeline, disk, forced=forced)
+        for path, place in uncertainty.moved_away(choice.wanted, history, disk).items():
+            made.give_up(path, Reason("moved-by-someone", path=place))
+    report.notes[:0] = choice.notes
+    planned = PlannedRollback(report, made, request.kind, causes=choice.wanted, questions=choice.open)
+    planned.answered = [
+        entry for entry in (*choice.confirmed, *choice.declined) if entry.path in request.answers
+    ]
+    if history.is_shared:
+        return planned
+    report.notes += _held_by_git(history.project.repo, {entry.path for entry in choice.wanted}, made)
+    # Only what this rollback changes has been undone by it. A directory that must wait is noted too.
+    for entry in choice.wanted:
+        is_waiting = (
+            entry.change and isinstance(entry.change.after, Directory) and entry.path in made.left_alone
+        )
+        if entry.path in made.steps or is_waiting:
+            planned.entries.setdefault(entry.path, []).append(entry.key)
+    planned.verdict.own = [(entry.time, entry.path) for entry in choice.confirmed]
+    planned.verdict.others = [(entry.time, entry.path) for entry in choice.declined]
+    # Once these paths have changed, the worktree may no longer show that this work came back.
+    for session, key in sorted(timeline.returned(made.steps)):
+        planned.returned.setdefault(session, []).append(key)
+    planned.lines += [
+        records.PendingLine(session, records.RollbackLine(keys, []))
+        for session, keys in planned.returned.items()
+    ]
+    return planned
+
+
+def _held_by_git(repo: git.Repository, paths: set[str], made: FileSteps) -> Iterator[Reason]:
+    """The index and the stash are never touched, and either can bring a change back."""
+
+    def among(wanted: Collection[str], *command: str) -> str:
+        listed = (
+            git.split_paths(git.attempt(repo.root, *command, "--name-only", "-z").stdout) if wanted else []
+        )
+        return ", ".join([path for path in listed if path in wanted][:10])
+
+    if staged := among(made.steps, "diff-index", "--cached", "HEAD"):
+        yield Reason("still-staged", paths=staged)
+    if stashed := among(
+        paths - made.steps.keys() - made.conflicts.keys(), "stash", "show", "--include-untracked"
+    ):
+        yield Reason("also-in-stash", paths=stashed)
+
+
+def _add_aftermath(
+    history: History, wanted: list[Entry], selection: Selection, report: RollbackReport
+) -> None:
+    """Add what has no path: processes, variables, existing packages and commits."""
+    repo, baseline, aftermath = history.project.repo, history.baseline, Aftermath()
+    assert baseline is not None
+    for entry in (entry for entry in wanted if not entry.change):
+        entry.resource.undo(aftermath)
+    agents = {history.session, *aftermath.agents} if selection.is_everything else set()
+    report.processes = processes.survivors(aftermath.processes, agents, repo.root, baseline.time)
+    report.variables = list(aftermath.variables.values())
+    report.notes += dict.fromkeys(aftermath.notes)
+    for move in (move for move in history.head_moves if selection.has_turn(move.turn)):
+        report.notes.append(Reason("head-stays", start=move.start[:8], end=move.end[:8], turn=move.turn))
+    since = [f"^{baseline.head}"] if baseline.head else []
+    report.commits_since = (
+        repo.maybe("log", "--no-show-signature", "-n50", "--format=%h", "HEAD", *since, "--") or ""
+    ).split()

@@ -1,0 +1,132 @@
+"""What a rollback cannot be sure of: changes to ask about, and turns that were never tracked."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from dsh_git import git, host, journal, track
+from dsh_git.errors import DshGitError
+from dsh_git.journal import Change, Entry, Gap, History
+from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, Uncovered, Why
+from dsh_git.messages import Reason
+from dsh_git.rollback.disk import Disk
+from dsh_git.sessions import Session
+
+
+def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry]:
+    """With what only the present shows: whether a copy's original is gone, or an ignored folder was used."""
+    entries = list(_with_returns(entries))
+    unignores = any(entry.path.rpartition("/")[2] == ".gitignore" for entry in entries)
+    last_at = {entry.path: entry for entry in entries}
+    has_lost_source = {
+        sources: not all(map(os.path.lexists, sources))
+        for sources in {tuple(entry.sources) for entry in entries}
+    }
+    found = []
+    for entry in entries:
+        if not (change := entry.change) or not history.baseline:
+            found.append(entry)
+            continue
+        is_doubted = (
+            has_lost_source[tuple(entry.sources)]
+            and change.after != ABSENT
+            and not isinstance(change.after, Directory)
+        )
+        if (
+            change.sides == (ABSENT, IGNORED)
+            and last_at[entry.path] is entry
+            and _is_directory(folder := disk.root / entry.path)
+        ):
+            is_untouched = track.is_cache(entry.path) or _holds_only_files_from(
+                folder, history.baseline.time, entry.time
+            )
+            # Left in place without the rule that hid it, it would turn up as untracked.
+            if is_untouched or unignores or entry.is_confirmed:
+                whole = Change(entry.path, ABSENT, journal.package_part(folder))
+                entry, is_doubted = (
+                    replace(entry, resource=replace(entry.resource, change=whole)),
+                    is_doubted or not is_untouched,
+                )
+        found.append(
+            replace(entry, certain=False, doubt="only-copy")
+            if is_doubted and not entry.is_confirmed
+            else entry
+        )
+    return found
+
+
+def _with_returns(entries: list[Entry]) -> Iterator[Entry]:
+    """A file that was moved out of the worktree and back is no stranger's, and we hold a copy of it."""
+    last_at: dict[str, Entry] = {}
+    for entry in entries:
+        last = last_at.get(entry.path)
+        last_at[entry.path] = entry
+        change = entry.change
+        if last and last.change and change and change.before == Uncovered(Why.MOVED_IN):
+            if last.change.sides == (change.after, ABSENT):
+                resource = replace(entry.resource, change=last.change.inverse())
+                entry = replace(entry, resource=resource, certain=last.certain, sources=())
+        yield entry
+
+
+def _is_directory(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _holds_only_files_from(folder: Path, start: float, end: float) -> bool:
+    with suppress(OSError):
+        statuses = (
+            os.lstat(Path(directory, name)) for directory, _, names in os.walk(folder) for name in names
+        )
+        return all(start - 2 <= status.st_mtime and status.st_ctime <= end for status in statuses)
+    return False
+
+
+def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, str]:
+    """The files that the session made and that are gone, each with the new path that has its very text."""
+    gone: dict[int, dict[str, Entry]] = {}
+    runs = journal.states.joined(
+        [entry.change for entry in entries if entry.change and not entry.is_set_aside]
+    )
+    for path, last in {entry.path: entry for entry in entries}.items():
+        made = runs[path][-1].after if runs.get(path) and runs[path][0].before == ABSENT else None
+        if isinstance(made, File) and made.size and disk.read(path)[0] == ABSENT:
+            gone.setdefault(made.size, {})[made.content] = last
+    repo, found = history.project.repo, {}
+    listing = repo.git("ls-files", "-z", "--cached", "--others", "--exclude-standard") if gone else b""
+    for path in (path for path in git.split_paths(listing) if path not in runs):
+        with suppress(OSError):
+            status = os.lstat(disk.root / path)
+            alike = gone.get(status.st_size, {})
+            entry = alike.get(journal.states.content_of(disk.read(path)[0])) if alike else None
+            # A file that was there already is no move, however alike.
+            if entry and status.st_ctime > entry.time and not repo.blob_ids([f"{entry.head}:{path}"]):
+                found[entry.path] = path
+    return found
+
+
+def untracked_turns(session: Session, history: History) -> Iterator[Gap]:
+    """Those in which the log has a call that could write here, and the journal has none."""
+    log, baseline, root = session.conversation, history.baseline, history.project.repo.root
+    if log is None or baseline is None:
+        return
+    with suppress(DshGitError, OSError):
+        origin, reported = log.origin(), set(history.turns)
+        for call in host.logs.tool_calls(log.path, skip=origin.events if origin else 0):
+            # A journal of version 1 has nothing for a tracked turn that changed nothing.
+            is_told = baseline.notes_every_turn or call.time < baseline.time - 60
+            if call.turn not in reported and is_told and _could_write(call, Path(log.cwd), root):
+                reported.add(call.turn)
+                yield Gap(session.id, call.turn, call.name, Reason("turn-not-tracked"), time=call.time)
+
+
+def _could_write(call: host.logs.ToolCall, cwd: Path, root: Path) -> bool:
+    if not host.tools.can_write(call.name, call.arguments):
+        return False
+    cwd /= host.tools.working_directory(call.arguments)
+    if named := host.tools.named_path(call.name, call.arguments):
+        return Path(os.path.realpath(cwd / named)).is_relative_to(root) or not cwd.exists()
+    claims = track.claims.read(host.tools.shell_script(call.name, call.arguments), cwd, root).claims
+    return bool(claims.writes) or claims.installs or claims.reach == "anything"

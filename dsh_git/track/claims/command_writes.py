@@ -1,0 +1,121 @@
+"""What a command has been read to write, and whether that covers a change."""
+
+import glob
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path
+from typing import get_args
+
+from dsh_git import files
+from dsh_git.shell import Command, Word
+from dsh_git.store.records import Claim, Claims, Effect, Reach, Role
+
+ANY: tuple[Effect, ...] = get_args(Effect)
+WRITTEN: tuple[Effect, ...] = ("created", "modified")
+_MOST_MATCHES = 100
+
+
+class CommandWrites:
+    """`claims` is stored while the call runs. The rest may hold a secret, and stays in memory.
+
+    `mentions` is text in which an unknown program may have been given a path. `sources` are the files that
+    the command copies from. `output_names_writes` says whether a path in its output is one that it wrote.
+    `elsewhere` has the places outside the worktree that it writes, or where an unknown program runs.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.claims = Claims(reach="nothing")
+        self.mentions: list[str] = []
+        self.sources: list[Path] = []
+        self.elsewhere: list[Path] = []
+        self.output_names_writes = True
+        self.delegates = False
+        self.echoes_commands = False
+        # Where the reader is.
+        self.depth = 0
+        self.command: Command | None = None
+        self.is_in_test_script = False
+
+    def reach(self, reach: Reach) -> None:
+        self.claims.reach = max(self.claims.reach, reach, key=get_args(Reach).index)
+
+    def claim(
+        self,
+        path: Word,
+        effects: Sequence[Effect],
+        role: Role = "names",
+        *,
+        is_tree: bool = False,
+        endings: str = "",
+    ) -> None:
+        if not path.is_known:
+            self.unknown()
+            return
+        # A write may replace a symlink or go through it, and the directories above may be links too.
+        plain = os.path.normpath(path.pattern)
+        is_literal = path.pattern == glob.escape(path.text)
+        parent, name = os.path.split(os.path.normpath(path.text))
+        real = (
+            (os.path.join(os.path.realpath(parent), name), os.path.realpath(path.text)) if is_literal else ()
+        )
+        for pattern in dict.fromkeys((plain, *map(glob.escape, real))):
+            inside = Path(pattern).is_relative_to(root := glob.escape(str(self.root)))
+            if inside or (is_tree and Path(root).is_relative_to(pattern)):
+                relative = Path(pattern).relative_to(root).as_posix() if inside else "."
+                self.claims.writes.append(Claim(relative, role, [*effects], is_tree, endings.split()))
+            else:
+                self.elsewhere.append(Path(pattern))
+
+    def unknown(self) -> None:
+        """Take the present program for one that may write anything."""
+        if self.is_in_test_script:  # Whatever runs it, it is a test.
+            self.check()
+            return
+        self.reach("anything")
+        self.mention()
+        if self.command and self.command.directory.is_known:
+            self.elsewhere.append(Path(os.path.normpath(self.command.directory.text)))
+
+    def mention(self) -> None:
+        """Note the paths that the present program is given. Those of the others prove nothing of it."""
+        if self.command:
+            self.mentions.append(" ".join([self.command.source, *self.command.texts, self.command.typed]))
+
+    def copies_from(self, source: Word) -> None:
+        if source.is_known:
+            self.sources += map(Path, existing(os.path.normpath(source.pattern)))
+
+    def check(self) -> None:
+        """Take the present program for a test run, a build or a server."""
+        self.reach("artifacts")
+        self.claims.checks = True
+        self.output_names_writes = False
+
+
+def existing(pattern: str, root: Path | None = None, most: int = _MOST_MATCHES) -> list[str]:
+    """Return some paths that a pattern matches. `**` counts as `*`, since links may lead in a circle."""
+    return list(islice(glob.iglob(pattern, root_dir=root, include_hidden=True), most))
+
+
+def covers(claim: Claim, path: str, effect: Effect) -> bool:
+    return effect in claim.effects and matches(claim, path)
+
+
+def matches(claim: Claim, path: str) -> bool:
+    if claim.endings and not path.endswith(tuple(claim.endings)):
+        return False
+    if claim.pattern == ".":
+        return claim.is_tree
+    if not glob.has_magic(claim.pattern):
+        return path == claim.pattern or (claim.is_tree and path.startswith(f"{claim.pattern}/"))
+    places = (*files.parents(path), path) if claim.is_tree else (path,)
+    return any(_matches(claim.pattern, place) for place in places)
+
+
+def _matches(pattern: str, path: str) -> bool:
+    if "**" in pattern:
+        return any(fnmatchcase(path, pattern.replace("**/", middle)) for middle in ("", "*/"))
+    return pattern.count("/") == path.count("/") and fnmatchcase(path, pattern)

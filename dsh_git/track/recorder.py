@@ -1,0 +1,400 @@
+"""Writing each change to the journal of the session that made it.
+
+Every session shares one snapshot of the worktree. Whenever a call starts or ends, the snapshot is
+brought up to date, Git's part is taken out of what changed, and the rest is weighed against whatever
+was running meanwhile.
+"""
+
+import dataclasses
+import glob
+import os
+import re
+import time
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dsh_git import files, redaction
+from dsh_git.journal import Change, resources, states
+from dsh_git.journal.resources import CallFacts, StartedProcess
+from dsh_git.journal.states import ABSENT, Why
+from dsh_git.messages import Reason
+from dsh_git.shell import Script
+from dsh_git.store import JOURNAL_VERSION, records
+from dsh_git.store.records import Activity, Claim, Claims, Doubt
+from dsh_git.system import processes
+from dsh_git.track import change_facts, claims, coverage, git_state, staged_work
+from dsh_git.track.call_monitor import CallMonitor
+from dsh_git.track.evidence import Verdict
+from dsh_git.track.git_changes import GitChanges
+from dsh_git.track.git_moves import GitMoves
+from dsh_git.track.journal_writer import Attribution, Ending, JournalWriter
+from dsh_git.track.workspace import Workspace
+
+_LONGEST_SUMMARY = 200
+_MOST_IGNORED_FILES = 200
+_TOKEN_LIKE = re.compile(r"(?=[\w+=-]*\d)[\w+=-]{16,}")
+
+
+@dataclass(frozen=True)
+class Call:
+    """One tool call. `session` owns the journal, and `agent` is that session or one of its subagents.
+
+    A call with a `path` writes only there. Any other may write anywhere.
+    """
+
+    session: str
+    agent: str
+    id: str
+    turn: int
+    tool: str
+    cwd: Path
+    path: Path | None = None
+    script: Script = field(default=Script(), repr=False)
+    host_environment: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def mark(self) -> str:
+        """Return the value of the variable that this call's processes carry. The plugin spells it too."""
+        return f"{self.agent} {self.id}"
+
+    def key(self, kind: str = "call") -> str:
+        return f"{kind}:{files.name_for(self.mark)}"
+
+    def as_activity(self) -> Activity:
+        return Activity(
+            self.session,
+            self.id,
+            self.turn,
+            self.tool,
+            [processes.current()],
+            started_ns=time.time_ns(),
+            mark=self.mark,
+        )
+
+
+class Recorder:
+    def __init__(self, workspace: Workspace) -> None:
+        self._project, self._repo = workspace.project, workspace.project.repo
+        self._database, self._snapshot = workspace.database, workspace.snapshot
+        self._workspace, self._journals = workspace, JournalWriter(workspace)
+        # Recording can end an activity, which is all that shows who changed the policy file meanwhile.
+        self._project.store.keep_settings(workspace.reviewed_settings)
+
+    def take_baseline(self, session_id: str) -> bool:
+        """Start a session's journal, unless it has one."""
+        if (journal := self._project.store.journal(session_id)).exists():
+            return False
+        self.observe()
+        self._database.commit()
+        uncovered = {path: why.value for path, why in self._snapshot.uncovered().items()}
+        facts = (self._repo.worktree_name, self._database.git_state().head, self._snapshot.file_count)
+        journal.start(records.BaselineLine(JOURNAL_VERSION, session_id, *facts, uncovered))
+        self._database.set_last_turn_begun(session_id, None)
+        return True
+
+    def begin(self, call: Call, monitor: CallMonitor) -> None:
+        is_scanned, activity = self.take_baseline(call.session), call.as_activity()
+        if call.path:
+            paths = self._named_paths(call, call.path)
+            self.observe_paths(paths)
+            activity.named = {path: states.to_record(self._snapshot.capture(path)) for path in paths}
+            activity.claims = Claims(
+                [Claim(glob.escape(path), "names", [*claims.ANY]) for path in paths], "nothing"
+            )
+        else:
+            if not is_scanned:
+                self.observe()
+            facts = self._facts(call)
+            activity.memos = [kind.note_start(facts) for kind in resources.TYPES]
+            activity.claims, activity.command = monitor.command.claims, self._summary(call.script.text)
+            skipped = self._snapshot.uncovered()
+            activity.sources = self._uncovered_sources(monitor, skipped)
+            self._cover_ignored_files(activity, skipped)
+            self._note_other_worktrees(activity, monitor)
+            if activity.claims.restores:
+                activity.staged = staged_work.keep(self._workspace)
+        # A turn counts as tracked even if it changes nothing.
+        if self._database.last_turn_begun(call.session) != call.turn:
+            self._database.set_last_turn_begun(call.session, call.turn)
+            self._journals.append(call.session, records.CallLine(call.turn, call.id, call.tool, True, []))
+        self._journals.flush()
+        activity.started_ns = time.time_ns()
+        self._database.set_activity(call.key(), activity)
+
+    def finish(self, call: Call, monitor: CallMonitor) -> list[Attribution]:
+        """Record what a call did, and return it."""
+        activities, ended_ns = self._database.activities(), monitor.stop()
+        found: list[Attribution] = []
+        if (activity := activities.get(call.key())) is None or not self._project.store.journal(
+            call.session
+        ).exists():
+            self.take_baseline(call.session)
+            self._journals.note_gap(call.as_activity(), Reason("store-lost-during-call"))
+        elif activity.named is None:
+            found = self._finish_anywhere(call, activities, Ending(activity, monitor, ended_ns))
+        else:
+            found = self._finish_named(activity)
+        self._database.set_activity(call.key(), None)
+        self._journals.flush()
+        return found
+
+    def abandon(self, call: Call) -> None:
+        """A call whose end could not be recorded must not go on claiming changes."""
+        if activity := self._database.activities().get(call.key()):
+            self._database.set_activity(call.key(), replace(activity, processes=[]))
+
+    def claim(self, call: Call) -> list[Attribution]:
+        """Give a session whatever changed since the last scan."""
+        activities = self._database.activities() | {call.key(): (activity := call.as_activity())}
+        found = self._scan(activities, call, Ending(activity, None, time.time_ns()))
+        self._database.set_activity(call.key(), None)
+        self._journals.flush()
+        return found
+
+    def _finish_named(self, activity: Activity) -> list[Attribution]:
+        earlier = {path: states.from_record(state) for path, state in (activity.named or {}).items()}
+        self._snapshot.refresh(earlier)
+        changes = [Change(path, state, self._snapshot.capture(path)) for path, state in earlier.items()]
+        for change in changes:
+            if not self._snapshot.reaches(change.path):  # In an ignored directory, it stays covered.
+                self._database.set_named_path(change.path, states.to_record(change.after))
+        unsettled = self._database.git_state().unsettled
+        found = [
+            Attribution(
+                resource,
+                Verdict.UNCERTAIN if resource.path in unsettled else Verdict.PROVED,
+                activity,
+                "unsettled",
+            )
+            for resource in resources.from_changes(
+                [change for change in changes if change.before != change.after]
+            )
+        ]
+        self._journals.write(found, time.time())
+        return found
+
+    def _finish_anywhere(
+        self, call: Call, activities: dict[str, Activity], ending: Ending
+    ) -> list[Attribution]:
+        scanned, facts = self._scan(activities, call, ending), self._facts(call)
+        for path, change in staged_work.discarded(self._workspace, ending.activity.staged).items():
+            reason = Reason("staged-discarded", path=path, copy=change.path)
+            self._journals.keep_discarded([change], ending.activity, reason)
+        memos = zip(resources.TYPES, ending.activity.memos or (), strict=False)
+        others = [resource for kind, memo in memos for resource in kind.find(facts, memo)]
+        if started := [other.process for other in others if isinstance(other, StartedProcess)]:
+            job = replace(ending.activity, processes=started, is_job=True, memos=None, seen_changes=[])
+            self._database.set_activity(call.key("job"), job)
+        return scanned + self._journals.attribute_packages(others, [*activities.values()], ending)
+
+    def observe_paths(self, paths: list[str]) -> None:
+        self._attribute(self._snapshot.refresh(paths), self._database.activities(), {})
+        self._journals.flush()
+
+    def observe(self) -> None:
+        """Scan, and attribute what changed."""
+        self._scan(self._database.activities())
+        self._journals.flush()
+
+    def _scan(
+        self, activities: dict[str, Activity], call: Call | None = None, ending: Ending | None = None
+    ) -> list[Attribution]:
+        now = time.time_ns()
+        changes = self._snapshot.scan(self._database.last_scan_ns()) + self._named_changes()
+        old, new = self._database.git_state(), git_state.read(self._repo)
+        doubts: dict[str, Doubt] = dict.fromkeys((*old.unsettled, *new.unsettled), "unsettled")
+        set_aside: list[Change] = []
+        new.own_base = old.own_base if new.head == old.head else None
+        if commands := [activity.claims for activity in activities.values()]:
+            moves = GitMoves(
+                self._repo,
+                old,
+                new,
+                may_commit=any(claims.commits or claims.reach == "anything" for claims in commands),
+                applies_stash=any(claims.applies_stash for claims in commands),
+            )
+            rest = GitChanges(self._workspace, moves.moves).remainder(changes, but=doubts)
+            changes, set_aside = rest.changes, rest.set_aside
+            new.own_base, self._journals.head = moves.own_base, moves.base
+            if moves.has_dropped_stash and rest.unapplied:
+                doubts |= {change.path: "stash" for change in rest.unapplied}
+                activity = ending.activity if ending else next(iter(activities.values()))
+                reason = Reason("stash-dropped", stash=str(old.stash)[:12])
+                self._journals.keep_discarded(rest.unapplied, activity, reason)
+        if new.head and new.head != old.head:
+            for activity in {activity.session: activity for activity in activities.values()}.values():
+                self._journals.append(
+                    activity.session, records.HeadLine(activity.turn, old.head or "nothing", new.head)
+                )
+        self._database.set_scanned(now, new)
+        found = self._attribute(changes, activities, doubts, call, ending)
+        self._note_set_aside(set_aside, [*activities.values()])
+        for key, activity in activities.items():
+            if not activity.is_alive:
+                self._database.set_activity(key, None)
+                if not activity.is_job:
+                    self._journals.note_gap(activity, Reason("call-unended"))
+        return found
+
+    def _note_set_aside(self, changes: list[Change], activities: list[Activity]) -> None:
+        """Where no call can have run Git, a person put the work away, and it waits for them."""
+        findings = []
+        for activity in activities if changes else ():
+            if activity.claims.restores or activity.claims.reach == "anything":
+                is_certain = activity.claims.restores and activity.is_alive and not activity.is_job
+                findings.append((Verdict.PROVED if is_certain else Verdict.UNCERTAIN, activity))
+        if findings:
+            verdict, activity = max(findings, key=lambda finding: finding[0])
+            found = [Attribution(resource, verdict, activity) for resource in resources.from_changes(changes)]
+            self._journals.write(found, time.time(), is_set_aside=True)
+
+    def _named_changes(self) -> list[Change]:
+        """At the paths that edit tools have named where no scan goes."""
+        changes = []
+        for path, record in self._database.named_paths().items():
+            is_behind_link = any(os.path.islink(self._repo.root / parent) for parent in files.parents(path))
+            if is_behind_link or self._snapshot.reaches(path):
+                self._database.set_named_path(path, None)
+                continue
+            change = Change(path, states.from_record(record), self._snapshot.capture(path))
+            if change.before != change.after:
+                changes.append(change)
+            if change.before != change.after or change.after == ABSENT:
+                self._database.set_named_path(
+                    path, None if change.after == ABSENT else states.to_record(change.after)
+                )
+        return changes
+
+    def _attribute(
+        self,
+        changes: list[Change],
+        activities: dict[str, Activity],
+        doubts: dict[str, Doubt],
+        call: Call | None = None,
+        ending: Ending | None = None,
+    ) -> list[Attribution]:
+        if not activities:
+            if changes:
+                change_facts.note_others_edits(
+                    self._workspace, [change.path for change in changes], time.time()
+                )
+            return []
+        everyone = [*activities.values()]
+        being_edited = {path for activity in everyone if activity.is_alive for path in activity.named or ()}
+        is_known = all(activity.claims.reach != "anything" for activity in everyone)
+        doubts = doubts | change_facts.risky(changes, self._snapshot.moved_in, is_command_known=is_known)
+        found = resources.from_changes(
+            [change for change in changes if change.path not in being_edited and _is_recorded(change)]
+        )
+        if call and found:
+            facts = self._facts(call)
+            for kind in resources.TYPES:
+                found = kind.recognise(found, facts)
+        findings = self._journals.attribute(found, everyone, doubts, ending)
+        lost = [
+            change.path
+            for change in changes
+            if change.after == ABSENT and coverage.is_nested_git(change.path)
+        ]
+        for key, activity in activities.items():
+            if activity.seen_changes:
+                self._database.set_activity(key, activity)
+            for path in lost if activity.named is None else ():
+                self._journals.note_gap(activity, Reason("nested-history-lost", path=path))
+        return [finding for finding in findings if call and finding.activity.session == call.session]
+
+    def _named_paths(self, call: Call, named: Path) -> list[str]:
+        """The file that an edit tool will write, and any directory that it will have to create."""
+        root, paths = self._repo.root, list[str]()
+        # If it is a symlink, the tool may replace the link or write to its target.
+        for spelling in {Path(os.path.realpath(named.parent), named.name), Path(os.path.realpath(named))}:
+            path = spelling.relative_to(root).as_posix() if spelling.is_relative_to(root) else ""
+            if not path or files.escape_reason(path):
+                self._journals.note_gap(
+                    call.as_activity(), Reason("wrote-outside", path=self._mask(str(spelling)))
+                )
+            elif not any(map(coverage.is_nobodys, path.split("/"))):
+                paths += [
+                    *(parent for parent in files.parents(path) if not os.path.lexists(root / parent)),
+                    path,
+                ]
+        return paths
+
+    def _cover_ignored_files(self, activity: Activity, skipped: dict[str, Why]) -> None:
+        """Keep copies of the files that a command names where no scan goes."""
+        folders = {path for path, why in skipped.items() if why is Why.IGNORED_DIRECTORY}
+        named = coverage.named_in(folders, activity.claims, self._repo.root)
+        paths = list(islice(named, _MOST_IGNORED_FILES + 1))
+        for path in paths[:_MOST_IGNORED_FILES]:
+            self._database.set_named_path(path, states.to_record(self._snapshot.capture(path)))
+        if len(paths) > _MOST_IGNORED_FILES:
+            self._journals.note_gap(activity, Reason("too-many-ignored-files", count=_MOST_IGNORED_FILES))
+
+    def _note_other_worktrees(self, activity: Activity, monitor: CallMonitor) -> None:
+        places = [path for path in monitor.command.elsewhere if not path.is_relative_to(self._repo.root)]
+        if places and (self._repo.common_dir / "worktrees").is_dir():
+            for root in self._repo.worktrees()[1:]:
+                if any(path.is_relative_to(root) for path in places) and not self._repo.root.is_relative_to(
+                    root
+                ):
+                    self._journals.note_gap(
+                        activity, Reason("wrote-in-other-worktree", path=self._mask(str(root)))
+                    )
+
+    def _uncovered_sources(self, monitor: CallMonitor, skipped: dict[str, Why]) -> list[str]:
+        """What the command may copy from, and we keep no copy of."""
+        root = self._repo.root
+        uncovered = [
+            path
+            for path, why in skipped.items()
+            if why is not Why.DEPENDENCY_DIRECTORY and not change_facts.is_cache(path)
+        ]
+        holders = {place for path in uncovered for place in (".", *files.parents(path), path)}
+
+        def is_covered(path: Path) -> bool:
+            name = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
+            return name is not None and name not in holders and self._snapshot.reaches(name)
+
+        return [
+            str(path)
+            for path in (*monitor.command.sources, *monitor.mentioned_among(uncovered))
+            if not is_covered(path)
+        ]
+
+    def _summary(self, command: str) -> str:
+        """The providers' rules are slow to load, so whatever is like a token goes."""
+        rules = dataclasses.replace(self._project.rules_for_names, with_providers=False)
+        masked = str(redaction.mask(command[: 20 * _LONGEST_SUMMARY], rules)) if command else ""
+        # What follows a here-document's mark is a file's text.
+        script = re.sub(r"(<<.*)\n[\s\S]*", r"\1", masked.strip())
+        return _TOKEN_LIKE.sub("...", "; ".join(script.splitlines()))[:_LONGEST_SUMMARY]
+
+    def _mask(self, text: str) -> str:
+        return str(redaction.mask(text, self._project.rules_for_names))
+
+    def _facts(self, call: Call) -> CallFacts:
+        directories = [
+            path for path, why in self._snapshot.uncovered().items() if why is Why.DEPENDENCY_DIRECTORY
+        ]
+        return CallFacts(
+            root=self._repo.root,
+            cwd=call.cwd,
+            agent=call.agent,
+            mark=call.mark,
+            script=call.script,
+            dependency_directories=directories,
+            mask=self._mask,
+            fingerprint=self._project.store.fingerprint,
+            host_environment=call.host_environment,
+        )
+
+
+def _is_recorded(change: Change) -> bool:
+    """A new dependency directory is recorded as its packages, and a .git is nobody's."""
+    is_new_dependencies = (
+        change.before == ABSENT and states.why_uncovered(change.after) is Why.DEPENDENCY_DIRECTORY
+    )
+    return not is_new_dependencies and not coverage.is_nested_git(change.path)

@@ -1,0 +1,100 @@
+"""Running any command as one tracked turn, for agents and scripts other than DSH."""
+
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsh_git import journal
+from dsh_git.errors import DshGitError, explain
+from dsh_git.journal import ChangeRow, Entry
+from dsh_git.messages import Reason, quote
+from dsh_git.project import Project
+from dsh_git.shell import Script, programs
+from dsh_git.system import echo, processes
+from dsh_git.track import calls
+from dsh_git.track.journal_writer import Attribution
+from dsh_git.track.recorder import Call, Recorder
+from dsh_git.track.workspace import open_workspace
+
+
+@dataclass
+class TrackedTurn:
+    """`status` is the command's, as a shell would report it. `warning` says why tracking failed."""
+
+    session: str
+    turn: int
+    took_baseline: bool
+    changes: list[ChangeRow] = field(default_factory=list)
+    status: int = 0
+    warning: Reason | None = None
+    launch_failure: Reason | None = None
+
+
+def track(
+    project: Project, session_id: str, command: Sequence[str], cwd: Path, *, output: int | None = None
+) -> TrackedTurn:
+    """With no command, take the baseline, or else claim what has changed since the last scan."""
+    calls.require_trackable(project, session_id)
+    history = journal.private.read(project, session_id)
+    result = TrackedTurn(session_id, history.last_turn + 1 if history else 1, took_baseline=history is None)
+    call_id = f"track-{os.urandom(4).hex()}"
+    call = Call(
+        session_id, session_id, call_id, result.turn, "track", cwd, None, _script(command), dict(os.environ)
+    )
+    found: list[Attribution] = []
+    if command:
+        found = _run_tracked(project, call, command, output, result)
+    else:
+        with open_workspace(project) as workspace:
+            if not (recorder := Recorder(workspace)).take_baseline(session_id):
+                found = recorder.claim(call)
+    result.changes = journal.change_rows(
+        Entry("", call.turn, call.id, call.tool, 0, finding.verdict.is_sessions, finding.resource)
+        for finding in found
+    )
+    return result
+
+
+def _script(command: Sequence[str]) -> Script:
+    is_shell = len(command) > 2 and Path(command[0]).name in programs.SHELLS and command[1].endswith("c")
+    return Script(command[2] if is_shell else shlex.join(command))
+
+
+def _run_tracked(
+    project: Project, call: Call, command: Sequence[str], output: int | None, result: TrackedTurn
+) -> list[Attribution]:
+    monitor, own_pid = calls.begin(project, call), os.getpid()
+    variables = {
+        processes.SESSION: call.session,
+        processes.CALL: call.mark,
+        processes.WORKTREE: str(project.repo.root),
+    }
+    monitor.watch(own_pid, lambda pid: pid == own_pid)
+    try:
+        with echo.overheard(1 if output is None else output) as (descriptor, heard):
+            result.status = _wait(subprocess.Popen(command, env=os.environ | variables, stdout=descriptor))
+        monitor.output = heard.decode(errors="replace")
+    except OSError as error:
+        result.status = 127 if isinstance(error, FileNotFoundError) else 126
+        result.launch_failure = Reason("command-not-run", complaint=quote(error.strerror or ""))
+    try:
+        return calls.finish(project, call, monitor)
+    except (DshGitError, OSError) as error:
+        result.warning = explain(error).reason
+        return []
+
+
+def _wait(process: subprocess.Popen[bytes]) -> int:
+    # We outlive an interrupted command, to record what it did.
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    on_terminate = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+    try:
+        status = process.wait()
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
+        signal.signal(signal.SIGTERM, on_terminate)
+    return status if status >= 0 else 128 - status

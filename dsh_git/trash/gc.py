@@ -1,0 +1,169 @@
+"""Pruning the private store."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from dsh_git import files, journal, store
+from dsh_git.errors import DshGitError
+from dsh_git.journal.states import Bulk
+from dsh_git.project import Project
+from dsh_git.rollback import backups, intents
+from dsh_git.sessions import Catalog
+from dsh_git.store import Database
+
+_Item = str | Path  # The id of some contents, or the path of something held.
+
+
+@dataclass
+class Collected:
+    before: int
+    after: int
+    limit: int
+    sessions_dropped: list[str] = field(default_factory=list)
+    rollbacks_dropped: int = 0
+
+
+@dataclass
+class _Holder:
+    """A journal, a past rollback or what a purge kept, and the items that it keeps alive."""
+
+    path: Path
+    items: set[_Item]
+    drop: Callable[[], None] | None = None  # None for one that must stay.
+    session: str | None = None
+    is_damaged: bool = False
+
+    @property
+    def is_old(self) -> bool:
+        return time.time() - self.path.lstat().st_mtime > backups.KEPT_DAYS * 24 * 3600
+
+
+def _damaged(project: Project, path: Path) -> _Holder:
+    return _Holder(path, {*project.store.contents_named_in(path)}, is_damaged=True)
+
+
+def _holders(
+    project: Project, database: Database, spare: str = "", *, prune_now: bool = False
+) -> list[_Holder]:
+    """Oldest first."""
+    removals, rollbacks, holders = Catalog(project).removals, [], []
+    for file in project.store.intents(of_all_worktrees=True):
+        try:
+            rollbacks.append(intents.Intent.read(file))
+        except DshGitError:
+            holders.append(_damaged(project, file.path))
+    busy = {
+        spare,
+        *database.sessions_running(),
+        *(intent.session for intent in rollbacks if intent.is_unfinished),
+    }
+    busy |= {
+        removal.session
+        for removal in removals.values()
+        if removal.logs == "in_trash" or removal.state != "complete"
+    }
+    holders += _journal_holders(project, busy)
+    latest = {intent.file.path.parent: intent for intent in rollbacks if intent.is_undoable}
+    for intent in rollbacks:
+        is_purged = intent.session in removals and removals[intent.session].purge
+        is_needed = intent.is_unfinished or (
+            intent is latest.get(intent.file.path.parent) and not is_purged and not prune_now
+        )
+        items: set[_Item] = {content for step in intent.steps for content in step.contents}
+        bulks = ((step.path, side) for step in intent.steps for side in step.sides if isinstance(side, Bulk))
+        items |= {project.store.held(path, bulk.fingerprint) for path, bulk in bulks}
+        holders.append(_Holder(intent.file.path, items, None if is_needed else intent.file.remove))
+    for kept in project.store.all_kept():
+        holders.append(_Holder(kept.path, {*project.store.contents_named_in(kept.path)}, kept.remove))
+    return sorted(holders, key=lambda holder: holder.path.lstat().st_mtime)
+
+
+def _journal_holders(project: Project, busy: set[str]) -> Iterator[_Holder]:
+    for file in project.store.journals():
+        try:
+            history = journal.private.read_file(project, file)
+        except DshGitError:
+            yield _damaged(project, file.path)
+            continue
+        log = project.host_logs.find(history.session)
+        must_stay = history.session in busy or (log and (log.is_locked() or log.may_be_loaded_without_lock()))
+        yield _Holder(
+            file.path,
+            {*history.contents()},
+            None if must_stay else partial(files.remove, file.path),
+            history.session,
+        )
+
+
+def collect(project: Project, *, dry_run: bool, prune_now: bool = False, spare: str = "") -> Collected:
+    """Free what is stale, then old copies, and last old journals while that helps the store to fit.
+
+    With `prune_now`, everything counts as old.
+    """
+    result = Collected(
+        before := store.disk_use(project.store.root), before, project.settings_in_force().max_store_size
+    )
+    if not project.store.has_database():
+        return result
+    with project.store.database() as database:
+        if not dry_run:
+            database.drop_missing_worktrees()
+        holders = _holders(project, database, spare, prune_now=prune_now)
+        users = Counter[_Item](
+            [*database.contents_in_use(), *(item for holder in holders for item in holder.items)]
+        )
+        if dry_run:
+            result.after -= database.contents.unshared_size()
+        else:
+            database.contents.return_unshared({item for item in users if isinstance(item, str)})
+            result.after = store.disk_use(project.store.root)
+        sizes: dict[_Item, int] = {path: store.disk_use(path) for path in project.store.all_held()}
+        sizes |= database.contents.sizes().items()
+        if any(holder.is_damaged for holder in holders):  # It may need whatever nothing else accounts for.
+            users.update(sizes.keys() - users.keys())
+        result.after -= sum(size for item, size in sizes.items() if not users[item])
+        old = [holder for holder in holders if holder.drop and (prune_now or holder.is_old)]
+        # Sessions share contents, so one journal may free nothing until the next has gone too.
+        staying = users - Counter(item for holder in old for item in holder.items)
+        for holder in sorted(old, key=lambda holder: holder.session is not None):
+            frees = any(sizes.get(item) and not staying[item] for item in holder.items)
+            if holder.drop and (holder.session is None or (frees and result.after > result.limit)):
+                users.subtract(holder.items)
+                result.after -= sum(sizes.get(item, 0) for item in holder.items if not users[item])
+                result.sessions_dropped += [holder.session] if holder.session else []
+                result.rollbacks_dropped += not holder.session
+                if not dry_run:
+                    holder.drop()
+        if dry_run:
+            return result
+        unused = [item for item in sizes if not users[item]]
+        database.contents.discard(item for item in unused if isinstance(item, str))
+        project.store.sweep([item for item in unused if isinstance(item, Path)])
+    result.after = store.disk_use(project.store.root)
+    return result
+
+
+def keep_within_limit(project: Project, session_id: str) -> None:
+    """After a call: free what may be freed if the store is over its limit. Tracking goes on either way."""
+    if (
+        project.store.database_size() > project.settings_in_force().max_store_size
+        and project.store.take_turn_to_prune()
+    ):
+        collect(project, dry_run=False, spare=session_id)
+
+
+def forget_session(project: Project, session_id: str) -> None:
+    """Destroy a journal, and the contents that only it used."""
+    if not (file := project.store.journal(session_id)).exists():
+        return
+    with project.store.database() as database:
+        holders = _holders(project, database)
+        own = next(holder.items for holder in holders if holder.path == file.path)
+        others = (holder.items for holder in holders if holder.path != file.path)
+        database.contents.discard(map(str, own.difference(database.contents_in_use(), *others)))
+        database.commit()
+        project.store.remove_journal(session_id)

@@ -1,0 +1,227 @@
+"""Archiving, removing and restoring a session: what is asked for, and whether it may go ahead."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from dsh_git import host, journal, outcomes, rollback
+from dsh_git.errors import DshGitError, InterruptedWorkError, changing, explain
+from dsh_git.messages import Reason
+from dsh_git.outcomes import Outcome
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog, Session
+from dsh_git.store import Trust, records
+from dsh_git.trash import log_folders, stages
+from dsh_git.trash.stages import Stage
+from dsh_git.trash.steps import LifecycleResult, RemovalOptions, RemovalRun
+
+NO_ROLLBACK = "none"
+
+
+def set_archived(session: Session, *, archive: bool, dry_run: bool) -> LifecycleResult:
+    if not session.logs:
+        raise DshGitError("session-not-in-host", session=session.id)
+    if not dry_run:
+        session.project.home.sidebar.set_archived(session.id, archive=archive)
+    return LifecycleResult(session.id, session.title, "archived" if archive else "active")
+
+
+def require_not_purged(session: Session) -> None:
+    if session.removal and session.removal.purge:
+        raise DshGitError("name-was-purged", session=session.id)
+
+
+def _is_vouched(project: Project, removal: records.Removal) -> bool:
+    return project.store.removal(removal.session).trust(removal) is Trust.VOUCHED
+
+
+def _on_record(session: Session) -> tuple[records.Removal | None, bool]:
+    """The session's removal, if it may be acted on, and whether we can vouch for it."""
+    # It is read afresh: another command may have moved it on, and a damaged one must not pass for none.
+    removal = session.project.store.removal(session.id).read()
+    if removal is None or removal.state == "active" or removal.session != session.id:
+        return None, False
+    if not (is_vouched := _is_vouched(session.project, removal)):
+        log_folders.require_own_folders(session, removal)
+    return removal, is_vouched
+
+
+def _prepare(session: Session, options: RemovalOptions) -> RemovalRun:
+    """The removal to carry out: what is on record, with this command's options."""
+    logs = session.logs if session.is_own else []
+    removal, is_vouched = _on_record(session)
+    removal = removal or records.Removal(
+        session.id, session.title, logs[0].cwd if logs else "", {}, time.time()
+    )
+    if (stage := Stage.of(removal)) not in stages.REMOVAL_STARTS:
+        raise DshGitError("restore-interrupted", session=session.id)
+    for log in logs:
+        removal.folders.setdefault(log.id, log.folder)
+    # An earlier run's choices hold, if it was interrupted. One that destroys must be vouched for.
+    goes_on = stage.is_interrupted and not options.overrules
+    if options.overrules:
+        removal.settled_until = 0.0
+    elif stage is Stage.COMPLETE:
+        removal.settled_until = removal.settled_until or removal.time
+    removal.keep_changes = options.keep_changes or (goes_on and removal.keep_changes)
+    removal.keep_changes |= not session.project.settings_in_force().rollback_on_delete
+    removal.committed = options.committed or (goes_on and is_vouched and removal.committed)
+    removal.force = options.force or (goes_on and is_vouched and removal.force)
+    still_purges = (is_vouched and not options.overrules) or removal.logs == "destroyed"
+    removal.purge = options.purge or (removal.purge and still_purges)
+    return RemovalRun(session, removal, options)
+
+
+def usually_keeps_changes(sessions: Sequence[Session]) -> bool:
+    """Whether removing these leaves the files alone, as it does once an earlier removal has settled them."""
+    earlier = (removal for session in sessions if (removal := session.removal))
+    return any(removal.keep_changes or removal.state == "complete" for removal in earlier) or any(
+        not session.project.settings_in_force().rollback_on_delete for session in sessions[:1]
+    )
+
+
+def preview_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[Outcome[LifecycleResult]]:
+    """In the order to remove them in: newest work first, each planned on what the earlier ones leave."""
+    forecast = rollback.Forecast()
+
+    def preview(session: Session) -> LifecycleResult:
+        run = _prepare(session, options)
+        result, removal, request = run.result, run.removal, run.rollback_request
+        result.state = "active" if removal.logs == "in_store" else removal.state
+        if request is None and not removal.keep_changes:
+            result.notices.append(Reason("untracked-so-no-changes"))
+        elif request and (options.overrules or not rollback.intents.unfinished(session.project)):
+            result.rollback = rollback.preview(session.project, request, forecast)
+            result.notices += [
+                Reason("rewound-builds-on-it", session=other.id)
+                for other in session.catalog.own.values()
+                if other.origin and other.origin.rewound_from == session.id and result.rollback.steps
+            ]
+        return result
+
+    distinct = {session.id: session for session in sessions}.values()
+    return outcomes.each(
+        sorted(distinct, key=_last_worked, reverse=True), preview, lambda session: session.id
+    )
+
+
+def _last_worked(session: Session) -> float:
+    with suppress(DshGitError, OSError):
+        if history := journal.private.read(session.project, session.id):
+            return max((entry.time for entry in history.entries), default=0)
+    return 0
+
+
+def remove(session: Session, options: RemovalOptions, *, expected: str | None = None) -> LifecycleResult:
+    """With `expected`, the rollback must still be the one with that id, or `NO_ROLLBACK`."""
+    with session.project.store.locked("removal"):
+        return _remove(_prepare(session.refreshed(), options), expected)
+
+
+def _remove(run: RemovalRun, expected: str | None) -> LifecycleResult:
+    project, removal, result = run.project, run.removal, run.result
+    result.notices += _release(run)
+    is_shared = run.session.export is not None  # Asking later would put its title back into a cache.
+    if expected and expected != (
+        rollback.preview(project, request).id if (request := run.rollback_request) else NO_ROLLBACK
+    ):
+        raise DshGitError("stale-removal")
+    start = Stage.REQUESTED if run.options.overrules else stages.REMOVAL_STARTS[Stage.of(removal)]
+    if run.rollback_request:
+        project.store.vouch_for_journal(removal.session)
+    run.enter(start.state if start is Stage.REQUESTED else removal.state)
+    try:
+        stages.advance(run, start)
+    except (OSError, DshGitError) as error:
+        stopped = Reason(
+            "clean-up-stopped",
+            state=removal.state,
+            command="purge" if removal.purge else "delete",
+            session=removal.session,
+        )
+        raise InterruptedWorkError(explain(error).reason).after(stopped).with_hint(stopped.hint) from None
+    result.state, result.failures = removal.state, removal.failures
+    if is_shared:
+        result.notices.append(Reason("export-stays", session=removal.session))
+    return result
+
+
+def _release(run: RemovalRun) -> list[Reason]:
+    """Have running hosts close the session. Without its folder it would take prompts that are never saved."""
+    session = run.session
+    logs = session.logs if session.is_own else []
+    answers = (
+        session.project.home.ask_hosts({"op": "release", "sessions": list(run.removal.folders)})
+        if logs
+        else []
+    )
+    if any(log.is_locked() for log in logs) or any(answer.get("loaded") for answer in answers):
+        raise DshGitError("session-loaded", session=session.id)
+    if not any(log.may_be_loaded_without_lock() for log in logs):
+        return []
+    if answers and not any(answer.get("error") for answer in answers):
+        return [Reason("no-lock-but-not-loaded")]
+    raise DshGitError("session-may-be-loaded", session=session.id, seconds=host.RECENT_SECONDS)
+
+
+def restore(session: Session, *, dry_run: bool) -> LifecycleResult:
+    project = session.project
+    with project.store.locked("removal"):
+        result = _restore(session.refreshed(), dry_run=dry_run)
+    if (unfinished := rollback.intents.unfinished(project)) and unfinished.session == session.id:
+        result.notices.append(Reason("its-rollback-interrupted"))
+    elif rollback.intents.can_undo(project, session.id):
+        result.notices.append(Reason("files-stay-rolled-back", session=session.id))
+    return result
+
+
+def _restore(session: Session, *, dry_run: bool) -> LifecycleResult:
+    if (removal := _on_record(session)[0]) is None:
+        raise DshGitError("not-in-trash", session=session.id)
+    if removal.logs == "destroyed" or (removal.purge and removal.logs == "in_trash"):
+        raise DshGitError("purged-for-good", session=session.id)
+    if removal.logs == "in_trash":
+        if session.logs and not Stage.of(removal).is_interrupted:
+            raise DshGitError("id-taken", session=session.id)
+        log_folders.require_unaltered(session.project, removal)
+    run = RemovalRun(session, removal)
+    if not dry_run:
+        run.enter("restoring")
+        with changing(Reason("restore-stopped", session=session.id)):
+            stages.advance(run, Stage.RESTORING)
+    return run.result
+
+
+def resume_interrupted(project: Project) -> list[Outcome[LifecycleResult]]:
+    """Finish, unasked, the removals and restores that our own commands began."""
+
+    def resume(session_id: str) -> LifecycleResult | None:
+        with project.store.locked("removal"):
+            session = Catalog(project).session(session_id)
+            if not session.removal or not _may_go_on_unasked(RemovalRun(session, session.removal)):
+                return None
+            is_restore = session.removal.state == "restoring"
+            return (
+                _restore(session, dry_run=False)
+                if is_restore
+                else _remove(_prepare(session, RemovalOptions()), None)
+            )
+
+    removals = Catalog(project).removals.values()
+    waiting = [removal.session for removal in removals if Stage.of(removal).is_interrupted]
+    return [Outcome(done.name, done.result, done.error) for done in outcomes.each(waiting, resume)]
+
+
+def _may_go_on_unasked(run: RemovalRun) -> bool:
+    """Everything that the remaining steps would act on must be as we left it."""
+    project, removal, stage = run.project, run.removal, Stage.of(run.removal)
+    if not stage.is_interrupted or not _is_vouched(project, removal):
+        return False
+    if stage is Stage.RESTORING:
+        return removal.logs != "in_trash" or project.store.trash_trust(removal.session) is Trust.VOUCHED
+    if stage not in (Stage.REQUESTED, Stage.ROLLING_BACK) or (request := run.rollback_request) is None:
+        return True
+    if project.store.journal_trust(removal.session) is not Trust.VOUCHED:
+        return False
+    unfinished = rollback.intents.unfinished(request.worktree(project))
+    return unfinished is None or unfinished.is_vouched

@@ -1,0 +1,178 @@
+"""The steps of a removal and of a restore. Each can be repeated."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from dsh_git import host, journal, rollback, track
+from dsh_git.errors import DshGitError, InterruptedWorkError
+from dsh_git.messages import Reason
+from dsh_git.rollback import RollbackReport
+from dsh_git.sessions import Session
+from dsh_git.store import records
+from dsh_git.trash import gc, log_folders
+
+
+@dataclass
+class LifecycleResult:
+    """What a command did, or would do, to one session. `copies` are the paths that a purge kept."""
+
+    id: str
+    title: str
+    state: str
+    subagents: int = 0
+    rollback: RollbackReport | None = None
+    failures: list[Reason] = field(default_factory=list)
+    notices: list[Reason] = field(default_factory=list)
+    copies: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RemovalOptions:
+    """`uncertain` and `keep_mine` are as in a rollback's request. So are the three dictionaries, by session.
+
+    With `overrules`, these options hold whatever an earlier removal of the session chose or settled.
+    """
+
+    purge: bool = False
+    keep_changes: bool = False
+    committed: bool = False
+    force: bool = False
+    uncertain: rollback.Uncertain | None = None
+    answers: dict[str, dict[str, bool]] = field(default_factory=dict)
+    forced: dict[str, set[str]] = field(default_factory=dict)
+    kept: dict[str, set[str]] = field(default_factory=dict)
+    keep_mine: bool = False
+    overrules: bool = False
+
+
+class RemovalRun:
+    """A removal or a restore on its way: the durable record, and the result so far."""
+
+    def __init__(
+        self, session: Session, removal: records.Removal, options: RemovalOptions | None = None
+    ) -> None:
+        self.session, self.project, self.removal = session, session.project, removal
+        self.options = options or RemovalOptions()
+        self.result = LifecycleResult(session.id, removal.title, "active", max(0, len(removal.folders) - 1))
+
+    def enter(self, state: records.RemovalState) -> None:
+        self.removal.state = state
+        self.project.store.removal(self.session.id).write(self.removal)
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.removal.conflicts or self.removal.uncertain or self.removal.failures)
+
+    @property
+    def rollback_request(self) -> rollback.Request | None:
+        if self.removal.keep_changes or not self.session.is_tracked:
+            return None
+        return rollback.Request(
+            "rollback",
+            self.session,
+            force=self.removal.force and not self.options.keep_mine,
+            keep_mine=self.options.keep_mine,
+            kept=self.options.kept.get(self.session.id, ()),
+            keep_committed=not self.removal.committed,
+            uncertain=self.options.uncertain,
+            answers=self.options.answers.get(self.session.id, {}),
+            forced=self.options.forced.get(self.session.id, ()),
+            not_before=0 if self.removal.committed else self.removal.settled_until,
+            command="purge" if self.removal.purge else "delete",
+        )
+
+
+def roll_back(run: RemovalRun) -> None:
+    removal = run.removal
+    removal.conflicts, removal.uncertain, removal.failures = [], [], []
+    if (request := run.rollback_request) is None:
+        return
+    try:
+        worktree = request.worktree(run.project)
+        rollback.finish_for(worktree, removal.session)
+        track.catch_up(worktree, removal.session)
+        run.project.store.vouch_for_journal(removal.session)
+        report = run.result.rollback = rollback.run(worktree, request)
+        removal.conflicts = [conflict.path for conflict in report.conflicts]
+        removal.uncertain = report.uncertain
+        if report.hiding_gaps and not removal.force:
+            turns = ", ".join(sorted({str(gap.turn) for gap in report.hiding_gaps}))
+            removal.failures = [Reason("turns-not-covered", turns=turns)]
+        if report.not_undone:
+            removal.failures.append(Reason("not-undone", paths=", ".join(report.not_undone[:10])))
+    except InterruptedWorkError:
+        raise
+    except DshGitError as error:
+        removal.failures = [error.reason]
+
+
+def set_logs_aside(run: RemovalRun) -> None:
+    project, removal, outline = run.project, run.removal, run.session.log_summary
+    if outline:  # Otherwise the session's own export would look new here, and a bare `load` would revive it.
+        project.home.mark_seen(removal.session, outline.events)
+    if not removal.purge:
+        log_folders.copy_in(project, removal)
+    if removal.logs == "in_store":
+        removal.was_archived = removal.session in project.home.sidebar.archived()
+        removal.logs = "destroyed" if removal.purge else "in_trash"
+
+
+def clear_away(run: RemovalRun) -> None:
+    project, removal = run.project, run.removal
+    if removal.purge and not removal.folders and not removal.force and _had_log(run):
+        removal.failures.append(Reason("log-not-found", home=project.home.dsh_home))
+    log_folders.remove_from_host(project, removal)
+    for log_id in removal.folders if removal.purge else ():
+        project.home.sidebar.drop_cache(log_id)
+    if removal.folders:
+        with _updating_sidebar(run):
+            project.home.sidebar.withdraw(removal.session)
+    if removal.purge:
+        log_folders.empty(project, removal)
+        project.store.caches.drop_texts()
+        project.store.notice(removal.session).remove()
+        removal.logs = "destroyed"
+        host.leftovers.remove_spilled_output(removal.folders)
+        places = host.leftovers.remaining(project.home.dsh_home, removal.folders)
+        run.result.notices += [Reason("text-may-remain", path=path) for path in places]
+        if not run.has_failed:
+            removal.title = ""  # Until now it named the clean-up that was left to finish.
+            rollback.backups.keep_what_was_destroyed(project, removal.session)
+            rows = rollback.backups.listing(project)
+            run.result.copies = sorted({row.path for row in rows if row.session == removal.session})
+            gc.forget_session(project, removal.session)
+    if not run.has_failed:
+        removal.settled_until = time.time()
+
+
+def _had_log(run: RemovalRun) -> bool:
+    """Whether DSH ran this session, rather than `track` alone."""
+    with suppress(DshGitError):
+        history = journal.private.read(run.project, run.session.id)
+        return bool(run.session.logs or (history and any(entry.tool != "track" for entry in history.entries)))
+    return bool(run.session.logs)
+
+
+def bring_back(run: RemovalRun) -> None:
+    project, removal = run.project, run.removal
+    if removal.logs == "in_trash":
+        log_folders.copy_out(project, removal)
+        removal.logs = "in_store"
+        run.enter("restoring")
+    if removal.folders:
+        with _updating_sidebar(run):
+            project.home.sidebar.announce(removal.session, removal.cwd, removal.title)
+            if removal.was_archived:
+                project.home.sidebar.set_archived(removal.session, archive=True)
+    log_folders.empty(project, removal)
+    removal.purge, removal.title = False, ""
+
+
+@contextmanager
+def _updating_sidebar(run: RemovalRun) -> Iterator[None]:
+    try:
+        yield
+    except DshGitError as error:
+        run.result.notices.append(Reason("sidebar-not-updated", why=error.reason))
