@@ -14,5 +14,5 @@ from dsh_git.checking.check import (
 from dsh_git.checking.clean_cache import CleanCache
 from dsh_git.checking.examining import Problem, examine
 from dsh_git.checking.gates import RefUpdate, before_commit, before_push, before_receive, indexes_of_commit
-from dsh_git.checking.redacting import Redacted, fixed, redact, redact_file
+from dsh_git.checking.redacting import Redacted, RedactPlan, fixed, plan_redactions
 from dsh_git.checking.sources import Source, blob_sources

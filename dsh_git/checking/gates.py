@@ -10,7 +10,7 @@ from dsh_git.checking import check, sizes, sources
 from dsh_git.checking.check import CheckReport
 from dsh_git.checking.clean_cache import CleanCache
 from dsh_git.checking.examining import Problem, examine_own
-from dsh_git.checking.redacting import Redacted, clean_name, fixed, redact_file
+from dsh_git.checking.redacting import Redacted, RedactPlan, clean_name, fixed
 from dsh_git.checking.sources import Source
 from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
@@ -62,7 +62,7 @@ def _redact_staged(project: Project, source: Source, gate: CommitGate) -> None:
     # The file is redacted separately, so that its unstaged edits stay, and stay unstaged.
     try:
         if os.path.lexists(on_disk):
-            redact_file(on_disk, project.rules, rename_to=name)
+            RedactPlan(on_disk, project.rules, rename_to=name).run()
     except DshGitError as error:
         gate.notices.append(Reason("only-staged-redacted", why=error.reason))
 

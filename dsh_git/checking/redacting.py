@@ -3,16 +3,15 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-from dsh_git import exports, files, outcomes
+from dsh_git import exports, files, plans
 from dsh_git.checking import sources
 from dsh_git.checking.examining import Examination, examine
 from dsh_git.errors import InvalidDataError
 from dsh_git.exports import Export, naming
 from dsh_git.messages import Reason
-from dsh_git.outcomes import Outcome
+from dsh_git.plans import Plan
 from dsh_git.redaction import Rules
 
 
@@ -24,10 +23,53 @@ class Redacted:
     note: Reason | None = None
 
 
-def redact(paths: Sequence[Path], rules: Rules, *, dry_run: bool) -> list[Outcome[Redacted]]:
+class RedactPlan(Plan[Redacted]):
+    """Redacting one export in place. It is renamed to `rename_to`, or if its name holds a secret."""
+
+    def __init__(self, path: Path, rules: Rules, rename_to: str | None = None) -> None:
+        self.label = naming.cautious(str(path))
+        self._path = path
+        self._rules = rules
+        self._rename_to = rename_to
+
+    def _examine(self) -> tuple[Export | None, Redacted]:
+        examination = examine(sources.file_source(self._path), self._rules, to_fix=True)
+        export = fixed(examination)
+        name = self._rename_to
+        if examination.export and examination.name_leaks:
+            name = name or clean_name(examination.export, self._path.parent)
+        return export, Redacted(
+            examination.file, dict(examination.scrubbed.kinds), name, examination.unscanned
+        )
+
+    def _foresee(self) -> Redacted:
+        return self._examine()[1]
+
+    @property
+    def fingerprint(self) -> str:
+        status = self._path.lstat()
+        return plans.digest(status.st_mtime_ns, status.st_size)
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.preview.redactions or self.preview.renamed_to)
+
+    def run(self, shown: str | None = None) -> Redacted:
+        self._require_as_shown(shown)
+        before = self.fingerprint
+        export, result = self._examine()
+        if export:
+            with files.staging(self._path, export.chunks(), self._path.lstat().st_mode & 0o777):
+                if self.fingerprint != before:
+                    raise InvalidDataError("changed-while-redacting", file=result.file)
+        if result.renamed_to:
+            files.rename(self._path, self._path.with_name(result.renamed_to))
+        return result
+
+
+def plan_redactions(paths: Sequence[Path], rules: Rules) -> list[RedactPlan]:
     found = [file for path in paths for file in (sources.files_under([path]) if path.is_dir() else [path])]
-    work = partial(redact_file, rules=rules, dry_run=dry_run)
-    return outcomes.each(found, work, lambda file: naming.cautious(str(file)))
+    return [RedactPlan(file, rules) for file in found]
 
 
 def fixed(examination: Examination) -> Export | None:
@@ -49,18 +91,3 @@ def fixed(examination: Examination) -> Export | None:
 def clean_name(export: Export, folder: Path) -> str:
     taken = {name.lower() for name in os.listdir(folder)} if folder.is_dir() else set()
     return naming.file_name(export.title, export.id, taken)
-
-
-def redact_file(path: Path, rules: Rules, *, dry_run: bool = False, rename_to: str | None = None) -> Redacted:
-    before = path.lstat()
-    examination = examine(sources.file_source(path), rules, to_fix=True)
-    export = fixed(examination)
-    if examination.export and examination.name_leaks:
-        rename_to = rename_to or clean_name(examination.export, path.parent)
-    if export and not dry_run:
-        with files.staging(path, export.chunks(), before.st_mode & 0o777):
-            if (path.lstat().st_mtime_ns, path.lstat().st_size) != (before.st_mtime_ns, before.st_size):
-                raise InvalidDataError("changed-while-redacting", file=examination.file)
-    if rename_to and not dry_run:
-        files.rename(path, path.with_name(rename_to))
-    return Redacted(examination.file, dict(examination.scrubbed.kinds), rename_to, examination.unscanned)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import checking, git
+from dsh_git import checking, git, outcomes
 from dsh_git.cli import options, output, reports
 from dsh_git.cli.output import say
 from dsh_git.documents import to_json
@@ -103,7 +103,10 @@ def redact_command(paths: tuple[Path, ...], dry_run: bool, fail_on_change: bool)
 
     A file whose name holds a secret is renamed. The index is not touched, and no repository is needed.
     """
-    found = checking.redact(paths, checking.rules_at(Path.cwd()), dry_run=dry_run)
+    plans = checking.plan_redactions(paths, checking.rules_at(Path.cwd()))
+    found = outcomes.each(
+        plans, lambda plan: options.carry_out(plan, dry_run=dry_run), lambda plan: plan.label
+    )
     status = output.outcomes(found, lambda done: say(describe_redaction(done, dry_run=dry_run)))
     has_changed = any(done.result and (done.result.redactions or done.result.renamed_to) for done in found)
     return status or int(fail_on_change and has_changed)

@@ -50,7 +50,7 @@ def track_command(session: str, command: tuple[str, ...], dry_run: bool) -> int:
         session = next((known for known in catalog.own if known.endswith(session)), session)
     trash.require_not_purged(catalog.session(session))
     if dry_run:
-        track.require_trackable(project, session)
+        track.require_trackable(project)
         output.document({"session": session, "ran": False})
         text = (
             _("Would run the command as a turn of {session}.")
@@ -113,7 +113,8 @@ def changes_command(
     """List a session's prompts, and its journal call by call."""
     from dsh_git import review
 
-    history = journal.history_of(session := options.session(name))
+    session = options.session(name)
+    history = journal.history_of(session).joined()
     selection = options.selection(session.project, turns, since_turn, paths)
     rows = journal.change_rows(selection.choose(history.entries), rollback.undone(history))
     prompts = {turn: text for turn, text in review.turns.prompts(session).items() if selection.has_turn(turn)}
@@ -179,7 +180,7 @@ def diff_command(name: str, turns: tuple[int, ...], since_turn: int | None, path
     session = options.session(name)
     selection, is_partial = options.selection(session.project, turns, since_turn, paths), False
     try:
-        history = journal.history_of(session)
+        history = journal.history_of(session).joined()
         files = journal.diff(history, selection, session.project.rules, rollback.undone(history))
     except journal.UntrackedError:
         from dsh_git import review

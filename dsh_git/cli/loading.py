@@ -122,7 +122,7 @@ def load_command(
     catalog = options.catalog()
     if not (names or dry_run):
         output.notices(sync.fetch_if_possible(catalog.project))
-    settings = load.LoadOptions(dry_run, int(log_format) if log_format else None, to_turn, force)
+    settings = load.LoadOptions(int(log_format) if log_format else None, to_turn, force)
 
     def load_one(name: str) -> load.Loaded:
         session = (
@@ -130,13 +130,16 @@ def load_command(
             if dry_run
             else load.resolve_or_fetch(catalog, name)
         )
-        return load.load_export(session, settings)
+        return options.carry_out(load.LoadPlan(session, settings), dry_run=dry_run)
 
-    done, remaining = (
-        (outcomes.each(names, load_one), 0)
-        if names
-        else load.load_new(catalog, settings, everything=everything)
-    )
+    if names:
+        remaining = 0
+        done = outcomes.each(names, load_one)
+    else:
+        plans, remaining = load.plan_new(catalog, settings, everything=everything)
+        done = outcomes.each(
+            plans, lambda plan: options.carry_out(plan, dry_run=dry_run), lambda plan: plan.label
+        )
     status = output.outcomes(done, lambda loaded: _say_loaded(loaded, dry_run=dry_run), remaining=remaining)
     if remaining:
         more = ngettext("{count} more export", "{count} more exports", remaining)

@@ -11,6 +11,7 @@ from dsh_git.cli import output
 from dsh_git.errors import UsageError
 from dsh_git.journal import Selection
 from dsh_git.outcomes import Outcome
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session
 
@@ -75,6 +76,18 @@ def for_each(
     known: Catalog, names: Sequence[str], scope: Scope, work: Callable[[Session], Result]
 ) -> list[Outcome[Result]]:
     return outcomes.each(names, lambda name: work(sessions.resolve(known, name, scope)))
+
+
+def carry_out(plan: Plan[Result], *, dry_run: bool) -> Result:
+    """Run a plan that needs no question, or with -n only preview it."""
+    return plan.preview if dry_run else plan.run()
+
+
+def confirm(plan: Plan[Result], question: str) -> Result:
+    """Ask about a plan that has been shown, and run that very plan."""
+    shown = plan.fingerprint
+    output.require_consent(question)
+    return plan.run(shown)
 
 
 def selection(at: Project, turns: tuple[int, ...], since: int | None, chosen: tuple[Path, ...]) -> Selection:

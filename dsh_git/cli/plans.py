@@ -56,6 +56,9 @@ def say_plan(report: RollbackReport) -> None:
     for path, lines in report.overwritten.items():
         say(one_line(_("Overwrites someone else's work in {path}:", path=path)))
         _say_lines(lines)
+    for path, lines in report.brought_back.items():
+        say(one_line(f"{path}:"))
+        _say_lines(lines)
     say_conflicts(report)
     output.reasons(_("Left alone:"), report.left_alone)
     output.listing(

@@ -41,13 +41,15 @@ def rewind_command(
     session = options.session(name or picking.session_id(), Scope.STORED)
     turn = turn or picking.turn(session)
     settings = RewindOptions(turn, keep_changes, force, uncertain, keep_mine=keep_mine)
-    planned = load.rewind(session, settings) if yes and not dry_run else load.plan_rewind(session, settings)
-    if not (yes or dry_run) and planned.rollback and (answers := ask_about(planned.rollback)):
-        planned = load.plan_rewind(session, settings := replace(settings, answers=answers))
-    _say_plan(planned)
-    if planned.is_possible and not (yes or dry_run):
-        output.require_consent(_("Go ahead?"))
-        planned = load.rewind(session, settings, expected=planned.fingerprint)
+    plan = load.RewindPlan(session, settings)
+    if yes or dry_run:
+        planned = options.carry_out(plan, dry_run=dry_run)
+        _say_plan(planned)
+    else:
+        if plan.preview.rollback and (answers := ask_about(plan.preview.rollback)):
+            plan = load.RewindPlan(session, replace(settings, answers=answers))
+        _say_plan(plan.preview)
+        planned = plan.preview if plan.is_idle else options.confirm(plan, _("Go ahead?"))
     output.document(planned)
     if planned.id:
         say(_("Made {session}, which ends with turn {turn}.", session=planned.id, turn=turn))

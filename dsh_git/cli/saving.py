@@ -75,16 +75,14 @@ def _cells(row: SessionRow) -> tuple[str, ...]:
 
 
 def confirm_recipients(project: Project, *, yes: bool) -> None:
-    if recipients := save.keys.unconfirmed(project):
-        note(
-            "\n  ".join(
-                [_("Sealed sessions will be readable by:"), *(one_line(str(line)) for line in recipients)]
-            )
-        )
-        if not yes:
-            output.require_consent(_("Seal for these recipients?"))
-    if recipients or (yes and project.policy.seal):
-        save.keys.confirm(project)
+    plan = save.keys.RecipientsPlan(project)
+    if not plan.is_idle:
+        lines = [one_line(str(recipient)) for recipient in plan.preview]
+        note("\n  ".join([_("Sealed sessions will be readable by:"), *lines]))
+    if yes and project.policy.seal:
+        plan.run()
+    elif not plan.is_idle:
+        options.confirm(plan, _("Seal for these recipients?"))
 
 
 @options.command("save", "", '"login bug"', '--hide "Jane Doe" --hide-turn 3', "--all", "--never")
@@ -144,7 +142,10 @@ def save_command(
     catalog = options.catalog()
     project = catalog.project
     if never:
-        mark = partial(save.mark_private, dry_run=dry_run)
+
+        def mark(session: Session) -> save.MarkedPrivate:
+            return options.carry_out(save.PrivateMarkPlan(session), dry_run=dry_run)
+
         marked = _for_chosen(catalog, names, mark, everything=everything)
         return output.outcomes(marked, partial(_say_private, dry_run=dry_run))
     in_files = project.policy.store == "files"
@@ -159,9 +160,11 @@ def save_command(
     )
 
     def save_one(session: Session) -> save.Saved:
+        plan = save.SavePlan(session, asked)
         if dry_run:
-            return save.describe(save.preview(session, asked))
-        return save.save_session(session, asked, partial(confirm_plan, yes=yes))
+            return plan.preview
+        confirm_save(plan, yes=yes)
+        return plan.run(plan.fingerprint)
 
     done = _for_chosen(catalog, names, save_one, everything=everything)
     status = output.outcomes(done, partial(say_saved, dry_run=dry_run))
@@ -195,14 +198,18 @@ def _say_private(marked: save.MarkedPrivate, *, dry_run: bool) -> None:
     output.notices(marked.notices)
 
 
-def confirm_plan(plan: save.SavePlan, *, yes: bool) -> None:
-    confirm_recipients(plan.session.project, yes=yes)
-    if plan.session.is_private and not yes:
+def confirm_save(plan: save.SavePlan, *, yes: bool) -> None:
+    """Ask about all that needs its author's consent."""
+    next_save = plan.next_save
+    confirm_recipients(next_save.session.project, yes=yes)
+    if yes:
+        return
+    if next_save.session.is_private:
         output.require_consent(_("This session is marked private. Lift the mark, and save it?"))
-    if plan.loses_saved_turns and not yes:
+    if plan.destroys:
         output.require_consent(_("Its unpushed save has turns that DSH's log no longer has. Replace it?"))
-    if plan.reveals_removals and not yes:
-        note("\n  ".join([_("This save would bring back:"), *map(str, plan.revealed)]))
+    if next_save.reveals_removals:
+        note("\n  ".join([_("This save would bring back:"), *map(str, next_save.revealed)]))
         output.require_consent(_("Bring it back?"))
 
 
@@ -266,7 +273,7 @@ def key_command(dry_run: bool) -> None:
     The private half stays outside the repository. Under `seal: true`, exports are encrypted for
     everyone listed.
     """
-    made = save.keys.make_key(options.project(), dry_run=dry_run)
+    made = options.carry_out(save.keys.KeyPlan(options.project()), dry_run=dry_run)
     output.document(made)
     creating = _("Would create the key in {path}") if dry_run else _("Created the key in {path}")
     say((creating if made.created else _("Using the key in {path}")).format(path=made.path))

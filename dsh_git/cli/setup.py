@@ -43,7 +43,8 @@ def install_command(no_host: bool, automatic: bool | None, dry_run: bool) -> int
     Writes only inside .git and DSH's home, never into the worktree. It can be repeated.
     Exits with 1 if a hook could not be made active, and says what to add where.
     """
-    done = setup.install(options.project(), with_host=not no_host, dry_run=dry_run, automatic=automatic)
+    plan = setup.InstallPlan(options.project(), with_host=not no_host, automatic=automatic)
+    done = options.carry_out(plan, dry_run=dry_run)
     output.document(done)
     if dry_run:
         with_host = _("Would install Git hooks, a fetch refspec and the plugin in {home}.", home=done.host)
@@ -75,11 +76,11 @@ def uninstall_command(dry_run: bool) -> None:
 
     The DSH plugin stays until the last repository that uses it is uninstalled.
     """
-    took_plugin = setup.uninstall(options.project(), dry_run=dry_run)
-    output.document({"plugin_removed": took_plugin})
+    done = options.carry_out(setup.UninstallPlan(options.project()), dry_run=dry_run)
+    output.document(done)
     what = (
         _("dsh-git's Git hooks and settings, and the DSH plugin")
-        if took_plugin
+        if done.plugin_removed
         else _("dsh-git's Git hooks and settings")
     )
     text = (

@@ -1,8 +1,6 @@
 """push, fetch and retract."""
 
 import os
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import click
@@ -10,11 +8,11 @@ import click
 from dsh_git import refs, save, sessions, sync
 from dsh_git.cli import options, output
 from dsh_git.cli.output import say
-from dsh_git.cli.saving import confirm_plan, confirm_recipients, say_saved
+from dsh_git.cli.saving import confirm_recipients, confirm_save, say_saved
 from dsh_git.documents import to_json
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
-from dsh_git.sessions import Scope
+from dsh_git.sessions import Scope, Session
 from dsh_git.system import processes
 from dsh_git.terminal import one_line, short
 
@@ -53,18 +51,22 @@ def _save_and_push(names: tuple[str, ...], *, dry_run: bool, yes: bool) -> int:
     catalog = options.catalog()
     remote = refs.require_remote(catalog.project.repo).name
 
-    def confirm(plan: save.SavePlan) -> None:
-        say_saved(replace(save.describe(plan), file=None), dry_run=True)
+    def send(session: Session) -> save.Saved:
+        plan = sync.SaveAndPushPlan(session)
         if not dry_run:
-            confirm_plan(plan, yes=yes)
-        if not (dry_run or yes):
-            output.require_consent(_("Send all its turns to {remote}?", remote=remote))
+            plan.catch_up()
+        say_saved(plan.preview, dry_run=True)
+        if dry_run:
+            return plan.preview
+        confirm_save(plan, yes=yes)
+        if yes:
+            return plan.run()
+        return options.confirm(plan, _("Send all its turns to {remote}?", remote=remote))
 
     def present(saved: save.Saved) -> None:
         shared = sync.automatic.Shared(saved.id, saved.title, max(1, saved.turns))
         say(describe_share(shared, is_forecast=dry_run))
 
-    send = partial(sync.save_and_push, confirm=confirm, dry_run=dry_run)
     return output.outcomes(options.for_each(catalog, names, Scope.STORED, send), present)
 
 
@@ -100,7 +102,7 @@ def push_command(names: tuple[str, ...], saves_first: bool, dry_run: bool, yes: 
 
     catalog = options.catalog()
     chosen = [sessions.resolve(catalog, name, Scope.SHARED) for name in names]
-    done = sync.push_sessions(catalog, chosen, dry_run=dry_run, push_deleted=push_deleted)
+    done = options.carry_out(sync.PushPlan(catalog, chosen, push_deleted), dry_run=dry_run)
     forecast = sync.automatic.forecast(catalog) if dry_run and not names else []
     if not (done or forecast):
         say(_("Nothing to push."))
@@ -113,7 +115,7 @@ def push_command(names: tuple[str, ...], saves_first: bool, dry_run: bool, yes: 
 @options.dry_run
 def fetch_command(dry_run: bool) -> None:
     """Bring the team's session refs from the remote."""
-    fetched = sync.fetch_sessions(options.project(), dry_run=dry_run)
+    fetched = options.carry_out(sync.FetchPlan(options.project()), dry_run=dry_run)
     output.document(fetched)
     updated = ngettext(
         "{count} new or updated session", "{count} new or updated sessions", len(fetched.updated)
@@ -140,7 +142,8 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
     Its ref is replaced by one commit with no history. If a secret leaked, rotate it first.
     """
     project = options.project()
-    planned = sync.plan_retraction(project, name, Path.cwd(), keep=keep)
+    plan = sync.RetractPlan(project, name, Path.cwd(), keep=keep)
+    planned = plan.preview
     places = (
         _("here and on {remote}", remote=planned.remote)
         if planned.remote_refs
@@ -186,8 +189,9 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
     if not dry_run:
         if keep:
             confirm_recipients(project, yes=yes)
-        if not yes:
-            output.require_consent(_("Retract it?"))
-        sync.retract_session(project, planned)
+        if yes:
+            plan.run()
+        else:
+            options.confirm(plan, _("Retract it?"))
         say(_("Retracted {session}.", session=planned.id))
     output.document({**to_json(planned), "ran": not dry_run})

@@ -21,22 +21,27 @@ from dsh_git.cli.plans import (
 from dsh_git.errors import UsageError
 from dsh_git.messages import Reason, _, ngettext
 from dsh_git.outcomes import Outcome
+from dsh_git.plans import Plan
 from dsh_git.rollback import Uncertain
 from dsh_git.sessions import Scope, Session
-from dsh_git.trash import LifecycleResult, RemovalOptions
+from dsh_git.trash import RemovalOptions, RemovalResult
 
 _names = click.argument("names", nargs=-1, required=True, metavar="SESSION...")
 
 
-def _say_done(text: str, done: LifecycleResult) -> None:
+def _say_done(text: str, done: RemovalResult) -> None:
     say(text.format(session=output.titled(done.id, done.title)))
     output.notices(done.notices)
 
 
-def _tidy(names: tuple[str, ...], work: Callable[[Session], LifecycleResult], text: str) -> int:
-    return output.outcomes(
-        options.for_each(options.catalog(), names, Scope.LOCAL, work), partial(_say_done, text)
-    )
+def _tidy(
+    names: tuple[str, ...], plan_for: Callable[[Session], Plan[RemovalResult]], text: str, *, dry_run: bool
+) -> int:
+    def work(session: Session) -> RemovalResult:
+        return options.carry_out(plan_for(session), dry_run=dry_run)
+
+    done = options.for_each(options.catalog(), names, Scope.LOCAL, work)
+    return output.outcomes(done, partial(_say_done, text))
 
 
 @options.command("archive", "4f2a9c1e")
@@ -45,7 +50,7 @@ def _tidy(names: tuple[str, ...], work: Callable[[Session], LifecycleResult], te
 def archive_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Set DSH's own archive flag on sessions."""
     text = _("Would archive {session}") if dry_run else _("Archived {session}")
-    return _tidy(names, partial(trash.set_archived, archive=True, dry_run=dry_run), text)
+    return _tidy(names, partial(trash.ArchivePlan, archive=True), text, dry_run=dry_run)
 
 
 @options.command("unarchive", "4f2a9c1e")
@@ -54,10 +59,10 @@ def archive_command(names: tuple[str, ...], dry_run: bool) -> int:
 def unarchive_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Take sessions out of DSH's archive."""
     text = _("Would unarchive {session}") if dry_run else _("Unarchived {session}")
-    return _tidy(names, partial(trash.set_archived, archive=False, dry_run=dry_run), text)
+    return _tidy(names, partial(trash.ArchivePlan, archive=False), text, dry_run=dry_run)
 
 
-def _say_removal(planned: LifecycleResult, *, purge: bool) -> None:
+def _say_removal(planned: RemovalResult, *, purge: bool) -> None:
     text = (
         _("Purge {session}: destroy its log for good{subagents}.")
         if purge
@@ -75,7 +80,7 @@ def _say_removal(planned: LifecycleResult, *, purge: bool) -> None:
         say(_("Note: {note}", note=notice))
 
 
-def _say_removed(done: LifecycleResult, planned: LifecycleResult, *, purge: bool) -> None:
+def _say_removed(done: RemovalResult, planned: RemovalResult, *, purge: bool) -> None:
     if done.state != "rollback_failed":
         _say_done(_("Purged {session}") if purge else _("Deleted {session}"), done)
         output.listing(
@@ -93,38 +98,41 @@ def _say_removed(done: LifecycleResult, planned: LifecycleResult, *, purge: bool
     output.hint(Reason("journal-stays"))
 
 
+def _plan_removals(
+    sessions: list[Session], settings: RemovalOptions
+) -> tuple[dict[str, trash.RemovalPlan], list[Outcome[RemovalResult]]]:
+    plans = {plan.session.id: plan for plan in trash.plan_removals(sessions, settings)}
+    return plans, outcomes.each(plans, lambda session_id: plans[session_id].preview)
+
+
 def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, yes: bool) -> int:
     if settings.force and settings.keep_mine:
         raise UsageError("force-or-keep-mine")
     names = names or (picking.session_id(),)
     catalog = options.catalog()
     named = options.for_each(catalog, names, Scope.LOCAL, lambda session: session)
-    plans = [
-        Outcome[LifecycleResult](outcome.name, error=outcome.error) for outcome in named if outcome.error
+    unknown = [
+        Outcome[RemovalResult](outcome.name, error=outcome.error) for outcome in named if outcome.error
     ]
     sessions = [outcome.result for outcome in named if outcome.result]
-    previews, answers = trash.preview_removals(sessions, settings), {}
-    for planned in () if dry_run or yes else filter(None, (preview.result for preview in previews)):
-        answers[planned.id] = ask_about(planned.rollback) if planned.rollback else {}
-    if any(answers.values()):
-        previews = trash.preview_removals(sessions, settings := replace(settings, answers=answers))
-    plans += previews
+    plans, previews = _plan_removals(sessions, settings)
+    if not (dry_run or yes):
+        results = [preview.result for preview in previews if preview.result]
+        answers = {result.id: ask_about(result.rollback) for result in results if result.rollback}
+        if any(answers.values()):
+            plans, previews = _plan_removals(sessions, replace(settings, answers=answers))
+    previews = unknown + previews
     if dry_run:
-        return output.outcomes(plans, partial(_say_removal, purge=settings.purge))
-    ready = {plan.result.id: plan.result for plan in plans if plan.result}
+        return output.outcomes(previews, partial(_say_removal, purge=settings.purge))
+    ready = {preview.result.id: preview.result for preview in previews if preview.result}
+    shown = {session_id: None if yes else plans[session_id].fingerprint for session_id in ready}
     for planned in ready.values():
         _say_removal(planned, purge=settings.purge)
     if ready and not yes:
         with output.reassuring():
             output.require_consent(_("Go ahead?"))
-
-    def remove(session_id: str) -> LifecycleResult:
-        shown = ready[session_id].rollback
-        return trash.remove(
-            catalog.session(session_id), settings, expected=shown.id if shown and not yes else None
-        )
-
-    done = [plan for plan in plans if plan.error] + outcomes.each(ready, remove)
+    done = [preview for preview in previews if preview.error]
+    done += outcomes.each(ready, lambda session_id: plans[session_id].run(shown[session_id]))
     status = output.outcomes(
         done, lambda result: _say_removed(result, ready[result.id], purge=settings.purge)
     )
@@ -189,11 +197,8 @@ def purge_command(
 @options.dry_run
 def restore_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Bring sessions back from the trash, ready to resume."""
-    return _tidy(
-        names,
-        partial(trash.restore, dry_run=dry_run),
-        _("Would restore {session}") if dry_run else _("Restored {session}"),
-    )
+    text = _("Would restore {session}") if dry_run else _("Restored {session}")
+    return _tidy(names, trash.RestorePlan, text, dry_run=dry_run)
 
 
 @options.command("open", "fix", "fix src/app.py --app vscode", "--list-apps")
@@ -217,8 +222,7 @@ def open_command(
         return
     if not name:
         raise UsageError("session-or-list-apps")
-    opened = review.opening.open_paths(
-        options.session(name), [path.absolute() for path in paths], app, dry_run=dry_run
-    )
+    plan = review.opening.OpenPlan(options.session(name), [path.absolute() for path in paths], app)
+    opened = options.carry_out(plan, dry_run=dry_run)
     output.document(opened)
     output.listing(_("Would open:") if dry_run else _("Opened:"), opened.paths)

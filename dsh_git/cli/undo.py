@@ -19,7 +19,7 @@ from dsh_git.cli.plans import (
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext
 from dsh_git.project import Project
-from dsh_git.rollback import Request, RollbackReport, Uncertain
+from dsh_git.rollback import Request, RollbackPlan, RollbackReport, Uncertain
 from dsh_git.terminal import short
 
 _force = click.option("--force", is_flag=True, help="Overwrite the lines that conflict. Copies are kept.")
@@ -27,7 +27,8 @@ _force = click.option("--force", is_flag=True, help="Overwrite the lines that co
 
 def _carry_out(project: Project, request: Request, *, dry_run: bool, yes: bool) -> int:
     if dry_run:
-        say_plan(report := rollback.preview(project, request))
+        report = RollbackPlan(project, request).preview
+        say_plan(report)
     else:
         with output.reassuring():
             report = _run(project, request, yes=yes)
@@ -44,18 +45,18 @@ def _carry_out(project: Project, request: Request, *, dry_run: bool, yes: bool) 
 
 
 def _run(project: Project, request: Request, *, yes: bool) -> RollbackReport:
-    planned = rollback.run(project, request) if yes else rollback.preview(project, request)
-    if not yes and (answers := ask_about(planned)):
-        planned = rollback.preview(project, request := replace(request, answers=answers))
-    say_plan(planned)
-    if yes or not (
-        planned.has_work or planned.kept or planned.reverses or request.answers or request.uncertain
-    ):
-        return planned
-    if planned.has_work:
-        output.require_consent(_("Go ahead?"))
-    report = rollback.run(project, request, expected=planned.id)
-    if report.conflicts != planned.conflicts:
+    plan = RollbackPlan(project, request)
+    if yes:
+        report = plan.run()
+        say_plan(report)
+        return report
+    if answers := ask_about(plan.preview):
+        plan = RollbackPlan(project, replace(request, answers=answers))
+    say_plan(plan.preview)
+    if plan.is_idle:
+        return plan.preview
+    report = options.confirm(plan, _("Go ahead?")) if plan.preview.has_work else plan.run(plan.fingerprint)
+    if report.conflicts != plan.preview.conflicts:
         say_conflicts(report)
     return report
 
@@ -97,7 +98,8 @@ def rollback_command(
     if action and not selection.is_everything:
         raise UsageError("takes-no-selection", option=f"--{action}")
     if action in ("continue", "abort"):
-        say_plan(report := rollback.settle(project, abort=action == "abort", dry_run=dry_run))
+        report = options.carry_out(rollback.SettlePlan(project, abort=action == "abort"), dry_run=dry_run)
+        say_plan(report)
         output.document(report)
         if report.ran:
             say(_("Reversed.") if action == "abort" else _("Finished."))
@@ -172,12 +174,12 @@ def recover_command(paths: tuple[Path, ...], source: str | None, dry_run: bool, 
     output.document({"copies": (rows := rollback.backups.listing(project))})
     if rows:
         output.table(
-            (_("ID"), _("WHEN"), _("COMMAND"), _("SESSION"), _("SIZE"), _("PATH")),
+            (_("ID"), _("WHEN"), _("REPLACED BY"), _("SESSION"), _("SIZE"), _("PATH")),
             [
                 (
                     row.id,
                     output.moment(row.time),
-                    row.command,
+                    _("the session") if row.is_from_before else row.command,
                     short(row.session),
                     limits.describe(row.size),
                     row.path,
@@ -205,12 +207,13 @@ def gc_command(prune: str | None, dry_run: bool, yes: bool) -> None:
     first, while that helps the store to fit max_store_size. The trash, live sessions and an unfinished
     rollback are always kept.
     """
-    project = options.project()
-    if prune and not dry_run and not yes:
-        planned = trash.gc.collect(project, dry_run=True, prune_now=True)
-        output.listing(_("These would no longer be rolled back:"), planned.sessions_dropped)
-        output.require_consent(_("Destroy every copy that `recover` and `rollback --undo` could bring back?"))
-    done = trash.gc.collect(project, dry_run=dry_run, prune_now=bool(prune))
+    plan = trash.PrunePlan(options.project(), now=bool(prune))
+    if plan.destroys and not (dry_run or yes):
+        output.listing(_("These would no longer be rolled back:"), plan.preview.sessions_dropped)
+        question = _("Destroy every copy that `recover` and `rollback --undo` could bring back?")
+        done = options.confirm(plan, question)
+    else:
+        done = options.carry_out(plan, dry_run=dry_run)
     output.document(done)
     before, after, limit = map(limits.describe, (done.before, max(0, done.after), done.limit))
     if dry_run:

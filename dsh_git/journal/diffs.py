@@ -73,9 +73,12 @@ def _shared_hunks(entries: list[Entry]) -> Iterator[_Hunks]:
 
 
 def _own_hunks(history: History, entries: list[Entry]) -> Iterator[_Hunks]:
-    runs = states.joined([entry.change for entry in entries if entry.change])
+    changes = []
+    for place in sorted({entry.place for entry in entries}):
+        runs = states.joined([entry.change for entry in entries if entry.change and entry.place == place])
+        changes += [change for path in sorted(runs) for change in runs[path]]
     with history.project.store.database() as database:
-        for change in (change for path in sorted(runs) for change in runs[path]):
+        for change in changes:
             if not change.contents or any(map(states.why_uncovered, change.sides)):
                 continue
             texts = [

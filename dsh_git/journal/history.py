@@ -1,8 +1,10 @@
 """A journal as it is read, whether it is this machine's own or one that a teammate shared."""
 
+import os
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 
@@ -13,7 +15,7 @@ from dsh_git.journal.resources import Resource
 from dsh_git.journal.states import Change, Uncovered, Why
 from dsh_git.messages import Reason
 from dsh_git.project import Project
-from dsh_git.store.records import Doubt
+from dsh_git.store.records import Doubt, Parking
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Entry:
 
     A shared journal has no contents. A changed file has a `patch` there, or the reason it was `withheld`.
     `is_confirmed` says that a person has called it the session's, and `is_kept` that they have settled its
-    conflict in favour of the file. For the rest, see `records.CallLine`.
+    conflict in favour of the file. `place` is that of its history. For the rest, see `records.CallLine`.
     """
 
     key: str
@@ -42,6 +44,8 @@ class Entry:
     is_confirmed: bool = False
     is_guess: bool = False
     is_kept: bool = False
+    parked_in: Parking | None = None
+    place: str = ""
 
     @property
     def change(self) -> Change | None:
@@ -99,6 +103,9 @@ class History:
 
     `marked` says by key when a rollback undid an entry, which the worktree may show again.
     `disowned` has the changes that turned out to be someone else's. `turns` are those with a tracked call.
+
+    It speaks of one worktree. `elsewhere` has the session's histories in others, each with a `place`: the
+    way there from this one, such as `../hotfix/`. One that `joined` has made has `parts` instead.
     """
 
     session: str
@@ -113,6 +120,43 @@ class History:
     pushed_lines: list[PushedLines] = field(default_factory=list)
     last_turn: int = 0
     first_commit: str | None = None  # HEAD when the session began, where that is known.
+    elsewhere: list["History"] = field(default_factory=list)
+    parts: list["History"] = field(default_factory=list)
+    place: str = ""
+
+    def add_worktree(self, other: "History") -> None:
+        assert other.baseline is not None
+        if self.has_worktree and other.has_worktree:
+            way = os.path.relpath(other.project.repo.root, self.project.repo.root)
+        else:
+            way = other.baseline.worktree or ".."
+        other.place = f"{Path(way).as_posix()}/"
+        self.last_turn = max(self.last_turn, other.last_turn)
+        self.turns |= other.turns
+        self.elsewhere.append(other)
+
+    def joined(self) -> "History":
+        """Return what the session did in all its worktrees as one history, to be read and not undone."""
+        if not self.elsewhere:
+            return self
+        entries = list(self.entries)
+        marked = dict(self.marked)
+        for other in self.elsewhere:
+            changed = [entry for entry in other.entries if entry.change]
+            entries += [replace(entry, key=other.place + entry.key, place=other.place) for entry in changed]
+            marked |= {other.place + key: time for key, time in other.marked.items()}
+        entries.sort(key=lambda entry: entry.time)
+        parts = [self, *self.elsewhere]
+        gaps = [gap for part in parts for gap in part.gaps]
+        return replace(self, entries=entries, marked=marked, gaps=gaps, elsewhere=[], parts=parts)
+
+    @property
+    def has_worktree(self) -> bool:
+        """Tell whether the worktree that it speaks of still exists."""
+        try:
+            return bool(self.project)
+        except DshGitError:
+            return False
 
     @property
     def is_shared(self) -> bool:
@@ -129,10 +173,7 @@ class History:
 
     def any_project(self) -> Project:
         """Return the project at the journal's worktree, or at the present one if that is gone."""
-        try:
-            return self.project
-        except DshGitError:
-            return self._project
+        return self.project if self.has_worktree else self._project
 
     def contents(self) -> set[str]:
         entries = (*self.entries, *self.disowned)
@@ -176,6 +217,7 @@ class Selection:
         return (not self.turns or turn in self.turns) and turn >= (self.since_turn or 0)
 
     def choose(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Return the chosen entries. A path counts in every worktree."""
         if self.is_union:
             halves = Selection(self.turns, self.since_turn), Selection(paths=self.paths)
             keys = {entry.key for half in halves for entry in half.choose(entries)}

@@ -36,11 +36,11 @@ class ChangeRow:
         resource = entry.resource
         return cls(
             *(entry.turn, entry.call, entry.tool, entry.time),
-            *(resource.type, resource.name, resource.action, resource.owner),
+            *(resource.type, entry.place + resource.name, resource.action, resource.owner),
             certain=entry.certain,
             undone=undone,
             details=resource.detail_fields(),
-            label=resource.label(),
+            label=entry.place + resource.label(),
             remarks=resource.remarks() + [Reason("set-aside")] * entry.is_set_aside,
             command=entry.command,
         )
@@ -79,7 +79,10 @@ def effect(history: History, undone: Container[str], left_by_rollbacks: Mapping[
         touched += bool(net.change and isinstance(net.change.before, Copied | Bulk))
         if (net.change and _is_nothing(net.change)) or not net.is_listed(listed):
             continue
-        entry = replace(chain[-1], resource=net, certain=all(link.certain for link in chain))
+        if history.place and not net.change:  # The main journal has the processes and variables too.
+            continue
+        is_certain = all(link.certain for link in chain)
+        entry = replace(chain[-1], resource=net, certain=is_certain, place=history.place)
         row = ChangeRow.of(entry, undone=all(link.key in undone for link in chain))
         left = left_by_rollbacks.get(net.path)
         present = _present(net.change, left, worktree, history) if net.change else net.present()

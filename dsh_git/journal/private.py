@@ -13,11 +13,14 @@ _HIDING_GAPS = ("store-lost-during-call", "wrote-in-other-worktree", "too-many-i
 
 
 def read(project: Project, session_id: str) -> History | None:
-    """With the gaps that the plugin noted while the worker was down."""
-    if not (file := project.store.journal(session_id)).exists():
+    """Read a session's main journal, with those of other worktrees and the gaps that the plugin noted."""
+    main, *further = project.store.journals_of(session_id)
+    if not main.exists():
         return None
-    history = read_file(project, file)
+    history = read_file(project, main)
     history.gaps += [gap for gap in plugin_gaps(project) if gap.session == session_id]
+    for file in further:
+        history.add_worktree(read_file(project, file))
     return history
 
 
@@ -72,6 +75,7 @@ def _entry(key: str, line: records.CallLine, record: records.ResourceRecord) -> 
         doubt=line.doubt,
         is_set_aside=line.is_set_aside,
         is_guess=line.is_guess,
+        parked_in=line.parked_in or None,
     )
 
 

@@ -206,8 +206,10 @@ class Authorship:
         self.damage: list[DshGitError] = []
         for file in project.store.journals():
             try:
-                history = journal.private.read_file(project, file)
-                histories[refs.key_for(history.session)] = history
+                session_id = file.baseline().session
+                is_main = file == project.store.main_journal(session_id)
+                if is_main and (history := journal.private.read(project, session_id)):
+                    histories[refs.key_for(session_id)] = history.joined()
             except DshGitError as error:
                 self.damage.append(error)
         self._repo = project.repo

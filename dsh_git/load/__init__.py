@@ -4,10 +4,10 @@ from dsh_git.load.new_session import (
     AT_ONCE,
     Loaded,
     LoadOptions,
+    LoadPlan,
     in_hosts_format,
-    load_export,
-    load_new,
+    plan_new,
     publish,
     resolve_or_fetch,
 )
-from dsh_git.load.rewind import Rewind, RewindOptions, plan_rewind, resume_rewinds, rewind
+from dsh_git.load.rewind import Rewind, RewindOptions, RewindPlan, resume_rewinds

@@ -4,11 +4,11 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from dsh_git import host, outcomes, privacy, refs, save, sessions
+from dsh_git import host, plans, privacy, refs, save, sessions
 from dsh_git.errors import DshGitError, InvalidDataError, explain
 from dsh_git.eventlog import Log
 from dsh_git.messages import Reason, quote
-from dsh_git.outcomes import Outcome
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session
 
@@ -17,7 +17,6 @@ AT_ONCE = 20
 
 @dataclass(frozen=True)
 class LoadOptions:
-    dry_run: bool = False
     log_format: int | None = None
     to_turn: int | None = None
     keeps_format: bool = False
@@ -34,20 +33,14 @@ class Loaded:
     notices: list[Reason]
 
 
-def load_new(
-    catalog: Catalog, options: LoadOptions, *, everything: bool
-) -> tuple[list[Outcome[Loaded]], int]:
-    """Load the exports that are new to this machine. Also returns how many more are waiting."""
+def plan_new(catalog: Catalog, options: LoadOptions, *, everything: bool) -> tuple[list["LoadPlan"], int]:
+    """Plan to load the exports that are new to this machine. Also returns how many more are waiting."""
     new = [stored for stored in catalog.exports if stored.summary and sessions.is_new(catalog, stored)]
     chosen = new if everything else new[:AT_ONCE]
     # An export that cannot be read is reported each time, so it must not use up a place.
     unreadable = [stored for stored in catalog.exports if stored.problem]
-    done = outcomes.each(
-        chosen + unreadable,
-        lambda stored: load_export(Session(stored.id, catalog, stored), options),
-        lambda stored: stored.label,
-    )
-    return done, len(new) - len(chosen)
+    planned = [LoadPlan(Session(stored.id, catalog, stored), options) for stored in chosen + unreadable]
+    return planned, len(new) - len(chosen)
 
 
 def resolve_or_fetch(catalog: Catalog, name: str) -> Session:
@@ -67,7 +60,49 @@ def resolve_or_fetch(catalog: Catalog, name: str) -> Session:
     return sessions.resolve(catalog, name, Scope.EXPORTED)
 
 
-def load_export(session: Session, options: LoadOptions) -> Loaded:
+class LoadPlan(Plan[Loaded]):
+    """Making a new session from an export."""
+
+    def __init__(self, session: Session, options: LoadOptions) -> None:
+        assert session.export is not None
+        self.label = session.export.label
+        self._session = session
+        self._options = options
+
+    def _foresee(self) -> Loaded:
+        return _prepare(self._session, self._options).loaded
+
+    @property
+    def fingerprint(self) -> str:
+        """It also changes once the export has been loaded in another way."""
+        session = self._session
+        return plans.digest(session.version, sorted(session.catalog.loaded_ids.get(session.id, ())))
+
+    def run(self, shown: str | None = None) -> Loaded:
+        self._require_as_shown(shown, self._session.id)
+        project = self._session.project
+        copy = _prepare(self._session, self._options)
+        for name, data in copy.attachments.items():
+            host.images.write(project.home.dsh_home, name, data)
+        copy.loaded.notices.extend(publish(project, copy.logs, copy.origin, copy.loaded.title))
+        with suppress(OSError):  # At worst, the export looks new again.
+            if not self._options.to_turn:  # The rest is still new.
+                project.home.mark_seen(copy.loaded.source, copy.saved_events)
+        return copy.loaded
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """A new session that is not in the host's store yet."""
+
+    loaded: Loaded
+    logs: list[Log]
+    origin: host.Origin
+    attachments: dict[str, bytes]
+    saved_events: int
+
+
+def _prepare(session: Session, options: LoadOptions) -> _Copy:
     project, stored, home = session.project, session.export, session.project.home
     assert stored is not None
     export = stored.read()
@@ -96,14 +131,8 @@ def load_export(session: Session, options: LoadOptions) -> Loaded:
         notices.append(Reason("export-retracted"))
     if session.catalog.session(session.link.continues).link.has_split:
         notices.append(Reason("thread-has-split", session=session.link.continues))
-    if not options.dry_run:
-        for name, data in export.attachments.items():
-            host.images.write(home.dsh_home, name, data)
-        notices += publish(project, logs, origin, title)
-        with suppress(OSError):
-            if not options.to_turn:  # The rest is still new.
-                home.mark_seen(source, saved_events)
-    return Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
+    loaded = Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
+    return _Copy(loaded, logs, origin, export.attachments, saved_events)
 
 
 def in_hosts_format(

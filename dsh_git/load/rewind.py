@@ -12,6 +12,7 @@ from dsh_git.eventlog import Log
 from dsh_git.journal import Selection
 from dsh_git.load import new_session
 from dsh_git.messages import Reason
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.rollback import RollbackReport
 from dsh_git.sessions import Catalog, Session
@@ -43,11 +44,6 @@ class Rewind:
     rollback: RollbackReport | None
     id: str | None = None
     notices: list[Reason] = field(default_factory=list)
-
-    @property
-    def fingerprint(self) -> str:
-        """It changes whenever the plan does."""
-        return f"{self.last_turn} {self.rollback and self.rollback.id}"
 
     @property
     def is_possible(self) -> bool:
@@ -101,11 +97,7 @@ def _accepting_gaps(report: RollbackReport, options: RewindOptions) -> RollbackR
     )
 
 
-def plan_rewind(session: Session, options: RewindOptions) -> Rewind:
-    return _plan(session, host.logs.read(session.logs[0].path), options)
-
-
-def _plan(session: Session, log: Log, options: RewindOptions) -> Rewind:
+def _foresee(session: Session, log: Log, options: RewindOptions) -> Rewind:
     numbers, stored = host.cutting.turn_numbers(log), session.logs[0]
     if options.turn not in numbers:
         raise UsageError(
@@ -117,21 +109,49 @@ def _plan(session: Session, log: Log, options: RewindOptions) -> Rewind:
     if not options.keep_changes and is_live and host.cutting.is_mid_turn(log):
         raise DshGitError("turn-running", session=session.id)
     request = _request(session, log, options)
-    report = _accepting_gaps(rollback.preview(session.project, request), options) if request else None
+    report = None
+    if request:
+        report = _accepting_gaps(rollback.RollbackPlan(session.project, request).preview, options)
     return Rewind(session.id, session.title, options.turn, numbers[-1], report)
 
 
-def rewind(session: Session, options: RewindOptions, *, expected: str | None = None) -> Rewind:
-    """Changes nothing unless the plan is possible. With `expected`, the plan must have that fingerprint."""
-    project, file = session.project, session.project.store.rewind(session.id)
+def _fingerprint(rewind: Rewind) -> str:
+    return f"{rewind.last_turn} {rewind.rollback and rewind.rollback.id}"
+
+
+class RewindPlan(Plan[Rewind]):
+    """Running it changes nothing unless all the files can be rolled back."""
+
+    def __init__(self, session: Session, options: RewindOptions) -> None:
+        self._session = session
+        self._options = options
+
+    def _foresee(self) -> Rewind:
+        return _foresee(self._session, host.logs.read(self._session.logs[0].path), self._options)
+
+    @property
+    def fingerprint(self) -> str:
+        return _fingerprint(self.preview)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.preview.is_possible
+
+    def run(self, shown: str | None = None) -> Rewind:
+        return _rewind(self._session, self._options, shown)
+
+
+def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewind:
+    project = session.project
+    file = project.store.rewind(session.id)
     with project.store.locked("removal"):
         logs = save.read_logs(session, [])
         if (request := _request(session, logs[0], options)) and file.exists():
             rollback.finish_for(request.worktree(project), session.id)
-        planned = _plan(session, logs[0], options)
+        planned = _foresee(session, logs[0], options)
         if not planned.is_possible:
             return planned
-        if expected not in (None, planned.fingerprint):
+        if shown not in (None, _fingerprint(planned)):
             raise DshGitError("stale-plan", session=session.id)
         record = file.read()
         if not record or (record.turn, record.keep_changes) != (options.turn, options.keep_changes):
@@ -142,7 +162,7 @@ def rewind(session: Session, options: RewindOptions, *, expected: str | None = N
             )
         with changing(Reason("rewind-incomplete", command=record.command)):
             if request and planned.rollback:
-                done = rollback.run(project, request, expected=planned.rollback.id)
+                done = rollback.RollbackPlan(project, request).run(planned.rollback.id)
                 planned.rollback = _accepting_gaps(done, options)
             if planned.is_possible:
                 planned.id, planned.notices = record.new_session, _publish(session, logs, record)
@@ -181,9 +201,8 @@ def resume_rewinds(project: Project) -> None:
             if not (record := file.read()) or file.trust(record) is not Trust.VOUCHED:
                 continue
             session = Catalog(project).session(record.session)
-            report = plan_rewind(
-                session, RewindOptions(record.turn, record.keep_changes, record.force)
-            ).rollback
+            options = RewindOptions(record.turn, record.keep_changes, record.force)
+            report = RewindPlan(session, options).preview.rollback
             if not report or (report.is_complete and not report.has_work):
                 _publish(session, save.read_logs(session, []), record)
                 file.remove()

@@ -4,12 +4,16 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_git import files, journal, platforms
 from dsh_git.errors import DshGitError, UsageError
+from dsh_git.plans import Plan
 from dsh_git.sessions import Session
+
+_START_SECONDS = 1
 
 # name: (its command on PATH, its macOS bundle, its place under a Windows programs folder)
 _APPLICATIONS = {
@@ -73,8 +77,35 @@ def _application(name: str) -> list[str]:
     raise UsageError("unknown-application", name=name)
 
 
-def open_paths(session: Session, paths: Sequence[Path], app: str | None, *, dry_run: bool) -> Opened:
+class OpenPlan(Plan[Opened]):
     """A relative path starts at the root of the session's worktree."""
+
+    def __init__(self, session: Session, paths: Sequence[Path], app: str | None) -> None:
+        self._session = session
+        self._paths = paths
+        self._app = app
+
+    def _foresee(self) -> Opened:
+        return _commands_for(self._session, self._paths, self._app)
+
+    def run(self, shown: str | None = None) -> Opened:
+        self._require_as_shown(shown)
+        for command in self.preview.commands:
+            _start(command)
+        return self.preview
+
+
+def _start(command: list[str]) -> None:
+    """Start it, and wait long enough to notice one that fails at once, as with no screen."""
+    silent = subprocess.DEVNULL
+    process = subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True)
+    with suppress(subprocess.TimeoutExpired):
+        status = process.wait(_START_SECONDS)
+        if status and Path(command[0]).stem.lower() != "explorer":  # Windows' exits with 1 when it works.
+            raise DshGitError("application-failed", program=Path(command[0]).name, status=status)
+
+
+def _commands_for(session: Session, paths: Sequence[Path], app: str | None) -> Opened:
     root = _worktree_of(session)
     targets = [(root / path).resolve() for path in paths] or [root]
     for target in targets:
@@ -88,7 +119,4 @@ def open_paths(session: Session, paths: Sequence[Path], app: str | None, *, dry_
         commands = [list(command) for command in dict.fromkeys(tuple(_reveal(target)) for target in targets)]
     else:
         commands = [[*_application(app), *map(str, targets)]]
-    for command in () if dry_run else commands:
-        silent = subprocess.DEVNULL
-        subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent, start_new_session=True)
     return Opened([*map(str, targets)], commands)

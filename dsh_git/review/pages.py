@@ -190,7 +190,8 @@ def of_next_save(session: Session, options: save.SaveOptions, fingerprint: str |
         text = journal.shared.encode(plan.journal) if plan.journal else b""
         return PagedSession(overview, outline, plan.export, save.describe(plan), text)
 
-    paths = (session.project.store.journal(session.id).path, session.project.repo.git_dir / "index")
+    journals = session.project.store.journals_of(session.id)
+    paths = [*(file.path for file in journals), session.project.repo.git_dir / "index"]
     version = (options, *(path.exists() and path.stat().st_mtime_ns for path in paths))
     if fingerprint and (kept := _cached(session, version, read).save) and kept.fingerprint != fingerprint:
         forget()

@@ -34,7 +34,7 @@ def show_with_changes(session: Session, *, brief: bool, turns: Sequence[int]) ->
 
 def _read(
     session: Session, *, transcript: bool, last_wanted: int
-) -> tuple[Export, Overview, save.SavePlan | None]:
+) -> tuple[Export, Overview, save.NextSave | None]:
     summary, plan = session.export.inner_summary() if session.export and session.logs else None, None
     if session.export and not (summary and last_wanted > summary.turns):
         export, overview = transcripts.read_redacted(
@@ -56,7 +56,7 @@ def _read(
     )
 
 
-def _shared_history(session: Session, plan: save.SavePlan | None, last_turn: int) -> History | None:
+def _shared_history(session: Session, plan: save.NextSave | None, last_turn: int) -> History | None:
     """Never the private journal itself, which has ignored files: a brief goes into a pull request."""
     with suppress(DshGitError):
         if not (session.logs and session.is_tracked):

@@ -2,13 +2,8 @@
 
 from dsh_git.rollback import backups, intents, model_notices
 from dsh_git.rollback.disk import Forecast
-from dsh_git.rollback.operations import (
-    finish_for,
-    preview,
-    resume_interrupted,
-    run,
-    settle,
-)
+from dsh_git.rollback.operations import finish_for, resume_interrupted
+from dsh_git.rollback.plan import RollbackPlan, SettlePlan
 from dsh_git.rollback.present_state import effect, standing
 from dsh_git.rollback.report import Question, RollbackReport
 from dsh_git.rollback.request import Request, Uncertain

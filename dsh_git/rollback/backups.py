@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dsh_git import files, journal, store
 from dsh_git.errors import DshGitError, UsageError
@@ -18,7 +18,10 @@ KEPT_DAYS = 30
 
 @dataclass(frozen=True)
 class CopyRow:
-    """`id` is shared by the copies that one command made, and `command` is that command."""
+    """`id` is shared by the copies that one command made, and `command` is that command.
+
+    One that `is_from_before` is what a purged session had itself overwritten or removed.
+    """
 
     id: str
     time: float
@@ -26,6 +29,7 @@ class CopyRow:
     session: str
     path: str
     size: int
+    is_from_before: bool = False
 
 
 def _all(project: Project) -> Iterator[tuple[CopyRow, Change]]:
@@ -51,7 +55,8 @@ def _all(project: Project) -> Iterator[tuple[CopyRow, Change]]:
                 name = f"p{kept.path.stem[:6]}" + f".{seen[change.path]}" * bool(seen[change.path])
                 seen[change.path] += 1  # A path's second copy needs an id of its own.
                 origin = (name, kept.path.stat().st_mtime, "purge", destroyed.session)
-                yield from _copy(project, Change.from_record(change), origin)
+                for row, kept_change in _copy(project, Change.from_record(change), origin):
+                    yield replace(row, is_from_before=True), kept_change
 
 
 def _copy(
@@ -110,18 +115,21 @@ def choose(project: Project, paths: Sequence[str], source: str | None) -> list[t
 
 def keep_what_was_destroyed(project: Project, session_id: str) -> None:
     """Before a journal goes: what only it still has of the files that others wrote."""
-    if not (file := project.store.journal(session_id)).exists():
-        return
+    journals = [file for file in project.store.journals_of(session_id) if file.exists()]
+    lost = [change.to_record() for file in journals for change in _destroyed(project, file)]
+    if lost:
+        project.store.kept(session_id).write(records.Kept(session_id, lost))
+
+
+def _destroyed(project: Project, file: store.JournalFile) -> list[Change]:
     worktree = None
     with suppress(DshGitError):  # If the journal is damaged or its worktree is gone, all is kept.
         root = journal.private.read_file(project, file).project.repo.root
         worktree = Worktree(root, project.settings_in_force().max_file_size)
-    lost = [
-        change.to_record()
+    return [
+        change
         for path, run in sorted(states.joined(journal.private.salvage(file)).items())
         for change in run
         if isinstance(change.before, Copied)
         and not (worktree and change.before.content == states.content_of(worktree.read(path)[0]))
     ]
-    if lost:
-        project.store.kept(session_id).write(records.Kept(session_id, lost))

@@ -42,6 +42,7 @@ def choose(request: Request, history: History, timeline: Timeline, disk: Disk) -
             replace(entry, certain=False, doubt="came-back") if entry.key in retyped else entry
             for entry in entries
         ]
+    entries = uncertainty.with_lost_stashes(entries, history, timeline.parked_work)
     answers = _answers(request, [entry for entry in entries if not entry.certain])
     for entry in entries:
         if entry.certain or answers.get(entry.path):
@@ -66,8 +67,10 @@ def _selected(request: Request, history: History, timeline: Timeline) -> list[En
     selection = request.selection
     # A rewind's later turns may have written nothing.
     if (
-        turn := max([*selection.turns, selection.since_turn or 0])
-    ) > history.last_turn and request.command != "rewind":
+        (turn := max([*selection.turns, selection.since_turn or 0])) > history.last_turn
+        and request.command != "rewind"
+        and not history.place
+    ):
         raise UsageError("no-such-turn", session=history.session, turn=turn, last=history.last_turn)
     named = [entry for entry in history.disowned if selection.names(entry)]
     selected = selection.choose(journal.private.in_order([*history.entries, *named]))

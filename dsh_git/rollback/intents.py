@@ -49,7 +49,7 @@ class Intent:
     @property
     def is_undoable(self) -> bool:
         record = self.record
-        has_effect = bool(self.steps or record.answered_at)
+        has_effect = bool(self.steps or record.answered_at or record.elsewhere)
         return record.phase == "done" and (record.kind != "undo" or record.overwrites) and has_effect
 
     def enter(self, phase: records.Phase) -> None:

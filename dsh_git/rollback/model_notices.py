@@ -21,9 +21,9 @@ def _waiting(project: Project, session_id: str) -> str:
     return _UNSPECIFIC
 
 
-def leave(project: Project, report: RollbackReport) -> None:
+def leave(project: Project, report: RollbackReport, place: str = "") -> None:
     if report.steps and report.kind not in ("apply", "recover") and project.host_logs.find(report.session):
-        paths = ", ".join(step.path for step in report.steps[:_PATHS_NAMED])
+        paths = ", ".join(place + step.path for step in report.steps[:_PATHS_NAMED])
         more = ", and more" if len(report.steps) > _PATHS_NAMED else ""
         did = "undid an earlier rollback, bringing back" if report.kind == "undo" else "rolled back"
         text = f"The user {did} this session's changes to: {paths}{more}. "

@@ -1,6 +1,8 @@
-"""Previewing and running a rollback, an apply or an undo, and settling an interrupted one."""
+"""Previewing and running a rollback, an apply or an undo in one worktree, and settling an interrupted one."""
 
-from dsh_git import recordfile, track
+import msgspec
+
+from dsh_git import git, recordfile, track
 from dsh_git.errors import DshGitError, changing
 from dsh_git.messages import Reason
 from dsh_git.project import Project
@@ -11,6 +13,7 @@ from dsh_git.rollback.intents import Intent
 from dsh_git.rollback.planner import PlannedRollback
 from dsh_git.rollback.report import RollbackReport
 from dsh_git.rollback.request import Request
+from dsh_git.store import records
 from dsh_git.system import processes
 from dsh_git.track import Recorder, Workspace
 
@@ -27,8 +30,13 @@ def preview(project: Project, request: Request, forecast: Forecast | None = None
         return planned.report
 
 
-def run(project: Project, request: Request, *, expected: str | None = None) -> RollbackReport:
-    """With `expected`, the plan that runs is the one with that id, or none does."""
+def run(
+    project: Project, request: Request, expected: str | None, elsewhere: dict[str, str] | None = None
+) -> RollbackReport:
+    """With `expected`, the plan that runs is the one with that id, or none does.
+
+    `elsewhere` is as in the intent's record.
+    """
     project = request.worktree(project)
     with track.open_workspace(project) as workspace:
         planned = planner.plan(request, workspace, disk := Disk(workspace))
@@ -39,12 +47,14 @@ def run(project: Project, request: Request, *, expected: str | None = None) -> R
         if planned.report.processes:
             planned = _stop_processes(planned, request, workspace, disk, expected)
         project.store.record(workspace.database, planned.lines)
-        if planned.plan.steps or planned.entries or planned.reverses or planned.has_answers:
-            _execute(planned, workspace, disk, request.command)
+        if planned.plan.steps or planned.entries or planned.reverses or planned.has_answers or elsewhere:
+            record = planned.intent(request.command)
+            record.elsewhere = elsewhere or msgspec.UNSET
+            _execute(planned, record, workspace, disk)
     planned.report.ran = True
     with changing(Reason("rolled-back-but")):
         _restore_variables(project, planned.report)
-        model_notices.leave(project, planned.report)
+        model_notices.leave(project, planned.report, request.part.place if request.part else "")
     return planned.report
 
 
@@ -62,11 +72,13 @@ def _stop_processes(
     return again
 
 
-def _execute(planned: PlannedRollback, workspace: Workspace, disk: Disk, command: str) -> None:
+def _execute(
+    planned: PlannedRollback, record: records.IntentRecord, workspace: Workspace, disk: Disk
+) -> None:
     project, report = workspace.project, planned.report
     # Another session's running call keeps the credit for what it has changed so far.
     Recorder(workspace).observe_paths(list(planned.plan.steps))
-    intent = Intent.new(project, planned.intent(command))
+    intent = Intent.new(project, record)
     failures = execution.start(intent, workspace, disk)
     report.undo_id = intent.number
     failed = {failure.path for failure in failures}
@@ -87,20 +99,34 @@ def _restore_variables(project: Project, report: RollbackReport) -> None:
         report.variables = [variable for variable in report.variables if variable.name in restored]
 
 
-def settle(
-    project: Project, *, abort: bool, dry_run: bool = False, expected: str | None = None
-) -> RollbackReport:
+def interrupted_worktree(project: Project) -> Project:
+    """Return this worktree, unless only another has an interrupted rollback."""
+    if intents.unfinished(project):
+        return project
+    repos = (git.find(root) for root in project.worktrees[1:] if root.is_dir())
+    others = (Project(repo) for repo in repos if repo and not repo.bare)
+    return next(filter(intents.unfinished, others), project)
+
+
+def preview_settling(project: Project, *, abort: bool) -> RollbackReport:
+    if (intent := intents.unfinished(project)) is None:
+        raise DshGitError("no-interrupted-rollback")
+    return _describe(intent, abort=abort)
+
+
+def settle(project: Project, *, abort: bool, expected: str | None = None) -> RollbackReport:
     """Finish or reverse an interrupted rollback. With `expected`, its plan must have that id."""
     with track.open_workspace(project) as workspace:
         if (intent := intents.unfinished(project)) is None:
             raise DshGitError("no-interrupted-rollback")
-        if expected and _settle(intent, workspace, abort=abort, dry_run=True).id != expected:
+        if expected and _describe(intent, abort=abort).id != expected:
             raise DshGitError("stale-plan", session=intent.session)
-        return _settle(intent, workspace, abort=abort, dry_run=dry_run)
+        return _settle(intent, workspace, abort=abort)
 
 
 def finish_for(project: Project, session_id: str) -> None:
     """If a rollback of this session was interrupted, carry on in the direction that was last chosen."""
+    project = interrupted_worktree(project)
     if (intent := intents.unfinished(project)) and intent.session == session_id:
         settle(project, abort=intent.record.phase == "aborting")
 
@@ -110,18 +136,23 @@ def resume_interrupted(project: Project) -> None:
     if intents.unfinished(project):
         with track.open_workspace(project) as workspace:
             if (intent := intents.unfinished(project)) and intent.is_vouched:
-                _settle(intent, workspace, abort=intent.record.phase == "aborting", dry_run=False)
+                _settle(intent, workspace, abort=intent.record.phase == "aborting")
 
 
-def _settle(intent: Intent, workspace: Workspace, *, abort: bool, dry_run: bool) -> RollbackReport:
+def _describe(intent: Intent, *, abort: bool) -> RollbackReport:
     report = RollbackReport(intent.session, "abort" if abort else intent.record.kind)
     report.describe(FileSteps({step.path: step.inverse() if abort else step for step in intent.steps}))
     if intent.record.is_partial and not abort:
         report.is_partial = True
         report.notes.append(Reason("plan-was-partial"))
-    if not dry_run:
-        report.conflicts, report.ran = execution.settle(intent, workspace, abort=abort), True
-    if report.ran and not abort:
+    return report
+
+
+def _settle(intent: Intent, workspace: Workspace, *, abort: bool) -> RollbackReport:
+    report = _describe(intent, abort=abort)
+    report.conflicts = execution.settle(intent, workspace, abort=abort)
+    report.ran = True
+    if not abort:
         with changing(Reason("rolled-back-but")):
             model_notices.leave(workspace.project, report)
     return report

@@ -23,6 +23,8 @@ from dsh_git.store import records
 from dsh_git.system import processes
 from dsh_git.track import Recorder, Workspace
 
+_MOST_PREVIEWS = 50
+
 
 @dataclass
 class PlannedRollback:
@@ -131,13 +133,15 @@ def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRol
             made.note_clash(change, excerpts.hunks_between(change.inverse(), disk))  # It is newer work.
     sessions = {row.session for row, _ in chosen}
     report = RollbackReport(sessions.pop() if len(sessions) == 1 else "", "recover")
+    shown = [step for step in made.steps.values() if step.path not in made.clashes][:_MOST_PREVIEWS]
+    hunks = {step.path: excerpts.hunks_between(step, disk) for step in shown}
+    lines = excerpts.shown(hunks, {step.path: [step] for step in shown}, disk, project)
+    report.brought_back = {path: found for path, found in lines.items() if found}
     return PlannedRollback(report, made, "recover")
 
 
 def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Container[str]) -> PlannedRollback:
-    session_id = (
-        request.history.session if request.history else request.session.id if request.session else None
-    )
+    session_id = request.session_id
     if (last := intents.last_undoable(project, session_id)) is None:
         raise (
             DshGitError("nothing-to-undo-for", session=session_id)
@@ -177,10 +181,11 @@ def _up_to_date(history: History, workspace: Workspace) -> History:
         raise DshGitError("call-running", session=history.session)
     if not all(activity.is_alive for activity in own):  # What it changed before it ended is not recorded yet.
         Recorder(workspace).observe()
+    if history.is_shared:
+        return history
     # The journal may have grown since it was read, before we held the lock.
-    return (
-        history if history.is_shared else journal.private.read(workspace.project, history.session) or history
-    )
+    fresh = journal.private.read(workspace.project, history.session) or history
+    return next((other for other in fresh.elsewhere if other.place == history.place), fresh)
 
 
 def _plan_session(
@@ -211,6 +216,9 @@ def _plan_session(
         entry for entry in (*choice.confirmed, *choice.declined) if entry.path in request.answers
     ]
     if history.is_shared:
+        for entry in choice.wanted if request.kind == "rollback" else ():
+            if entry.path in made.steps:
+                planned.entries.setdefault(entry.path, []).append(entry.key)
         return planned
     report.notes += _held_by_git(history.project.repo, {entry.path for entry in choice.wanted}, made)
     # Only what this rollback changes has been undone by it. A directory that must wait is noted too.
@@ -259,7 +267,7 @@ def _add_aftermath(
         entry.resource.undo(aftermath)
     agents = {history.session, *aftermath.agents} if selection.is_everything else set()
     report.processes = processes.survivors(aftermath.processes, agents, repo.root, baseline.time)
-    report.variables = list(aftermath.variables.values())
+    report.variables = [] if history.place else list(aftermath.variables.values())
     report.notes += dict.fromkeys(aftermath.notes)
     for move in (move for move in history.head_moves if selection.has_turn(move.turn)):
         report.notes.append(Reason("head-stays", start=move.start[:8], end=move.end[:8], turn=move.turn))

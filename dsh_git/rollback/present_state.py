@@ -7,7 +7,8 @@ from dsh_git import journal
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Effect, History
 from dsh_git.messages import Reason
-from dsh_git.rollback import intents, operations, timeline
+from dsh_git.rollback import intents, timeline
+from dsh_git.rollback.plan import RollbackPlan
 from dsh_git.rollback.request import Request
 from dsh_git.sessions import Session
 
@@ -34,36 +35,43 @@ class Standing:
 
 
 def effect(history: History) -> Effect:
-    return _effect(history, timeline.undone(history))
+    whole = _effect_in_worktree(history)
+    for other in history.elsewhere:
+        if other.has_worktree:
+            whole.resources.extend(_effect_in_worktree(other).resources)
+    return whole
 
 
-def _effect(history: History, undone: set[str]) -> Effect:
+def _effect_in_worktree(history: History) -> Effect:
     rollbacks = intents.standing_rollbacks(history.project, history.session)
     left = {step.path: step.after for intent in rollbacks for step in intent.steps}
-    return journal.effect(history, undone, left)
+    return journal.effect(history, timeline.undone(history), left)
 
 
 def standing(session: Session) -> Standing:
     request = Request("rollback", session)
     history = request.history
     assert history is not None
-    undone, turns, paths = timeline.undone(history), dict[int, Part](), dict[str, Part]()
-    for entry in (entry for entry in history.entries if not entry.is_set_aside):
+    whole = history.joined()
+    undone = timeline.undone(whole)
+    turns: dict[int, Part] = {}
+    paths: dict[str, Part] = {}
+    for entry in (entry for entry in whole.entries if not entry.is_set_aside):
         turn = turns.setdefault(entry.turn, Part())
         if entry.resource.IS_IN_FILES:
-            path = paths.setdefault(entry.resource.name, Part())
-            turn.others[entry.resource.name] = path.others[entry.turn] = None
+            name = entry.place + entry.resource.name
+            path = paths.setdefault(name, Part())
+            turn.others[name] = path.others[entry.turn] = None
             for part in (turn, path):
                 part.changes += 1
                 part.undone += entry.key in undone
     conflicts = {}
     with suppress(DshGitError):  # As while a call is running. The plan itself then says why.
-        conflicts = {
-            clash.path: clash.reason for clash in operations.preview(session.project, request).conflicts
-        }
+        report = RollbackPlan(session.project, request).preview
+        conflicts = {clash.path: clash.reason for clash in report.conflicts}
     rollbacks = intents.standing_rollbacks(history.project, history.session)
     return Standing(
-        effect=_effect(history, undone),
+        effect=effect(history),
         turns=dict(sorted(turns.items())),
         paths=paths,
         conflicts=conflicts,

@@ -63,6 +63,7 @@ class RollbackReport:
     One that `is_held_back` does nothing while it has a conflict. `answered` are the questions that a person
     has settled one by one, and `kept` the conflicts that they have settled in favour of the file. `undo_id`
     names this run to an undo. It `is_partial` if it only finishes a plan that left something unsettled.
+    `brought_back` has the hunks that a recovery makes, where it overwrites no newer work.
     """
 
     session: str
@@ -88,6 +89,7 @@ class RollbackReport:
     kept: list[str] = field(default_factory=list)
     undo_id: str = ""
     is_partial: bool = False
+    brought_back: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def has_work(self) -> bool:

@@ -25,6 +25,7 @@ class Request:
     A conflict is overwritten at the `forced` paths, and with `force` at all. It is settled the other way at
     the `kept` paths, and with `keep_mine` at all.
     Changes older than `not_before` stay. `command` is what the user ran, if that is not `kind`.
+    With `part`, it is about that one of the session's other worktrees.
     """
 
     kind: records.Operation
@@ -41,6 +42,7 @@ class Request:
     keep_mine: bool = False
     kept: Collection[str] = ()
     paths_answer: bool = True
+    part: History | None = None
 
     def __post_init__(self) -> None:
         if self.force and self.keep_mine:
@@ -49,8 +51,8 @@ class Request:
     @cached_property
     def history(self) -> History | None:
         """An undo needs none. It goes by the intent, and a history only tells it which session and where."""
-        if (session := self.session) is None:
-            return None
+        if self.part or (session := self.session) is None:
+            return self.part
         try:
             history = journal.history_of(session)
         except journal.UntrackedError:
@@ -62,6 +64,12 @@ class Request:
         if shared := journal.shared.read(session.project, session.id, session.ref):
             return shared
         raise DshGitError("no-shared-journal", session=session.id)
+
+    @property
+    def session_id(self) -> str | None:
+        if self.history:
+            return self.history.session
+        return self.session.id if self.session else None
 
     def worktree(self, project: Project) -> Project:
         return self.history.project if self.history else project

@@ -12,8 +12,9 @@ from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, Entry, History, State
 from dsh_git.journal.states import ABSENT, Directory, Uncovered, why_uncovered
 from dsh_git.messages import Reason
-from dsh_git.rollback import reversal
+from dsh_git.rollback import intents, reversal
 from dsh_git.rollback.disk import Disk
+from dsh_git.rollback.parked_work import ParkedWork
 from dsh_git.rollback.reversal import Stretch
 
 
@@ -40,6 +41,7 @@ class Timeline:
     def __init__(self, history: History, disk: Disk) -> None:
         self._history, self._disk = history, disk
         self._undone_by_path: dict[str, set[tuple[str, str]]] = {}
+        self.parked_work = ParkedWork(history.project.repo)
 
     @cached_property
     def _events(self) -> dict[str, list[_Event]]:
@@ -81,17 +83,19 @@ class Timeline:
     def returned(self, paths: Iterable[str]) -> set[tuple[str, str]]:
         """The entries, with their sessions, that set work aside which has been back in the worktree since."""
         found = set()
-        for events in (self._events.get(path, []) for path in paths):
-            for index, event in (
-                (index, event) for index, event in enumerate(events) if event.entry.is_set_aside
-            ):
-                since = [
-                    *(later.change.before for later in events[index + 1 :]),
-                    self._disk.read(event.change.path)[0],
-                ]
-                if event.is_marked or any(self._holds_work(event.change, state) for state in since):
+        for path in paths:
+            events = self._events.get(path, [])
+            for index, event in enumerate(events):
+                if event.entry.is_set_aside and self._has_returned(event, events[index + 1 :]):
                     found.add((event.session, event.entry.key))
         return found
+
+    def _has_returned(self, event: _Event, later: list[_Event]) -> bool:
+        parking = event.entry.parked_in
+        if event.is_marked or (parking and self.parked_work.has_been_back(parking)):
+            return True
+        since = [*(other.change.before for other in later), self._disk.read(event.change.path)[0]]
+        return any(self._holds_work(event.change, state) for state in since)
 
     def _holds_work(self, setting_aside: Change, state: State) -> bool:
         earlier = reversal.undo(self._disk, setting_aside, state)
@@ -205,8 +209,25 @@ class Timeline:
 
 def undone(history: History) -> set[str]:
     """The keys of the entries that count as rolled back now."""
+    if history.parts:
+        return {part.place + key for part in history.parts for key in undone(part)}
+    if history.is_shared:
+        return _undone_in_this_clone(history)
     if not history.marked:
         return set()
     with suppress(DshGitError), track.open_workspace(history.project) as workspace:
         return Timeline(history, Disk(workspace)).undone()
     return set(history.marked)  # Its worktree is gone, so the marks are all there is to go by.
+
+
+def _undone_in_this_clone(shared: History) -> set[str]:
+    """A teammate's journal takes no marks, so the intents of this worktree's rollbacks tell."""
+    keys: set[str] = set()
+    for intent in intents.standing_rollbacks(shared.project, shared.session):
+        worktree = journal.Worktree(
+            shared.project.repo.root, shared.project.settings_in_force().max_file_size
+        )
+        for step in intent.steps:
+            if worktree.read(step.path)[0] != step.before:
+                keys.update(intent.record.entries.get(step.path, ()))
+    return keys

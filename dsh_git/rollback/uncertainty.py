@@ -12,6 +12,7 @@ from dsh_git.journal import Change, Entry, Gap, History
 from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, Uncovered, Why
 from dsh_git.messages import Reason
 from dsh_git.rollback.disk import Disk
+from dsh_git.rollback.parked_work import ParkedWork
 from dsh_git.sessions import Session
 
 
@@ -54,6 +55,22 @@ def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry
             if is_doubted and not entry.is_confirmed
             else entry
         )
+    return found
+
+
+def with_lost_stashes(entries: list[Entry], history: History, parked_work: ParkedWork) -> list[Entry]:
+    """Doubt the work that a stash took, if that stash is gone and the session did not throw it away.
+
+    It may have come back, and a person may since have removed it on purpose.
+    """
+    dropped = {gap.reason.values.get("stash") for gap in history.gaps if gap.reason.code == "stash-dropped"}
+    found = []
+    for entry in entries:
+        parking = entry.parked_in
+        is_lost = parking and parked_work.has_left_the_stash(parking) and parking.commit[:12] not in dropped
+        if is_lost and not entry.is_confirmed:
+            entry = replace(entry, certain=False, doubt="stash-gone")
+        found.append(entry)
     return found
 
 
@@ -110,7 +127,7 @@ def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, 
 def untracked_turns(session: Session, history: History) -> Iterator[Gap]:
     """Those in which the log has a call that could write here, and the journal has none."""
     log, baseline, root = session.conversation, history.baseline, history.project.repo.root
-    if log is None or baseline is None:
+    if log is None or baseline is None or history.place:
         return
     with suppress(DshGitError, OSError):
         origin, reported = log.origin(), set(history.turns)

@@ -15,9 +15,9 @@ from dsh_git.save.last_save import (
     turns_last_saved,
 )
 from dsh_git.save.options import SaveOptions
-from dsh_git.save.plan import SavePlan, commit_message, plan_save
-from dsh_git.save.private_mark import MarkedPrivate, mark_private
+from dsh_git.save.plan import NextSave, commit_message, plan_save
+from dsh_git.save.private_mark import MarkedPrivate, PrivateMarkPlan
 from dsh_git.save.protection import note_protection, protected_project
 from dsh_git.save.report import Saved, describe, safe_name, size_of
 from dsh_git.save.tombstone import retraction_mark
-from dsh_git.save.write import note_save, preview, save_session, write_save
+from dsh_git.save.write import SavePlan, note_save, plan_addition, write_save

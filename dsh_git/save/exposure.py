@@ -10,7 +10,7 @@ from dsh_git.messages import Reason
 from dsh_git.save import compare, file_name, file_versions, shared_journal
 from dsh_git.save.hidden import Edits, Hidden, Why
 from dsh_git.save.last_save import SavedVersion
-from dsh_git.save.plan import SavePlan
+from dsh_git.save.plan import NextSave
 from dsh_git.save.removals import Matcher
 from dsh_git.sessions import StoredExport
 
@@ -44,7 +44,7 @@ def has_secret_of(newest: StoredExport, earlier: StoredExport) -> bool:
         return False  # It is sealed for others, or the scan has reported it.
 
 
-def in_version(plan: SavePlan, stored: StoredExport) -> Exposure:
+def in_version(plan: NextSave, stored: StoredExport) -> Exposure:
     """Compare a version with the plan. One that we cannot open shows us nothing."""
     blob = stored.blob_id(plan.session.project.repo)
     if plan.stored and plan.stored.blob == blob and stored.name == plan.name:
@@ -65,14 +65,14 @@ def in_version(plan: SavePlan, stored: StoredExport) -> Exposure:
     return Exposure(bool(shown.secrets), shown.has_removals or shown.has(Why.PRIVATE) or has_name)
 
 
-def _read(plan: SavePlan, stored: StoredExport, blob: str) -> Export:
+def _read(plan: NextSave, stored: StoredExport, blob: str) -> Export:
     for version in plan.last.versions:
         if version.stored.blob == blob:
             return version.export
     return SavedVersion.read(stored, is_file=True).export
 
 
-def in_journal(plan: SavePlan, document: Object) -> bool:
+def in_journal(plan: NextSave, document: Object) -> bool:
     """Tell whether a shared journal has a turn or a text that the plan hides, or a patch with a secret."""
     if shared_journal.hide(document, plan.export, plan.hidden.removals, plan.sources.history) != document:
         return True
@@ -84,7 +84,7 @@ def in_journal(plan: SavePlan, document: Object) -> bool:
     )
 
 
-def already_shared(plan: SavePlan) -> list[Reason]:
+def already_shared(plan: NextSave) -> list[Reason]:
     """Say what the plan hides too late, since the remote has it in the session's ref or in a branch."""
     session = plan.session
     repo = session.project.repo

@@ -2,13 +2,14 @@
 
 import io
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dsh_git import config, files, git, store
+from dsh_git import config, files, git, plans, store
 from dsh_git.config import POLICY_FILE, Recipient
 from dsh_git.errors import DshGitError
 from dsh_git.exports import Export, naming, sealing
 from dsh_git.messages import Reason
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.store import Trust, records
 
@@ -22,18 +23,36 @@ class KeyResult:
     sealing: bool
 
 
-def make_key(project: Project, *, dry_run: bool) -> KeyResult:
-    path = store.key_path()
-    if any(path.resolve().is_relative_to(root) for root in project.worktrees):
-        raise DshGitError("key-inside-repository", path=path)
-    listed = {recipient.key for recipient in project.policy.recipients}
-    key = existing = store.read_key()
-    if key is None and not dry_run:
-        store.write_key(key := sealing.new_private_key())
-    public = sealing.public_half(key) if key else ""
-    if public not in listed and not dry_run:
-        _list(project, Recipient(git.identity(project.repo).name, public))
-    return KeyResult(str(path), public, existing is None, public not in listed, project.policy.seal)
+class KeyPlan(Plan[KeyResult]):
+    """Making this person's key pair if they have none, and listing its public half in the policy."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def _foresee(self) -> KeyResult:
+        path = store.key_path()
+        if any(path.resolve().is_relative_to(root) for root in self._project.worktrees):
+            raise DshGitError("key-inside-repository", path=path)
+        policy = self._project.policy
+        key = store.read_key()
+        public = sealing.public_half(key) if key else ""
+        is_listed = any(recipient.key == public for recipient in policy.recipients)
+        return KeyResult(str(path), public, created=key is None, listed=not is_listed, sealing=policy.seal)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.preview.listed
+
+    def run(self, shown: str | None = None) -> KeyResult:
+        self._require_as_shown(shown)
+        result = self.preview
+        if result.created:
+            key = sealing.new_private_key()
+            store.write_key(key)
+            result = replace(result, public_key=sealing.public_half(key))
+        if result.listed:
+            _list(self._project, Recipient(git.identity(self._project.repo).name, result.public_key))
+        return result
 
 
 def _list(project: Project, recipient: Recipient) -> None:
@@ -94,8 +113,29 @@ def unconfirmed(project: Project, *, by_model: bool = False) -> list[Reason]:
     return present + [Reason("former-recipient", key=key) for key in sorted(confirmed - listed)]
 
 
-def confirm(project: Project) -> None:
-    project.store.recipients.write(records.Recipients(recipient_keys(project)))
+class RecipientsPlan(Plan[list[Reason]]):
+    """Agreeing to seal for the policy's recipients."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def _foresee(self) -> list[Reason]:
+        return unconfirmed(self._project)
+
+    @property
+    def fingerprint(self) -> str:
+        return plans.digest(self._project.policy.recipients)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.preview
+
+    def run(self, shown: str | None = None) -> list[Reason]:
+        listed = self.preview
+        if shown not in (None, self.fingerprint):
+            raise DshGitError("recipients-unconfirmed", recipients=listed)
+        self._project.store.recipients.write(records.Recipients(recipient_keys(self._project)))
+        return listed
 
 
 def require_confirmed(project: Project, *, by_model: bool = False) -> None:

@@ -58,7 +58,7 @@ def files_made_by(session: Session) -> set[str]:
     made = set()
     for session_id in (session.id, *turns_from_each(session)):
         history = journal.private.read(session.project, session_id)
-        changes = [entry.change for entry in history.entries if entry.certain] if history else []
+        changes = [entry.change for entry in history.joined().entries if entry.certain] if history else []
         made |= {change.path for change in changes if change and change.before == journal.states.ABSENT}
     return made
 

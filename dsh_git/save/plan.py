@@ -1,4 +1,4 @@
-"""What would leave the machine. Save, preview, push and retract all go by one `SavePlan`."""
+"""What would leave the machine. Save, preview, push and retract all go by one `NextSave`."""
 
 import copy
 import hashlib
@@ -41,7 +41,7 @@ from dsh_git.sessions import Session, StoredExport
 
 
 @dataclass(frozen=True)
-class SavePlan:
+class NextSave:
     """One commit of a session's ref: the export under `name`, and any shared journal.
 
     `revealed` lists what the last save hid and this one shows. `reveals_removals` needs the author's consent.
@@ -169,7 +169,7 @@ def commit_message(session: Session, key: str) -> str:
     return session.project.policy.subject.replace("{id}", key) + "\n"
 
 
-def plan_save(session: Session, options: SaveOptions, last: LastSave | None = None) -> SavePlan:
+def plan_save(session: Session, options: SaveOptions, last: LastSave | None = None) -> NextSave:
     """Work out the next save: the last one's events, then the log's new ones, and nothing that was hidden.
 
     Nothing is written. A caller that has found the `last` save may pass it on.
@@ -222,7 +222,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     next_record.add_places(record, draft, hidden, last, sources, values)
     _finish_head(draft, record)
 
-    return SavePlan(
+    return NextSave(
         session=session,
         options=options,
         last=last,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from dsh_git.messages import Reason
+from dsh_git.plans import Plan
 from dsh_git.sessions import Session
 
 
@@ -13,13 +14,22 @@ class MarkedPrivate:
     notices: list[Reason]
 
 
-def mark_private(session: Session, *, dry_run: bool) -> MarkedPrivate:
-    """Mark it in DSH's home, where no sandboxed agent can write, and say what has been saved already."""
-    if not dry_run:
-        session.project.home.mark(session.id, is_private=True)
-    notices = []
-    if (pushed := session.ref.remote) and pushed.export:
-        notices.append(Reason("private-but-shared", session=session.id))
-    if file := session.export_file:
-        notices.append(Reason("private-but-in-file", file=file.label))
-    return MarkedPrivate(session.id, session.title, notices)
+class PrivateMarkPlan(Plan[MarkedPrivate]):
+    """Marking it in DSH's home, where no sandboxed agent can write. It says what has been saved already."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def _foresee(self) -> MarkedPrivate:
+        session = self._session
+        notices = []
+        if (pushed := session.ref.remote) and pushed.export:
+            notices.append(Reason("private-but-shared", session=session.id))
+        if file := session.export_file:
+            notices.append(Reason("private-but-in-file", file=file.label))
+        return MarkedPrivate(session.id, session.title, notices)
+
+    def run(self, shown: str | None = None) -> MarkedPrivate:
+        self._require_as_shown(shown, self._session.id)
+        self._session.project.home.mark(self._session.id, is_private=True)
+        return self.preview

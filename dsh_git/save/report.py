@@ -6,7 +6,7 @@ from dsh_git import checking, exports, journal, redaction
 from dsh_git.exports import naming
 from dsh_git.messages import Reason
 from dsh_git.save import drafting, exposure
-from dsh_git.save.plan import SavePlan
+from dsh_git.save.plan import NextSave
 from dsh_git.save.removals import Matcher
 from dsh_git.sessions import Session
 
@@ -37,7 +37,7 @@ class Saved:
     is_too_large: bool
 
 
-def size_of(plan: SavePlan) -> int:
+def size_of(plan: NextSave) -> int:
     """Return the export's size. Sealing compresses it, which is worth measuring only near a limit."""
     project = plan.session.project
     size = plan.stored.size if plan.stored else plan.export.approximate_size
@@ -46,14 +46,14 @@ def size_of(plan: SavePlan) -> int:
     return size
 
 
-def excess(plan: SavePlan) -> tuple[int, int] | None:
+def excess(plan: NextSave) -> tuple[int, int] | None:
     """Return the export's size and the forge's limit, if it is over that."""
     size = size_of(plan)
     limit = checking.sizes.exceeded_limit(plan.session.project.repo, size)
     return (size, limit) if limit else None
 
 
-def safe_names(plan: SavePlan, names: set[str]) -> list[str]:
+def safe_names(plan: NextSave, names: set[str]) -> list[str]:
     """Return the names of withheld files without any secret or hidden text that they hold."""
     if not names:
         return []
@@ -66,7 +66,7 @@ def safe_name(session: Session, name: str) -> str:
     return str(redaction.mask(name, session.project.rules_for_names))
 
 
-def describe(plan: SavePlan) -> Saved:
+def describe(plan: NextSave) -> Saved:
     """Say what a save would do."""
     export = plan.export
     policy = plan.session.project.policy

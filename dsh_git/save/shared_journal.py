@@ -29,7 +29,7 @@ def private_history(session: Session, notices: list[Reason]) -> History | None:
     except DshGitError as error:
         notices.append(Reason("journal-not-shared", why=error.reason))
         return None
-    return history if history and history.baseline else None
+    return history.joined() if history and history.baseline else None
 
 
 def last_journal(project: Project, last: LastSave) -> Object | None:

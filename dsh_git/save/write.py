@@ -4,20 +4,20 @@ The export is written beside its file, that blob is committed to the ref by comp
 is the file put in its place. So the ref never lacks what the file has.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from dsh_git import checking, exports, files, git, host, rollback, sessions
+from dsh_git import checking, exports, files, git, host, plans, rollback, sessions
 from dsh_git.errors import DshGitError
 from dsh_git.git import Writer
+from dsh_git.plans import Plan
 from dsh_git.save import keys, report
 from dsh_git.save.floor import Floor
 from dsh_git.save.options import SaveOptions
-from dsh_git.save.plan import SavePlan, commit_message, plan_save
+from dsh_git.save.plan import NextSave, commit_message, plan_save
 from dsh_git.save.report import Saved
 from dsh_git.sessions import Session
 from dsh_git.store.records import SaveNote
@@ -25,7 +25,7 @@ from dsh_git.store.records import SaveNote
 _MOST_SEEN = 200  # One that is forgotten is only compared once more.
 
 
-def preview(session: Session, options: SaveOptions) -> SavePlan:
+def plan_addition(session: Session, options: SaveOptions) -> NextSave:
     """Plan a save that adds to a session, unless its author has withdrawn it."""
     if session.ref.is_retracted(session.project.repo):
         raise DshGitError("session-retracted", session=session.id)
@@ -34,22 +34,57 @@ def preview(session: Session, options: SaveOptions) -> SavePlan:
     return plan_save(session, options)
 
 
-def save_session(
-    session: Session, options: SaveOptions, confirm: Callable[[SavePlan], None] | None = None
-) -> Saved:
-    """Plan a save and write it. `confirm` sees the plan first, and raises if it must not go ahead."""
-    with session.project.store.locked("save"):
-        session.catalog.forget_exports()  # Another save may have finished meanwhile.
-        plan = preview(session, options)
-        if confirm:
-            confirm(plan)
-        keys.require_confirmed(plan.session.project, by_model=bool(options.saver))
-        saved = report.describe(plan)
-        changed = write_save(plan, with_file=plan.session.project.policy.store == "files")
-        return replace(saved, changed=changed)
+class SavePlan(Plan[Saved]):
+    """Saving a session to its ref, and to its file where the policy has files."""
+
+    def __init__(self, session: Session, options: SaveOptions) -> None:
+        self._session = session
+        self._options = options
+        self._drafted: tuple[object, NextSave] | None = None
+
+    def _starting_point(self) -> object:
+        self._session.catalog.forget_exports()  # Another save may have finished meanwhile.
+        file = self._session.export_file
+        return self._session.ref, file and file.version, self._session.is_private
+
+    def _draft(self) -> NextSave:
+        """Draft the save, unless nothing has been saved or edited since it last was."""
+        start = self._starting_point()
+        if self._drafted is None or self._drafted[0] != start:
+            self._drafted = start, plan_addition(self._session, self._options)
+            vars(self).pop("preview", None)
+        return self._drafted[1]
+
+    @property
+    def next_save(self) -> NextSave:
+        return self._drafted[1] if self._drafted else self._draft()
+
+    def _foresee(self) -> Saved:
+        return report.describe(self.next_save)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.next_save.fingerprint
+
+    @property
+    def destroys(self) -> bool:
+        return self.next_save.loses_saved_turns
+
+    def run(self, shown: str | None = None) -> Saved:
+        with self._session.project.store.locked("save"):
+            next_save = self._draft()
+            if shown not in (None, next_save.fingerprint):
+                raise plans.stale(self._session.id)
+            saved = self.preview
+            return replace(saved, changed=self._write(next_save))
+
+    def _write(self, next_save: NextSave) -> bool:
+        project = next_save.session.project
+        keys.require_confirmed(project, by_model=bool(self._options.saver))
+        return write_save(next_save, with_file=project.policy.store == "files")
 
 
-def write_save(plan: SavePlan, *, with_file: bool) -> bool:
+def write_save(plan: NextSave, *, with_file: bool) -> bool:
     """Write a plan, under the store's lock for saves. Returns whether anything changed."""
     project = plan.session.project
     writer = git.writer(project.repo)
@@ -74,7 +109,7 @@ def write_save(plan: SavePlan, *, with_file: bool) -> bool:
     return True
 
 
-def _write_file(plan: SavePlan, writer: Writer, path: Path) -> bool:
+def _write_file(plan: NextSave, writer: Writer, path: Path) -> bool:
     files.make_directory(path.parent, 0o777)
     for leftover in path.parent.glob(".dsh-git-*.tmp"):
         leftover.unlink()
@@ -87,7 +122,7 @@ def _write_file(plan: SavePlan, writer: Writer, path: Path) -> bool:
             path.parent.rmdir()  # Only if a failed save has left it empty.
 
 
-def _commit(plan: SavePlan, writer: Writer, blob: str) -> bool:
+def _commit(plan: NextSave, writer: Writer, blob: str) -> bool:
     project = plan.session.project
     message = commit_message(plan.session, plan.ref.key)
     changed = plan.ref.commit(project.repo, writer, plan.tree(writer, blob), message)
@@ -96,7 +131,7 @@ def _commit(plan: SavePlan, writer: Writer, blob: str) -> bool:
     return changed
 
 
-def note_save(plan: SavePlan, blob: str) -> None:
+def note_save(plan: NextSave, blob: str) -> None:
     """Note in this clone that a plan is now the session's last save."""
     session = plan.session
     note = _note(plan, blob)
@@ -111,7 +146,7 @@ def note_save(plan: SavePlan, blob: str) -> None:
         session.project.home.mark(session.id, is_private=False)
 
 
-def _note(plan: SavePlan, blob: str) -> SaveNote:
+def _note(plan: NextSave, blob: str) -> SaveNote:
     last = plan.last
     quiet = plan.draft.scrubbed.quiet
     replaced = [save.export.blob for save in (last.ref.local, last.ref.remote) if save and save.export]
@@ -132,7 +167,7 @@ def _note(plan: SavePlan, blob: str) -> SaveNote:
     )
 
 
-def _expect_trailers(plan: SavePlan) -> None:
+def _expect_trailers(plan: NextSave) -> None:
     """Tell the commit-msg hook which paths should bring this session's trailer."""
     if not (history := plan.sources.history):
         return

@@ -72,7 +72,7 @@ class Catalog:
         """Whether DSH ran in a folder above this repository, or where the repository was before a move."""
         if not os.path.isabs(log.cwd) or "\0" in log.cwd:
             return False
-        is_tracked = self.project.store.journal(log.id).exists()
+        is_tracked = self.project.store.main_journal(log.id).exists()
         if os.path.lexists(log.cwd):
             return is_tracked and any(
                 root.is_relative_to(os.path.realpath(log.cwd)) for root in self.project.worktrees
@@ -116,7 +116,7 @@ class Catalog:
         for journal in self.project.store.journals():
             with suppress(DshGitError):
                 found.append(journal.baseline().session)
-        return found
+        return list(dict.fromkeys(found))
 
     @cached_property
     def removals(self) -> dict[str, records.Removal]:
@@ -221,7 +221,7 @@ class Session:
 
     @property
     def is_tracked(self) -> bool:
-        return self.project.store.journal(self.id).exists()
+        return self.project.store.main_journal(self.id).exists()
 
     @property
     def origin(self) -> Origin | None:

@@ -2,4 +2,4 @@
 
 from dsh_git.setup.health import Status, status
 from dsh_git.setup.hooks import HookHealth
-from dsh_git.setup.installing import install, installed_roots, uninstall
+from dsh_git.setup.installing import InstallPlan, UninstallPlan, installed_roots

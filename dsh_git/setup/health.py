@@ -126,8 +126,9 @@ def _add_tracking(project: Project, result: Status) -> None:
     result.gaps = [gap for gap in journal.private.plugin_gaps(project) if project.worktree_holding(gap.cwd)]
     for file in project.store.journals():
         with result.noting_damage():
-            result.gaps += journal.private.read_file(project, file).gaps
-            result.tracked_sessions += 1
+            history = journal.private.read_file(project, file)
+            result.gaps += history.gaps
+            result.tracked_sessions += file == project.store.main_journal(history.session)
     with result.noting_damage():
         result.gaps += track.unended_calls(project)
     for intent in project.store.intents():

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dsh_git import config, files, host, refs, shipped, store, track
@@ -11,6 +11,7 @@ from dsh_git.errors import DshGitError, changing
 from dsh_git.exports import naming
 from dsh_git.git import Repository
 from dsh_git.messages import Reason
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.setup import hooks, plugin
 from dsh_git.store import records
@@ -30,68 +31,94 @@ class Installed:
     notices: list[Reason]
 
 
-def install(project: Project, *, with_host: bool, dry_run: bool, automatic: bool | None = None) -> Installed:
+class InstallPlan(Plan[Installed]):
     """With no `automatic`, that setting stays as it is."""
-    if automatic is not None and processes.agent_in(os.environ):
-        raise DshGitError("auto-set-by-session")
-    repo, remote = project.repo, refs.find_remote(project.repo)
-    # A policy or a patch file that we cannot read stops us before any change.
-    is_tracking = config.read_policy(project.repo.root).requested.tracking
-    if with_host:
-        host.patch_file.is_mounted(project.home.dsh_home)
-    is_home_unused = not project.host_logs.root.is_dir() and project.host_logs.host_format() is None
-    notices = [Reason("no-host-found", home=project.home.dsh_home)] if with_host and is_home_unused else []
-    unmended = []
-    if not dry_run:
+
+    def __init__(self, project: Project, *, with_host: bool, automatic: bool | None = None) -> None:
+        self._project = project
+        self._with_host = with_host
+        self._automatic = automatic
+
+    def _foresee(self) -> Installed:
+        project = self._project
+        if self._automatic is not None and processes.agent_in(os.environ):
+            raise DshGitError("auto-set-by-session")
+        # A policy or a patch file that we cannot read stops us before any change.
+        is_tracking = config.read_policy(project.repo.root).requested.tracking
+        notices = []
+        if self._with_host:
+            host.patch_file.is_mounted(project.home.dsh_home)
+            if not project.host_logs.root.is_dir() and project.host_logs.host_format() is None:
+                notices.append(Reason("no-host-found", home=project.home.dsh_home))
+        remote = refs.find_remote(project.repo)
+        return Installed(
+            hooks=[],
+            remote=remote.name if remote else None,
+            host=str(project.home.dsh_home) if self._with_host else None,
+            tracking=is_tracking,
+            automatic=project.store.is_automatic() if self._automatic is None else self._automatic,
+            notices=notices,
+        )
+
+    def run(self, shown: str | None = None) -> Installed:
+        self._require_as_shown(shown)
+        planned = self.preview
+        project = self._project
+        notices = list(planned.notices)
         with changing(Reason("install-incomplete")):
             project.store.installation.write(records.Installation())
             hooks.install(project)
-            _remove_refspecs(repo)
-            if remote:
-                repo.git(
-                    "config",
-                    "--local",
-                    "--add",
-                    f"remote.{remote.name}.fetch",
-                    refs.fetch_refspec(remote.name),
-                )
-            _install_drivers(repo)
-            if with_host:
+            _remove_refspecs(project.repo)
+            if planned.remote:
+                refspec = refs.fetch_refspec(planned.remote)
+                project.repo.git("config", "--local", "--add", f"remote.{planned.remote}.fetch", refspec)
+            _install_drivers(project.repo)
+            if self._with_host:
                 plugin.install(project)
                 unmended = host.mending.mend_store(project.host_logs)
-            if automatic is not None:
-                project.store.set_automatic(is_on=automatic)
+                notices += [Reason("log-not-mended", session=log.id) for log in unmended]
+            if self._automatic is not None:
+                project.store.set_automatic(is_on=self._automatic)
             track.accept_policy(project)
-            store.repositories.remember(repo.root)
-    return Installed(
-        hooks=[] if dry_run else hooks.health(project),
-        remote=remote.name if remote else None,
-        host=str(project.home.dsh_home) if with_host else None,
-        tracking=is_tracking,
-        automatic=project.store.is_automatic() if automatic is None else automatic,
-        notices=notices + [Reason("log-not-mended", session=log.id) for log in unmended],
-    )
+            store.repositories.remember(project.repo.root)
+        return replace(planned, hooks=hooks.health(project), notices=notices)
 
 
-def uninstall(project: Project, *, dry_run: bool) -> bool:
-    """Data stays. Returns whether the plugin went too, which it does with the last repository."""
-    repo, home = project.repo, project.home
-    if track.is_inside_call(project):
-        raise DshGitError("uninstall-by-session")
-    is_last = all(root in project.worktrees for root in home.registered_roots())
-    takes_plugin = is_last and host.patch_file.is_mounted(home.dsh_home)
-    if not dry_run:
+@dataclass(frozen=True)
+class Uninstalled:
+    """The plugin goes with the last repository."""
+
+    plugin_removed: bool
+
+
+class UninstallPlan(Plan[Uninstalled]):
+    """Putting back what an install changed. Data stays."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def _foresee(self) -> Uninstalled:
+        project = self._project
+        if track.is_inside_call(project):
+            raise DshGitError("uninstall-by-session")
+        is_last = all(root in project.worktrees for root in project.home.registered_roots())
+        return Uninstalled(is_last and host.patch_file.is_mounted(project.home.dsh_home))
+
+    def run(self, shown: str | None = None) -> Uninstalled:
+        self._require_as_shown(shown)
+        planned = self.preview
+        project = self._project
         with changing(Reason("uninstall-incomplete")):
             hooks.uninstall(project)
-            _remove_refspecs(repo)
-            _uninstall_drivers(repo)
+            _remove_refspecs(project.repo)
+            _uninstall_drivers(project.repo)
             project.store.set_automatic(is_on=False)
             project.store.registration.remove()
             project.store.installation.remove()
-            store.repositories.forget(repo.root)
-            if takes_plugin:
-                plugin.uninstall(home)
-    return takes_plugin
+            store.repositories.forget(project.repo.root)
+            if planned.plugin_removed:
+                plugin.uninstall(project.home)
+        return planned
 
 
 def installed_roots(home: store.Home) -> list[Path]:

@@ -25,6 +25,7 @@ _PLAINER = {
     rf"\[(?:System\.)?IO\.File\]::ReadAll\w+\(\s*{_STRING}[^()]{{0,80}}\)": r"(Get-Content \1)",
     r"(?m)(^|; *)\(([^()\n;]{1,500})\)(?:\.\w*(?:Value|Token|String|Text))?(?= *(?:\r?$|;))": r"\1\2",
 }
+_LISTINGS = ("get-childitem", "gci", "dir", "ls")
 _UNKNOWN = '"$unknown"'
 _PROGRAMS = {
     alias: program
@@ -56,16 +57,19 @@ _PARAMETERS = """
 
 def as_bash(command: str) -> str:
     """A statement that does more than call a program becomes one whose program is unknown."""
-    pieces, statement = [], list[re.Match[str]]()
+    pieces: list[str] = []
+    statement: list[re.Match[str]] = []
+    piped_paths: list[str] = []
     for expression, plainer in _PLAINER.items():
         command = re.sub(expression, plainer, command, flags=re.IGNORECASE)
     for token in _TOKEN.finditer(command):
         if token.lastgroup == "operator":
-            pieces += [*_statement(statement), token[0].lstrip("\r")] if statement else []
+            pieces += [*_statement(statement, piped_paths), token[0].lstrip("\r")] if statement else []
+            piped_paths = _listed_by(statement) if token[0] == "|" else []
             statement = []
         elif token.lastgroup:
             statement.append(token)
-    return " ".join([*pieces, *_statement(statement)])
+    return " ".join([*pieces, *_statement(statement, piped_paths)])
 
 
 def _word(text: str) -> str:
@@ -81,7 +85,27 @@ def _word(text: str) -> str:
     return "".join(parts) or "''"
 
 
-def _statement(tokens: list[re.Match[str]]) -> Iterator[str]:
+def _listed_by(tokens: list[re.Match[str]]) -> list[str]:
+    """Return patterns for the files that a plain `Get-ChildItem` passes down a pipe."""
+    words = [token[0] for token in tokens if token.lastgroup != "comma"]
+    if any(token.lastgroup == "other" for token in tokens) or "".join(words[:1]).lower() not in _LISTINGS:
+        return []
+    named, operands = _parameters(words[1:])
+    if "exclude" in named:
+        return []
+    places = [*named.get("path", []), *named.get("literalpath", []), *operands[:1]] or ["."]
+    names = [*named.get("filter", []), *named.get("include", []), *operands[1:]] or ["*"]
+    depth = "**/" if "recurse" in named else ""
+    patterns = []
+    for place in places:
+        if "*" in place:
+            patterns.append(posixpath.join(posixpath.dirname(place), depth + posixpath.basename(place)))
+        else:
+            patterns += [f"{place}/{depth}{name}" for name in names]
+    return patterns
+
+
+def _statement(tokens: list[re.Match[str]], piped_paths: list[str]) -> Iterator[str]:
     words, redirections = list[str](), list[str]()
     for previous, token in zip([None, *tokens], tokens, strict=False):
         if previous and previous.lastgroup == "redirection" and "&" not in previous[0]:
@@ -95,7 +119,10 @@ def _statement(tokens: list[re.Match[str]]) -> Iterator[str]:
         yield from (*_command(words[starts[0] :]), ";") if starts else ()
         yield _UNKNOWN
     elif words:
-        yield from (*_command(words), *redirections)
+        command = _command(words)
+        if command == ["rm -r"]:
+            command += piped_paths or [_UNKNOWN]
+        yield from (*command, *redirections)
 
 
 def _command(words: list[str]) -> list[str]:

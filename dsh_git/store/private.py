@@ -174,8 +174,29 @@ class PrivateStore:
         if lines:
             opened.set_outbox([])
 
-    def journal(self, session_id: str) -> JournalFile:
+    # A session has one journal for each worktree that it has worked in. The first is its main one.
+
+    def main_journal(self, session_id: str) -> JournalFile:
         return JournalFile(self._of_session("journals", session_id, ".jsonl"))
+
+    def journal(self, session_id: str) -> JournalFile:
+        """Return the journal of what a session does in this worktree."""
+        main = self.main_journal(session_id)
+        try:
+            is_here = not main.exists() or main.baseline().worktree == self._repo.worktree_name
+        except DshGitError:
+            return main  # Whoever reads it reports the damage.
+        if is_here:
+            return main
+        suffix = f".{files.name_for(self._repo.worktree_name)}.jsonl"
+        return JournalFile(self._of_session("journals", session_id, suffix))
+
+    def further_journals(self, session_id: str) -> list[JournalFile]:
+        pattern = f"{files.name_for(session_id)}.*.jsonl"
+        return [JournalFile(path) for path in sorted(self._folder("journals").glob(pattern))]
+
+    def journals_of(self, session_id: str) -> list[JournalFile]:
+        return [self.main_journal(session_id), *self.further_journals(session_id)]
 
     def journals(self) -> list[JournalFile]:
         return [JournalFile(path) for path in sorted(self._folder("journals").glob("*.jsonl"))]
@@ -185,7 +206,7 @@ class PrivateStore:
 
     def _journal_digest(self, session_id: str) -> str:
         with suppress(DshGitError, FileNotFoundError):
-            lines = (line for _, line in self.journal(session_id).lines())
+            lines = (line for file in self.journals_of(session_id) for _, line in file.lines())
             return recordfile.digest([line for line in lines if not isinstance(line, records.RollbackLine)])
         return ""
 
@@ -196,7 +217,8 @@ class PrivateStore:
         return self._vouchers.check(f"journal {session_id}", self._journal_digest(session_id))
 
     def remove_journal(self, session_id: str) -> None:
-        files.remove(self.journal(session_id).path)
+        for file in reversed(self.journals_of(session_id)):
+            files.remove(file.path)
         self._vouchers.revoke(f"journal {session_id}")
 
     def _settings_file(self) -> RecordFile[SettingsRecord]:

@@ -52,14 +52,31 @@ class BaselineLine(_JournalLine, tag="baseline"):
 
 
 Doubt = Literal[
-    "no-evidence", "overlap", "job", "killed", "only-copy", "tied-to-git", "unsettled", "stash", "came-back"
+    "no-evidence",
+    "overlap",
+    "job",
+    "killed",
+    "only-copy",
+    "tied-to-git",
+    "unsettled",
+    "stash",
+    "came-back",
+    "stash-gone",
 ]
+
+
+class Parking(Struct, frozen=True):
+    """The commit that holds work which Git took out of the worktree."""
+
+    commit: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
+    is_stash: bool
 
 
 class CallLine(_JournalLine, tag="call"):
     """`head` is the commit that the changes were made on, and `sources` what they may be copies of.
 
     With `is_set_aside`, Git took this work out of the worktree and holds it, in a stash or on a branch.
+    `parked_in` is then that stash's commit, or the branch's.
     With `is_guess`, the changes count as certain without proof.
     """
 
@@ -74,6 +91,7 @@ class CallLine(_JournalLine, tag="call"):
     doubt: Doubt = "no-evidence"
     is_set_aside: bool = False
     is_guess: bool = False
+    parked_in: Parking | UnsetType = UNSET
 
 
 class VerdictLine(_JournalLine, tag="verdict"):
@@ -228,6 +246,7 @@ class IntentRecord(Struct):
 
     `overwritten` has the paths at which it replaced someone else's work. `answered_at` is the time of the
     verdict with the answers that it follows. One that `is_partial` leaves something unsettled.
+    `elsewhere` has, by worktree, the numbers of the intents that the same command made there.
     """
 
     session: str
@@ -242,6 +261,7 @@ class IntentRecord(Struct):
     overwritten: list[str] | UnsetType = UNSET  # An unset field leaves a vouched record's digest as it was.
     answered_at: float | UnsetType = UNSET
     is_partial: bool | UnsetType = UNSET
+    elsewhere: dict[str, str] | UnsetType = UNSET
 
 
 class Kept(Struct):

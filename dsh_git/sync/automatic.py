@@ -13,7 +13,7 @@ from dsh_git.sessions import Catalog, Session
 from dsh_git.sync import lineage
 from dsh_git.sync.choosing_turns import Choice, Chooser
 from dsh_git.sync.outgoing import Push
-from dsh_git.sync.push import push_new_save, push_sessions
+from dsh_git.sync.push import PushPlan, push_new_save
 
 _LONGEST_TURN_SECONDS = 7 * 24 * 3600  # After that, its host has crashed.
 
@@ -146,7 +146,7 @@ def _carry_out(remote: Remote, choice: Choice) -> list[Shared]:
 
 
 def _send_own_save(session: Session, row: Shared) -> None:
-    for outcome in push_sessions(session.catalog, [session], dry_run=False, push_deleted=lambda _: True):
+    for outcome in PushPlan(session.catalog, [session], push_deleted=lambda _: True).run():
         if outcome.error:
             raise outcome.error
         row.notices += outcome.result.notices if outcome.result else []
@@ -163,7 +163,7 @@ def _send_turns(remote: Remote, choice: Choice, row: Shared) -> bool:
         is_automatic=True, last_turn=choice.last_turn, pushed_lines=tuple(choice.pushed_lines)
     )
     with session.project.store.locked("save"):
-        plan = save.preview(session, options)
+        plan = save.plan_addition(session, options)
         row.notices = save.exposure.already_shared(plan) if plan.stored is None else []
         has_news = push_new_save(remote, plan)
     row.title = plan.export.title or row.title

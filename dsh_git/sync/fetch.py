@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dsh_git import git, refs
+from dsh_git import git, plans, refs
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
 from dsh_git.messages import Reason
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.refs import Remote
 
@@ -31,14 +32,31 @@ def _drop_stale(repo: Repository) -> list[str]:
     return list(stale)
 
 
-def fetch_sessions(project: Project, *, dry_run: bool) -> Fetched:
-    repo, remote = project.repo, refs.require_remote(project.repo)
-    known = _known_tips(repo)
-    if dry_run:
+class FetchPlan(Plan[Fetched]):
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def _foresee(self) -> Fetched:
+        remote = refs.require_remote(self._project.repo)
+        known = _known_tips(self._project.repo)
         tips = remote.tips()
-        return Fetched(
-            remote.name, [key for key, commit in tips.items() if known.get(key) != commit], [], len(tips)
-        )
+        updated = [key for key, commit in tips.items() if known.get(key) != commit]
+        return Fetched(remote.name, updated, retracted=[], total=len(tips))
+
+    @property
+    def fingerprint(self) -> str:
+        """A save that arrives meanwhile is wanted too."""
+        return plans.digest(refs.chosen_remote(self._project.repo))
+
+    def run(self, shown: str | None = None) -> Fetched:
+        self._require_as_shown(shown)
+        return _fetch(self._project)
+
+
+def _fetch(project: Project) -> Fetched:
+    repo = project.repo
+    remote = refs.require_remote(repo)
+    known = _known_tips(repo)
     remote.fetch()
     retracted = set(_drop_stale(repo))
     after = {key: ref.remote for key, ref in refs.read_all(repo).items() if ref.remote}
@@ -54,7 +72,7 @@ def fetch_if_possible(project: Project) -> list[Reason]:
     """Fetch for a command that can go on without. Returns what to say of a failure."""
     try:
         if refs.find_remote(project.repo):
-            fetch_sessions(project, dry_run=False)
+            _fetch(project)
     except DshGitError as error:
         return [Reason("not-fetched", why=error.reason)]
     return []

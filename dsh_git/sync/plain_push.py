@@ -13,7 +13,7 @@ from dsh_git.exports import naming
 from dsh_git.git import Repository, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project
-from dsh_git.save import SaveOptions, SavePlan
+from dsh_git.save import NextSave, SaveOptions
 from dsh_git.sessions import Catalog, Session, StoredExport
 from dsh_git.sync import lineage
 
@@ -100,7 +100,7 @@ def _is_clear_export(source: Source) -> bool:
     return not (source.in_ref and source.name == refs.JOURNAL) and not _stored(source).is_sealed
 
 
-def _why_unfit(plan: SavePlan, source: Source) -> Reason | None:
+def _why_unfit(plan: NextSave, source: Source) -> Reason | None:
     if plan.recipients and _is_clear_export(source):
         return Reason("sealed-since")
     if source.in_ref and source.name == refs.JOURNAL:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from dsh_git import checking, git, journal, outcomes, refs, save
+from dsh_git import checking, git, journal, outcomes, plans, refs, save
 from dsh_git.errors import InvalidDataError
 from dsh_git.messages import Reason
 from dsh_git.outcomes import Outcome
+from dsh_git.plans import Plan
 from dsh_git.refs import Remote
-from dsh_git.save import SaveOptions, SavePlan
+from dsh_git.save import NextSave, SaveOptions
 from dsh_git.sessions import Catalog, Session
 from dsh_git.sync import lineage
 
@@ -23,10 +24,37 @@ class Pushed:
     notices: list[Reason]
 
 
-def push_sessions(
+class PushPlan(Plan[list[Outcome[Pushed]]]):
+    """Pushing the chosen sessions, or else all. `push_deleted` is asked about each whose file is gone."""
+
+    def __init__(
+        self, catalog: Catalog, chosen: Sequence[Session], push_deleted: Callable[[str], bool]
+    ) -> None:
+        self._catalog = catalog
+        self._chosen = chosen
+        self._push_deleted = push_deleted
+
+    def _foresee(self) -> list[Outcome[Pushed]]:
+        return _push(self._catalog, self._chosen, dry_run=True, push_deleted=self._push_deleted)
+
+    @property
+    def fingerprint(self) -> str:
+        sessions = self._chosen or [*map(self._catalog.session, self._catalog.session_refs)]
+        facts = [(one.ref.local, one.export and one.export.version, paths_behind(one)) for one in sessions]
+        return plans.digest(refs.chosen_remote(self._catalog.project.repo), facts)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.preview and not any(map(paths_behind, self._chosen))
+
+    def run(self, shown: str | None = None) -> list[Outcome[Pushed]]:
+        self._require_as_shown(shown, self._chosen[0].id if self._chosen else "")
+        return _push(self._catalog, self._chosen, dry_run=False, push_deleted=self._push_deleted)
+
+
+def _push(
     catalog: Catalog, chosen: Sequence[Session], *, dry_run: bool, push_deleted: Callable[[str], bool]
 ) -> list[Outcome[Pushed]]:
-    """Push the chosen sessions, or else all. `push_deleted` is asked about each whose export file is gone."""
     remote = refs.require_remote(catalog.project.repo)
     named = {session.ref_key for session in chosen}
     held = [key for key, ref in catalog.session_refs.items() if key in named or (ref.local and not named)]
@@ -73,7 +101,7 @@ def _refusal(remote: Remote, key: str, complaint: str) -> InvalidDataError:
     return InvalidDataError("push-refused", remote=remote.name, session=key, complaint=complaint)
 
 
-def push_new_save(remote: Remote, plan: SavePlan) -> bool:
+def push_new_save(remote: Remote, plan: NextSave) -> bool:
     """Send a planned save, with no file. Returns whether the remote lacked it.
 
     The ref moves only afterwards, so a refusal leaves no save that nobody has asked for.
@@ -94,20 +122,25 @@ def push_new_save(remote: Remote, plan: SavePlan) -> bool:
     return is_new
 
 
-def save_and_push(session: Session, confirm: Callable[[SavePlan], None], *, dry_run: bool) -> save.Saved:
-    """Save all of a session to its ref, and send that. `confirm` sees the plan, and raises to stop it."""
-    project = session.project
-    remote = refs.require_remote(project.repo)
-    if not dry_run:
-        lineage.catch_up_with(remote, session.catalog, [session.id])
-    with project.store.locked("save"):
-        plan = save.preview(session, SaveOptions(lifts_private_mark=True))
-        confirm(plan)
-        saved = replace(save.describe(plan), file=None)
-        return saved if dry_run else replace(saved, changed=push_new_save(remote, plan))
+class SaveAndPushPlan(save.SavePlan):
+    """Saving all of a session to its ref, with no file, and sending that."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, SaveOptions(lifts_private_mark=True))
+        self._remote = refs.require_remote(session.project.repo)
+
+    def catch_up(self) -> None:
+        """Fetch what the remote hides of it, so that the preview is what will be sent."""
+        lineage.catch_up_with(self._remote, self._session.catalog, [self._session.id])
+
+    def _foresee(self) -> save.Saved:
+        return replace(super()._foresee(), file=None)
+
+    def _write(self, next_save: NextSave) -> bool:
+        return push_new_save(self._remote, next_save)
 
 
-def _require_fit_size(plan: SavePlan) -> None:
+def _require_fit_size(plan: NextSave) -> None:
     if checking.sizes.would_be_refused(plan.session.project.repo, save.size_of(plan)):
         raise InvalidDataError("ref-too-large", session=plan.session.id)
 
@@ -164,13 +197,13 @@ def _bring_up_to_date(
     return Pushed(session.id, remote.name, int(session.ref.is_waiting(repo)), notices)
 
 
-def _why_replaced(plan: SavePlan, *, dry_run: bool) -> list[Reason]:
+def _why_replaced(plan: NextSave, *, dry_run: bool) -> list[Reason]:
     if plan.stored:
         return []
     return [Reason("would-update-save" if dry_run else "updated-save")]
 
 
-def _is_file_a_copy(plan: SavePlan) -> bool:
+def _is_file_a_copy(plan: NextSave) -> bool:
     """Tell whether the worktree's file is that of the save which the plan replaces, and so must follow it."""
     file = plan.session.export_file
     if plan.stored or not file or not plan.last.version:

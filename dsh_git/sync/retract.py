@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import git, refs, save, sessions
+from dsh_git import git, plans, refs, save, sessions
 from dsh_git.errors import DshGitError, changing
 from dsh_git.exports import naming
 from dsh_git.git import Repository, Writer, history
 from dsh_git.messages import Reason
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.save import SaveOptions
 from dsh_git.sessions import Catalog, Scope, Session, StoredExport
@@ -37,7 +38,31 @@ class Retraction:
     loaded: list[str]
 
 
-def plan_retraction(project: Project, name: str, cwd: Path, *, keep: bool) -> Retraction:
+class RetractPlan(Plan[Retraction]):
+    """`name` may be of a session that only the remote has. With `keep`, a freshly redacted copy stays."""
+
+    def __init__(self, project: Project, name: str, cwd: Path, *, keep: bool) -> None:
+        self._project = project
+        self._name = name
+        self._cwd = cwd
+        self._keep = keep
+
+    def _foresee(self) -> Retraction:
+        return _foresee(self._project, self._name, self._cwd, keep=self._keep)
+
+    @property
+    def destroys(self) -> bool:
+        return True
+
+    def run(self, shown: str | None = None) -> Retraction:
+        # The push has a lease on what the preview found, so it need not be worked out again.
+        if shown not in (None, self.fingerprint):
+            raise plans.stale(self.preview.id)
+        _retract(self._project, self.preview)
+        return self.preview
+
+
+def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retraction:
     repo = project.repo
     remote = refs.require_remote(repo) if repo.config("dsh.remote") else refs.find_remote(repo)
     theirs = remote.refs() if remote else {}
@@ -123,7 +148,7 @@ def _tombstone(session: Session, writer: Writer) -> dict[str, str]:
     return {refs.RETRACTION: writer.blob(save.retraction_mark(record))}
 
 
-def retract_session(project: Project, planned: Retraction) -> None:
+def _retract(project: Project, planned: Retraction) -> None:
     repo = project.repo
     name = refs.LOCAL + planned.id
     # If the remote never had the session, it need not learn of it now.

@@ -1,6 +1,7 @@
 """Scanning the worktree around each call, and writing each change to the right session's journal."""
 
 from dsh_git.track import claims, signatures
+from dsh_git.track.call import Call
 from dsh_git.track.call_monitor import CallMonitor
 from dsh_git.track.calls import (
     abandon,
@@ -15,7 +16,8 @@ from dsh_git.track.calls import (
     watch_jobs,
 )
 from dsh_git.track.change_facts import is_cache
-from dsh_git.track.recorder import Call, Recorder
+from dsh_git.track.recorder import Recorder
 from dsh_git.track.snapshot import BudgetError
 from dsh_git.track.track_command import TrackedTurn, track
 from dsh_git.track.workspace import Workspace, open_workspace
+from dsh_git.track.worktrees import others_named_by

@@ -15,7 +15,7 @@ from dsh_git.track.evidence import Evidence, Verdict, weigh
 def as_seen_by(
     activity: Activity, seen_changes: Sequence[SeenChange], everyone: Collection[Activity]
 ) -> list[SeenChange]:
-    """The same seen_changes, with what else was running beside this activity."""
+    """Return the same changes, with what else was running beside this activity."""
     # An edit tool that is running records its own paths.
     others = [other for other in everyone if other is not activity and other.named is None]
 
@@ -52,7 +52,10 @@ def verdicts(seen_changes: Sequence[SeenChange], evidence: Sequence[Evidence]) -
         if other is None:
             continue
         weaker, stronger = sorted((found[index], found[other]))
-        if weaker is not Verdict.SOMEONE_ELSE or stronger is Verdict.UNCERTAIN:
+        if weaker is Verdict.UNCERTAIN and stronger is Verdict.PROVED:
+            # Writing a file proves nothing of the removal of its like elsewhere.
+            found[index] = found[other] = Verdict.UNCERTAIN
+        elif weaker is not Verdict.SOMEONE_ELSE or stronger is Verdict.UNCERTAIN:
             found[index] = found[other] = stronger
     inside: dict[int, Verdict] = {}
     for index, seen_change in sorted(

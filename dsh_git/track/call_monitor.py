@@ -121,7 +121,7 @@ class CallMonitor:
     def evidence(
         self, activity: Activity, seen_changes: Sequence[SeenChange], ended_ns: int
     ) -> list[Evidence]:
-        """For each seen_change, once the call has ended."""
+        """Return the evidence about each change, once the call has ended."""
         changes = [Change.from_record(seen_change.change) for seen_change in seen_changes]
         timings = [
             self._timing(seen_change, change)

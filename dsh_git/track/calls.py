@@ -9,9 +9,10 @@ from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.store import records
 from dsh_git.system import processes
+from dsh_git.track.call import Call
 from dsh_git.track.call_monitor import CallMonitor
 from dsh_git.track.journal_writer import Attribution
-from dsh_git.track.recorder import Call, Recorder
+from dsh_git.track.recorder import Recorder
 from dsh_git.track.workspace import open_workspace
 
 
@@ -34,20 +35,17 @@ def accept_policy(project: Project) -> None:
             database.drop_signatures()  # What is covered may have changed.
 
 
-def require_trackable(project: Project, session_id: str) -> None:
+def require_trackable(project: Project) -> None:
     if not project.store.is_installed():
         raise DshGitError("tracking-not-installed")
     if not project.settings_in_force().tracking:
         raise DshGitError("tracking-turned-off")
-    journal = project.store.journal(session_id)
-    if journal.exists() and journal.baseline().worktree != project.repo.worktree_name:
-        raise DshGitError("tracked-in-other-worktree", session=session_id)
 
 
 def begin(project: Project, call: Call) -> CallMonitor:
     """Returns the monitor that `finish` needs. The caller may set it to watch, and give it the output."""
     monitor = CallMonitor(call.script, call.cwd, project.repo.root)
-    require_trackable(project, call.session)
+    require_trackable(project)
     with open_workspace(project) as workspace:
         Recorder(workspace).begin(call, monitor)
     return monitor

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from dsh_git import files, git
 from dsh_git.journal import Change, State, states
 from dsh_git.journal.states import ABSENT, Absent, Copied, Directory, File, Link
+from dsh_git.store.records import Parking
 from dsh_git.track.git_moves import Move
 from dsh_git.track.workspace import Workspace
 
@@ -30,7 +31,7 @@ class Remainder:
     """
 
     changes: list[Change] = field(default_factory=list)
-    set_aside: list[Change] = field(default_factory=list)
+    set_aside: dict[Parking, list[Change]] = field(default_factory=dict)
     unapplied: list[Change] = field(default_factory=list)
 
 
@@ -75,11 +76,13 @@ class GitChanges:
 
     def _split(self, change: Change, found: Remainder) -> None:
         path, state, final = change.path, change.before, change.after
-        is_parked, fits = False, True
+        parking: Parking | None = None
+        fits = True
         for move, moved, parked in self._moves:
-            if path in parked and not is_parked and (version := self._version(parked[path][1], state, final)):
+            if path in parked and not parking and (version := self._version(parked[path][1], state, final)):
                 found.changes += [Change(path, state, version)] if version != state else []
-                state, is_parked = version, True
+                state = version
+                parking = move.parking
             if path not in moved:
                 continue
             if move.kind == "unstash" and not self._shows(final, *moved[path]):
@@ -87,10 +90,11 @@ class GitChanges:
                 found.unapplied.append(Change(path, stashed or final, final))
                 continue
             followed = self._follow(state, *moved[path], final, is_reset=move.kind == "reset")
-            fits &= followed != state or not is_parked  # Otherwise the work has no place where HEAD is now.
+            fits &= followed != state or not parking  # Otherwise the work has no place where HEAD is now.
             state = followed
         if state != final and fits:
-            (found.set_aside if is_parked else found.changes).append(Change(path, state, final))
+            changes = found.set_aside.setdefault(parking, []) if parking else found.changes
+            changes.append(Change(path, state, final))
 
     def _data(self, blob: _Blob) -> bytes:
         return self._repo.read_objects([blob.id], fetch=False).get(blob.id, b"")

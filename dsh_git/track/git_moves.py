@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from dsh_git.git import Repository
-from dsh_git.store.records import GitState
+from dsh_git.store.records import GitState, Parking
 
 # The reflog's words for commands that make commits of their own. Git never translates them.
 _OWN_WORK = ("commit:", "commit (amend)", "commit (initial)", "cherry-pick", "revert", "am:")
@@ -20,6 +20,7 @@ class Move:
     end: str
     kind: Literal["checkout", "reset", "unstash"] = "checkout"
     parked: str | None = None
+    parking: Parking | None = None
 
 
 class GitMoves:
@@ -37,7 +38,10 @@ class GitMoves:
         # If the old one is gone too, which of the others are new cannot be told.
         pushed = stashes[: stashes.index(old.stash)] if old.stash in stashes else [] if old.stash else stashes
         for stash in reversed(pushed):
-            self.moves += [Move(base, base, parked=tree) for base, tree in self._parts(stash)]
+            parking = Parking(stash, is_stash=True)
+            self.moves += [
+                Move(base, base, parked=tree, parking=parking) for base, tree in self._parts(stash)
+            ]
         if new.head and (old.head != new.head or 0 < old.reflog_size < new.reflog_size):
             self._follow_head(new.head, new.reflog_size, may_commit=may_commit)
         self.has_dropped_stash = old.stash not in (None, new.stash, *stashes)
@@ -84,7 +88,9 @@ class GitMoves:
             and action.startswith(("reset", "checkout"))
             and not self._repo.is_ancestor(start, end)
         ):
-            move.start, move.parked = self.own_base, start
+            move.start = self.own_base
+            move.parked = start
+            move.parking = Parking(start, is_stash=False)
         self.own_base = None
         last = self.moves[-1] if self.moves else None
         if last and last.end == start and last.kind == move.kind == "checkout" and not move.parked:

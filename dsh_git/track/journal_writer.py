@@ -5,6 +5,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import UNSET
+
 from dsh_git.journal import Change, resources
 from dsh_git.journal.resources import Resource
 from dsh_git.messages import Reason
@@ -52,7 +54,9 @@ class JournalWriter:
         lines, self._unwritten = self._unwritten, []
         self._workspace.project.store.record(self._workspace.database, lines)
 
-    def write(self, findings: Sequence[Attribution], when: float, *, is_set_aside: bool = False) -> None:
+    def write(
+        self, findings: Sequence[Attribution], when: float, *, parked_in: records.Parking | None = None
+    ) -> None:
         lines: dict[Hashable, records.CallLine] = {}
         for resource, verdict, activity, doubt in findings:
             if verdict is Verdict.SOMEONE_ELSE:
@@ -61,8 +65,9 @@ class JournalWriter:
             sources = activity.sources if activity.sources and _may_be_copy(resource, activity) else []
             if (key := (id(activity), verdict, doubt, bool(sources))) not in lines:
                 lines[key] = records.CallLine(
-                    *call, [], activity.command, self.head, sources, doubt, is_set_aside, time=when
+                    *call, [], activity.command, self.head, sources, doubt, bool(parked_in), time=when
                 )
+                lines[key].parked_in = parked_in or UNSET
                 lines[key].is_guess = verdict is Verdict.GUESSED
                 self.append(activity.session, lines[key])
             lines[key].resources.append(resource.to_record())
@@ -133,7 +138,7 @@ class JournalWriter:
         return findings
 
     def _final_verdicts(self, ending: Ending, latest: list[SeenChange]) -> list[Verdict]:
-        """For the last scan's seen_changes. The call's earlier ones are settled in passing."""
+        """Weigh the last scan's changes. The call's earlier ones are settled in passing."""
         if ending.monitor is None:
             return [Verdict.UNCERTAIN if seen_change.doubt else Verdict.PROVED for seen_change in latest]
         earlier = ending.activity.seen_changes

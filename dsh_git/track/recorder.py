@@ -5,13 +5,9 @@ brought up to date, Git's part is taken out of what changed, and the rest is wei
 was running meanwhile.
 """
 
-import dataclasses
 import glob
 import os
-import re
 import time
-from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,58 +17,16 @@ from dsh_git.journal import Change, resources, states
 from dsh_git.journal.resources import CallFacts, StartedProcess
 from dsh_git.journal.states import ABSENT, Why
 from dsh_git.messages import Reason
-from dsh_git.shell import Script
 from dsh_git.store import JOURNAL_VERSION, records
 from dsh_git.store.records import Activity, Claim, Claims, Doubt
-from dsh_git.system import processes
-from dsh_git.track import change_facts, claims, coverage, git_state, staged_work
+from dsh_git.track import call_start, change_facts, claims, coverage, git_state, staged_work, worktrees
+from dsh_git.track.call import Call
 from dsh_git.track.call_monitor import CallMonitor
 from dsh_git.track.evidence import Verdict
 from dsh_git.track.git_changes import GitChanges
 from dsh_git.track.git_moves import GitMoves
 from dsh_git.track.journal_writer import Attribution, Ending, JournalWriter
 from dsh_git.track.workspace import Workspace
-
-_LONGEST_SUMMARY = 200
-_MOST_IGNORED_FILES = 200
-_TOKEN_LIKE = re.compile(r"(?=[\w+=-]*\d)[\w+=-]{16,}")
-
-
-@dataclass(frozen=True)
-class Call:
-    """One tool call. `session` owns the journal, and `agent` is that session or one of its subagents.
-
-    A call with a `path` writes only there. Any other may write anywhere.
-    """
-
-    session: str
-    agent: str
-    id: str
-    turn: int
-    tool: str
-    cwd: Path
-    path: Path | None = None
-    script: Script = field(default=Script(), repr=False)
-    host_environment: dict[str, str] = field(default_factory=dict, repr=False)
-
-    @property
-    def mark(self) -> str:
-        """Return the value of the variable that this call's processes carry. The plugin spells it too."""
-        return f"{self.agent} {self.id}"
-
-    def key(self, kind: str = "call") -> str:
-        return f"{kind}:{files.name_for(self.mark)}"
-
-    def as_activity(self) -> Activity:
-        return Activity(
-            self.session,
-            self.id,
-            self.turn,
-            self.tool,
-            [processes.current()],
-            started_ns=time.time_ns(),
-            mark=self.mark,
-        )
 
 
 class Recorder:
@@ -109,11 +63,13 @@ class Recorder:
                 self.observe()
             facts = self._facts(call)
             activity.memos = [kind.note_start(facts) for kind in resources.TYPES]
-            activity.claims, activity.command = monitor.command.claims, self._summary(call.script.text)
+            activity.claims = monitor.command.claims
+            activity.command = call_start.summary(self._project, call.script.text)
             skipped = self._snapshot.uncovered()
-            activity.sources = self._uncovered_sources(monitor, skipped)
-            self._cover_ignored_files(activity, skipped)
-            self._note_other_worktrees(activity, monitor)
+            activity.sources = call_start.uncovered_sources(self._workspace, monitor, skipped)
+            if not call_start.cover_ignored_files(self._workspace, activity.claims, skipped):
+                reason = Reason("too-many-ignored-files", count=call_start.MOST_IGNORED_FILES)
+                self._journals.note_gap(activity, reason)
             if activity.claims.restores:
                 activity.staged = staged_work.keep(self._workspace)
         # A turn counts as tracked even if it changes nothing.
@@ -183,6 +139,9 @@ class Recorder:
         for path, change in staged_work.discarded(self._workspace, ending.activity.staged).items():
             reason = Reason("staged-discarded", path=path, copy=change.path)
             self._journals.keep_discarded([change], ending.activity, reason)
+        for root in worktrees.changed_before_covered(self._project, call):
+            reason = Reason("wrote-in-other-worktree", path=self._mask(str(root)))
+            self._journals.note_gap(ending.activity, reason)
         memos = zip(resources.TYPES, ending.activity.memos or (), strict=False)
         others = [resource for kind, memo in memos for resource in kind.find(facts, memo)]
         if started := [other.process for other in others if isinstance(other, StartedProcess)]:
@@ -206,7 +165,7 @@ class Recorder:
         changes = self._snapshot.scan(self._database.last_scan_ns()) + self._named_changes()
         old, new = self._database.git_state(), git_state.read(self._repo)
         doubts: dict[str, Doubt] = dict.fromkeys((*old.unsettled, *new.unsettled), "unsettled")
-        set_aside: list[Change] = []
+        set_aside: dict[records.Parking, list[Change]] = {}
         new.own_base = old.own_base if new.head == old.head else None
         if commands := [activity.claims for activity in activities.values()]:
             moves = GitMoves(
@@ -231,7 +190,8 @@ class Recorder:
                 )
         self._database.set_scanned(now, new)
         found = self._attribute(changes, activities, doubts, call, ending)
-        self._note_set_aside(set_aside, [*activities.values()])
+        for parking, parked in set_aside.items():
+            self._note_set_aside(parked, parking, [*activities.values()])
         for key, activity in activities.items():
             if not activity.is_alive:
                 self._database.set_activity(key, None)
@@ -239,17 +199,19 @@ class Recorder:
                     self._journals.note_gap(activity, Reason("call-unended"))
         return found
 
-    def _note_set_aside(self, changes: list[Change], activities: list[Activity]) -> None:
+    def _note_set_aside(
+        self, changes: list[Change], parking: records.Parking, activities: list[Activity]
+    ) -> None:
         """Where no call can have run Git, a person put the work away, and it waits for them."""
         findings = []
-        for activity in activities if changes else ():
+        for activity in activities:
             if activity.claims.restores or activity.claims.reach == "anything":
                 is_certain = activity.claims.restores and activity.is_alive and not activity.is_job
                 findings.append((Verdict.PROVED if is_certain else Verdict.UNCERTAIN, activity))
         if findings:
             verdict, activity = max(findings, key=lambda finding: finding[0])
             found = [Attribution(resource, verdict, activity) for resource in resources.from_changes(changes)]
-            self._journals.write(found, time.time(), is_set_aside=True)
+            self._journals.write(found, time.time(), parked_in=parking)
 
     def _named_changes(self) -> list[Change]:
         """At the paths that edit tools have named where no scan goes."""
@@ -309,6 +271,8 @@ class Recorder:
     def _named_paths(self, call: Call, named: Path) -> list[str]:
         """The file that an edit tool will write, and any directory that it will have to create."""
         root, paths = self._repo.root, list[str]()
+        if worktrees.others_named_by(self._project, call):
+            return []  # That worktree's own journal has it.
         # If it is a symlink, the tool may replace the link or write to its target.
         for spelling in {Path(os.path.realpath(named.parent), named.name), Path(os.path.realpath(named))}:
             path = spelling.relative_to(root).as_posix() if spelling.is_relative_to(root) else ""
@@ -322,55 +286,6 @@ class Recorder:
                     path,
                 ]
         return paths
-
-    def _cover_ignored_files(self, activity: Activity, skipped: dict[str, Why]) -> None:
-        """Keep copies of the files that a command names where no scan goes."""
-        folders = {path for path, why in skipped.items() if why is Why.IGNORED_DIRECTORY}
-        named = coverage.named_in(folders, activity.claims, self._repo.root)
-        paths = list(islice(named, _MOST_IGNORED_FILES + 1))
-        for path in paths[:_MOST_IGNORED_FILES]:
-            self._database.set_named_path(path, states.to_record(self._snapshot.capture(path)))
-        if len(paths) > _MOST_IGNORED_FILES:
-            self._journals.note_gap(activity, Reason("too-many-ignored-files", count=_MOST_IGNORED_FILES))
-
-    def _note_other_worktrees(self, activity: Activity, monitor: CallMonitor) -> None:
-        places = [path for path in monitor.command.elsewhere if not path.is_relative_to(self._repo.root)]
-        if places and (self._repo.common_dir / "worktrees").is_dir():
-            for root in self._repo.worktrees()[1:]:
-                if any(path.is_relative_to(root) for path in places) and not self._repo.root.is_relative_to(
-                    root
-                ):
-                    self._journals.note_gap(
-                        activity, Reason("wrote-in-other-worktree", path=self._mask(str(root)))
-                    )
-
-    def _uncovered_sources(self, monitor: CallMonitor, skipped: dict[str, Why]) -> list[str]:
-        """What the command may copy from, and we keep no copy of."""
-        root = self._repo.root
-        uncovered = [
-            path
-            for path, why in skipped.items()
-            if why is not Why.DEPENDENCY_DIRECTORY and not change_facts.is_cache(path)
-        ]
-        holders = {place for path in uncovered for place in (".", *files.parents(path), path)}
-
-        def is_covered(path: Path) -> bool:
-            name = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
-            return name is not None and name not in holders and self._snapshot.reaches(name)
-
-        return [
-            str(path)
-            for path in (*monitor.command.sources, *monitor.mentioned_among(uncovered))
-            if not is_covered(path)
-        ]
-
-    def _summary(self, command: str) -> str:
-        """The providers' rules are slow to load, so whatever is like a token goes."""
-        rules = dataclasses.replace(self._project.rules_for_names, with_providers=False)
-        masked = str(redaction.mask(command[: 20 * _LONGEST_SUMMARY], rules)) if command else ""
-        # What follows a here-document's mark is a file's text.
-        script = re.sub(r"(<<.*)\n[\s\S]*", r"\1", masked.strip())
-        return _TOKEN_LIKE.sub("...", "; ".join(script.splitlines()))[:_LONGEST_SUMMARY]
 
     def _mask(self, text: str) -> str:
         return str(redaction.mask(text, self._project.rules_for_names))

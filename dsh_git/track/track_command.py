@@ -15,9 +15,10 @@ from dsh_git.messages import Reason, quote
 from dsh_git.project import Project
 from dsh_git.shell import Script, programs
 from dsh_git.system import echo, processes
-from dsh_git.track import calls
+from dsh_git.track import calls, worktrees
+from dsh_git.track.call import Call
 from dsh_git.track.journal_writer import Attribution
-from dsh_git.track.recorder import Call, Recorder
+from dsh_git.track.recorder import Recorder
 from dsh_git.track.workspace import open_workspace
 
 
@@ -38,7 +39,7 @@ def track(
     project: Project, session_id: str, command: Sequence[str], cwd: Path, *, output: int | None = None
 ) -> TrackedTurn:
     """With no command, take the baseline, or else claim what has changed since the last scan."""
-    calls.require_trackable(project, session_id)
+    calls.require_trackable(project)
     history = journal.private.read(project, session_id)
     result = TrackedTurn(session_id, history.last_turn + 1 if history else 1, took_baseline=history is None)
     call_id = f"track-{os.urandom(4).hex()}"
@@ -67,25 +68,32 @@ def _script(command: Sequence[str]) -> Script:
 def _run_tracked(
     project: Project, call: Call, command: Sequence[str], output: int | None, result: TrackedTurn
 ) -> list[Attribution]:
-    monitor, own_pid = calls.begin(project, call), os.getpid()
+    projects = [project, *worktrees.others_named_by(project, call)]
+    monitors = [calls.begin(one, call) for one in projects]
+    own_pid = os.getpid()
     variables = {
         processes.SESSION: call.session,
         processes.CALL: call.mark,
         processes.WORKTREE: str(project.repo.root),
     }
-    monitor.watch(own_pid, lambda pid: pid == own_pid)
+    for monitor in monitors:
+        monitor.watch(own_pid, lambda pid: pid == own_pid)
     try:
         with echo.overheard(1 if output is None else output) as (descriptor, heard):
             result.status = _wait(subprocess.Popen(command, env=os.environ | variables, stdout=descriptor))
-        monitor.output = heard.decode(errors="replace")
+        for monitor in monitors:
+            monitor.stop()
+            monitor.output = heard.decode(errors="replace")
     except OSError as error:
         result.status = 127 if isinstance(error, FileNotFoundError) else 126
         result.launch_failure = Reason("command-not-run", complaint=quote(error.strerror or ""))
-    try:
-        return calls.finish(project, call, monitor)
-    except (DshGitError, OSError) as error:
-        result.warning = explain(error).reason
-        return []
+    found = []
+    for one, monitor in zip(projects, monitors, strict=True):
+        try:
+            found += calls.finish(one, call, monitor)
+        except (DshGitError, OSError) as error:
+            result.warning = explain(error).reason
+    return found
 
 
 def _wait(process: subprocess.Popen[bytes]) -> int:

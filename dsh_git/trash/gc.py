@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from dsh_git import files, journal, store
+from dsh_git import journal, plans, store
 from dsh_git.errors import DshGitError
 from dsh_git.journal.states import Bulk
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.rollback import backups, intents
 from dsh_git.sessions import Catalog
@@ -83,7 +84,9 @@ def _holders(
 
 
 def _journal_holders(project: Project, busy: set[str]) -> Iterator[_Holder]:
-    for file in project.store.journals():
+    """Yield one for each session, since its journals of several worktrees stay or go together."""
+    by_session: dict[str, _Holder] = {}
+    for file in sorted(project.store.journals(), key=lambda file: -file.path.lstat().st_mtime):
         try:
             history = journal.private.read_file(project, file)
         except DshGitError:
@@ -91,15 +94,36 @@ def _journal_holders(project: Project, busy: set[str]) -> Iterator[_Holder]:
             continue
         log = project.host_logs.find(history.session)
         must_stay = history.session in busy or (log and (log.is_locked() or log.may_be_loaded_without_lock()))
-        yield _Holder(
-            file.path,
-            {*history.contents()},
-            None if must_stay else partial(files.remove, file.path),
-            history.session,
-        )
+        drop = None if must_stay else partial(project.store.remove_journal, history.session)
+        holder = by_session.setdefault(history.session, _Holder(file.path, set(), drop, history.session))
+        holder.items |= history.contents()
+    yield from by_session.values()
 
 
-def collect(project: Project, *, dry_run: bool, prune_now: bool = False, spare: str = "") -> Collected:
+class PrunePlan(Plan[Collected]):
+    """Pruning the private store. With `now`, everything counts as old."""
+
+    def __init__(self, project: Project, *, now: bool = False) -> None:
+        self._project = project
+        self._now = now
+
+    def _foresee(self) -> Collected:
+        return _collect(self._project, dry_run=True, prune_now=self._now)
+
+    @property
+    def fingerprint(self) -> str:
+        return plans.digest(backups.listing(self._project), self.preview.sessions_dropped)
+
+    @property
+    def destroys(self) -> bool:
+        return self._now
+
+    def run(self, shown: str | None = None) -> Collected:
+        self._require_as_shown(shown)
+        return _collect(self._project, dry_run=False, prune_now=self._now)
+
+
+def _collect(project: Project, *, dry_run: bool, prune_now: bool = False, spare: str = "") -> Collected:
     """Free what is stale, then old copies, and last old journals while that helps the store to fit.
 
     With `prune_now`, everything counts as old.
@@ -153,17 +177,18 @@ def keep_within_limit(project: Project, session_id: str) -> None:
         project.store.database_size() > project.settings_in_force().max_store_size
         and project.store.take_turn_to_prune()
     ):
-        collect(project, dry_run=False, spare=session_id)
+        _collect(project, dry_run=False, spare=session_id)
 
 
 def forget_session(project: Project, session_id: str) -> None:
     """Destroy a journal, and the contents that only it used."""
-    if not (file := project.store.journal(session_id)).exists():
+    paths = {file.path for file in project.store.journals_of(session_id) if file.exists()}
+    if not paths:
         return
     with project.store.database() as database:
         holders = _holders(project, database)
-        own = next(holder.items for holder in holders if holder.path == file.path)
-        others = (holder.items for holder in holders if holder.path != file.path)
+        own = {item for holder in holders if holder.path in paths for item in holder.items}
+        others = (holder.items for holder in holders if holder.path not in paths)
         database.contents.discard(map(str, own.difference(database.contents_in_use(), *others)))
         database.commit()
         project.store.remove_journal(session_id)

@@ -4,26 +4,37 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from dsh_git import host, journal, outcomes, rollback
+from dsh_git import host, journal, outcomes, plans, rollback
 from dsh_git.errors import DshGitError, InterruptedWorkError, changing, explain
 from dsh_git.messages import Reason
 from dsh_git.outcomes import Outcome
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Session
 from dsh_git.store import Trust, records
 from dsh_git.trash import log_folders, stages
 from dsh_git.trash.stages import Stage
-from dsh_git.trash.steps import LifecycleResult, RemovalOptions, RemovalRun
-
-NO_ROLLBACK = "none"
+from dsh_git.trash.steps import RemovalOptions, RemovalResult, RemovalRun
 
 
-def set_archived(session: Session, *, archive: bool, dry_run: bool) -> LifecycleResult:
-    if not session.logs:
-        raise DshGitError("session-not-in-host", session=session.id)
-    if not dry_run:
-        session.project.home.sidebar.set_archived(session.id, archive=archive)
-    return LifecycleResult(session.id, session.title, "archived" if archive else "active")
+class ArchivePlan(Plan[RemovalResult]):
+    """Setting DSH's own archive flag, or clearing it."""
+
+    def __init__(self, session: Session, *, archive: bool) -> None:
+        self._session = session
+        self._archive = archive
+
+    def _foresee(self) -> RemovalResult:
+        session = self._session
+        if not session.logs:
+            raise DshGitError("session-not-in-host", session=session.id)
+        return RemovalResult(session.id, session.title, "archived" if self._archive else "active")
+
+    def run(self, shown: str | None = None) -> RemovalResult:
+        self._require_as_shown(shown, self._session.id)
+        result = self.preview
+        self._session.project.home.sidebar.set_archived(self._session.id, archive=self._archive)
+        return result
 
 
 def require_not_purged(session: Session) -> None:
@@ -80,51 +91,73 @@ def usually_keeps_changes(sessions: Sequence[Session]) -> bool:
     )
 
 
-def preview_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[Outcome[LifecycleResult]]:
-    """In the order to remove them in: newest work first, each planned on what the earlier ones leave."""
-    forecast = rollback.Forecast()
+class RemovalPlan(Plan[RemovalResult]):
+    """A delete or a purge. With a `forecast`, it is foreseen on what the earlier plans of a batch leave."""
 
-    def preview(session: Session) -> LifecycleResult:
-        run = _prepare(session, options)
-        result, removal, request = run.result, run.removal, run.rollback_request
-        result.state = "active" if removal.logs == "in_store" else removal.state
-        if request is None and not removal.keep_changes:
+    def __init__(
+        self, session: Session, options: RemovalOptions, forecast: rollback.Forecast | None = None
+    ) -> None:
+        self.session = session
+        self._options = options
+        self._forecast = forecast
+
+    def _foresee(self) -> RemovalResult:
+        session = self.session
+        run = _prepare(session, self._options)
+        result = run.result
+        request = run.rollback_request
+        result.state = "active" if run.removal.logs == "in_store" else run.removal.state
+        if request is None and not run.removal.keep_changes:
             result.notices.append(Reason("untracked-so-no-changes"))
-        elif request and (options.overrules or not rollback.intents.unfinished(session.project)):
-            result.rollback = rollback.preview(session.project, request, forecast)
-            result.notices += [
-                Reason("rewound-builds-on-it", session=other.id)
-                for other in session.catalog.own.values()
-                if other.origin and other.origin.rewound_from == session.id and result.rollback.steps
-            ]
+        elif request and (self._options.overrules or not rollback.intents.unfinished(session.project)):
+            result.rollback = rollback.RollbackPlan(session.project, request, self._forecast).preview
+            if result.rollback.steps:
+                copies = session.rewound_copies
+                result.notices += [Reason("rewound-builds-on-it", session=copy.id) for copy in copies]
         return result
 
+    @property
+    def fingerprint(self) -> str:
+        report = self.preview.rollback
+        return f"{plans.digest(self.session.version)} {report.id if report else ''}"
+
+    @property
+    def destroys(self) -> bool:
+        return self._options.purge
+
+    def run(self, shown: str | None = None) -> RemovalResult:
+        version, _, rollback_id = (shown or "").partition(" ")
+        with self.session.project.store.locked("removal"):
+            session = self.session.refreshed()
+            if shown and version != plans.digest(session.version):
+                raise plans.stale(session.id)
+            return _remove(_prepare(session, self._options), rollback_id)
+
+
+def plan_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[RemovalPlan]:
+    """Return the plans in the order to preview and to run them in: the newest work first."""
+    forecast = rollback.Forecast()
     distinct = {session.id: session for session in sessions}.values()
-    return outcomes.each(
-        sorted(distinct, key=_last_worked, reverse=True), preview, lambda session: session.id
-    )
+    return [
+        RemovalPlan(session, options, forecast)
+        for session in sorted(distinct, key=_last_worked, reverse=True)
+    ]
 
 
 def _last_worked(session: Session) -> float:
     with suppress(DshGitError, OSError):
         if history := journal.private.read(session.project, session.id):
-            return max((entry.time for entry in history.entries), default=0)
+            return max((entry.time for entry in history.joined().entries), default=0)
     return 0
 
 
-def remove(session: Session, options: RemovalOptions, *, expected: str | None = None) -> LifecycleResult:
-    """With `expected`, the rollback must still be the one with that id, or `NO_ROLLBACK`."""
-    with session.project.store.locked("removal"):
-        return _remove(_prepare(session.refreshed(), options), expected)
-
-
-def _remove(run: RemovalRun, expected: str | None) -> LifecycleResult:
+def _remove(run: RemovalRun, rollback_id: str = "") -> RemovalResult:
+    """With a `rollback_id`, its rollback must still be that one."""
     project, removal, result = run.project, run.removal, run.result
     result.notices += _release(run)
     is_shared = run.session.export is not None  # Asking later would put its title back into a cache.
-    if expected and expected != (
-        rollback.preview(project, request).id if (request := run.rollback_request) else NO_ROLLBACK
-    ):
+    request = run.rollback_request
+    if rollback_id and (not request or rollback.RollbackPlan(project, request).fingerprint != rollback_id):
         raise DshGitError("stale-removal")
     start = Stage.REQUESTED if run.options.overrules else stages.REMOVAL_STARTS[Stage.of(removal)]
     if run.rollback_request:
@@ -164,18 +197,32 @@ def _release(run: RemovalRun) -> list[Reason]:
     raise DshGitError("session-may-be-loaded", session=session.id, seconds=host.RECENT_SECONDS)
 
 
-def restore(session: Session, *, dry_run: bool) -> LifecycleResult:
-    project = session.project
-    with project.store.locked("removal"):
-        result = _restore(session.refreshed(), dry_run=dry_run)
-    if (unfinished := rollback.intents.unfinished(project)) and unfinished.session == session.id:
-        result.notices.append(Reason("its-rollback-interrupted"))
-    elif rollback.intents.can_undo(project, session.id):
-        result.notices.append(Reason("files-stay-rolled-back", session=session.id))
-    return result
+class RestorePlan(Plan[RemovalResult]):
+    """Bringing a session's logs back from the trash."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def _foresee(self) -> RemovalResult:
+        return self._with_notices(_prepare_restore(self._session.refreshed()).result)
+
+    def run(self, shown: str | None = None) -> RemovalResult:
+        with self._session.project.store.locked("removal"):
+            self._require_as_shown(shown, self._session.id)
+            result = _restore(self._session.refreshed())
+        return self._with_notices(result)
+
+    def _with_notices(self, result: RemovalResult) -> RemovalResult:
+        project = self._session.project
+        unfinished = rollback.intents.unfinished(project)
+        if unfinished and unfinished.session == result.id:
+            result.notices.append(Reason("its-rollback-interrupted"))
+        elif rollback.intents.can_undo(project, result.id):
+            result.notices.append(Reason("files-stay-rolled-back", session=result.id))
+        return result
 
 
-def _restore(session: Session, *, dry_run: bool) -> LifecycleResult:
+def _prepare_restore(session: Session) -> RemovalRun:
     if (removal := _on_record(session)[0]) is None:
         raise DshGitError("not-in-trash", session=session.id)
     if removal.logs == "destroyed" or (removal.purge and removal.logs == "in_trash"):
@@ -184,28 +231,28 @@ def _restore(session: Session, *, dry_run: bool) -> LifecycleResult:
         if session.logs and not Stage.of(removal).is_interrupted:
             raise DshGitError("id-taken", session=session.id)
         log_folders.require_unaltered(session.project, removal)
-    run = RemovalRun(session, removal)
-    if not dry_run:
-        run.enter("restoring")
-        with changing(Reason("restore-stopped", session=session.id)):
-            stages.advance(run, Stage.RESTORING)
+    return RemovalRun(session, removal)
+
+
+def _restore(session: Session) -> RemovalResult:
+    run = _prepare_restore(session)
+    run.enter("restoring")
+    with changing(Reason("restore-stopped", session=session.id)):
+        stages.advance(run, Stage.RESTORING)
     return run.result
 
 
-def resume_interrupted(project: Project) -> list[Outcome[LifecycleResult]]:
+def resume_interrupted(project: Project) -> list[Outcome[RemovalResult]]:
     """Finish, unasked, the removals and restores that our own commands began."""
 
-    def resume(session_id: str) -> LifecycleResult | None:
+    def resume(session_id: str) -> RemovalResult | None:
         with project.store.locked("removal"):
             session = Catalog(project).session(session_id)
             if not session.removal or not _may_go_on_unasked(RemovalRun(session, session.removal)):
                 return None
-            is_restore = session.removal.state == "restoring"
-            return (
-                _restore(session, dry_run=False)
-                if is_restore
-                else _remove(_prepare(session, RemovalOptions()), None)
-            )
+            if session.removal.state == "restoring":
+                return _restore(session)
+            return _remove(_prepare(session, RemovalOptions()))
 
     removals = Catalog(project).removals.values()
     waiting = [removal.session for removal in removals if Stage.of(removal).is_interrupted]

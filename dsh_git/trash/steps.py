@@ -15,7 +15,7 @@ from dsh_git.trash import gc, log_folders
 
 
 @dataclass
-class LifecycleResult:
+class RemovalResult:
     """What a command did, or would do, to one session. `copies` are the paths that a purge kept."""
 
     id: str
@@ -55,7 +55,7 @@ class RemovalRun:
     ) -> None:
         self.session, self.project, self.removal = session, session.project, removal
         self.options = options or RemovalOptions()
-        self.result = LifecycleResult(session.id, removal.title, "active", max(0, len(removal.folders) - 1))
+        self.result = RemovalResult(session.id, removal.title, "active", max(0, len(removal.folders) - 1))
 
     def enter(self, state: records.RemovalState) -> None:
         self.removal.state = state
@@ -92,9 +92,11 @@ def roll_back(run: RemovalRun) -> None:
     try:
         worktree = request.worktree(run.project)
         rollback.finish_for(worktree, removal.session)
-        track.catch_up(worktree, removal.session)
+        others = request.history.elsewhere if request.history else []
+        for project in (worktree, *(other.project for other in others if other.has_worktree)):
+            track.catch_up(project, removal.session)
         run.project.store.vouch_for_journal(removal.session)
-        report = run.result.rollback = rollback.run(worktree, request)
+        report = run.result.rollback = rollback.RollbackPlan(worktree, request).run()
         removal.conflicts = [conflict.path for conflict in report.conflicts]
         removal.uncertain = report.uncertain
         if report.hiding_gaps and not removal.force:

@@ -25,7 +25,7 @@ class Job:
     def plan(self, catalog: Catalog) -> tuple[str, list[Item]]:
         """As things stand now, with the digest by which a confirmation names it."""
         items = actions.for_ask(self.ask, catalog).plan()
-        facts = [(item.name, item.fingerprint, item.version, bool(item.error)) for item in items]
+        facts = [(item.name, item.fingerprint, bool(item.error)) for item in items]
         digest = files.name_for(ascii((sorted(self.ask.choices.items()), facts)))
         earlier = [*self._plans.items()][-_PLANS_KEPT:]
         self._plans = dict([*earlier, (digest, [replace(item, result=None) for item in items])])

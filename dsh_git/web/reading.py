@@ -80,7 +80,9 @@ def read_changes() -> str:
 @pages.get("/diff")
 def read_diff() -> str:
     session, path = sessions.resolve(g.catalog, request.args["session"]), asks.unquoted(request.args["path"])
-    patches = journal.diff(journal.history_of(session), Selection(paths=(path,)), g.project.rules)
+    history = journal.history_of(session)
+    history = next((other for other in history.elsewhere if path.startswith(other.place)), history)
+    patches = journal.diff(history, Selection(paths=(path.removeprefix(history.place),)), g.project.rules)
     return render_template("diff.html", session=session, path=path, patches=patches)
 
 

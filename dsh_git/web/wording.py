@@ -6,13 +6,10 @@ from dsh_git.messages import _, ngettext
 
 
 class Words(NamedTuple):
-    """One that `destroys` does what cannot be taken back."""
-
     button: str
     question: str
     done: str
     explanation: str = ""
-    destroys: bool = False
 
 
 def of(action: str, count: int = 1) -> Words:
@@ -46,7 +43,6 @@ def _sharing(action: str, sessions: str) -> Words | None:
             _("Retract {sessions}?", sessions=sessions),
             _("Retracted {sessions}", sessions=sessions),
             _("Every save is replaced, here and on the remote. If a secret leaked, rotate it first."),
-            destroys=True,
         ),
         "redact": Words(
             _("Redact"),
@@ -80,7 +76,6 @@ def _tidying(action: str, sessions: str) -> Words | None:
             _("Purge {sessions}?", sessions=sessions),
             _("Purged {sessions}", sessions=sessions),
             _("Their logs are destroyed for good. Exports and refs stay."),
-            destroys=True,
         ),
         "restore": Words(
             _("Restore"),
@@ -125,6 +120,5 @@ def _others() -> dict[str, Words]:
             _("Destroy all kept copies?"),
             _("The copies are destroyed"),
             _("No rollback can be undone afterwards, and no file brought back."),
-            destroys=True,
         ),
     }

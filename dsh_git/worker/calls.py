@@ -48,7 +48,7 @@ class Calls:
             return {}
         cwd = _directory_of(request)
         path = cwd / named if (named := tools.named_path(tool, arguments)) else None
-        if path and len(projects) > 1:
+        if path and len({project.repo.common_dir for project in projects}) > 1:
             projects = [
                 project
                 for project in projects
@@ -65,6 +65,7 @@ class Calls:
             script=tools.shell_script(tool, arguments),
             host_environment=request["environment"],
         )
+        projects = self._with_other_worktrees(projects, call)
         begun = self._running[f"{request['agent']} {request['call']}"] = []
         for project in projects:
             refusal = self._refusals.get(project.repo.root)
@@ -79,6 +80,14 @@ class Calls:
         for _, _, monitor in begun if call.script.text else ():
             monitor.watch(os.getppid(), lambda pid: processes.is_of_call(pid, call.agent, call.mark))
         return {}
+
+    def _with_other_worktrees(self, projects: list[Project], call: Call) -> list[Project]:
+        by_root = {project.repo.root: project for project in projects}
+        for project in projects:
+            for other in track.others_named_by(project, call):
+                if checked := self._projects.around(other.repo.root):
+                    by_root.setdefault(checked.repo.root, checked)
+        return [project for project in by_root.values() if project.settings_in_force().tracking]
 
     def after(self, request: Object) -> Object:
         begun = self._running.pop(f"{request['agent']} {request['call']}", [])

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
-from dsh_git import load, redaction, review, save, sessions
+from dsh_git import load, outcomes, redaction, review, save, sessions
 from dsh_git.errors import DshGitError, UsageError, explain
 from dsh_git.jsontext import Object
 from dsh_git.load import Rewind, RewindOptions
 from dsh_git.messages import _
+from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session
 
+Result = TypeVar("Result")
+
 _MOST_LINES = 200
 
-# By session: the rewind whose plan was last shown, and its fingerprint.
-_shown: dict[str, tuple[RewindOptions, str]] = {}
+# By session: the command whose plan was last shown, and that plan's fingerprint.
+_shown: dict[str, tuple[str, str]] = {}
 
 
 def run(request: Object) -> Object:
@@ -30,9 +34,29 @@ def run(request: Object) -> Object:
     return {"kind": "success", "text": redaction.mask("\n".join(lines), catalog.project.rules_for_names)}
 
 
-def _save(current: Session, name: str) -> Iterator[str]:
+def _run_if_confirmed(plan: Plan[Result], session: Session, command: str, words: list[str]) -> Result | None:
+    """Run a plan if it was shown last, and the person has typed `confirm`. Otherwise note it as shown."""
+    shown_command, fingerprint = _shown.pop(session.id, ("", ""))
+    if "confirm" in words and shown_command == command:
+        return plan.run(fingerprint)
+    _shown[session.id] = command, plan.fingerprint
+    return None
+
+
+def _how_to_confirm(command: str) -> str:
+    return _("Nothing has changed yet. To go ahead, type {command}", command=f"{command} confirm")
+
+
+def _save(current: Session, typed: str) -> Iterator[str]:
+    name = typed.removesuffix("confirm").strip()
     session = sessions.resolve(current.catalog, name or current.id, Scope.STORED)
-    saved = save.save_session(session, save.SaveOptions())
+    plan = save.SavePlan(session, save.SaveOptions())
+    command = f"/dsh-save {name}".strip()
+    saved = _run_if_confirmed(plan, current, command, typed.split()) if plan.destroys else plan.run()
+    if saved is None:
+        yield _("Its unpushed save has turns that DSH's log no longer has. Replace it?")
+        yield _how_to_confirm(command)
+        return
     yield _("Saved {session}", session=saved.file or saved.ref)
     kinds = ", ".join(f"{kind} ({count})" for kind, count in saved.redactions.items())
     yield _("redacted: {kinds}", kinds=kinds or _("nothing"))
@@ -45,9 +69,10 @@ def _save(current: Session, name: str) -> Iterator[str]:
 def _load(current: Session, name: str) -> Iterator[str]:
     catalog, options = current.catalog, load.LoadOptions()
     if name:
-        loaded = [load.load_export(sessions.resolve(catalog, name, Scope.EXPORTED), options)]
+        loaded = [load.LoadPlan(sessions.resolve(catalog, name, Scope.EXPORTED), options).run()]
     else:
-        done = load.load_new(catalog, options, everything=False)[0]
+        plans = load.plan_new(catalog, options, everything=False)[0]
+        done = outcomes.each(plans, load.LoadPlan.run, lambda plan: plan.label)
         yield from (f"{outcome.name}: {outcome.error.reason}" for outcome in done if outcome.error)
         loaded = [outcome.result for outcome in done if outcome.result]
     for copy in loaded:
@@ -70,19 +95,16 @@ def _rewind(session: Session, typed: str) -> Iterator[str]:
         "keep-changes",
     }:
         raise UsageError("rewind-usage")
-    options, shown = RewindOptions(int(number), "keep-changes" in words), _shown.pop(session.id, None)
-    if "confirm" in words and shown and shown[0] == options:
-        planned = load.rewind(session, options, expected=shown[1])
-    else:
-        planned = load.plan_rewind(session, options)
-        _shown[session.id] = options, planned.fingerprint
+    options = RewindOptions(int(number), "keep-changes" in words)
+    plan = load.RewindPlan(session, options)
+    command = f"/dsh-rewind {number}{' keep-changes' * options.keep_changes}"
+    planned = _run_if_confirmed(plan, session, command, words) or plan.preview
     yield from _describe(planned)
     if planned.id:
         yield from map(str, planned.notices)
         yield _("Made {session}, which ends with turn {turn}.", session=planned.id, turn=planned.turn)
     elif planned.is_possible:
-        again = f"/dsh-rewind {number}{' keep-changes' * options.keep_changes} confirm"
-        yield _("Nothing has changed yet. To go ahead, type {command}", command=again)
+        yield _how_to_confirm(command)
     else:
         yield _("Not rewound: the files cannot all be rolled back.")
         yield _(
@@ -99,6 +121,9 @@ def _describe(planned: Rewind) -> Iterator[str]:
         return
     yield from (f"  {_('stop')}  {process.name} ({process.pid})" for process in report.processes)
     yield from (f"  {_(step.action)}  {step.path}" for step in report.steps)
+    for path, lines in report.overwritten.items():
+        yield _("Overwrites someone else's work in {path}:", path=path)
+        yield from (f"    {line}" for line in lines)
     yield from (f"  {conflict.path}: {conflict.reason}" for conflict in report.conflicts)
     yield from (f"  {question.path}: {question.why}" for question in report.questions)
     yield from (f"  {path}: {why}" for path, why in report.left_alone.items())

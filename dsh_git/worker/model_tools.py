@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 
 from dsh_git import load, outcomes, redaction, review, save, sessions, shipped
@@ -73,7 +72,12 @@ def _project(request: Object, path: str | None, *, writes: bool) -> Project:
 
 
 def _save(catalog: Catalog, arguments: Object, request: Object) -> Json:
-    save_one = partial(save.save_session, options=save.SaveOptions(saver=request["session"]))
+    def save_one(session: sessions.Session) -> save.Saved:
+        plan = save.SavePlan(session, save.SaveOptions(saver=request["session"]))
+        if plan.destroys:
+            raise DshGitError("save-would-lose-turns", session=session.id)
+        return plan.run()
+
     save.require_host_store(catalog.project)
     if not arguments.get("all"):
         name = arguments.get("sessionId") or request["session"]
@@ -113,7 +117,7 @@ def _search(catalog: Catalog, arguments: Object, _request: Object) -> Json:
 
 
 def _load(catalog: Catalog, arguments: Object, _request: Object) -> Json:
-    return _bounded([load.load_export(_exported(catalog, arguments["file"]), load.LoadOptions())])
+    return _bounded([load.LoadPlan(_exported(catalog, arguments["file"]), load.LoadOptions()).run()])
 
 
 _TOOLS: dict[str, Callable[[Catalog, Object, Object], Json]] = {

@@ -430,3 +430,37 @@ def test_a_suspended_command_holds_up_no_call_and_leaves_a_gap(newest, repo, mod
         host.prompt(SESSION, "GO")
 
     assert repo.exists("made") and "another dsh-git process holds" in repo.dsh("status").out
+
+
+@pytest.mark.parametrize("mode", ["workspace-write", "danger-full-access"])
+def test_an_agent_that_runs_rollback_itself_damages_nothing(newest, repo, model, mode):
+    require("bwrap")
+    repo.dsh("install")
+    repo.agent("earlier", writes={"old": "x\n"})
+    own = "git dsh rollback $DSH_SESSION_ID --yes; git dsh rollback earlier --yes"
+    model.script = {"GO": [bash("echo x > made"), bash(own), bash("echo x > later")]}
+
+    with Acp(newest, repo, model, mode=mode) as host:
+        host.prompt(session := host.new(), "GO")
+
+    status = repo.dsh("status", "--json").json
+    assert (status["damaged"], status["gaps"], repo.exists("old")) == ([], [], False)
+    repo.dsh("rollback", session, "--yes")
+    assert repo.git("status", "--short") == ""
+
+
+def test_the_hosts_tools_are_followed_into_another_worktree(newest, repo, model):
+    repo.git("worktree", "add", "-q", "../wt")
+    repo.dsh("install")
+    other = repo.root.parent / "wt"
+    edit = bash("cd ../wt && sed -i s/app/agent/ README")
+    model.script = {"GO": [edit, call("write", file_path=str(other / "new"), content="x")]}
+
+    with Sdk(newest, repo, model) as host:
+        host.prompt(SESSION, "GO")
+    assert (other / "new").exists()
+
+    report = repo.dsh("rollback", SESSION, "--yes", "--json").json
+
+    assert [step["path"] for step in report["steps"]] == ["../wt/README", "../wt/new"]
+    assert report["gaps"] == [] and repo.git("status", "--short", cwd=other) == ""

@@ -117,3 +117,21 @@ def test_undo_takes_back_an_answer_that_changed_no_file_and_not_an_earlier_rollb
     roll_back(repo, "--undo")
 
     assert not repo.exists("b") and roll_back(repo, "fix", "-n", status=1)["conflicts"]
+
+
+def test_a_teammate_sees_what_they_have_rolled_back(author):
+    log = author.session()
+    author.agent(log.id, writes={"README": "changed by the agent\n"})
+    author.commit()
+    author.git("push", "-q")
+    author.dsh("push", "--save", log.id, "--yes")
+    teammate = author.clone_as("teammate")
+    teammate.dsh("fetch")
+
+    def marks():
+        return [row["undone"] for row in teammate.dsh("changes", log.id, "--json").json["changes"]]
+
+    teammate.dsh("rollback", log.id, "--yes")
+    assert marks() == [True]
+    teammate.git("checkout", "README")
+    assert marks() == [False]

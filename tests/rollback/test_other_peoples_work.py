@@ -168,7 +168,7 @@ def test_a_case_only_rename_is_undone_where_case_is_folded(repo, monkeypatch):
     monkeypatch.setattr("dsh_git.journal.worktree._names_in", lambda *_: {"a.txt"})
 
     project = Project.at(repo.root)
-    steps = rollback.preview(project, Request("rollback", Catalog(project).session("fix"))).steps
+    steps = rollback.RollbackPlan(project, Request("rollback", Catalog(project).session("fix"))).preview.steps
 
     assert [(step.path, step.action) for step in steps] == [("A.txt", "restore"), ("a.txt", "remove")]
 

@@ -90,11 +90,15 @@ class Worktree(RuleBasedStateMachine):
     def session_edits(self, session, changes):
         self.run_call(session, changes)
 
+    def run_request(self, kind, session, **options):
+        request = Request(kind, Catalog(self.project).session(session), **options)
+        return rollback.RollbackPlan(self.project, request).run()
+
     @rule(changes=st.lists(edits, min_size=1, max_size=4))
     def an_undisturbed_session_leaves_no_trace(self, changes):
         before, session = self.clone.tree(), f"brief-{next(self.serial)}"
         self.run_call(session, changes)
-        report = rollback.run(self.project, Request("rollback", Catalog(self.project).session(session)))
+        report = self.run_request("rollback", session)
         assert report.is_complete and self.clone.tree() == before, report
 
     @rule(session=sessions, force=st.booleans(), undo=st.booleans())
@@ -102,14 +106,10 @@ class Worktree(RuleBasedStateMachine):
         if not self.project.store.journal(session).exists():
             return
         before, marks = self.clone.tree(), self.persons_marks()
-        report = rollback.run(
-            self.project, Request("rollback", Catalog(self.project).session(session), force=force)
-        )
+        report = self.run_request("rollback", session, force=force)
         assert force or marks <= self.persons_marks()
         if report.steps and (undo or force):
-            assert not rollback.run(
-                self.project, Request("undo", Catalog(self.project).session(session))
-            ).conflicts
+            assert not self.run_request("undo", session).conflicts
             assert self.clone.tree() == before
 
 

@@ -247,7 +247,9 @@ class Story:
         )
         force, before = self.random.random() < 0.1, self.files()
         self.log.append(f"rollback {name} {selection} force={force}")
-        report = rollback.run(self.project, Request("rollback", self.session(name), selection, force))
+        report = rollback.RollbackPlan(
+            self.project, Request("rollback", self.session(name), selection, force)
+        ).run()
         self.log.append(
             f"  {[(step.action, step.path) for step in report.steps]} {report.conflicts} {report.uncertain}"
         )
@@ -264,7 +266,7 @@ class Story:
     def undo_exactly(self, report, before):
         if report.steps:
             self.log.append("undo")
-            assert rollback.run(self.project, Request("undo", None)).is_complete
+            assert rollback.RollbackPlan(self.project, Request("undo", None)).run().is_complete
         assert self.files() == before
 
     def undo(self):
@@ -280,7 +282,7 @@ class Story:
         committed, before = self.random.random() < 0.4, self.files()
         in_git = self.clone.git("log", "--all", "-p", "--format=", "--no-renames")
         self.log.append(f"{'purge' if purge else 'delete'} {name} committed={committed}")
-        result = trash.remove(self.session(name), RemovalOptions(purge=purge, committed=committed))
+        result = trash.RemovalPlan(self.session(name), RemovalOptions(purge=purge, committed=committed)).run()
         self.log.append(f"  {result.rollback}")
         own = [deed for deed in self.deeds if deed.who == name]
         spared = (
@@ -295,7 +297,7 @@ class Story:
 
     def collect(self):
         self.log.append("gc")
-        trash.gc.collect(self.project, dry_run=False)
+        trash.PrunePlan(self.project).run()
 
     # What must hold
 
@@ -331,7 +333,7 @@ class Story:
 
     def check_recoverable(self):
         """Each of the person's lines is in the worktree, in a kept copy, or in a journal."""
-        trash.gc.collect(self.project, dry_run=False)
+        trash.PrunePlan(self.project).run()
         contents = {
             change.before.content
             for row in rollback.backups.listing(self.project)

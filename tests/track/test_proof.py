@@ -145,13 +145,6 @@ def test_a_file_that_was_moved_out_and_back_is_still_undone(repo):
     assert repo.read("a") == "one\n"
 
 
-def test_a_change_in_another_worktree_is_never_passed_over(repo):
-    repo.git("worktree", "add", "-q", "../wt")
-    repo.agent("fix", "cd ../wt && sed -i s/app/agent/ README")
-
-    assert "another worktree" in repo.dsh("rollback", "fix", "--yes", status=1).out
-
-
 def test_a_pattern_over_links_that_lead_in_a_circle_is_read_at_once(repo):
     repo.sh("mkdir -p node_modules/a; for n in 1 2 3 4; do ln -s .. node_modules/a/$n; done")
 
@@ -215,3 +208,43 @@ def test_a_merge_does_not_explain_the_removal_of_an_untracked_file(repo):
         repo.sh("rm scratch")
 
     assert roll_back(repo, "fix", status=1)["uncertain"] == ["scratch"]
+
+
+def test_writing_a_file_does_not_explain_a_persons_move_onto_it(repo):
+    repo.commit({"a": "mine\n"})
+    with repo.during("fix", "true || echo x > b"):
+        repo.sh("mv a b")
+
+    assert repo.dsh("rollback", "fix", "--yes", "--json", status=1).json["steps"] == []
+
+
+def test_work_on_a_branch_that_came_back_is_not_raised_again_once_a_person_has_removed_it(repo):
+    repo.write({"notes": "mine\n"})
+    repo.agent("fix", "git switch -qc side; git add -A; git commit -qm Side; git switch -q -")
+    repo.sh("git switch -q side; rm notes")
+
+    repo.dsh("rollback", "fix", "--yes")
+
+    assert not repo.exists("notes")
+
+
+def test_work_from_a_stash_that_a_person_has_popped_and_removed_is_asked_about(repo):
+    repo.write({"notes": "mine\n"})
+    repo.agent("fix", "git stash -qu")
+    repo.sh("git stash pop -q; rm notes")
+
+    assert repo.dsh("rollback", "fix", "--yes", "--json", status=1).json["uncertain"] == ["notes"]
+    assert not repo.exists("notes")
+
+
+@pytest.mark.parametrize("script", ["Get-ChildItem sub | Remove-Item", "gci sub -Recurse -Filter *.txt | ri"])
+def test_what_powershell_lists_and_removes_comes_back(repo, script):
+    repo.commit({"sub/a.txt": "a\n", "sub/b.txt": "b\n"})
+    before = repo.tree()
+    repo.dsh("install", "--no-host")
+    repo.dsh("track", "fix", "--", require("pwsh"), "-Command", script)
+    assert not repo.exists("sub/a.txt")
+
+    repo.dsh("rollback", "fix", "--yes")
+
+    assert repo.tree() == before

@@ -187,6 +187,8 @@ def test_open_takes_only_paths_in_the_worktree_and_uses_no_shell(repo):
     for path in ("..", "out/passwd", ".git/config"):
         repo.dsh("open", "fix", path, "--app", "zed", env=env, status=2)
 
+    repo.sh("printf '#!/bin/sh\\nexit 4' > ../bin/kate; chmod +x ../bin/kate")
+    assert "opened nothing" in repo.dsh("open", "fix", "--app", "kate", env=env, status=3).err
     wait_until(lambda: repo.exists("../bin/zed.opened"))
     assert repo.read("../bin/zed.opened") == str(repo.root / "$(touch planted) x") and not repo.exists(
         "planted"

@@ -259,3 +259,82 @@ def test_bringing_a_copy_back_over_newer_work_is_marked_as_dangerous(repo, open_
 
     expect(page.locator(".overwrites .removed")).to_have_text(["-newer work"])
     expect(page.locator(".dangerous")).to_be_visible()
+
+
+def test_ticking_an_uncertain_file_answers_nothing_and_undo_takes_an_answer_back(repo, open_page):
+    log = worked(repo, "true")
+    with repo.during(log.id, "python3 -c 0; pytest --version"):
+        repo.write({"notes": "mine\n"})
+    page = open_page()
+    plan_rollback(page, "notes")
+    expect(page.locator(".questions .added")).to_have_text(["+mine"])
+    expect(page.locator("[data-confirm]")).to_have_count(0)
+
+    choose(page, "It is the session's: include it", of="notes")
+    confirm(page)
+    assert not repo.exists("notes")
+    press(page, "Undo the rollback…")
+    confirm(page)
+
+    assert repo.dsh("rollback", log.id, "--yes", "--json", status=1).json["uncertain"] == ["notes"]
+
+
+@pytest.mark.parametrize("action", ["Purge", "Rewind"])
+def test_keeping_the_file_as_it_is_settles_a_conflict(repo, open_page, action):
+    repo.commit({"a": "old\n"})
+    worked(repo, {"first": "x\n"}, {"a": "agent\n"})
+    repo.write({"a": "mine\n"})
+    page = open_page()
+    if action == "Purge":
+        act_on(page, [TITLE], "Purge…")
+    else:
+        click(page, TITLE)
+        press(page, "Rewind to here…")
+
+    choose(page, "Keep the file as it is", of="a")
+    confirm(page)
+
+    expect_heading(page, "Purged 1 session" if action == "Purge" else "Rewound")
+    assert repo.read("a") == "mine\n"
+
+
+def test_undo_on_an_older_result_never_reverses_a_newer_rollback(repo, open_page):
+    log = worked(repo, {"a": "1\n"}, {"b": "2\n"})
+    page = open_page()
+    plan_rollback(page, "b")
+    confirm(page)
+    repo.dsh("rollback", log.id, "--yes")
+
+    press(page, "Undo the rollback…")
+
+    expect(page.locator("[data-confirm]")).to_have_count(0)
+    assert not repo.exists("a") and not repo.exists("b")
+
+
+def test_after_a_purge_the_versions_are_told_apart_and_one_comes_back_with_its_lines(repo, open_page):
+    repo.write({"a": "before the session\n", "b": "old\n"})
+    log = worked(repo, {"a": "agent\n"})
+    repo.commit()
+    repo.agent(log.id, writes={"b": "agent in b\n"})
+    repo.dsh("purge", log.id, "--yes")
+    page = open_page()
+
+    click(page, "Recover files")
+
+    expect(page.locator("form.card", has_text="As they were before: Purged")).to_contain_text("b")
+    press(page, "Bring back…", within="form.card:has-text('before the session changed them')")
+    expect(page.locator(".steps .added")).to_have_text(["+before the session"])
+    confirm(page)
+    assert repo.read("a") == "before the session\n"
+    expect(page.get_by_role("link", name="Changes")).to_have_count(0)
+
+
+def test_a_batch_with_one_conflict_marks_those_that_finished(repo, clashing, open_page):
+    worked(repo, {"other": "x\n"}, title="Other work")
+    page = open_page()
+    act_on(page, [TITLE, "Other work"], "Delete…")
+
+    confirm(page)
+
+    expect(page.locator(".results > li", has_text="Other work").locator("h2 .badge")).to_have_text("done")
+    expect(page.locator(".results > li", has_text=TITLE).locator("h2 .badge")).to_have_text("not finished")

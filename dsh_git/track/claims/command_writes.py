@@ -22,7 +22,6 @@ class CommandWrites:
 
     `mentions` is text in which an unknown program may have been given a path. `sources` are the files that
     the command copies from. `output_names_writes` says whether a path in its output is one that it wrote.
-    `elsewhere` has the places outside the worktree that it writes, or where an unknown program runs.
     """
 
     def __init__(self, root: Path) -> None:
@@ -30,7 +29,6 @@ class CommandWrites:
         self.claims = Claims(reach="nothing")
         self.mentions: list[str] = []
         self.sources: list[Path] = []
-        self.elsewhere: list[Path] = []
         self.output_names_writes = True
         self.delegates = False
         self.echoes_commands = False
@@ -66,8 +64,6 @@ class CommandWrites:
             if inside or (is_tree and Path(root).is_relative_to(pattern)):
                 relative = Path(pattern).relative_to(root).as_posix() if inside else "."
                 self.claims.writes.append(Claim(relative, role, [*effects], is_tree, endings.split()))
-            else:
-                self.elsewhere.append(Path(pattern))
 
     def unknown(self) -> None:
         """Take the present program for one that may write anything."""
@@ -76,8 +72,6 @@ class CommandWrites:
             return
         self.reach("anything")
         self.mention()
-        if self.command and self.command.directory.is_known:
-            self.elsewhere.append(Path(os.path.normpath(self.command.directory.text)))
 
     def mention(self) -> None:
         """Note the paths that the present program is given. Those of the others prove nothing of it."""

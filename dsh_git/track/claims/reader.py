@@ -120,8 +120,6 @@ def _git(writes: CommandWrites, _program: str, arguments: Arguments) -> None:
         Arguments(arguments.words[1:], arguments.cwd),
         Word.literal(str(writes.root)),
     )
-    if verb not in programs.GIT_READING and arguments.cwd.is_known:
-        writes.elsewhere.append(Path(os.path.normpath(arguments.cwd.text)))
     writes.claims.applies_stash |= verb == "stash" and rest.has("apply", "pop")
     writes.claims.commits |= verb in programs.GIT_COMMITTING
     if verb in ("rm", "mv"):

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from dsh_git import sessions
 from dsh_git.errors import DshGitError, UsageError, explain
+from dsh_git.plans import Plan
 from dsh_git.rollback import RollbackReport
 from dsh_git.sessions import Catalog, Scope, Session
 from dsh_git.web.asks import Ask
@@ -16,8 +17,8 @@ from dsh_git.web.asks import Ask
 class Item:
     """One session's part of a plan or a result. `report` is what it does to the worktree.
 
-    The feature that runs it is held to its `fingerprint`, and the session to its `version`. One that
-    `is_idle` has nothing to confirm, and one that `is_unfinished` has run and left something to settle.
+    It runs only if its plan still has this `fingerprint`. One that `is_idle` has nothing to confirm, and one
+    that `is_unfinished` has run and left something to settle.
     """
 
     name: str
@@ -25,8 +26,8 @@ class Item:
     result: object = None
     report: RollbackReport | None = None
     error: DshGitError | None = None
-    fingerprint: str = ""
-    version: object = None
+    fingerprint: str | None = None
+    destroys: bool = False
     is_idle: bool = False
     is_unfinished: bool = False
 
@@ -35,17 +36,18 @@ class Action:
     """With no `scope` it is about the repository, and a session only gives it a name."""
 
     scope: ClassVar[Scope | None] = None
-    holds_session: ClassVar[bool] = False  # Whether any change to the session makes the plan stale.
 
     def __init__(self, ask: Ask, catalog: Catalog) -> None:
         self.ask, self.catalog, self.project = ask, catalog, catalog.project
         self.name = ask.one("action")
 
-    def plan_one(self, session: Session, item: Item) -> Item:
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
+        """Return the feature's plan. `name` is how the form names the session."""
         raise NotImplementedError
 
-    def run_one(self, session: Session, item: Item) -> Item:
-        raise NotImplementedError
+    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+        """Return the item with its plan's preview, or with what running it gave."""
+        return replace(item, result=result)
 
     def previewed(self) -> list[Item]:
         """The items that the asking page has itself shown, and that need no other plan."""
@@ -74,12 +76,15 @@ class Action:
         return [item if item.error or item.is_idle else self.attempt(item, self._run) for item in shown]
 
     def _plan(self, session: Session, item: Item) -> Item:
-        return self.plan_one(session, replace(item, version=session.version if self.holds_session else None))
+        return self.previewing(self.plan_for(session, item.name), item)
+
+    def previewing(self, plan: Plan[object], item: Item) -> Item:
+        item = self.with_result(item, plan.preview, has_run=False)
+        return replace(item, fingerprint=plan.fingerprint, destroys=plan.destroys, is_idle=plan.is_idle)
 
     def _run(self, session: Session, item: Item) -> Item:
-        if self.holds_session and item.version != session.version:
-            raise DshGitError("changed-since-preview", session=session.id)
-        return self.run_one(session, replace(item, report=None))
+        result = self.plan_for(session, item.name).run(item.fingerprint)
+        return self.with_result(replace(item, report=None), result, has_run=True)
 
     def session(self, name: str) -> Session:
         return sessions.resolve(self.catalog, name, self.scope) if self.scope else self.catalog.session(name)

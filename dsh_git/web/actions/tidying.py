@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from dsh_git import trash
+from dsh_git.plans import Plan
 from dsh_git.sessions import Scope, Session
 from dsh_git.trash import RemovalOptions
 from dsh_git.web.actions.base import Action, Item
@@ -12,29 +13,21 @@ from dsh_git.web.actions.base import Action, Item
 class Archive(Action):
     scope = Scope.LOCAL
 
-    def plan_one(self, session: Session, item: Item) -> Item:
-        return replace(item, result=trash.set_archived(session, archive=self.name == "archive", dry_run=True))
-
-    def run_one(self, session: Session, item: Item) -> Item:
-        return replace(
-            item, result=trash.set_archived(session, archive=self.name == "archive", dry_run=False)
-        )
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
+        return trash.ArchivePlan(session, archive=self.name == "archive")
 
 
 class Restore(Action):
     scope = Scope.LOCAL
 
-    def plan_one(self, session: Session, item: Item) -> Item:
-        return replace(item, result=trash.restore(session, dry_run=True))
-
-    def run_one(self, session: Session, item: Item) -> Item:
-        return replace(item, result=trash.restore(session, dry_run=False))
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
+        return trash.RestorePlan(session)
 
 
 class Remove(Action):
     """`changes` is what becomes of the sessions' files: uncommitted, all or keep."""
 
-    scope, holds_session = Scope.LOCAL, True
+    scope = Scope.LOCAL
 
     @cached_property
     def usual_changes(self) -> str:
@@ -62,22 +55,25 @@ class Remove(Action):
             overrules=True,
         )
 
-    def plan_one(self, session: Session, item: Item) -> Item:
-        return replace(item, name=session.id)
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
+        return trash.RemovalPlan(session, self._options)
 
     def plan(self) -> list[Item]:
         """Each is planned on what the ones before it leave."""
-        named = {item.name: item for item in super().plan()}
-        found = [self.catalog.session(name) for name, item in named.items() if not item.error]
-        planned = [item for item in named.values() if item.error]
-        for outcome in trash.preview_removals(found, self._options):
-            report = outcome.result.rollback if outcome.result else None
-            item = replace(named[outcome.name], result=outcome.result, error=outcome.error)
-            planned.append(
-                replace(item, report=report, fingerprint=report.id if report else trash.NO_ROLLBACK)
-            )
-        return planned
+        named = [self.attempt(Item(name), _by_id) for name in self.names()]
+        found = [self.catalog.session(item.name) for item in named if not item.error]
+        plans = {plan.session.id: plan for plan in trash.plan_removals(found, self._options)}
 
-    def run_one(self, session: Session, item: Item) -> Item:
-        done = trash.remove(session, self._options, expected=item.fingerprint)
-        return replace(item, result=done, report=done.rollback, is_unfinished=done.state != "complete")
+        def preview(session: Session, item: Item) -> Item:
+            return self.previewing(plans[session.id], item)
+
+        return [item for item in named if item.error] + [self.attempt(Item(name), preview) for name in plans]
+
+    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+        assert isinstance(result, trash.RemovalResult)
+        is_unfinished = has_run and result.state != "complete"
+        return replace(item, result=result, report=result.rollback, is_unfinished=is_unfinished)
+
+
+def _by_id(session: Session, item: Item) -> Item:
+    return replace(item, name=session.id)

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
 
 from dsh_git import load, review, rollback
 from dsh_git.errors import UsageError
 from dsh_git.journal import Selection
+from dsh_git.plans import Plan
 from dsh_git.rollback import Request, RollbackReport
 from dsh_git.sessions import Scope, Session
 from dsh_git.store import records
@@ -15,86 +15,66 @@ from dsh_git.web.actions.base import Action, Item
 _KINDS: dict[str, records.Operation] = {"rollback": "rollback", "undo": "undo", "apply": "apply"}
 
 
-def _with(item: Item, report: RollbackReport) -> Item:
-    return replace(
-        item,
-        report=report,
-        fingerprint=report.id,
-        is_idle=not (report.ran or report.has_work or report.answered or report.kept or report.reverses)
-        or report.is_held_back,
-        is_unfinished=report.ran and not report.is_complete,
-    )
+class _OnFiles(Action):
+    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+        assert isinstance(result, RollbackReport)
+        return replace(item, report=result, is_unfinished=has_run and not result.is_complete)
 
 
-class ChangeFiles(Action):
-    scope: ClassVar[Scope | None] = Scope.ANY
+class ChangeFiles(_OnFiles):
+    scope = Scope.ANY
 
-    def request(self, session: Session, item: Item) -> Request:
-        turns, paths = self.ask.turns, self.ask.paths
-        return Request(
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
+        turns = self.ask.turns
+        paths = self.ask.paths
+        request = Request(
             _KINDS[self.name],
             session,
             Selection(turns, None, paths, is_union=bool(turns and paths)),
             paths_answer=False,
             source=self.ask.one("copy") or None,
-            answers=self.ask.answers(item.name),
-            forced=self.ask.forced(item.name),
-            kept=self.ask.kept(item.name),
+            answers=self.ask.answers(name),
+            forced=self.ask.forced(name),
+            kept=self.ask.kept(name),
         )
-
-    def plan_one(self, session: Session, item: Item) -> Item:
-        return _with(item, rollback.preview(self.project, self.request(session, item)))
-
-    def run_one(self, session: Session, item: Item) -> Item:
-        return _with(item, rollback.run(self.project, self.request(session, item), expected=item.fingerprint))
+        return rollback.RollbackPlan(self.project, request)
 
 
-class Recover(ChangeFiles):
-    scope = None
-
-    def request(self, session: Session, item: Item) -> Request:
+class Recover(_OnFiles):
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
         if not (source := self.ask.one("copy")):
             raise UsageError("nothing-ticked")
-        return Request("recover", None, Selection(paths=self.ask.paths), source=source)
+        request = Request("recover", None, Selection(paths=self.ask.paths), source=source)
+        return rollback.RollbackPlan(self.project, request)
 
 
-class Settle(Action):
+class Settle(_OnFiles):
     def names(self) -> list[str]:
         """It is the worktree's one unfinished rollback, whichever session's page asked."""
         intent = rollback.intents.unfinished(self.project)
         return [intent.session] if intent else super().names()
 
-    def plan_one(self, session: Session, item: Item) -> Item:
-        report = rollback.settle(self.project, abort=self.name == "abort", dry_run=True)
-        return replace(item, report=report, fingerprint=report.id)
-
-    def run_one(self, session: Session, item: Item) -> Item:
-        return _with(
-            item, rollback.settle(self.project, abort=self.name == "abort", expected=item.fingerprint)
-        )
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
+        return rollback.SettlePlan(self.project, abort=self.name == "abort")
 
 
 class Rewind(Action):
     scope = Scope.STORED
 
-    def _options(self, item: Item) -> load.RewindOptions:
-        return load.RewindOptions(
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
+        options = load.RewindOptions(
             min(self.ask.turns, default=0),
             keep_changes="keep" in self.ask.choices,
             force="accept" in self.ask.choices,
-            answers=self.ask.answers(item.name),
-            forced=self.ask.forced(item.name),
-            kept=self.ask.kept(item.name),
+            answers=self.ask.answers(name),
+            forced=self.ask.forced(name),
+            kept=self.ask.kept(name),
         )
+        return load.RewindPlan(session, options)
 
-    def plan_one(self, session: Session, item: Item) -> Item:
-        planned = load.plan_rewind(session, self._options(item))
-        item = replace(item, result=planned, report=planned.rollback, fingerprint=planned.fingerprint)
-        return replace(item, is_idle=not planned.is_possible)
-
-    def run_one(self, session: Session, item: Item) -> Item:
-        done = load.rewind(session, self._options(item), expected=item.fingerprint)
-        return replace(item, result=done, report=done.rollback, is_unfinished=done.id is None)
+    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+        assert isinstance(result, load.Rewind)
+        return replace(item, result=result, report=result.rollback, is_unfinished=has_run and not result.id)
 
 
 class Open(Action):
@@ -105,6 +85,5 @@ class Open(Action):
     def previewed(self) -> list[Item]:
         return [Item(self.names()[0])]
 
-    def run_one(self, session: Session, item: Item) -> Item:
-        paths, app = [*map(Path, self.ask.paths)], self.ask.one("app") or None
-        return replace(item, result=review.opening.open_paths(session, paths, app, dry_run=False))
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
+        return review.opening.OpenPlan(session, [*map(Path, self.ask.paths)], self.ask.one("app") or None)

@@ -1,0 +1,86 @@
+"""The plans that change a worktree's files, as the fronts and the other features get them."""
+
+from functools import cached_property
+
+from dsh_git.errors import DshGitError
+from dsh_git.plans import Plan
+from dsh_git.project import Project
+from dsh_git.rollback import operations, worktrees
+from dsh_git.rollback.disk import Forecast
+from dsh_git.rollback.report import RollbackReport
+from dsh_git.rollback.request import Request
+
+
+class RollbackPlan(Plan[RollbackReport]):
+    """A rollback, an apply, an undo or a recovery, in every worktree that it concerns.
+
+    With a `forecast`, it is foreseen as if the earlier plans that shared it had run.
+    """
+
+    def __init__(self, project: Project, request: Request, forecast: Forecast | None = None) -> None:
+        self._project = project
+        self._request = request
+        self._forecast = forecast
+
+    @cached_property
+    def _requests(self) -> list[Request]:
+        main, others = worktrees.split(self._project, self._request)
+        return [main, *others]
+
+    def _joined(self, reports: list[RollbackReport]) -> RollbackReport:
+        report = worktrees.join(list(zip(self._requests, reports, strict=True)))
+        report.notes += worktrees.gone(self._request)
+        return report
+
+    def _foresee(self) -> RollbackReport:
+        return self._joined(
+            [operations.preview(self._project, one, self._forecast) for one in self._requests]
+        )
+
+    @property
+    def fingerprint(self) -> str:
+        return self.preview.id
+
+    @property
+    def is_idle(self) -> bool:
+        report = self.preview
+        settles = report.answered or report.kept or self._request.answers or self._request.uncertain
+        return report.is_held_back or not (report.has_work or report.reverses or settles)
+
+    def run(self, shown: str | None = None) -> RollbackReport:
+        main, *others = self._requests
+        if not others:
+            return self._joined([operations.run(self._project, main, shown)])
+        foreseen = [operations.preview(self._project, one) for one in self._requests]
+        whole = self._joined(foreseen)
+        if shown not in (None, whole.id):
+            raise DshGitError("stale-plan", session=whole.session)
+        if whole.is_held_back:
+            return whole
+        # The main worktree comes last, so that its intent can name the others for an undo.
+        done = []
+        elsewhere = {}
+        for request, report in zip(others, foreseen[1:], strict=True):
+            done.append(operations.run(self._project, request, report.id if shown else None))
+            if done[-1].undo_id:
+                elsewhere[request.worktree(self._project).repo.worktree_name] = done[-1].undo_id
+        last = operations.run(self._project, main, foreseen[0].id if shown else None, elsewhere)
+        return self._joined([last, *done])
+
+
+class SettlePlan(Plan[RollbackReport]):
+    """Finishing an interrupted rollback, or with `abort` reversing it."""
+
+    def __init__(self, project: Project, *, abort: bool) -> None:
+        self._project = operations.interrupted_worktree(project)
+        self._abort = abort
+
+    def _foresee(self) -> RollbackReport:
+        return operations.preview_settling(self._project, abort=self._abort)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.preview.id
+
+    def run(self, shown: str | None = None) -> RollbackReport:
+        return operations.settle(self._project, abort=self._abort, expected=shown)
