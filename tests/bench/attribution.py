@@ -2,10 +2,13 @@
 
     python -m tests.bench.attribution [FOLDER]
 
-It downloads three projects and their tools into FOLDER. Each command runs alone, to show which changes
-are its own, and then tracked, while a person saves other files about eight times a second.
+It downloads three projects and their tools into FOLDER. Each command runs untracked, to show which changes
+are its own. It then runs tracked: alone, and while a person saves other files about eight times a second.
+Both are repeated with the sampling of `/proc` turned off, as on macOS and Windows.
 """
 
+import itertools
+import json
 import os
 import random
 import shutil
@@ -17,93 +20,23 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.bench.attribution_commands import COMMANDS, EXTRA_FILES, PACKAGE_SCRIPTS
 from tests.support.clones import Clone
 
-GENERATOR = """\
-import pathlib, sys, time
-time.sleep(1.5)
-for path in sorted(pathlib.Path("toolz").glob("*.py")):
-    target = pathlib.Path(sys.argv[1], path.stem + ".rst")
-    target.parent.mkdir(exist_ok=True)
-    target.write_text(f".. automodule:: toolz.{path.stem}\\n")
-    if len(sys.argv) > 2:
-        print("wrote", target)
+EDITED_ENDINGS = (".py", ".js", ".c", ".h", ".md", ".rst")
+HEADINGS = """\
+| Kind | Alone: changes undone unasked | Alone: commands with no question | Saves | Asked about | Undone \
+| Changes left with exit 0 |
+|---|---|---|---|---|---|---|"""
+# The product as it runs where the system does not count a process's writes.
+WITHOUT_SAMPLING = """
+from dsh_git import platforms
+from dsh_git.cli.main import main
+def unavailable(pid):
+    raise OSError
+platforms.require_write_counts = unavailable
+main()
 """
-CODEMOD = """\
-import pathlib, time
-time.sleep(1.2)
-for path in pathlib.Path("toolz").glob("*toolz.py"):
-    path.write_text(path.read_text().replace("See Also", "See also"))
-"""
-BUNDLER = """\
-const fs = require('fs')
-setTimeout(() => fs.writeFileSync('bundle.js', fs.readFileSync('index.js')), 1200)
-"""
-
-TEST, FORMAT, PACKAGE, SCRIPT, SHELL, GIT = (
-    "Tests and builds",
-    "Formatters and fixers",
-    "Package managers",
-    "Scripts and generators",
-    "Shell commands",
-    "Git",
-)
-COMMANDS = [
-    (TEST, "python", "python -m pytest -q"),
-    (TEST, "python", "pytest -v toolz/tests/test_itertoolz.py"),
-    (TEST, "python", "pytest -q --junitxml=junit.xml"),
-    (TEST, "python", "pytest -q --doctest-modules toolz 2>&1 | tail -5"),
-    (TEST, "python", "python -m compileall -q toolz"),
-    (TEST, "python", "black --check ."),
-    (TEST, "python", "ruff check ."),
-    (TEST, "python", "python -m build --no-isolation --wheel"),
-    (TEST, "node", "npm run tests-only"),
-    (TEST, "node", "prettier --check ."),
-    (TEST, "node", "tsc --allowJs --declaration --outDir dist index.js"),
-    (TEST, "c", "make -j2 CFLAGS=-O0"),
-    (TEST, "c", "make libxxhash.a CFLAGS=-O1"),
-    (TEST, "c", "gcc -O2 -c xxhash.c"),
-    (FORMAT, "python", "black toolz/sandbox toolz/itertoolz.py"),
-    (FORMAT, "python", "black -q ."),
-    (FORMAT, "python", "ruff format"),
-    (FORMAT, "python", "ruff check --select I,UP --fix ."),
-    (FORMAT, "python", "isort toolz"),
-    (FORMAT, "node", "prettier --write ."),
-    (FORMAT, "node", "prettier --write 'test/*.js' --log-level silent"),
-    (FORMAT, "node", "eslint --no-eslintrc --rule 'quotes: [2, double]' --fix index.js example"),
-    (PACKAGE, "node", "npm install --no-audit left-pad"),
-    (PACKAGE, "node", "npm install --no-audit -D chalk@4"),
-    (PACKAGE, "node", "npm pkg set description=shorter"),
-    (PACKAGE, "node", "npm pack"),
-    (PACKAGE, "python", "python -m venv .venv"),
-    (PACKAGE, "python", "python -m venv .venv && .venv/bin/pip install -q requests"),
-    (PACKAGE, "python", "pip freeze > requirements.txt"),
-    (SCRIPT, "python", "python generate.py api -v"),
-    (SCRIPT, "python", "python generate.py api"),
-    (SCRIPT, "python", "python generate.py ."),
-    (SCRIPT, "python", "python codemod.py"),
-    (SCRIPT, "python", "python -c \"open('setup.cfg', 'a').write('# x')\""),
-    (
-        SCRIPT,
-        "python",
-        "python - <<'END'\nimport time\ntime.sleep(1.5)\nopen('toolz/new.py', 'w').write('x')\nEND",
-    ),
-    (SCRIPT, "python", "python -m pydoc -w toolz.recipes"),
-    (SCRIPT, "node", "node bundle-it.js"),
-    (SCRIPT, "node", "tsc --init"),
-    (SHELL, "python", "sed -i s/seq/items/g toolz/recipes.py; sleep 2"),
-    (SHELL, "python", "sed -i s/frequencies/tally/ toolz/*.py && pytest -q"),
-    (SHELL, "python", "grep -rl unzip toolz --include=*.py | xargs sed -i s/unzip/split/g"),
-    (SHELL, "python", "find toolz/curried -name '*.py' -exec sed -i '1i # curried' {} +"),
-    (SHELL, "python", "mv toolz/sandbox toolz/lab; cp README.rst README.txt; sleep 1"),
-    (SHELL, "node", "rm -r example; tar czf tests.tgz test; sleep 1"),
-    (SHELL, "node", 'for file in test/n*.js; do cp "$file" "$file.orig"; done'),
-    (GIT, "python", "git mv toolz/recipes.py toolz/cookbook.py"),
-    (GIT, "python", "git checkout other -- toolz/utils.py"),
-    (GIT, "python", "git cherry-pick other"),
-    (GIT, "python", "git diff main other | git apply"),
-    (GIT, "python", "git revert --no-edit HEAD"),
-]
 
 
 def prepare(folder):
@@ -121,7 +54,8 @@ def prepare(folder):
         return environment
     script = f"""
         {sys.executable} -m venv tools; pip install -q black isort pytest ruff build setuptools wheel
-        npm install --silent --prefix tools prettier@3 typescript@5 eslint@8 tape@5 nyc@15
+        pip install -q alembic bump2version cookiecutter django pyupgrade sphinx syrupy
+        npm install --silent --prefix tools prettier@3 typescript@5 eslint@8 tape@5 jest@29 esbuild
         pip download -q --no-deps --no-binary toolz,xxhash toolz==0.12.1 xxhash==3.5.0
         npm pack --silent minimist@1.2.8
         for archive in *.tar.gz *.tgz; do tar xzf $archive; done
@@ -137,19 +71,12 @@ def checkout(folder, project, place, environment):
         "GIT_CONFIG_GLOBAL": str(clone.user_home / ".gitconfig"),
     }
     clone.git("init", "-q")
-    clone.write(
-        {"generate.py": GENERATOR, "codemod.py": CODEMOD}
-        if project == "python"
-        else {"bundle-it.js": BUNDLER}
-    )
-    clone.commit({".gitignore": "__pycache__/\nnode_modules/\n.venv/\n"})
+    clone.write(EXTRA_FILES[project])
     if project == "node":  # Its own development tools are in the shared folder.
-        clone.sh("npm pkg delete devDependencies scripts.prepack scripts.prepare; git commit -qam Trim")
-    if project == "python":
-        clone.sh(
-            "git switch -qc other; echo '# other' >> toolz/utils.py; git commit -qam Other; git switch -"
-        )
-        clone.commit({"CHANGES": "Nothing yet\n"})
+        manifest = json.loads(clone.read("package.json"))
+        del manifest["devDependencies"]
+        clone.write({"package.json": json.dumps(manifest | {"scripts": PACKAGE_SCRIPTS}, indent=2)})
+    clone.commit({".gitignore": "__pycache__/\nnode_modules/\n.venv/\n"})
     return clone
 
 
@@ -164,18 +91,29 @@ def changed(before, after):
 class Score:
     commands: int = 0
     own: int = 0
-    own_undone: int = 0
+    undone_alone: int = 0
+    commands_without_question: int = 0
     saves: int = 0
-    saves_undone: int = 0
     saves_asked: int = 0
+    saves_undone: int = 0
+    left_with_success: int = 0
 
     def add(self, other):
         for name, value in vars(other).items():
             setattr(self, name, getattr(self, name) + value)
 
     def row(self, title):
-        share = f"{self.own_undone} of {self.own} ({self.own_undone / max(1, self.own):.0%})"
-        cells = (title, self.commands, share, self.saves, self.saves_asked, self.saves_undone)
+        share = f"{self.undone_alone} of {self.own} ({self.undone_alone / max(1, self.own):.0%})"
+        unasked = f"{self.commands_without_question} of {self.commands}"
+        cells = (
+            title,
+            share,
+            unasked,
+            self.saves,
+            self.saves_asked,
+            self.saves_undone,
+            self.left_with_success,
+        )
         return f"| {' | '.join(map(str, cells))} |"
 
 
@@ -197,56 +135,77 @@ def save_while(process, clone, files, chance):
     return saves
 
 
-def measure(folder, project, command, environment, seed):
+def own_changes(folder, project, command, environment):
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        twin, clone = (checkout(folder, project, Path(scratch, name), environment) for name in "ab")
-        before, clock, chance = clone.tree(), Path(scratch, "clock"), random.Random(seed)
-        twin.run("bash", "-c", command, status=None)
-        own = changed(before, twin.tree())
-        files = sorted(
-            path for path in before.keys() - own if path.endswith((".py", ".js", ".c", ".h", ".md", ".rst"))
-        )
-        chance.shuffle(files)
-        clone.dsh("install", "--no-host")
-        clone.dsh("track", "bench")
-        timed = f"date +%s%N > {clock}\n{command}\ndate +%s%N >> {clock}"
-        words = ["git", "dsh", "track", "bench", "--", "bash", "-c", timed]
-        with subprocess.Popen(
-            words, cwd=clone.root, env=clone.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        ) as process:
+        twin = checkout(folder, project, Path(scratch), environment)
+        before = twin.tree()
+        twin.run("bash", "-c", command)
+        return changed(before, twin.tree())
+
+
+def measure(clone, command, own, *, is_sampled, person_seed=None):
+    """Run a command tracked and roll it back. With a seed, a person saves files meanwhile."""
+    before = clone.tree()
+    clock = clone.root.parent / "clock"
+    clone.dsh("install", "--no-host")
+    clone.dsh("track", "bench")
+    program = ["git", "dsh"] if is_sampled else [sys.executable, "-I", "-c", WITHOUT_SAMPLING]
+    # Lines of `date` would count as programs of the call, so the clock is the shell's own.
+    timed = f"echo $EPOCHREALTIME > {clock}\n{command}\necho $EPOCHREALTIME >> {clock}"
+    words = [*program, "track", "bench", "--", "bash", "-c", timed]
+    silent = subprocess.DEVNULL
+    saves = {}
+    with subprocess.Popen(words, cwd=clone.root, env=clone.env, stdout=silent, stderr=silent) as process:
+        if person_seed is not None:
+            chance = random.Random(person_seed)
+            files = sorted(path for path in before.keys() - own if path.endswith(EDITED_ENDINGS))
+            chance.shuffle(files)
             saves = save_while(process, clone, files, chance)
-        start, end = map(int, clock.read_text().split())
-        # A tool that read a file before the save and wrote it afterwards has lost that save by itself.
-        saves = {
-            name: save
-            for name, save in saves.items()
-            if clone.exists(name) and save[1] in (clone.root / name).read_bytes()
-        }
-        report = clone.dsh("rollback", "bench", "--yes", "--json", status=None).json
-        after = clone.tree()
+    start, end = (float(moment) * 1e9 for moment in clock.read_text().split())
+    # A tool that read a file before the save and wrote it afterwards has lost that save by itself.
+    saves = {
+        name: save
+        for name, save in saves.items()
+        if clone.exists(name) and save[1] in (clone.root / name).read_bytes()
+    }
+    result = clone.dsh("rollback", "bench", "--yes", "--json", status=None)
+    after = clone.tree()
     lost = [name for name, (_, line) in saves.items() if line not in (after.get(name, ("", b""))[1] or b"")]
     left = own & changed(before, after)
-    during = sum(start <= when <= end or name in lost for name, (when, _) in saves.items())
-    print(f"{command[:60]!r}: left {sorted(left)[:4]}, undid {lost}", file=sys.stderr)
-    return Score(
-        1, len(own), len(own - left), during, len(lost), len(saves.keys() & set(report["uncertain"]))
+    setting = f"{'sampled' if is_sampled else 'unsampled'}, {'alone' if person_seed is None else 'shared'}"
+    print(
+        f"{command[:50]!r} {setting}: exit {result.status}, left {sorted(left)[:4]}, undid {lost}",
+        file=sys.stderr,
     )
+    score = Score(left_with_success=len(left) if result.status == 0 else 0)
+    if person_seed is None:
+        score.commands = 1
+        score.own = len(own)
+        score.undone_alone = len(own - left)
+        score.commands_without_question = int(result.status == 0)
+    score.saves = sum(start <= when <= end or name in lost for name, (when, _) in saves.items())
+    score.saves_asked = len(saves.keys() & set(result.json["uncertain"]))
+    score.saves_undone = len(lost)
+    return score
 
 
 def main():
-    (folder := Path(sys.argv[1] if sys.argv[1:] else tempfile.mkdtemp()).resolve()).mkdir(exist_ok=True)
-    environment, scores, total = prepare(folder), defaultdict(Score), Score()
+    folder = Path(sys.argv[1] if sys.argv[1:] else tempfile.mkdtemp()).resolve()
+    folder.mkdir(exist_ok=True)
+    environment = prepare(folder)
+    scores = defaultdict(Score)
     for seed, (kind, project, command) in enumerate(COMMANDS):
-        score = measure(folder, project, command, environment, seed)
-        scores[kind].add(score)
-        total.add(score)
-    print("| Kind | Commands | Own changes undone unasked | Saves | Saves asked about | Saves undone |")
-    print(
-        "|---|---|---|---|---|---|",
-        *(score.row(kind) for kind, score in scores.items()),
-        total.row("All"),
-        sep="\n",
-    )
+        own = own_changes(folder, project, command, environment)
+        for is_sampled, person_seed in itertools.product((True, False), (None, seed)):
+            with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                clone = checkout(folder, project, Path(scratch), environment)
+                score = measure(clone, command, own, is_sampled=is_sampled, person_seed=person_seed)
+            scores[is_sampled, kind].add(score)
+            scores[is_sampled, "All"].add(score)
+    for is_sampled in (True, False):
+        print(f"\nSampling {'on' if is_sampled else 'off'}\n\n{HEADINGS}")
+        for kind in (*dict.fromkeys(kind for kind, _, _ in COMMANDS), "All"):
+            print(scores[is_sampled, kind].row(kind))
 
 
 if __name__ == "__main__":

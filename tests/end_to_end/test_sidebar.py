@@ -9,7 +9,7 @@ from tests.end_to_end.test_tracking import add_plugin
 from tests.support.hosts import Acp, Host, Sdk, wait_until
 from tests.support.logs import stored_logs
 from tests.support.model import bash
-from tests.trash.test_lifecycle import holders_of
+from tests.trash.test_removals import holders_of
 
 SESSION = "session-aaaaaaaa-1111-4111-8111-000000000003"
 # Stands in for a browser: it records what the host announces, and opens a session when asked to.
