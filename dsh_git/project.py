@@ -103,6 +103,27 @@ class Project:
     def worktrees(self) -> list[Path]:
         return self.repo.worktrees()
 
+    def every_worktree(self) -> list["Project"]:
+        """Return this project, and then one for each other worktree that exists."""
+        if not (self.repo.common_dir / "worktrees").is_dir():
+            return [self]
+        repos = (git.find(root) for root in self.worktrees[1:] if root.is_dir())
+        return [self, *(Project(repo) for repo in repos if repo and not repo.bare)]
+
+    def way_to(self, other: "Project") -> str:
+        """Return what comes before another worktree's paths when they are named here, as `../hotfix/`."""
+        if other.repo == self.repo:
+            return ""
+        is_same_drive = other.repo.root.anchor == self.repo.root.anchor
+        way = os.path.relpath(other.repo.root, self.repo.root) if is_same_drive else other.repo.root
+        return f"{Path(way).as_posix()}/"
+
+    def spelling_of(self, path: Path) -> str:
+        """Return a path as plans print it: from this worktree's root, even if it is in another's."""
+        holder = self.worktree_holding(os.path.abspath(path.parent))
+        other = next((one for one in self.every_worktree()[1:] if one.repo.root == holder), self)
+        return self.way_to(other) + other.repo.relative(path)
+
     def worktree_holding(self, directory: str) -> Path | None:
         """Which of this repository's worktrees a directory is in. A nested repository is its own."""
         if not os.path.isabs(directory) or "\0" in directory:

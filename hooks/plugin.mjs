@@ -29,14 +29,15 @@ class Worker {
   #serial = 0
   #restingUntil = 0
 
-  constructor(settings, services) {
+  constructor(settings, services, ...options) {
+    this.options = options
     this.settings = settings
     this.services = services
   }
 
   #start() {
     const [file, ...args] = this.settings.command
-    const child = spawn(file, args, { stdio: ['pipe', 'pipe', 'inherit'], windowsHide: true })
+    const child = spawn(file, [...args, ...this.options], { stdio: ['pipe', 'pipe', 'inherit'], windowsHide: true })
     child.on('error', (error) => this.#fail(child, 'worker-not-started', error.code))
     child.on('close', (code, signal) => this.#fail(child, 'worker-exited', code ?? signal))
     child.stdin.on('error', () => {})
@@ -117,6 +118,52 @@ const COMMANDS = {
   rewind: { description: 'Go back to the end of a turn, with the files as they were', hint: '[turn]' },
 }
 
+// The sidebar takes a title from this cache alone.
+async function cacheTitle(ctx, session) {
+  const log = await ctx.get('sessionQuery').readSession(session)
+  await ctx.get('sessionProjectionCache').coldSnapshot(log.session, log.inheritedEventCount, log.events)
+}
+
+const MOST_REQUEST_BYTES = 8 << 20
+const PAGE_SILENCE_MS = 600_000
+
+// Our page, behind DSH's own sign-in. Its worker is not the one that tracks, so no call waits for a page.
+function servePages(web, settings, page) {
+  const worker = new Worker({ ...settings, restMs: 0 }, {}, '--pages')
+
+  async function answer(request, response) {
+    // DSH does not guard a plugin's route. This checks its cookie, Host and Origin.
+    const refusal = web.connection.requestRejection(request)
+    if (refusal) return response.writeHead(refusal).end()
+    const [, language, base] = /\bdsh-git-page=(\w\w)((?:\/[\w~%-][\w.~%-]*)+)/.exec(request.headers.cookie) ?? []
+    page.language = language === 'zh' ? 'zh' : 'en'
+    const url = request.url.slice('/dsh-git'.length) || '/'
+    if (url === '/language') return response.writeHead(204).end()
+    const chunks = []
+    let size = 0
+    for await (const chunk of request) {
+      size += chunk.length
+      if (size > MOST_REQUEST_BYTES) return response.writeHead(413).end()
+      chunks.push(chunk)
+    }
+    const headers = { 'content-type': request.headers['content-type'] ?? '', 'accept-language': page.language }
+    const body = Buffer.concat(chunks).toString('base64')
+    const ask = () => worker.ask({ method: request.method, base: base ?? '/dsh-git', url, headers, body }, PAGE_SILENCE_MS)
+    let reply = await ask()
+    // A worker ends when dsh-git is upgraded under it.
+    if (reply.error && request.method === 'GET') reply = await ask()
+    if (reply.error) throw new Error(reply.error)
+    response.writeHead(reply.status, reply.headers).end(Buffer.from(reply.body, 'base64'))
+  }
+
+  function handler(request, response) {
+    const fail = () => response.writeHead(503, { 'content-type': 'text/plain' }).end('dsh-git is not available')
+    return answer(request, response).catch(() => attempt(fail))
+  }
+  web.effect(() => web.webServer.register({ kind: 'prefix', path: '/dsh-git', handler }))
+  web.effect(() => () => worker.stop())
+}
+
 function hostServices(ctx, handles) {
   const withSidebar = (change) => async (request) => {
     const registry = ctx.get('workspaceRegistry')
@@ -126,11 +173,12 @@ function hostServices(ctx, handles) {
   }
   return {
     announce: withSidebar(async (registry, { session, title }) => {
+      await cacheTitle(ctx, session).catch(() => {})
       const { items } = await ctx.get('sessionController').list({}, AbortSignal.timeout(15000))
       const row = items.find((item) => item.sessionId === session)
       if (!row) throw new Error('it does not list that session')
       await (await registry.create(row.cwd)).attachSession(session)
-      const projections = { asOfSeq: 0, ...row.projections, values: { title, ...row.projections?.values } }
+      const projections = { kind: 'cached', asOfSeq: 0, ...row.projections, values: { title, ...row.projections?.values } }
       ctx.emit('api-session/added', title ? { ...row, projections } : row)
     }),
     archive: withSidebar((registry, { session }) => registry.archiveSession(session)),
@@ -165,6 +213,7 @@ export function apply(ctx) {
   const handles = new Map()
   const turns = new Map()
   const running = new Map()
+  const page = { language: 'en' }
   const worker = new Worker(settings, hostServices(ctx, handles))
 
   function who(agent) {
@@ -267,7 +316,7 @@ export function apply(ctx) {
     for (const [command, { description, hint }] of Object.entries(COMMANDS)) {
       async function handler({ agent, rawInput }) {
         await ctx.get('sessions')?.flush(agent.session)
-        const request = { op: 'command', command, input: rawInput ?? '', ...who(agent) }
+        const request = { op: 'command', command, input: rawInput ?? '', language: page.language, ...who(agent) }
         const { kind, text, error } = await worker.ask(request, settings.toolSilenceMs)
         return error ? { kind: 'error', text: error } : { kind, text }
       }
@@ -280,6 +329,7 @@ export function apply(ctx) {
     if (log) worker.ask({ op: 'store', log }, settings.toolSilenceMs)
   })
   ctx.inject(['agents', 'workspaceRegistry'], (web) => { attempt(() => keepHandles(web, handles)) })
+  ctx.inject(['webServer', 'connection'], (web) => { attempt(() => servePages(web, settings, page)) })
   worker.ask({ op: 'start' }, settings.toolSilenceMs)
   ctx.effect(() => () => worker.stop())
 }

@@ -162,17 +162,13 @@ def _undo(story: _Story) -> None:
 
 
 @options.command("demo", "", "--web")
-@click.option(
-    "--web", "in_browser", is_flag=True, help="Then open the demo's data in a browser. Needs the web extra."
-)
+@click.option("--web", "in_browser", is_flag=True, help="Then open the demo's data in a browser.")
 @click.option("--no-open", is_flag=True, help="With --web, only print the address.")
 def demo_command(in_browser: bool, no_open: bool) -> None:
     """Play the whole story in a temporary folder.
 
     It runs the real commands, needs no DSH and no network, and touches nothing of yours.
     """
-    if in_browser:
-        web.require_extra()
     with tempfile.TemporaryDirectory(prefix="dsh-git-demo-", ignore_cleanup_errors=True) as folder:
         story, token = _Story(Path(folder).resolve()), "ghp_" + secrets.token_hex(18)
         _work(story, token)

@@ -1,8 +1,10 @@
 """list, show and load."""
 
+from pathlib import Path
+
 import click
 
-from dsh_git import limits, load, outcomes, sessions, sync
+from dsh_git import host, limits, load, outcomes, sessions, sync
 from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import say
 from dsh_git.errors import UsageError
@@ -54,19 +56,16 @@ def _cells(row: ExportRow) -> list[str]:
 @click.argument("name", metavar="SESSION")
 @click.option("--transcript", "style", flag_value="text", help="Print the conversation.")
 @click.option("--markdown", "style", flag_value="markdown", help="Print the conversation as Markdown.")
-@click.option(
-    "--html", "style", flag_value="html", help="Print it as one self-contained page. Needs the web extra."
-)
+@click.option("--html", "style", flag_value="html", help="Print it as one self-contained page.")
 @click.option("--brief", is_flag=True, help="Only each prompt, its answer and its diff, with an index.")
 @options.turn
 def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ...]) -> None:
     """Show an export without loading it, or an unsaved session as a save would share it."""
     from dsh_git import review
-    from dsh_git.cli import transcripts, web
+    from dsh_git.cli import transcripts
 
     session = options.session(name, Scope.READABLE)
     if style == "html":
-        web.require_extra()
         from dsh_git.web import standalone_page
 
         overview, outline = review.show_with_changes(session, brief=brief, turns=turns)
@@ -114,6 +113,7 @@ def load_command(
 
     A loaded session runs in this clone, with your permissions and your model. With no EXPORT, it fetches
     first, and takes those that are new to this machine or have grown. A named one gives a fresh copy.
+    EXPORT may also be the path of one of DSH's own log files.
     """
     if names and everything:
         raise UsageError("exports-or-all")
@@ -125,6 +125,8 @@ def load_command(
     settings = load.LoadOptions(int(log_format) if log_format else None, to_turn, force)
 
     def load_one(name: str) -> load.Loaded:
+        if host.store.is_log_file(Path(name)):
+            return options.carry_out(load.LoadLogPlan(catalog.project, Path(name), settings), dry_run=dry_run)
         session = (
             sessions.resolve(catalog, name, Scope.EXPORTED)
             if dry_run

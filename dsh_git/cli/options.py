@@ -93,4 +93,4 @@ def confirm(plan: Plan[Result], question: str) -> Result:
 def selection(at: Project, turns: tuple[int, ...], since: int | None, chosen: tuple[Path, ...]) -> Selection:
     if turns and since:
         raise UsageError("turn-or-since-turn")
-    return Selection(turns, since, tuple(map(at.repo.relative, chosen)))
+    return Selection(turns, since, tuple(map(at.spelling_of, chosen)))

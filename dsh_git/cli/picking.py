@@ -46,4 +46,4 @@ def turn(session: Session) -> int:
     if not prompts:
         raise UsageError("name-the-turn")
     output.table((_("TURN"), _("PROMPT")), prompts.items())
-    return _number(_("Which is the last turn to keep?"), prompts)
+    return _number(_("Which is the last turn to keep? (0 for none)"), [0, *prompts])

@@ -16,7 +16,9 @@ from dsh_git.sessions import Scope
 
 @options.command("rewind", "fix --to-turn 3", "fix --to-turn 3 --keep-changes")
 @click.argument("name", required=False, metavar="[SESSION]")
-@click.option("--to-turn", "turn", type=click.IntRange(1), metavar="N", help="The last turn to keep.")
+@click.option(
+    "--to-turn", "turn", type=click.IntRange(0), metavar="N", help="The last turn to keep, or 0 for none."
+)
 @click.option("--keep-changes", is_flag=True, help="Rewind the conversation alone, and leave the files.")
 @click.option("--force", is_flag=True, help="Overwrite the lines that conflict. Copies are kept.")
 @keep_mine_option
@@ -39,7 +41,8 @@ def rewind_command(
     If the files cannot all be rolled back, nothing changes. `git dsh changes` lists the turns.
     """
     session = options.session(name or picking.session_id(), Scope.STORED)
-    turn = turn or picking.turn(session)
+    if turn is None:
+        turn = picking.turn(session)
     settings = RewindOptions(turn, keep_changes, force, uncertain, keep_mine=keep_mine)
     plan = load.RewindPlan(session, settings)
     if yes or dry_run:
@@ -52,7 +55,13 @@ def rewind_command(
         planned = plan.preview if plan.is_idle else options.confirm(plan, _("Go ahead?"))
     output.document(planned)
     if planned.id:
-        say(_("Made {session}, which ends with turn {turn}.", session=planned.id, turn=turn))
+        text = (
+            _("Made {session}, which ends with turn {turn}.")
+            if turn
+            else _("Made {session}, which has no turns.")
+        )
+        say(text.format(session=planned.id, turn=turn))
+        output.listing(_("The next prompt was:"), planned.next_prompt.splitlines())
         output.notices(planned.notices)
         output.hint(_("open it in DSH to continue"))
     if planned.rollback and not planned.is_possible:

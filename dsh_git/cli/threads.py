@@ -9,6 +9,8 @@ def describe(link: Link | ExportRow | SessionRow, *, whole_ids: bool = False) ->
     name = str if whole_ids else short
     later = ", ".join(map(name, link.continued_by))
     parts = [_("continues {session}", session=name(link.continues))] if link.continues else []
+    if isinstance(link, SessionRow) and link.rewound_from:
+        parts.insert(0, _("rewound from {session}", session=name(link.rewound_from)))
     if link.has_split:
         parts.append(_("split: continued in {sessions}", sessions=later))
     elif later:

@@ -1,23 +1,15 @@
 """web."""
 
-import importlib.util
 import sys
 
 import click
 
 from dsh_git.cli import options, output
-from dsh_git.errors import DshGitError
 from dsh_git.messages import _
 from dsh_git.project import Project
 
 
-def require_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("flask", "waitress", "markdown_it", "pygments"))):
-        raise DshGitError("needs-web-extra", python=sys.executable)
-
-
 def serve(project: Project, port: int, *, open_browser: bool) -> None:
-    require_extra()
     from dsh_git import web
 
     listening = web.listen(project, port)

@@ -7,7 +7,7 @@ from math import inf
 from dsh_git.errors import UsageError
 from dsh_git.eventlog import Log
 from dsh_git.host import conversation, dialogue, importing
-from dsh_git.jsontext import Object
+from dsh_git.jsontext import Object, dig
 
 
 def turn_numbers(log: Log) -> list[int]:
@@ -31,6 +31,8 @@ def _length_before(log: Log, next_start: int) -> int:
 
 def _start_after(log: Log, turn: int) -> Object | None:
     numbers = turn_numbers(log)
+    if turn == 0:
+        return next(log.events.select("turn/start"), None)
     if turn not in numbers:
         raise UsageError("turn-not-there", session=log.id, turn=turn, last=max(numbers, default=0))
     return next(islice(log.events.select("turn/start"), numbers.index(turn) + 1, None), None)
@@ -41,6 +43,11 @@ def lengths_through(logs: Sequence[Log], turn: int) -> dict[str, int]:
     whole = logs[0]
     following = _start_after(whole, turn) or {"seq": len(whole.events), "time": inf}
     lengths = {whole.id: _length_before(whole, following["seq"])}
+    if turn == 0:  # The first prompt waits in the inbox before its turn starts.
+        queued = [
+            event for event in whole.events.select("agent/inbox/spliced") if dig(event, "data", "inserted")
+        ]
+        return {whole.id: min([lengths[whole.id], *(event["seq"] for event in queued)])}
     for child in logs[1:]:
         if child.header.get("parentSession") in lengths and child.header["createdAt"] < following["time"]:
             later = (
@@ -51,7 +58,7 @@ def lengths_through(logs: Sequence[Log], turn: int) -> dict[str, int]:
     return lengths
 
 
-def up_to_turn(logs: Sequence[Log], turn: int) -> list[Log]:
+def up_to_turn(logs: Sequence[Log], turn: int, title: str = "") -> list[Log]:
     """Return the logs of a session that goes on from a turn. A later compaction goes too."""
     whole = logs[0]
     if not (following := _start_after(whole, turn)):
@@ -59,7 +66,8 @@ def up_to_turn(logs: Sequence[Log], turn: int) -> list[Log]:
     lengths = lengths_through(logs, turn)
     kept = [log.first(lengths[log.id]) for log in logs if log.id in lengths]
     events = kept[0].events
-    if not conversation.title(events) and (title := conversation.title(whole.events)):
+    title = title or ("" if conversation.title(events) else conversation.title(whole.events))
+    if title:  # DSH never replaces one that a user gave.
         data = {"title": title, "messageSeqs": [], "source": {"kind": "user"}}
         events.append({"type": "session/title", "seq": len(events), "time": following["time"], "data": data})
     # They mark the turns before them as inherited, which is how a retraction finds those.

@@ -39,7 +39,7 @@ _NOTE = _NOTE_START + (
     "no longer apply."
 )
 _REWIND_NOTE = (
-    "The user rewound this session to the end of turn {turn}, to go on differently from there. The later "
+    "The user rewound this session to {place}, to go on differently from there. The later "
     "turns' changes {files}. Read files again before you rely on them. Background jobs, goals and "
     "schedules no longer apply."
 )
@@ -62,9 +62,10 @@ def branch(logs: Sequence[Log], session_id: str, turn: int, *, keeps_changes: bo
     renamed = _copy(logs, session_id, str, dropped=_PLANS)
     for log, preset in zip(logs, presets, strict=True):
         log.header |= preset
+    place = f"the end of turn {turn}" if turn else "its start"
     files = "may still be in the files" if keeps_changes else "were rolled back"
     imported = f" {_NOTE.format(cwd=logs[0].header['cwd'])}" if loads(logs[0]) else ""
-    _queue_note(logs[0], _REWIND_NOTE.format(turn=turn, files=files) + imported + renamed)
+    _queue_note(logs[0], _REWIND_NOTE.format(place=place, files=files) + imported + renamed)
 
 
 def carry_permissions(originals: Sequence[Log], logs: Sequence[Log]) -> None:
@@ -116,6 +117,12 @@ def loads(conversation: Log) -> list[Object]:
 
     splices = conversation.events.select("agent/inbox/spliced")
     return [event for event in splices if any(map(is_note, objects(dig(event, "data", "inserted"))))]
+
+
+def turns_loaded(conversation: Log) -> int:
+    """Count the turns that came with its last load, and so ran somewhere else."""
+    found = loads(conversation)
+    return conversation.events.types[: found[-1]["seq"]].count("turn/start") if found else 0
 
 
 def _locator(old_cwd: str, directory: str, root: Path) -> Callable[[Json], str]:

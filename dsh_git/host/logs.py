@@ -13,6 +13,7 @@ from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.host import formats
 from dsh_git.jsontext import Json, Object
+from dsh_git.messages import Reason
 
 _READ_BYTES = 8 * limits.KIB  # The end of each frame copies what is left of them.
 _ROWS_AT_ONCE = 64
@@ -136,11 +137,17 @@ class Outline:
     events: int
     turns: int
     evidence: list[Object]
+    problem: Reason | None
 
 
 def outline(path: Path) -> Outline:
-    """Read only what a list of sessions needs."""
-    title, last, turns, evidence = "", b"", 0, list[Object]()
+    """Read only what a list of sessions needs. Of a damaged log, that is what stands before the damage."""
+    title = ""
+    last = b""
+    turns = 0
+    count = 0
+    evidence: list[Object] = []
+    problem = None
     try:
         for last in islice(lines(path), 1, None):
             turns += b'"turn/start"' in last[:30]
@@ -148,13 +155,23 @@ def outline(path: Path) -> Outline:
                 title = str(event["data"]["title"])
             elif b'"user/message"' in last and len(evidence) < _EVIDENCE_EVENTS:
                 evidence.append(jsontext.parse(last))
-        if words := [word.encode() for word in re.findall(r"[!#-\[\]-~]{6,}", title) if not word.isalpha()]:
-            mentions = (line for line in lines(path) if any(word in line for word in words))
-            evidence += map(jsontext.parse, islice(mentions, 5 * _EVIDENCE_EVENTS))
-        count = list(formats.logical_events(jsontext.parse(last)))[-1]["seq"] + 1 if last else 0
+        if last:
+            count = list(formats.logical_events(jsontext.parse(last)))[-1]["seq"] + 1
+    except InvalidDataError as error:
+        problem = error.reason
     except (ValueError, KeyError, TypeError, AttributeError, IndexError):
-        raise InvalidDataError("log-event-damaged") from None
-    return Outline(title, count, turns, evidence)
+        problem = Reason("log-event-damaged")
+    return Outline(title, count, turns, [*evidence, *_mentions_of(title, path)], problem)
+
+
+def _mentions_of(title: str, path: Path) -> Iterator[Object]:
+    """Yield some events that have a title's unusual words, and may tell that one is a secret."""
+    words = [word.encode() for word in re.findall(r"[!#-\[\]-~]{6,}", title) if not word.isalpha()]
+    if not words:
+        return
+    with suppress(InvalidDataError, ValueError):  # The outline names the damage.
+        mentions = (line for line in lines(path) if any(word in line for word in words))
+        yield from map(jsontext.parse, islice(mentions, 5 * _EVIDENCE_EVENTS))
 
 
 @dataclass

@@ -15,11 +15,16 @@ from dsh_git import files
 from dsh_git.errors import DshGitError
 
 # A missing plugin file would stop the host, so the row turns itself off.
-_ROW = """\
+_IS_INCOMPLETE = (
+    "!['plugin.mjs', 'client.js'].every((file) => "
+    "process.getBuiltinModule('node:fs').existsSync(dshHomePath('dsh-git', file)))"
+)
+_EARLIER_CONDITION = "!process.getBuiltinModule('node:fs').existsSync(dshHomePath('dsh-git', 'plugin.mjs'))"
+_ROW = f"""\
 - insert:
     - id: dsh-git
       name: ./dsh-git/plugin.mjs
-      disabled: !!js "!process.getBuiltinModule('node:fs').existsSync(dshHomePath('dsh-git', 'plugin.mjs'))"
+      disabled: !!js "{_IS_INCOMPLETE}"
 """
 
 
@@ -97,6 +102,8 @@ def _write(home: Path, text: str) -> None:
 def mount(home: Path) -> None:
     text, rows = _read(home)
     if _our_lines(rows) is not None:
+        if _EARLIER_CONDITION in text:
+            _write(home, text.replace(_EARLIER_CONDITION, _IS_INCOMPLETE))
         return
     indent = 0
     if rows is not None and not rows.value:

@@ -212,17 +212,20 @@ class _Writer:
 
     def _write_result(self, item: Item) -> int:
         call_id, call_seq = self._unanswered[item.answers].pop(0)
-        message = self._message("tool", {"kind": "tool", "callId": call_id}, item.parts)
-        outcome = {"toolCallId": call_id, "content": message["content"], "isError": item.failed}
-        message |= (
-            outcome
-            if self._version > 3
-            else {"role": "user", "content": [{"type": "tool-result", **outcome}]}
-        )
+        content = [*map(self._block, item.parts)]
+        message = result_message(call_id, content, self._version, failed=item.failed)
         data = (
             self._position | {"message": message} | ({} if item.details is None else {"meta": item.details})
         )
         return self._add("tool/result", data, surfaceOp="append", sourceEventSeqs=[call_seq])
+
+
+def result_message(call_id: str, content: list[Object], version: int, *, failed: bool) -> Object:
+    message = {"id": str(uuid.uuid4()), "source": {"kind": "tool", "callId": call_id}}
+    outcome = {"toolCallId": call_id, "content": content, "isError": failed}
+    if version > 3:
+        return {"role": "tool", **message, **outcome}
+    return {"role": "user", **message, "content": [{"type": "tool-result", **outcome}]}
 
 
 def _with_distinct_ids(parts: Sequence[Part]) -> list[Part]:

@@ -211,3 +211,21 @@ class LogStore:
                 with suppress(OSError):
                     folder.parent.rmdir()
             raise
+
+
+def is_log_file(path: Path) -> bool:
+    """Tell by its name, which a download may have changed from the host's own."""
+    return path.name.endswith((".jsonl", ".jsonl.zstd")) and path.is_file()
+
+
+def subagents_beside(path: Path, log_id: str) -> list[Path]:
+    """Return the logs of a session's subagents, where its file stands in a store or in a download."""
+    folders = [*path.parent.glob("subagents/*")]
+    if path.parent.name == escape(log_id):
+        folders += path.parent.parent.iterdir()
+    found = [log for folder in folders if (log := LogStore.log_in(folder)) and log.parent]
+    members = [log_id]
+    for member in members:
+        members += [log.id for log in found if log.parent == member and log.id not in members]
+    paths = {log.id: log.path for log in found}
+    return [paths[member] for member in members[1:]]

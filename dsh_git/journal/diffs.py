@@ -76,8 +76,8 @@ def _own_hunks(history: History, entries: list[Entry]) -> Iterator[_Hunks]:
     changes = []
     for place in sorted({entry.place for entry in entries}):
         runs = states.joined([entry.change for entry in entries if entry.change and entry.place == place])
-        changes += [change for path in sorted(runs) for change in runs[path]]
-    with history.project.store.database() as database:
+        changes += [Change(place + path, *change.sides) for path in sorted(runs) for change in runs[path]]
+    with history.any_project().store.database() as database:
         for change in changes:
             if not change.contents or any(map(states.why_uncovered, change.sides)):
                 continue

@@ -1,10 +1,8 @@
 """A journal as it is read, whether it is this machine's own or one that a teammate shared."""
 
-import os
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 import msgspec
 
@@ -95,6 +93,7 @@ class Baseline:
     file_count: int
     uncovered: dict[str, Why]
     notes_every_turn: bool
+    mark: str = ""
 
 
 @dataclass
@@ -123,14 +122,14 @@ class History:
     elsewhere: list["History"] = field(default_factory=list)
     parts: list["History"] = field(default_factory=list)
     place: str = ""
+    is_main: bool = True  # It is of the worktree in which the session began.
 
     def add_worktree(self, other: "History") -> None:
         assert other.baseline is not None
         if self.has_worktree and other.has_worktree:
-            way = os.path.relpath(other.project.repo.root, self.project.repo.root)
+            other.place = self.project.way_to(other.project)
         else:
-            way = other.baseline.worktree or ".."
-        other.place = f"{Path(way).as_posix()}/"
+            other.place = f"({other.baseline.worktree})/"
         self.last_turn = max(self.last_turn, other.last_turn)
         self.turns |= other.turns
         self.elsewhere.append(other)
@@ -139,16 +138,22 @@ class History:
         """Return what the session did in all its worktrees as one history, to be read and not undone."""
         if not self.elsewhere:
             return self
-        entries = list(self.entries)
+        entries = [entry for entry in self.entries if entry.change or self.is_main]
         marked = dict(self.marked)
         for other in self.elsewhere:
-            changed = [entry for entry in other.entries if entry.change]
+            changed = [entry for entry in other.entries if entry.change or other.is_main]
             entries += [replace(entry, key=other.place + entry.key, place=other.place) for entry in changed]
             marked |= {other.place + key: time for key, time in other.marked.items()}
         entries.sort(key=lambda entry: entry.time)
         parts = [self, *self.elsewhere]
         gaps = [gap for part in parts for gap in part.gaps]
         return replace(self, entries=entries, marked=marked, gaps=gaps, elsewhere=[], parts=parts)
+
+    @property
+    def is_worktree_registered(self) -> bool:
+        """Tell whether Git still lists its linked worktree, wherever that now is."""
+        baseline = self.baseline
+        return bool(baseline and baseline.mark == self._project.store.worktree_mark(baseline.worktree) != "")
 
     @property
     def has_worktree(self) -> bool:
@@ -167,7 +172,8 @@ class History:
         """At the worktree that the journal speaks of."""
         if self.baseline is None:
             return self._project
-        if (repo := self._project.repo.worktree_named(self.baseline.worktree)) is None:
+        repo = self._project.repo.worktree_named(self.baseline.worktree)
+        if repo is None or (self.baseline.mark and not self.is_worktree_registered):
             raise DshGitError("worktree-gone", session=self.session, worktree=self.baseline.worktree)
         return self._project if repo == self._project.repo else Project(repo)
 
@@ -216,8 +222,21 @@ class Selection:
     def has_turn(self, turn: int) -> bool:
         return (not self.turns or turn in self.turns) and turn >= (self.since_turn or 0)
 
+    def within(self, place: str, places: Sequence[str]) -> "Selection | None":
+        """Return what it selects in one of several worktrees, or None if that is nothing."""
+        paths = tuple(paths_within(place, places, self.paths))
+        if self.paths and not paths and not self.is_union:
+            return None
+        return replace(self, paths=paths, is_union=self.is_union and bool(paths))
+
     def choose(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Return the chosen entries. A path counts in every worktree."""
+        if places := sorted({entry.place for entry in entries} - {""}):
+            keys = set()
+            for place in ("", *places):
+                there = [replace(entry, place="") for entry in entries if entry.place == place]
+                if selection := self.within(place, places):
+                    keys |= {entry.key for entry in selection.choose(there)}
+            return [entry for entry in entries if entry.key in keys]
         if self.is_union:
             halves = Selection(self.turns, self.since_turn), Selection(paths=self.paths)
             keys = {entry.key for half in halves for entry in half.choose(entries)}
@@ -239,4 +258,14 @@ class Selection:
 
     def names(self, entry: Entry) -> bool:
         """Whether the user asked for this very path, which an uncertain change needs."""
-        return entry.path in self.paths
+        return entry.place + entry.path in self.paths
+
+
+def paths_within(place: str, places: Sequence[str], paths: Iterable[str]) -> list[str]:
+    """Return the paths in the worktree at `place`, as it spells them. One place may lie within another."""
+    longest_first = sorted(places, key=len, reverse=True)
+    found = []
+    for path in paths:
+        if next((one for one in longest_first if path.startswith(one)), "") == place:
+            found.append(path.removeprefix(place))
+    return found

@@ -79,7 +79,7 @@ def effect(history: History, undone: Container[str], left_by_rollbacks: Mapping[
         touched += bool(net.change and isinstance(net.change.before, Copied | Bulk))
         if (net.change and _is_nothing(net.change)) or not net.is_listed(listed):
             continue
-        if history.place and not net.change:  # The main journal has the processes and variables too.
+        if not history.is_main and not net.change:  # The main journal has the processes and variables too.
             continue
         is_certain = all(link.certain for link in chain)
         entry = replace(chain[-1], resource=net, certain=is_certain, place=history.place)

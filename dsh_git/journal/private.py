@@ -1,5 +1,6 @@
 """Reading the journals that this machine has recorded."""
 
+import heapq
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,19 +10,36 @@ from dsh_git.journal.states import Change, Why
 from dsh_git.project import Project
 from dsh_git.store import JournalFile, records
 
-_HIDING_GAPS = ("store-lost-during-call", "wrote-in-other-worktree", "too-many-ignored-files")
+_HIDING_GAPS = (
+    "store-lost-during-call",
+    "wrote-in-other-worktree",
+    "worktree-removed",
+    "too-many-ignored-files",
+)
 
 
 def read(project: Project, session_id: str) -> History | None:
-    """Read a session's main journal, with those of other worktrees and the gaps that the plugin noted."""
-    main, *further = project.store.journals_of(session_id)
-    if not main.exists():
+    """Read a session's journals, with the gaps that the plugin noted while the worker was down.
+
+    Returns that of this worktree, or else of the first that still exists. The others are `elsewhere`.
+    """
+    files = project.store.journals_of(session_id)
+    if not files[0].exists():
         return None
-    history = read_file(project, main)
-    history.gaps += [gap for gap in plugin_gaps(project) if gap.session == session_id]
-    for file in further:
-        history.add_worktree(read_file(project, file))
-    return history
+    histories = [read_file(project, file) for file in files]
+    histories[0].gaps += [gap for gap in plugin_gaps(project) if gap.session == session_id]
+    if len(histories) == 1:
+        return histories[0]
+    for further in histories[1:]:
+        further.is_main = False
+    present = [history for history in histories if history.has_worktree] or histories
+    chosen = next((history for history in present if history.any_project().repo == project.repo), present[0])
+    for history in histories:
+        if history is not chosen:
+            chosen.add_worktree(history)
+    for other in chosen.elsewhere:
+        other.last_turn = chosen.last_turn
+    return chosen
 
 
 def plugin_gaps(project: Project) -> list[Gap]:
@@ -46,7 +64,7 @@ def _fold(history: History, number: int, line: records.JournalLine) -> None:
         case records.BaselineLine() if number == 1:
             uncovered = {path: Why(why) for path, why in line.uncovered.items()}
             history.baseline = Baseline(
-                line.worktree, line.time, line.head, line.files, uncovered, line.version > 1
+                line.worktree, line.time, line.head, line.files, uncovered, line.version > 1, line.mark or ""
             )
             history.first_commit = line.head
         case records.CallLine():
@@ -115,7 +133,11 @@ def salvage(file: JournalFile) -> list[Change]:
 
 
 def in_order(entries: list[Entry]) -> list[Entry]:
-    return sorted(entries, key=lambda entry: [*map(int, entry.key.split("."))])
+    """Return them as their journal has them. Those of another worktree's are put in by their time."""
+    own = [entry for entry in entries if not entry.key.startswith("@")]
+    own.sort(key=lambda entry: [*map(int, entry.key.split("."))])
+    others = sorted((entry for entry in entries if entry.key.startswith("@")), key=lambda entry: entry.time)
+    return list(heapq.merge(own, others, key=lambda entry: entry.time))
 
 
 def _resource(record: records.ResourceRecord) -> resources.Resource:

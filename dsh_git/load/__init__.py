@@ -3,6 +3,7 @@
 from dsh_git.load.new_session import (
     AT_ONCE,
     Loaded,
+    LoadLogPlan,
     LoadOptions,
     LoadPlan,
     in_hosts_format,

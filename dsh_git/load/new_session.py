@@ -3,10 +3,12 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from dsh_git import host, plans, privacy, refs, save, sessions
+from dsh_git import host, plans, privacy, redaction, refs, save, sessions
 from dsh_git.errors import DshGitError, InvalidDataError, explain
 from dsh_git.eventlog import Log
+from dsh_git.exports import Export
 from dsh_git.messages import Reason, quote
 from dsh_git.plans import Plan
 from dsh_git.project import Project
@@ -60,17 +62,46 @@ def resolve_or_fetch(catalog: Catalog, name: str) -> Session:
     return sessions.resolve(catalog, name, Scope.EXPORTED)
 
 
+@dataclass(frozen=True)
+class _Copy:
+    """A new session that is not in the host's store yet."""
+
+    loaded: Loaded
+    logs: list[Log]
+    origin: host.Origin
+    attachments: dict[str, bytes]
+
+    def publish(self, project: Project) -> Loaded:
+        for name, data in self.attachments.items():
+            host.images.write(project.home.dsh_home, name, data)
+        self.loaded.notices.extend(publish(project, self.logs, self.origin, self.loaded.title))
+        return self.loaded
+
+
 class LoadPlan(Plan[Loaded]):
     """Making a new session from an export."""
 
     def __init__(self, session: Session, options: LoadOptions) -> None:
         assert session.export is not None
+        self._stored = session.export
         self.label = session.export.label
         self._session = session
         self._options = options
 
+    def _copy(self, export: Export) -> _Copy:
+        session = self._session
+        title = session.catalog.caption(self._stored).title
+        try:
+            directory = export.detail("directory")
+            copy = _copy_of(session.project, export.logs, directory, export.attachments, title, self._options)
+            save.note_protection(copy.origin, self._stored, export)
+        except InvalidDataError as error:
+            raise error.within(self.label) from None
+        copy.loaded.notices.extend(_warnings(session, export.detail("baseCommit")))
+        return copy
+
     def _foresee(self) -> Loaded:
-        return _prepare(self._session, self._options).loaded
+        return self._copy(self._stored.read()).loaded
 
     @property
     def fingerprint(self) -> str:
@@ -81,58 +112,92 @@ class LoadPlan(Plan[Loaded]):
     def run(self, shown: str | None = None) -> Loaded:
         self._require_as_shown(shown, self._session.id)
         project = self._session.project
-        copy = _prepare(self._session, self._options)
-        for name, data in copy.attachments.items():
-            host.images.write(project.home.dsh_home, name, data)
-        copy.loaded.notices.extend(publish(project, copy.logs, copy.origin, copy.loaded.title))
+        export = self._stored.read()
+        saved_events = len(export.conversation.events)
+        loaded = self._copy(export).publish(project)
         with suppress(OSError):  # At worst, the export looks new again.
             if not self._options.to_turn:  # The rest is still new.
-                project.home.mark_seen(copy.loaded.source, copy.saved_events)
-        return copy.loaded
+                project.home.mark_seen(loaded.source, saved_events)
+        return loaded
 
 
-@dataclass(frozen=True)
-class _Copy:
-    """A new session that is not in the host's store yet."""
+class LoadLogPlan(Plan[Loaded]):
+    """Making a new session from one of DSH's own log files. Nothing goes into the repository."""
 
-    loaded: Loaded
-    logs: list[Log]
-    origin: host.Origin
-    attachments: dict[str, bytes]
-    saved_events: int
+    def __init__(self, project: Project, path: Path, options: LoadOptions) -> None:
+        self._project = project
+        self._path = path
+        self._options = options
+
+    def _copy(self) -> _Copy:
+        conversation = host.logs.read(self._path)
+        subagents = map(host.logs.read, host.store.subagents_beside(self._path, conversation.id))
+        outline = host.logs.outline(self._path)
+        title = redaction.mask([outline.title, outline.evidence], self._project.rules_for_names)[0]
+        try:
+            return _copy_of(self._project, [conversation, *subagents], "", {}, title, self._options)
+        except InvalidDataError as error:
+            raise error.within(self._path) from None
+
+    def _foresee(self) -> Loaded:
+        return self._copy().loaded
+
+    @property
+    def fingerprint(self) -> str:
+        status = self._path.stat()
+        return plans.digest(status.st_size, status.st_mtime_ns)
+
+    def run(self, shown: str | None = None) -> Loaded:
+        self._require_as_shown(shown)
+        return self._copy().publish(self._project)
 
 
-def _prepare(session: Session, options: LoadOptions) -> _Copy:
-    project, stored, home = session.project, session.export, session.project.home
-    assert stored is not None
-    export = stored.read()
-    source, saved_events, directory = export.id, len(export.conversation.events), export.detail("directory")
-    try:
-        logs = host.cutting.up_to_turn(export.logs, options.to_turn) if options.to_turn else export.logs
-        privacy.messages.withhold(logs, directory, project.repo.tracked_paths())
-        for log in logs:
-            privacy.messages.drop_system_prompts(log)
-            host.images.omit_uploads(log)
-            host.images.omit(
-                log, lambda name: name in export.attachments or bool(host.images.read(home.dsh_home, name))
-            )
-        must_rebuild = any(map(host.importing.is_tied_to_its_model, logs))
-        chosen = logs[0].format if options.keeps_format else options.log_format
-        logs, notices = in_hosts_format(project, logs, chosen, must_rebuild=must_rebuild)
-        origin = host.Origin(source, len(logs[0].events), turns=logs[0].events.types.count("turn/start"))
-        save.note_protection(origin, stored, export)
-        host.importing.adopt(logs, project.repo.root, directory)
-    except InvalidDataError as error:
-        raise error.within(stored.label) from None
-    base, title = export.detail("baseCommit"), session.catalog.caption(stored).title
-    if re.fullmatch(r"[0-9a-f]{40,64}", base) and not project.repo.is_ancestor(base, "HEAD"):
+def _copy_of(
+    project: Project,
+    logs: list[Log],
+    directory: str,
+    attachments: dict[str, bytes],
+    title: str,
+    options: LoadOptions,
+) -> _Copy:
+    """Make someone's logs fit for this checkout and this host. `directory` is where they ran."""
+    source = logs[0].id
+    if options.to_turn:
+        logs = host.cutting.up_to_turn(logs, options.to_turn)
+    privacy.messages.withhold(logs, directory, project.repo.tracked_paths())
+
+    def has_image(name: str) -> bool:
+        return name in attachments or bool(host.images.read(project.home.dsh_home, name))
+
+    for log in logs:
+        privacy.messages.drop_system_prompts(log)
+        host.images.omit_uploads(log)
+        host.images.omit(log, has_image)
+        host.event_types.drop_ignorable(log)
+    unknown = sorted({kind for log in logs for kind in host.event_types.unknown_in(log)})
+    must_rebuild = bool(unknown) or any(map(host.importing.is_tied_to_its_model, logs))
+    chosen = logs[0].format if options.keeps_format else options.log_format
+    logs, notices = in_hosts_format(project, logs, chosen, must_rebuild=must_rebuild)
+    if unknown:
+        kinds = redaction.mask(", ".join(unknown)[:200], project.rules_for_names)
+        notices.append(Reason("unknown-events-left-out", kinds=kinds))
+    for log in logs:
+        host.open_turns.end_last_turn(log)
+    origin = host.Origin(source, len(logs[0].events), turns=logs[0].events.types.count("turn/start"))
+    host.importing.adopt(logs, project.repo.root, directory)
+    loaded = Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
+    return _Copy(loaded, logs, origin, attachments)
+
+
+def _warnings(session: Session, base: str) -> list[Reason]:
+    notices = []
+    if re.fullmatch(r"[0-9a-f]{40,64}", base) and not session.project.repo.is_ancestor(base, "HEAD"):
         notices.append(Reason("base-commit-missing", commit=base[:12]))
     if session.is_retracted:
         notices.append(Reason("export-retracted"))
     if session.catalog.session(session.link.continues).link.has_split:
         notices.append(Reason("thread-has-split", session=session.link.continues))
-    loaded = Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
-    return _Copy(loaded, logs, origin, export.attachments, saved_events)
+    return notices
 
 
 def in_hosts_format(

@@ -1,22 +1,27 @@
 """Going back to the end of a turn: the later turns are rolled back, and a new session ends there."""
 
+import re
 import time
 import uuid
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
+from math import inf
 
-from dsh_git import host, rollback, save
+from dsh_git import host, redaction, rollback, save
 from dsh_git.errors import DshGitError, UsageError, changing
 from dsh_git.eventlog import Log
 from dsh_git.journal import Selection
 from dsh_git.load import new_session
-from dsh_git.messages import Reason
+from dsh_git.messages import Reason, _
 from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.rollback import RollbackReport
 from dsh_git.sessions import Catalog, Session
 from dsh_git.store import Trust, records
+
+_REWOUND_MARK = re.compile(r" ?(\(rewound to [^()]*\)|（回退到[^（）]*）)( \d+)?$")
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class RewindOptions:
 
 @dataclass
 class Rewind:
-    """A plan, and once it has an `id`, the session that it made."""
+    """A plan, and once it has an `id`, the session that it made. `next_prompt` is the first one dropped."""
 
     source: str
     title: str
@@ -44,6 +49,7 @@ class Rewind:
     rollback: RollbackReport | None
     id: str | None = None
     notices: list[Reason] = field(default_factory=list)
+    next_prompt: str = ""
 
     @property
     def is_possible(self) -> bool:
@@ -51,24 +57,36 @@ class Rewind:
         return self.rollback is None or self.rollback.is_complete
 
 
-def _request(session: Session, log: Log, options: RewindOptions) -> rollback.Request | None:
+def _requests(session: Session, log: Log, options: RewindOptions) -> list[rollback.Request]:
+    """Return a rollback for it, and for each session that ran dropped turns before it was copied."""
     if options.keep_changes:
-        return None
+        return []
     writing = {turn for turn in _writing_turns(log) if turn > options.turn}
-    inherited = (session.origin and session.origin.turns) or 0
-    if session.origin and not options.force and (first := min(writing, default=inherited + 1)) <= inherited:
-        if earlier := session.origin.rewound_from:
-            raise DshGitError("rewind-past-rewind", turn=first, session=session.id, earlier=earlier)
-        raise DshGitError("rewind-past-load", turn=first)
-    if not session.is_tracked:
-        if writing:
-            raise DshGitError("rewind-untracked", session=session.id)
-        return None
-    later = Selection(since_turn=options.turn + 1)
+    loaded = host.importing.turns_loaded(log)
+    if min(writing, default=inf) <= loaded and not options.force:
+        raise DshGitError("rewind-past-load", turn=min(writing))
+    turns_from = save.originals.turns_from_each(session)
+    last_turn = max(host.cutting.turn_numbers(log))
+    line = [(session, last_turn)]
+    line += [(original, int(turns_from.get(original.id, 0))) for original in session.copied_from]
+    requests = []
+    for (runner, last), (_earlier, inherited) in zip(line, [*line[1:], (None, loaded)], strict=True):
+        first = max(options.turn, inherited, loaded) + 1
+        turns = tuple(range(first, last + 1))
+        if runner.is_tracked and runner is session:
+            requests.append(_request(session, Selection(since_turn=options.turn + 1), options))
+        elif runner.is_tracked and turns:
+            requests.append(_request(runner, Selection(turns), options))
+        elif not writing.isdisjoint(turns) and not options.force:
+            raise DshGitError("rewind-untracked", session=runner.id)
+    return requests
+
+
+def _request(session: Session, selection: Selection, options: RewindOptions) -> rollback.Request:
     return rollback.Request(
         "rollback",
         session,
-        later,
+        selection,
         options.force,
         uncertain=options.uncertain,
         answers=options.answers,
@@ -89,17 +107,20 @@ def _writing_turns(log: Log) -> set[int]:
     }
 
 
-def _accepting_gaps(report: RollbackReport, options: RewindOptions) -> RollbackReport:
-    return (
-        replace(report, gaps=[replace(gap, hides_changes=False) for gap in report.gaps])
-        if options.force
-        else report
-    )
+def _joined(reports: list[RollbackReport], options: RewindOptions) -> RollbackReport | None:
+    if not reports:
+        return None
+    report = rollback.join_reports(reports)
+    if options.force:
+        report.gaps = [replace(gap, hides_changes=False) for gap in report.gaps]
+    return report
 
 
-def _foresee(session: Session, log: Log, options: RewindOptions) -> Rewind:
-    numbers, stored = host.cutting.turn_numbers(log), session.logs[0]
-    if options.turn not in numbers:
+def _foresee(session: Session, log: Log, options: RewindOptions) -> tuple[Rewind, list[RollbackReport]]:
+    """Return the rewind, and each of its rollbacks as it will be once the earlier ones have run."""
+    numbers = host.cutting.turn_numbers(log)
+    stored = session.logs[0]
+    if not numbers or options.turn not in (0, *numbers):
         raise UsageError(
             "turn-not-there", session=session.id, turn=options.turn, last=max(numbers, default=0)
         )
@@ -108,11 +129,10 @@ def _foresee(session: Session, log: Log, options: RewindOptions) -> Rewind:
     is_live = stored.is_locked() or stored.may_be_loaded_without_lock()
     if not options.keep_changes and is_live and host.cutting.is_mid_turn(log):
         raise DshGitError("turn-running", session=session.id)
-    request = _request(session, log, options)
-    report = None
-    if request:
-        report = _accepting_gaps(rollback.RollbackPlan(session.project, request).preview, options)
-    return Rewind(session.id, session.title, options.turn, numbers[-1], report)
+    forecast = rollback.Forecast()
+    requests = _requests(session, log, options)
+    reports = [rollback.RollbackPlan(session.project, request, forecast).preview for request in requests]
+    return Rewind(session.id, session.title, options.turn, numbers[-1], _joined(reports, options)), reports
 
 
 def _fingerprint(rewind: Rewind) -> str:
@@ -127,7 +147,7 @@ class RewindPlan(Plan[Rewind]):
         self._options = options
 
     def _foresee(self) -> Rewind:
-        return _foresee(self._session, host.logs.read(self._session.logs[0].path), self._options)
+        return _foresee(self._session, host.logs.read(self._session.logs[0].path), self._options)[0]
 
     @property
     def fingerprint(self) -> str:
@@ -146,9 +166,10 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
     file = project.store.rewind(session.id)
     with project.store.locked("removal"):
         logs = save.read_logs(session, [])
-        if (request := _request(session, logs[0], options)) and file.exists():
-            rollback.finish_for(request.worktree(project), session.id)
-        planned = _foresee(session, logs[0], options)
+        requests = _requests(session, logs[0], options)
+        for request in requests if file.exists() else ():
+            rollback.finish_for(request.worktree(project), request.session_id or "")
+        planned, reports = _foresee(session, logs[0], options)
         if not planned.is_possible:
             return planned
         if shown not in (None, _fingerprint(planned)):
@@ -161,20 +182,46 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
                 )
             )
         with changing(Reason("rewind-incomplete", command=record.command)):
-            if request and planned.rollback:
-                done = rollback.RollbackPlan(project, request).run(planned.rollback.id)
-                planned.rollback = _accepting_gaps(done, options)
+            done = [
+                rollback.RollbackPlan(project, request).run(report.id)
+                for request, report in zip(requests, reports, strict=True)
+            ]
+            planned.rollback = _joined(done, options)
             if planned.is_possible:
-                planned.id, planned.notices = record.new_session, _publish(session, logs, record)
+                planned.next_prompt = _prompt_after(logs[0], options.turn, project)
+                planned.notices = _publish(session, logs, record)
+                planned.id = record.new_session
             file.remove()
     return planned
+
+
+def _prompt_after(log: Log, turn: int, project: Project) -> str:
+    """Return the first prompt that a rewind drops, redacted. The others may tell what is secret in it."""
+    prompts = [item for item in host.dialogue.items(log) if item.role == "user" and item.text]
+    first = next((item.text for item in prompts if item.turn > turn), "")
+    return str(redaction.mask([first, [item.text for item in prompts]], project.rules_for_names)[0])
+
+
+def _title_of_copy(session: Session, turn: int) -> str:
+    """Say what the copy is, in a title that no other session here has."""
+    title = session.title
+    if session.origin and session.origin.rewound_from:
+        title = _REWOUND_MARK.sub("", title)
+    if turn:
+        title = _("{title} (rewound to turn {turn})", title=title, turn=turn).strip()
+    else:
+        title = _("{title} (rewound to the start)", title=title).strip()
+    taken = {other.title for other in session.catalog.own.values()}
+    candidates = chain([title], (f"{title} {number}" for number in count(2)))
+    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list[Reason]:
     project = session.project
     if project.host_logs.find(record.new_session):
         return []
-    logs, notices = new_session.in_hosts_format(project, host.cutting.up_to_turn(whole, record.turn))
+    title = _title_of_copy(session, record.turn)
+    logs, notices = new_session.in_hosts_format(project, host.cutting.up_to_turn(whole, record.turn, title))
     host.importing.carry_permissions(whole, logs)
     origin = host.Origin(
         session.origin.session if session.origin else "",
@@ -187,11 +234,16 @@ def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list
         origin.rules = session.origin.rules
         origin.recipients = session.origin.recipients
     origin.turns = logs[0].events.types.count("turn/start")
-    project.home.mark(session.id, turns_before_rewind=int(min(record.turn, session.turns_before_rewind)))
+    turns_from = save.originals.turns_from_each(session)
+    for source in (session, *session.copied_from):
+        if record.turn < turns_from.get(source.id, inf):
+            project.home.mark(
+                source.id, turns_before_rewind=int(min(record.turn, source.turns_before_rewind))
+            )
     host.importing.branch(
         logs, record.new_session, record.turn, keeps_changes=record.keep_changes or record.force
     )
-    return notices + new_session.publish(project, logs, origin, session.title)
+    return notices + new_session.publish(project, logs, origin, title)
 
 
 def resume_rewinds(project: Project) -> None:

@@ -115,11 +115,11 @@ class Checkout:
 class PrivatePaths:
     """`earlier` were private at the last save, and stay so on a branch that lacks their ignore rule.
 
-    With `made`, every untracked file is private, except for these, which the session made.
+    With `made`, every untracked file is private, except for these, which the session made in each worktree.
     """
 
     def __init__(
-        self, project: Project, cwd: str, earlier: Collection[str], made: set[str] | None = None
+        self, project: Project, cwd: str, earlier: Collection[str], made: dict[Path, set[str]] | None = None
     ) -> None:
         """A session may have run in another worktree or repository, or in this one before it was moved."""
         is_elsewhere = os.path.isdir(cwd) and project.worktree_holding(cwd) != project.repo.root
@@ -174,9 +174,8 @@ class PrivatePaths:
         untracked = checkout.untracked_among(names)
         private = checkout.private_among(names) | {name for name in untracked if name in self._earlier}
         if self._made is not None:
-            private |= (
-                untracked - self._made - {folder for name in self._made for folder in files.parents(name)}
-            )
+            made = self._made.get(checkout.repo.root, set())
+            private |= untracked - made - {folder for name in made for folder in files.parents(name)}
         return private
 
     def in_worktree(self) -> Iterator[str]:

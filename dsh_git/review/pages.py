@@ -192,7 +192,10 @@ def of_next_save(session: Session, options: save.SaveOptions, fingerprint: str |
 
     journals = session.project.store.journals_of(session.id)
     paths = [*(file.path for file in journals), session.project.repo.git_dir / "index"]
-    version = (options, *(path.exists() and path.stat().st_mtime_ns for path in paths))
+    ignored = session.project.repo.git(
+        "ls-files", "--others", "--ignored", "--directory", "--exclude-standard"
+    )
+    version = (options, ignored, *(path.exists() and path.stat().st_mtime_ns for path in paths))
     if fingerprint and (kept := _cached(session, version, read).save) and kept.fingerprint != fingerprint:
         forget()
     return _cached(session, version, read)

@@ -47,6 +47,13 @@ class Source(NamedTuple):
     is_shared: bool
 
 
+class Filters(NamedTuple):
+    author: str
+    since: float
+    file: str
+    shared_only: bool
+
+
 class Turn(NamedTuple):
     turn: int
     time: float
@@ -75,6 +82,10 @@ def _storable(text: str) -> str:
 
 def _as_words(text: str) -> str:
     return _IDEOGRAPH.sub(rf"{_SEPARATOR}\g<0>{_SEPARATOR}", _storable(text))
+
+
+def _match_query(words: Sequence[str]) -> str:
+    return " ".join('"{}"'.format(_as_words(word).replace('"', '""')) for word in words)
 
 
 @contextmanager
@@ -133,16 +144,24 @@ class Index:
             self._connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", [(row,) for row in rows])
         self.has_removed |= bool(rows)
 
-    def matches(
-        self, words: Sequence[str], *, author: str, since: float, file: str, shared_only: bool
-    ) -> Iterator[Hit]:
+    def sessions(self, words: Sequence[str], filters: Filters) -> set[str]:
+        return {row[0] for row in self._rows(_match_query(words), filters)}
+
+    def _rows(self, query: str, filters: Filters) -> sqlite3.Cursor:
+        values = {
+            "words": query,
+            "author": _storable(filters.author),
+            "since": filters.since,
+            "file": _storable(filters.file and f"\n{filters.file}"),
+            "shared_only": filters.shared_only,
+        }
+        return self._connection.execute(_QUERY, values)
+
+    def matches(self, words: Sequence[str], filters: Filters) -> Iterator[Hit]:
         """Best first. A turn that a continuation inherited is given once."""
-        query = " ".join('"{}"'.format(_as_words(word).replace('"', '""')) for word in words)
-        filters = {"author": _storable(author), "since": since, "file": _storable(file and f"\n{file}")}
+        query = _match_query(words)
         seen = set()
-        for session, title, by, turn, time, digest, row in self._connection.execute(
-            _QUERY, {"words": query, "shared_only": shared_only, **filters}
-        ):
+        for session, title, by, turn, time, digest, row in self._rows(query, filters):
             if digest not in seen:
                 seen.add(digest)
                 yield Hit(session, title, by, turn, time, *self._snippet(query, row))

@@ -53,7 +53,7 @@ class _Wanted(NamedTuple):
 
 
 def search(project: Project, query: Query, *, rebuild: bool = False) -> list[Hit]:
-    words = [word for text in query.words for word in text.split() if re.search(r"[^\W_]", word)]
+    words = _words_of(query)
     if not words and not rebuild:
         raise UsageError("search-needs-words")
     with project.store.locked("search"):
@@ -61,6 +61,21 @@ def search(project: Project, query: Query, *, rebuild: bool = False) -> list[Hit
             return _search(project, query, words, afresh=rebuild)
         except sqlite3.DatabaseError:
             return _search(project, query, words, afresh=True)
+
+
+def matching_sessions(project: Project, query: Query) -> set[str]:
+    """Return every session that a search has just matched, however few hits it gave."""
+    words = _words_of(query)
+    with project.store.locked("search"), search_index.opened(project.store.caches.search_index) as index:
+        return index.sessions(words, _filters_of(query)) if words else set()
+
+
+def _words_of(query: Query) -> list[str]:
+    return [word for text in query.words for word in text.split() if re.search(r"[^\W_]", word)]
+
+
+def _filters_of(query: Query) -> search_index.Filters:
+    return search_index.Filters(query.author, query.since, query.file, query.shared_only)
 
 
 def count_unopened(project: Project) -> int:
@@ -73,10 +88,7 @@ def _search(project: Project, query: Query, words: list[str], *, afresh: bool) -
         files.remove(project.store.caches.search_index)
     with search_index.opened(project.store.caches.search_index) as index:
         _update(index, project)
-        filters = {"author": query.author, "file": query.file}
-        found = (
-            index.matches(words, since=query.since, shared_only=query.shared_only, **filters) if words else ()
-        )
+        found = index.matches(words, _filters_of(query)) if words else ()
         return [*islice(found, query.most)]
 
 
@@ -174,7 +186,7 @@ def _changed_paths(session: Session, export: Export, *, is_shared: bool) -> dict
     with suppress(DshGitError):
         ref, project = session.catalog.session_refs.get(session.ref_key), session.project
         history = (
-            journal.private.read(project, session.id)
+            (own := journal.private.read(project, session.id)) and own.joined()
             if not is_shared
             else ref and journal.shared.read(project, session.id, ref)
         )

@@ -8,3 +8,4 @@ from dsh_git.rollback.present_state import effect, standing
 from dsh_git.rollback.report import Question, RollbackReport
 from dsh_git.rollback.request import Request, Uncertain
 from dsh_git.rollback.timeline import undone
+from dsh_git.rollback.worktrees import join_reports

@@ -20,6 +20,7 @@ KEPT_DAYS = 30
 class CopyRow:
     """`id` is shared by the copies that one command made, and `command` is that command.
 
+    `path` starts with its `place`, the way to its worktree. That of a removed one comes back in this one.
     One that `is_from_before` is what a purged session had itself overwritten or removed.
     """
 
@@ -30,33 +31,61 @@ class CopyRow:
     path: str
     size: int
     is_from_before: bool = False
+    place: str = ""
 
 
 def _all(project: Project) -> Iterator[tuple[CopyRow, Change]]:
-    """Of every worktree, since one may have been removed."""
+    """Yield those of every worktree, since one may have been removed."""
+    places = {
+        files.name_for(worktree.repo.worktree_name): project.way_to(worktree)
+        for worktree in project.every_worktree()
+    }
+    for worktree, copies in (*_of_rollbacks(project), *_of_purges(project)):
+        place = places.get(worktree, "")
+        for row, change in copies:
+            yield replace(row, path=place + row.path, place=place), change
+
+
+_Copies = list[tuple[CopyRow, Change]]
+
+
+def _of_rollbacks(project: Project) -> Iterator[tuple[str, _Copies]]:
+    """Yield each intent's copies, with the digest of its worktree's name."""
     own = {file.path for file in project.store.intents()}
     for file in project.store.intents(of_all_worktrees=True):
-        with suppress(DshGitError):  # `status` names a damaged record.
+        try:
             intent = intents.Intent.read(file)
-            name = f"{file.path.parent.name[:4]}-" * (file.path not in own) + str(int(intent.number))
-            record = intent.record
-            origin = (
-                name,
-                record.time or file.path.stat().st_mtime,
-                record.command or record.kind,
-                record.session,
-            )
-            for step in intent.steps if record.phase != "aborted" else ():
-                yield from _copy(project, step, origin)
+        except DshGitError:
+            continue  # `status` names a damaged record.
+        record = intent.record
+        worktree = file.path.parent.name
+        name = f"{worktree[:4]}-" * (file.path not in own) + str(int(intent.number))
+        origin = (
+            name,
+            record.time or file.path.stat().st_mtime,
+            record.command or record.kind,
+            record.session,
+        )
+        if record.phase != "aborted":
+            yield worktree, [copy for step in intent.steps for copy in _copy(project, step, origin)]
+
+
+def _of_purges(project: Project) -> Iterator[tuple[str, _Copies]]:
     for kept in project.store.all_kept():
         with suppress(DshGitError, ValueError):
-            destroyed, seen = kept.read() or records.Kept("", []), Counter[str]()
-            for change in (change for change in destroyed.changes if not files.escape_reason(change.path)):
-                name = f"p{kept.path.stem[:6]}" + f".{seen[change.path]}" * bool(seen[change.path])
-                seen[change.path] += 1  # A path's second copy needs an id of its own.
-                origin = (name, kept.path.stat().st_mtime, "purge", destroyed.session)
-                for row, kept_change in _copy(project, Change.from_record(change), origin):
-                    yield replace(row, is_from_before=True), kept_change
+            destroyed = kept.read() or records.Kept("", [])
+            for worktree, changes in {"": destroyed.changes, **destroyed.linked}.items():
+                seen = Counter[str]()
+                copies: _Copies = []
+                for change in (change for change in changes if not files.escape_reason(change.path)):
+                    name = f"p{kept.path.stem[:6]}" + f".{seen[change.path]}" * bool(seen[change.path])
+                    seen[change.path] += 1  # A path's second copy needs an id of its own.
+                    origin = (name, kept.path.stat().st_mtime, "purge", destroyed.session)
+                    copies += _copy(project, Change.from_record(change), origin)
+                yield (
+                    files.name_for(worktree),
+                    [(replace(row, is_from_before=True), one) for row, one in copies],
+                )
 
 
 def _copy(
@@ -115,10 +144,19 @@ def choose(project: Project, paths: Sequence[str], source: str | None) -> list[t
 
 def keep_what_was_destroyed(project: Project, session_id: str) -> None:
     """Before a journal goes: what only it still has of the files that others wrote."""
-    journals = [file for file in project.store.journals_of(session_id) if file.exists()]
-    lost = [change.to_record() for file in journals for change in _destroyed(project, file)]
+    lost: dict[str, list[records.ChangeRecord]] = {}
+    for file in project.store.journals_of(session_id):
+        if file.exists() and (changes := _destroyed(project, file)):
+            lost.setdefault(_worktree_of(project, file), []).extend(change.to_record() for change in changes)
     if lost:
-        project.store.kept(session_id).write(records.Kept(session_id, lost))
+        project.store.kept(session_id).write(records.Kept(session_id, lost.pop("", []), lost))
+
+
+def _worktree_of(project: Project, file: store.JournalFile) -> str:
+    try:
+        return file.baseline().worktree
+    except DshGitError:
+        return project.repo.worktree_name
 
 
 def _destroyed(project: Project, file: store.JournalFile) -> list[Change]:

@@ -67,10 +67,8 @@ def _selected(request: Request, history: History, timeline: Timeline) -> list[En
     selection = request.selection
     # A rewind's later turns may have written nothing.
     if (
-        (turn := max([*selection.turns, selection.since_turn or 0])) > history.last_turn
-        and request.command != "rewind"
-        and not history.place
-    ):
+        turn := max([*selection.turns, selection.since_turn or 0])
+    ) > history.last_turn and request.command != "rewind":
         raise UsageError("no-such-turn", session=history.session, turn=turn, last=history.last_turn)
     named = [entry for entry in history.disowned if selection.names(entry)]
     selected = selection.choose(journal.private.in_order([*history.entries, *named]))

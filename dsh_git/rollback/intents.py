@@ -49,7 +49,7 @@ class Intent:
     @property
     def is_undoable(self) -> bool:
         record = self.record
-        has_effect = bool(self.steps or record.answered_at or record.elsewhere)
+        has_effect = bool(self.steps or record.answered_at)
         return record.phase == "done" and (record.kind != "undo" or record.overwrites) and has_effect
 
     def enter(self, phase: records.Phase) -> None:
@@ -67,6 +67,30 @@ def unfinished(project: Project) -> Intent | None:
         if (newest := next(_newest_first(project), None)) and newest.is_unfinished:
             return newest
     return None
+
+
+def interrupted_worktree(project: Project) -> Project:
+    """Return this worktree, unless only another has an interrupted rollback."""
+    return next(filter(unfinished, project.every_worktree()), project)
+
+
+def unfinished_anywhere(project: Project) -> Intent | None:
+    return unfinished(interrupted_worktree(project))
+
+
+def groups(project: Project) -> set[str]:
+    """Return the groups that this worktree has had a part in."""
+    return {intent.record.group for intent in _newest_first(project) if intent.record.group}
+
+
+def standing_with(project: Project, intent: Intent) -> list[Intent]:
+    """Return this worktree's intents that the same command made, and that have not been undone."""
+
+    def is_alike(other: Intent) -> bool:
+        is_same_group = bool(intent.record.group) and other.record.group == intent.record.group
+        return is_same_group or other.file.path == intent.file.path
+
+    return [other for other in _newest_first(project) if other.is_undoable and is_alike(other)]
 
 
 def last_undoable(project: Project, session_id: str | None) -> Intent | None:

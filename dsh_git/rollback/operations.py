@@ -1,8 +1,6 @@
 """Previewing and running a rollback, an apply or an undo in one worktree, and settling an interrupted one."""
 
-import msgspec
-
-from dsh_git import git, recordfile, track
+from dsh_git import recordfile, track
 from dsh_git.errors import DshGitError, changing
 from dsh_git.messages import Reason
 from dsh_git.project import Project
@@ -30,13 +28,8 @@ def preview(project: Project, request: Request, forecast: Forecast | None = None
         return planned.report
 
 
-def run(
-    project: Project, request: Request, expected: str | None, elsewhere: dict[str, str] | None = None
-) -> RollbackReport:
-    """With `expected`, the plan that runs is the one with that id, or none does.
-
-    `elsewhere` is as in the intent's record.
-    """
+def run(project: Project, request: Request, expected: str | None) -> RollbackReport:
+    """With `expected`, the plan that runs is the one with that id, or none does."""
     project = request.worktree(project)
     with track.open_workspace(project) as workspace:
         planned = planner.plan(request, workspace, disk := Disk(workspace))
@@ -47,10 +40,8 @@ def run(
         if planned.report.processes:
             planned = _stop_processes(planned, request, workspace, disk, expected)
         project.store.record(workspace.database, planned.lines)
-        if planned.plan.steps or planned.entries or planned.reverses or planned.has_answers or elsewhere:
-            record = planned.intent(request.command)
-            record.elsewhere = elsewhere or msgspec.UNSET
-            _execute(planned, record, workspace, disk)
+        if planned.plan.steps or planned.entries or planned.reverses or planned.has_answers:
+            _execute(planned, planned.intent(request), workspace, disk)
     planned.report.ran = True
     with changing(Reason("rolled-back-but")):
         _restore_variables(project, planned.report)
@@ -80,7 +71,7 @@ def _execute(
     Recorder(workspace).observe_paths(list(planned.plan.steps))
     intent = Intent.new(project, record)
     failures = execution.start(intent, workspace, disk)
-    report.undo_id = intent.number
+    report.undo_id = record.group or intent.number
     failed = {failure.path for failure in failures}
     report.conflicts += failures
     report.steps = [step for step in report.steps if step.path.removesuffix("/") not in failed]
@@ -97,15 +88,6 @@ def _restore_variables(project: Project, report: RollbackReport) -> None:
         gone = (variable.name for variable in report.variables if variable.name not in restored)
         report.notes += [Reason("variable-no-longer-set", name=name) for name in gone]
         report.variables = [variable for variable in report.variables if variable.name in restored]
-
-
-def interrupted_worktree(project: Project) -> Project:
-    """Return this worktree, unless only another has an interrupted rollback."""
-    if intents.unfinished(project):
-        return project
-    repos = (git.find(root) for root in project.worktrees[1:] if root.is_dir())
-    others = (Project(repo) for repo in repos if repo and not repo.bare)
-    return next(filter(intents.unfinished, others), project)
 
 
 def preview_settling(project: Project, *, abort: bool) -> RollbackReport:
@@ -126,7 +108,7 @@ def settle(project: Project, *, abort: bool, expected: str | None = None) -> Rol
 
 def finish_for(project: Project, session_id: str) -> None:
     """If a rollback of this session was interrupted, carry on in the direction that was last chosen."""
-    project = interrupted_worktree(project)
+    project = intents.interrupted_worktree(project)
     if (intent := intents.unfinished(project)) and intent.session == session_id:
         settle(project, abort=intent.record.phase == "aborting")
 
@@ -142,6 +124,9 @@ def resume_interrupted(project: Project) -> None:
 def _describe(intent: Intent, *, abort: bool) -> RollbackReport:
     report = RollbackReport(intent.session, "abort" if abort else intent.record.kind)
     report.describe(FileSteps({step.path: step.inverse() if abort else step for step in intent.steps}))
+    if abort and intent.record.group:
+        report.is_partial = True
+        report.notes.append(Reason("other-worktrees-stay"))
     if intent.record.is_partial and not abort:
         report.is_partial = True
         report.notes.append(Reason("plan-was-partial"))

@@ -1,11 +1,13 @@
 """The plans that change a worktree's files, as the fronts and the other features get them."""
 
+from contextlib import nullcontext
 from functools import cached_property
 
-from dsh_git.errors import DshGitError
+from dsh_git.errors import DshGitError, changing
+from dsh_git.messages import Reason
 from dsh_git.plans import Plan
 from dsh_git.project import Project
-from dsh_git.rollback import operations, worktrees
+from dsh_git.rollback import intents, operations, worktrees
 from dsh_git.rollback.disk import Forecast
 from dsh_git.rollback.report import RollbackReport
 from dsh_git.rollback.request import Request
@@ -24,12 +26,12 @@ class RollbackPlan(Plan[RollbackReport]):
 
     @cached_property
     def _requests(self) -> list[Request]:
-        main, others = worktrees.split(self._project, self._request)
-        return [main, *others]
+        return worktrees.split(self._project, self._request)
 
     def _joined(self, reports: list[RollbackReport]) -> RollbackReport:
-        report = worktrees.join(list(zip(self._requests, reports, strict=True)))
-        report.notes += worktrees.gone(self._request)
+        places = [request.part.place if request.part else "" for request in self._requests]
+        report = worktrees.join_reports(reports, places)
+        worktrees.note_missing(self._request, report)
         return report
 
     def _foresee(self) -> RollbackReport:
@@ -48,31 +50,28 @@ class RollbackPlan(Plan[RollbackReport]):
         return report.is_held_back or not (report.has_work or report.reverses or settles)
 
     def run(self, shown: str | None = None) -> RollbackReport:
-        main, *others = self._requests
-        if not others:
-            return self._joined([operations.run(self._project, main, shown)])
+        first = self._requests[0]
+        if not first.part:
+            return self._joined([operations.run(self._project, first, shown)])
         foreseen = [operations.preview(self._project, one) for one in self._requests]
         whole = self._joined(foreseen)
         if shown not in (None, whole.id):
             raise DshGitError("stale-plan", session=whole.session)
         if whole.is_held_back:
             return whole
-        # The main worktree comes last, so that its intent can name the others for an undo.
-        done = []
-        elsewhere = {}
-        for request, report in zip(others, foreseen[1:], strict=True):
-            done.append(operations.run(self._project, request, report.id if shown else None))
-            if done[-1].undo_id:
-                elsewhere[request.worktree(self._project).repo.worktree_name] = done[-1].undo_id
-        last = operations.run(self._project, main, foreseen[0].id if shown else None, elsewhere)
-        return self._joined([last, *done])
+        done: list[RollbackReport] = []
+        for request, report in zip(self._requests, foreseen, strict=True):
+            has_begun = any(earlier.steps for earlier in done)
+            with changing(Reason("other-worktrees-stay")) if has_begun else nullcontext():
+                done.append(operations.run(self._project, request, report.id if shown else None))
+        return self._joined(done)
 
 
 class SettlePlan(Plan[RollbackReport]):
     """Finishing an interrupted rollback, or with `abort` reversing it."""
 
     def __init__(self, project: Project, *, abort: bool) -> None:
-        self._project = operations.interrupted_worktree(project)
+        self._project = intents.interrupted_worktree(project)
         self._abort = abort
 
     def _foresee(self) -> RollbackReport:

@@ -13,7 +13,16 @@ from dsh_git.journal.resources import Aftermath
 from dsh_git.journal.states import Directory, File
 from dsh_git.messages import Reason
 from dsh_git.project import Project
-from dsh_git.rollback import backups, entry_choice, excerpts, file_steps, intents, shared_patches, uncertainty
+from dsh_git.rollback import (
+    backups,
+    entry_choice,
+    excerpts,
+    file_steps,
+    intents,
+    merged_work,
+    shared_patches,
+    uncertainty,
+)
 from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.file_steps import FileSteps
 from dsh_git.rollback.report import Reversed, RollbackReport
@@ -51,21 +60,24 @@ class PlannedRollback:
     def has_answers(self) -> bool:
         return bool(self.verdict.own or self.verdict.others or self.verdict.kept)
 
-    def intent(self, command: str) -> records.IntentRecord:
-        steps = [step.to_record() for step in self.plan.steps.values()]
+    def intent(self, request: Request) -> records.IntentRecord:
+        part = request.part
+        is_partial = not self.report.is_complete or bool(part and not part.is_last)
         return records.IntentRecord(
-            self.report.session,
-            self.kind,
-            steps,
-            self.entries,
-            self.reverses,
-            self.overwrites,
-            "running",
-            command,
-            time.time(),
-            sorted(self.report.overwritten) or msgspec.UNSET,
-            self.verdict.time if self.has_answers else msgspec.UNSET,
-            not self.report.is_complete or msgspec.UNSET,
+            session=self.report.session,
+            kind=self.kind,
+            steps=[step.to_record() for step in self.plan.steps.values()],
+            entries=self.entries,
+            reverses=self.reverses,
+            overwrites=self.overwrites,
+            phase="running",
+            command=request.command,
+            time=time.time(),
+            overwritten=sorted(self.report.overwritten) or msgspec.UNSET,
+            answered_at=self.verdict.time if self.has_answers else msgspec.UNSET,
+            is_partial=is_partial or msgspec.UNSET,
+            group=part.group if part else msgspec.UNSET,
+            asked_in=part.asker.repo.worktree_name if part and part.asker else msgspec.UNSET,
         )
 
 
@@ -90,7 +102,9 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
         planned = _plan_recovery(request, workspace.project, disk)
     else:
         assert request.history is not None
-        planned = _plan_session(request, _up_to_date(request.history, workspace), disk, forced=forced)
+        planned = _plan_session(
+            request, merged_work.add_to(_up_to_date(request.history, workspace), disk), disk, forced=forced
+        )
     if request.force:
         planned.plan.not_undone.clear()
     _keep_files(planned, file_steps.EveryPath() if request.keep_mine else request.kept)
@@ -121,7 +135,10 @@ def _keep_files(planned: PlannedRollback, chosen: Container[str]) -> None:
 
 
 def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRollback:
-    chosen = backups.choose(project, request.selection.paths, request.source)
+    asker = (request.part and request.part.asker) or project
+    place = request.part.place if request.part else ""
+    copies = backups.choose(asker, request.selection.paths, request.source)
+    chosen = [(row, change) for row, change in copies if row.place == place]
     present = {
         path: disk.read(path, as_package=Change(path, copy, copy).is_of_package)[0]
         for path, copy in ((change.path, change.before) for _, change in chosen)
@@ -148,7 +165,7 @@ def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Contai
             if session_id
             else DshGitError("nothing-to-undo")
         )
-    if request.source not in (None, last.number):
+    if request.source not in (None, last.number, last.record.group):
         raise DshGitError("undo-is-for-another", session=last.session)
     # Force would not help with a later rollback's path: undoing that one afterwards would read backwards.
     clashing = file_steps.make(last.steps, disk).conflicts
@@ -185,7 +202,8 @@ def _up_to_date(history: History, workspace: Workspace) -> History:
         return history
     # The journal may have grown since it was read, before we held the lock.
     fresh = journal.private.read(workspace.project, history.session) or history
-    return next((other for other in fresh.elsewhere if other.place == history.place), fresh)
+    fresh.place = history.place
+    return fresh
 
 
 def _plan_session(
@@ -267,7 +285,7 @@ def _add_aftermath(
         entry.resource.undo(aftermath)
     agents = {history.session, *aftermath.agents} if selection.is_everything else set()
     report.processes = processes.survivors(aftermath.processes, agents, repo.root, baseline.time)
-    report.variables = [] if history.place else list(aftermath.variables.values())
+    report.variables = list(aftermath.variables.values()) if history.is_main else []
     report.notes += dict.fromkeys(aftermath.notes)
     for move in (move for move in history.head_moves if selection.has_turn(move.turn)):
         report.notes.append(Reason("head-stays", start=move.start[:8], end=move.end[:8], turn=move.turn))

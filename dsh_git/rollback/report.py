@@ -111,6 +111,30 @@ class RollbackReport:
             or (self.kind == "recover" and self.left_alone)
         )
 
+    def add(self, other: "RollbackReport", place: str = "") -> None:
+        """Take in another report. `place` is the way to its worktree."""
+        self.ran |= other.ran
+        self.is_held_back |= other.is_held_back
+        self.is_partial |= other.is_partial
+        self.undo_id = other.undo_id or self.undo_id
+        self.steps += [replace(step, path=place + step.path) for step in other.steps]
+        self.conflicts += [replace(conflict, path=place + conflict.path) for conflict in other.conflicts]
+        self.questions += [replace(question, path=place + question.path) for question in other.questions]
+        self.answered += [replace(question, path=place + question.path) for question in other.answered]
+        self.not_undone += [place + path for path in other.not_undone]
+        self.uncertain += [place + path for path in other.uncertain]
+        self.kept += [place + path for path in other.kept]
+        self.left_alone |= {place + path: why for path, why in other.left_alone.items()}
+        self.uncovered |= {place + path: why for path, why in other.uncovered.items()}
+        self.overwritten |= {place + path: lines for path, lines in other.overwritten.items()}
+        self.brought_back |= {place + path: lines for path, lines in other.brought_back.items()}
+        self.processes += [process for process in other.processes if process not in self.processes]
+        self.variables += other.variables
+        self.gaps += other.gaps
+        self.notes += [
+            Reason("in-worktree", place=place, note=note) if place else note for note in other.notes
+        ]
+
     def hold_back(self) -> None:
         self.is_held_back, self.steps, self.processes, self.variables = True, [], [], []
         self.notes.append(Reason("conflict-mode-abort"))

@@ -25,7 +25,7 @@ class Request:
     A conflict is overwritten at the `forced` paths, and with `force` at all. It is settled the other way at
     the `kept` paths, and with `keep_mine` at all.
     Changes older than `not_before` stay. `command` is what the user ran, if that is not `kind`.
-    With `part`, it is about that one of the session's other worktrees.
+    With a `part`, it is about one of several worktrees.
     """
 
     kind: records.Operation
@@ -42,7 +42,7 @@ class Request:
     keep_mine: bool = False
     kept: Collection[str] = ()
     paths_answer: bool = True
-    part: History | None = None
+    part: "Part | None" = None
 
     def __post_init__(self) -> None:
         if self.force and self.keep_mine:
@@ -51,8 +51,10 @@ class Request:
     @cached_property
     def history(self) -> History | None:
         """An undo needs none. It goes by the intent, and a history only tells it which session and where."""
-        if self.part or (session := self.session) is None:
-            return self.part
+        if self.part:
+            return self.part.history
+        if (session := self.session) is None:
+            return None
         try:
             history = journal.history_of(session)
         except journal.UntrackedError:
@@ -72,4 +74,22 @@ class Request:
         return self.session.id if self.session else None
 
     def worktree(self, project: Project) -> Project:
+        if self.part:
+            return self.part.project
         return self.history.project if self.history else project
+
+
+@dataclass(frozen=True)
+class Part:
+    """One worktree's share of a request. `place` comes before its paths where they are shown.
+
+    The parts of one request have one `group`, and come from the `asker`'s worktree.
+    Until the one that `is_last` has run, there is more to do.
+    """
+
+    project: Project
+    place: str
+    history: History | None = None
+    group: str = ""
+    asker: Project | None = None
+    is_last: bool = True

@@ -127,7 +127,7 @@ def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, 
 def untracked_turns(session: Session, history: History) -> Iterator[Gap]:
     """Those in which the log has a call that could write here, and the journal has none."""
     log, baseline, root = session.conversation, history.baseline, history.project.repo.root
-    if log is None or baseline is None or history.place:
+    if log is None or baseline is None or not history.is_main:
         return
     with suppress(DshGitError, OSError):
         origin, reported = log.origin(), set(history.turns)

@@ -1,116 +1,134 @@
-"""A rollback of a session that worked in several worktrees: one request for each, and one report of all.
+"""A request that concerns several worktrees: one request for each, and one report of all.
 
 In that report, and in a person's answers, another worktree's path starts with the way there: `../wt/app.py`.
 """
 
-from collections.abc import Iterable
+import os
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
-from dsh_git import plans
-from dsh_git.journal import History
+from dsh_git import journal, plans
+from dsh_git.errors import DshGitError
+from dsh_git.journal import History, Selection
 from dsh_git.messages import Reason
 from dsh_git.project import Project
-from dsh_git.rollback import intents
+from dsh_git.rollback import backups, intents
 from dsh_git.rollback.report import RollbackReport
-from dsh_git.rollback.request import Request
+from dsh_git.rollback.request import Part, Request
 from dsh_git.sessions import Catalog
 
 
-def split(project: Project, request: Request) -> tuple[Request, list[Request]]:
-    """Return the request for the main worktree, and those for the others."""
+def split(project: Project, request: Request) -> list[Request]:
+    """Return a request for each worktree, or the request itself if only its own worktree is concerned."""
     if request.kind == "undo":
-        return request, _undos_elsewhere(project, request)
-    history = request.history
-    if request.kind != "rollback" or not history or not history.elsewhere:
-        return request, []
-    present = [other for other in history.elsewhere if other.has_worktree]
-    here = next((other.place for other in present if other.project.repo == project.repo), "")
-    places = tuple(other.place for other in present)
-    # The command line takes a path to be in the worktree that it runs in.
-    paths = [
-        path if path.startswith(places) or not request.paths_answer else here + path
-        for path in request.selection.paths
-    ]
-    others = [_request_for(other, request, paths) for other in present]
-    main_paths = tuple(path for path in paths if not path.startswith(places))
-    if paths and not request.selection.is_union:
-        others = [other for other in others if other.selection.paths]
-        if not main_paths:
-            return others[0], others[1:]
-    return replace(request, selection=replace(request.selection, paths=main_paths)), others
+        requests = _undos(project, request)
+    elif request.kind == "recover":
+        requests = _recoveries(project, request)
+    else:
+        requests = _rollbacks(request)
+    group = os.urandom(6).hex()
+    grouped = []
+    for one in requests:
+        assert one.part is not None
+        part = replace(one.part, group=group, asker=project, is_last=one is requests[-1])
+        grouped.append(replace(one, part=part))
+    return grouped or [request]
 
 
-def _request_for(part: History, request: Request, paths: list[str]) -> Request:
-    def within(named: Iterable[str]) -> tuple[str, ...]:
-        return tuple(path.removeprefix(part.place) for path in named if path.startswith(part.place))
-
+def _for_part(request: Request, part: Part, places: list[str], selection: Selection) -> Request:
+    answered = journal.paths_within(part.place, places, request.answers)
     return replace(
         request,
         part=part,
-        selection=replace(request.selection, paths=within(paths)),
-        answers={path: request.answers[part.place + path] for path in within(request.answers)},
-        forced=within(request.forced),
-        kept=within(request.kept),
+        selection=selection,
+        answers={path: request.answers[part.place + path] for path in answered},
+        forced=journal.paths_within(part.place, places, request.forced),
+        kept=journal.paths_within(part.place, places, request.kept),
     )
 
 
-def _undos_elsewhere(project: Project, request: Request) -> list[Request]:
-    """Return an undo for each other worktree in which the last rollback still stands."""
-    last = intents.last_undoable(request.worktree(project), request.session_id)
-    if last is None or not last.record.elsewhere:
+def _rollbacks(request: Request) -> list[Request]:
+    history = request.history
+    if not history or not history.elsewhere or not history.has_worktree:
         return []
-    whole = replace(request, session=Catalog(project).session(last.session))
-    found = []
-    for part in whole.history.elsewhere if whole.history else ():
-        assert part.baseline is not None
-        number = last.record.elsewhere.get(part.baseline.worktree)
-        if not number or not part.has_worktree:
-            continue
-        file = part.project.store.intent(number)
-        if file.exists() and intents.Intent.read(file).is_undoable:
-            found.append(replace(_request_for(part, whole, []), source=number))
-    return found
+    present = [one for one in (history, *history.elsewhere) if one.has_worktree]
+    places = [one.place for one in present]
+    requests = []
+    for one in present:
+        if selection := request.selection.within(one.place, places):
+            requests.append(_for_part(request, Part(one.project, one.place, history=one), places, selection))
+    return requests
 
 
-def gone(request: Request) -> list[Reason]:
-    """Name the other worktrees that the session changed and that no longer exist."""
-    history = request.history if request.kind == "rollback" else None
-    return [
-        Reason("worktree-gone", session=other.session, worktree=other.baseline.worktree)
-        for other in (history.elsewhere if history else ())
-        if other.baseline and not other.has_worktree and other.contents()
+def _undos(project: Project, request: Request) -> list[Request]:
+    """Return one for each intent that still stands of the last command, if that made a group of them."""
+    worktrees = project.every_worktree()
+    session_id = request.session_id
+    if len(worktrees) == 1:
+        return []
+    newest = [(one, intents.last_undoable(one, session_id)) for one in worktrees]
+    if not any(intent and intent.record.group for _, intent in newest):
+        return []
+    groups_here = intents.groups(project)
+
+    def concerns_this_worktree(intent: intents.Intent) -> bool:
+        return intent.record.group in groups_here or intent.record.asked_in == project.repo.worktree_name
+
+    candidates = [
+        intent
+        for one, intent in newest
+        if intent and (session_id or one is project or concerns_this_worktree(intent))
     ]
+    last = max(candidates, key=lambda intent: intent.record.time, default=None)
+    if last is None:
+        return []
+    if request.source not in (None, last.record.group or last.number):
+        raise DshGitError("undo-is-for-another", session=last.session)
+    whole = replace(request, session=Catalog(project).session(last.session))
+    places = [project.way_to(one) for one in worktrees]
+    requests = []
+    for one, place in zip(worktrees, places, strict=True):
+        for intent in intents.standing_with(one, last):
+            part_request = _for_part(whole, Part(one, place), places, request.selection)
+            requests.append(replace(part_request, source=intent.number))
+    return requests
 
 
-def join(reports: list[tuple[Request, RollbackReport]]) -> RollbackReport:
+def _recoveries(project: Project, request: Request) -> list[Request]:
+    chosen = backups.choose(project, request.selection.paths, request.source)
+    places = {row.place for row, _ in chosen}
+    if places <= {""}:
+        return []
+    worktrees = [one for one in project.every_worktree() if project.way_to(one) in places]
+    return [replace(request, part=Part(one, project.way_to(one))) for one in worktrees]
+
+
+def note_missing(request: Request, report: RollbackReport) -> None:
+    """Name the other worktrees that the session changed, and that cannot be reached."""
+    history = request.history if request.kind == "rollback" else None
+    for other in history.elsewhere if history else ():
+        if not other.has_worktree and other.contents():
+            _note_missing(other, report, is_accepted=request.force)
+
+
+def _note_missing(history: History, report: RollbackReport, *, is_accepted: bool) -> None:
+    assert history.baseline is not None
+    name = history.baseline.worktree
+    if history.is_worktree_registered and not is_accepted:
+        report.left_alone[history.place] = Reason("worktree-misplaced", worktree=name)
+        report.not_undone.append(history.place)
+    else:
+        report.notes.append(Reason("worktree-gone", session=history.session, worktree=name))
+
+
+def join_reports(reports: list[RollbackReport], places: Sequence[str] = ()) -> RollbackReport:
     """Return the first report, with what the others add."""
-    whole, *others = (
-        _placed(report, request.part.place if request.part else "") for request, report in reports
-    )
-    for other in others:
-        for name in _LISTS:
-            setattr(whole, name, getattr(whole, name) + getattr(other, name))
-        for name in _BY_PATH:
-            setattr(whole, name, getattr(whole, name) | getattr(other, name))
-        whole.processes = whole.processes + [one for one in other.processes if one not in whole.processes]
-        whole.id = plans.digest(whole.id, other.id)
-        whole.ran |= other.ran
-        whole.is_held_back |= other.is_held_back
+    first, *others = reports
+    whole = RollbackReport(first.session, first.kind, first.id, reverses=first.reverses)
+    whole.commits_since = first.commits_since
+    for report, place in zip_longest(reports, places):
+        whole.add(report, place or "")
+    if others:
+        whole.id = plans.digest(*(report.id for report in reports))
     return whole
-
-
-_PATHS = ("not_undone", "uncertain", "kept")
-_WITH_PATHS = ("steps", "conflicts", "questions", "answered")
-_BY_PATH = ("left_alone", "overwritten", "uncovered")
-_LISTS = (*_PATHS, *_WITH_PATHS, "gaps", "notes")
-
-
-def _placed(report: RollbackReport, place: str) -> RollbackReport:
-    placed = replace(report)
-    for name in _PATHS if place else ():
-        setattr(placed, name, [place + path for path in getattr(report, name)])
-    for name in _WITH_PATHS if place else ():
-        setattr(placed, name, [replace(item, path=place + item.path) for item in getattr(report, name)])
-    for name in _BY_PATH if place else ():
-        setattr(placed, name, {place + path: value for path, value in getattr(report, name).items()})
-    return placed

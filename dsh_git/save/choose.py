@@ -5,7 +5,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Session
 
-_LARGEST_HEADER = 16 * limits.KIB
+_LARGEST_BLANK_LOG = 16 * limits.KIB
 
 
 def require_host_store(project: Project) -> None:
@@ -26,9 +26,11 @@ def choose_sessions(catalog: Catalog, *, everything: bool) -> list[Session]:
         found = [session for session in found if _ran_in_this_worktree(session)] or found
     started = [session for session in found if _is_started(session)]
     worked_on = [session for session in started if not session.is_untouched_copy]
-    if started and not worked_on and not everything:
-        raise DshGitError("only-untouched-copies")
-    return (worked_on if started else found)[: None if everything else 1]
+    if everything:
+        return worked_on
+    if not worked_on:
+        raise DshGitError("only-untouched-copies" if started else "session-empty")
+    return worked_on[:1]
 
 
 def _ran_in_this_worktree(session: Session) -> bool:
@@ -37,6 +39,6 @@ def _ran_in_this_worktree(session: Session) -> bool:
 
 def _is_started(session: Session) -> bool:
     """DSH makes a log as soon as a new chat is opened. A large one need not be read."""
-    if session.logs[0].size > _LARGEST_HEADER:
+    if session.logs[0].size > _LARGEST_BLANK_LOG:
         return True
-    return bool(session.log_summary and (session.log_summary.events or session.log_summary.problem))
+    return bool(session.log_summary and (session.log_summary.turns or session.log_summary.problem))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
+from pathlib import Path
 
 from dsh_git import host, journal
 from dsh_git.eventlog import Log
@@ -53,13 +54,16 @@ def turns_from_each(session: Session) -> dict[str, float]:
     return found
 
 
-def files_made_by(session: Session) -> set[str]:
-    """Return the paths at which it, or a session that it was copied from, made a file."""
-    made = set()
+def files_made_by(session: Session) -> dict[Path, set[str]]:
+    """Return, by worktree, the paths at which it or a session that it was copied from made a file."""
+    made: dict[Path, set[str]] = {}
     for session_id in (session.id, *turns_from_each(session)):
-        history = journal.private.read(session.project, session_id)
-        changes = [entry.change for entry in history.joined().entries if entry.certain] if history else []
-        made |= {change.path for change in changes if change and change.before == journal.states.ABSENT}
+        found = journal.private.read(session.project, session_id)
+        for history in (found, *found.elsewhere) if found else ():
+            if history.has_worktree:
+                changes = [entry.change for entry in history.entries if entry.certain and entry.change]
+                paths = made.setdefault(history.project.repo.root, set())
+                paths |= {change.path for change in changes if change.before == journal.states.ABSENT}
     return made
 
 
@@ -91,6 +95,6 @@ def _turns_when_copied(stored: StoredLog, conversation: Log | None) -> int:
 
 
 def _turns_when_loaded(origin: host.Origin | None, conversation: Log | None) -> int:
-    if conversation and (loads := host.importing.loads(conversation)):
-        return conversation.events.types[: loads[-1]["seq"]].count("turn/start")
+    if conversation and host.importing.loads(conversation):
+        return host.importing.turns_loaded(conversation)
     return (origin and origin.turns) or 0

@@ -63,7 +63,11 @@ def build(
     if earlier and (carried or earlier_rows == document["changes"]):
         base = earlier.get("base")
     else:
-        base = history.baseline.head if history and history.baseline else None
+        base = (
+            next(part.first_commit for part in history.parts or [history] if part.is_main)
+            if history
+            else None
+        )
     return {"base": base, **document} if base else document
 
 
@@ -87,6 +91,16 @@ def with_pushed_lines(
 
 
 def _rows_of(history: History, session_id: str, rules: Rules, last_turn: float) -> list[Object]:
+    """What Git would publish is judged in the worktree where each change was made."""
+    rows = []
+    for part in history.parts or [history]:
+        rows += _rows_in_worktree(part, session_id, rules, last_turn)
+    if history.parts:
+        rows.sort(key=lambda row: (row["turn"], row["time"]))
+    return rows
+
+
+def _rows_in_worktree(history: History, session_id: str, rules: Rules, last_turn: float) -> list[Object]:
     assert history.baseline is not None
     project = history.any_project()
     repo = project.repo
@@ -99,6 +113,7 @@ def _rows_of(history: History, session_id: str, rules: Rules, last_turn: float) 
     committed = set(repo.blob_ids(f"{entry.head or base}:{entry.path}" for entry in changed).values())
     undone = rollback.undone(history)
     standing = [entry for entry in history.entries if entry.key not in undone and entry.turn <= last_turn]
+    standing = [entry for entry in standing if entry.change or history.is_main]
     with project.store.database() as database:
         document = journal.shared.build(standing, session_id, database.contents, tracked, committed, rules)
     return jsontext.objects(jsontext.parse(jsontext.dump(document["changes"])))  # As they will read back.

@@ -238,10 +238,38 @@ class Session:
         return [*map(self.catalog.session, ids[1:])]
 
     @property
+    def rewound_from(self) -> str:
+        """Return the session that it was rewound from on this machine, if any."""
+        return self.origin.rewound_from if self.origin else ""
+
+    @property
+    def authors(self) -> dict[int, str]:
+        """Return who went on from which turn, for a continuation. Unsaved turns have no name."""
+        found: dict[int, str] = {}
+        member = self
+        passed = set()
+        while member.id and member.id not in passed:
+            passed.add(member.id)
+            saved = self.catalog.summaries.get(member.id)
+            first_turn = member._turns_inherited() + 1
+            if first_turn < min(found, default=inf):
+                found[first_turn] = saved.saved_by if saved else ""
+            member = self.catalog.session(member.link.continues)
+        return found if len(passed) > 1 else {}
+
+    def _turns_inherited(self) -> int:
+        """Count the turns that came with a load."""
+        loaded = next((one for one in (self, *self.copied_from) if not one.rewound_from), None)
+        if loaded and loaded.origin and self.origin:
+            return min(loaded.origin.turns or 0, self.origin.turns or 0)
+        saved = self.catalog.summaries.get(self.id)
+        return (saved.inherited_turns or 0) if saved else 0
+
+    @property
     def rewound_copies(self) -> list["Session"]:
         """Return the sessions that rewinding this one has made, newest first."""
         copies = map(self.catalog.session, self.catalog.copy_ids.get(self.id, []))
-        return [copy for copy in copies if (origin := copy.origin) and origin.rewound_from == self.id]
+        return [copy for copy in copies if copy.rewound_from == self.id]
 
     @property
     def turns_before_rewind(self) -> float:

@@ -36,6 +36,8 @@ class SessionRow:
     is_untouched_copy: bool = False
     is_private: bool = False
     problem: Reason | None = None
+    rewound_from: str = ""
+    is_pushed: bool = False
 
 
 def session_rows(catalog: Catalog) -> list[SessionRow]:
@@ -103,7 +105,15 @@ def _stored_row(session: Session, *, is_archived: bool) -> SessionRow:
         is_untouched_copy=session.is_untouched_copy,
         is_private=session.is_private,
         problem=outline.problem and outline.problem.at(conversation.path),
+        rewound_from=session.rewound_from,
+        is_pushed=_is_pushed(session),
     )
+
+
+def _is_pushed(session: Session) -> bool:
+    """Tell whether the remote has its last save."""
+    ref = session.catalog.session_refs.get(session.ref_key)
+    return bool(ref and ref.remote and ref.remote.export and not ref.is_waiting(session.project.repo))
 
 
 @dataclass(frozen=True)
@@ -125,6 +135,7 @@ class ExportRow:
     has_split: bool
     problem: Reason | None
     retracted: bool
+    is_pushed: bool
 
 
 def is_named_by(row: SessionRow | ExportRow, words: str) -> bool:
@@ -165,6 +176,7 @@ def _export_row(catalog: Catalog, stored: StoredExport) -> ExportRow:
         has_split=link.has_split,
         problem=stored.problem,
         retracted=bool(stored.id) and catalog.session(stored.id).is_retracted,
+        is_pushed=bool(stored.id) and _is_pushed(catalog.session(stored.id)),
     )
 
 
@@ -200,9 +212,9 @@ def thread_rows(session: Session) -> list[ThreadRow]:
     catalog, later = session.catalog, dict[str, list[Session]]()
     known = {name: catalog.session(name) for name in (*reversed(catalog.summaries), *reversed(catalog.own))}
     for member in known.values():
-        later.setdefault(member.link.continues, []).append(member)
+        later.setdefault(member.rewound_from or member.link.continues, []).append(member)
     first, passed = session, {session.id}
-    while (earlier := known.get(first.link.continues)) and earlier.id not in passed:
+    while (earlier := known.get(first.rewound_from or first.link.continues)) and earlier.id not in passed:
         first = earlier
         passed.add(first.id)
     rows, waiting = [], [(first, 0)]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from enum import Enum
 from typing import NamedTuple
 
-from dsh_git import exports
+from dsh_git import exports, host
 from dsh_git.errors import DshGitError
 from dsh_git.sessions.catalog import Catalog, Session
 from dsh_git.sessions.stored_exports import StoredExport
@@ -128,6 +128,8 @@ def _candidates(catalog: Catalog, scope: Scope) -> Iterator[_Candidate]:
             continue
         caption = catalog.caption(session.export) if session.export else None
         titles = [session.title, *([caption.title] if caption else [])]
+        if scope in (Scope.STORED, Scope.READABLE):  # A thread's title stands for its newest session.
+            titles += [original.title for original in session.copied_from if session.rewound_from]
         files = [session.export.name] if session.export else []
         yield _Candidate(
             session, [] if scope is Scope.ANY and _is_copy_without_journal(session) else titles, files
@@ -173,6 +175,8 @@ def _pick(name: str, candidates: list[_Candidate], scope: Scope) -> Session | No
 def _newest_of_threads(found: list[Session], scope: Scope) -> list[Session]:
     """A thread's title stands for its newest session, which may be a copy that is not saved yet."""
     ids = {session.id for session in found}
+    found = [session for session in found if not _is_left_behind(session, ids)]
+    ids = {session.id for session in found}
 
     def is_copy(session: Session) -> bool:
         is_untouched = session.link.is_copy if scope is Scope.EXPORTED else session.is_untouched_copy
@@ -193,6 +197,16 @@ def _newest_of_threads(found: list[Session], scope: Scope) -> list[Session]:
         return session.link.is_superseded or 0 < saved.turns <= inherited.get(session.id, 0)
 
     return [session for session in worked_on if not is_passed(session)]
+
+
+def _is_left_behind(session: Session, among: set[str]) -> bool:
+    """Tell whether it was rewound to one of these sessions, and has not gone on since."""
+    copies = [copy for copy in session.rewound_copies if copy.id in among]
+    rewound_at = max((copy.origin.time for copy in copies if copy.origin), default=0)
+    if not rewound_at or not session.logs:
+        return bool(rewound_at)
+    starts = host.logs.read(session.logs[0].path).events.select("turn/start")
+    return all(start["time"] <= rewound_at for start in starts)
 
 
 def _earlier(session: Session) -> set[str]:

@@ -50,6 +50,7 @@ def _read_title(log: StoredLog, redactor: Redactor) -> records.LogSummary:
         if not log.problem:
             outline = host.logs.outline(log.path)
             row.title, row.events, row.turns = outline.title, outline.events, outline.turns
+            row.problem = outline.problem
             redactor.read([outline.title, outline.evidence])
     except (DshGitError, OSError) as error:
         row.problem = explain(error).reason

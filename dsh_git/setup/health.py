@@ -74,6 +74,26 @@ class Status:
             self.damaged.append(explain(error).reason)
 
 
+@dataclass(frozen=True)
+class Installation:
+    hooks: list[hooks.HookHealth]
+    plugin_problem: Reason | None
+    remote: str
+    automatic: bool
+    tracking: bool
+
+
+def installation(project: Project) -> Installation:
+    """Return the part of the status that needs no session to be read."""
+    return Installation(
+        hooks=hooks.health(project),
+        plugin_problem=plugin.problem(project),
+        remote=refs.chosen_remote(project.repo),
+        automatic=project.store.is_automatic(),
+        tracking=project.store.is_installed() and project.settings_in_force().tracking,
+    )
+
+
 def status(project: Project) -> Status:
     repo, catalog = project.repo, Catalog(project)
     rows, exports = sessions.session_rows(catalog), sessions.export_rows(catalog)
@@ -83,12 +103,7 @@ def status(project: Project) -> Status:
         plugin_problem=plugin.problem(project),
         hosts_running=len(project.home.live_mailboxes()),
         remote=refs.chosen_remote(repo),
-        unsaved=[
-            row.id
-            for row in rows
-            if row.view == "active" and row.saved != "yes" and row.events
-            if not (row.is_untouched_copy or row.is_private)
-        ],
+        unsaved=[row.id for row in rows if _has_unsaved_work(project, row)],
         new_exports=[row.id for row in exports if row.new],
         unpushed=[
             key
@@ -114,6 +129,27 @@ def status(project: Project) -> Status:
     return result
 
 
+def _has_unsaved_work(project: Project, row: sessions.SessionRow) -> bool:
+    if row.view != "active" or row.saved == "yes" or not row.turns or row.is_untouched_copy or row.is_private:
+        return False
+    return row.saved != "no" or not _has_only_read(project, row.id)
+
+
+def _has_only_read(project: Project, session_id: str) -> bool:
+    """Tell whether it was tracked all along, and changed nothing."""
+    log = project.host_logs.find(session_id)
+    registration = project.store.registration
+    try:
+        history = journal.private.read(project, session_id)
+    except DshGitError:
+        return False  # The damage is listed by itself.
+    if history:
+        return not (history.joined().entries or history.gaps)
+    if not log or not registration.exists():
+        return False
+    return bool(log.header["createdAt"] > 1000 * registration.path.stat().st_mtime)
+
+
 def _add_settings(project: Project, result: Status) -> None:
     with result.noting_damage():
         in_force = project.settings_in_force()
@@ -134,7 +170,7 @@ def _add_tracking(project: Project, result: Status) -> None:
     for intent in project.store.intents():
         with result.noting_damage():
             rollback.intents.Intent.read(intent)
-    if unfinished := rollback.intents.unfinished(project):
+    if unfinished := rollback.intents.unfinished_anywhere(project):
         result.unfinished_rollback = unfinished.session
 
 

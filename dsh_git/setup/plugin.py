@@ -10,6 +10,14 @@ from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.store import Home, records
 
+_MANIFEST = {
+    "name": "dsh-git",
+    "version": "1.0.0",
+    "type": "module",
+    "exports": {".": "./plugin.mjs", "./client": "./client.js", "./package.json": "./package.json"},
+    "dsh": {"client": {"platform": "web"}},
+}
+
 
 def install(project: Project) -> None:
     home = project.home
@@ -23,7 +31,9 @@ def install(project: Project) -> None:
         else not patch_file.path_in(home.dsh_home).exists(),
     )
     home.plugin_settings.write(settings)
-    files.write(home.plugin_manifest, [b'{"name": "dsh-git", "version": "1.0.0", "type": "module"}\n'])
+    # A manifest that names a missing client would stop the host.
+    files.write(home.plugin_client, [shipped.read("client.js").encode()])
+    files.write(home.plugin_manifest, [json.dumps(_MANIFEST).encode()])
     files.write(home.plugin, [shipped.read("plugin.mjs").encode()])
     project.store.register()
     patch_file.mount(home.dsh_home)
@@ -52,8 +62,7 @@ def problem(project: Project) -> Reason | None:
         return Reason("plugin-files-missing", path=home.folder)
     if not Path(settings.command[0]).exists():
         return Reason("plugin-python-gone", python=settings.command[0])
-    return (
-        None
-        if home.plugin.read_text(encoding="utf-8") == shipped.read("plugin.mjs")
-        else Reason("plugin-outdated")
-    )
+    for path in (home.plugin, home.plugin_client):
+        if not path.exists() or path.read_text(encoding="utf-8") != shipped.read(path.name):
+            return Reason("plugin-outdated")
+    return None

@@ -208,7 +208,8 @@ class Database:
         staged: set[str] = set()
         for activity in self._all_notes("running:", Activity):
             states += (activity.named or {}).values()
-            staged.update(activity.staged.values())
+            for contents in (activity.staged, *activity.at_risk.values()):
+                staged.update(contents.values())
         for (entries,) in self._connection.execute("SELECT entries FROM listings"):
             states += (state for state, _ in _decode(entries, ListingRecord).values())
         return staged | {state.content for state in states if state.kind in ("file", "link")}

@@ -26,6 +26,7 @@ class Home:
         self.dsh_home = host.default_home()
         self.folder = self.dsh_home / "dsh-git"
         self.plugin = self.folder / "plugin.mjs"
+        self.plugin_client = self.folder / "client.js"
         self.plugin_manifest = self.folder / "package.json"
         self.plugin_settings = RecordFile(self.folder / "plugin.json", PluginSettings)
         self.host_report = RecordFile(self.folder / "host.json", host.whereabouts.Report)
@@ -39,6 +40,9 @@ class Home:
     def remove_plugin(self) -> None:
         for path in (self.plugin, self.plugin_manifest, self.plugin_settings.path, self.host_report.path):
             files.remove(path)
+        files.remove(
+            self.plugin_client
+        )  # Last, since the host does not start if the manifest names it in vain.
         shutil.rmtree(self.folder / "repositories", ignore_errors=True)
         with suppress(OSError):
             self.folder.rmdir()

@@ -183,13 +183,34 @@ class PrivateStore:
         """Return the journal of what a session does in this worktree."""
         main = self.main_journal(session_id)
         try:
-            is_here = not main.exists() or main.baseline().worktree == self._repo.worktree_name
+            is_here = not main.exists() or self.is_worktree_of(main.baseline())
         except DshGitError:
             return main  # Whoever reads it reports the damage.
         if is_here:
             return main
-        suffix = f".{files.name_for(self._repo.worktree_name)}.jsonl"
-        return JournalFile(self._of_session("journals", session_id, suffix))
+        worktree = f"{self._repo.worktree_name} {self.worktree_mark(self._repo.worktree_name)}"
+        return JournalFile(self._of_session("journals", session_id, f".{files.name_for(worktree)}.jsonl"))
+
+    # Git gives a removed worktree's name to the next one in that place, so each gets a mark of its own.
+
+    def _worktree_mark_file(self, name: str) -> RecordFile[records.WorktreeMark]:
+        folder = self._repo.common_dir / "worktrees" / os.path.basename(name)
+        return RecordFile(folder / "dsh-git.json", records.WorktreeMark)
+
+    def worktree_mark(self, name: str) -> str:
+        """Return the mark of the linked worktree that has this name now. The main worktree needs none."""
+        record = self._worktree_mark_file(name).read() if name else None
+        return record.mark if record else ""
+
+    def mark_worktree(self) -> str:
+        name = self._repo.worktree_name
+        if name and not self.worktree_mark(name):
+            self._worktree_mark_file(name).write(records.WorktreeMark(os.urandom(8).hex()))
+        return self.worktree_mark(name)
+
+    def is_worktree_of(self, baseline: records.BaselineLine) -> bool:
+        is_marked_alike = not baseline.mark or baseline.mark == self.worktree_mark(baseline.worktree)
+        return baseline.worktree == self._repo.worktree_name and is_marked_alike
 
     def further_journals(self, session_id: str) -> list[JournalFile]:
         pattern = f"{files.name_for(session_id)}.*.jsonl"

@@ -49,6 +49,11 @@ class BaselineLine(_JournalLine, tag="baseline"):
     head: str | None
     files: int
     uncovered: dict[str, str]
+    mark: str | UnsetType = UNSET  # The linked worktree's.
+
+
+class WorktreeMark(Struct):
+    mark: str
 
 
 Doubt = Literal[
@@ -201,7 +206,8 @@ class Activity(Struct):
 
     An edit tool writes only the paths in `named`, which holds their earlier states. `memos` has what
     each type of resource noted when the call began. `seen_changes` wait for its end, to be weighed again.
-    `staged` has the contents, by path, that only the index held when it began.
+    `staged` has the contents, by path, that only the index held when it began. `at_risk` has the uncommitted
+    files of each other worktree that it may remove, by that worktree's name.
     `namespace` is that of its processes, and `mark` the value of their call's variable.
     """
 
@@ -220,6 +226,7 @@ class Activity(Struct):
     started_ns: int = 0
     seen_changes: list[SeenChange] = field(default_factory=list, name="sightings")
     staged: dict[str, str] = {}
+    at_risk: dict[str, dict[str, str]] = {}
     mark: str = ""
     namespace: int = field(default_factory=platforms.process_namespace)
 
@@ -246,7 +253,7 @@ class IntentRecord(Struct):
 
     `overwritten` has the paths at which it replaced someone else's work. `answered_at` is the time of the
     verdict with the answers that it follows. One that `is_partial` leaves something unsettled.
-    `elsewhere` has, by worktree, the numbers of the intents that the same command made there.
+    The intents that one command made in several worktrees share a `group`. It ran in the one `asked_in`.
     """
 
     session: str
@@ -261,14 +268,19 @@ class IntentRecord(Struct):
     overwritten: list[str] | UnsetType = UNSET  # An unset field leaves a vouched record's digest as it was.
     answered_at: float | UnsetType = UNSET
     is_partial: bool | UnsetType = UNSET
-    elsewhere: dict[str, str] | UnsetType = UNSET
+    group: str | UnsetType = UNSET
+    asked_in: str | UnsetType = UNSET
 
 
 class Kept(Struct):
-    """What a purged session had overwritten or removed, and no rollback has brought back."""
+    """What a purged session had overwritten or removed, and no rollback has brought back.
+
+    `changes` are of the main worktree, and `linked` has those of the others, by name.
+    """
 
     session: str
     changes: list[ChangeRecord]
+    linked: dict[str, list[ChangeRecord]] = {}
 
 
 RemovalState = Literal[

@@ -53,6 +53,8 @@ def begin(project: Project, call: Call) -> CallMonitor:
 
 def finish(project: Project, call: Call, monitor: CallMonitor) -> list[Attribution]:
     monitor.stop()
+    if not project.repo.root.is_dir():  # The call has moved or removed this worktree.
+        return []
     with open_workspace(project, after_call=True) as workspace:
         return Recorder(workspace).finish(call, monitor)
 
@@ -83,16 +85,16 @@ def watch_jobs(project: Project, *, is_due: bool) -> bool:
 
 
 def observe_running_calls(project: Project) -> list[str]:
-    """Record what they have changed so far, and return their ids."""
-    with open_workspace(project) as workspace:
-        calls = [
-            call.call
-            for call in workspace.database.activities().values()
-            if call.is_alive and not call.is_job
-        ]
-        if calls:
-            Recorder(workspace).observe()
-    return calls
+    """Record what they have changed so far, in every worktree, and return their ids."""
+    found = []
+    for worktree in project.every_worktree():
+        with open_workspace(worktree) as workspace:
+            activities = workspace.database.activities().values()
+            calls = [call.call for call in activities if call.is_alive and not call.is_job]
+            if calls:
+                Recorder(workspace).observe()
+        found += calls
+    return found
 
 
 def catch_up(project: Project, session_id: str) -> None:

@@ -27,11 +27,13 @@ _Differences = dict[str, tuple[_Blob, _Blob]]
 class Remainder:
     """A scan's changes without Git's part. Git holds the work that those in `set_aside` took away.
 
+    The changes `afterwards` were made once that work was away.
     `unapplied` leads from a stash's version of a path to the worktree's, where that does not show its work.
     """
 
     changes: list[Change] = field(default_factory=list)
     set_aside: dict[Parking, list[Change]] = field(default_factory=dict)
+    afterwards: list[Change] = field(default_factory=list)
     unapplied: list[Change] = field(default_factory=list)
 
 
@@ -77,14 +79,17 @@ class GitChanges:
     def _split(self, change: Change, found: Remainder) -> None:
         path, state, final = change.path, change.before, change.after
         parking: Parking | None = None
+        clean: _Blob | None = None  # What Git leaves at the path, once it has taken the work away.
         fits = True
         for move, moved, parked in self._moves:
             if path in parked and not parking and (version := self._version(parked[path][1], state, final)):
                 found.changes += [Change(path, state, version)] if version != state else []
                 state = version
                 parking = move.parking
+                clean = parked[path][0]
             if path not in moved:
                 continue
+            clean = moved[path][1] if clean and move.kind == "checkout" else None
             if move.kind == "unstash" and not self._shows(final, *moved[path]):
                 stashed = self._version(moved[path][1], state, final)
                 found.unapplied.append(Change(path, stashed or final, final))
@@ -92,9 +97,16 @@ class GitChanges:
             followed = self._follow(state, *moved[path], final, is_reset=move.kind == "reset")
             fits &= followed != state or not parking  # Otherwise the work has no place where HEAD is now.
             state = followed
-        if state != final and fits:
-            changes = found.set_aside.setdefault(parking, []) if parking else found.changes
-            changes.append(Change(path, state, final))
+        if state == final or not fits:
+            return
+        if not parking:
+            found.changes.append(Change(path, state, final))
+            return
+        left = (self._version(clean, final, state) if clean else None) or final
+        if left != state:
+            found.set_aside.setdefault(parking, []).append(Change(path, state, left))
+        if left != final:
+            found.afterwards.append(Change(path, left, final))
 
     def _data(self, blob: _Blob) -> bytes:
         return self._repo.read_objects([blob.id], fetch=False).get(blob.id, b"")

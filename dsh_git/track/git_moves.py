@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from dsh_git.git import Repository
@@ -37,7 +38,7 @@ class GitMoves:
         )
         # If the old one is gone too, which of the others are new cannot be told.
         pushed = stashes[: stashes.index(old.stash)] if old.stash in stashes else [] if old.stash else stashes
-        for stash in reversed(pushed):
+        for stash in reversed([stash for stash in pushed if not self._is_another_worktrees(stash)]):
             parking = Parking(stash, is_stash=True)
             self.moves += [
                 Move(base, base, parked=tree, parking=parking) for base, tree in self._parts(stash)
@@ -51,6 +52,15 @@ class GitMoves:
     @cached_property
     def _empty_tree(self) -> str:
         return self._repo.git("hash-object", "-t", "tree", "--stdin").decode().strip()
+
+    def _is_another_worktrees(self, stash: str) -> bool:
+        """All worktrees share the stash. Its subject names the branch that it was made on."""
+        if not (self._repo.common_dir / "worktrees").is_dir():
+            return False
+        subject = self._repo.text("log", "-1", "--no-show-signature", "--format=%s", stash, "--")
+        branch = subject.partition(":")[0].rpartition(" ")[2]
+        holder = self._repo.maybe("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
+        return bool(holder) and Path(str(holder)).resolve() != self._repo.root
 
     def _parts(self, stash: str) -> list[tuple[str, str]]:
         """A stash's tracked files and its untracked ones, each with what it is a change from."""

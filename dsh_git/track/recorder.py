@@ -10,6 +10,7 @@ import os
 import time
 from pathlib import Path
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from dsh_git import files, redaction
@@ -39,13 +40,14 @@ class Recorder:
 
     def take_baseline(self, session_id: str) -> bool:
         """Start a session's journal, unless it has one."""
+        mark = self._project.store.mark_worktree()
         if (journal := self._project.store.journal(session_id)).exists():
             return False
         self.observe()
         self._database.commit()
         uncovered = {path: why.value for path, why in self._snapshot.uncovered().items()}
         facts = (self._repo.worktree_name, self._database.git_state().head, self._snapshot.file_count)
-        journal.start(records.BaselineLine(JOURNAL_VERSION, session_id, *facts, uncovered))
+        journal.start(records.BaselineLine(JOURNAL_VERSION, session_id, *facts, uncovered, mark or UNSET))
         self._database.set_last_turn_begun(session_id, None)
         return True
 
@@ -70,6 +72,7 @@ class Recorder:
             if not call_start.cover_ignored_files(self._workspace, activity.claims, skipped):
                 reason = Reason("too-many-ignored-files", count=call_start.MOST_IGNORED_FILES)
                 self._journals.note_gap(activity, reason)
+            activity.at_risk = worktrees.keep_work_at_risk(self._workspace, call)
             if activity.claims.restores:
                 activity.staged = staged_work.keep(self._workspace)
         # A turn counts as tracked even if it changes nothing.
@@ -139,6 +142,9 @@ class Recorder:
         for path, change in staged_work.discarded(self._workspace, ending.activity.staged).items():
             reason = Reason("staged-discarded", path=path, copy=change.path)
             self._journals.keep_discarded([change], ending.activity, reason)
+        for name, lost in worktrees.work_removed(self._workspace, ending.activity.at_risk).items():
+            reason = Reason("worktree-removed", worktree=name, copy=worktrees.folder_for_copies(name))
+            self._journals.keep_discarded(lost, ending.activity, reason)
         for root in worktrees.changed_before_covered(self._project, call):
             reason = Reason("wrote-in-other-worktree", path=self._mask(str(root)))
             self._journals.note_gap(ending.activity, reason)
@@ -166,6 +172,7 @@ class Recorder:
         old, new = self._database.git_state(), git_state.read(self._repo)
         doubts: dict[str, Doubt] = dict.fromkeys((*old.unsettled, *new.unsettled), "unsettled")
         set_aside: dict[records.Parking, list[Change]] = {}
+        afterwards: list[Change] = []
         new.own_base = old.own_base if new.head == old.head else None
         if commands := [activity.claims for activity in activities.values()]:
             moves = GitMoves(
@@ -176,7 +183,9 @@ class Recorder:
                 applies_stash=any(claims.applies_stash for claims in commands),
             )
             rest = GitChanges(self._workspace, moves.moves).remainder(changes, but=doubts)
-            changes, set_aside = rest.changes, rest.set_aside
+            changes = rest.changes
+            set_aside = rest.set_aside
+            afterwards = rest.afterwards
             new.own_base, self._journals.head = moves.own_base, moves.base
             if moves.has_dropped_stash and rest.unapplied:
                 doubts |= {change.path: "stash" for change in rest.unapplied}
@@ -192,6 +201,8 @@ class Recorder:
         found = self._attribute(changes, activities, doubts, call, ending)
         for parking, parked in set_aside.items():
             self._note_set_aside(parked, parking, [*activities.values()])
+        if afterwards:
+            found += self._attribute(afterwards, activities, doubts, call, ending)
         for key, activity in activities.items():
             if not activity.is_alive:
                 self._database.set_activity(key, None)

@@ -68,7 +68,7 @@ def _script(command: Sequence[str]) -> Script:
 def _run_tracked(
     project: Project, call: Call, command: Sequence[str], output: int | None, result: TrackedTurn
 ) -> list[Attribution]:
-    projects = [project, *worktrees.others_named_by(project, call)]
+    projects = [project, *worktrees.others_to_track(project, call)]
     monitors = [calls.begin(one, call) for one in projects]
     own_pid = os.getpid()
     variables = {

@@ -1,30 +1,61 @@
 """Which other worktrees of the repository a call works in."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from dsh_git import git, shell
+from dsh_git.journal import Change, Worktree
+from dsh_git.journal.states import ABSENT, File
 from dsh_git.project import Project
 from dsh_git.track import claims
 from dsh_git.track.call import Call
+from dsh_git.track.workspace import Workspace
 
 
 def others_named_by(project: Project, call: Call) -> list[Project]:
     """Return those that the call names or runs in, and may write to."""
+    return [other for other in _others(project, call) if _is_named(other, project, call)]
+
+
+def others_to_track(project: Project, call: Call) -> list[Project]:
+    """Return those that it names, and those that the session has worked in and this call may write to."""
+    return [
+        other
+        for other in _others(project, call)
+        if _is_named(other, project, call) or _may_reach_covered(other, call)
+    ]
+
+
+def _others(project: Project, call: Call) -> Iterator[Project]:
+    """Yield the worktrees that the call spells, or that the session has a journal of."""
     repo = project.repo
     if not (repo.common_dir / "worktrees").is_dir():
-        return []
-    roots = sorted((root for root in repo.worktrees() if root.is_dir()), key=lambda root: -len(root.parts))
-    holders = (next((root for root in roots if path.is_relative_to(root)), None) for path in _places(call))
-    found = []
-    for root in dict.fromkeys(holders):
-        if root is None or root == repo.root or _is_scanned_with(project, root):
-            continue
-        other = git.find(root)
-        if other and not other.bare and _may_write(call, root):
-            found.append(Project(other))
-    return found
+        return
+    has_further = bool(project.store.further_journals(call.session))
+    places = list(_places(call))
+    for root in repo.worktrees()[1:]:
+        is_candidate = has_further or any(path.is_relative_to(root) for path in places)
+        if is_candidate and root.is_dir() and not _is_scanned_with(project, root):
+            other = git.find(root)
+            if other and not other.bare and other.root == root:
+                yield Project(other)
+
+
+def _is_named(other: Project, project: Project, call: Call) -> bool:
+    root = other.repo.root
+    # Of two worktrees, one may lie within the other.
+    inner = project.repo.root if project.repo.root.is_relative_to(root) else None
+    places = [path for path in _places(call) if not (inner and path.is_relative_to(inner))]
+    return any(path.is_relative_to(root) for path in places) and _may_write(call, root)
+
+
+def _may_reach_covered(other: Project, call: Call) -> bool:
+    if call.path or not other.store.journal(call.session).exists():
+        return False
+    claimed = claims.read(call.script, call.cwd, other.repo.root).claims
+    return claimed.reach == "anything" or any(claim.pattern != "." for claim in claimed.writes)
 
 
 def _places(call: Call) -> Iterator[Path]:
@@ -77,3 +108,46 @@ def _has_newer_files(repo: git.Repository) -> bool:
     checked_out = index.stat().st_mtime_ns if index.exists() else 0
     paths = (repo.root / path for path in repo.tracked_paths())
     return any(not os.path.lexists(path) or path.lstat().st_mtime_ns > checked_out for path in paths)
+
+
+def keep_work_at_risk(workspace: Workspace, call: Call) -> dict[str, dict[str, str]]:
+    """Copy the uncommitted files of each worktree that the call may remove. Returns their contents' ids."""
+    if not re.search(r"(?i)\b(remove|rm)\b", call.script.text):
+        return {}
+    kept: dict[str, dict[str, str]] = {}
+    for other in others_named_by(workspace.project, call):
+        worktree = Worktree(other.repo.root, workspace.settings.max_file_size)
+        for path in _uncommitted(other.repo):
+            state, data = worktree.read(path)
+            if isinstance(state, File):
+                kept.setdefault(other.repo.worktree_name, {})[path] = workspace.database.contents.keep(data)
+    return kept
+
+
+def _uncommitted(repo: git.Repository) -> set[str]:
+    listings = [
+        ("ls-files", "--others", "--exclude-standard"),
+        ("diff-files", "--name-only"),
+        ("diff-index", "--cached", "--name-only", "HEAD"),
+    ]
+    paths = {
+        path for words in listings for path in git.split_paths(git.attempt(repo.root, *words, "-z").stdout)
+    }
+    return paths | set(git.ignore.loose_ignored_files(repo.root))
+
+
+def folder_for_copies(worktree_name: str) -> str:
+    return f"{worktree_name}.removed"
+
+
+def work_removed(workspace: Workspace, kept: dict[str, dict[str, str]]) -> dict[str, list[Change]]:
+    """Return, for each of those worktrees that is gone, its files as removals from a folder of this one."""
+    removed: dict[str, list[Change]] = {}
+    for name, contents in kept.items():
+        if workspace.project.repo.worktree_named(name):
+            continue
+        for path, content in contents.items():
+            size = len(workspace.database.contents.require(content, path))
+            change = Change(f"{folder_for_copies(name)}/{path}", File(0o644, content, size), ABSENT)
+            removed.setdefault(name, []).append(change)
+    return removed

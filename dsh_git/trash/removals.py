@@ -109,7 +109,7 @@ class RemovalPlan(Plan[RemovalResult]):
         result.state = "active" if run.removal.logs == "in_store" else run.removal.state
         if request is None and not run.removal.keep_changes:
             result.notices.append(Reason("untracked-so-no-changes"))
-        elif request and (self._options.overrules or not rollback.intents.unfinished(session.project)):
+        elif request and _previewed_request(run):
             result.rollback = rollback.RollbackPlan(session.project, request, self._forecast).preview
             if result.rollback.steps:
                 copies = session.rewound_copies
@@ -131,7 +131,7 @@ class RemovalPlan(Plan[RemovalResult]):
             session = self.session.refreshed()
             if shown and version != plans.digest(session.version):
                 raise plans.stale(session.id)
-            return _remove(_prepare(session, self._options), rollback_id)
+            return _remove(_prepare(session, self._options), rollback_id if shown else None)
 
 
 def plan_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[RemovalPlan]:
@@ -151,13 +151,12 @@ def _last_worked(session: Session) -> float:
     return 0
 
 
-def _remove(run: RemovalRun, rollback_id: str = "") -> RemovalResult:
-    """With a `rollback_id`, its rollback must still be that one."""
+def _remove(run: RemovalRun, rollback_id: str | None = None) -> RemovalResult:
+    """With a `rollback_id`, its rollback must still be that one. An empty one stands for none."""
     project, removal, result = run.project, run.removal, run.result
     result.notices += _release(run)
     is_shared = run.session.export is not None  # Asking later would put its title back into a cache.
-    request = run.rollback_request
-    if rollback_id and (not request or rollback.RollbackPlan(project, request).fingerprint != rollback_id):
+    if rollback_id is not None and rollback_id != _id_of_rollback(run):
         raise DshGitError("stale-removal")
     start = Stage.REQUESTED if run.options.overrules else stages.REMOVAL_STARTS[Stage.of(removal)]
     if run.rollback_request:
@@ -177,6 +176,17 @@ def _remove(run: RemovalRun, rollback_id: str = "") -> RemovalResult:
     if is_shared:
         result.notices.append(Reason("export-stays", session=removal.session))
     return result
+
+
+def _id_of_rollback(run: RemovalRun) -> str:
+    request = _previewed_request(run)
+    return rollback.RollbackPlan(run.project, request).fingerprint if request else ""
+
+
+def _previewed_request(run: RemovalRun) -> rollback.Request | None:
+    """An interrupted rollback is finished first, and what is left after it cannot be foreseen."""
+    is_foreseeable = run.options.overrules or not rollback.intents.unfinished_anywhere(run.project)
+    return run.rollback_request if is_foreseeable else None
 
 
 def _release(run: RemovalRun) -> list[Reason]:
@@ -214,7 +224,7 @@ class RestorePlan(Plan[RemovalResult]):
 
     def _with_notices(self, result: RemovalResult) -> RemovalResult:
         project = self._session.project
-        unfinished = rollback.intents.unfinished(project)
+        unfinished = rollback.intents.unfinished_anywhere(project)
         if unfinished and unfinished.session == result.id:
             result.notices.append(Reason("its-rollback-interrupted"))
         elif rollback.intents.can_undo(project, result.id):
@@ -270,5 +280,5 @@ def _may_go_on_unasked(run: RemovalRun) -> bool:
         return True
     if project.store.journal_trust(removal.session) is not Trust.VOUCHED:
         return False
-    unfinished = rollback.intents.unfinished(request.worktree(project))
+    unfinished = rollback.intents.unfinished_anywhere(request.worktree(project))
     return unfinished is None or unfinished.is_vouched

@@ -22,7 +22,7 @@ class Unfinished:
 def unfinished(catalog: Catalog) -> list[Unfinished]:
     """A rollback comes first, since nothing else can go on before it is settled."""
     found = []
-    if intent := rollback.intents.unfinished(catalog.project):
+    if intent := rollback.intents.unfinished_anywhere(catalog.project):
         found.append(Unfinished("rollback", intent.session, catalog.session(intent.session).title))
     for file in catalog.project.store.rewinds():
         with suppress(DshGitError):  # `status` names a damaged record.

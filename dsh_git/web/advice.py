@@ -77,11 +77,7 @@ def _value(name: str, value: object) -> object:
     if isinstance(value, Reason):
         return _worded(value)
     with suppress(DshGitError, OSError):
-        if (
-            name in ("session", "earlier")
-            and "catalog" in g
-            and (title := g.catalog.session(str(value)).title)
-        ):
+        if name == "session" and "catalog" in g and (title := g.catalog.session(str(value)).title):
             return _("“{title}”", title=title)
     return value
 

@@ -1,15 +1,23 @@
 """Putting the page together: its routes, language, repository and error pages."""
 
-from typing import Any
-
-from flask import Flask, g, render_template, request
+from flask import Flask, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from dsh_git import files, messages, setup
+from dsh_git import messages
 from dsh_git.errors import DshGitError, explain
 from dsh_git.project import Project
-from dsh_git.sessions import Catalog
-from dsh_git.web import acting, advice, jobs, reading, security, templating, transcripts, wording
+from dsh_git.web import (
+    acting,
+    advice,
+    inside,
+    jobs,
+    reading,
+    repositories,
+    security,
+    templating,
+    transcripts,
+    wording,
+)
 
 
 def _choose_language() -> None:
@@ -26,31 +34,36 @@ def _refusal(error: HTTPException) -> DshGitError:
     return known.get(error.code or 0) or DshGitError("request-refused", status=messages.quote(error.name))
 
 
-def create(first: Project, token: str, ticket: str) -> Flask:
+def create_alone(first: Project, token: str, ticket: str) -> Flask:
+    """Return the page that `git dsh web` serves."""
+    app = _create(is_inside=False)
+    security.require_token(app, token, ticket)
+    security.protect(app, may_be_framed=False)
+    repositories.choose(app, first)
+    return app
+
+
+def create_inside() -> Flask:
+    """Return the page that DSH shows in frames. DSH's own sign-in has admitted each request."""
+    app = _create(is_inside=True)
+    security.protect(app, may_be_framed=True)
+    repositories.choose(app, None)
+    app.register_blueprint(inside.pages)
+    return app
+
+
+def _create(*, is_inside: bool) -> Flask:
     app = Flask(__name__)
     templating.configure(app.jinja_env)
-    app.jinja_env.globals |= {"advice": advice.about, "words": wording.of, "jobs": (begun := jobs.Jobs())}
-    app.extensions["jobs"] = begun
+    app.extensions["jobs"] = jobs.Jobs()
+    app.jinja_env.globals |= {
+        "advice": advice.about,
+        "words": wording.of,
+        "jobs": app.extensions["jobs"],
+        "is_inside": is_inside,
+    }
+    app.config["IS_INSIDE"] = is_inside
     app.before_request(_choose_language)
-    security.protect(app, token, ticket)
-
-    @app.before_request
-    def choose_repository() -> None:
-        if request.endpoint == "static":
-            return
-        roots = [first.repo.root, *setup.installed_roots(first.home)]
-        g.repositories = {files.name_for(str(root))[:10]: root for root in roots}
-        g.repository = request.args.get("repo") or next(iter(g.repositories))
-        if not (root := g.repositories.get(g.repository)) or not (root / ".git").exists():
-            g.repositories.pop(g.repository, None)
-            raise DshGitError("repository-gone")
-        g.project = Project.at(root)
-        g.catalog = Catalog(g.project)
-
-    @app.url_defaults
-    def stay_in_repository(endpoint: str, values: dict[str, Any]) -> None:
-        if endpoint != "static" and request.args.get("repo") in g.get("repositories", ()):
-            values.setdefault("repo", g.repository)
 
     @app.errorhandler(Exception)
     def show_error(error: Exception) -> tuple[str, int]:

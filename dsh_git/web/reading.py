@@ -7,7 +7,7 @@ from itertools import groupby
 
 from flask import Blueprint, g, render_template, request
 
-from dsh_git import journal, review, rollback, sessions, trash
+from dsh_git import journal, review, rollback, sessions, setup, trash
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.journal import Selection
 from dsh_git.review import Hit
@@ -23,25 +23,38 @@ def _most_hits() -> int:
     return min(max(_HITS, request.args.get("most", 0, type=int)), security.BATCH)
 
 
-def _search(words: str) -> list[Hit]:
-    since, author, file = 0.0, request.args.get("author", "").strip(), request.args.get("file", "").strip()
+def _query(words: str) -> Query:
+    since = 0.0
     with suppress(ValueError, OverflowError):  # The browser's own field sends a date, or nothing.
         since = datetime.fromisoformat(request.args.get("since", "")).timestamp()
-    with suppress(UsageError):  # Punctuation alone can still match a title.
-        return review.searching.search(
-            g.project, Query([words], author, since, file.strip("/"), most=_most_hits())
-        )
-    return []
+    author = request.args.get("author", "").strip()
+    file = request.args.get("file", "").strip().strip("/")
+    return Query([words], author, since, file, most=_most_hits())
+
+
+def _search(query: Query) -> tuple[list[Hit], set[str]]:
+    """Return the best hits, and every session that has one."""
+    try:
+        return review.searching.search(g.project, query), review.searching.matching_sessions(g.project, query)
+    except UsageError:  # Punctuation alone can still match a title.
+        return [], set()
 
 
 @pages.get("/")
 def home() -> str:
     catalog: Catalog = g.catalog
-    view, words = request.args.get("view", "active"), request.args.get("q", "").strip()
-    own, shared = sessions.session_rows(catalog), sessions.export_rows(catalog)
-    hits = _search(words) if words else []
-    found = {hit.session for hit in hits}
-    listed = [row for row in own if row.id in found or sessions.is_named_by(row, words)]
+    view = request.args.get("view", "active")
+    words = request.args.get("q", "").strip()
+    own = sessions.session_rows(catalog)
+    shared = sessions.export_rows(catalog)
+    query = _query(words)
+    hits, found = _search(query) if words else ([], set())
+    is_narrowed = bool(words and (query.author or query.since or query.file))
+
+    def is_listed(row: sessions.SessionRow | sessions.ExportRow) -> bool:
+        return row.id in found or (not is_narrowed and sessions.is_named_by(row, words))
+
+    listed = [row for row in own if is_listed(row) and not _is_blank(row)]
     waiting = trash.unfinished(catalog)
     return render_template(
         "home.html",
@@ -51,19 +64,31 @@ def home() -> str:
         has_more_hits=len(hits) >= _most_hits(),
         counts=Counter(row.view for row in listed),
         sessions=listed,
-        exports=[row for row in shared if row.id in found or sessions.is_named_by(row, words)],
+        exports=[row for row in shared if is_listed(row)],
         rows={row.id: row for row in own} | {row.id: row for row in shared},
         loaded=catalog.loaded_ids,
         own={row.id for row in own if row.view != "trash"},
+        active={row.id for row in own if row.view == "active"},
         waiting=waiting,
         others=sorted({*catalog.tracked_ids} - {row.id for row in own} - {work.session for work in waiting}),
+        installation=setup.installation(g.project) if "installation" in request.args else None,
     )
+
+
+def _is_blank(row: sessions.SessionRow) -> bool:
+    """DSH makes a log as soon as a new chat is opened, and does not list it either."""
+    return row.view == "active" and not (row.turns or row.title or row.problem)
 
 
 @pages.get("/changes")
 def read_changes() -> str:
     named = sessions.resolve(g.catalog, request.args["session"])
-    standing = rollback.standing(named)
+    try:
+        standing = rollback.standing(named)
+    except journal.UntrackedError as error:
+        if not named.logs:
+            raise
+        return render_template("unchanged.html", session=named, why=error)
     session, prompts = g.catalog.session(standing.effect.session), {}
     with suppress(DshGitError):  # Changes are worth reading without their conversation.
         prompts = transcripts.read(session).outline.prompts if session.logs or session.export else {}
@@ -80,9 +105,7 @@ def read_changes() -> str:
 @pages.get("/diff")
 def read_diff() -> str:
     session, path = sessions.resolve(g.catalog, request.args["session"]), asks.unquoted(request.args["path"])
-    history = journal.history_of(session)
-    history = next((other for other in history.elsewhere if path.startswith(other.place)), history)
-    patches = journal.diff(history, Selection(paths=(path.removeprefix(history.place),)), g.project.rules)
+    patches = journal.diff(journal.history_of(session).joined(), Selection(paths=(path,)), g.project.rules)
     return render_template("diff.html", session=session, path=path, patches=patches)
 
 

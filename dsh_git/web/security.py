@@ -11,7 +11,7 @@ BATCH = 20_000
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "connect-src 'self'; form-action 'self'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -24,11 +24,9 @@ def _matches(given: str | None, expected: str) -> bool:
     return hmac.compare_digest((given or "").encode(errors="replace"), expected.encode())
 
 
-def protect(app: Flask, token: str, ticket: str) -> None:
+def require_token(app: Flask, token: str, ticket: str) -> None:
     """The ticket admits once. It is for a browser's command line, which other users can read."""
     unused = {ticket}
-    app.config["MAX_CONTENT_LENGTH"] = app.config["MAX_FORM_MEMORY_SIZE"] = REQUEST_BYTES
-    app.jinja_env.globals["csrf"] = csrf = secrets.token_urlsafe(32)
 
     @app.before_request
     def admit() -> Response | None:
@@ -46,14 +44,27 @@ def protect(app: Flask, token: str, ticket: str) -> None:
             return response
         if not _matches(request.cookies.get(cookie), token):
             abort(401)
-        if request.method == "POST":
-            if not _matches(request.form.get("csrf"), csrf):
-                abort(403)
-            if any(len(values) > BATCH for values in request.form.listvalues()):
-                abort(413)
         return None
+
+
+def protect(app: Flask, *, may_be_framed: bool) -> None:
+    """Let only our own forms change anything, and only our own scripts run."""
+    app.config["MAX_CONTENT_LENGTH"] = app.config["MAX_FORM_MEMORY_SIZE"] = REQUEST_BYTES
+    app.jinja_env.globals["csrf"] = csrf = secrets.token_urlsafe(32)
+    ancestors = "'self'" if may_be_framed else "'none'"
+
+    @app.before_request
+    def check_form() -> None:
+        # That one only puts the text that it is sent into words.
+        if request.method != "POST" or request.endpoint == "inside.describe_result":
+            return
+        if not _matches(request.form.get("csrf"), csrf):
+            abort(403)
+        if any(len(values) > BATCH for values in request.form.listvalues()):
+            abort(413)
 
     @app.after_request
     def restrict(response: Response) -> Response:
         response.headers.update(_HEADERS)
+        response.headers["Content-Security-Policy"] += f"; frame-ancestors {ancestors}"
         return response

@@ -34,7 +34,7 @@ def listen(project: Project, port: int) -> Listening:
     logging.getLogger("waitress").setLevel(logging.CRITICAL)  # Its tracebacks could quote a session.
     try:
         server: Any = waitress.server.create_server(
-            app.create(project, token, ticket),
+            app.create_alone(project, token, ticket),
             host="127.0.0.1",
             port=port,
             max_request_body_size=security.REQUEST_BYTES,

@@ -1,6 +1,7 @@
 """The template environment."""
 
 import itertools
+import json
 import os
 import time
 from collections.abc import Iterable
@@ -50,6 +51,7 @@ def configure(environment: Environment) -> None:
         "found": markup.found,
         "by_turn": _by_turn,
         "field": lambda value, name: (name, value),
+        "json_text": json.dumps,  # An attribute would otherwise get its line ends and tabs escaped for show.
         "size": limits.describe,
         "moment": lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)) if seconds else "",
         # A form cannot carry every byte that a file name can.

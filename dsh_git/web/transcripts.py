@@ -41,7 +41,7 @@ def read_transcript() -> str:
     if (
         key == "session"
         and session.log_summary
-        and not (session.log_summary.events or session.log_summary.problem)
+        and not (session.log_summary.turns or session.log_summary.problem)
     ):
         return render_template("empty.html", session=session)
     paged, view, words = read(session), request.args.get("view", ""), request.args.get("find", "").strip()

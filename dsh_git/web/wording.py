@@ -26,6 +26,12 @@ def _sharing(action: str, sessions: str) -> Words | None:
             _("Saved {sessions}", sessions=sessions),
             _("Secrets are removed first. Nothing leaves this machine until you commit or push."),
         ),
+        "private": Words(
+            _("Keep private"),
+            _("Keep {sessions} private?", sessions=sessions),
+            _("Marked {sessions} private", sessions=sessions),
+            _("No push and no model's tool will share it. A save that you ask for lifts the mark."),
+        ),
         "load": Words(
             _("Load"),
             _("Load {sessions}?", sessions=sessions),

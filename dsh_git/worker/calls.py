@@ -84,7 +84,7 @@ class Calls:
     def _with_other_worktrees(self, projects: list[Project], call: Call) -> list[Project]:
         by_root = {project.repo.root: project for project in projects}
         for project in projects:
-            for other in track.others_named_by(project, call):
+            for other in track.others_to_track(project, call):
                 if checked := self._projects.around(other.repo.root):
                     by_root.setdefault(checked.repo.root, checked)
         return [project for project in by_root.values() if project.settings_in_force().tracking]
@@ -106,7 +106,8 @@ class Calls:
                     self._unended.remove((project, call))
                     if any(isinstance(finding.resource, StartedProcess) for finding in found):
                         self._with_jobs.setdefault(project.repo.root, (project, time.monotonic()))
-                    trash.gc.keep_within_limit(project, call.session)
+                    if project.repo.root.is_dir():
+                        trash.gc.keep_within_limit(project, call.session)
         finally:
             self._abandon_unended()
         return {}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from dsh_git import load, outcomes, redaction, review, save, sessions
+from dsh_git import load, messages, outcomes, redaction, review, save, sessions
 from dsh_git.errors import DshGitError, UsageError, explain
 from dsh_git.jsontext import Object
 from dsh_git.load import Rewind, RewindOptions
@@ -16,12 +16,14 @@ from dsh_git.sessions import Catalog, Scope, Session
 Result = TypeVar("Result")
 
 _MOST_LINES = 200
+_OPEN_MARK = "→ "  # In DSH's page, a line that starts so becomes a button that opens the session.
 
 # By session: the command whose plan was last shown, and that plan's fingerprint.
 _shown: dict[str, tuple[str, str]] = {}
 
 
 def run(request: Object) -> Object:
+    messages.speak(request.get("language") or "en")
     try:
         catalog = Catalog(Project.at(Path(request["home"])))
         lines = list(
@@ -52,7 +54,11 @@ def _save(current: Session, typed: str) -> Iterator[str]:
     session = sessions.resolve(current.catalog, name or current.id, Scope.STORED)
     plan = save.SavePlan(session, save.SaveOptions())
     command = f"/dsh-save {name}".strip()
-    saved = _run_if_confirmed(plan, current, command, typed.split()) if plan.destroys else plan.run()
+    saved = (
+        _run_if_confirmed(plan, current, command, typed.split())
+        if plan.destroys
+        else plan.run(plan.fingerprint)
+    )
     if saved is None:
         yield _("Its unpushed save has turns that DSH's log no longer has. Replace it?")
         yield _how_to_confirm(command)
@@ -78,6 +84,7 @@ def _load(current: Session, name: str) -> Iterator[str]:
     for copy in loaded:
         yield _('Loaded "{title}". It is in the sidebar.', title=copy.title or copy.id)
         yield from map(str, copy.notices)
+        yield _OPEN_MARK + copy.id
     if not loaded:
         yield _("Nothing new to load.")
 
@@ -103,6 +110,7 @@ def _rewind(session: Session, typed: str) -> Iterator[str]:
     if planned.id:
         yield from map(str, planned.notices)
         yield _("Made {session}, which ends with turn {turn}.", session=planned.id, turn=planned.turn)
+        yield _OPEN_MARK + planned.id
     elif planned.is_possible:
         yield _how_to_confirm(command)
     else:

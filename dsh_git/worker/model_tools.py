@@ -76,7 +76,7 @@ def _save(catalog: Catalog, arguments: Object, request: Object) -> Json:
         plan = save.SavePlan(session, save.SaveOptions(saver=request["session"]))
         if plan.destroys:
             raise DshGitError("save-would-lose-turns", session=session.id)
-        return plan.run()
+        return plan.run(plan.fingerprint)
 
     save.require_host_store(catalog.project)
     if not arguments.get("all"):

@@ -35,7 +35,7 @@ fmt:
 reference:
 \t@python tools/split.py
 test:
-\tpytest -q toolz/tests/test_recipes.py
+\tpython -m pytest -q toolz/tests/test_recipes.py
 release-notes:
 \tgit log --format=%s > NOTES.txt
 clean-examples:
@@ -141,11 +141,11 @@ COMMANDS = [
     (TASK, "node", "npm run format"),
     (TASK, "node", "npm run types"),
     (TASK, "node", "npm run clean"),
-    (CHAIN, "python", "python tools/split.py && pytest -q toolz/tests/test_utils.py"),
+    (CHAIN, "python", "python tools/split.py && python -m pytest -q toolz/tests/test_utils.py"),
     (
         CHAIN,
         "python",
-        "isort -q toolz/curried && black -q toolz/curried && pytest -q toolz/tests/test_curried.py",
+        "isort -q toolz/curried && black -q toolz/curried && python -m pytest -q toolz/tests/test_curried.py",
     ),
     (CHAIN, "python", "mkdir legacy && git mv toolz/compatibility.py legacy/ && python -c 'import toolz'"),
     (CHAIN, "python", "cp setup.cfg setup.cfg.bak && sed -i s/flake8/ruff/ setup.cfg && make test"),

@@ -44,7 +44,8 @@ def test_the_demo_runs_outside_the_checkout(source, repo, installer_environment,
     assert all(
         words in story for words in ("dsh-git: shared ", "secret found", "Loaded ", "merge    client.py")
     )
-    assert "[web]" in repo.run("git", "dsh", "web", env=env, status=3).err
+    session = repo.session().id
+    assert "<html" in repo.run("git", "dsh", "show", session, "--html", env=env).out
     assert (bin_dir.parent / "share/man/man1/git-dsh.1").exists()
     repo.run("git", "dsh", "install", env=env)
 

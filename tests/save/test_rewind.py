@@ -8,6 +8,8 @@ import pytest
 from tests.support.crashes import checkpoint
 from tests.support.logs import Log, read_log, stored_logs
 from tests.support.running import KILLED
+from tests.support.secrets import token
+from tests.support.working import Worked
 
 
 @pytest.fixture
@@ -121,7 +123,6 @@ def test_turns_that_another_session_ran_are_not_passed_off_as_rolled_back(repo, 
     repo.dsh("save", log.id)
     loaded = repo.dsh("load", log.id, "--json").json["results"][0]["id"]
 
-    assert f"rewind {log.id}" in repo.dsh("rewind", second, "--to-turn", "1", "--yes", status=3).err
     assert "its author's machine" in repo.dsh("rewind", loaded, "--to-turn", "1", "--yes", status=3).err
     assert f"{second} was rewound from it" in repo.dsh("purge", log.id, "--dry-run").out
 
@@ -149,3 +150,58 @@ def test_retracted_text_does_not_come_back_through_a_rewound_copy(repo, log):
     repo.dsh("save", rewound)
 
     assert repo.exports() and not any("Globex" in path.read_text() for path in repo.exports())
+
+
+def rewind(repo, session, turn, *options):
+    return repo.dsh("rewind", session, "--to-turn", turn, "--yes", "--json", *options).json
+
+
+def rows(repo):
+    return {row["id"]: row for row in repo.dsh("sessions", "--json").json["sessions"]}
+
+
+def test_a_rewound_session_is_rewound_further_through_its_originals_journal(repo, log):
+    copy = Worked.going_on(repo, rewind(repo, log.id, 2)["id"])
+    copy.turn("Another way", "echo other > a; touch other")
+
+    done = rewind(repo, copy.id, 1)
+
+    assert [repo.exists(name) for name in ("one", "two", "other")] == [True, False, False]
+    assert (repo.read("a"), done["next_prompt"]) == ("one\n", "Say two to Globex")
+    assert rows(repo)[done["id"]]["title"] == "Fix the login bug (rewound to turn 1)"
+
+
+def test_a_rewind_to_the_start_undoes_everything_and_gives_the_first_prompt_back(repo):
+    secret = token()
+    log = Log(repo.root)
+    queued = {
+        "role": "user",
+        "id": "q",
+        "source": {"kind": "user"},
+        "content": [{"type": "text", "text": "Paste"}],
+    }
+    log.add("agent/inbox/spliced", {"target": "next-turn", "start": 0, "inserted": [queued]})
+    Worked(repo, log=log).turn(f"Paste\nwith {secret}", "touch made")
+
+    done = rewind(repo, log.id, 0)
+
+    assert done["next_prompt"].startswith("Paste\nwith [REDACTED") and not repo.exists("made")
+    assert "Paste" not in copies(repo, log)[0]
+
+
+def test_each_rewound_copy_says_what_it_is_and_belongs_to_the_thread(repo, log):
+    first = rewind(repo, log.id, 2)["id"]
+    second = rewind(repo, log.id, 2)["id"]
+
+    listed = rows(repo)
+    assert len({row["title"] for row in listed.values()}) == 3
+    assert [listed[copy]["rewound_from"] for copy in (first, second)] == [log.id, log.id]
+    assert "rewound from" in repo.dsh("sessions").out
+
+
+def test_the_threads_title_names_the_copy_that_went_on(repo, log):
+    copy = Worked.going_on(repo, rewind(repo, log.id, 2)["id"])
+    copy.turn("Another way")
+
+    for name in ("Fix the login bug", "login"):
+        assert repo.dsh("save", name, "-n", "--json").json["results"][0]["id"] == copy.id

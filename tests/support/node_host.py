@@ -1,4 +1,4 @@
-"""The newest host's JavaScript under plain Node, as npm would install it."""
+"""A host's JavaScript under plain Node, as npm would install it."""
 
 import http.cookiejar
 import json
@@ -36,7 +36,11 @@ def unpacked(release, folder):
                     (path := folder / name.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(data[archive + offset : archive + offset + length])
                     path.chmod(0o755)
-            (entry,) = folder.glob("*/node_modules/@deepseek-ai/dsh/lib/bin.js")
+            packages = min(folder.glob("**/node_modules/@deepseek-ai"), key=lambda path: len(path.parts))
+            # 0.2.1 holds this one only where its workspace controller cannot find it.
+            if not (picker := packages / "dsh-host-directory-picker").exists():
+                picker.symlink_to(next(packages.glob(f"**/{picker.name}")))
+            entry = packages / "dsh/lib/bin.js"
             starter.write_text(
                 f'#!/bin/sh\nexec {shlex.join([os.environ["DSH_GIT_TEST_NODE"], str(entry)])} "$@"\n'
             )
@@ -47,8 +51,8 @@ def unpacked(release, folder):
 class Web(Host):
     """Talks to the web profile as its page does."""
 
-    def __init__(self, release, clone, model):
-        super().__init__(release, clone, model, "web", "--port", "0", "--no-open")
+    def __init__(self, release, clone, model, **options):
+        super().__init__(release, clone, model, "web", "--port", "0", "--no-open", **options)
         while not (
             address := re.search(rb"http://127\.0\.0\.1:\d+\S*", self._lines.get(timeout=120) or b"!")
         ):
@@ -56,8 +60,9 @@ class Web(Host):
         self._browser = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
         )
-        self._browser.open(address[0].decode()).close()
-        self._origin = re.match(r"http://[^/?]+", address[0].decode())[0]
+        self.address = address[0].decode()
+        self._browser.open(self.address).close()
+        self.origin = re.match(r"http://[^/?]+", address[0].decode())[0]
 
     def call(self, method, **arguments):
         body = {
@@ -67,7 +72,7 @@ class Web(Host):
             "payload": {"args": arguments},
         }
         headers = {"content-type": "application/json"}
-        request = urllib.request.Request(f"{self._origin}/api/{method}", json.dumps(body).encode(), headers)
+        request = urllib.request.Request(f"{self.origin}/api/{method}", json.dumps(body).encode(), headers)
         with self._browser.open(request) as response:
             result = json.load(response)["result"]
         if not result["ok"]:

@@ -475,3 +475,25 @@ def test_a_hook_against_large_files_lets_the_commit_of_a_long_session_through(au
 
     author.write({"large": "x" * 50_000})
     author.sh("git add large; git commit -qm Large", status=1)
+
+
+def test_a_file_that_it_made_in_another_worktree_does_not_publish_its_namesake_here(auto):
+    auto.git("worktree", "add", "-q", "../wt")
+    auto.write({"notes.txt": "Globex owes us money\n"})
+    session = Worked(auto)
+    read = ("read", {"file_path": "notes.txt"}, "Globex owes us money")
+    session.turn("READ", "echo x > ../wt/notes.txt; echo 'edited = True' >> a", tool=read)
+
+    push(auto)
+
+    assert "READ" in sessions_on(auto) and "Globex" not in sessions_on(auto)
+
+
+def test_a_running_calls_change_in_another_worktree_holds_its_turn_back(auto, session):
+    auto.git("worktree", "add", "-q", "../wt")
+    push(auto)
+    work = "echo 'hole = mended(1)' >> ../wt/b; echo 'typo = fixed(2)' >> a; git commit -qm A a; git push -q"
+
+    session.turn("SECOND", work, ends=False)
+
+    assert "SECOND" not in sessions_on(auto)

@@ -248,3 +248,14 @@ def test_what_powershell_lists_and_removes_comes_back(repo, script):
     repo.dsh("rollback", "fix", "--yes")
 
     assert repo.tree() == before
+
+
+def test_an_edit_after_a_stash_in_the_same_call_is_the_sessions(repo):
+    repo.commit({"a": "one\n\n\n\ntwo\n"})
+    repo.sh("sed -i s/two/mine/ a")
+    repo.agent("fix", "git stash -q; sed -i s/one/ONE/ a; git commit -qam x")
+    repo.git("stash", "pop", "-q")
+
+    repo.dsh("rollback", "fix", "--yes")
+
+    assert repo.read("a") == "one\n\n\n\nmine\n"

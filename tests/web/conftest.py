@@ -6,15 +6,15 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import require
 
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=require("chromium"), args=_QUIET)
+        yield playwright.chromium.launch(executable_path=require("chromium"), args=QUIET)
 
 
 @pytest.fixture

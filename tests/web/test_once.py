@@ -100,6 +100,7 @@ def asking_for_changes(page):
 # For each action: what it needs, the way to its button, and the button.
 WAYS = {
     "save": (after(), ticking("session"), "Save…"),
+    "private": (after(), ticking("session"), "Keep private…"),
     "load": (after("save"), ticking("export"), "Load…"),
     "push": (after("save"), ticking("export"), "Push…"),
     "retract": (after("save", "push"), ticking("export"), "Retract…"),

@@ -9,6 +9,7 @@ __all__ = ["ACTIONS", "Item", "for_ask"]
 
 ACTIONS: dict[str, type[Action]] = {
     "save": sharing.Save,
+    "private": sharing.KeepPrivate,
     "load": sharing.Load,
     "push": sharing.Push,
     "retract": sharing.Retract,

@@ -34,6 +34,12 @@ class Save(Action):
         save.keys.require_confirmed(plan.next_save.session.project)
         return plan
 
+    def private_files_included(self, item: Item) -> list[str]:
+        """Return what the save would withhold, had the person not chosen to include it."""
+        options = replace(save_options(self.ask), private_files=False)
+        saved = save.SavePlan(self.session(item.name), options).preview
+        return saved.private_files + saved.instructions
+
 
 class Load(Action):
     scope = Scope.EXPORTED
@@ -79,3 +85,10 @@ class Redact(Action):
 class ConfirmRecipients(Action):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return save.keys.RecipientsPlan(save.protected_project(session))
+
+
+class KeepPrivate(Action):
+    scope = Scope.STORED
+
+    def plan_for(self, session: Session, name: str) -> Plan[object]:
+        return save.PrivateMarkPlan(session)

@@ -51,7 +51,7 @@ class Recover(_OnFiles):
 class Settle(_OnFiles):
     def names(self) -> list[str]:
         """It is the worktree's one unfinished rollback, whichever session's page asked."""
-        intent = rollback.intents.unfinished(self.project)
+        intent = rollback.intents.unfinished_anywhere(self.project)
         return [intent.session] if intent else super().names()
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:

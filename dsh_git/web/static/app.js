@@ -111,6 +111,13 @@ async function keepFresh() {
   setTimeout(keepFresh, REFRESH_MS)
 }
 
-if (shown) setTimeout(keepFresh, REFRESH_MS)
+// Inside DSH, its own page says when a turn has ended or its list of sessions has changed.
+addEventListener('dsh-git:changed', () => {
+  const isChoosing = document.querySelector(':checked:is([type=checkbox]), textarea:not(:placeholder-shown)')
+  if (shown) refresh().catch(() => {})
+  else if (/\/(changes|transcript)$/.test(location.pathname) && !isChoosing) location.reload()
+})
+
+if (shown && !frameElement) setTimeout(keepFresh, REFRESH_MS)
 updateButtons()
 updatePlanButtons()
