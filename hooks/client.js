@@ -43,7 +43,7 @@ window.__ModuleLoader__.load({
     }
     const STYLE = `
       .dsh-git-frame { display: block; flex: 1; width: 100%; height: 100%; min-height: 0; border: 0; }
-      .dsh-git-frame[data-place=settings] { height: 70vh; }
+      .dsh-git-frame[data-place=settings] { height: calc(min(100vh - 48px, 800px) - 84px); }
       .dsh-git-frame[data-place=dialog] { height: 200px; max-height: 85vh; }
       .dsh-git-dialog { width: min(640px, 92vw); padding: 0; overflow: hidden; pointer-events: auto; border: 0;
         border-radius: 20px; color: var(--dsw-alias-label-primary); background: var(--dsw-alias-bg-layer-2); }

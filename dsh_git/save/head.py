@@ -71,13 +71,13 @@ def _provenance(session: Session) -> Object:
     return details
 
 
-def _placeholders_in(logs: list[Log]) -> set[tuple[bytes, bytes]]:
+def _placeholders_in(logs: list[Log]) -> Counter[tuple[bytes, bytes]]:
     blocks = (block for log in logs for block in log.events.blocks() if b"[REDACTED:" in block)
-    return {found for block in blocks for found in _PLACEHOLDER.findall(block)}
+    return Counter(found for block in blocks for found in _PLACEHOLDER.findall(block))
 
 
 def add_counts(export: Export, sources: list[Log], left_out: dict[str, int]) -> None:
-    """Say how much was redacted and left out. What a loaded session came with does not count."""
+    """Say how much was redacted and left out. A placeholder that the log only quotes does not count."""
     details = export.head["dshGit"]
     own = _placeholders_in(export.logs) - _placeholders_in(sources)
     details["redactions"] = dict(sorted(Counter(kind.decode() for kind, _ in own).items()))

@@ -19,6 +19,7 @@ from tests.support.secrets import token
 from tests.web.conftest import QUIET
 from tests.web.dsh_page import DshPage, start_host
 
+TITLE = "Make requests time out"
 CLIENT = "import urllib.request\n\n\ndef fetch(url):\n    return urllib.request.urlopen(url).read()\n"
 SCRIPT = {
     "time out": [
@@ -61,7 +62,7 @@ def visit(dsh, language, shoot):
     page.frame_locator("iframe").get_by_text("cache.py").first.wait_for()
     shoot("tab")
     for picture, item in (("share", share), ("delete", delete)):
-        dsh.from_menu("scripted title", item).locator("h1").first.wait_for()
+        dsh.from_menu(TITLE, item).locator("h1").first.wait_for()
         shoot(picture)
         page.keyboard.press("Escape")
     page.get_by_role("button", name=name).click()
@@ -71,7 +72,7 @@ def visit(dsh, language, shoot):
     page.frame_locator("iframe[data-place=settings]").locator(".views").first.wait_for()
     shoot("settings")
     page.keyboard.press("Escape")
-    page.get_by_role("treeitem", name="scripted title").last.click()
+    page.get_by_role("treeitem", name=TITLE).last.click()
 
 
 def main(pictures):
@@ -81,6 +82,7 @@ def main(pictures):
         release = node_host.unpacked(releases()[-1], pictures / "host")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         model.script = SCRIPT
+        model.title = TITLE
         with start_host(release, clone, model) as host:
             dsh = DshPage(browser, host, clone)
             dsh.new_session()

@@ -181,3 +181,11 @@ def test_save_works_before_the_first_commit_and_without_an_identity(repo):
 
     assert repo.git("log", "--format=%an", ref) == "dsh-git"
     assert json.loads(repo.exports()[0].read_text())["dshGit"]["baseCommit"] is None
+
+
+def test_a_secret_still_counts_once_the_session_has_quoted_its_placeholder(repo):
+    log = repo.session(f"Use {token()}")
+    repo.dsh("save")
+    log.user("What is [REDACTED:github-pat:1]?").store(repo.home)
+
+    assert repo.dsh("save", "--json").json["results"][0]["redactions"] == {"github-pat": 1}

@@ -85,12 +85,13 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script, self.requests = {}, []
+        self.title = "A scripted title"
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def reply_to(self, request):
         if not request.get("tools"):
-            return Reply("A scripted title")
+            return Reply(self.title)
         self.requests.append(request)
         said = json.dumps(
             [message["content"] for message in request["messages"] if message["role"] == "user"]

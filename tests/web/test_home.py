@@ -188,3 +188,75 @@ def test_no_message_of_the_page_sends_a_person_to_a_terminal():
     assert {
         offer.split()[0] for offers in advice.OFFERS.values() for offer in offers
     } <= actions.ACTIONS.keys()
+
+
+def test_a_pushed_save_an_unpushed_one_and_a_grown_export_each_say_so(author, open_page):
+    pushed, unpushed = (author.session(title=title) for title in ("Sent", "Kept"))
+    author.dsh("save", "--all")
+    author.dsh("push", pushed.id)
+    teammate = author.clone_as("teammate")
+    theirs = teammate.session(title="Theirs")
+    teammate.dsh("push", "--save", theirs.id, "--yes")
+    author.dsh("load", theirs.id)
+    theirs.user("More").store(teammate.home)
+    teammate.dsh("push", "--save", theirs.id, "--yes")
+    author.dsh("fetch")
+
+    page = open_page()
+
+    def badges(field, title):
+        return (
+            page.get_by_role("listitem")
+            .filter(has=page.locator(f"[name={field}]"), has_text=title)
+            .locator(".badge")
+        )
+
+    expect(badges("session", "Sent")).to_have_text(["pushed"])
+    expect(badges("session", "Kept")).to_have_text(["saved"])
+    expect(badges("export", unpushed.title)).to_have_text(["not pushed", "yours"])
+    expect(badges("export", "Theirs")).to_have_text(["has new turns", "ref only"])
+
+
+def test_a_search_counts_every_session_and_a_filter_narrows_the_lists(repo, open_page):
+    for number in range(55):
+        repo.session("About the pelican", title=f"Pelican {number}")
+    page = open_page()
+    page.get_by_role("searchbox").fill("about")
+    with page.expect_navigation():
+        page.get_by_role("searchbox").press("Enter")
+    expect(page.locator(".views [aria-current]")).to_have_text("Active 55")
+
+    page.goto(page.url.replace("q=about", "q=pelican&author=nobody"))
+
+    expect(page.locator(".views [aria-current]")).to_have_text("Active 0")
+
+
+def test_the_preview_follows_gitignore_and_names_the_private_files_that_it_includes(repo, open_page):
+    repo.write({"draft.txt": "Globex owes us money\n"})
+    repo.session().tool("read", {"file_path": "draft.txt"}, "Globex owes us money").store(repo.home)
+    page = open_page()
+    click(page, "Fix the login bug")
+    expect_text(page, "Globex")
+
+    repo.write({".gitignore": "draft.txt\n"})
+    page.reload()
+    expect(page.locator("main")).not_to_contain_text("Globex")
+
+    go_home(page)
+    act_on(page, ["Fix the login bug"], "Save…")
+    choose(page, "Include ignored and outside files")
+    expect(page.locator(".listed", has_text="Included, though")).to_contain_text("draft.txt")
+
+
+def test_a_continuation_says_whose_each_turn_is_and_where_the_new_ones_start(author, open_page):
+    log = author.session()
+    author.dsh("push", "--save", log.id, "--yes")
+    teammate = author.clone_as("teammate")
+    teammate.dsh("push", "--save", teammate.continues(log.id, "Go on").id, "--yes")
+    author.dsh("fetch")
+    page = open_page()
+
+    follow(page, page.get_by_role("listitem").filter(has_text="Continues").locator("a.title"))
+
+    expect(page.locator(".message.user h3")).to_have_text(["author", "teammate"])
+    expect(page.locator(".handoff")).to_have_text("Continued by teammate")

@@ -5,7 +5,7 @@ const ticks = (form) => [...form.querySelectorAll('input[type=checkbox][name]:en
 function updateButtons() {
   for (const form of document.querySelectorAll('form[data-needs-ticks]')) {
     const ticked = ticks(form).filter((box) => box.checked).length
-    for (const button of form.querySelectorAll('button')) button.disabled = !ticked
+    for (const button of form.querySelectorAll('.bar button')) button.disabled = !ticked
     for (const count of form.querySelectorAll('[data-ticked]')) {
       count.textContent = ticked ? count.dataset.ticked.replace('{count}', ticked) : ''
     }
