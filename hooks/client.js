@@ -16,7 +16,8 @@ window.__ModuleLoader__.load({
         delete: 'Delete…',
         open: 'Open',
         working: 'Working…',
-        unavailable: 'dsh-git is not answering. Run `git dsh install` in your project, then restart DSH.',
+        unavailable: 'dsh-git is not answering. If that lasts, run `git dsh install` in your project, then restart DSH.',
+        again: 'Try again',
       },
       zh: {
         name: '会话 Git',
@@ -28,7 +29,8 @@ window.__ModuleLoader__.load({
         delete: '删除…',
         open: '打开',
         working: '处理中…',
-        unavailable: 'dsh-git 没有响应。请在项目中运行 `git dsh install`，然后重启 DSH。',
+        unavailable: 'dsh-git 没有响应。如果一直如此，请在项目中运行 `git dsh install`，然后重启 DSH。',
+        again: '重试',
       },
     }
     const COMMANDS = ['dsh-save', 'dsh-load', 'dsh-rewind']
@@ -148,7 +150,10 @@ window.__ModuleLoader__.load({
         function onLoad({ target }) {
           if (!target.contentDocument?.documentElement.hasAttribute('data-dsh-git')) setFailedAt(key)
         }
-        if (failedAt === key) return h('p', { className: 'dsh-git-note' }, t('unavailable'))
+        if (failedAt === key) {
+          const again = h('button', { onClick: () => setVisit((count) => count + 1) }, t('again'))
+          return h('p', { className: 'dsh-git-note' }, t('unavailable'), ' ', again)
+        }
         return h('iframe', { key, ref: frame, src, onLoad, title: t('name'), className: 'dsh-git-frame', 'data-place': place })
       }
 

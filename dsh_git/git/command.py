@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,8 +23,20 @@ OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 _NO_PROGRAMS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
 
 
+# Set where a person's click stands for their command: the caller's own values of the OFFLINE variables.
+_online: dict[str, str] | None = None
+
+
 class GitError(DshGitError):
     pass
+
+
+def stay_offline(*, but_for_remotes: bool) -> None:
+    """Keep this process's Git from the network. `but_for_remotes` lets a fetch or a push through."""
+    global _online
+    if but_for_remotes:
+        _online = {name: os.environ[name] for name in OFFLINE if name in os.environ}
+    os.environ.update(OFFLINE)
 
 
 def named_repository(cwd: Path) -> dict[str, str]:
@@ -64,8 +77,13 @@ def attempt(
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
     hooks: bool = False,
-    show_progress: bool = False,
+    to_remote: bool = False,
 ) -> subprocess.CompletedProcess[bytes]:
+    variables = environment(cwd, env)
+    show_progress = to_remote and _online is None and sys.stderr.isatty()
+    if to_remote and _online is not None:
+        variables = {name: value for name, value in variables.items() if name not in OFFLINE} | _online
+        variables["GIT_TERMINAL_PROMPT"] = "0"  # The terminal is DSH's, and nobody is looking at it.
     try:
         return subprocess.run(
             ["git", *(() if hooks else _NO_PROGRAMS), *args],
@@ -73,7 +91,7 @@ def attempt(
             input=stdin,
             stdout=subprocess.PIPE,
             stderr=None if show_progress else subprocess.PIPE,
-            env=environment(cwd, env),
+            env=variables,
         )
     except FileNotFoundError:
         if shutil.which("git"):

@@ -11,6 +11,7 @@ from dsh_git.host import (
     hidden_turns,
     images,
     importing,
+    inbox,
     leftovers,
     logs,
     mending,

@@ -58,6 +58,14 @@ def lengths_through(logs: Sequence[Log], turn: int) -> dict[str, int]:
     return lengths
 
 
+def is_titled_after(log: Log, turn: int) -> bool:
+    """Tell whether the host made its title from a message that came after this turn."""
+    titles = list(log.events.select("session/title"))
+    sources = dig(titles[-1], "data", "messageSeqs") if titles else None
+    length = lengths_through([log], turn)[log.id]
+    return isinstance(sources, list) and any(type(seq) is int and seq >= length for seq in sources)
+
+
 def up_to_turn(logs: Sequence[Log], turn: int, title: str = "") -> list[Log]:
     """Return the logs of a session that goes on from a turn. A later compaction goes too."""
     whole = logs[0]
@@ -66,7 +74,8 @@ def up_to_turn(logs: Sequence[Log], turn: int, title: str = "") -> list[Log]:
     lengths = lengths_through(logs, turn)
     kept = [log.first(lengths[log.id]) for log in logs if log.id in lengths]
     events = kept[0].events
-    title = title or ("" if conversation.title(events) else conversation.title(whole.events))
+    if not (title or conversation.title(events) or is_titled_after(whole, turn)):
+        title = conversation.title(whole.events)
     if title:  # DSH never replaces one that a user gave.
         data = {"title": title, "messageSeqs": [], "source": {"kind": "user"}}
         events.append({"type": "session/title", "seq": len(events), "time": following["time"], "data": data})

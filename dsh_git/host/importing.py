@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import Log
-from dsh_git.host import formats, streams
+from dsh_git.host import formats, inbox, streams
 from dsh_git.jsontext import Json, Object, dig, objects
 
 _PLANS = ("schedule/change", "team/message/queued", "team/message/delivered")
@@ -38,6 +38,7 @@ _NOTE = _NOTE_START + (
     "to a file; read this checkout's file, or ask. Earlier permissions, queued prompts, goals and schedules "
     "no longer apply."
 )
+_RAW_NOTE = " It came from one of DSH's own log files."
 _REWIND_NOTE = (
     "The user rewound this session to {place}, to go on differently from there. The later "
     "turns' changes {files}. Read files again before you rely on them. Background jobs, goals and "
@@ -45,15 +46,19 @@ _REWIND_NOTE = (
 )
 
 
-def adopt(logs: Sequence[Log], root: Path, directory: str) -> None:
-    """Rewrite a session's logs for this checkout. `directory` is where it ran, relative to the root."""
+def adopt(logs: Sequence[Log], root: Path, directory: str, *, is_raw: bool = False) -> None:
+    """Rewrite a session's logs for this checkout. `directory` is where it ran, relative to the root.
+
+    Logs that no save has cleaned are marked as raw.
+    """
     locate = _locator(logs[0].header.get("cwd", ""), directory, root)
     renamed = _copy(logs, f"session-{uuid.uuid4()}", locate, dropped=_AUTHORITY)
     for log in logs:
         _retire_subagents(log)
         streams.drop_contradicted(log.events)
     renamed += " They take no more messages: start a new subagent instead." if renamed else ""
-    _queue_note(logs[0], _NOTE.format(cwd=logs[0].header["cwd"]) + renamed)
+    source = _RAW_NOTE if is_raw else ""
+    _queue_note(logs[0], _NOTE.format(cwd=logs[0].header["cwd"]) + source + renamed)
 
 
 def branch(logs: Sequence[Log], session_id: str, turn: int, *, keeps_changes: bool) -> None:
@@ -117,6 +122,12 @@ def loads(conversation: Log) -> list[Object]:
 
     splices = conversation.events.select("agent/inbox/spliced")
     return [event for event in splices if any(map(is_note, objects(dig(event, "data", "inserted"))))]
+
+
+def cleaned_until(conversation: Log) -> int:
+    """Return when an export was last loaded into it. A save has been through all the events before."""
+    of_exports = [load for load in loads(conversation) if _RAW_NOTE not in str(load["data"])]
+    return max((load["time"] for load in of_exports), default=0)
 
 
 def turns_loaded(conversation: Log) -> int:
@@ -184,19 +195,10 @@ def _append(log: Log, event_type: str, data: Object) -> None:
 
 
 def _empty_inbox(log: Log) -> None:
-    waiting = {"next-turn": 0, "next-step": 0}
-    for event in log.events.select("agent/inbox/spliced"):
-        if event["seq"] < log.header.get("seedLength", 0):
-            continue  # Format 0 does not replay the inbox that a fork inherited.
-        target, start, inserted = (dig(event, "data", key) for key in ("target", "start", "inserted"))
-        removed = dig(event, "data", "removedCount") or 0
-        well_formed = isinstance(inserted, list) and formats.is_count(start) and formats.is_count(removed)
-        if not well_formed or target not in tuple(waiting) or start + removed > waiting[target]:
-            raise InvalidDataError("invalid-queue-event", seq=event["seq"])
-        waiting[target] += len(inserted) - removed
-    for target, count in waiting.items():
-        if count:
-            splice = {"target": target, "start": 0, "removedCount": count, "inserted": []}
+    inbox.blank_waiting_prompts(log)
+    for target, queue in inbox.waiting_at_end(log).items():
+        if queue:
+            splice = {"target": target, "start": 0, "removedCount": len(queue), "inserted": []}
             _append(log, "agent/inbox/spliced", {**splice, "outcome": "canceled"})
 
 

@@ -68,6 +68,11 @@ class Origin(msgspec.Struct):
     earlier: list[str] = []
     rules: list[tuple[str, str]] = []
     recipients: list[tuple[str, str]] = []
+    turns_from_earlier: dict[str, int] = {}
+
+
+def origin_beside(log: Path) -> Origin | None:
+    return RecordFile(log.parent / _ORIGIN_NOTE, Origin).read()
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ class StoredLog:
         return [str(parent)] if (parent := self.header.get("parentSession")) and not self.parent else []
 
     def origin(self) -> Origin | None:
-        return RecordFile(self.path.parent / _ORIGIN_NOTE, Origin).read()
+        return origin_beside(self.path)
 
     def is_filed_under(self, root: Path) -> bool:
         """Whether the lossy name of its project folder could stand for a directory at or below `root`."""

@@ -135,9 +135,14 @@ class LoadLogPlan(Plan[Loaded]):
         outline = host.logs.outline(self._path)
         title = redaction.mask([outline.title, outline.evidence], self._project.rules_for_names)[0]
         try:
-            return _copy_of(self._project, [conversation, *subagents], "", {}, title, self._options)
+            logs = [conversation, *subagents]
+            copy = _copy_of(self._project, logs, "", {}, title, self._options, is_raw=True)
         except InvalidDataError as error:
             raise error.within(self._path) from None
+        if earlier := host.store.origin_beside(self._path):
+            copy.origin.rules = earlier.rules
+            copy.origin.recipients = earlier.recipients
+        return copy
 
     def _foresee(self) -> Loaded:
         return self._copy().loaded
@@ -159,6 +164,8 @@ def _copy_of(
     attachments: dict[str, bytes],
     title: str,
     options: LoadOptions,
+    *,
+    is_raw: bool = False,
 ) -> _Copy:
     """Make someone's logs fit for this checkout and this host. `directory` is where they ran."""
     source = logs[0].id
@@ -184,7 +191,7 @@ def _copy_of(
     for log in logs:
         host.open_turns.end_last_turn(log)
     origin = host.Origin(source, len(logs[0].events), turns=logs[0].events.types.count("turn/start"))
-    host.importing.adopt(logs, project.repo.root, directory)
+    host.importing.adopt(logs, project.repo.root, directory, is_raw=is_raw)
     loaded = Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
     return _Copy(loaded, logs, origin, attachments)
 

@@ -37,6 +37,11 @@ class RewindOptions:
     keep_mine: bool = False
     kept: Collection[str] = ()
 
+    @property
+    def may_leave_changes(self) -> bool:
+        has_kept = bool(self.keep_mine or self.kept) or not all(self.answers.values())
+        return has_kept or self.uncertain == "keep"
+
 
 @dataclass
 class Rewind:
@@ -57,6 +62,19 @@ class Rewind:
         return self.rollback is None or self.rollback.is_complete
 
 
+def _turns_run_by_each(session: Session, log: Log) -> list[tuple[Session, list[int]]]:
+    """Return the session and those that it was copied from, nearest first, each with the turns it ran."""
+    turns_from = save.originals.turns_from_each(session) | {session.id: inf}
+    loaded = host.importing.turns_loaded(log)
+    waiting = [turn for turn in host.cutting.turn_numbers(log) if turn > loaded]
+    found = []
+    for runner in reversed([session, *session.copied_from]):
+        own = [turn for turn in waiting if turn <= turns_from.get(runner.id, 0)]
+        waiting = waiting[len(own) :]
+        found.append((runner, own))
+    return found[::-1]
+
+
 def _requests(session: Session, log: Log, options: RewindOptions) -> list[rollback.Request]:
     """Return a rollback for it, and for each session that ran dropped turns before it was copied."""
     if options.keep_changes:
@@ -65,14 +83,9 @@ def _requests(session: Session, log: Log, options: RewindOptions) -> list[rollba
     loaded = host.importing.turns_loaded(log)
     if min(writing, default=inf) <= loaded and not options.force:
         raise DshGitError("rewind-past-load", turn=min(writing))
-    turns_from = save.originals.turns_from_each(session)
-    last_turn = max(host.cutting.turn_numbers(log))
-    line = [(session, last_turn)]
-    line += [(original, int(turns_from.get(original.id, 0))) for original in session.copied_from]
     requests = []
-    for (runner, last), (_earlier, inherited) in zip(line, [*line[1:], (None, loaded)], strict=True):
-        first = max(options.turn, inherited, loaded) + 1
-        turns = tuple(range(first, last + 1))
+    for runner, own_turns in _turns_run_by_each(session, log):
+        turns = tuple(turn for turn in own_turns if turn > options.turn)
         if runner.is_tracked and runner is session:
             requests.append(_request(session, Selection(since_turn=options.turn + 1), options))
         elif runner.is_tracked and turns:
@@ -116,7 +129,7 @@ def _joined(reports: list[RollbackReport], options: RewindOptions) -> RollbackRe
     return report
 
 
-def _foresee(session: Session, log: Log, options: RewindOptions) -> tuple[Rewind, list[RollbackReport]]:
+def _work_out(session: Session, log: Log, options: RewindOptions) -> tuple[Rewind, list[RollbackReport]]:
     """Return the rewind, and each of its rollbacks as it will be once the earlier ones have run."""
     numbers = host.cutting.turn_numbers(log)
     stored = session.logs[0]
@@ -147,7 +160,7 @@ class RewindPlan(Plan[Rewind]):
         self._options = options
 
     def _foresee(self) -> Rewind:
-        return _foresee(self._session, host.logs.read(self._session.logs[0].path), self._options)[0]
+        return _work_out(self._session, host.logs.read(self._session.logs[0].path), self._options)[0]
 
     @property
     def fingerprint(self) -> str:
@@ -167,20 +180,20 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
     with project.store.locked("removal"):
         logs = save.read_logs(session, [])
         requests = _requests(session, logs[0], options)
-        for request in requests if file.exists() else ():
-            rollback.finish_for(request.worktree(project), request.session_id or "")
-        planned, reports = _foresee(session, logs[0], options)
+        if file.exists():
+            for request in requests:
+                rollback.finish_for(request.worktree(project), request.session_id or "")
+        planned, reports = _work_out(session, logs[0], options)
         if not planned.is_possible:
             return planned
         if shown not in (None, _fingerprint(planned)):
             raise DshGitError("stale-plan", session=session.id)
         record = file.read()
         if not record or (record.turn, record.keep_changes) != (options.turn, options.keep_changes):
-            file.write(
-                record := records.Rewind(
-                    session.id, options.turn, options.keep_changes, f"session-{uuid.uuid4()}", options.force
-                )
-            )
+            new_id = f"session-{uuid.uuid4()}"
+            record = records.Rewind(session.id, options.turn, options.keep_changes, new_id, options.force)
+        record.may_leave_changes = options.may_leave_changes
+        file.write(record)
         with changing(Reason("rewind-incomplete", command=record.command)):
             done = [
                 rollback.RollbackPlan(project, request).run(report.id)
@@ -202,15 +215,15 @@ def _prompt_after(log: Log, turn: int, project: Project) -> str:
     return str(redaction.mask([first, [item.text for item in prompts]], project.rules_for_names)[0])
 
 
-def _title_of_copy(session: Session, turn: int) -> str:
-    """Say what the copy is, in a title that no other session here has."""
-    title = session.title
-    if session.origin and session.origin.rewound_from:
-        title = _REWOUND_MARK.sub("", title)
-    if turn:
-        title = _("{title} (rewound to turn {turn})", title=title, turn=turn).strip()
+def _title_of_copy(session: Session, log: Log, turn: int) -> str:
+    """Say what the copy is, in a title that no other session here has. It quotes no dropped prompt."""
+    if turn == 0:
+        title = _("Rewound to the start")
     else:
-        title = _("{title} (rewound to the start)", title=title).strip()
+        kept = "" if host.cutting.is_titled_after(log, turn) else session.title
+        if session.rewound_from:
+            kept = _REWOUND_MARK.sub("", kept)
+        title = _("{title} (rewound to turn {turn})", title=kept, turn=turn).strip()
     taken = {other.title for other in session.catalog.own.values()}
     candidates = chain([title], (f"{title} {number}" for number in count(2)))
     return next(candidate for candidate in candidates if candidate not in taken)
@@ -220,7 +233,7 @@ def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list
     project = session.project
     if project.host_logs.find(record.new_session):
         return []
-    title = _title_of_copy(session, record.turn)
+    title = _title_of_copy(session, whole[0], record.turn)
     logs, notices = new_session.in_hosts_format(project, host.cutting.up_to_turn(whole, record.turn, title))
     host.importing.carry_permissions(whole, logs)
     origin = host.Origin(
@@ -235,14 +248,14 @@ def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list
         origin.recipients = session.origin.recipients
     origin.turns = logs[0].events.types.count("turn/start")
     turns_from = save.originals.turns_from_each(session)
+    origin.turns_from_earlier = {name: int(min(origin.turns, turns_from[name])) for name in origin.earlier}
     for source in (session, *session.copied_from):
         if record.turn < turns_from.get(source.id, inf):
             project.home.mark(
                 source.id, turns_before_rewind=int(min(record.turn, source.turns_before_rewind))
             )
-    host.importing.branch(
-        logs, record.new_session, record.turn, keeps_changes=record.keep_changes or record.force
-    )
+    keeps_changes = record.keep_changes or record.force or record.may_leave_changes
+    host.importing.branch(logs, record.new_session, record.turn, keeps_changes=keeps_changes)
     return notices + new_session.publish(project, logs, origin, title)
 
 

@@ -33,7 +33,7 @@ class Withheld:
 def withhold(logs: Sequence[Log], paths: PrivatePaths, directory: str) -> Withheld:
     """Put notes where private text came in. It goes by paths, so the logs must be unredacted."""
     given = messages.withhold(logs, directory, paths.checkout.tracked - paths.checkout.private_tracked)
-    loaded_at = max((load["time"] for load in host.importing.loads(logs[0])), default=0)
+    loaded_at = host.importing.cleaned_until(logs[0])
     own = OwnFiles(logs[0].header["createdAt"] / 1000)
     found = Findings()
     for log in logs:

@@ -1,7 +1,6 @@
 """Talking to the one remote that holds sessions, through the user's own `git`."""
 
 import os
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,7 +28,7 @@ class Remote:
             *arguments,
             env={OWN_PUSH: "1"},
             hooks=True,
-            show_progress=sys.stderr.isatty(),
+            to_remote=True,
         )
         return result.returncode == 0, os.fsdecode(result.stdout), git.complaint(result)
 

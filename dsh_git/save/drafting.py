@@ -1,6 +1,7 @@
 """Building the events of the next export, in memory."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from dsh_git import exports, host, privacy
@@ -43,7 +44,10 @@ def start(last: LastSave, logs: HostLogs, options: SaveOptions) -> Draft:
             raise InvalidDataError("session-empty")
     else:
         sources = _as_far_as_saved(last, logs)
-    return Draft(Export({}, [log.copy() for log in sources]), sources)
+    copies = [log.copy() for log in sources]
+    with suppress(InvalidDataError):  # No host takes such a queue, and a load will say so.
+        host.inbox.blank_waiting_prompts(copies[0])
+    return Draft(Export({}, copies), sources)
 
 
 def _through_turn(turn: int, last: LastSave, logs: HostLogs) -> list[Log]:

@@ -48,7 +48,8 @@ def turns_from_each(session: Session) -> dict[str, float]:
     waiting = [(session, inf)]
     for copy, limit in waiting:
         for parent, turns in _parents_here(copy, None).items():
-            if parent not in found and parent != session.id:
+            # Two paths may lead to one original. Only what came along both is still here.
+            if parent != session.id and min(limit, turns) < found.get(parent, inf):
                 found[parent] = min(limit, turns)
                 waiting.append((session.catalog.session(parent), found[parent]))
     return found
@@ -80,7 +81,9 @@ def _parents_here(session: Session, conversation: Log | None) -> dict[str, int]:
     if not (stored := session.conversation):
         return {}
     parents = {parent: _turns_when_copied(stored, conversation) for parent in stored.copied_from()}
-    if (origin := session.origin) and origin.session:
+    if origin := session.origin:
+        parents |= origin.turns_from_earlier
+    if origin and origin.session:
         parents[origin.session] = _turns_when_loaded(origin, conversation)
     return parents
 

@@ -281,8 +281,12 @@ class Session:
     @property
     def is_private(self) -> bool:
         """Tell whether it is marked so. A copy goes by its original's mark until it has one of its own."""
-        family = [self, *self.copied_from]
-        ids = [one.id for one in family] + [origin.session for one in family if (origin := one.origin)]
+        ids = [self.id]
+        for known in ids:
+            if log := self.catalog.session(known).conversation:
+                origin = log.origin()
+                sources = [*log.copied_from(), origin.session if origin else self.id]
+                ids += [source for source in sources if source not in ids]
         marks = (self.project.home.marks(session_id).is_private for session_id in filter(None, ids))
         return next((mark for mark in marks if mark is not None), False)
 

@@ -19,6 +19,12 @@ _MANIFEST = {
 }
 
 
+def _write_if_changed(path: Path, data: bytes) -> None:
+    """A running host reloads the plugin whenever a file is written, which closes our views."""
+    if not path.exists() or path.read_bytes() != data:
+        files.write(path, [data])
+
+
 def install(project: Project) -> None:
     home = project.home
     project.store.is_registered()  # If it was moved, its former places are noted.
@@ -32,9 +38,9 @@ def install(project: Project) -> None:
     )
     home.plugin_settings.write(settings)
     # A manifest that names a missing client would stop the host.
-    files.write(home.plugin_client, [shipped.read("client.js").encode()])
-    files.write(home.plugin_manifest, [json.dumps(_MANIFEST).encode()])
-    files.write(home.plugin, [shipped.read("plugin.mjs").encode()])
+    _write_if_changed(home.plugin_client, shipped.read("client.js").encode())
+    _write_if_changed(home.plugin_manifest, json.dumps(_MANIFEST).encode())
+    _write_if_changed(home.plugin, shipped.read("plugin.mjs").encode())
     project.store.register()
     patch_file.mount(home.dsh_home)
 

@@ -362,6 +362,7 @@ class Rewind(Struct):
     keep_changes: bool
     new_session: str
     force: bool = False
+    may_leave_changes: bool = False
 
     @property
     def command(self) -> str:

@@ -12,6 +12,7 @@ from dsh_git.messages import _
 from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session
+from dsh_git.terminal import one_line
 
 Result = TypeVar("Result")
 
@@ -33,7 +34,8 @@ def run(request: Object) -> Object:
         failure = explain(error)
         return {"kind": "error", "text": "\n".join(map(str, filter(None, (failure.reason, failure.hint))))}
     lines = lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "...", lines[-1]]
-    return {"kind": "success", "text": redaction.mask("\n".join(lines), catalog.project.rules_for_names)}
+    text = "\n".join(one_line(line) for line in lines)  # A title must not pass for a line of ours.
+    return {"kind": "success", "text": redaction.mask(text, catalog.project.rules_for_names)}
 
 
 def _run_if_confirmed(plan: Plan[Result], session: Session, command: str, words: list[str]) -> Result | None:

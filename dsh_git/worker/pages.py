@@ -7,11 +7,12 @@ import base64
 import threading
 from pathlib import Path
 
+from flask import Flask
 from werkzeug.test import EnvironBuilder
 from werkzeug.wrappers import Response
 
 import dsh_git
-from dsh_git import redaction, web
+from dsh_git import progress, redaction, web
 from dsh_git.jsontext import Object
 from dsh_git.worker.channel import Channel
 
@@ -24,13 +25,8 @@ def _installed_version() -> int | None:
         return None
 
 
-def serve() -> None:
-    channel = Channel()
-    app = web.create_inside()
-    version = _installed_version()
-    redaction.warm_up()
-
-    def answer(request: Object) -> None:
+def _respond(app: Flask, request: Object) -> Response:
+    try:
         environment = EnvironBuilder(
             request["url"],
             base_url=f"http://localhost{request['base']}",
@@ -38,7 +34,20 @@ def serve() -> None:
             headers=request["headers"],
             data=base64.b64decode(request["body"]),
         ).get_environ()
-        response = Response.from_app(app, environment, buffered=True)
+        return Response.from_app(app, environment, buffered=True)
+    except Exception:  # The plugin would take silence for a hang, and end the other pages' work too.
+        return Response(status=500)
+
+
+def serve() -> None:
+    channel = Channel()
+    progress.listeners.append(channel.still_working)
+    app = web.create_inside()
+    version = _installed_version()
+    redaction.warm_up()
+
+    def answer(request: Object) -> None:
+        response = _respond(app, request)
         body = base64.b64encode(response.get_data()).decode()
         headers = dict(response.headers)
         channel.send({"id": request["id"], "status": response.status_code, "headers": headers, "body": body})

@@ -70,7 +70,7 @@ def test_one_of_the_hosts_own_log_files_is_loaded(newest, author, model, is_alon
     assert "danger-full-access" not in [event["data"].get("mode") for event in events]
     assert teammate.git("status", "--short") == ""
     resume_twice(newest, teammate, model, loaded["id"])
-    assert "The report." in model.last_history
+    assert "CHILD look" in model.last_history
 
 
 def test_a_log_whose_end_is_damaged_keeps_its_title(repo):

@@ -9,7 +9,7 @@ from tests.support.crashes import checkpoint
 from tests.support.logs import Log, read_log, stored_logs
 from tests.support.running import KILLED
 from tests.support.secrets import token
-from tests.support.working import Worked
+from tests.support.working import Worked, sessions_on
 
 
 @pytest.fixture
@@ -173,7 +173,7 @@ def test_a_rewound_session_is_rewound_further_through_its_originals_journal(repo
 
 def test_a_rewind_to_the_start_undoes_everything_and_gives_the_first_prompt_back(repo):
     secret = token()
-    log = Log(repo.root)
+    log = Log(repo.root, None)
     queued = {
         "role": "user",
         "id": "q",
@@ -182,6 +182,7 @@ def test_a_rewind_to_the_start_undoes_everything_and_gives_the_first_prompt_back
     }
     log.add("agent/inbox/spliced", {"target": "next-turn", "start": 0, "inserted": [queued]})
     Worked(repo, log=log).turn(f"Paste\nwith {secret}", "touch made")
+    log.add("session/title", {"title": "Paste with", "source": {"kind": "fallback"}}).store(repo.home)
 
     done = rewind(repo, log.id, 0)
 
@@ -205,3 +206,88 @@ def test_the_threads_title_names_the_copy_that_went_on(repo, log):
 
     for name in ("Fix the login bug", "login"):
         assert repo.dsh("save", name, "-n", "--json").json["results"][0]["id"] == copy.id
+
+
+def test_a_chain_of_rewinds_undoes_the_turns_of_the_session_in_its_middle(repo, log):
+    middle = Worked.going_on(repo, rewind(repo, log.id, 1)["id"])
+    for name in ("b2", "b3", "b4"):
+        middle.turn(f"Make {name}", f"touch {name}")
+    last = rewind(repo, middle.id, 3)["id"]
+
+    rewind(repo, last, 1)
+
+    assert [name for name in ("one", "b2", "b3", "b4") if repo.exists(name)] == ["one"]
+
+
+def with_a_prompt_queued_in_turn_one(clone):
+    worked = Worked(clone)
+    worked.turn("First", "echo 'retries = count(3)' > a", ends=False)
+    content = [{"type": "text", "text": "Plan the Globex layoffs"}]
+    queued = {"role": "user", "id": "q", "source": {"kind": "user"}, "content": content}
+    worked.log.add("agent/inbox/spliced", {"target": "next-turn", "start": 0, "inserted": [queued]})
+    worked.end("Done")
+    worked.log.add(
+        "agent/inbox/spliced", {"target": "next-turn", "start": 0, "removedCount": 1, "inserted": []}
+    )
+    worked.turn("Plan the Globex layoffs", "echo 'people = count(12)' > b")
+    return worked
+
+
+def test_a_prompt_that_waited_for_a_dropped_turn_is_dropped_too(repo):
+    copy = with_a_prompt_queued_in_turn_one(repo).rewind(1)
+    copy.turn("Another way")
+
+    repo.dsh("save", copy.id)
+
+    assert "Globex" not in str(repo.export())
+
+
+def test_a_prompt_that_waited_is_shared_only_with_its_turn(author):
+    author.dsh("install", "--no-host", "--auto")
+    with_a_prompt_queued_in_turn_one(author)
+
+    assert "turn 1" in author.sh("git add a; git commit -qm A; git push -q").err
+    assert "Globex" not in sessions_on(author)
+    author.sh("git add b; git commit -qm B; git push -q")
+    assert "Plan the Globex layoffs" in sessions_on(author)
+
+
+def test_a_title_made_from_a_dropped_prompt_is_dropped_too(repo, log):
+    title = {"title": "Say three", "messageSeqs": [len(log.events) - 2], "source": {"kind": "provider"}}
+    log.add("session/title", title).store(repo.home)
+
+    copy = rewind(repo, log.id, 1)["id"]
+
+    assert rows(repo)[copy]["title"] == "(rewound to turn 1)"
+
+
+def continue_log_file(clone, path):
+    (loaded,) = clone.dsh("load", path, "--json").json["results"]
+    copy = Worked.going_on(clone, loaded["id"])
+    copy.turn("More")
+    return copy
+
+
+@pytest.mark.parametrize("is_elsewhere", [False, True])
+def test_a_loaded_log_file_is_saved_without_its_private_text(author, is_elsewhere):
+    author.commit({".gitignore": "notes.txt\n"})
+    author.git("push", "-q")
+    line = "Globex layoffs are on Friday"
+    author.write({"notes.txt": line + "\n"})
+    log = Log(author.root).user("Read").tool("read", {"file_path": str(author.root / "notes.txt")}, line)
+    path = log.add("turn/end", {"turn": 1}).store(author.home)
+    loader = author.clone_as("teammate") if is_elsewhere else author
+
+    loader.dsh("save", continue_log_file(loader, path).id)
+
+    assert "Globex" not in str(loader.export())
+
+
+def test_a_loaded_log_file_is_as_private_as_what_it_was_copied_from(repo, log):
+    repo.dsh("save", "--never", log.id)
+    rewound = rewind(repo, log.id, 1)["id"]
+    continue_log_file(repo, stored_logs(repo.home)[rewound])
+
+    repo.dsh("save", "--all", status=None)
+
+    assert not repo.exports()
