@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, compress, islice
 from sys import intern
+from typing import NamedTuple
 
 from dsh_git import jsontext
 from dsh_git.compression import frame, zstd
@@ -18,6 +19,24 @@ BATCH_BYTES = 256 * KIB
 # Format 0 spreads a reply over many events, from its first piece to one of these ends.
 PIECE = "assistant/chunk"
 REPLY_ENDS = frozenset(("assistant/message", "step/end", "turn/end"))
+
+
+class Batch(NamedTuple):
+    """Some events that follow each other: their types, and their lines as one zstd frame."""
+
+    types: list[str]
+    data: bytes
+
+
+def whole_replies(types: list[str]) -> Iterator[range]:
+    """Yield the positions of each reply that is spread over several events, and of each other event."""
+    start = 0
+    for position, kind in enumerate(types):
+        if kind in REPLY_ENDS or types[start] != PIECE:
+            yield range(start, position + 1)
+            start = position + 1
+    if start < len(types):
+        yield range(start, len(types))
 
 
 class EventLog:
@@ -68,6 +87,18 @@ class EventLog:
         """The lines as zstd frames, each holding whole lines."""
         self._close_batch()
         return [data for _, data in self._batches]
+
+    def batches(self) -> list[Batch]:
+        self._close_batch()
+        return [Batch(self.types[seqs.start : seqs.stop], data) for seqs, data in self._batches]
+
+    def rebatch(self, batches: Iterable[Batch]) -> None:
+        """Hold the same events in these batches. None may divide a reply."""
+        self._batches = []
+        start = 0
+        for batch in batches:
+            self._batches.append((range(start, start + len(batch.types)), batch.data))
+            start += len(batch.types)
 
     @property
     def size(self) -> int:

@@ -11,7 +11,9 @@ jobs:
   check:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
       - uses: OWNER/dsh-git/hooks/github-action@main
+        with:
+          summary: ${{ github.event_name == 'pull_request' }} # Shows prompts and answers. `retract` cannot reach them.

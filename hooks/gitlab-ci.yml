@@ -3,6 +3,15 @@ dsh-git-check:
   image: python:3.12
   variables:
     GIT_DEPTH: "0"
+    DSH_GIT_SUMMARY: "true" # Shows prompts and answers in a merge request. `retract` cannot reach them.
+    KF_RULE_CACHE_DIR: $CI_PROJECT_DIR/.dsh-git-rules
+  cache:
+    key: dsh-git-rules
+    paths: [.dsh-git-rules]
+  artifacts:
+    expose_as: DSH sessions
+    paths: [dsh-sessions.md]
+    expire_in: 30 days
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH
@@ -10,6 +19,9 @@ dsh-git-check:
     - pip install --quiet "git+$DSH_GIT_URL"
   script:
     - |
+      # A branch must not bring its own compiled rules, or its own summary.
+      if [ -n "$(git ls-files .dsh-git-rules)" ]; then rm -rf .dsh-git-rules; fi
+      rm -f dsh-sessions.md
       start="${CI_MERGE_REQUEST_DIFF_BASE_SHA:-$CI_COMMIT_BEFORE_SHA}"
       # Session refs start no build, so they are checked with their commits. A fork's are in the fork.
       source=origin
@@ -29,5 +41,8 @@ dsh-git-check:
       if [ "${CI_PIPELINE_SOURCE:-push}" != push ] && [ "$CI_COMMIT_BRANCH" = "$CI_DEFAULT_BRANCH" ]; then
         git dsh check && git dsh check --refs
       else
-        git dsh check --range "$start..$CI_COMMIT_SHA"
+        git dsh check --range "$start..$CI_COMMIT_SHA" || exit
+        if [ "$DSH_GIT_SUMMARY" = true ] && [ "$CI_PIPELINE_SOURCE" = merge_request_event ]; then
+          git dsh show "$start..$CI_COMMIT_SHA" --markdown --max-size 1000000 > dsh-sessions.md
+        fi
       fi

@@ -12,7 +12,7 @@ from dsh_git.checking.clean_cache import CleanCache
 from dsh_git.checking.examining import Problem, examine, examine_own
 from dsh_git.checking.sources import Source
 from dsh_git.errors import DshGitError, UsageError
-from dsh_git.exports import naming
+from dsh_git.exports import VersionScanner, naming
 from dsh_git.git import FILE_MODES, Repository, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project, policy_at, rules_for
@@ -26,12 +26,18 @@ class CheckReport:
     problems: list[Problem] = field(default_factory=list)
     unscanned: dict[str, Reason] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._scanner = VersionScanner()
+
     def add(self, found: Iterable[Source], rules: Rules, cache: CleanCache | None = None) -> None:
         for source in found:
             self.checked += 1
             if cache and source.mode in FILE_MODES and cache.has(source.path, source.blob):
                 continue
-            examination = examine_own(source, cache.project) if cache else examine(source, rules)
+            if cache:
+                examination = examine_own(source, cache.project, scanner=self._scanner)
+            else:
+                examination = examine(source, rules, scanner=self._scanner)
             self.problems += examination.problems
             if examination.unscanned:
                 self.unscanned[examination.file] = examination.unscanned

@@ -8,7 +8,7 @@ from typing import Literal
 from dsh_git import exports, host, journal, limits, redaction, refs
 from dsh_git.checking.sources import Source
 from dsh_git.errors import InvalidDataError, explain
-from dsh_git.exports import Envelope, Export, Scrubbed, naming
+from dsh_git.exports import Envelope, Export, Scrubbed, VersionScanner, naming
 from dsh_git.git import FILE_MODES
 from dsh_git.jsontext import Json
 from dsh_git.messages import Reason
@@ -68,7 +68,10 @@ class Examination:
         )
 
 
-def examine(source: Source, rules: Rules, *, to_fix: bool = False) -> Examination:
+def examine(
+    source: Source, rules: Rules, *, to_fix: bool = False, scanner: VersionScanner | None = None
+) -> Examination:
+    """A `scanner` saves the work that earlier versions have had."""
     redaction.warm_up()
     result = Examination(source, rules, naming.cautious(source.path))
     try:
@@ -78,7 +81,7 @@ def examine(source: Source, rules: Rules, *, to_fix: bool = False) -> Examinatio
         elif (text := _plain_text(source)) is not None:
             _scan_value(result, text)
         else:
-            _examine_export(result, to_fix=to_fix)
+            _examine_export(result, scanner, to_fix=to_fix)
     except Exception as error:  # Whatever stops one file's scan must not end the others'.
         failure = explain(error)
         rule: Rule = "unknown-format" if isinstance(error, host.formats.UnknownFormatError) else "invalid"
@@ -88,9 +91,11 @@ def examine(source: Source, rules: Rules, *, to_fix: bool = False) -> Examinatio
     return result
 
 
-def examine_own(source: Source, project: Project, *, to_fix: bool = False) -> Examination:
+def examine_own(
+    source: Source, project: Project, *, to_fix: bool = False, scanner: VersionScanner | None = None
+) -> Examination:
     """As a hook does. What this person has sealed passes on a branch whose policy does not seal."""
-    result = examine(source, project.rules, to_fix=to_fix)
+    result = examine(source, project.rules, to_fix=to_fix, scanner=scanner)
     if result.sealed_session and not project.policy.seal:
         file = project.store.save_note(result.sealed_session)
         if (last := file.read()) and last.recipients and file.trust(last) is Trust.VOUCHED:
@@ -163,7 +168,7 @@ def _examine_journal(result: Examination) -> None:
     _note_if_unsealed(result, str(document.get("session")))
 
 
-def _examine_export(result: Examination, *, to_fix: bool) -> None:
+def _examine_export(result: Examination, scanner: VersionScanner | None, *, to_fix: bool) -> None:
     source, rules = result.source, result.rules
     exports.require_size(source.size)
     with source.open() as stream:
@@ -171,7 +176,8 @@ def _examine_export(result: Examination, *, to_fix: bool) -> None:
     if isinstance(export, Envelope):
         _examine_envelope(result, export)
         return
-    result.export, result.scrubbed = export, exports.scrub(export, rules, settle=to_fix)
+    result.export = export
+    result.scrubbed = scanner.scrub(export, rules) if scanner else exports.scrub(export, rules, settle=to_fix)
     is_name_a_secret = redaction.mask(source.name, rules) != source.name
     result.name_leaks = is_name_a_secret or naming.leaks(
         source.name,

@@ -89,10 +89,13 @@ def before_push(
         if not update.new:
             continue
         is_session = update.ref.startswith(refs.NAMESPACE) or update.new in saves
-        known = [f"^{update.old}"] if update.old and repo.commit_id(update.old) else []
+        old = update.old if update.old and repo.commit_id(update.old) else None
+        known = [f"^{old}"] if old else []
         # What the remote's other branches hold has already left.
-        known += ["--not", f"--remotes={remote}"] if is_named and not is_session else []
-        commits = history.commits(repo, [update.new, *known])
+        elsewhere = [f"--remotes={remote}"] if is_named and not is_session else []
+        commits = history.commits(repo, [update.new, *known, "--not", *elsewhere])
+        if old and elsewhere and not repo.is_ancestor(old, update.new):
+            leaving += _retracted_but_kept(repo, remote, update, commits)
         if is_session:
             _check_session_update(report, repo, update)
             check.check_saves(report, repo, commits, project.rules, CleanCache(project))
@@ -101,6 +104,23 @@ def before_push(
             report.add(outgoing, project.rules, CleanCache(project))
             leaving += outgoing
     return report, leaving
+
+
+def _retracted_but_kept(repo: Repository, remote: str, update: RefUpdate, new: list[str]) -> list[Source]:
+    """Return the old versions of retracted sessions that a rewritten branch still has.
+
+    A rewrite is how those are taken back, and one that stops short would look as if it had worked.
+    """
+    tips = ((key, ref.newest(repo)) for key, ref in refs.read_all(repo).items())
+    retracted = {key for key, tip in tips if tip and tip.retraction}
+    if not retracted:
+        return []
+    own = f"{remote}/{update.ref.removeprefix('refs/heads/')}"
+    others = ["--not", f"--exclude={own}", f"--exclude={remote}/HEAD", f"--remotes={remote}"]
+    kept = sorted(set(history.commits(repo, [str(update.new), *others])) - set(new))
+    return [
+        source for source in check.commit_sources(repo, kept) if refs.key_for(source.stored().id) in retracted
+    ]
 
 
 def _not_yet_on(remote: str, repo: Repository, saves: list[str]) -> list[str]:

@@ -28,6 +28,9 @@ class Source:
     def name(self) -> str:
         return PurePosixPath(self.path).name
 
+    def stored(self) -> sessions.StoredExport:
+        return sessions.StoredExport(self.name, self.open, self.size, blob=self.blob).summarised()
+
     def read(self, limit: int) -> bytes:
         exports.require_size(self.size, limit)
         with self.open() as stream:

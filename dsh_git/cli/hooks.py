@@ -7,15 +7,17 @@ from pathlib import Path
 
 import click
 
-from dsh_git import checking, git, refs
+from dsh_git import checking, git, refs, sessions
 from dsh_git.checking import CheckReport, RefUpdate
 from dsh_git.cli import options, output, reports
 from dsh_git.cli.guard import describe_redaction
 from dsh_git.cli.output import note
 from dsh_git.errors import DshGitError, UsageError, explain
-from dsh_git.messages import Reason, _
+from dsh_git.exports import naming
+from dsh_git.messages import Reason, _, ngettext
 from dsh_git.project import Project
 from dsh_git.sessions import StoredExport
+from dsh_git.system import processes
 
 
 def _pre_commit(_arguments: tuple[str, ...]) -> int:
@@ -105,13 +107,36 @@ def _commit_message(arguments: tuple[str, ...]) -> int:
     return 0
 
 
-def _textconv(arguments: tuple[str, ...]) -> int:
-    from dsh_git import review
-    from dsh_git.cli import transcripts
+def _was_export_named() -> bool:
+    """Git does not tell a filter why it runs, so this reads the command line of the Git above it."""
+    gits = (words for words in processes.ancestors_command_lines() if words and Path(words[0]).stem == "git")
+    words = next(gits, None)
+    return words is None or any(naming.FOLDER in word for word in [*words, os.environ.get("GIT_PREFIX", "")])
 
+
+def _in_one_line(project: Project, stored: StoredExport) -> str:
+    """Its blob's id makes the line differ whenever the file does."""
+    assert stored.summary is not None
+    title = sessions.captions(project, {stored: stored.summary})[stored].title
+    return _(
+        "session {session}, {turns}, version {blob}; name this file to see its transcript",
+        session=output.titled(stored.id, title),
+        turns=ngettext("{count} turn", "{count} turns", stored.summary.turns),
+        blob=stored.blob_id(project.repo)[:8],
+    )
+
+
+def _textconv(arguments: tuple[str, ...]) -> int:
     try:
-        rules = Project(git.require_any_worktree(Path.cwd())).rules
-        overview = review.overview(StoredExport.in_file(Path(arguments[0])), rules, transcript=True)
+        project = Project(git.require_any_worktree(Path.cwd()))
+        stored = StoredExport.in_file(Path(arguments[0]))
+        if stored.summary and not _was_export_named():
+            output.say(_in_one_line(project, stored))
+            return 0
+        from dsh_git import review
+        from dsh_git.cli import transcripts
+
+        overview = review.overview(stored, project.rules, transcript=True)
     except Exception as error:
         # The place would be the name of Git's temporary file.
         output.say(_("(dsh-git cannot show this export: {reason})", reason=explain(error).reason.at(None)))

@@ -1,5 +1,6 @@
 """list, show and load."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -7,9 +8,9 @@ import click
 from dsh_git import host, limits, load, outcomes, sessions, sync
 from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import say
-from dsh_git.errors import UsageError
+from dsh_git.errors import DshGitError, UsageError
 from dsh_git.messages import _, ngettext
-from dsh_git.sessions import ExportRow, Scope
+from dsh_git.sessions import Catalog, ExportRow, Scope, Session
 from dsh_git.terminal import short
 
 
@@ -52,19 +53,39 @@ def _cells(row: ExportRow) -> list[str]:
     return [cell or "-" for cell in cells]
 
 
-@options.command("show", "4f2a9c1e", '"login bug" --turn 3', "4f2a9c1e --brief --markdown > review.md")
-@click.argument("name", metavar="SESSION")
+@options.command("show", "main..feature", "main..feature --markdown > review.md", '"login bug" --turn 3')
+@click.argument("name", metavar="SESSION | A..B")
 @click.option("--transcript", "style", flag_value="text", help="Print the conversation.")
 @click.option("--markdown", "style", flag_value="markdown", help="Print the conversation as Markdown.")
 @click.option("--html", "style", flag_value="html", help="Print it as one self-contained page.")
 @click.option("--brief", is_flag=True, help="Only each prompt, its answer and its diff, with an index.")
 @options.turn
-def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ...]) -> None:
-    """Show an export without loading it, or an unsaved session as a save would share it."""
-    from dsh_git import review
-    from dsh_git.cli import transcripts
+@click.option(
+    "--max-size",
+    type=click.IntRange(1000),
+    default=60_000,
+    metavar="BYTES",
+    help="What a range's Markdown must fit. The default, 60000, fits a comment on GitHub.",
+)
+def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ...], max_size: int) -> None:
+    """Show a session, or the story behind a range of commits.
 
-    session = options.session(name, Scope.READABLE)
+    An export is shown without loading it, and an unsaved session as a save would share it. A range gives
+    the prompts and answers behind its commits, and the lines that no session wrote.
+    """
+    from dsh_git import review
+    from dsh_git.cli import stories, transcripts
+
+    catalog = options.catalog()
+    if commits := review.ranges.of_range(catalog.project.repo, name):
+        if turns or style in ("html", "text"):
+            raise UsageError("range-takes-no-option")
+        story = review.stories.story(catalog, commits)
+        output.document(story)
+        with output.paged():
+            say(stories.markdown(story, max_size) if style else "\n".join(stories.text(story)))
+        return
+    session = sessions.resolve(catalog, name, Scope.READABLE)
     if style == "html":
         from dsh_git.web import standalone_page
 
@@ -87,7 +108,7 @@ def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ..
         )
 
 
-@options.command("load", "", '"login bug"')
+@options.command("load", "", '"login bug"', "feature")
 @click.argument("names", nargs=-1, metavar="[EXPORT...]")
 @click.option(
     "--all", "everything", is_flag=True, help=f"Load every new export, not only the newest {load.AT_ONCE}."
@@ -113,7 +134,7 @@ def load_command(
 
     A loaded session runs in this clone, with your permissions and your model. With no EXPORT, it fetches
     first, and takes those that are new to this machine or have grown. A named one gives a fresh copy.
-    EXPORT may also be the path of one of DSH's own log files.
+    EXPORT may also be one of DSH's own log files, or a branch or A..B for the newest session behind it.
     """
     if names and everything:
         raise UsageError("exports-or-all")
@@ -127,7 +148,7 @@ def load_command(
     def load_one(name: str) -> load.Loaded:
         if host.store.is_log_file(Path(name)):
             return options.carry_out(load.LoadLogPlan(catalog.project, Path(name), settings), dry_run=dry_run)
-        session = (
+        session = _behind(catalog, name, fetches=not dry_run) or (
             sessions.resolve(catalog, name, Scope.EXPORTED)
             if dry_run
             else load.resolve_or_fetch(catalog, name)
@@ -153,6 +174,26 @@ def load_command(
     elif not dry_run and any(outcome.result for outcome in done):
         output.hint(_("open it in DSH to continue; it runs with your own permissions"))
     return status
+
+
+def _behind(catalog: Catalog, name: str, *, fetches: bool) -> Session | None:
+    """Return the newest session behind a range or a branch. A branch's name may also be part of a title."""
+    from dsh_git import review
+
+    repo = catalog.project.repo
+    in_range = review.ranges.of_range(repo, name)
+    commits = in_range or review.ranges.of_branch(repo, name)
+    if commits is None or catalog.session(name).export:
+        return None
+    if fetches:
+        output.notices(sync.fetch_if_possible(catalog.project))
+        catalog.forget_exports()
+    if found := review.newest_behind(catalog, commits.commits):
+        return found
+    if not in_range:
+        with suppress(sessions.NoMatchError):
+            return sessions.resolve(catalog, name, Scope.EXPORTED)
+    raise DshGitError("no-session-behind", range=name)
 
 
 def _say_loaded(loaded: load.Loaded, *, dry_run: bool) -> None:

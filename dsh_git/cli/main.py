@@ -33,6 +33,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     "Tidy": {"tidy": ("archive", "unarchive", "delete", "restore", "purge", "open")},
     "Look": {"web": ("web",)},
 }
+_EVERY_DAY = ("install", "save", "load", "show", "rollback", "status")
 _MODULES = {name: module for group in GROUPS.values() for module, names in group.items() for name in names}
 
 
@@ -52,10 +53,11 @@ class _Commands(click.Group):
         super().format_help(ctx, formatter)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {"Every day": list(_EVERY_DAY)}
         for title, modules in GROUPS.items():
-            commands = filter(
-                None, (self.get_command(ctx, name) for names in modules.values() for name in names)
-            )
+            sections[title] = [name for names in modules.values() for name in names if name not in _EVERY_DAY]
+        for title, names in sections.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
             helps = {f"{command.name:<10}": _(inspect.cleandoc(command.help or "")) for command in commands}
             with formatter.section(_(title)):
                 formatter.write_dl([(name, text.partition("\n")[0]) for name, text in helps.items()])

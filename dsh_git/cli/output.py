@@ -201,7 +201,7 @@ def moment(seconds: float) -> str:
 
 
 def titled(session_id: str, title: str) -> str:
-    return f'{one_line(short(session_id))} "{one_line(title)}"' if title else one_line(session_id)
+    return f'{one_line(short(session_id))} "{one_line(title)}"' if title else one_line(short(session_id))
 
 
 def translate_help(command: click.Command, examples: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from dsh_git.cli.journal import say_gaps
 from dsh_git.cli.output import say
 from dsh_git.messages import _
 from dsh_git.rollback import Question, RollbackReport
-from dsh_git.terminal import one_line
+from dsh_git.terminal import one_line, short
 
 _MOST_LINES = 40
 _LONGEST_COMMAND = 60
@@ -51,7 +51,8 @@ def say_plan(report: RollbackReport) -> None:
     ]
     lines = [f"{output.padded(action, 8)} {what}" for action, what in rows] + caches
     output.listing(
-        headings[report.kind].format(session=one_line(report.session)), lines or [_("nothing to change")]
+        headings[report.kind].format(session=one_line(short(report.session))),
+        lines or [_("nothing to change")],
     )
     for path, lines in report.overwritten.items():
         say(one_line(_("Overwrites someone else's work in {path}:", path=path)))

@@ -1,5 +1,6 @@
 """log and blame."""
 
+import re
 import sys
 import textwrap
 from pathlib import Path
@@ -10,8 +11,9 @@ from dsh_git import review
 from dsh_git.cli import options, output
 from dsh_git.cli.output import say
 from dsh_git.errors import UsageError
+from dsh_git.host import conversation
 from dsh_git.messages import _
-from dsh_git.terminal import one_line
+from dsh_git.terminal import one_line, short
 
 
 @options.command("log", "", "main..feature", "-- src/app.py")
@@ -27,34 +29,73 @@ def log_command(words: tuple[str, ...]) -> None:
     linked = review.log(catalog, revisions[0] if revisions else "HEAD", paths)
     output.document({"sessions": linked})
     for session in linked:
-        title = (
-            one_line(session.title) if session.available else _("(not in this clone; try `git dsh fetch`)")
-        )
-        say(f"{session.id}  {title}".rstrip())
+        if session.available:
+            saved = output.moment(session.saved_at / 1000) if session.saved_at else _("not saved")
+            facts = ", ".join(filter(None, (session.saved_by, saved)))
+            say(one_line(f"{short(session.id)}  {session.title}  ({facts})"))
+        else:
+            say(
+                f"{short(session.id)}  "
+                + _("(not in this clone; try `git dsh fetch`, with its URL for a fork)")
+            )
         say("  " + _("commits: {commits}", commits=" ".join(commit[:10] for commit in session.commits)))
     if not linked:
         say(_("No sessions are linked to these commits."))
 
 
-@options.command("blame", "src/app.py:42")
-@click.argument("place", metavar="FILE:LINE")
-def blame_command(place: str) -> None:
-    """Show the session, turn and prompt that wrote a line."""
-    file, _colon, line = place.rpartition(":")
-    if not file or not line.isdecimal():
-        raise UsageError("give-file-and-line")
+@options.command("blame", "src/app.py", "-L 40,60 src/app.py", "src/app.py:42")
+@click.argument("place", metavar="FILE[:LINE]")
+@click.option("-L", "spans", multiple=True, metavar="A,B", help="Only these lines. Repeatable.")
+def blame_command(place: str, spans: tuple[str, ...]) -> None:
+    """Show the session, turn and prompt that wrote each line of a file."""
     catalog = options.catalog()
-    blame = review.blame(catalog, catalog.project.repo.relative(Path(file)), int(line))
-    output.document(blame)
-    commit = _("commit {commit}", commit=blame.commit[:10]) if blame.commit else _("not committed")
-    say(f"{one_line(blame.file)}:{blame.line}, {commit}")
-    if not blame.session:
+    file, _colon, line = place.rpartition(":")
+    if file and line.isdecimal() and not Path(place).exists():
+        if spans:
+            raise UsageError("give-file-and-line")
+        path = catalog.project.repo.relative(Path(file))
+        _say_line(review.blame(catalog, path, [(int(line), int(line))]))
+        return
+    blamed = review.blame(catalog, catalog.project.repo.relative(Path(place)), [*map(_span, spans)])
+    output.document(blamed)
+    with output.paged():
+        _say_file(blamed)
+
+
+def _span(typed: str) -> tuple[int, int | None]:
+    """Read `A,B`, `A,+N`, `A` or `,B`, as Git does."""
+    if not (match := re.fullmatch(r"(\d{0,9})(?:,(\+?)(\d{0,9}))?", typed, re.ASCII)) or match[3] == "0":
+        raise UsageError("lines-malformed")
+    first = int(match[1] or 1)
+    if not match[3]:
+        return first, None
+    last = first + int(match[3]) - 1 if match[2] else int(match[3])
+    return min(first, last), max(first, last)
+
+
+def _say_file(blamed: review.BlamedFile) -> None:
+    writers = [f"{short(line.session)}:{line.turn}" if line.session else "" for line in blamed.lines]
+    width = max(map(len, writers), default=0)
+    digits = len(str(blamed.lines[-1].line)) if blamed.lines else 0
+    for line, writer in zip(blamed.lines, writers, strict=True):
+        say(f"{(line.commit or '0' * 8)[:8]} ({writer:<{width}} {line.line:>{digits}}) {line.text}")
+    if blamed.turns:
+        say()
+    for turn in blamed.turns:
+        prompt = conversation.shortened(turn.prompt, 80)
+        say(one_line(f"{short(turn.session)}:{turn.turn}  {turn.title}: {prompt}").rstrip(": "))
+
+
+def _say_line(blamed: review.BlamedFile) -> None:
+    (line,) = blamed.lines
+    title, prompt = next(((turn.title, turn.prompt) for turn in blamed.turns), ("", ""))
+    place = {"file": blamed.file, "line": line.line, "commit": line.commit}
+    output.document(place | {"session": line.session, "title": title, "turn": line.turn, "prompt": prompt})
+    commit = _("commit {commit}", commit=line.commit[:10]) if line.commit else _("not committed")
+    say(f"{one_line(blamed.file)}:{line.line}, {commit}")
+    if not line.session:
         say(_("dsh-git does not know which session, if any, wrote this line."))
         return
-    say(_("Session: {session} {title}", session=blame.session, title=one_line(blame.title)).rstrip())
-    say(_("Turn: {turn}", turn=blame.turn))
-    say(
-        _("Prompt:") + "\n" + textwrap.indent(blame.prompt, "    ")
-        if blame.prompt
-        else _("Prompt: not available")
-    )
+    say(_("Session: {session} {title}", session=short(line.session), title=one_line(title)).rstrip())
+    say(_("Turn: {turn}", turn=line.turn))
+    say(_("Prompt:") + "\n" + textwrap.indent(prompt, "    ") if prompt else _("Prompt: not available"))

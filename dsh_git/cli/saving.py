@@ -51,16 +51,18 @@ def sessions_command(view: str | None) -> None:
         )
 
 
+def _what_can_be_undone(row: SessionRow) -> str:
+    if row.is_untouched_copy:
+        return _("not continued yet")
+    return _("changes tracked") if row.tracked else _("changes not tracked")
+
+
 def _cells(row: SessionRow) -> tuple[str, ...]:
     flags = (
         _(row.view) * (row.view != "active"),
         _("live") * row.live,
         _("private") * row.is_private,
-        _("untouched copy")
-        if row.is_untouched_copy
-        else _("has a journal")
-        if row.tracked
-        else _("no journal"),
+        _what_can_be_undone(row),
     )
     title = row.title or (_("(unreadable)") if row.problem else _("(untitled)"))
     return (

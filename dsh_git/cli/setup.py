@@ -117,7 +117,7 @@ def status_command() -> None:
         say(
             _(
                 "An interrupted rollback of {session} needs --continue or --abort.",
-                session=status.unfinished_rollback,
+                session=short(status.unfinished_rollback),
             )
         )
     for command in status.unfinished_rewinds:
@@ -128,7 +128,9 @@ def status_command() -> None:
             *(_("uncertain: {path}", path=path) for path in clean_up.uncertain),
             *clean_up.failures,
         ]
-        heading = _("Clean-up of {session}: {state}", session=clean_up.session, state=_(clean_up.state))
+        heading = _(
+            "Clean-up of {session}: {state}", session=short(clean_up.session), state=_(clean_up.state)
+        )
         output.listing(heading, problems or [_("interrupted")])
     gaps = [f"{short(gap.session)} {describe_gap(gap)}" for gap in status.gaps]
     output.listing(_("Gaps in tracking:"), list(dict.fromkeys(reversed(gaps))), most=5)

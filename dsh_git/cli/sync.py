@@ -86,7 +86,7 @@ def push_command(names: tuple[str, ...], saves_first: bool, dry_run: bool, yes: 
         return _save_and_push(names, dry_run=dry_run, yes=yes)
 
     def push_deleted(session: str) -> bool:
-        question = _("The export file of {session} is gone. Push it anyway?", session=session)
+        question = _("The export file of {session} is gone. Push it anyway?", session=short(session))
         return yes or (output.can_ask() and output.confirm(question))
 
     def present(pushed: sync.Pushed) -> None:
@@ -97,7 +97,7 @@ def push_command(names: tuple[str, ...], saves_first: bool, dry_run: bool, yes: 
         )
         saves = ngettext("{count} save", "{count} saves", pushed.saves)
         if pushed.saves:
-            say(text.format(session=pushed.id, remote=pushed.remote, saves=saves))
+            say(text.format(session=short(pushed.id), remote=pushed.remote, saves=saves))
         output.notices(pushed.notices)
 
     catalog = options.catalog()
@@ -111,11 +111,15 @@ def push_command(names: tuple[str, ...], saves_first: bool, dry_run: bool, yes: 
     return status
 
 
-@options.command("fetch", "")
+@options.command("fetch", "", "https://github.com/contributor/app.git")
+@click.argument("source", required=False, metavar="[REMOTE or URL]")
 @options.dry_run
-def fetch_command(dry_run: bool) -> None:
-    """Bring the team's session refs from the remote."""
-    fetched = options.carry_out(sync.FetchPlan(options.project()), dry_run=dry_run)
+def fetch_command(source: str | None, dry_run: bool) -> None:
+    """Bring the team's sessions from the remote, or a fork's.
+
+    A fork's can be read and loaded. They are never pushed on, except inside a continuation.
+    """
+    fetched = options.carry_out(sync.plan_fetch(options.project(), source), dry_run=dry_run)
     output.document(fetched)
     updated = ngettext(
         "{count} new or updated session", "{count} new or updated sessions", len(fetched.updated)
@@ -126,7 +130,8 @@ def fetch_command(dry_run: bool) -> None:
         else _("Fetched {sessions} from {remote}, which has {total}.")
     )
     say(text.format(sessions=updated, remote=fetched.remote, total=fetched.total))
-    output.listing(_("Retracted, and dropped here:"), fetched.retracted)
+    output.listing(_("Retracted, and dropped here:"), [short(key) for key in fetched.retracted])
+    output.notices(fetched.notices)
     if fetched.updated and not dry_run:
         output.hint(_("`git dsh list` shows them, and `git dsh load` imports them"))
 
@@ -153,7 +158,7 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
     say(
         _(
             "Replace every save of {session} by {replacement}, {places}.",
-            session=planned.id,
+            session=short(planned.id),
             replacement=replacement,
             places=places,
         )
@@ -161,6 +166,7 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
     beyond_reach = [
         _("copies in other clones, and sessions that were loaded from them"),
         _("the forge's cache, and the remote's old objects until it runs `git gc`"),
+        _("reviews that CI has written from it; delete those runs"),
     ]
     if planned.file:
         text = (
@@ -176,13 +182,13 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
     beyond_reach += [
         _(
             "{session}, by {author}, which continues it; afterwards run `git dsh retract --keep {session}`",
-            session=other.id,
+            session=short(other.id),
             author=other.saved_by or "?",
         )
         for other in planned.continuations
     ]
     beyond_reach += [
-        _("your loaded copy {session}; `git dsh purge {session}` removes it", session=own)
+        _("your loaded copy {session}; `git dsh purge {session}` removes it", session=short(own))
         for own in planned.loaded
     ]
     output.listing(_("This cannot take back:"), beyond_reach)
@@ -193,5 +199,5 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
             plan.run()
         else:
             options.confirm(plan, _("Retract it?"))
-        say(_("Retracted {session}.", session=planned.id))
+        say(_("Retracted {session}.", session=short(planned.id)))
     output.document({**to_json(planned), "ran": not dry_run})

@@ -5,12 +5,11 @@ from dsh_git.sessions import ExportRow, Link, SessionRow
 from dsh_git.terminal import short
 
 
-def describe(link: Link | ExportRow | SessionRow, *, whole_ids: bool = False) -> str:
-    name = str if whole_ids else short
-    later = ", ".join(map(name, link.continued_by))
-    parts = [_("continues {session}", session=name(link.continues))] if link.continues else []
+def describe(link: Link | ExportRow | SessionRow) -> str:
+    later = ", ".join(map(short, link.continued_by))
+    parts = [_("continues {session}", session=short(link.continues))] if link.continues else []
     if isinstance(link, SessionRow) and link.rewound_from:
-        parts.insert(0, _("rewound from {session}", session=name(link.rewound_from)))
+        parts.insert(0, _("rewound from {session}", session=short(link.rewound_from)))
     if link.has_split:
         parts.append(_("split: continued in {sessions}", sessions=later))
     elif later:

@@ -1,10 +1,11 @@
 """An export as plain text or Markdown."""
 
-import re
+import html
 import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
+from dsh_git.cli import markdown as marked
 from dsh_git.cli import threads
 from dsh_git.cli.output import counts, moment, padded
 from dsh_git.host import conversation
@@ -12,7 +13,7 @@ from dsh_git.journal import FilePatch
 from dsh_git.messages import _, ngettext
 from dsh_git.review import Overview
 from dsh_git.sessions import Link
-from dsh_git.terminal import one_line
+from dsh_git.terminal import one_line, short
 
 
 def secrets(overview: Overview) -> str:
@@ -30,13 +31,11 @@ def _facts(overview: Overview, *, with_file: bool = True) -> list[str]:
         ngettext("{count} event", "{count} events", stats["events"]),
     )
     facts = {
-        _("Session"): overview.id,
+        _("Session"): short(overview.id),
         _("File"): overview.file if with_file else "",
         _("Author"): overview.saved_by,
         _("Saved"): saved if overview.saved_at else _("not yet"),
-        _("Thread"): threads.describe(
-            Link(overview.continues, overview.continued_by, overview.has_split), whole_ids=True
-        ),
+        _("Thread"): threads.describe(Link(overview.continues, overview.continued_by, overview.has_split)),
         _("Base commit"): overview.base_commit[:12],
         _("Statistics"): ", ".join(figures),
         _("Tools"): counts(overview.tools),
@@ -52,6 +51,8 @@ def _conversation(overview: Overview) -> Iterator[str | conversation.Message | l
     for index, transcript in enumerate(overview.transcript or ()):
         for turn, messages in groupby(transcript.messages, lambda message: message.turn):
             heading = _("Subagent {index}, turn {number}") if index else _("Turn {number}")
+            if not index and turn in overview.withdrawn_turns:
+                heading = _("Turn {number} (withdrawn by a rewind)")
             yield heading.format(index=index, number=turn)
             yield from messages
             if not index and turn in overview.diffs:
@@ -111,41 +112,24 @@ def text(overview: Overview, *, with_file: bool = True) -> Iterator[str]:
             yield f"\n{_label(item)}:\n" + textwrap.indent(item.text.rstrip().replace("\r\n", "\n"), "    ")
 
 
-def _literal(words: str) -> str:
-    return re.sub(
-        r"[!-/:-@\[-`{-~]", lambda match: f"&#{ord(match[0])};" if match[0] not in ",'" else match[0], words
-    )
-
-
 def markdown(overview: Overview) -> Iterator[str]:
     """All session text is fenced or escaped, so that it cannot load an image or mention anyone."""
-    yield "# " + _literal(one_line(overview.title or _("Untitled session"))) + "\n"
-    yield _fenced("\n".join(_facts(overview)))
-    yield from ["\n" + _fenced("\n".join(_index(overview)))] if overview.is_brief else ()
+    yield "# " + marked.as_typed(overview.title or _("Untitled session")) + "\n"
+    yield marked.fenced("\n".join(_facts(overview)))
+    yield from ["\n" + marked.fenced("\n".join(_index(overview)))] if overview.is_brief else ()
     yield from _partial_note(overview)
     for item in _conversation(overview):
         if isinstance(item, str):
             yield f"\n## {item}"
         elif isinstance(item, list):
-            yield f"\n**{_('Changes')}**\n\n{_fenced(_joined(item), 'diff')}"
+            yield f"\n**{_('Changes')}**\n\n{marked.fenced(_joined(item), 'diff')}"
         elif overview.is_brief and item.role == "call":
-            yield "\n- " + _inline(one_line(f"{item.tool}: {item.text}"))
+            yield "\n- " + marked.inline(f"{item.tool}: {item.text}")
         elif item.role in ("user", "assistant"):
-            yield f"\n**{_label(item)}**\n\n{_fenced(item.text)}"
+            yield f"\n**{_label(item)}**\n\n{marked.fenced(item.text)}"
         else:
-            summary = f"<summary>{_literal(_label(item))}</summary>"
-            yield f"\n<details>{summary}\n\n{_fenced(item.text)}\n\n</details>"
+            yield "\n" + marked.folded(f"<code>{html.escape(_label(item))}</code>", marked.fenced(item.text))
 
 
 def _joined(diffs: list[FilePatch]) -> str:
     return "".join(diff.patch for diff in diffs).replace("\r\n", "\n").rstrip()
-
-
-def _inline(words: str) -> str:
-    ticks = "`" * max([1, *(len(run) + 1 for run in re.findall("`+", words))])
-    return f"{ticks} {words} {ticks}"
-
-
-def _fenced(words: str, language: str = "text") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", words))])
-    return f"{fence}{language}\n{words.rstrip()}\n{fence}"

@@ -8,3 +8,4 @@ from dsh_git.exports.places import Place, places
 from dsh_git.exports.reading import read, read_summary
 from dsh_git.exports.scanning import Quiet
 from dsh_git.exports.scrubbing import Scrubbed, note_redactions, scrub
+from dsh_git.exports.versions import VersionScanner

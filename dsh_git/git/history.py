@@ -1,6 +1,7 @@
 """Which blobs the index and a range of commits bring in."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from dsh_git.git import command
 from dsh_git.git.repository import Repository, TreeEntry
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+_PATCH_HEADER = re.compile(rb"(?m)^(?:index (\w+)\.\.(\w+)|@@ \S+ \+(\d+)(?:,(\d+))? @@)")
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,12 @@ def index_environment() -> dict[str, str]:
     return {"GIT_INDEX_FILE": os.path.abspath(index)} if index else {}
 
 
+def _empty_tree(repo: Repository) -> str:
+    return repo.git("hash-object", "-t", "tree", "--stdin").decode().strip()
+
+
 def _staged(repo: Repository, *pathspecs: str) -> bytes:
-    base = repo.commit_id("HEAD") or repo.git("hash-object", "-t", "tree", "--stdin").decode().strip()
+    base = repo.commit_id("HEAD") or _empty_tree(repo)
     options = ("--cached", "--ita-invisible-in-index", *_RAW)
     return repo.git("diff-index", *options, base, "--", *pathspecs, env=index_environment())
 
@@ -82,6 +88,23 @@ def changes(repo: Repository, commit_ids: Sequence[str]) -> list[Change]:
     """Return what each commit does. For a merge, those are the files that differ from every parent's."""
     stdin = "".join(f"{commit}\n" for commit in commit_ids).encode()
     return _changes(repo.git("diff-tree", "--stdin", "-r", "--root", "-c", *_RAW, "-M", stdin=stdin))
+
+
+def added_lines(repo: Repository, base: str | None, end: str) -> dict[Change, set[int]]:
+    """Return what changed from one commit to another, each with the numbers of the lines that it adds."""
+    ends = ("-r", "-M", base or _empty_tree(repo), end)
+    patch = repo.git("diff-tree", "-U0", "--full-index", "--no-textconv", "--no-ext-diff", *ends)
+    by_blobs: dict[tuple[str, str], set[int]] = {}
+    numbers: set[int] = set()
+    for before, after, first, count in _PATCH_HEADER.findall(patch):
+        if after:
+            numbers = by_blobs.setdefault(
+                (before.decode() if before.strip(b"0") else "", after.decode()), set()
+            )
+        else:
+            numbers.update(range(int(first), int(first) + int(count or 1)))
+    changed = _changes(repo.git("diff-tree", *_RAW, *ends))
+    return {change: lines for change in changed if (lines := by_blobs.get((change.before, change.after)))}
 
 
 def renames_since(repo: Repository, time: float) -> list[Change]:

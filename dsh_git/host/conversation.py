@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dsh_git.eventlog import EventLog, Log
-from dsh_git.host import calls, dialogue
+from dsh_git.host import calls, dialogue, sources
 from dsh_git.host.dialogue import Call, Reasoning, Text
 from dsh_git.jsontext import Json, Object, dig
 
@@ -50,6 +50,21 @@ def tools_used(events: EventLog) -> dict[str, int]:
 
 def first_prompt(log: Log) -> str:
     return next((item.text for item in dialogue.items(log) if item.role == "user"), "")
+
+
+def withdrawn_turns(log: Log) -> list[int]:
+    """Return the turns whose prompts a plugin has taken from the model's view, other than by summing up."""
+    prompts: dict[int, int] = {}
+    withdrawn = set()
+    summaries = {event["seq"] for event in log.events.select("compaction/summary")}
+    for item in dialogue.items(log):
+        is_summary = "compact" in sources.name_of(item.source) or item.seq - 1 in summaries
+        if item.replaces and item.role != "result" and not is_summary:
+            first, last = sorted(item.replaces)
+            withdrawn |= {turn for seq, turn in prompts.items() if first <= seq <= last}
+        if item.role == "user":
+            prompts[item.seq] = item.turn
+    return sorted(withdrawn)
 
 
 def is_typed(event: Object) -> bool:

@@ -41,6 +41,18 @@ def _blocks(path: Path) -> Iterator[bytes]:
                 raise InvalidDataError("log-compression-damaged") from None
 
 
+def is_cut_short(path: Path) -> bool:
+    """Tell whether a file ends in the middle of a frame or of a line."""
+    try:
+        with zstd.open(path) if path.suffix == ".zstd" else open(path, "rb") as file:
+            last = b"\n"
+            while block := file.read(limits.MIB):
+                last = block
+    except (EOFError, zstd.ZstdError):
+        return True
+    return not last.endswith(b"\n")
+
+
 def lines(path: Path) -> Iterator[bytes]:
     """Complete lines only. The split is on the newline byte, since text may hold other separators."""
     pending: list[bytes] = []

@@ -220,7 +220,7 @@ class LogStore:
 
 def is_log_file(path: Path) -> bool:
     """Tell by its name, which a download may have changed from the host's own."""
-    return path.name.endswith((".jsonl", ".jsonl.zstd")) and path.is_file()
+    return path.suffix in (".jsonl", ".zstd") and path.is_file()
 
 
 def subagents_beside(path: Path, log_id: str) -> list[Path]:

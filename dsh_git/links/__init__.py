@@ -4,12 +4,14 @@
 """
 
 from dsh_git.links.commits import (
+    LARGEST_FILE,
     TRAILER,
     commit_time,
+    differences,
     named_by,
-    sessions_by_commit,
     staged_sessions,
     trailers_in,
+    turns_by_commit,
 )
 from dsh_git.links.edits import edits_in
 from dsh_git.links.lines import FileText

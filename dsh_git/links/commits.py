@@ -69,21 +69,20 @@ def differences(
                 )
 
 
-def sessions_by_commit(
+def turns_by_commit(
     repo: Repository, authorship: Authorship, commits: list[str], is_wanted: Callable[[str], bool] = bool
-) -> dict[str, list[str]]:
-    """Return the ref keys of the sessions whose changes each commit holds, at the wanted paths."""
-    found: dict[str, list[str]] = {commit: [] for commit in commits}
+) -> dict[str, dict[str, set[int]]]:
+    """Return the turns whose changes each commit holds at the wanted paths, by their sessions' ref keys."""
+    found: dict[str, dict[str, set[int]]] = {commit: {} for commit in commits}
     if not authorship.keys_by_path:
         return found
     objects = repo.read_objects(commits)
     changes = history.changes(repo, commits)
     changes = [change for change in changes if is_wanted(change.path) and authorship.names_of(change.path)]
     for change, difference in differences(repo, changes):
-        keys = authorship.of_change(
-            change.path, difference, change.commit, commit_time(objects[change.commit])
-        )
-        found[change.commit] += [key for key in keys if key not in found[change.commit]]
+        time = commit_time(objects[change.commit])
+        for key, turns in authorship.of_change(change.path, difference, change.commit, time).items():
+            found[change.commit].setdefault(key, set()).update(turns)
     return found
 
 
@@ -92,7 +91,7 @@ def staged_sessions(project: Project) -> list[str]:
     running_calls = track.observe_running_calls(project)
     authorship = Authorship(Catalog(project), private_only=True, running_calls=running_calls)
     changes = [one for one in history.staged_changes(project.repo) if one.path in authorship.keys_by_path]
-    keys = []
+    keys: list[str] = []
     for change, difference in differences(project.repo, changes):
         keys += authorship.of_change(change.path, difference, None, time.time())
     return [authorship.works[key].history.session for key in dict.fromkeys(keys)]

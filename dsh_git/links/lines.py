@@ -107,6 +107,9 @@ class FileText:
     def has_text(self, text: bytes) -> bool:
         return text in self._indexes
 
+    def indexes_of_text(self, text: bytes) -> list[int]:
+        return self._indexes.get(text, [])
+
     def has_seam(self, above: bytes, below: bytes) -> bool:
         """Tell whether two lines follow each other. An empty one is the start or the end of the file."""
         if not above:

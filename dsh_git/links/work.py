@@ -248,10 +248,18 @@ class Authorship:
                 (key, name) for key in self.keys_by_path[name] if self.works[key].could_be_in(commit, time)
             )
 
-    def of_change(self, path: str, difference: Difference, commit: str | None, time: float) -> list[str]:
-        """Return the sessions whose work at this path a commit holds."""
-        candidates = self._candidates(path, commit, time)
-        return [key for key, name in candidates if self.works[key].links_to(name, difference, time)]
+    def may_be_in(self, path: str, commit: str, time: float) -> bool:
+        return any(self._candidates(path, commit, time))
+
+    def of_change(
+        self, path: str, difference: Difference, commit: str | None, time: float
+    ) -> dict[str, set[int]]:
+        """Return the sessions whose work at this path a commit holds, each with those turns."""
+        found: dict[str, set[int]] = {}
+        for key, name in self._candidates(path, commit, time):
+            if turns := self.works[key].links_to(name, difference, time):
+                found.setdefault(key, set()).update(turns)
+        return found
 
     def of_lines(self, path: str, version: FileText, commit: str | None, time: float) -> dict[int, Writer]:
         """Return who last wrote each line of a version, by number, where that is known."""

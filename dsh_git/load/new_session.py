@@ -118,6 +118,14 @@ class LoadPlan(Plan[Loaded]):
         with suppress(OSError):  # At worst, the export looks new again.
             if not self._options.to_turn:  # The rest is still new.
                 project.home.mark_seen(loaded.source, saved_events)
+            tip = self._session.ref.newest(project.repo)
+            if (
+                tip
+                and tip.retraction
+                and tip.export
+                and tip.export.blob == self._stored.blob_id(project.repo)
+            ):
+                project.home.mark(loaded.id, known_retraction=tip.retraction)
         return loaded
 
 
@@ -139,6 +147,8 @@ class LoadLogPlan(Plan[Loaded]):
             copy = _copy_of(self._project, logs, "", {}, title, self._options, is_raw=True)
         except InvalidDataError as error:
             raise error.within(self._path) from None
+        if host.logs.is_cut_short(self._path):
+            copy.loaded.notices.append(Reason("log-cut-short", turns=copy.origin.turns))
         if earlier := host.store.origin_beside(self._path):
             copy.origin.rules = earlier.rules
             copy.origin.recipients = earlier.recipients
@@ -178,6 +188,7 @@ def _copy_of(
 
     for log in logs:
         privacy.messages.drop_system_prompts(log)
+        privacy.messages.drop_command_output(log)
         host.images.omit_uploads(log)
         host.images.omit(log, has_image)
         host.event_types.drop_ignorable(log)

@@ -184,10 +184,10 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
             for request in requests:
                 rollback.finish_for(request.worktree(project), request.session_id or "")
         planned, reports = _work_out(session, logs[0], options)
-        if not planned.is_possible:
-            return planned
         if shown not in (None, _fingerprint(planned)):
             raise DshGitError("stale-plan", session=session.id)
+        if not planned.is_possible:
+            return planned
         record = file.read()
         if not record or (record.turn, record.keep_changes) != (options.turn, options.keep_changes):
             new_id = f"session-{uuid.uuid4()}"

@@ -1,12 +1,13 @@
 """Reasons: what happened or why, as a stable code and values, to be worded only when it is shown."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from dsh_git.messages.language import spoken, translations
+from dsh_git.terminal import short
 
 _QUOTED = "quoted"
 _HINT = ".hint"
@@ -55,13 +56,13 @@ class Reason:
         return self._word("en")
 
     def __str__(self) -> str:
-        return self._word(spoken())
+        return self._word(spoken(), short)
 
-    def _word(self, language: str) -> str:
+    def _word(self, language: str, name_session: Callable[[str], str] = str) -> str:
         def word(value: object) -> str:
             if isinstance(value, list):
                 return "".join(f"\n  {word(item)}" for item in value)
-            return value._word(language) if isinstance(value, Reason) else str(value)
+            return value._word(language, name_session) if isinstance(value, Reason) else str(value)
 
         translate = translations(language).gettext
         if self.code == _QUOTED:
@@ -69,6 +70,7 @@ class Reason:
         else:
             # A stored reason may have a code or lack a value, if another release wrote it.
             values = defaultdict(str, {name: word(value) for name, value in self.values.items()})
+            values |= {name: name_session(values[name]) for name in ("session", "copy")}
             template = catalogue().get(self.code)
             text = translate(template).format_map(values) if template else self.code
         return text if self.place is None else f"{word(self.place)}: {text}"

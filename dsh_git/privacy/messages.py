@@ -48,6 +48,16 @@ def _replacing_ids(log: Log) -> set[str]:
     return {str(dig(event, "data", "id")) for event in replacing}
 
 
+def drop_command_output(log: Log) -> None:
+    """A slash command may print anything, other turns and sessions too, and the model never saw it."""
+    emptied = {}
+    for event in log.events.select("command/done"):
+        if dig(event, "data", "text"):
+            event["data"]["text"] = "[dsh-git left out this command's output]"
+            emptied[event["seq"]] = event
+    log.events.replace(emptied)
+
+
 def drop_system_prompts(log: Log) -> None:
     """Empty them, since nothing tells the host's own words there from a plugin's. Each writes its own."""
     emptied = {}

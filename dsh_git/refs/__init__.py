@@ -2,6 +2,7 @@
 
 from dsh_git.refs.remote import OWN_PUSH, Remote, find_remote, require_remote
 from dsh_git.refs.sessions import (
+    FORKS,
     JOURNAL,
     LOCAL,
     NAMESPACE,
@@ -10,6 +11,7 @@ from dsh_git.refs.sessions import (
     SessionRef,
     chosen_remote,
     fetch_refspec,
+    fork_prefix,
     is_key,
     key_for,
     read,

@@ -1,6 +1,7 @@
 """Talking to the one remote that holds sessions, through the user's own `git`."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,11 @@ class Remote:
     repo: Repository
     name: str
 
+    @property
+    def label(self) -> str:
+        """Return its name for messages, without the user and password that a URL may have."""
+        return re.sub(r"(?<=://)[^/]*@", "", self.name)
+
     def _run(self, verb: str, options: Sequence[str], arguments: Sequence[str]) -> tuple[bool, str, str]:
         result = git.attempt(
             self.repo.root,
@@ -34,9 +40,9 @@ class Remote:
 
     def _unreachable(self, complaint: str) -> DshGitError:
         return (
-            DshGitError("remote-unreachable", remote=self.name, complaint=complaint)
+            DshGitError("remote-unreachable", remote=self.label, complaint=complaint)
             if complaint
-            else DshGitError("remote-silent", remote=self.name)
+            else DshGitError("remote-silent", remote=self.label)
         )
 
     def refs(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from dsh_git.git import Repository, TreeEntry, Writer, identity, move_ref
 
 NAMESPACE = "refs/dsh/"
 LOCAL = "refs/dsh/sessions/"
+FORKS = "refs/dsh/forks/"
 JOURNAL = "journal.json"
 RETRACTION = "retraction"
 
@@ -25,6 +26,11 @@ def is_key(text: str) -> bool:
 
 def tracking_prefix(remote: str) -> str:
     return f"refs/dsh/remotes/{remote}/sessions/"
+
+
+def fork_prefix(fork: str) -> str:
+    """Return where a fork's sessions are kept. It may be named by a URL, which may hold a password."""
+    return f"{FORKS}{files.name_for(fork)}/sessions/"
 
 
 def fetch_refspec(remote: str, key: str = "*") -> str:
@@ -73,8 +79,8 @@ def saves(repo: Repository, commits: Iterable[str]) -> dict[str, Save]:
     return {commit: Save(commit, tuple(repo.entries_of(tree))) for commit, tree in by_commit.items()}
 
 
-def targets(repo: Repository, prefix: str) -> dict[str, str]:
-    rows = repo.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
+def targets(repo: Repository, *prefixes: str) -> dict[str, str]:
+    rows = repo.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).splitlines()
     return dict(row.split(" ") for row in rows)
 
 
@@ -86,13 +92,15 @@ def chosen_remote(repo: Repository) -> str:
 class SessionRef:
     """One session as this clone has it: our own saves, and the remote's when we last looked.
 
-    It `is_ahead` if the remote's history lacks our last save.
+    It `is_ahead` if the remote's history lacks our last save. A `fork`'s save counts only where we have
+    neither, so that nobody can replace the team's sessions from outside.
     """
 
     key: str
     local: Save | None = None
     remote: Save | None = None
     is_ahead: bool | None = None
+    fork: Save | None = None
 
     @property
     def name(self) -> str:
@@ -111,7 +119,9 @@ class SessionRef:
         return not (self.remote and repo.is_ancestor(self.local.commit, self.remote.commit))
 
     def newest(self, repo: Repository) -> Save | None:
-        return self.local if self.is_waiting(repo) or not self.remote else self.remote
+        if not self.remote:
+            return self.local or self.fork
+        return self.local if self.is_waiting(repo) else self.remote
 
     def is_retracted(self, repo: Repository) -> bool:
         newest = self.newest(repo)
@@ -173,7 +183,10 @@ def read_all(repo: Repository) -> dict[str, SessionRef]:
     ahead = _unpushed(
         repo, [(ours, theirs) for ours, theirs in pairs.values() if ours and theirs and ours != theirs]
     )
-    return {
+    of_forks = {
+        ref.rpartition("/")[2]: found.get(commit) for ref, commit in refs.items() if ref.startswith(FORKS)
+    }
+    return {key: SessionRef(key, fork=save) for key, save in of_forks.items()} | {
         key: SessionRef(key, ours, theirs, ours is not None and (not theirs or ours.commit in ahead))
         for key, (ours, theirs) in pairs.items()
     }
@@ -187,7 +200,10 @@ def _unpushed(repo: Repository, pairs: list[tuple[Save, Save]]) -> set[str]:
 
 def read(repo: Repository, key: str) -> SessionRef:
     names = (LOCAL + key, tracking_prefix(chosen_remote(repo)) + key)
-    commits = [targets(repo, name).get(name) for name in names]
-    found = saves(repo, filter(None, commits))
-    local, remote = (found.get(commit or "") for commit in commits)
-    return SessionRef(key, local, remote)
+    present = targets(repo, *names, f"{FORKS}*/sessions/{key}")
+    found = saves(repo, present.values())
+    local, remote = (found.get(present.get(name, "")) for name in names)
+    if local or remote:
+        return SessionRef(key, local, remote)
+    of_forks = [found.get(commit) for ref, commit in present.items() if ref.startswith(FORKS)]
+    return SessionRef(key, fork=of_forks[-1] if of_forks else None)

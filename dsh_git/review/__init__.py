@@ -1,8 +1,8 @@
 """Reading sessions: transcripts, search, links from commits and lines, and opening their files."""
 
-from dsh_git.review import opening, pages, searching, turns
-from dsh_git.review.blaming import blame
-from dsh_git.review.log import keys_by_commit, log
+from dsh_git.review import opening, pages, ranges, searching, stories, turns
+from dsh_git.review.blaming import BlamedFile, blame
+from dsh_git.review.log import keys_by_commit, log, newest_behind
 from dsh_git.review.log_edits import edits_in_log
 from dsh_git.review.outlines import Outline
 from dsh_git.review.search_index import Hit

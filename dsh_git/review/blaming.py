@@ -1,100 +1,127 @@
-"""From a line to the session, turn and prompt that wrote it."""
+"""From the lines of a file to the sessions, turns and prompts that wrote them."""
 
 import codecs
 import os
+import re
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dsh_git import links, refs
-from dsh_git.errors import DshGitError, UsageError
+from dsh_git import limits, links
+from dsh_git.errors import DshGitError, InvalidDataError, UsageError
 from dsh_git.git import Repository
-from dsh_git.host import conversation
-from dsh_git.links import Authorship, FileText, Writer
-from dsh_git.review import log_edits, transcripts
-from dsh_git.sessions import Catalog, Session
+from dsh_git.links import FileText, Writer
+from dsh_git.review import turns
+from dsh_git.review.writers import Writers
+from dsh_git.sessions import Catalog
+
+_RUN = re.compile(r"(?ms)^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)$.*?^filename ([^\n]*)$")
 
 
 @dataclass(frozen=True)
-class Blame:
+class BlamedLine:
     """`session` is None when we do not know."""
 
-    file: str
     line: int
+    text: str
     commit: str | None
-    session: str | None = None
-    title: str = ""
-    turn: int | None = None
-    prompt: str = ""
+    session: str | None
+    turn: int | None
+
+
+@dataclass(frozen=True)
+class BlamedTurn:
+    session: str
+    title: str
+    turn: int
+    prompt: str
+
+
+@dataclass(frozen=True)
+class BlamedFile:
+    file: str
+    lines: list[BlamedLine]
+    turns: list[BlamedTurn]
 
 
 class _Origin(NamedTuple):
-    """Where a line first stood: the commit if there is one, and the file as it was there."""
+    """Where a line first stood: the commit if there is one, and its path and number there."""
 
     commit: str | None
-    time: float
     path: str
-    text: bytes
     number: int
 
 
-def blame(catalog: Catalog, path: str, line: int) -> Blame:
-    origin, known = _git_blame(catalog.project.repo, path, line), Authorship(catalog)
-    writer = known.of_lines(origin.path, FileText(origin.text), origin.commit, origin.time).get(origin.number)
-    if (writer := writer or _by_conversation(catalog, known, origin)) is None:
-        return Blame(path, line, origin.commit)
-    with suppress(DshGitError):
-        export = transcripts.newest_redacted(_session(catalog, writer.session))
-        typed = (message for message in conversation.messages(export.conversation) if message.role == "user")
-        prompt = next((message.text for message in typed if message.turn == writer.turn), "")
-        return Blame(path, line, origin.commit, writer.session, export.title, writer.turn, prompt)
-    return Blame(path, line, origin.commit, writer.session, turn=writer.turn)
+def blame(catalog: Catalog, path: str, spans: Sequence[tuple[int, int | None]] = ()) -> BlamedFile:
+    """Annotate a file of the worktree, or these spans of it. A span may be open at its end."""
+    repo = catalog.project.repo
+    data = _read(repo, path)
+    rows = data.removesuffix(b"\n").split(b"\n") if data else []
+    if any(not 1 <= first <= len(rows) for first, _ in spans):
+        raise UsageError("no-such-line", path=path, count=len(rows))
+    wanted = [range(first, min(last or len(rows), len(rows)) + 1) for first, last in spans]
+    numbers = sorted({number for span in wanted for number in span}) if spans else range(1, len(rows) + 1)
+    committed = dict(_git_blame(repo, path, wanted))
+    origins = {number: committed.get(number, _Origin(None, path, number)) for number in numbers}
+    writers = _writers_at(catalog, set(origins.values()), data)
+    lines = []
+    for number, origin in origins.items():
+        writer = writers.get(origin)
+        text = rows[number - 1].removesuffix(b"\r").decode(errors="replace")
+        by = (writer.session, writer.turn) if writer else (None, None)
+        lines.append(BlamedLine(number, text, origin.commit, *by))
+    return BlamedFile(path, lines, _turns_of(catalog, writers))
 
 
-def _session(catalog: Catalog, key: str) -> Session:
-    ids = (*catalog.tracked_ids, *catalog.newest_exports)
-    return catalog.session(next((name for name in ids if refs.key_for(name) == key), key))
-
-
-def _git_blame(repo: Repository, path: str, line: int) -> _Origin:
-    if not (file := repo.root / path).is_file():
+def _read(repo: Repository, path: str) -> bytes:
+    file = repo.root / path
+    if file.is_symlink():  # Git stores where it leads.
+        return os.fsencode(file.readlink())
+    if not file.is_file():
         raise DshGitError("no-such-file", path=path)
-    text = file.read_bytes()
-    if not 1 <= line <= (count := len(text.removesuffix(b"\n").split(b"\n"))):
-        raise UsageError("no-such-line", path=path, count=count)
-    options = ("-c", "core.quotePath=false", "blame", "--porcelain", "--no-textconv", f"-L{line},{line}")
-    rows = (repo.maybe(*options, "--", path) or "0 0").split("\n")
-    commit, number = rows[0].split()[:2]
-    original = next((row.removeprefix("filename ") for row in rows if row.startswith("filename ")), path)
-    if original.startswith('"') and original != path:
-        original = os.fsdecode(codecs.escape_decode(os.fsencode(original[1:-1]))[0])
-    if not commit.strip("0") or len(objects := repo.read_objects([commit, f"{commit}:{original}"])) < 2:
-        return _Origin(None, time.time(), path, text, line)
-    return _Origin(
-        commit, links.commit_time(objects[commit]), original, objects[f"{commit}:{original}"], int(number)
-    )
+    if file.stat().st_size > links.LARGEST_FILE:
+        raise InvalidDataError("file-too-large", limit=limits.describe(links.LARGEST_FILE)).within(path)
+    return file.read_bytes()
 
 
-def _by_conversation(catalog: Catalog, known: Authorship, origin: _Origin) -> Writer | None:
-    """Where this clone has no patch of a session that the commit names, its edit calls still tell."""
-    version = FileText(origin.text)
-    writers = []
-    for key in links.named_by(catalog.project, [origin.commit])[origin.commit] if origin.commit else ():
-        work = known.works.get(key)
-        if work and not any(entry.path == origin.path and entry.withheld for entry in work.history.entries):
+def _git_blame(repo: Repository, path: str, spans: list[range]) -> Iterator[tuple[int, _Origin]]:
+    """Yield each committed line's number and origin."""
+    options = [f"-L{span.start},{span.stop - 1}" for span in spans]
+    command = ("-c", "core.quotePath=false", "blame", "--incremental", "--no-textconv", *options)
+    for commit, there, here, count, name in _RUN.findall(repo.maybe(*command, "--", path) or ""):
+        if name.startswith('"'):
+            name = os.fsdecode(codecs.escape_decode(os.fsencode(name[1:-1]))[0])
+        if commit.strip("0"):
+            for offset in range(int(count)):
+                yield int(here) + offset, _Origin(commit, name, int(there) + offset)
+
+
+def _writers_at(catalog: Catalog, origins: set[_Origin], in_worktree: bytes) -> dict[_Origin, Writer]:
+    repo = catalog.project.repo
+    commits = sorted({origin.commit for origin in origins if origin.commit})
+    named = links.named_by(catalog.project, commits)
+    catalog.add_exports_of([commit for commit in commits if named[commit]])
+    objects = repo.read_objects(commits)
+    writers = Writers(catalog)
+    found: dict[_Origin, Writer] = {}
+    for commit, path in {(origin.commit, origin.path) for origin in origins}:
+        if commit is None:
+            by_number = writers.of_lines(path, FileText(in_worktree), None, time.time(), [])
+        elif named[commit] or writers.authorship.may_be_in(path, commit, links.commit_time(objects[commit])):
+            version = FileText(repo.read_objects([f"{commit}:{path}"]).get(f"{commit}:{path}"))
+            by_number = writers.of_lines(
+                path, version, commit, links.commit_time(objects[commit]), named[commit]
+            )
+        else:
             continue
-        with suppress(DshGitError):
-            for turn, edit in log_edits.by_turn(transcripts.newest_redacted(_session(catalog, key))):
-                if edit.path == origin.path and _adds_line(os.fsencode(edit.patch), version, origin.number):
-                    writers.append(Writer(0, turn, key))
-    return max(writers, default=None)
+        found |= {_Origin(commit, path, number): writer for number, writer in by_number.items()}
+    return {origin: writer for origin, writer in found.items() if origin in origins}
 
 
-def _adds_line(patch: bytes, version: FileText, number: int) -> bool:
-    """An edit call shows little of what stood around a line, so one that stands just once is enough."""
-    for line in (line for edit in links.edits_in(patch) for line in edit.added):
-        alone = [index for index, other in enumerate(version.lines) if other.text == line.text]
-        if number in [version.numbers[index] for index in (alone if len(alone) == 1 else version.find(line))]:
-            return True
-    return False
+def _turns_of(catalog: Catalog, writers: dict[_Origin, Writer]) -> list[BlamedTurn]:
+    written = sorted({(writer.session, writer.turn) for writer in writers.values()})
+    prompts = {key: turns.prompts_of(catalog.session_with_key(key)) for key in dict(written)}
+    return [
+        BlamedTurn(key, prompts[key].title, turn, prompts[key].typed.get(turn, "")) for key, turn in written
+    ]

@@ -12,7 +12,7 @@ from dsh_git.git import history
 from dsh_git.journal import Selection
 from dsh_git.links import Authorship
 from dsh_git.review import log_edits
-from dsh_git.sessions import Catalog
+from dsh_git.sessions import Catalog, Session
 
 
 @dataclass
@@ -23,6 +23,8 @@ class LinkedSession:
     title: str = ""
     available: bool = False
     commits: list[str] = field(default_factory=list)
+    saved_by: str = ""
+    saved_at: int = 0
 
 
 def log(catalog: Catalog, revisions: str, paths: Sequence[str] = ()) -> list[LinkedSession]:
@@ -36,16 +38,45 @@ def log(catalog: Catalog, revisions: str, paths: Sequence[str] = ()) -> list[Lin
         *(file for pattern in patterns for file in fnmatch.filter(repo.tracked_paths(), pattern)),
     ]
     commits = history.commits(repo, ["--end-of-options", revisions], paths)
-    ids = {refs.key_for(name): name for name in (*catalog.tracked_ids, *catalog.newest_exports)}
+    return sessions_behind(catalog, commits, paths)
+
+
+def sessions_behind(catalog: Catalog, commits: list[str], paths: Sequence[str] = ()) -> list[LinkedSession]:
+    """Return them with the newest commit's first."""
+    by_commit = keys_by_commit(catalog, commits, paths)
+    ids = _ids_by_key(catalog)
+    if lacking := [commit for commit, keys in by_commit.items() if not ids.keys() >= set(keys)]:
+        catalog.add_exports_of(lacking)
+        ids = _ids_by_key(catalog)
     linked: dict[str, LinkedSession] = {}
-    for commit, keys in keys_by_commit(catalog, commits, paths).items():
+    for commit, keys in by_commit.items():
         for key in keys:
             if key not in linked:
-                linked[key] = LinkedSession(
-                    key, catalog.session(ids[key]).title if key in ids else "", key in ids
-                )
+                linked[key] = _described(catalog, key, ids.get(key))
             linked[key].commits.append(commit)
     return list(linked.values())
+
+
+def _ids_by_key(catalog: Catalog) -> dict[str, str]:
+    return {refs.key_for(name): name for name in (*catalog.tracked_ids, *catalog.newest_exports)}
+
+
+def _described(catalog: Catalog, key: str, session_id: str | None) -> LinkedSession:
+    if session_id is None:
+        return LinkedSession(key)
+    described = LinkedSession(key, catalog.session(session_id).title, available=True)
+    if saved := catalog.summaries.get(session_id):
+        described.saved_by = saved.saved_by
+        described.saved_at = saved.saved_at
+    return described
+
+
+def newest_behind(catalog: Catalog, commits: list[str]) -> Session | None:
+    """Return the session to go on with: of the saved ones behind these commits, the last one saved."""
+    catalog.add_exports_of(commits)
+    saved = [linked for linked in sessions_behind(catalog, commits) if linked.saved_at]
+    newest = max(saved, key=lambda linked: linked.saved_at, default=None)
+    return catalog.session_with_key(newest.id) if newest else None
 
 
 def keys_by_commit(catalog: Catalog, commits: list[str], paths: Sequence[str] = ()) -> dict[str, list[str]]:
@@ -58,7 +89,7 @@ def keys_by_commit(catalog: Catalog, commits: list[str], paths: Sequence[str] = 
     def is_wanted(path: str) -> bool:
         return not paths or "." in paths or files.is_within(path, set(paths))
 
-    held = links.sessions_by_commit(catalog.project.repo, authorship, commits, is_wanted)
+    held = links.turns_by_commit(catalog.project.repo, authorship, commits, is_wanted)
     return {
         commit: list(dict.fromkeys([*(key for key in named[commit] if key in wanted), *held[commit]]))
         for commit in commits

@@ -48,6 +48,7 @@ class Outline:
     subagents: list[Subagent]
     changes: dict[int, list[TurnChange]]
     files: dict[str, list[int]]
+    withdrawn: list[int]
 
 
 def outline(export: Export, history: History | None, rules: Rules, inherited_turns: int) -> Outline:
@@ -69,7 +70,9 @@ def outline(export: Export, history: History | None, rules: Rules, inherited_tur
     for change in (change for group in changes.values() for change in group if change.patch):
         files.setdefault(change.name, {})[change.turn] = None
     prompts = dict(sorted((dict.fromkeys(changes, "") | turns.prompts_in(export.conversation)).items()))
-    return Outline(prompts, _subagents(export), changes, {name: [*files[name]] for name in sorted(files)})
+    by_file = {name: [*files[name]] for name in sorted(files)}
+    withdrawn = host.conversation.withdrawn_turns(export.conversation)
+    return Outline(prompts, _subagents(export), changes, by_file, withdrawn)
 
 
 def _maker(entry: Entry, calls: list[Answered]) -> int:

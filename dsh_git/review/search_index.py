@@ -10,19 +10,23 @@ from typing import NamedTuple
 
 from dsh_git import files
 
-VERSION = 1
+VERSION = 2
 _MARKS = ("\x02", "\x03")  # Around each match in a snippet.
 
 # Chinese has no spaces, so each character is made a word, and a word is searched for as a phrase.
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\U00020000-\U0003ffff]")
 _SEPARATOR = "\u200b"
+# Inside a name such as PR4821, getUserName or HTTPServer.
+_SEAM = re.compile(r"(?<=[a-z])(?=[A-Z\d])|(?<=[A-Z])(?=\d|[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z])")
 _SCHEMA = f"""
 CREATE TABLE sources (
     name TEXT PRIMARY KEY, stamp TEXT, session TEXT, title TEXT, author TEXT, is_shared INT
 );
 CREATE TABLE turns (id INTEGER PRIMARY KEY, source TEXT, turn INT, time REAL, paths TEXT, digest TEXT);
 CREATE INDEX turns_by_source ON turns (source);
-CREATE VIRTUAL TABLE texts USING fts5(title, prompt, answer, commands, paths, tokenize='porter unicode61');
+CREATE VIRTUAL TABLE texts USING fts5(
+    title, prompt, answer, commands, paths, delegated, parts, tokenize='porter unicode61'
+);
 PRAGMA user_version = {VERSION};
 """
 _QUERY = """
@@ -32,7 +36,7 @@ WHERE texts MATCH :words AND time >= :since AND instr(lower(author), lower(:auth
   AND (instr(turns.paths, :file || char(10)) OR instr(turns.paths, :file || '/'))
   AND (is_shared OR NOT :shared_only)
   AND (NOT is_shared OR :shared_only OR 'log:' || session NOT IN (SELECT name FROM sources))
-ORDER BY bm25(texts, 2, 4, 2, 1, 2), time
+ORDER BY bm25(texts, 2, 4, 2, 1, 2, 1, 0.5), time
 """
 
 
@@ -61,6 +65,7 @@ class Turn(NamedTuple):
     answer: str
     commands: str
     paths: list[str]
+    delegated: str = ""  # What its subagents said.
 
 
 @dataclass(frozen=True)
@@ -84,8 +89,15 @@ def _as_words(text: str) -> str:
     return _IDEOGRAPH.sub(rf"{_SEPARATOR}\g<0>{_SEPARATOR}", _storable(text))
 
 
+def _in_parts(texts: Sequence[str]) -> str:
+    """Return the lines that have a name of several parts, with each part made a word."""
+    lines = (line for text in texts for line in text.split("\n") if _SEAM.search(line))
+    return _SEAM.sub(_SEPARATOR, "\n".join(lines))
+
+
 def _match_query(words: Sequence[str]) -> str:
-    return " ".join('"{}"'.format(_as_words(word).replace('"', '""')) for word in words)
+    phrases = ['"{}"'.format(_as_words(word).replace('"', '""')) for word in words]
+    return " AND ".join(f"({phrase} OR {_SEAM.sub(_SEPARATOR, phrase)})" for phrase in phrases)
 
 
 @contextmanager
@@ -125,10 +137,12 @@ class Index:
                 "INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?)",
                 (source.name, turn.turn, turn.time, paths, digest),
             )
-            texts = map(_as_words, (source.title, turn.prompt, turn.answer, turn.commands, paths))
+            said = (source.title, turn.prompt, turn.answer, turn.commands, paths, turn.delegated)
+            texts = [_as_words(text) for text in said]
             run(
-                "INSERT INTO texts (rowid, title, prompt, answer, commands, paths) VALUES (?, ?, ?, ?, ?, ?)",
-                (row.lastrowid, *texts),
+                "INSERT INTO texts (rowid, title, prompt, answer, commands, paths, delegated, parts)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (row.lastrowid, *texts, _in_parts(texts)),
             )
         stored = [_storable(value) if isinstance(value, str) else value for value in source]
         run("REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?)", stored)
@@ -169,7 +183,7 @@ class Index:
     def _snippet(self, query: str, row: int) -> tuple[str, list[tuple[int, int]]]:
         """From what was said, if it matches there, rather than from the title."""
         columns = ", ".join(
-            f"snippet(texts, {column}, char(2), char(3), '...', 32)" for column in (1, 2, 3, 4)
+            f"snippet(texts, {column}, char(2), char(3), '...', 32)" for column in range(1, 7)
         )
         found = self._connection.execute(
             f"SELECT {columns} FROM texts WHERE texts MATCH ? AND rowid = ?", (query, row)

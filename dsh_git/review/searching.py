@@ -207,6 +207,18 @@ def _earlier_turns(session: Session) -> int:
     return earlier.turns if earlier and not session.catalog.session(earlier.id).is_retracted else 0
 
 
+def _said_by_subagents(export: Export) -> dict[int, list[str]]:
+    """Return their words by the turn of the conversation in which they said them."""
+    found: dict[int, list[str]] = {}
+    turn_at = host.dialogue.turn_at(export.conversation)
+    for log in export.subagents:
+        first = host.conversation.inherited_events(log)
+        for item in host.dialogue.items(log):
+            if item.role == "assistant" and item.seq >= first and item.text:
+                found.setdefault(turn_at(item.time), []).append(item.text)
+    return found
+
+
 def _turns(session: Session, export: Export, *, is_shared: bool) -> list[Turn]:
     said: dict[int, dict[str, list[str]]] = {}
     times, paths = dict[int, float](), _changed_paths(session, export, is_shared=is_shared)
@@ -219,8 +231,12 @@ def _turns(session: Session, export: Export, *, is_shared: bool) -> list[Turn]:
             texts["commands"] += [
                 arguments[key] for key in ("command", "prompt") if isinstance(arguments.get(key), str)
             ]
+    delegated = _said_by_subagents(export)
     turns, inherited = [], min(exports.Summary.of(export.head).inherited_turns or 0, _earlier_turns(session))
     for turn, texts in (item for item in said.items() if not 0 < item[0] <= inherited):
         prompt, answer, commands = ("\n".join(texts[kind]) for kind in ("user", "assistant", "commands"))
-        turns.append(Turn(turn, times[turn], prompt, answer, commands, sorted(paths.get(turn, ()))))
+        changed = sorted(paths.get(turn, ()))
+        turns.append(
+            Turn(turn, times[turn], prompt, answer, commands, changed, "\n".join(delegated.get(turn, ())))
+        )
     return turns

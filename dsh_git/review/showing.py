@@ -11,25 +11,60 @@ from dsh_git.journal import History
 from dsh_git.messages import Reason
 from dsh_git.review import briefs, outlines, transcripts
 from dsh_git.review.outlines import Outline
+from dsh_git.review.remembering import remembered
 from dsh_git.review.transcripts import Overview
 from dsh_git.sessions import Session
 
 
 def show(session: Session, *, transcript: bool, brief: bool = False, turns: Sequence[int] = ()) -> Overview:
     """A session or a turn that is not saved is shown as a save would share it."""
-    if brief or turns:
-        return show_with_changes(session, brief=brief, turns=turns)[0]
+    if brief:
+        overview = brief_through(session, max(turns, default=0))
+        return briefs.only_turns(overview, turns) if turns else overview
+    if turns:
+        return show_with_changes(session, brief=False, turns=turns)[0]
     return _read(session, transcript=transcript, last_wanted=0)[1]
 
 
+def brief_through(session: Session, last_wanted: int) -> Overview:
+    """Return the brief of its save, or of its next one if that alone has this turn."""
+
+    def read() -> Overview:
+        overview, _ = _with_changes(session, last_wanted)
+        return briefs.briefly(overview)
+
+    saved = session.export.inner_summary() if session.export else None
+    if not saved or last_wanted > saved.turns:
+        return read()
+    return remembered(session, "brief", Overview, read, *_what_git_publishes(session))
+
+
+def _what_git_publishes(session: Session) -> list[object]:
+    """The diffs of this machine's own session also follow its journal, and which files are ignored."""
+    if not (session.logs and session.is_tracked):
+        return []
+    repo = session.project.repo
+    journals = [file.path.stat().st_mtime_ns for file in session.project.store.journals_of(session.id)]
+    ignored = repo.git("ls-files", "--others", "--ignored", "--directory", "--exclude-standard")
+    return [journals, ignored, repo.git("ls-files", "-v"), session.project.policy]
+
+
+def would_be_sealed(session: Session) -> bool:
+    return save.protected_project(session).policy.seal
+
+
 def show_with_changes(session: Session, *, brief: bool, turns: Sequence[int]) -> tuple[Overview, Outline]:
-    export, overview, plan = _read(session, transcript=True, last_wanted=max(turns, default=0))
+    overview, outline = _with_changes(session, max(turns, default=0))
+    overview = briefs.briefly(overview) if brief else overview
+    return briefs.only_turns(overview, turns) if turns else overview, outline
+
+
+def _with_changes(session: Session, last_wanted: int) -> tuple[Overview, Outline]:
+    export, overview, plan = _read(session, transcript=True, last_wanted=last_wanted)
     history = _shared_history(session, plan, overview.stats["turns"])
     inherited = (session.origin.turns if session.origin else overview.inherited_turns) or 0
     outline = outlines.outline(export, history, session.project.rules, inherited)
-    overview = briefs.with_diffs(overview, outline)
-    overview = briefs.briefly(overview) if brief else overview
-    return briefs.only_turns(overview, turns) if turns else overview, outline
+    return briefs.with_diffs(overview, outline), outline
 
 
 def _read(

@@ -51,6 +51,7 @@ class Overview:
     diffs: dict[int, list[FilePatch]] = field(default_factory=dict)
     partial_turns: list[int] = field(default_factory=list)
     notices: list[Reason] = field(default_factory=list)
+    withdrawn_turns: list[int] = field(default_factory=list)
 
 
 def overview(stored: StoredExport, rules: Rules, *, transcript: bool) -> Overview:
@@ -101,6 +102,7 @@ def describe(export: Export, name: str, *, transcript: bool, unredacted: int = 0
         unredacted=unredacted,
         transcript=list(transcripts) if transcript else None,
         inherited_turns=summary.inherited_turns,
+        withdrawn_turns=conversation.withdrawn_turns(export.conversation) if transcript else [],
     )
 
 

@@ -25,7 +25,7 @@ StepAction = Literal["remove", "restore", "write", "merge", "chmod"]
 class Step:
     """A directory's path ends in a slash. `turn` and `command` are of the last call that changed it.
 
-    With `is_guess`, a change there counts as the session's without proof.
+    With `is_guess`, a change there counts as the session's without proof. `turns` has all that changed it.
     """
 
     path: str
@@ -33,6 +33,7 @@ class Step:
     turn: int | None = None
     command: str = ""
     is_guess: bool = False
+    turns: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,13 @@ class RollbackReport:
 
     def describe(self, plan: FileSteps, causes: Sequence[Entry] = ()) -> None:
         guessed = {entry.path for entry in causes if entry.is_guess}
+        turns: dict[str, set[int]] = {}
+        for entry in causes:
+            turns.setdefault(entry.path, set()).add(entry.turn)
+        last_entries = {entry.path: entry for entry in causes}
         calls = {
-            entry.path: (entry.turn, entry.command or entry.tool, entry.path in guessed) for entry in causes
+            path: (entry.turn, entry.command or entry.tool, path in guessed, tuple(sorted(turns[path])))
+            for path, entry in last_entries.items()
         }
         self.steps = [
             Step(*self._step(step, plan), *calls.get(path, ())) for path, step in sorted(plan.steps.items())

@@ -175,7 +175,7 @@ class Timeline:
         elif target is not None and reversal.undo_all(self._disk, _run_of(later), target) in (in_order, None):
             return None
         if later[0].session == session:
-            return Reason("later-turn-built-on-it", turn=later[0].entry.turn)
+            return Reason("later-turn-built-on-it", turn=later[0].entry.turn, session=session)
         return Reason("later-session-built-on-it", session=later[0].session)
 
     def undone_before(self, entries: Sequence[Entry]) -> list[Change]:

@@ -86,6 +86,7 @@ def follow_private_text(
     draft.private_lines = privacy.follow(draft.export.logs, draft.withheld, paths, patches)
     for log in draft.export.logs:
         privacy.messages.drop_system_prompts(log)
+        privacy.messages.drop_command_output(log)
 
 
 def omit_unscannable(draft: Draft, session: Session, last: LastSave, *, keeps_images: bool) -> None:

@@ -4,6 +4,7 @@ The export is written beside its file, that blob is committed to the ref by comp
 is the file put in its place. So the ref never lacks what the file has.
 """
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -103,10 +104,17 @@ def write_save(plan: NextSave, *, with_file: bool) -> bool:
             files.remove_leftovers(path)
             return _commit(plan, writer, blob if plan.stored.blob else writer.blob_from_file(path))
     _write_file(plan, writer, path)
+    _have_forges_fold(path.parent)
     for other in plan.session.catalog.export_files:
         if other.path and other.path != path and other.id == plan.session.id:
             files.remove(other.path)
     return True
+
+
+def _have_forges_fold(folder: Path) -> None:
+    """A forge takes attributes only from a committed file. One that the team has emptied stays so."""
+    if not os.path.lexists(path := folder / ".gitattributes"):
+        files.write(path, [b"*.json linguist-generated gitlab-generated\n"], 0o666)
 
 
 def _write_file(plan: NextSave, writer: Writer, path: Path) -> bool:

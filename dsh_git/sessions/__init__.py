@@ -15,3 +15,4 @@ from dsh_git.sessions.listing import (
 from dsh_git.sessions.names import NoMatchError, Scope, resolve
 from dsh_git.sessions.stored_exports import Opener, StoredExport, export_folder, open_export_file
 from dsh_git.sessions.threads import Link
+from dsh_git.sessions.titles import of_exports as captions

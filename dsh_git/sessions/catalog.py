@@ -1,16 +1,17 @@
 """Everything that a project knows of its sessions, read at most once and only when it is asked for."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf
 from pathlib import Path
 
-from dsh_git import refs
+from dsh_git import git, refs
 from dsh_git.errors import DshGitError
-from dsh_git.exports import Summary
+from dsh_git.exports import Summary, naming
+from dsh_git.git import TreeEntry, history
 from dsh_git.host import Origin, StoredLog
 from dsh_git.project import Project
 from dsh_git.sessions import threads, titles
@@ -25,9 +26,33 @@ class Catalog:
 
     def __init__(self, project: Project, cwd: Path | None = None, remote_keys: Iterable[str] = ()) -> None:
         self.project, self.cwd, self._remote_keys = project, cwd, remote_keys
+        self._committed: list[StoredExport] = []
+
+    def add_exports_of(self, commits: Sequence[str]) -> None:
+        """Also know the exports that these commits bring, though they are not checked out. Newest first."""
+        versions = history.versions(self.project.repo, commits, *naming.PATHSPECS)
+        if added := self._in_blobs(version.entry for version in versions):
+            self._committed += added
+            self.forget_exports()
+
+    def _in_blobs(self, entries: Iterable[TreeEntry]) -> list[StoredExport]:
+        named = (replace(entry, path=entry.path.rpartition("/")[2]) for entry in entries)
+        return [stored for stored in exports_in(self.project, named).values() if stored.summary]
+
+    def _outside_sparse_checkout(self) -> list[StoredExport]:
+        repo = self.project.repo
+        if not (repo.git_dir / "info" / "sparse-checkout").exists() or not repo.commit_id("HEAD"):
+            return []
+        rows = git.split_paths(repo.git("ls-files", "-tz", "--", naming.FOLDER))
+        skipped = {row[2:] for row in rows if row.startswith("S ")}
+        return self._in_blobs(entry for entry in repo.tree("HEAD", naming.FOLDER) if entry.path in skipped)
 
     def session(self, session_id: str) -> "Session":
         return Session(session_id, self)
+
+    def session_with_key(self, key: str) -> "Session":
+        ids = (*self.tracked_ids, *self.newest_exports)
+        return self.session(next((name for name in ids if refs.key_for(name) == key), key))
 
     def session_in(self, stored: StoredExport) -> "Session":
         """A file that cannot be read, as after a merge conflict, belongs to the ref that has its name."""
@@ -145,6 +170,14 @@ class Catalog:
                 listed.append(stored)
             elif stored.saved_at > listed[position].saved_at:
                 listed[position] = stored
+        present = {stored.id for stored in listed}
+        committed = [*self._committed, *self._outside_sparse_checkout()]
+        for stored in sorted(committed, key=lambda stored: stored.saved_at, reverse=True):
+            if stored.id not in present:
+                present.add(stored.id)
+                listed.append(stored)
+            elif (position := positions.get(stored.id)) is not None and listed[position].path:
+                listed[position] = max(listed[position], stored, key=lambda one: one.saved_at)
         return sorted(listed, key=lambda stored: stored.saved_at, reverse=True)
 
     @cached_property

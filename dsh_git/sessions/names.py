@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from dsh_git import exports, host
 from dsh_git.errors import DshGitError
+from dsh_git.git import history
 from dsh_git.sessions.catalog import Catalog, Session
 from dsh_git.sessions.stored_exports import StoredExport
+from dsh_git.terminal import short
 
 _CHOICES_SHOWN = 10
 
@@ -57,11 +59,10 @@ def resolve(catalog: Catalog, name: str, scope: Scope = Scope.ANY) -> Session:
 
     An exact match wins over a part, and a session in `scope` over any other.
     """
-    session = _by_id(catalog, name) or _by_file(catalog, name)
-    if session is None and name.strip():
-        candidates = list(_candidates(catalog, scope))
-        admitted = [candidate for candidate in candidates if scope.admits(candidate.session)]
-        session = _pick(name, admitted, scope) or _pick(name, candidates, scope)
+    session = _find(catalog, name, scope)
+    if session is None and scope in (Scope.EXPORTED, Scope.READABLE):
+        catalog.add_exports_of(_commits_of_other_branches(catalog))
+        session = _find(catalog, name, scope)
     if session is None:
         raise NoMatchError(_NO_MATCH.get(scope, "no-session-matches"), name=name)
     if not scope.admits(session):
@@ -69,6 +70,21 @@ def resolve(catalog: Catalog, name: str, scope: Scope = Scope.ANY) -> Session:
             _OUT_OF_SCOPE[scope] if session.id else "export-unreadable", session=session.id or name
         )
     return session
+
+
+def _find(catalog: Catalog, name: str, scope: Scope) -> Session | None:
+    session = _by_id(catalog, name) or _by_file(catalog, name)
+    if session is None and name.strip():
+        candidates = list(_candidates(catalog, scope))
+        admitted = [candidate for candidate in candidates if scope.admits(candidate.session)]
+        return _pick(name, admitted, scope) or _pick(name, candidates, scope)
+    return session
+
+
+def _commits_of_other_branches(catalog: Catalog) -> list[str]:
+    repo = catalog.project.repo
+    here = ["--not", "HEAD"] if repo.commit_id("HEAD") else []
+    return history.commits(repo, ["--branches", "--remotes", *here], [exports.naming.FOLDER])
 
 
 _NO_MATCH = {
@@ -231,6 +247,6 @@ def _choices(sessions: list[Session]) -> str:
         return f"({summary.saved_by})" if summary and summary.saved_by else ""
 
     return "".join(
-        f"\n  {name(session)}  {session.title} {author(session)}".rstrip()
+        f"\n  {short(name(session))}  {session.title} {author(session)}".rstrip()
         for session in sessions[:_CHOICES_SHOWN]
     )

@@ -28,10 +28,18 @@ class Caches:
     def titles(self) -> RecordFile[records.Titles]:
         return RecordFile(self._folder() / "titles.json", records.Titles)
 
+    def reading(self, name: str) -> Path:
+        """Return the place for something that was read from a session."""
+        return self._folder() / "readings" / f"{files.name_for(name)}.json"
+
+    def _readings(self) -> list[Path]:
+        return list((self._folder() / "readings").glob("*"))
+
     def drop_texts(self) -> None:
         """The surest way to take a session's text out of them. Each is made again when it is needed."""
         self.titles.remove()
-        files.remove(self.blob_summaries)
+        for path in (self.blob_summaries, *self._readings()):
+            files.remove(path)
         with files.locked(self._folder("search.lock")):
             files.remove(self.search_index)
 
@@ -46,4 +54,4 @@ class Caches:
     def stale(self) -> list[Path]:
         oldest = time.time() - _CLEAN_RESULT_SECONDS
         aged = (path for path in self._folder("clean").glob("*") if path.lstat().st_mtime < oldest)
-        return [*aged, self.blob_summaries]
+        return [*aged, self.blob_summaries, *self._readings()]

@@ -94,7 +94,7 @@ class Home:
     def marks(self, session_id: str) -> Marks:
         return self._marks_file(session_id).read() or Marks()
 
-    def mark(self, session_id: str, **fields: bool | int) -> None:
+    def mark(self, session_id: str, **fields: bool | int | str) -> None:
         self._marks_file(session_id).write(msgspec.structs.replace(self.marks(session_id), **fields))
 
     def floor(self, session_id: str) -> RecordFile[Floor]:

@@ -385,6 +385,7 @@ class Marks(Struct):
 
     is_private: bool | None = None
     turns_before_rewind: int | None = None
+    known_retraction: str = ""  # Of its original, when it was loaded or its owner was last told.
 
 
 class Floor(Struct):

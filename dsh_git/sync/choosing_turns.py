@@ -46,7 +46,7 @@ class Chooser:
     def sessions_behind(self) -> list[Session]:
         """Return those whose changes the commits hold, or the file of whose unpushed save."""
         repo = self._catalog.project.repo
-        by_commit = links.sessions_by_commit(repo, self._authorship, self._push.commits)
+        by_commit = links.turns_by_commit(repo, self._authorship, self._push.commits)
         ids = [self._authorship.works[key].history.session for keys in by_commit.values() for key in keys]
         with_file = (self._catalog.session(stored.id) for stored in self._pushed_files if stored.id)
         ids += [session.id for session in with_file if session.ref.is_waiting(repo)]

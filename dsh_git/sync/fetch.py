@@ -1,7 +1,7 @@
 """Bringing session refs from the one chosen remote."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dsh_git import git, plans, refs
 from dsh_git.errors import DshGitError
@@ -10,6 +10,7 @@ from dsh_git.messages import Reason
 from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.refs import Remote
+from dsh_git.sessions import Catalog
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Fetched:
     updated: list[str]
     retracted: list[str]
     total: int
+    notices: list[Reason] = field(default_factory=list)
 
 
 def _known_tips(repo: Repository) -> dict[str, str]:
@@ -65,14 +67,93 @@ def _fetch(project: Project) -> Fetched:
     if any(after[key].retraction for key in moved):
         project.store.caches.drop_texts()
     present = sum(tip.export is not None for tip in after.values())
-    return Fetched(remote.name, [key for key in moved if after[key].export], sorted(retracted), present)
+    updated = [key for key in moved if after[key].export]
+    return Fetched(remote.name, updated, sorted(retracted), present, _retracted_since_loaded(project))
+
+
+def _retracted_since_loaded(project: Project) -> list[Reason]:
+    """Tell, once, of each copy here that may hold what its author has since taken back."""
+    catalog = Catalog(project)
+    tips = {key: ref.newest(project.repo) for key, ref in catalog.session_refs.items()}
+    retractions = {key: tip.retraction for key, tip in tips.items() if tip and tip.retraction}
+    if not retractions:
+        return []
+    notices = []
+    for source, copies in catalog.loaded_ids.items():
+        retraction = retractions.get(refs.key_for(source))
+        for copy in copies:
+            if retraction and project.home.marks(copy).known_retraction != retraction:
+                project.home.mark(copy, known_retraction=retraction)
+                notices.append(Reason("retracted-since-loaded", session=source, copy=copy))
+    return notices
+
+
+class FetchForkPlan(Plan[Fetched]):
+    """Bringing the sessions of another repository, to read and to load. No push of ours sends them on."""
+
+    def __init__(self, project: Project, fork: str) -> None:
+        self._project = project
+        self._fork = Remote(project.repo, fork)
+        self._prefix = refs.fork_prefix(fork)
+
+    def _kept(self) -> dict[str, str]:
+        kept = refs.targets(self._project.repo, self._prefix)
+        return {ref.removeprefix(self._prefix): commit for ref, commit in kept.items()}
+
+    def _wanted(self) -> dict[str, str]:
+        """A session that we have from anywhere else is not the fork's to change."""
+        catalog = Catalog(self._project)
+        ours = {key for key, ref in catalog.session_refs.items() if not ref.fork}
+        ours |= {refs.key_for(name) for name in catalog.host_logs} | catalog.files_by_key.keys()
+        kept = self._kept()
+        tips = self._fork.tips().items()
+        return {key: commit for key, commit in tips if refs.is_key(key) and (key in kept or key not in ours)}
+
+    def _described(self, wanted: dict[str, str]) -> Fetched:
+        kept = self._kept()
+        updated = [key for key, commit in wanted.items() if kept.get(key) != commit]
+        return Fetched(self._fork.label, updated, [], len(wanted))
+
+    def _foresee(self) -> Fetched:
+        return self._described(self._wanted())
+
+    @property
+    def fingerprint(self) -> str:
+        return self._prefix
+
+    def run(self, shown: str | None = None) -> Fetched:
+        self._require_as_shown(shown)
+        repo = self._project.repo
+        wanted = self._wanted()
+        fetched = self._described(wanted)
+        self._fork.fetch_refspecs([f"+{refs.LOCAL}{key}:{self._prefix}{key}" for key in fetched.updated])
+        kept = self._kept()
+        for key in kept.keys() - wanted.keys():
+            git.move_ref(repo, self._prefix + key, None, kept[key])
+        saves = refs.saves(repo, kept.values())
+        retracted = [key for key in fetched.updated if kept[key] in saves and not saves[kept[key]].export]
+        if any(save.retraction for save in saves.values()):
+            self._project.store.caches.drop_texts()
+        updated = [key for key in fetched.updated if key not in retracted]
+        return Fetched(
+            fetched.remote, updated, retracted, fetched.total, _retracted_since_loaded(self._project)
+        )
+
+
+def plan_fetch(project: Project, source: str | None) -> Plan[Fetched]:
+    """Any remote but the chosen one is a fork."""
+    repo = project.repo
+    chosen = refs.chosen_remote(repo)
+    if source is None or source in (chosen, repo.maybe("remote", "get-url", "--", chosen)):
+        return FetchPlan(project)
+    return FetchForkPlan(project, source)
 
 
 def fetch_if_possible(project: Project) -> list[Reason]:
-    """Fetch for a command that can go on without. Returns what to say of a failure."""
+    """Fetch for a command that can go on without. Returns what to say of it."""
     try:
         if refs.find_remote(project.repo):
-            _fetch(project)
+            return _fetch(project).notices
     except DshGitError as error:
         return [Reason("not-fetched", why=error.reason)]
     return []

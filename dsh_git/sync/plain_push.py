@@ -42,10 +42,6 @@ def problems_of_plain_push(project: Project, outgoing: Sequence[Source]) -> list
     return problems
 
 
-def _stored(source: Source) -> StoredExport:
-    return StoredExport(source.name, source.open, source.size, blob=source.blob).summarised()
-
-
 def _by_session(catalog: Catalog, outgoing: Sequence[Source]) -> dict[str, list[Source]]:
     """A journal belongs to the export in its commit. The scan reports a file that cannot be read."""
     repo = catalog.project.repo
@@ -56,7 +52,7 @@ def _by_session(catalog: Catalog, outgoing: Sequence[Source]) -> dict[str, list[
             export = saves[source.commit].export
             session_id = StoredExport.in_blob(repo, export).id if export else ""
         else:
-            session_id = _stored(source).id
+            session_id = source.stored().id
         if session_id:
             found.setdefault(session_id, []).append(source)
     return found
@@ -97,7 +93,7 @@ def _problems_of(session: Session, sources: list[Source]) -> list[Problem]:
 
 
 def _is_clear_export(source: Source) -> bool:
-    return not (source.in_ref and source.name == refs.JOURNAL) and not _stored(source).is_sealed
+    return not (source.in_ref and source.name == refs.JOURNAL) and not source.stored().is_sealed
 
 
 def _why_unfit(plan: NextSave, source: Source) -> Reason | None:
@@ -110,7 +106,7 @@ def _why_unfit(plan: NextSave, source: Source) -> Reason | None:
             return None  # It is sealed for others, or the scan has reported it.
         is_exposed = save.exposure.in_journal(plan, document)
     else:
-        is_exposed = bool(save.exposure.in_version(plan, _stored(source)))
+        is_exposed = bool(save.exposure.in_version(plan, source.stored()))
     if not is_exposed:
         return None
     lasts = {plan.session.id: plan.last} | {original.session.id: original.last for original in plan.originals}

@@ -1,9 +1,10 @@
 """Withdrawing a session: its ref is replaced, here and on the remote, by a commit with no past."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import git, plans, refs, save, sessions
+from dsh_git import checking, git, plans, refs, save, sessions
 from dsh_git.errors import DshGitError, changing
 from dsh_git.exports import naming
 from dsh_git.git import Repository, Writer, history
@@ -68,7 +69,13 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
     theirs = remote.refs() if remote else {}
     catalog = Catalog(project, cwd, remote_keys=[ref.rpartition("/")[2] for ref in theirs])
     session = sessions.resolve(catalog, name, Scope.SHARED)
-    key, file = session.ref_key, session.export_file
+    key = session.ref_key
+    if session.ref.fork and key not in {ref.rpartition("/")[2] for ref in theirs}:
+        raise DshGitError("session-of-a-fork", session=key)
+    stays = _kept_text_test(session) if keep else None
+    file = session.export_file
+    if file and stays and stays(file):
+        file = None
     continuations = _continuations(
         key, [*catalog.exports, *(_exports_on(remote, theirs) if remote else ())], catalog
     )
@@ -80,7 +87,7 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
         # A mirror push leaves copies of tracking refs there as well.
         remote_refs={ref: commit for ref, commit in theirs.items() if ref.endswith(f"/sessions/{key}")},
         file=f"{naming.FOLDER}/{file.label}" if file else None,
-        commits=_branch_commits(repo, key),
+        commits=_branch_commits(repo, key, stays),
         continuations=continuations,
         loaded=[
             own.id
@@ -112,15 +119,36 @@ def _continuations(key: str, stored: list[StoredExport], catalog: Catalog) -> li
     return [*{child.id: child for child in found}.values()]
 
 
-def _branch_commits(repo: Repository, key: str) -> list[str]:
-    versions = history.versions(
-        repo, history.commits(repo, ["--branches", "--tags", "--remotes"]), *naming.PATHSPECS
-    )
-    keys = {
-        entry: refs.key_for(StoredExport.in_blob(repo, entry).id)
-        for entry in {version.entry for version in versions}
-    }
-    return list(dict.fromkeys(version.commit for version in versions if keys[version.entry] == key))
+def _kept_text_test(session: Session) -> Callable[[StoredExport], bool]:
+    """Return a test of whether a version shows no more than the freshly redacted copy will."""
+    try:
+        last = save.find_last_save(session)
+        if not last.export:
+            return lambda _stored: False
+        plan = save.plan_save(session, SaveOptions(adds_events=False), last)
+    except DshGitError:
+        return lambda _stored: False
+    report = checking.CheckReport()
+
+    def is_fit(stored: StoredExport) -> bool:
+        source = checking.Source(f"{naming.FOLDER}/{Path(stored.name).name}", stored.open, stored.size)
+        report.problems.clear()
+        report.add([source], session.project.rules)
+        return not report.problems and not save.exposure.in_version(plan, stored)
+
+    return is_fit
+
+
+def _branch_commits(repo: Repository, key: str, stays: Callable[[StoredExport], bool] | None) -> list[str]:
+    """Return the commits that bring a version of the export, but for those that may stay."""
+    commits = history.commits(repo, ["--branches", "--tags", "--remotes"])
+    versions = history.versions(repo, commits, *naming.PATHSPECS)
+    unfit = set()
+    for entry in dict.fromkeys(version.entry for version in versions):
+        stored = StoredExport.in_blob(repo, entry)
+        if refs.key_for(stored.id) == key and not (stays and stays(stored)):
+            unfit.add(entry)
+    return list(dict.fromkeys(version.commit for version in versions if version.entry in unfit))
 
 
 def _fresh_copy(session: Session, writer: Writer) -> dict[str, str]:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from flask import Blueprint, g, render_template, request
 
-from dsh_git import journal, review, rollback, sessions, setup, trash
+from dsh_git import journal, redaction, review, rollback, sessions, setup, trash
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.journal import Selection
 from dsh_git.review import Hit
@@ -106,7 +106,26 @@ def read_changes() -> str:
 def read_diff() -> str:
     session, path = sessions.resolve(g.catalog, request.args["session"]), asks.unquoted(request.args["path"])
     patches = journal.diff(journal.history_of(session).joined(), Selection(paths=(path,)), g.project.rules)
-    return render_template("diff.html", session=session, path=path, patches=patches)
+    is_tracked = path in g.project.repo.tracked_paths()
+    return render_template("diff.html", session=session, path=path, patches=patches, is_tracked=is_tracked)
+
+
+@pages.get("/lines")
+def read_lines() -> str:
+    """A file that Git tracks, with a link from each line to the turn that wrote it."""
+    path = asks.unquoted(request.args["path"])
+    if (
+        path not in g.project.repo.tracked_paths()
+        or (g.project.repo.root / path).resolve() != g.project.repo.root / path
+    ):
+        raise DshGitError("not-a-tracked-file", path=path)
+    blamed = review.blame(g.catalog, path)
+    texts = [line.text for line in blamed.lines]
+    _, masked = redaction.mask(["\n".join(texts), texts], g.project.rules)
+    rows = zip(blamed.lines, masked, strict=True)
+    runs = [(writer, list(run)) for writer, run in groupby(rows, lambda row: (row[0].session, row[0].turn))]
+    turns = {(turn.session, turn.turn): turn for turn in blamed.turns}
+    return render_template("lines.html", path=path, runs=runs, turns=turns)
 
 
 @pages.get("/copies")

@@ -48,7 +48,10 @@ def _run_if_confirmed(plan: Plan[Result], session: Session, command: str, words:
 
 
 def _how_to_confirm(command: str) -> str:
-    return _("Nothing has changed yet. To go ahead, type {command}", command=f"{command} confirm")
+    return _(
+        "Nothing has changed yet, since a plan is shown first. To go ahead, type {command}",
+        command=f"{command} confirm",
+    )
 
 
 def _save(current: Session, typed: str) -> Iterator[str]:

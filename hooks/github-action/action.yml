@@ -4,15 +4,19 @@ inputs:
   range:
     description: The commits to check, as A..B. The policy is read from A. Needs fetch-depth 0.
     default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}..${{ github.event.pull_request.head.sha || github.sha }}
+  summary:
+    description: Whether to write the prompts and answers behind those commits as the job's summary, once the check has passed.
+    default: "false"
 runs:
   using: composite
   steps:
-    - uses: actions/setup-python@v5
+    - uses: actions/setup-python@v6
       id: python
       with:
         python-version: "3.12"
         update-environment: false
     - name: Install dsh-git
+      id: install
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
@@ -21,9 +25,17 @@ runs:
         programs="$RUNNER_TEMP/dsh-git/bin"
         [ -d "$programs" ] || programs="$RUNNER_TEMP/dsh-git/Scripts"
         "$programs/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH/../.."
+        echo "scanner=$("$programs/python" -I -m pip freeze | grep -i '^kingfisher')" >> "$GITHUB_OUTPUT"
+    # Compiling the scanner's rules takes seconds.
+    - uses: actions/cache@v5
+      with:
+        path: ${{ runner.temp }}/dsh-git-rules
+        key: dsh-git-rules-${{ runner.os }}-${{ runner.arch }}-${{ steps.install.outputs.scanner }}
     - name: Check exports
       shell: bash
       env:
+        KF_RULE_CACHE_DIR: ${{ runner.temp }}/dsh-git-rules
+        SUMMARY: ${{ inputs.summary }}
         RANGE: ${{ inputs.range }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.clone_url }}
@@ -43,4 +55,7 @@ runs:
           if [ "$GITHUB_REF_NAME" != "$DEFAULT_BRANCH" ]; then start="origin/$DEFAULT_BRANCH"; fi
           RANGE="$start..${RANGE##*..}"
         fi
-        "$programs/git-dsh" check --format github --range "$RANGE"
+        "$programs/git-dsh" check --format github --range "$RANGE" || exit
+        if [ "$SUMMARY" = true ]; then
+          "$programs/git-dsh" show "$RANGE" --markdown --max-size 1000000 >> "$GITHUB_STEP_SUMMARY"
+        fi

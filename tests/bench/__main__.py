@@ -1,8 +1,8 @@
 """The speed and memory benchmark: python -m tests.bench [PART...]
 
 It needs `kingfisher` (from kingfisher-bin) on PATH, and prints the rows of docs/performance.md. The parts are
-exports, text, refs, memory, commits, browsing, search and tracking. BENCH_PACKAGES names a folder that keeps
-the downloaded packages.
+daily, exports, text, refs, memory, commits, browsing, search and tracking. BENCH_PACKAGES names a
+folder that keeps the downloaded packages.
 """
 
 import itertools
@@ -19,22 +19,10 @@ from pathlib import Path
 
 from dsh_git.store import disk_use
 from tests.bench import growth, workloads
-from tests.bench.measuring import paired, peak_megabytes, report, timed
+from tests.bench.daily import daily
+from tests.bench.measuring import KINGFISHER, command, new_clone, paired, peak_megabytes, report, timed
 from tests.support.clones import Clone
 from tests.support.logs import Log
-
-KINGFISHER = ("kingfisher", "scan", "--no-validate", "--no-update-check")
-
-
-def new_clone(folder, name):
-    clone = Clone(folder / name / "app")
-    clone.git("init", "-q")
-    clone.commit({"README": "app\n"})
-    return clone
-
-
-def command(clone, *words, prepare=None):
-    return timed(partial(clone.run, *words), prepare)
 
 
 def with_export(folder, name, megabytes):
@@ -357,9 +345,9 @@ def tracking(folder):
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (exports, text, refs, private, memory, commits, browsing, search, tracking)
+        for part in (daily, exports, text, refs, private, memory, commits, browsing, search, tracking)
     }
-    if not shutil.which("kingfisher") and {"exports", "text"} & set(sys.argv[1:] or parts):
+    if not shutil.which("kingfisher") and {"daily", "exports", "text"} & set(sys.argv[1:] or parts):
         sys.exit("kingfisher is not on PATH: pip install kingfisher-bin")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["KF_RULE_CACHE_DIR"] = f"{scratch}/rules"

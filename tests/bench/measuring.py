@@ -4,7 +4,11 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 
+from tests.support.clones import Clone
+
+KINGFISHER = ("kingfisher", "scan", "--no-validate", "--no-update-check")
 RUNS = 5
 # A child's peak memory starts from its parent's, so a small process has to be the parent.
 _LAUNCHER = """
@@ -50,3 +54,14 @@ def report(work, peer, ours, theirs, limit, unit="s"):
         f"| {work} | {peer} | {ours:.3g} {unit} | {theirs:.3g} {unit} | {ratio:.2g} | {verdict} |",
         flush=True,
     )
+
+
+def new_clone(folder, name):
+    clone = Clone(folder / name / "app")
+    clone.git("init", "-q")
+    clone.commit({"README": "app\n"})
+    return clone
+
+
+def command(clone, *words, prepare=None):
+    return timed(partial(clone.run, *words), prepare)

@@ -123,3 +123,15 @@ def test_an_inherited_turn_is_found_under_its_own_author_while_that_export_is_he
 
     teammate.sh("git rm -q $(git ls-files .dsh-sessions)")
     assert found(teammate, "Zanzibar") == [(later.id, 2)]
+
+
+@pytest.mark.parametrize(
+    "word", ["4821", "PR4821", "pr4821", "user", "UserName", "getusername", "server", "github", "pelican"]
+)
+def test_a_part_of_a_name_is_found_and_so_is_what_a_subagent_said(repo, word):
+    log = repo.session("In PR4821 on GitHub, getUserName breaks HTTPServer")
+    log.child().user("Look").assistant(["It is the pelican."]).store(repo.home)
+
+    (hit,) = repo.dsh("search", word, "--json").json["results"]
+
+    assert hit["session"] == log.id and word.lower() in hit["snippet"].lower()

@@ -116,7 +116,7 @@ def test_a_bare_save_takes_ones_own_work_and_not_an_untouched_copy(author):
     assert len(stored_logs(teammate.home)) == 2
 
     assert [saved["id"] for saved in teammate.dsh("save", "--json").json["results"]] == [own.id]
-    assert len(teammate.exports()) == 2 and "untouched copy" in teammate.dsh("sessions").out
+    assert len(teammate.exports()) == 2 and "not continued yet" in teammate.dsh("sessions").out
 
 
 @pytest.fixture

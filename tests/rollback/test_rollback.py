@@ -254,7 +254,7 @@ def test_a_damaged_journal_affects_only_its_session_and_a_torn_line_is_tolerated
 def test_a_session_with_no_baseline_is_untracked(repo):
     log = repo.session()
 
-    assert "no journal" in repo.dsh("sessions").out
+    assert "changes not tracked" in repo.dsh("sessions").out
     assert "no journal" in repo.dsh("rollback", log.id, "--yes", status=3).err
 
 

@@ -123,7 +123,10 @@ def test_turns_that_another_session_ran_are_not_passed_off_as_rolled_back(repo, 
     repo.dsh("save", log.id)
     loaded = repo.dsh("load", log.id, "--json").json["results"][0]["id"]
 
-    assert "its author's machine" in repo.dsh("rewind", loaded, "--to-turn", "1", "--yes", status=3).err
+    assert (
+        "before this session was loaded"
+        in repo.dsh("rewind", loaded, "--to-turn", "1", "--yes", status=3).err
+    )
     assert f"{second} was rewound from it" in repo.dsh("purge", log.id, "--dry-run").out
 
     repo.dsh("rewind", log.id, "--to-turn", "1", "--yes")
@@ -291,3 +294,32 @@ def test_a_loaded_log_file_is_as_private_as_what_it_was_copied_from(repo, log):
     repo.dsh("save", "--all", status=None)
 
     assert not repo.exports()
+
+
+def test_a_session_with_no_turns_cannot_be_rewound(repo, log):
+    empty = rewind(repo, log.id, 0)["id"]
+
+    assert "last turn is 0" in repo.dsh("rewind", empty, "--to-turn", 0, "--yes", status=2).err
+
+
+def test_a_plan_names_every_turn_that_it_undoes_in_a_file(repo, log):
+    steps = rewind(repo, log.id, 1)["rollback"]["steps"]
+
+    assert [step["turns"] for step in steps if step["path"] == "a"] == [[2, 3]]
+
+
+def test_a_slash_commands_output_is_not_shared(repo, log):
+    log.add("command/done", {"commandId": "c", "kind": "success", "text": "2  Say two to Initech"})
+    log.store(repo.home)
+
+    repo.dsh("save", log.id)
+
+    assert "Initech" not in str(repo.export())
+
+
+def test_a_log_file_that_is_cut_short_says_so(repo, log):
+    rows = [{"type": "session", **log.header}, *log.events]
+    repo.write({"cut.jsonl": "".join(json.dumps(row) + "\n" for row in rows)[:-20]})
+
+    assert "cut short" in repo.dsh("load", "cut.jsonl").err
+    assert "cut short" not in repo.dsh("load", stored_logs(repo.home)[log.id]).err

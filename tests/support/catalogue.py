@@ -58,7 +58,7 @@ _CLICK = [
 
 
 def _help_texts():
-    yield from GROUPS
+    yield from ("Every day", *GROUPS)
     for command in (cli, *(cli.get_command(None, name) for name in cli.list_commands(None))):
         yield inspect.cleandoc(command.help)
         yield from (option.help for option in command.params if isinstance(option, click.Option))

@@ -127,7 +127,9 @@ class Clone:
         return log
 
     def exports(self):
-        return sorted((self.root / ".dsh-sessions").glob("*"))
+        return sorted(
+            path for path in (self.root / ".dsh-sessions").glob("*") if path.name != ".gitattributes"
+        )
 
     def export(self):
         (path,) = self.exports()

@@ -1,0 +1,103 @@
+"""Scanning many versions of a session, with each distinct event read once."""
+
+import hashlib
+from dataclasses import replace
+from itertools import groupby
+
+from dsh_git.compression import frame, zstd
+from dsh_git.eventlog import Batch, EventLog, whole_replies
+from dsh_git.exports.document import Export
+from dsh_git.exports.scanning import Quiet
+from dsh_git.exports.scrubbing import Scrubbed, scrub
+from dsh_git.redaction import Rules
+
+_NAMING = Quiet("versions")
+# A scan never calls a stretch quiet that has one of these, so such events get stretches of their own.
+_NEVER_QUIET = (b"[REDACTED:", b'"title"')
+
+
+def _replies_in(batch: Batch) -> list[tuple[int, bytes]]:
+    """Return each whole reply or lone event, as its number of events and its lines."""
+    lines = zstd.decompress(batch.data).split(b"\n")
+    return [
+        (len(part), b"\n".join([*lines[part.start : part.stop], b""])) for part in whole_replies(batch.types)
+    ]
+
+
+def _digest(reply: bytes) -> bytes:
+    return hashlib.sha256(reply).digest()[:16]
+
+
+def _is_never_quiet(lines: bytes) -> bool:
+    return any(mark in lines for mark in _NEVER_QUIET)
+
+
+class VersionScanner:
+    """Finds what `scrub` finds in each export, and skips the replies in which it has found nothing before.
+
+    The scan itself reads them again once it seeks other values than it did then.
+    """
+
+    def __init__(self) -> None:
+        self._rules: Rules | None = None
+        self._sought = ""
+        self._quiet_stretches: set[str] = set()
+        self._quiet_replies: set[bytes] = set()
+        self._unnoted: list[Batch] = []  # Most checks have one file, so replies are noted only for the next.
+        self._divided: dict[str, list[Batch]] = {}
+
+    def scrub(self, export: Export, rules: Rules) -> Scrubbed:
+        scanned_by = replace(rules, policy=replace(rules.policy, seal=False))
+        if scanned_by != self._rules:
+            self._rules = scanned_by
+            self._forget()
+        while self._unnoted:
+            self._quiet_replies.update(_digest(lines) for _, lines in _replies_in(self._unnoted.pop()))
+        batches = self._divide([log.events for log in export.logs])
+        quiet = Quiet(_NAMING.rules, self._sought, frozenset(self._quiet_stretches))
+        scrubbed = scrub(export, rules, settle=False, quiet=quiet)
+        if scrubbed.quiet.sought != self._sought:
+            self._sought = scrubbed.quiet.sought
+            self._forget()
+        new = scrubbed.quiet.stretches - self._quiet_stretches
+        self._unnoted = [batch for batch in batches if _NAMING.digest(batch.data) in new]
+        self._quiet_stretches |= new
+        return scrubbed
+
+    def _forget(self) -> None:
+        self._quiet_stretches.clear()
+        self._quiet_replies.clear()
+        self._unnoted.clear()
+
+    def _divide(self, logs: list[EventLog]) -> list[Batch]:
+        """Give what is known to be quiet batches of its own. Returns all the batches."""
+        earlier = self._divided
+        self._divided = {}
+        found = []
+        for events in logs:
+            own = []
+            for batch in events.batches():
+                name = _NAMING.digest(batch.data)
+                is_known = name in self._quiet_stretches
+                self._divided[name] = [batch] if is_known else earlier.get(name) or self._parts_of(batch)
+                own += self._divided[name]
+            events.rebatch(own)
+            found += own
+        return found
+
+    def _parts_of(self, batch: Batch) -> list[Batch]:
+        if not self._quiet_replies and not _is_never_quiet(zstd.decompress(batch.data)):
+            return [batch]
+
+        def standing(reply: tuple[int, bytes]) -> tuple[bool, bool]:
+            return _digest(reply[1]) in self._quiet_replies, _is_never_quiet(reply[1])
+
+        parts = []
+        start = 0
+        for (is_quiet, _), run in groupby(_replies_in(batch), standing):
+            counts, lines = zip(*run, strict=True)
+            parts.append(Batch(batch.types[start : start + sum(counts)], frame(b"".join(lines))))
+            start += sum(counts)
+            if is_quiet:
+                self._quiet_stretches.add(_NAMING.digest(parts[-1].data))
+        return parts

@@ -1,0 +1,150 @@
+"""The story of a change: the sessions behind a range of commits, and their turns that made it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from dsh_git import links, redaction
+from dsh_git.errors import DshGitError
+from dsh_git.exports import naming
+from dsh_git.git import history
+from dsh_git.journal import FilePatch
+from dsh_git.review import showing
+from dsh_git.review.ranges import CommitRange
+from dsh_git.review.transcripts import Overview
+from dsh_git.review.writers import Writers
+from dsh_git.sessions import Catalog, Session
+
+Absence = Literal["missing", "sealed", "private", "retracted", "unreadable"]
+
+
+@dataclass(frozen=True)
+class StoryTurn:
+    turn: int
+    prompt: str
+    answer: str
+    diffs: list[FilePatch]
+    is_withdrawn: bool
+
+
+@dataclass(frozen=True)
+class StorySession:
+    """One that is `absent` has only its id."""
+
+    id: str
+    absent: Absence | None = None
+    title: str = ""
+    author: str = ""
+    turn_count: int = 0
+    turns: list[StoryTurn] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Story:
+    """`unexplained` has, by file, the spans of added lines that no session is known to have written."""
+
+    range: str
+    commits: int
+    sessions: list[StorySession]
+    unexplained: dict[str, list[tuple[int, int]]]
+
+
+def story(catalog: Catalog, commits: CommitRange) -> Story:
+    catalog.add_exports_of(commits.commits)
+    writers = Writers(catalog)
+    named = links.named_by(catalog.project, commits.commits)
+    turns = _turns_behind(catalog, writers, commits.commits, named)
+    sessions = [_told(catalog.session_with_key(key), numbers) for key, numbers in turns.items()]
+    unexplained = _unexplained(catalog, writers, commits, list(turns))
+    return Story(commits.name, len(commits.commits), sessions, unexplained)
+
+
+def _turns_behind(
+    catalog: Catalog, writers: Writers, commits: list[str], named: dict[str, list[str]]
+) -> dict[str, set[int]]:
+    """Return by ref key the turns whose changes these commits hold, the oldest commit's sessions first."""
+    repo = catalog.project.repo
+    held = links.turns_by_commit(repo, writers.authorship, commits)
+    paths = {change.path for change in history.changes(repo, commits)}
+    found: dict[str, set[int]] = {}
+    for commit in reversed(commits):
+        for key in (*named[commit], *held[commit]):
+            found.setdefault(key, set()).update(held[commit].get(key, ()))
+    for key in {key for keys in named.values() for key in keys}:
+        found[key] |= {turn for path in paths for turn, _ in writers.edits_without_patch(key, path)}
+    return found
+
+
+def _absence(session: Session) -> Absence | None:
+    if session.is_retracted:
+        return "retracted"
+    if session.is_private:
+        return "private"
+    if not (session.export or session.logs):
+        return "missing"
+    is_sealed = session.export.is_sealed if session.export else showing.would_be_sealed(session)
+    return "sealed" if is_sealed else None
+
+
+def _told(session: Session, changing: set[int]) -> StorySession:
+    try:
+        if absence := _absence(session):
+            return StorySession(session.ref_key, absence)
+        # Its own machine may have turns behind these commits that no push has sent yet.
+        overview = showing.brief_through(session, max(changing, default=0) if session.logs else 0)
+    except DshGitError:
+        return StorySession(session.ref_key, "unreadable")
+    turns = [_turn_of(overview, number) for number in _with_their_discussion(overview, changing)]
+    return StorySession(
+        session.ref_key, None, overview.title, overview.saved_by, overview.stats["turns"], turns
+    )
+
+
+def _with_their_discussion(overview: Overview, changing: set[int]) -> list[int]:
+    """A turn that changed nothing often gives the reason for the next one. With no known change, all do."""
+    numbers = range(1, overview.stats["turns"] + 1)
+    if not changing:
+        return list(numbers)
+    kept: set[int] = set()
+    for number in reversed(numbers):
+        if number in changing or (number + 1 in kept and number not in overview.diffs):
+            kept.add(number)
+    return sorted(kept)
+
+
+def _turn_of(overview: Overview, number: int) -> StoryTurn:
+    messages = [message for message in (overview.transcript or [])[0].messages if message.turn == number]
+    prompt = "\n\n".join(message.text for message in messages if message.role == "user")
+    answers = [message.text for message in messages if message.role == "assistant"]
+    diffs = overview.diffs.get(number, [])
+    return StoryTurn(number, prompt, "".join(answers[-1:]), diffs, number in overview.withdrawn_turns)
+
+
+def _unexplained(
+    catalog: Catalog, writers: Writers, commits: CommitRange, keys: list[str]
+) -> dict[str, list[tuple[int, int]]]:
+    repo = catalog.project.repo
+    time = links.commit_time(repo.read_objects([commits.end])[commits.end])
+    added = history.added_lines(repo, commits.base, commits.end)
+    changes = [change for change in added if naming.FOLDER not in change.path.split("/")]
+    found = {}
+    for change, difference in links.differences(repo, changes):
+        version = difference.after
+        written = writers.of_lines(change.path, version, commits.end, time, keys)
+        explained = {number for number, writer in written.items() if writer.session in keys}
+        if spans := _spans(version.numbers, added[change] - explained):
+            found[change.path] = spans
+    names = redaction.mask(list(found), catalog.project.rules_for_names) if found else []
+    return dict(zip(names, found.values(), strict=True))
+
+
+def _spans(lines_with_text: list[int], chosen: set[int]) -> list[tuple[int, int]]:
+    """Join the chosen lines that only empty ones part."""
+    spans: list[tuple[int, int]] = []
+    previous = None
+    for number in lines_with_text:
+        if number in chosen and spans and spans[-1][1] == previous:
+            spans[-1] = (spans[-1][0], number)
+        elif number in chosen:
+            spans.append((number, number))
+        previous = number
+    return spans
