@@ -45,8 +45,9 @@ def start(last: LastSave, logs: HostLogs, options: SaveOptions) -> Draft:
     else:
         sources = _as_far_as_saved(last, logs)
     copies = [log.copy() for log in sources]
-    with suppress(InvalidDataError):  # No host takes such a queue, and a load will say so.
-        host.inbox.blank_waiting_prompts(copies[0])
+    for log in copies:
+        with suppress(InvalidDataError):  # No host takes such a queue, and a load will say so.
+            host.inbox.blank_waiting_prompts(log)
     return Draft(Export({}, copies), sources)
 
 

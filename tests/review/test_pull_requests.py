@@ -155,12 +155,12 @@ def test_a_plain_title_stands_in_markdown_as_typed(base):
     assert base.dsh("show", worked.id, "--markdown").out.startswith("# Step 1: tidy src/click\n")
 
 
-@pytest.mark.parametrize("size", [1000, 3000, 12_000, 30_000])
+@pytest.mark.parametrize("size", [1000, 3000, 9000, 30_000])
 def test_markdown_fits_its_size_and_says_what_it_cut(base, size):
     base.git("switch", "-qc", "feature")
     worked = Worked(base)
     for number in range(4):
-        worked.turn("请修复 " * 400, f"seq -f 'value_%g = compute({number})' 300 > file{number}.py")
+        worked.turn("请修复 " * 300, f"seq -f 'value_%g = compute({number})' 300 > file{number}.py")
     base.commit()
 
     text = base.dsh("show", "main..feature", "--markdown", "--max-size", size).out
@@ -172,7 +172,8 @@ def test_markdown_fits_its_size_and_says_what_it_cut(base, size):
 @pytest.mark.parametrize("why", ["sealed", "private"])
 def test_a_session_that_is_not_for_everyone_gives_only_its_id(base, why):
     worked = work_on_feature(base)
-    base.sh("git dsh key; git dsh save" if why == "sealed" else f"git dsh save --never {worked.id}")
+    seal = "git dsh key; echo 'seal: true' >> .dsh-git.yaml; git dsh save --yes"
+    base.sh(seal if why == "sealed" else f"git dsh save --never {worked.id}")
     base.commit()
 
     text = base.dsh("show", "main..feature", "--markdown").out

@@ -127,7 +127,7 @@ def test_turns_that_another_session_ran_are_not_passed_off_as_rolled_back(repo, 
         "before this session was loaded"
         in repo.dsh("rewind", loaded, "--to-turn", "1", "--yes", status=3).err
     )
-    assert f"{second} was rewound from it" in repo.dsh("purge", log.id, "--dry-run").out
+    assert f"{second[-8:]} was rewound from it" in repo.dsh("purge", log.id, "--dry-run").out
 
     repo.dsh("rewind", log.id, "--to-turn", "1", "--yes")
     assert (repo.read("a"), repo.exists("two")) == ("one\n", False)

@@ -338,3 +338,21 @@ def test_a_batch_with_one_conflict_marks_those_that_finished(repo, clashing, ope
 
     expect(page.locator(".results > li", has_text="Other work").locator("h2 .badge")).to_have_text("done")
     expect(page.locator(".results > li", has_text=TITLE).locator("h2 .badge")).to_have_text("not finished")
+
+
+def test_a_files_lines_link_to_the_turns_that_wrote_them(repo, open_page):
+    repo.commit({"app.py": "by_hand = one()\n"})
+    worked(repo, "echo 'first = compute(1)' >> app.py", "echo 'second = \"<b>\" + compute(2)' >> app.py")
+    page = open_page()
+    click(page, "Changes")
+    click(page, "app.py")
+
+    click(page, "Who wrote each line")
+
+    expect(page.locator(".blame pre").last).to_contain_text('3  second = "<b>"')
+    expect(page.locator(".blame a")).to_have_text([f"{TITLE} · Turn 1", f"{TITLE} · Turn 2"])
+    address = page.url
+    click(page, "Turn 2")
+    expect(page.locator("#turn-2")).to_be_visible()
+    page.goto(address.replace("app.py", ".git/config"))
+    expect_text(page, "not a file that Git tracks")
