@@ -92,6 +92,16 @@ class EventLog:
         self._close_batch()
         return [Batch(self.types[seqs.start : seqs.stop], data) for seqs, data in self._batches]
 
+    def add_batch(self, batch: Batch) -> None:
+        """It must neither start nor end in the middle of a reply."""
+        self._close_batch()
+        self._batches.append((range(len(self), len(self) + len(batch.types)), batch.data))
+        self.types += batch.types
+
+    def whole_batches(self) -> list[Batch]:
+        """Return them without a last one that ends in the middle of a reply."""
+        return self.batches()[:-1] if self._is_in_reply else self.batches()
+
     def rebatch(self, batches: Iterable[Batch]) -> None:
         """Hold the same events in these batches. None may divide a reply."""
         self._batches = []

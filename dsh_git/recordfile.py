@@ -26,7 +26,9 @@ def encode(record: object) -> Json:
 def decode(fields: Json, record_type: type[Record] | Any) -> Record:
     """Check untrusted data against a type, or raise ValueError."""
     try:
-        record: Record = msgspec.convert(fields, record_type, dec_hook=lambda cls, v: cls.from_record(v))
+        record: Record = msgspec.convert(
+            fields, record_type, str_keys=True, dec_hook=lambda cls, v: cls.from_record(v)
+        )
     except (msgspec.ValidationError, KeyError, AttributeError, RecursionError):
         raise ValueError from None
     return record

@@ -172,7 +172,7 @@ def _examine_export(result: Examination, scanner: VersionScanner | None, *, to_f
     source, rules = result.source, result.rules
     exports.require_size(source.size)
     with source.open() as stream:
-        export = exports.read(stream)
+        export = scanner.read(stream) if scanner else exports.read(stream)
     if isinstance(export, Envelope):
         _examine_envelope(result, export)
         return

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
 import msgspec
@@ -131,11 +131,21 @@ class Cursor:
         """Stops before each element of an array, for the caller to read it."""
         return self._items("[", "]")
 
-    def events(self) -> Iterator[Run]:
-        """The elements of an array, as many at a time as can be had."""
+    def skip_if_next(self, text: str) -> bool:
+        while len(self._buffer) - self._position < len(text) and not self._exhausted:
+            self._read_more()
+        is_next = self._buffer.startswith(text, self._position)
+        self._position += len(text) * is_next
+        return is_next
+
+    def events(self, skip_known: Callable[[], None]) -> Iterator[Run]:
+        """The elements of an array, as many at a time as can be had. `skip_known` runs before the first."""
         tried = 0
-        for _ in self.elements():
+        for position, _ in enumerate(self.elements()):
             self.peek()
+            if position == 0:
+                skip_known()
+                self.peek()
             if tried != (tried := self._bytes_read):
                 yield from self._whole_events()
             line, (value, text) = self.line, self.value()

@@ -1,7 +1,7 @@
 """Secrets that only the conversation shows: a call names its output, and a question its answer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dsh_git.eventlog import EventLog
@@ -47,10 +47,12 @@ class _Printer(NamedTuple):
     prints_nothing_else: bool
 
 
-def secrets_in(events: EventLog) -> Iterator[Placed]:
+def secrets_in(events: EventLog) -> list[Placed]:
+    """Results are most of a log, and matter only if some call prints a secret."""
+    talk = (*calls.CALLS, "assistant/message", "user/message")
     exchanges = _Exchanges()
-    for event in events.select(*calls.CALLS, *calls.RESULTS, "assistant/message", "user/message"):
-        yield from exchanges.secrets_in(event)
+    found = exchanges.read(events.select(*talk))
+    return _Exchanges().read(events.select(*talk, *calls.RESULTS)) if exchanges.has_printer else found
 
 
 class _Exchanges:
@@ -59,8 +61,12 @@ class _Exchanges:
     def __init__(self) -> None:
         self._printers = calls.Pairing[_Printer]()
         self._last_words = ""
+        self.has_printer = False
 
-    def secrets_in(self, event: Object) -> Iterator[Placed]:
+    def read(self, events: Iterable[Object]) -> list[Placed]:
+        return [placed for event in events for placed in self._secrets_in(event)]
+
+    def _secrets_in(self, event: Object) -> Iterator[Placed]:
         match event["type"]:
             case kind if kind in calls.CALLS:
                 yield from self._call(event)
@@ -87,6 +93,7 @@ class _Exchanges:
         share = next(filter(None, map(secret_outputs.share_of_secrets, readings)), 0)
         if tool != "grep" and secret_outputs.holds_bare_secret(tools.read_path(tool, arguments)):
             share = 1
+        self.has_printer |= bool(share)
         self._printers.mark(event, call, [_Printer(script.text, share == 1)] if share else [])
         # A browser's tool types into a field that another argument describes.
         typed = arguments.get("text", arguments.get("value"))

@@ -2,11 +2,15 @@
 
 import base64
 import re
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain, repeat
 from typing import IO
 
-from dsh_git import jsontext, progress
+from dsh_git import jsontext, limits, progress
+from dsh_git.compression import zstd
 from dsh_git.errors import InvalidDataError
-from dsh_git.eventlog import EventLog, Log
+from dsh_git.eventlog import Batch, EventLog, Log
 from dsh_git.exports import document
 from dsh_git.exports.cursor import Cursor, Run
 from dsh_git.exports.document import Export, Summary
@@ -57,14 +61,17 @@ def read_summary(stream: IO[bytes]) -> Summary:
     return summary
 
 
-def read(stream: IO[bytes]) -> Export | Envelope:
+def read(stream: IO[bytes], earlier: Sequence[Sequence[Batch]] = ()) -> Export | Envelope:
+    """`earlier` has the batches of each log of another version. Those that recur are not parsed again."""
+    known = chain(earlier, repeat(()))
+    of_conversation = next(known)
     cursor = _start(stream)
     fields: Object = {}
     for key in cursor.members():
         if key == "events":
-            fields[key] = _events(cursor)
+            fields[key] = _events(cursor, of_conversation)
         elif key == "children":
-            fields[key] = [_child(cursor) for _ in cursor.elements()]
+            fields[key] = [_child(cursor, next(known)) for _ in cursor.elements()]
         elif key in _BODY:
             fields[key] = [cursor.value()[0] for _ in cursor.elements()]
         else:
@@ -79,9 +86,23 @@ def read(stream: IO[bytes]) -> Export | Envelope:
     return Envelope.of(fields) if fields["format"] == document.SEALED_FORMAT else _export(fields)
 
 
-def _events(cursor: Cursor) -> EventLog:
+def _take_known(cursor: Cursor, known: Sequence[Batch], events: EventLog) -> None:
+    """Take the leading batches that the file spells just as we would, one event to a line."""
+    for batch in known:
+        lines = zstd.decompress(batch.data)
+        line = cursor.line
+        # A long text would make the cursor read past its limit for one event.
+        if len(lines) > limits.EVENT_BYTES // 2 or not cursor.skip_if_next(
+            lines.replace(b"\n", b",\n").decode()
+        ):
+            return
+        events.add_batch(batch)
+        events.file_lines.extend(range(line, line + len(batch.types)))
+
+
+def _events(cursor: Cursor, known: Sequence[Batch]) -> EventLog:
     events = EventLog()
-    for run in cursor.events():
+    for run in cursor.events(partial(_take_known, cursor, known, events)):
         if not formats.are_plain_events(run.values, len(events)):
             _explain(run, len(events))
         texts, joined = run.texts, b"".join(run.texts)
@@ -105,9 +126,9 @@ def _explain(run: Run, first: int) -> None:
             raise error.at_line(line) from None
 
 
-def _child(cursor: Cursor) -> Log:
+def _child(cursor: Cursor, known: Sequence[Batch]) -> Log:
     fields: Object = {
-        key: _events(cursor) if key == "events" else cursor.value()[0] for key in cursor.members()
+        key: _events(cursor, known) if key == "events" else cursor.value()[0] for key in cursor.members()
     }
     if fields.keys() != {"session", "events"}:
         raise cursor.error("subagent-malformed")

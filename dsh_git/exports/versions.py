@@ -3,10 +3,13 @@
 import hashlib
 from dataclasses import replace
 from itertools import groupby
+from typing import IO
 
 from dsh_git.compression import frame, zstd
 from dsh_git.eventlog import Batch, EventLog, whole_replies
+from dsh_git.exports import reading
 from dsh_git.exports.document import Export
+from dsh_git.exports.envelope import Envelope
 from dsh_git.exports.scanning import Quiet
 from dsh_git.exports.scrubbing import Scrubbed, scrub
 from dsh_git.redaction import Rules
@@ -45,6 +48,13 @@ class VersionScanner:
         self._quiet_replies: set[bytes] = set()
         self._unnoted: list[Batch] = []  # Most checks have one file, so replies are noted only for the next.
         self._divided: dict[str, list[Batch]] = {}
+        self._last_read: list[list[Batch]] = []
+
+    def read(self, stream: IO[bytes]) -> Export | Envelope:
+        document = reading.read(stream, self._last_read)
+        if isinstance(document, Export):
+            self._last_read = [log.events.whole_batches() for log in document.logs]
+        return document
 
     def scrub(self, export: Export, rules: Rules) -> Scrubbed:
         scanned_by = replace(rules, policy=replace(rules.policy, seal=False))

@@ -59,14 +59,16 @@ def differences(
     for start in range(0, len(changes), _AT_ONCE):
         batch = changes[start : start + _AT_ONCE]
         versions = read_versions(repo, (blob for change in batch for blob in (change.before, change.after)))
-        for change in batch:
-            if change.before in versions and change.after in versions:
-                yield (
-                    change,
-                    Difference(
-                        versions[change.before], versions[change.after], is_renamed=bool(change.old_path)
-                    ),
-                )
+        yield from differences_among(versions, batch)
+
+
+def differences_among(
+    versions: dict[str, FileText], changes: Iterable[history.Change]
+) -> Iterator[tuple[history.Change, Difference]]:
+    for change in changes:
+        if change.before in versions and change.after in versions:
+            before, after = versions[change.before], versions[change.after]
+            yield change, Difference(before, after, is_renamed=bool(change.old_path))
 
 
 def turns_by_commit(

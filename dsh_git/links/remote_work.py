@@ -15,6 +15,7 @@ from dsh_git.links.edits import Difference
 from dsh_git.links.lines import FileText
 from dsh_git.links.work import LONGEST_CALL_SECONDS, Authorship, Link, Trace, Work
 
+_BLOBS_AT_ONCE = 200
 _MOST_DIGESTS = 2000  # Of one turn in one file.
 
 
@@ -38,6 +39,38 @@ class _File:
     here: list[FileText]
     there: list[FileText]
     commits: list[tuple[Difference, float]]
+
+
+@dataclass(frozen=True)
+class _Blobs:
+    """One file's versions: in this clone, at the pushed tips, and in the remote's commits."""
+
+    here: set[str]
+    pushed: set[str]
+    changes: list[history.Change]
+
+    @property
+    def there(self) -> set[str]:
+        return self.pushed | {change.after for change in self.changes}
+
+    @property
+    def all(self) -> set[str]:
+        return self.here | self.there | {change.before for change in self.changes}
+
+
+def _in_groups(blobs_by_path: Mapping[str, _Blobs]) -> Iterator[list[str]]:
+    """Yield the paths whose versions are read together, since a process for each would take longer."""
+    group: list[str] = []
+    count = 0
+    for path, blobs in blobs_by_path.items():
+        group.append(path)
+        count += len(blobs.all)
+        if count >= _BLOBS_AT_ONCE:
+            yield group
+            group = []
+            count = 0
+    if group:
+        yield group
 
 
 class RemoteWork:
@@ -90,25 +123,30 @@ class RemoteWork:
         changes, times = self._changes_since(work, all_names, since)
         local = self._blobs_at(self._local_tips(since), all_names)
         pushed = self._blobs_at(self._pushed, all_names)
-        for path, own in names.items():
-            own_changes = [change for name in own for change in changes.get(name, [])]
-            blobs_here = {
-                blob for name in own for blob in local.get(name, set()) | self._staged.get(name, set())
-            }
-            blobs_there = {blob for name in own for blob in pushed.get(name, ())} | {
-                one.after for one in own_changes
-            }
-            versions = commits.read_versions(self._repo, blobs_here | blobs_there)
-            in_worktrees = self._in_worktrees(own) if blobs_here or own_changes else []
-            yield _File(
-                path,
-                here=[versions[blob] for blob in blobs_here - blobs_there if blob in versions] + in_worktrees,
-                there=[versions[blob] for blob in blobs_there if blob in versions],
-                commits=[
-                    (difference, times[one.commit])
-                    for one, difference in commits.differences(self._repo, own_changes)
-                ],
+        blobs_by_path = {
+            path: _Blobs(
+                here={
+                    blob for name in own for blob in local.get(name, set()) | self._staged.get(name, set())
+                },
+                pushed={blob for name in own for blob in pushed.get(name, ())},
+                changes=[change for name in own for change in changes.get(name, [])],
             )
+            for path, own in names.items()
+        }
+        for paths in _in_groups(blobs_by_path):
+            wanted = (blob for path in paths for blob in blobs_by_path[path].all)
+            versions = commits.read_versions(self._repo, wanted)
+            for path in paths:
+                blobs = blobs_by_path[path]
+                in_worktrees = self._in_worktrees(names[path]) if blobs.here or blobs.changes else []
+                differences = commits.differences_among(versions, blobs.changes)
+                yield _File(
+                    path,
+                    here=[versions[blob] for blob in blobs.here - blobs.there if blob in versions]
+                    + in_worktrees,
+                    there=[versions[blob] for blob in blobs.there if blob in versions],
+                    commits=[(difference, times[one.commit]) for one, difference in differences],
+                )
 
     def _changes_since(
         self, work: Work, paths: set[str], since: int

@@ -1,6 +1,7 @@
 """A day's commands, on a session of real source files that the real host has made."""
 
 import itertools
+import random
 import shutil
 from functools import partial
 
@@ -22,7 +23,8 @@ class Day:
         self.clone = clone
         self._host = host
         self._model = model
-        self._sources = iter(text for text in workloads.python() if 5_000 < len(text) < 30_000)
+        sources = [text for text in workloads.python() if 5_000 < len(text) < 30_000]
+        self._sources = iter(random.Random(1).sample(sources, len(sources)))
         self._numbers = itertools.count(1)
         self.session = host.new()
 

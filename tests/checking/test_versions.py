@@ -6,6 +6,7 @@ import random
 import pytest
 
 from dsh_git import eventlog, exports
+from dsh_git.errors import InvalidDataError
 from dsh_git.exports import scanning
 from dsh_git.redaction import Rules
 from tests.support.logs import Log, pieces
@@ -16,6 +17,10 @@ WORDS = "the cache misses whenever a request has a trailing slash so normalise i
 
 def read(log):
     return exports.read(io.BytesIO(log.text().encode()))
+
+
+def as_saved(log):
+    return b"".join(read(log).chunks()).decode()
 
 
 def versions(generator, values):
@@ -37,7 +42,7 @@ def versions(generator, values):
             log.add("session/title", {"title": f"Use the password of the staging box {values[0][:4]}"})
         whole = log.events
         log.events = whole[: len(whole) - generator.choice([0, 0, 2, 4])]
-        found.append(log.text())
+        found.append(log.text() if generator.random() < 0.1 else as_saved(log))
         log.events = whole
     return found
 
@@ -53,7 +58,9 @@ def test_each_version_has_the_findings_of_its_own_scan(seed, monkeypatch):
     scanner = exports.VersionScanner()
 
     for text in texts:
-        together, alone = (exports.read(io.BytesIO(text.encode())) for _ in range(2))
+        together = scanner.read(io.BytesIO(text.encode()))
+        alone = exports.read(io.BytesIO(text.encode()))
+        assert list(together.conversation.events) == list(alone.conversation.events)
         assert scanner.scrub(together, rules).findings == exports.scrub(alone, rules, settle=False).findings
 
 
@@ -68,3 +75,18 @@ def test_an_event_is_read_once_however_many_versions_have_it(monkeypatch):
         scanner.scrub(read(log.user(f"Prompt {number}").assistant(["Done", "."])), Rules())
 
     assert sum(event["type"] == "user/message" for event in seen) == 10
+
+
+@pytest.mark.parametrize("rest", ["]}", '{"type":"x","seq":0,"time":1,"data":{}}]}', ""])
+def test_damage_right_after_known_events_is_reported_as_it_would_be_alone(rest):
+    text = as_saved(Log("/work/app").user("One").assistant(["Done"]))
+    scanner = exports.VersionScanner()
+    scanner.read(io.BytesIO(text.encode()))
+    damaged = (text[: text.rindex("\n]")] + ",\n" + rest).encode()
+
+    errors = []
+    for read_it in (scanner.read, exports.read):
+        with pytest.raises(InvalidDataError) as caught:
+            read_it(io.BytesIO(damaged))
+        errors.append((str(caught.value.reason), caught.value.line))
+    assert errors[0] == errors[1]
