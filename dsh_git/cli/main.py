@@ -19,7 +19,8 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     "Set up": {"setup": ("install", "uninstall", "status"), "demo": ("demo",), "completion": ("completion",)},
     "Share": {
         "saving": ("sessions", "save", "key"),
-        "loading": ("list", "show", "load"),
+        "showing": ("list", "show"),
+        "loading": ("load",),
         "sync": ("push", "fetch", "retract"),
         "review": ("log", "blame"),
         "searching": ("search",),

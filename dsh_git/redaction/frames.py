@@ -31,10 +31,14 @@ _LOG_PREFIX = re.compile(
 )
 _TIME_OR_PATH = re.compile(rb"\[?\d{4}-\d\d-\d\d|[\w./-]*/[\w-]*\.\w+:")
 # One quick look spares most texts all the patterns above.
-_MAY_BE_FRAMED = linear(
+_FRAME_START = (
     rb"(?m)^(?: {0,6}\d|Line \d|[+\[]|@@|(?:> |  )?[^\s:]*(?:[./\\][^\s:]*:|-\d+-)"
     rb"|[\w.-]+ +\| |\w{3} +\d+ \d)"
 )
+_MAY_BE_FRAMED = linear(_FRAME_START)
+# The host logs each line of a file as a text of its own, and a call into RE2 costs more than its search.
+_SHORT = 160
+_SHORT_MAY_BE_FRAMED = re.compile(_FRAME_START.replace(rb"\s", rb"\t\n\f\r "))
 _MAY_BE_WRAPPED = linear(rb"[\w+/=$.-]{12}(?:\r?\n[\w+/=$.-]| ?(?:\||\xe2\x94[\x82\x83]))")
 _TOKEN_END = re.compile(rb"[\w+/=$.-]{12}\Z")
 _CONTINUES = re.compile(rb"(?![A-Za-z_][A-Za-z_]{2,}\d?(?:=[^=]|: ))[\w+/=$.-]{2}")
@@ -42,6 +46,7 @@ _NARROWEST = 40
 _TERMINAL_WIDTHS = (72, 76, 80, 100, 120, 132)
 _MOST_WRAPPED_LINES = 40
 _CELL_EDGE = re.compile(rb"\||\xe2\x94[\x82\x83]")
+_EMPTY_CELL = re.compile(rb"(?:%b)[ \t\v\f]*(?:%b)" % (_CELL_EDGE.pattern, _CELL_EDGE.pattern))
 
 
 class View:
@@ -72,7 +77,8 @@ class Unframed(NamedTuple):
 
 
 def unframed(text: bytes) -> Unframed:
-    frames, is_certain = _frames(text) if _MAY_BE_FRAMED.search(text) else ([], False)
+    quick_look = _SHORT_MAY_BE_FRAMED if len(text) < _SHORT else _MAY_BE_FRAMED
+    frames, is_certain = _frames(text) if quick_look.search(text) else ([], False)
     if not frames:
         return Unframed(_unwrapped(text), is_certain=False)
     edges = [0, *(edge for frame in frames for edge in frame), len(text)]
@@ -110,10 +116,12 @@ def _count_up(numbers: list[re.Match[bytes]], text: bytes) -> bool:
 
 
 def _unwrapped(text: bytes) -> list[View]:
-    if not _MAY_BE_WRAPPED.search(text):
+    if b"\n" not in text or not _MAY_BE_WRAPPED.search(text):
         return []
     lines = [line.span() for line in re.finditer(rb"(?m)^[^\r\n]*", text)]
-    runs = [*_wrapped_by_a_terminal(text, lines), *_wrapped_in_cells(text, lines)]
+    runs = list(_wrapped_by_a_terminal(text, lines))
+    if _EMPTY_CELL.search(text):
+        runs += _wrapped_in_cells(text, lines)
     return [View(text, run) for run in runs if 1 < len(run) <= _MOST_WRAPPED_LINES]
 
 

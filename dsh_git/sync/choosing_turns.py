@@ -48,7 +48,7 @@ class Chooser:
         repo = self._catalog.project.repo
         by_commit = links.turns_by_commit(repo, self._authorship, self._push.commits)
         ids = [self._authorship.works[key].history.session for keys in by_commit.values() for key in keys]
-        with_file = (self._catalog.session(stored.id) for stored in self._pushed_files if stored.id)
+        with_file = map(self._catalog.session, dict.fromkeys(one.id for one in self._pushed_files if one.id))
         ids += [session.id for session in with_file if session.ref.is_waiting(repo)]
         return self.with_successors(ids)
 

@@ -1,8 +1,8 @@
 """The speed and memory benchmark: python -m tests.bench [PART...]
 
 It needs `kingfisher` (from kingfisher-bin) on PATH, and prints the rows of docs/performance.md. The parts are
-daily, exports, text, refs, memory, commits, browsing, search and tracking. BENCH_PACKAGES names a
-folder that keeps the downloaded packages.
+daily, panel, exports, text, refs, memory, commits, browsing, search and tracking. BENCH_PACKAGES
+names a folder that keeps the downloaded packages.
 """
 
 import itertools
@@ -19,7 +19,7 @@ from pathlib import Path
 
 from dsh_git.store import disk_use
 from tests.bench import growth, workloads
-from tests.bench.daily import daily
+from tests.bench.daily import daily, panel
 from tests.bench.measuring import KINGFISHER, command, new_clone, paired, peak_megabytes, report, timed
 from tests.support.clones import Clone
 from tests.support.logs import Log
@@ -55,7 +55,7 @@ def text(folder):
     packages = Path(os.environ.get("BENCH_PACKAGES", folder))
     for name, texts, limit in (
         ("Python", workloads.python(), 2),
-        ("JavaScript", workloads.javascript(packages), 4),
+        ("JavaScript", workloads.javascript(packages), 3),
     ):
         clone = new_clone(folder, name)
         (log := workloads.reading(clone.root, texts, 10)).store(clone.home)
@@ -345,7 +345,7 @@ def tracking(folder):
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (daily, exports, text, refs, private, memory, commits, browsing, search, tracking)
+        for part in (daily, panel, exports, text, refs, private, memory, commits, browsing, search, tracking)
     }
     if not shutil.which("kingfisher") and {"daily", "exports", "text"} & set(sys.argv[1:] or parts):
         sys.exit("kingfisher is not on PATH: pip install kingfisher-bin")

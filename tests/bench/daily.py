@@ -1,8 +1,12 @@
 """A day's commands, on a session of real source files that the real host has made."""
 
 import itertools
+import json
 import random
 import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
 from functools import partial
 
 from tests.bench import workloads
@@ -87,6 +91,35 @@ def _commit_and_push(day, export):
     peer = timed(partial(clone.run, *KINGFISHER, export, status=None))
     work = "Commit and push under `--auto`, after one more turn"
     report(work, "Kingfisher's CLI on that export", *paired(ours, peer), 2.5)
+
+
+def _panel_of(folder, count, stack):
+    """Return a function that opens the panel through the real worker, as the plugin does."""
+    clone = new_clone(folder, f"panel-{count}")
+    clone.dsh("install")
+    for number in range(count):
+        clone.session(title=f"Task {number}")
+    words = [sys.executable, "-I", "-m", "dsh_git.worker", clone.home, "--pages"]
+    pipe = subprocess.PIPE
+    worker = stack.enter_context(subprocess.Popen(words, env=clone.env, stdin=pipe, stdout=pipe))
+    request = {"id": 1, "method": "GET", "base": "/dsh-git", "headers": {}, "body": ""}
+
+    def get(url):
+        worker.stdin.write(json.dumps(request | {"url": url}).encode() + b"\n")
+        worker.stdin.flush()
+        while not (reply := json.loads(worker.stdout.readline())):
+            pass
+        if location := reply["headers"].get("Location"):
+            return get(location.removeprefix("/dsh-git"))
+        assert reply["status"] == 200, reply
+
+    return timed(partial(get, f"/?cwd={clone.root}"))
+
+
+def panel(folder):
+    with ExitStack() as stack:
+        times = paired(*(_panel_of(folder, count, stack) for count in (300, 3)))
+    report("The panel in DSH, opened again, with 300 sessions", "With 3", *times, 2)
 
 
 def daily(folder):
