@@ -110,8 +110,8 @@ def _panel_of(folder, count, stack):
         while not (reply := json.loads(worker.stdout.readline())):
             pass
         if location := reply["headers"].get("Location"):
-            return get(location.removeprefix("/dsh-git"))
-        assert reply["status"] == 200, reply
+            get(location.removeprefix("/dsh-git"))
+        assert location or reply["status"] == 200, reply
 
     return timed(partial(get, f"/?cwd={clone.root}"))
 
