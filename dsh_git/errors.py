@@ -72,6 +72,8 @@ def explain(error: Exception) -> DshGitError:
     """Turn any failure into one that is safe to show."""
     if isinstance(error, DshGitError):
         return error
+    if isinstance(error, OSError) and getattr(error, "winerror", None) in (32, 33):  # Sharing violations.
+        return DshGitError("file-held-open", path=error.filename)
     if isinstance(error, OSError) and error.strerror:
         reason = Reason("system-error", text=quote(error.strerror))
         return DshGitError(reason.at(error.filename2 or error.filename))

@@ -48,7 +48,9 @@ def staging(path: Path, chunks: Iterable[bytes], mode: int = 0o600) -> Iterator[
         rename(temporary, path)
     except BaseException as error:
         with suppress(OSError):
-            temporary.unlink()
+            platforms.unlink(temporary)
+        if isinstance(error, PermissionError) and platforms.is_held_open(path):
+            raise DshGitError("file-held-open", path=path) from None
         if isinstance(error, OSError) and error.filename in (None, temporary, str(temporary)):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
@@ -61,15 +63,15 @@ def write(path: Path, chunks: Iterable[bytes], mode: int = 0o600) -> None:
 
 
 def rename(source: Path, target: Path) -> None:
-    os.replace(source, target)
+    platforms.replace(source, target)
     sync_directory(target.parent)
     if source.parent != target.parent:
         sync_directory(source.parent)
 
 
 def remove(path: Path) -> None:
-    with suppress(FileNotFoundError):
-        path.unlink()
+    if os.path.lexists(path):
+        platforms.unlink(path)
         sync_directory(path.parent)
 
 

@@ -7,6 +7,7 @@ import re
 import shutil
 import stat
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -19,6 +20,8 @@ MODE_BITS = 0o755 if SYSTEM == "win32" else 0o7777  # Windows makes up the other
 # A file may have become a symlink or a pipe since we looked.
 READ_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
 _SYNCHRONIZE = 0x100000
+_SHARING_VIOLATIONS = (32, 33)
+_REPLACE_TRIES = 20
 
 
 def sync(descriptor: int) -> None:
@@ -39,12 +42,61 @@ def sync_directory(path: Path) -> None:
             os.close(descriptor)
 
 
+def program(name: str) -> str | None:
+    """Find a program on PATH. Windows would look in the current folder first, where an agent can write."""
+    return _program_on(name, os.environ.get("PATH", os.defpath))
+
+
+@cache
+def _program_on(name: str, search_path: str) -> str | None:
+    file = f"{name}.exe" if SYSTEM == "win32" else name
+    folders = (folder.strip('"') for folder in search_path.split(os.pathsep))
+    candidates = (os.path.join(folder, file) for folder in folders if os.path.isabs(folder))
+    return next((path for path in candidates if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+
+
+def relative(path: str | Path, start: str | Path = os.curdir) -> str:
+    """Return the way to a path, with `/` between its parts. To one on another drive there is none."""
+    try:
+        way = os.path.relpath(path, start)
+    except ValueError:
+        way = os.path.abspath(path)
+    return way.replace(os.sep, "/")
+
+
+def is_held_open(path: Path) -> bool:
+    """Tell whether another program has a file open in a way that keeps us from replacing it."""
+    try:
+        if SYSTEM == "win32" and path.is_file():
+            os.rename(path, path)
+    except OSError as error:
+        return is_sharing_violation(error)
+    return False
+
+
+def is_sharing_violation(error: OSError) -> bool:
+    return getattr(error, "winerror", None) in _SHARING_VIOLATIONS
+
+
+def replace(source: Path, target: Path) -> None:
+    """Windows replaces no file that is read-only, or that a reader or a virus scanner has open just now."""
+    for _ in range(_REPLACE_TRIES if SYSTEM == "win32" else 0):
+        try:
+            os.replace(source, target)
+            return
+        except PermissionError:
+            with suppress(OSError):
+                target.chmod(stat.S_IWRITE)
+            time.sleep(0.05)
+    os.replace(source, target)
+
+
 def unlink(path: Path) -> None:
     """Windows refuses to remove a read-only file, as Git's objects are."""
     try:
         path.unlink(missing_ok=True)
-    except PermissionError:
-        if SYSTEM != "win32":
+    except PermissionError as error:
+        if SYSTEM != "win32" or is_sharing_violation(error):
             raise
         path.chmod(stat.S_IWRITE)
         path.unlink()
@@ -159,8 +211,11 @@ def reveal_command(path: PurePath, *, is_directory: bool, system: str = SYSTEM) 
     if system == "darwin":
         return ["/usr/bin/open", "-R", str(path)]
     if system == "win32":
-        return ["explorer.exe", str(path) if is_directory else f"/select,{path}"]
-    opener = shutil.which("xdg-open")
+        return [
+            os.path.join(os.environ.get("SYSTEMROOT", ""), "explorer.exe"),
+            str(path) if is_directory else f"/select,{path}",
+        ]
+    opener = program("xdg-open")
     return [opener, str(path if is_directory else path.parent)] if opener else None
 
 

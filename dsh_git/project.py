@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from dsh_git import config, files, git, host, limits, redaction, refs
+from dsh_git import config, files, git, host, limits, platforms, redaction, refs
 from dsh_git.config import POLICY_FILE, Policy, TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
@@ -114,9 +114,7 @@ class Project:
         """Return what comes before another worktree's paths when they are named here, as `../hotfix/`."""
         if other.repo == self.repo:
             return ""
-        is_same_drive = other.repo.root.anchor == self.repo.root.anchor
-        way = os.path.relpath(other.repo.root, self.repo.root) if is_same_drive else other.repo.root
-        return f"{Path(way).as_posix()}/"
+        return f"{platforms.relative(other.repo.root, self.repo.root)}/"
 
     def spelling_of(self, path: Path) -> str:
         """Return a path as plans print it: from this worktree's root, even if it is in another's."""

@@ -21,6 +21,19 @@ PATH="${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin"
 unset GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS GIT_ICASE_PATHSPECS
 folder=':(top,icase,glob)**/.dsh-sessions'
 
+# Succeeds if a line of the input is one of those in $1, or if there are too many to compare quickly.
+has_line_of() {
+    newline='
+'
+    count=0
+    while IFS= read -r line; do
+        count=$((count + 1))
+        [ "$count" -lt 200 ] || return 0
+        case "$newline$1$newline" in *"$newline$line$newline"*) return 0 ;; esac
+    done
+    return 1
+}
+
 # Most commits and our own pushes need no Python.
 case $hook in
 pre-commit)
@@ -35,7 +48,7 @@ commit-msg)
     saved="${0%/*}/@UNCOMMITTED@"
     [ -s "$saved" ] || exit 0
     git -c core.quotePath=false diff --cached --name-only --no-renames |
-        grep -qxFf "$saved" || exit 0
+        has_line_of "$(git stripspace <"$saved")" || exit 0
     ;;
 esac
 

@@ -6,7 +6,8 @@ dsh-git-check:
     DSH_GIT_SUMMARY: "true" # Shows prompts and answers in a merge request. `retract` cannot reach them.
     KF_RULE_CACHE_DIR: $CI_PROJECT_DIR/.dsh-git-rules
   cache:
-    key: dsh-git-rules
+    key: dsh-git-rules-$CI_COMMIT_REF_SLUG # No branch compiles the rules for another.
+    fallback_keys: [dsh-git-rules-$CI_DEFAULT_BRANCH]
     paths: [.dsh-git-rules]
   artifacts:
     expose_as: DSH sessions
@@ -43,6 +44,8 @@ dsh-git-check:
       else
         git dsh check --range "$start..$CI_COMMIT_SHA" || exit
         if [ "$DSH_GIT_SUMMARY" = true ] && [ "$CI_PIPELINE_SOURCE" = merge_request_event ]; then
-          git dsh show "$start..$CI_COMMIT_SHA" --markdown --max-size 1000000 > dsh-sessions.md
+          # Only this repository knows what its own people have retracted.
+          git dsh fetch && git dsh show "$start..$CI_COMMIT_SHA" --markdown --max-size 1000000 > dsh-sessions.md ||
+            echo "dsh-git wrote no summary"
         fi
       fi

@@ -1,5 +1,5 @@
 import os
-import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -9,6 +9,7 @@ from tests.support import node_host
 from tests.support.clones import Clone
 from tests.support.hosts import Release, releases
 from tests.support.model import Model
+from tests.support.systems import HOME_VARIABLES, SYSTEM_VARIABLES
 from tests.support.versions import CONFIG_HOOKS, git_has
 
 settings.register_profile(
@@ -54,13 +55,13 @@ def _isolated_environment(request, tmp_path_factory):
         name: value
         for name, value in os.environ.items()
         if name.startswith(("DSH_GIT_TEST_NODE", "PIP_", "UV_", "SSL_", "PYTEST_"))
+        or name in SYSTEM_VARIABLES
     }
     original = dict(os.environ)
     os.environ.clear()
     os.environ.update(
-        kept,
-        PATH=f"{Path(sys.executable).parent}{os.pathsep}{original['PATH']}",
-        HOME=str(tmp_path_factory.mktemp("home")),
+        kept | dict.fromkeys(HOME_VARIABLES, str(tmp_path_factory.mktemp("home"))),
+        PATH=f"{sysconfig.get_path('scripts')}{os.pathsep}{original['PATH']}",
         KF_RULE_CACHE_DIR=str(tmp_path_factory.getbasetemp().parent / "scanner-rules"),
         GIT_CONFIG_NOSYSTEM="1",
         LC_ALL="C.UTF-8",

@@ -21,7 +21,7 @@ from tests.support.secrets import token
 
 CHINESE = {"LC_ALL": "zh_CN.UTF-8"}
 HAN = re.compile("[\u4e00-\u9fff]")
-TREES = [ast.parse(path.read_text()) for path in catalogue.PACKAGE.rglob("*.py")]
+TREES = [ast.parse(path.read_text(encoding="utf-8")) for path in catalogue.PACKAGE.rglob("*.py")]
 
 
 def fields(text):
@@ -83,7 +83,9 @@ def test_the_catalogue_has_no_reason_that_nothing_gives():
     strings = {node.value for tree in TREES for node in ast.walk(tree) if isinstance(node, ast.Constant)}
     strings |= {f"doubt-{doubt}" for doubt in get_args(Doubt)}
     strings |= {member.name.lower().replace("_", "-") for member in (*Why, *Withheld)}
-    strings |= set(re.findall(r"'(worker-[a-z-]+)'", (PROJECT / "hooks/plugin.mjs").read_text()))
+    strings |= set(
+        re.findall(r"'(worker-[a-z-]+)'", (PROJECT / "hooks/plugin.mjs").read_text(encoding="utf-8"))
+    )
 
     assert {code for code in reasons.catalogue() if not code.endswith((".hint", ".page"))} - strings == set()
 

@@ -22,13 +22,14 @@ from tests.conftest import PROJECT
 from tests.support.logs import Log, stored_logs
 from tests.support.programs import require
 from tests.support.secrets import characters, token
+from tests.support.systems import IS_ROOT
 from tests.support.versions import CONFIG_HOOKS, git_has
 
 LEAKY = {".dsh-sessions/a.json": Log().user(f"use {token()}").text()}
 CLEAN = {".dsh-sessions/a.json": Log().user("hello").text()}
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a repository to another user")
+@pytest.mark.skipif(not IS_ROOT, reason="only root can give a repository to another user")
 def test_a_repository_that_safe_directory_admits_by_the_environment_can_be_saved_in(repo):
     log = repo.session()
     repo.sh("chown -R 12345 .")
@@ -174,7 +175,8 @@ def test_sarif_rules_have_what_github_requires(repo):
 )
 def test_macos_is_kept_to_releases_that_have_a_wheel(name, version, machine, on_macos):
     listed = map(
-        Requirement, tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["dependencies"]
+        Requirement,
+        tomllib.loads((PROJECT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"],
     )
     system = {"sys_platform": "darwin", "platform_machine": machine}
     applying = [one for one in listed if one.name == name and (not one.marker or one.marker.evaluate(system))]
@@ -202,9 +204,11 @@ def test_our_own_workflow_passes_actionlint():
 def test_no_other_module_asks_which_system_it_is_on():
     sources = (PROJECT / "dsh_git").rglob("*.py")
 
-    assert [path.name for path in sources if re.search(r"sys\.platform|os\.name", path.read_text())] == [
-        "platforms.py"
-    ]
+    assert [
+        path.name
+        for path in sources
+        if re.search(r"sys\.platform|os\.name", path.read_text(encoding="utf-8"))
+    ] == ["platforms.py"]
 
 
 @pytest.mark.parametrize("path", ["a\\..\\..\\b", "C:b", "a:stream", "NUL", "src/con.txt", "a./b", "a "])
@@ -299,7 +303,7 @@ def test_powershells_secrets_and_private_files_stay_behind(repo):
 
     repo.dsh("save")
 
-    assert not re.search(f"{secret}|{other}|Globex|Initech", repo.exports()[0].read_text())
+    assert not re.search(f"{secret}|{other}|Globex|Initech", repo.exports()[0].read_text(encoding="utf-8"))
 
 
 def test_powershells_own_ways_to_print_a_secret_or_a_file_are_known(repo):
@@ -316,7 +320,9 @@ def test_powershells_own_ways_to_print_a_secret_or_a_file_are_known(repo):
 
     repo.dsh("save")
 
-    assert [command for command, text in hidden.items() if text in repo.exports()[0].read_text()] == []
+    assert [
+        command for command, text in hidden.items() if text in repo.exports()[0].read_text(encoding="utf-8")
+    ] == []
 
 
 @pytest.mark.parametrize(

@@ -324,7 +324,7 @@ def test_what_was_loaded_is_not_new_and_remembers_where_it_came_from(old):
 
     assert old.dsh("load", "--json").json["results"] == []
     file = old.root / old.dsh("save", copy, "--json").json["results"][0]["file"]
-    assert json.loads(file.read_text())["dshGit"]["continues"] == "theirs"
+    assert json.loads(file.read_text(encoding="utf-8"))["dshGit"]["continues"] == "theirs"
     old.write({".dsh-sessions/theirs.json": log.user("More").text()})
     assert [one["source"] for one in old.dsh("load", "--json").json["results"]] == ["theirs"]
 

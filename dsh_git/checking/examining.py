@@ -177,7 +177,11 @@ def _examine_export(result: Examination, scanner: VersionScanner | None, *, to_f
         _examine_envelope(result, export)
         return
     result.export = export
-    result.scrubbed = scanner.scrub(export, rules) if scanner else exports.scrub(export, rules, settle=to_fix)
+    result.scrubbed = (
+        scanner.scrub(export, rules)
+        if scanner and not to_fix
+        else exports.scrub(export, rules, settle=to_fix)
+    )
     is_name_a_secret = redaction.mask(source.name, rules) != source.name
     result.name_leaks = is_name_a_secret or naming.leaks(
         source.name,

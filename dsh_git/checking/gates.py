@@ -85,8 +85,14 @@ def before_push(
     repo, report, leaving = project.repo, CheckReport(), list[Source]()
     is_named = remote in repo.text("remote").splitlines()
     saves = set(history.commits(repo, [f"--glob={refs.NAMESPACE}*"]))  # One may be pushed under any name.
+    ours = ["--not", f"--glob={refs.LOCAL}*", f"--glob={refs.NAMESPACE}remotes/*"]
+    of_forks = set(history.commits(repo, [f"--glob={refs.FORKS}*", *ours])) if saves else set()
     for update in updates:
         if not update.new:
+            continue
+        if update.ref.startswith(refs.FORKS) or update.new in of_forks:
+            reasons = Reason("forks-session-stays"), Reason("fix-forks-session", prefix=refs.FORKS)
+            report.problems.append(Problem(update.ref, "invalid", *reasons))
             continue
         is_session = update.ref.startswith(refs.NAMESPACE) or update.new in saves
         old = update.old if update.old and repo.commit_id(update.old) else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from dsh_git import exports, git, sessions
+from dsh_git import exports, git, platforms, sessions
 from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
 from dsh_git.git import FILE_MODES, Repository
@@ -56,7 +56,7 @@ def _export_folders(root: Path) -> list[Path]:
 
 def file_source(path: Path, *, always_relative: bool = False) -> Source:
     is_below = path.is_absolute() and path.is_relative_to(Path.cwd())
-    shown = Path(os.path.relpath(path)) if is_below or always_relative else path
+    shown = Path(platforms.relative(path)) if is_below or always_relative else path
     return Source(shown.as_posix(), partial(sessions.open_export_file, path), path.lstat().st_size)
 
 

@@ -62,7 +62,7 @@ class _Story:
         command = (
             [*shipped.python_command(), "-m", "dsh_git", *words[2:]]
             if words[:2] == ("git", "dsh")
-            else list(words)
+            else [git.command.program() if words[0] == "git" else words[0], *words[1:]]
         )
         clone = self.folder / person
         result = subprocess.run(
@@ -73,7 +73,7 @@ class _Story:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
-        printed = result.stdout.decode(errors="replace").rstrip()
+        printed = result.stdout.decode(errors="replace").replace("\r\n", "\n").rstrip()
         if result.returncode != status:
             raise DshGitError(
                 "demo-failed", command=shlex.join(words), status=result.returncode, output=printed

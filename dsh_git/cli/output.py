@@ -184,9 +184,10 @@ def paged() -> Iterator[None]:
     if wants_json or pager in ("", "cat"):
         yield
         return
-    with subprocess.Popen(
-        pager, shell=True, stdin=subprocess.PIPE, env={"LESS": "FRX", **os.environ}
-    ) as process:
+    # As an alias, it runs in Git's own shell. On Windows only that one has `less`.
+    command = [git.command.program(), "-c", f"alias.dsh-pager=!{pager}", "dsh-pager"]
+    variables = {"LESS": "FRX", **os.environ}
+    with subprocess.Popen(command, cwd=os.sep, stdin=subprocess.PIPE, env=variables) as process:
         assert process.stdin is not None
         with (
             suppress(BrokenPipeError),

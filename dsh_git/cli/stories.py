@@ -1,5 +1,6 @@
 """The story of a change, as text for one screen or as Markdown of a given size."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -50,12 +51,17 @@ def _turn_heading(turn: StoryTurn) -> str:
 
 
 def _share_of_turns(session: StorySession) -> str:
-    return _("{shown} of {all} turns", shown=len(session.turns), all=session.turn_count)
+    share = _("{shown} of {all} turns", shown=len(session.turns), all=session.turn_count)
+    if not re.fullmatch(r"[\w-]+", session.continues):
+        return share
+    return f"{share}, " + _("continues {session}", session=short(session.continues))
 
 
 def _size_of(diffs: list[FilePatch]) -> str:
     rows = [row for diff in diffs for row in diff.patch.partition("\n@@")[2].split("\n")]
-    return f"+{sum(row.startswith('+') for row in rows)} -{sum(row.startswith('-') for row in rows)}"
+    added = sum(row.startswith("+") for row in rows)
+    removed = sum(row.startswith("-") for row in rows)
+    return f"+{added} -{removed}" if added or removed else "*"
 
 
 def _spans(spans: list[tuple[int, int]]) -> str:

@@ -168,13 +168,10 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
         _("the forge's cache, and the remote's old objects until it runs `git gc`"),
         _("reviews that CI has written from it; delete those runs"),
     ]
-    if planned.file:
-        text = (
-            _("the file {file}; run `git dsh redact` on it")
-            if keep
-            else _("the file {file}; remove it yourself")
-        )
-        beyond_reach.append(text.format(file=planned.file))
+    if planned.file and keep:
+        say(_("The copy also replaces {file}. Commit it.", file=planned.file))
+    elif planned.file:
+        beyond_reach.append(_("the file {file}; remove it yourself", file=planned.file))
     beyond_reach += [
         _("the branch commit {commit}, which holds the export", commit=commit[:12])
         for commit in planned.commits

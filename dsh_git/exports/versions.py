@@ -14,7 +14,7 @@ from dsh_git.exports.scanning import Quiet
 from dsh_git.exports.scrubbing import Scrubbed, scrub
 from dsh_git.redaction import Rules
 
-_NAMING = Quiet("versions")
+_STAMP = "versions"  # One scanner has one set of rules, so any stamp does.
 # A scan never calls a stretch quiet that has one of these, so such events get stretches of their own.
 _NEVER_QUIET = (b"[REDACTED:", b'"title"')
 
@@ -25,6 +25,11 @@ def _replies_in(batch: Batch) -> list[tuple[int, bytes]]:
     return [
         (len(part), b"\n".join([*lines[part.start : part.stop], b""])) for part in whole_replies(batch.types)
     ]
+
+
+def _name_of(batch: Batch) -> str:
+    """Return what a scan calls it among its quiet stretches."""
+    return Quiet(_STAMP).digest(batch.data)
 
 
 def _digest(reply: bytes) -> bytes:
@@ -46,7 +51,8 @@ class VersionScanner:
         self._sought = ""
         self._quiet_stretches: set[str] = set()
         self._quiet_replies: set[bytes] = set()
-        self._unnoted: list[Batch] = []  # Most checks have one file, so replies are noted only for the next.
+        # Most checks have one file, so replies are indexed only once there is another.
+        self._quiet_batches_to_index: list[Batch] = []
         self._divided: dict[str, list[Batch]] = {}
         self._last_read: list[list[Batch]] = []
 
@@ -61,23 +67,25 @@ class VersionScanner:
         if scanned_by != self._rules:
             self._rules = scanned_by
             self._forget()
-        while self._unnoted:
-            self._quiet_replies.update(_digest(lines) for _, lines in _replies_in(self._unnoted.pop()))
+        while self._quiet_batches_to_index:
+            self._quiet_replies.update(
+                _digest(lines) for _, lines in _replies_in(self._quiet_batches_to_index.pop())
+            )
         batches = self._divide([log.events for log in export.logs])
-        quiet = Quiet(_NAMING.rules, self._sought, frozenset(self._quiet_stretches))
+        quiet = Quiet(_STAMP, self._sought, frozenset(self._quiet_stretches))
         scrubbed = scrub(export, rules, settle=False, quiet=quiet)
         if scrubbed.quiet.sought != self._sought:
             self._sought = scrubbed.quiet.sought
             self._forget()
         new = scrubbed.quiet.stretches - self._quiet_stretches
-        self._unnoted = [batch for batch in batches if _NAMING.digest(batch.data) in new]
+        self._quiet_batches_to_index = [batch for batch in batches if _name_of(batch) in new]
         self._quiet_stretches |= new
         return scrubbed
 
     def _forget(self) -> None:
         self._quiet_stretches.clear()
         self._quiet_replies.clear()
-        self._unnoted.clear()
+        self._quiet_batches_to_index.clear()
 
     def _divide(self, logs: list[EventLog]) -> list[Batch]:
         """Give what is known to be quiet batches of its own. Returns all the batches."""
@@ -87,7 +95,7 @@ class VersionScanner:
         for events in logs:
             own = []
             for batch in events.batches():
-                name = _NAMING.digest(batch.data)
+                name = _name_of(batch)
                 is_known = name in self._quiet_stretches
                 self._divided[name] = [batch] if is_known else earlier.get(name) or self._parts_of(batch)
                 own += self._divided[name]
@@ -99,15 +107,15 @@ class VersionScanner:
         if not self._quiet_replies and not _is_never_quiet(zstd.decompress(batch.data)):
             return [batch]
 
-        def standing(reply: tuple[int, bytes]) -> tuple[bool, bool]:
+        def batch_kind(reply: tuple[int, bytes]) -> tuple[bool, bool]:
             return _digest(reply[1]) in self._quiet_replies, _is_never_quiet(reply[1])
 
         parts = []
         start = 0
-        for (is_quiet, _), run in groupby(_replies_in(batch), standing):
+        for (is_quiet, _), run in groupby(_replies_in(batch), batch_kind):
             counts, lines = zip(*run, strict=True)
             parts.append(Batch(batch.types[start : start + sum(counts)], frame(b"".join(lines))))
             start += sum(counts)
             if is_quiet:
-                self._quiet_stretches.add(_NAMING.digest(parts[-1].data))
+                self._quiet_stretches.add(_name_of(parts[-1]))
         return parts

@@ -1,7 +1,6 @@
 """Running the user's `git`."""
 
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from dsh_git import platforms
 from dsh_git.errors import DshGitError
 
 # Git sets these for hooks. A child that inherited them would act on the wrong index or repository.
@@ -29,6 +29,12 @@ _online: dict[str, str] | None = None
 
 class GitError(DshGitError):
     pass
+
+
+def program() -> str:
+    if found := platforms.program("git"):
+        return found
+    raise DshGitError("git-missing")
 
 
 def stay_offline(*, but_for_remotes: bool) -> None:
@@ -84,19 +90,14 @@ def attempt(
     if to_remote and _online is not None:
         variables = {name: value for name, value in variables.items() if name not in OFFLINE} | _online
         variables["GIT_TERMINAL_PROMPT"] = "0"  # The terminal is DSH's, and nobody is looking at it.
-    try:
-        return subprocess.run(
-            ["git", *(() if hooks else _NO_PROGRAMS), *args],
-            cwd=cwd,
-            input=stdin,
-            stdout=subprocess.PIPE,
-            stderr=None if show_progress else subprocess.PIPE,
-            env=variables,
-        )
-    except FileNotFoundError:
-        if shutil.which("git"):
-            raise
-        raise DshGitError("git-missing") from None
+    return subprocess.run(
+        [program(), *(() if hooks else _NO_PROGRAMS), *args],
+        cwd=cwd,
+        input=stdin,
+        stdout=subprocess.PIPE,
+        stderr=None if show_progress else subprocess.PIPE,
+        env=variables,
+    )
 
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
@@ -114,7 +115,7 @@ def run(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None
 def streaming(cwd: Path, *args: str) -> Iterator[IO[bytes]]:
     """Read a command's output without holding it all. The reader may stop early."""
     with subprocess.Popen(
-        ["git", *_NO_PROGRAMS, *args],
+        [program(), *_NO_PROGRAMS, *args],
         cwd=cwd,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -130,7 +130,7 @@ def versions(repo: Repository, commit_ids: Sequence[str], *pathspecs: str) -> li
 def shallow_commits(repo: Repository) -> set[str]:
     """The commits whose parents a shallow clone lacks."""
     path = repo.common_dir / "shallow"
-    return set(path.read_text().split()) if path.exists() else set()
+    return set(path.read_text(encoding="utf-8").split()) if path.exists() else set()
 
 
 def indexed(repo: Repository, index: Path, path: str) -> str | None:

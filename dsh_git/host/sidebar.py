@@ -146,7 +146,8 @@ def _has_web_host(home: Path) -> bool:
                     if process.username() == psutil.Process().username():
                         return True
                     continue
-                theirs = variables.get("DSH_HOME", "").strip() or Path(variables.get("HOME", ""), ".dsh")
+                their_home = variables.get("USERPROFILE") or variables.get("HOME", "")
+                theirs = variables.get("DSH_HOME", "").strip() or Path(their_home, ".dsh")
                 if Path(theirs).resolve() == home.resolve():
                     return True
     return False

@@ -176,7 +176,7 @@ def withheld(document: Object) -> dict[str, Reason]:
 
 
 def read(project: Project, session_id: str, ref: refs.SessionRef) -> History | None:
-    if not (tip := ref.newest(project.repo)) or not tip.journal:
+    if not (tip := ref.to_read(project.repo)) or not tip.journal:
         return None
     try:
         return history_in(project, session_id, read_document(project, tip.journal))

@@ -200,7 +200,7 @@ class Authorship:
         histories: dict[str, History] = {}
         if not private_only:
             tips = {
-                key: tip for key, ref in catalog.session_refs.items() if (tip := ref.newest(project.repo))
+                key: tip for key, ref in catalog.session_refs.items() if (tip := ref.to_read(project.repo))
             }
             histories = journal.shared.read_all(project, tips)
         self.damage: list[DshGitError] = []

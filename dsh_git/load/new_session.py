@@ -118,7 +118,7 @@ class LoadPlan(Plan[Loaded]):
         with suppress(OSError):  # At worst, the export looks new again.
             if not self._options.to_turn:  # The rest is still new.
                 project.home.mark_seen(loaded.source, saved_events)
-            tip = self._session.ref.newest(project.repo)
+            tip = self._session.ref.to_read(project.repo)
             if (
                 tip
                 and tip.retraction

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_git import files, git, limits
+from dsh_git import files, git, limits, platforms
 from dsh_git.errors import DshGitError
 from dsh_git.patterns import linear
 from dsh_git.privacy import own_files, passages
@@ -161,7 +161,7 @@ def _add_those_printed(
     texts: dict[str, str] = {}
     for path in unnamed:
         is_searched = path.startswith(prefixes)
-        if not is_searched and own_files.is_generated(os.path.relpath(path, paths.root)):
+        if not is_searched and own_files.is_generated(platforms.relative(path, paths.root)):
             continue
         if sizes[path] > min(room, LARGEST_FILE):
             if is_searched:
@@ -173,7 +173,7 @@ def _add_those_printed(
             texts[path] = text
     for path, name in paths.among(texts).items():
         found.add(path, name, texts[path], Standing.IF_PRINTED_FIRST)
-    found.left_out += [os.path.relpath(path, paths.root) for path in unread]
+    found.left_out += [platforms.relative(path, paths.root) for path in unread]
 
 
 def public_among(texts: set[str], checkout: Checkout, *, is_committed: bool) -> set[str]:

@@ -119,9 +119,11 @@ class SessionRef:
         return not (self.remote and repo.is_ancestor(self.local.commit, self.remote.commit))
 
     def newest(self, repo: Repository) -> Save | None:
-        if not self.remote:
-            return self.local or self.fork
-        return self.local if self.is_waiting(repo) else self.remote
+        return self.local if self.is_waiting(repo) or not self.remote else self.remote
+
+    def to_read(self, repo: Repository) -> Save | None:
+        """Return the save to show or load. No save or push of ours goes by a fork's."""
+        return self.newest(repo) or self.fork
 
     def is_retracted(self, repo: Repository) -> bool:
         newest = self.newest(repo)

@@ -75,6 +75,7 @@ def newest_behind(catalog: Catalog, commits: list[str]) -> Session | None:
     """Return the session to go on with: of the saved ones behind these commits, the last one saved."""
     catalog.add_exports_of(commits)
     saved = [linked for linked in sessions_behind(catalog, commits) if linked.saved_at]
+    saved = [linked for linked in saved if not catalog.session_with_key(linked.id).is_retracted]
     newest = max(saved, key=lambda linked: linked.saved_at, default=None)
     return catalog.session_with_key(newest.id) if newest else None
 

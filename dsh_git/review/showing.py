@@ -11,7 +11,7 @@ from dsh_git.journal import History
 from dsh_git.messages import Reason
 from dsh_git.review import briefs, outlines, transcripts
 from dsh_git.review.outlines import Outline
-from dsh_git.review.remembering import remembered
+from dsh_git.review.reading_cache import remembered
 from dsh_git.review.transcripts import Overview
 from dsh_git.sessions import Session
 

@@ -36,6 +36,7 @@ class StorySession:
     author: str = ""
     turn_count: int = 0
     turns: list[StoryTurn] = field(default_factory=list)
+    continues: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def story(catalog: Catalog, commits: CommitRange) -> Story:
     writers = Writers(catalog)
     named = links.named_by(catalog.project, commits.commits)
     turns = _turns_behind(catalog, writers, commits.commits, named)
-    sessions = [_told(catalog.session_with_key(key), numbers) for key, numbers in turns.items()]
+    sessions = [_session_story(catalog.session_with_key(key), numbers) for key, numbers in turns.items()]
     unexplained = _unexplained(catalog, writers, commits, list(turns))
     return Story(commits.name, len(commits.commits), sessions, unexplained)
 
@@ -85,7 +86,7 @@ def _absence(session: Session) -> Absence | None:
     return "sealed" if is_sealed else None
 
 
-def _told(session: Session, changing: set[int]) -> StorySession:
+def _session_story(session: Session, changing: set[int]) -> StorySession:
     try:
         if absence := _absence(session):
             return StorySession(session.ref_key, absence)
@@ -94,15 +95,19 @@ def _told(session: Session, changing: set[int]) -> StorySession:
     except DshGitError:
         return StorySession(session.ref_key, "unreadable")
     turns = [_turn_of(overview, number) for number in _with_their_discussion(overview, changing)]
+    count = overview.stats["turns"]
     return StorySession(
-        session.ref_key, None, overview.title, overview.saved_by, overview.stats["turns"], turns
+        session.ref_key, None, overview.title, overview.saved_by, count, turns, overview.continues
     )
 
 
 def _with_their_discussion(overview: Overview, changing: set[int]) -> list[int]:
-    """A turn that changed nothing often gives the reason for the next one. With no known change, all do."""
-    numbers = range(1, overview.stats["turns"] + 1)
-    if not changing:
+    """A turn that changed nothing often gives the reason for the next one. With no known change, all do.
+
+    Turns that came with a load are their own author's to show, or to retract.
+    """
+    numbers = range((overview.inherited_turns or 0) + 1, overview.stats["turns"] + 1)
+    if changing.isdisjoint(numbers):
         return list(numbers)
     kept: set[int] = set()
     for number in reversed(numbers):

@@ -7,7 +7,7 @@ from dsh_git import host, redaction
 from dsh_git.errors import DshGitError
 from dsh_git.eventlog import Log
 from dsh_git.review import transcripts
-from dsh_git.review.remembering import remembered
+from dsh_git.review.reading_cache import remembered
 from dsh_git.sessions import Session
 
 _LONGEST = 100

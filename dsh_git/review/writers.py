@@ -10,7 +10,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.journal import FilePatch
 from dsh_git.links import Authorship, FileText, Writer
 from dsh_git.review import log_edits, transcripts
-from dsh_git.review.remembering import remembered
+from dsh_git.review.reading_cache import remembered
 from dsh_git.sessions import Catalog
 
 

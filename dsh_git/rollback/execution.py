@@ -17,6 +17,7 @@ from dsh_git.track import Workspace
 
 
 def start(intent: Intent, workspace: Workspace, disk: Disk) -> list[Conflict]:
+    worktree_writes.require_closed((step.path for step in intent.steps), disk)
     for step in intent.steps:
         if isinstance(step.before, Copied):
             found, data = disk.read(step.path)

@@ -4,7 +4,7 @@ from dsh_git import recordfile, track
 from dsh_git.errors import DshGitError, changing
 from dsh_git.messages import Reason
 from dsh_git.project import Project
-from dsh_git.rollback import execution, intents, model_notices, planner
+from dsh_git.rollback import execution, intents, model_notices, planner, worktree_writes
 from dsh_git.rollback.disk import Disk, Forecast
 from dsh_git.rollback.file_steps import FileSteps
 from dsh_git.rollback.intents import Intent
@@ -39,6 +39,7 @@ def run(project: Project, request: Request, expected: str | None) -> RollbackRep
             return planned.report
         if planned.report.processes:
             planned = _stop_processes(planned, request, workspace, disk, expected)
+        worktree_writes.require_closed(planned.plan.conflicts, disk)  # It may only be unreadable for now.
         project.store.record(workspace.database, planned.lines)
         if planned.plan.steps or planned.entries or planned.reverses or planned.has_answers:
             _execute(planned, planned.intent(request), workspace, disk)

@@ -1,11 +1,12 @@
 """Carrying out steps in the worktree. Each can be repeated, and looks again just before it writes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_git import files, progress
+from dsh_git import files, platforms, progress
+from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, State
 from dsh_git.journal.states import ABSENT, Bulk, Copied, Directory, File
 from dsh_git.messages import Reason
@@ -86,11 +87,18 @@ class _Run:
             if self._may_write(step):
                 files.rename(temporary, path)
         finally:
-            temporary.unlink(missing_ok=True)
+            platforms.unlink(temporary)
 
     def set_mode(self, step: Change) -> None:
         if isinstance(step.after, Directory) and isinstance(self.look(step), Directory):
             os.chmod(self._disk.root / step.path, step.after.mode)
+
+
+def require_closed(paths: Iterable[str], disk: Disk) -> None:
+    """An open file is no conflict: once it is closed, the same plan works."""
+    for path in paths:
+        if platforms.is_held_open(disk.root / path):
+            raise DshGitError("file-held-open", path=path)
 
 
 def carry_out(steps: Sequence[Change], disk: Disk) -> list[Conflict]:
@@ -109,8 +117,10 @@ def carry_out(steps: Sequence[Change], disk: Disk) -> list[Conflict]:
                 phase(step)
             if count % 200 == 199:
                 progress.report("restoring-files", done=f"{count + 1:,}", total=f"{len(steps):,}")
-    return [
+    failures = [
         Conflict(step.path, describe(step.after), describe(found), Reason("step-failed"))
         for step in downward
         if not _is_same(found := run.look(step), step.after)
     ]
+    require_closed((failure.path for failure in failures), disk)
+    return failures

@@ -135,6 +135,8 @@ def _commit(plan: NextSave, writer: Writer, blob: str) -> bool:
     message = commit_message(plan.session, plan.ref.key)
     changed = plan.ref.commit(project.repo, writer, plan.tree(writer, blob), message)
     note_save(plan, blob)
+    if changed:
+        project.store.caches.drop_readings()  # They may have what this save hides.
     _expect_trailers(plan)
     return changed
 

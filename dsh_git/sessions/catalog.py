@@ -159,26 +159,42 @@ class Catalog:
 
     @cached_property
     def exports(self) -> list[StoredExport]:
-        """Files and refs, newest first. Where a session is both, the later save counts."""
-        repo, listed = self.project.repo, list(self.export_files)
-        tips = (ref.newest(repo) for ref in self.session_refs.values())
-        in_refs = exports_in(self.project, (tip.export for tip in tips if tip and tip.export)).values()
+        """Files and refs, newest first. Where a session is both, the later save counts.
+
+        Commits that are not checked out add only what is not retracted, and forks only what nobody else has.
+        """
+        listed = list(self.export_files)
         same = {(stored.name, stored.size) for stored in listed if stored.summary}
         positions = {stored.id: position for position, stored in enumerate(listed) if stored.summary}
-        for stored in (stored for stored in in_refs if (stored.name, stored.size) not in same):
+
+        def add(stored: StoredExport) -> None:
             if (position := positions.get(stored.id)) is None:
                 listed.append(stored)
             elif stored.saved_at > listed[position].saved_at:
                 listed[position] = stored
+
+        in_refs = self._in_refs(
+            {key: ref.newest(self.project.repo) for key, ref in self.session_refs.items()}
+        )
+        for stored in in_refs:
+            if (stored.name, stored.size) not in same:
+                add(stored)
+        with_ref = {key for key, ref in self.session_refs.items() if ref.local or ref.remote}
+        committed = sorted([*self._committed, *self._outside_sparse_checkout()], key=lambda one: one.saved_at)
+        for stored in {stored.id: stored for stored in committed}.values():
+            if refs.key_for(stored.id) not in with_ref:
+                add(stored)
         present = {stored.id for stored in listed}
-        committed = [*self._committed, *self._outside_sparse_checkout()]
-        for stored in sorted(committed, key=lambda stored: stored.saved_at, reverse=True):
-            if stored.id not in present:
-                present.add(stored.id)
-                listed.append(stored)
-            elif (position := positions.get(stored.id)) is not None and listed[position].path:
-                listed[position] = max(listed[position], stored, key=lambda one: one.saved_at)
+        of_forks = self._in_refs({key: ref.fork for key, ref in self.session_refs.items()})
+        listed += [stored for stored in of_forks if stored.id not in present]
         return sorted(listed, key=lambda stored: stored.saved_at, reverse=True)
+
+    def _in_refs(self, tips: dict[str, refs.Save | None]) -> list[StoredExport]:
+        """An export that claims to be of another session than its ref's is passed over."""
+        entries = {key: tip.export for key, tip in tips.items() if tip and tip.export}
+        found = exports_in(self.project, entries.values())
+        stored_by_key = {key: found[entry] for key, entry in entries.items()}
+        return [one for key, one in stored_by_key.items() if not one.id or refs.key_for(one.id) == key]
 
     @cached_property
     def files_by_key(self) -> dict[str, StoredExport]:

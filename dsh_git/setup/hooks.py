@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import files, shipped
+from dsh_git import files, platforms, shipped
 from dsh_git.git import Repository
 from dsh_git.messages import Reason
 from dsh_git.project import Project
@@ -74,7 +74,7 @@ def _script(project: Project, folder: Path, hook: str) -> bytes:
         "HOOK": hook,
         "PYTHON": shlex.quote(Path(python).as_posix()),
         "FLAGS": " ".join(flags),
-        "UNCOMMITTED": Path(os.path.relpath(project.store.uncommitted_list, folder)).as_posix(),
+        "UNCOMMITTED": platforms.relative(project.store.uncommitted_list, folder),
         "RUN_PREVIOUS": run_previous,
     }
     return os.fsencode(re.sub(r"@([A-Z_]+)@", lambda name: fields[name[1]], shipped.read("git-hook.sh")))

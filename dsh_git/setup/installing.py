@@ -139,7 +139,10 @@ def _install_drivers(repo: Repository) -> None:
     command = shlex.join([*shipped.python_command(), "-m", "dsh_git", "hook"])
     # If dsh-git is ever gone, `git diff` must still work.
     repo.git(
-        "config", "--local", "diff.dsh-git.textconv", f'f() {{ {command} textconv "$1" || cat "$1"; }}; f'
+        "config",
+        "--local",
+        "diff.dsh-git.textconv",
+        f'f() {{ {command} textconv "$1" || git stripspace < "$1"; }}; f',
     )
     repo.git("config", "--local", "diff.dsh-git.binary", "true")  # Or `git grep` would print whole events.
     repo.git("config", "--local", "merge.dsh-git.name", "dsh-git: the longer of two versions of a session")

@@ -82,7 +82,7 @@ class _Reader:
     def __init__(self, directory: Word) -> None:
         self.found: list[SimpleCommand] = []
         self._directory, self._rounds = directory, 0
-        self._variables = {"HOME": [Word.literal(os.path.expanduser("~"))]}
+        self._variables = dict[str, list[Word]]()
         self._pending_inputs: list[Word] = []
         self._ancestors: list[Node] = []  # A node finds its parent only by a search from the root.
 
@@ -169,7 +169,9 @@ class _Reader:
         text = _text(node)
         match node.type:
             case "word" | "$" | "number" | "variable_name" | "export" | "unset" | "=" | "local" | "declare":
-                text = os.path.expanduser(text) if text.startswith("~") else text
+                user, slash, rest = text.partition("/")
+                if user.startswith("~"):  # Windows' own separator would be read as an escape.
+                    text = os.path.expanduser(user).replace(os.sep, "/") + slash + rest
                 escaped = re.sub(r"\\(.)", lambda escape: glob.escape(escape[1]), text)
                 return [Word(re.sub(r"\\(.)", r"\1", text), escaped)]
             case "raw_string":
@@ -180,7 +182,7 @@ class _Reader:
                 return [Word.literal(re.sub(r'\\([$`"\\])', r"\1", text))]
             case "simple_expansion" | "expansion":
                 name = text.lstrip(" $").removeprefix("{").removesuffix("}")
-                values = [self._directory] if name == "PWD" else self._variables.get(name, [UNKNOWN])
+                values = [self._directory] if name == "PWD" else self._variables.get(name, [_folder(name)])
                 if node.parent and node.parent.type in ("string", "variable_assignment"):
                     return values
                 return [Word(part, part) for value in values for part in value.text.split()]  # Unquoted.
@@ -191,6 +193,17 @@ class _Reader:
                 if sum(len(word.text) for word in words) <= _LONGEST:
                     return words
         return [UNKNOWN]
+
+
+def _folder(variable: str) -> Word:
+    """Return the value of a variable that names one of the person's folders. PowerShell ignores its case."""
+    if variable.upper() in ("HOME", "USERPROFILE"):
+        return Word.literal(os.path.expanduser("~").replace(os.sep, "/"))
+    if variable.upper() in ("APPDATA", "LOCALAPPDATA", "TEMP") and (
+        value := os.environ.get(variable.upper())
+    ):
+        return Word.literal(value.replace(os.sep, "/"))
+    return UNKNOWN
 
 
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")

@@ -35,11 +35,15 @@ class Caches:
     def _readings(self) -> list[Path]:
         return list((self._folder() / "readings").glob("*"))
 
+    def drop_readings(self) -> None:
+        for path in self._readings():
+            files.remove(path)
+
     def drop_texts(self) -> None:
         """The surest way to take a session's text out of them. Each is made again when it is needed."""
         self.titles.remove()
-        for path in (self.blob_summaries, *self._readings()):
-            files.remove(path)
+        self.drop_readings()
+        files.remove(self.blob_summaries)
         with files.locked(self._folder("search.lock")):
             files.remove(self.search_index)
 

@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -11,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from dsh_git import files, recordfile
+from dsh_git import files, platforms, recordfile
 from dsh_git.config import TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
@@ -381,7 +380,7 @@ class PrivateStore:
 
     @property
     def uncommitted_list(self) -> Path:
-        """The hook script greps this list of paths, so that most commits never start Python."""
+        """The hook script reads this list of paths, so that most commits never start Python."""
         return self.root / "uncommitted.txt"
 
     def uncommitted(self) -> dict[str, list[str]]:
@@ -414,9 +413,9 @@ class PrivateStore:
         """Remove these held things, old results of scans, and what killed merges left."""
         for path in (*unused, *self.caches.stale(), *self.root.glob("merge-*")):
             if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
+                platforms.remove_tree(path)
             else:
-                path.unlink(missing_ok=True)
+                platforms.unlink(path)
 
     def database_size(self) -> int:
         return (self.root / "store.db").stat().st_size

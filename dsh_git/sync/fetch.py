@@ -74,7 +74,7 @@ def _fetch(project: Project) -> Fetched:
 def _retracted_since_loaded(project: Project) -> list[Reason]:
     """Tell, once, of each copy here that may hold what its author has since taken back."""
     catalog = Catalog(project)
-    tips = {key: ref.newest(project.repo) for key, ref in catalog.session_refs.items()}
+    tips = {key: ref.to_read(project.repo) for key, ref in catalog.session_refs.items()}
     retractions = {key: tip.retraction for key, tip in tips.items() if tip and tip.retraction}
     if not retractions:
         return []

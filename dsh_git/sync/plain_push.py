@@ -116,7 +116,9 @@ def _why_unfit(plan: NextSave, source: Source) -> Reason | None:
 
 def _problem(source: Source, session: Session, why: Reason) -> Problem:
     pushed = session.ref.remote
-    if not source.in_ref:
+    if not source.in_ref and not session.logs:
+        fix = Reason("fix-hidden-text-of-another", session=session.ref_key)
+    elif not source.in_ref:
         fix = Reason("fix-hidden-text", session=session.ref_key)
     elif pushed and session.project.repo.is_ancestor(source.commit, pushed.commit):
         fix = Reason("fix-by-retracting", session=session.ref_key)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import checking, git, plans, refs, save, sessions
+from dsh_git import checking, files, git, plans, refs, save, sessions
 from dsh_git.errors import DshGitError, changing
 from dsh_git.exports import naming
 from dsh_git.git import Repository, Writer, history
@@ -200,3 +200,18 @@ def _retract(project: Project, planned: Retraction) -> None:
         if remote:
             remote.remember(planned.id, commit)
         project.store.caches.drop_texts()
+        if planned.keep and planned.file:
+            _replace_file(session, tree)
+
+
+def _replace_file(session: Session, tree: dict[str, str]) -> None:
+    """Give the worktree's export what was kept. Its title, and so its name, may have changed."""
+    old = session.export_file
+    if not (old and old.path):
+        return
+    repo = session.project.repo
+    name = next(name for name in tree if name not in (refs.JOURNAL, refs.RETRACTION))
+    kept = StoredExport.unread(repo, git.TreeEntry(name, git.FILE_MODES[0], tree[name]))
+    files.write(old.path.with_name(name), kept.chunks(), 0o666)
+    if old.path.name != name:
+        files.remove(old.path)

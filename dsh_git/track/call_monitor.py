@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
-from dsh_git import files, limits
+from dsh_git import files, limits, platforms
 from dsh_git.journal import Change
 from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, LargeFile
 from dsh_git.shell import Script
@@ -103,7 +103,7 @@ class CallMonitor:
         named = (claim.pattern for claim in self.command.claims.writes if claim.role == "names")
         paths = [path for pattern in named for path in claims.existing(pattern, self._root) or [pattern]]
         mentioned = (
-            os.path.relpath(self._cwd / word, self._root)
+            platforms.relative(self._cwd / word, self._root)
             for word in sorted(self._words(""))
             if word.isprintable() and word
         )
@@ -216,7 +216,7 @@ class CallMonitor:
         return {
             path,
             str(self._root / path),
-            os.path.relpath(self._root / path, self._cwd),
+            platforms.relative(self._root / path, self._cwd),
             path.rpartition("/")[2],
         }
 

@@ -15,7 +15,10 @@ def _unsettled(repo: Repository) -> list[str]:
         return _paths_between(repo, base, "MERGE_HEAD")
     for folder in (repo.git_dir / "rebase-merge", repo.git_dir / "rebase-apply"):
         if (folder / "onto").exists():
-            ends = (repo.commit_id((folder / name).read_text().strip()) for name in ("orig-head", "onto"))
+            ends = (
+                repo.commit_id((folder / name).read_text(encoding="utf-8").strip())
+                for name in ("orig-head", "onto")
+            )
             return _paths_between(repo, *filter(None, ends))
     return []
 

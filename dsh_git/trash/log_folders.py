@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_git import files
+from dsh_git import files, platforms
 from dsh_git.errors import DshGitError
 from dsh_git.host import LogStore
 from dsh_git.project import Project
@@ -82,7 +82,7 @@ def remove_from_host(project: Project, removal: Removal) -> None:
         for log in LogStore.logs_oldest_first(in_host):
             files.remove(log)
         if in_host.exists():
-            shutil.rmtree(in_host)
+            platforms.remove_tree(in_host)
         with suppress(OSError):
             in_host.parent.rmdir()
 
@@ -96,5 +96,5 @@ def copy_out(project: Project, removal: Removal) -> None:
 def empty(project: Project, removal: Removal) -> None:
     with project.store.changing_trash(removal.session):
         if (folder := project.store.trash(removal.session)).exists():
-            shutil.rmtree(folder)
+            platforms.remove_tree(folder)
             files.sync_directory(folder.parent)

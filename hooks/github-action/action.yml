@@ -57,5 +57,8 @@ runs:
         fi
         "$programs/git-dsh" check --format github --range "$RANGE" || exit
         if [ "$SUMMARY" = true ]; then
-          "$programs/git-dsh" show "$RANGE" --markdown --max-size 1000000 >> "$GITHUB_STEP_SUMMARY"
+          # Only this repository knows what its own people have retracted.
+          "$programs/git-dsh" fetch &&
+            "$programs/git-dsh" show "$RANGE" --markdown --max-size 1000000 >> "$GITHUB_STEP_SUMMARY" ||
+            echo "::warning::dsh-git wrote no summary"
         fi

@@ -161,7 +161,7 @@ def measure(clone, command, own, *, is_sampled, person_seed=None):
             files = sorted(path for path in before.keys() - own if path.endswith(EDITED_ENDINGS))
             chance.shuffle(files)
             saves = save_while(process, clone, files, chance)
-    start, end = (float(moment) * 1e9 for moment in clock.read_text().split())
+    start, end = (float(moment) * 1e9 for moment in clock.read_text(encoding="utf-8").split())
     # A tool that read a file before the save and wrote it afterwards has lost that save by itself.
     saves = {
         name: save

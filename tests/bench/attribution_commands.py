@@ -3,7 +3,7 @@
 SPLITTER = """\
 import ast, pathlib
 source = pathlib.Path("toolz") / ("dict" + "toolz.py")
-for node in ast.parse(source.read_text()).body:
+for node in ast.parse(source.read_text(encoding="utf-8")).body:
     if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
         page = pathlib.Path("reference", node.name).with_suffix(".md")
         page.parent.mkdir(exist_ok=True)
@@ -12,7 +12,7 @@ for node in ast.parse(source.read_text()).body:
 LICENSER = """\
 import pathlib, sys
 for path in sorted(pathlib.Path(sys.argv[1]).rglob("*.py")):
-    path.write_text("# SPDX-License-Identifier: BSD-3-Clause\\n" + path.read_text())
+    path.write_text("# SPDX-License-Identifier: BSD-3-Clause\\n" + path.read_text(encoding="utf-8"))
 """
 INDEXER = """\
 import hashlib, json, pathlib, time

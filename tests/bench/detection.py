@@ -34,7 +34,7 @@ def _run(*words, cwd=None):
 
 
 def _replace(path, values):
-    text = path.read_text()
+    text = path.read_text(encoding="utf-8")
     for value in sorted(filter(None, values), key=len, reverse=True):
         replaced = text.replace(value, "REDACTED")
         try:
@@ -76,7 +76,7 @@ def measure(redact, seed, folder, verbose):
     for case in corpus.cases(seed):
         (path := folder / "export.json").write_text(one_event_a_line(case.log))
         redact(path)
-        counts, leaked, altered = scoring.score(case, path.read_text())
+        counts, leaked, altered = scoring.score(case, path.read_text(encoding="utf-8"))
         totals += counts
         for miss in (*leaked, *altered) if verbose else ():
             print("  ", miss)
@@ -106,7 +106,7 @@ def false_findings(folder, verbose, megabytes=20):
             size += len(text)
         (path := folder / "code.json").write_text(one_event_a_line(log))
         ours(path)
-        export = json.loads(path.read_text())
+        export = json.loads(path.read_text(encoding="utf-8"))
         found = sum(export.get("dshGit", {}).get("redactions", {}).values())
         print(f"{name}: {found} false findings in {size / 1e6:.1f} MB")
         for before, after in zip(log.events, export["events"], strict=True) if verbose else ():

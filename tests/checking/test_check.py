@@ -80,7 +80,7 @@ def test_known_values_come_from_ignored_env_files_the_environment_and_dshs_crede
     repo.dsh("save", env={"MY_API_KEY": "liquorice"})
 
     placeholders = " ".join(f"[REDACTED:known-value:{number}]" for number in range(1, 5))
-    assert f"{placeholders} postgres turquoise" in repo.exports()[0].read_text()
+    assert f"{placeholders} postgres turquoise" in repo.exports()[0].read_text(encoding="utf-8")
     assert not any(
         b"marzipan" in path.read_bytes() for path in (repo.root / ".git").rglob("*") if path.is_file()
     )

@@ -61,7 +61,8 @@ def test_each_version_has_the_findings_of_its_own_scan(seed, monkeypatch):
         together = scanner.read(io.BytesIO(text.encode()))
         alone = exports.read(io.BytesIO(text.encode()))
         assert list(together.conversation.events) == list(alone.conversation.events)
-        assert scanner.scrub(together, rules).findings == exports.scrub(alone, rules, settle=False).findings
+        found = scanner.scrub(together, rules), exports.scrub(alone, rules, settle=False)
+        assert len({repr((one.findings, sorted(one.values), sorted(one.ordinary))) for one in found}) == 1
 
 
 def test_an_event_is_read_once_however_many_versions_have_it(monkeypatch):

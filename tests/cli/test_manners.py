@@ -1,5 +1,4 @@
 import os
-import pty
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -79,7 +78,7 @@ def test_errors_have_their_statuses_and_a_json_form(repo):
 
 @pytest.mark.parametrize(("answer", "is_rolled_back"), [(b"y\n", True), (b"\n", False)])
 def test_on_a_terminal_a_rollback_asks(busy, answer, is_rolled_back):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     os.write(ours, answer)
 
     subprocess.run(

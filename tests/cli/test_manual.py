@@ -18,7 +18,9 @@ from tests.support.secrets import token
 
 @pytest.mark.parametrize("path", reference.GENERATED, ids=lambda path: path.name)
 def test_the_reference_is_current(path):
-    assert path.read_text() == reference.GENERATED[path](), "run `python -m tests.support.reference`"
+    assert path.read_text(encoding="utf-8") == reference.GENERATED[path](), (
+        "run `python -m tests.support.reference`"
+    )
 
 
 def test_every_command_has_examples_that_parse():
@@ -50,7 +52,9 @@ def test_bash_completes_commands_and_options(repo):
 
 
 def test_the_readmes_transcript_runs(author):
-    transcript = re.search(r"```console\n(.*?)```", (PROJECT / "README.md").read_text(), re.DOTALL)[1]
+    transcript = re.search(
+        r"```console\n(.*?)```", (PROJECT / "README.md").read_text(encoding="utf-8"), re.DOTALL
+    )[1]
     author.commit({"login.py": "old\n"})
     author.dsh("install", "--auto")
     author.commit()
@@ -73,7 +77,9 @@ def test_the_readmes_transcript_runs(author):
 
 
 def test_the_settings_page_shows_every_key_with_its_default():
-    example = re.search(r"```yaml\n(.*?)```", (PROJECT / "docs/settings.md").read_text(), re.DOTALL)[1]
+    example = re.search(
+        r"```yaml\n(.*?)```", (PROJECT / "docs/settings.md").read_text(encoding="utf-8"), re.DOTALL
+    )[1]
 
     assert config.parse_policy(example.encode()) == config.Policy()
     keys = [
@@ -83,13 +89,14 @@ def test_the_settings_page_shows_every_key_with_its_default():
 
 
 def test_ci_runs_the_readmes_test_command():
-    command = re.search(r"(?m)^.*bin/pytest$", (PROJECT / "README.md").read_text())[0]
+    command = re.search(r"(?m)^.*bin/pytest$", (PROJECT / "README.md").read_text(encoding="utf-8"))[0]
 
-    assert command in (PROJECT / ".ci/run").read_text()
+    assert command in (PROJECT / ".ci/run").read_text(encoding="utf-8")
 
 
 def test_links_between_pages_lead_somewhere():
     for page in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")):
         assert all(
-            (page.parent / link).exists() for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+            (page.parent / link).exists()
+            for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
         ), page

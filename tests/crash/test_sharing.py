@@ -54,7 +54,7 @@ def test_a_broken_save_leaves_whole_exports_and_the_next_one_finishes_it(
         repo.dsh("save")
 
         (path,) = repo.exports()
-        assert "One more thing" in path.read_text()
+        assert "One more thing" in path.read_text(encoding="utf-8")
         assert repo.git("rev-parse", f"{ref}:{path.name}") == repo.git("hash-object", path)
         assert repo.git("rev-list", "--count", ref) == "1"
         assert "+changed" in repo.git("show", f"{ref}:journal.json")

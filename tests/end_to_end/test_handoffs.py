@@ -234,7 +234,9 @@ def test_a_session_runs_on_the_loaders_model_whatever_the_author_used(release, r
     repo.dsh("save")
     (path,) = repo.exports()
     path.write_text(
-        re.sub("deepseek-(v4-)?flash", "their-model", path.read_text()).replace("deepseek-official", "theirs")
+        re.sub("deepseek-(v4-)?flash", "their-model", path.read_text(encoding="utf-8")).replace(
+            "deepseek-official", "theirs"
+        )
     )
 
     resume_twice(release, repo, model, load(repo, path)["id"])
@@ -282,7 +284,9 @@ def test_the_slash_commands_save_load_and_rewind(under_node, repo, model):
         assert "made" in plan and "/dsh-rewind 1 confirm" in plan and repo.exists("made")
         (rewound,) = re.findall(r"session-[\w-]+", host.command(session, "/dsh-rewind 1 confirm")["text"])
 
-        assert not repo.exists("made") and rewound in (repo.home / "storages/workspace.json").read_text()
+        assert not repo.exists("made") and rewound in (repo.home / "storages/workspace.json").read_text(
+            encoding="utf-8"
+        )
         host.prompt(rewound, "THIRD", model)
     assert "FIRST" in model.last_history and "SECOND" not in model.last_history
     assert not any(
@@ -330,7 +334,7 @@ def test_a_subagent_that_could_be_continued_loads_as_a_finished_one(release, rep
             lambda: any("CHILD look" in json.dumps(one["messages"][-3:]) for one in model.requests[1:])
         )
     repo.dsh("save")
-    assert "continuable" in repo.exports()[0].read_text()
+    assert "continuable" in repo.exports()[0].read_text(encoding="utf-8")
 
     session = repo.dsh("load", repo.exports()[0], "--json").json["results"][0]["id"]
 

@@ -45,7 +45,7 @@ def web_host(release, repo, model):
 
 
 def registry(repo):
-    stored = json.loads((repo.home / "storages" / "workspace.json").read_text())
+    stored = json.loads((repo.home / "storages" / "workspace.json").read_text(encoding="utf-8"))
     workspaces = {one["path"]: one["sessionIds"] for one in stored["tables"]["workspaces"].values()}
     return workspaces.get(str(repo.root), []), stored["global"]["archivedSessionIds"]
 
@@ -61,7 +61,9 @@ def test_a_running_web_host_follows_load_archive_delete_and_restore(newest, repo
         loaded = repo.dsh("load", SESSION, "--json").json["results"][0]
         copy, seen = loaded["id"], repo.home / "other" / "seen"
         assert loaded["notices"] == [] and copy in registry(repo)[0]
-        assert copy in seen.read_text() and loaded["title"] in seen.read_text()
+        assert copy in seen.read_text(encoding="utf-8") and loaded["title"] in seen.read_text(
+            encoding="utf-8"
+        )
         repo.dsh("archive", copy)
         assert registry(repo)[1] == [copy]
         repo.dsh("unarchive", copy)
@@ -70,7 +72,7 @@ def test_a_running_web_host_follows_load_archive_delete_and_restore(newest, repo
         repo.write({repo.home / "other" / "open": copy})
         wait_until(lambda: "live" in repo.dsh("sessions").out)
         repo.dsh("delete", copy, "--yes")
-        assert registry(repo) == ([SESSION], []) and f'removed "{copy}"' in seen.read_text()
+        assert registry(repo) == ([SESSION], []) and f'removed "{copy}"' in seen.read_text(encoding="utf-8")
         repo.dsh("restore", copy)
         assert copy in registry(repo)[0]
 

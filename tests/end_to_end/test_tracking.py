@@ -114,7 +114,9 @@ def test_a_broken_worker_never_stops_the_agent_and_the_gap_is_shown(recent_relea
     repo.agent(SESSION, writes={"earlier": "x"})
     repo.dsh("install")
     settings = repo.home / "dsh-git" / "plugin.json"
-    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"command": worker, "silenceMs": 500}))
+    settings.write_text(
+        json.dumps(json.loads(settings.read_text(encoding="utf-8")) | {"command": worker, "silenceMs": 500})
+    )
     model.script = {"GO": [bash("touch made")]}
 
     with Sdk(recent_release, repo, model) as host:
@@ -177,7 +179,7 @@ def test_the_hosts_own_variables_are_restored_while_it_runs(newest, repo, model)
         host.prompt(SESSION, "TWO")
 
     assert len(restored) == 2 and model.last_history.count("was unusedundefined") == 2
-    assert not recoverable(token(), next(repo.root.glob(".git/dsh/journals/*")).read_text())
+    assert not recoverable(token(), next(repo.root.glob(".git/dsh/journals/*")).read_text(encoding="utf-8"))
 
 
 def test_the_worker_finishes_an_interrupted_rollback_when_the_host_starts(newest, repo, model):

@@ -61,7 +61,7 @@ def test_a_secret_that_is_found_later_leaves_the_turns_that_are_not_scanned_agai
     log.assistant(pieces(f"It printed {secret} there"))
     lengthened(log, 30).store(repo.home)
     repo.dsh("save")
-    assert secret in repo.exports()[0].read_text()
+    assert secret in repo.exports()[0].read_text(encoding="utf-8")
 
     log.user(f"DB_PASSWORD={secret}" if later == "named" else "More").store(repo.home)
     repo.write(
@@ -69,7 +69,7 @@ def test_a_secret_that_is_found_later_leaves_the_turns_that_are_not_scanned_agai
     )
     repo.dsh("save", env={"DB_PASSWORD": secret} if later == "known" else {})
 
-    assert not recoverable(secret, repo.exports()[0].read_text())
+    assert not recoverable(secret, repo.exports()[0].read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -129,7 +129,7 @@ def test_git_is_started_no_more_often_for_more_refs(tmp_path, command):
         (clone := Clone(tmp_path / str(count) / "app")).git("init", "-q")
         workloads.team(clone, count)
         clone.dsh(command, env={"GIT_TRACE": str(trace := clone.user_home / "trace")}, status=None)
-        calls.append(trace.read_text().count("built-in: git"))
+        calls.append(trace.read_text(encoding="utf-8").count("built-in: git"))
 
     assert calls[0] == calls[1] > 0
 

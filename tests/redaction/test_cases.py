@@ -18,7 +18,7 @@ from tests.bench.scoring import strings
 from tests.support import shapes
 from tests.support.logs import Log
 
-CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
+CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))
 
 
 def told(steps):

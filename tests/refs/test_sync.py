@@ -122,7 +122,7 @@ def test_what_the_author_has_since_removed_does_not_leave_through_the_ref(author
     (path,) = author.exports()
     author.write(
         {
-            "edit": {path: path.read_text().replace("globex99", "someone")},
+            "edit": {path: path.read_text(encoding="utf-8").replace("globex99", "someone")},
             "rule": {".dsh-git.yaml": "rules: [{kind: customer, pattern: 'globex\\d+'}]\n"},
             "known": {".env": "A_SECRET=globex99\n"},
         }[removal]
@@ -282,7 +282,7 @@ def test_an_edit_made_on_another_branch_still_counts(author, on_main):
 
     assert "the name is X" in author.objects(REMOTE) and "Zorblatt" not in author.objects(REMOTE)
     author.dsh("save", "--afresh", "--yes")
-    assert "Zorblatt" in author.exports()[0].read_text()
+    assert "Zorblatt" in author.exports()[0].read_text(encoding="utf-8")
 
 
 def test_push_says_when_the_remote_still_has_what_was_edited_out(author):

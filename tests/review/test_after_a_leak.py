@@ -47,3 +47,20 @@ def test_a_teammate_who_loaded_it_is_told_once_at_a_fetch(author, leak):
     assert "git dsh purge" in leak.teammate.dsh("fetch").err
     leak.teammate.dsh("load", leak.id)
     assert "retracted" not in leak.teammate.dsh("fetch").err
+
+
+def test_a_teammates_committed_continuation_is_mended_and_reviewed_without_the_text(author, leak):
+    teammate = leak.teammate
+    teammate.git("switch", "-qc", "more")
+    copy = teammate.continues(leak.id, "My own turn")
+    teammate.sh(
+        f"git dsh save {copy.id}; git add -A; git commit -qm More; git push -q origin more; git dsh push"
+    )
+    author.dsh("retract", leak.id, "--keep", "--yes")
+    author.sh("git fetch -q; git dsh fetch; git switch -q more")
+
+    shown = author.dsh("show", "main..more").out
+    assert "My own turn" in shown and f"continues {leak.id[-8:]}" in shown and LEAKED not in shown
+
+    assert "Commit it" in author.dsh("retract", copy.id, "--keep", "--yes").out
+    assert "My own turn" in str(author.export()) and LEAKED not in str(author.export())

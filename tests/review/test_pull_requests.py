@@ -75,6 +75,7 @@ def test_a_forks_sessions_are_read_and_loaded_but_never_pushed_on(base, contribu
     base.dsh("install", "--no-host", "--auto")
     base.sh("git merge -q pr; git push -q; git dsh push; git dsh push " + worked.id)
     assert "fork" in base.dsh("retract", worked.id, "--keep", "--yes", status=3).err
+    assert "not yours to push" in base.sh("git push -q --mirror", status=1).text
     assert not sessions_on(base)
 
 
@@ -89,6 +90,37 @@ def test_a_fork_cannot_replace_a_session_of_the_teams(base, contributor):
     teammate.sh(f"git dsh fetch {FORK}; git dsh fetch")
 
     assert "The real prompt" in teammate.dsh("show", log.id).out
+
+
+def test_a_forks_ref_cannot_claim_another_sessions_id_or_stop_a_push(base, contributor):
+    log = base.session("The real prompt")
+    base.sh("git dsh install --no-host; git dsh save; git add -A; git commit -qm Session")
+    Log(contributor.root, id=log.id).user("The forged prompt").assistant(["Done"]).store(contributor.home)
+    contributor.sh(
+        f"git dsh save; git push -q --no-verify origin refs/dsh/sessions/{log.id}:refs/dsh/sessions/other"
+    )
+
+    base.dsh("fetch", FORK)
+
+    assert "The real prompt" in base.dsh("show", log.id).out
+    base.git("push", "-q")
+
+
+def retracted_in_a_branch(base):
+    worked = work_on_feature(base)
+    base.sh("git dsh save; git add -A; git commit -qm Feature; git push -q origin feature; git dsh push")
+    base.dsh("retract", worked.id, "--yes")
+    return worked
+
+
+def test_a_retracted_session_is_not_read_from_an_old_commit(base):
+    retracted_in_a_branch(base)
+    base.sh("git rm -qr .dsh-sessions; git commit -qm Drop; git push -q origin feature")
+    teammate = base.clone_as("teammate", "--branch", "feature")
+    teammate.dsh("fetch")
+
+    for words in ("blame app.py", "log", "show origin/main..HEAD"):
+        assert not re.search("RETRY|tidy", teammate.dsh(*words.split()).out)
 
 
 def test_a_fork_that_cannot_be_reached_is_named_without_its_password(base):
@@ -182,8 +214,8 @@ def test_a_session_that_is_not_for_everyone_gives_only_its_id(base, why):
 
 
 def template_scripts():
-    action = yaml.safe_load((PROJECT / "hooks/github-action/action.yml").read_text())
-    job = yaml.safe_load((PROJECT / "hooks/gitlab-ci.yml").read_text())["dsh-git-check"]
+    action = yaml.safe_load((PROJECT / "hooks/github-action/action.yml").read_text(encoding="utf-8"))
+    job = yaml.safe_load((PROJECT / "hooks/gitlab-ci.yml").read_text(encoding="utf-8"))["dsh-git-check"]
     return {"github": action["runs"]["steps"][-1]["run"], "gitlab": job["script"][0]}
 
 
@@ -234,6 +266,16 @@ def test_a_template_writes_nothing_when_a_save_in_the_fork_has_a_secret(base, co
     assert run_template(base, forge, status=1) is None
 
 
+@pytest.mark.parametrize("forge", ["github", "gitlab"])
+def test_a_template_does_not_publish_a_retracted_session_from_a_forks_branch(base, contributor, forge):
+    retracted_in_a_branch(base)
+    base.git("push", "-q", "--no-verify", FORK, "feature")
+
+    summary = run_template(base, forge)
+
+    assert "(retracted)" in summary and "RETRY" not in summary
+
+
 def test_blame_annotates_every_line_or_some(base):
     worked = work_on_feature(base)
     commit = base.commit()
@@ -261,6 +303,7 @@ def test_what_is_remembered_of_a_session_follows_what_it_hides(base):
 
     base.dsh("save", worked.id, "--hide", "RETRY three")
 
+    assert not list((base.root / ".git/dsh").glob("readings/*"))
     assert not any("RETRY three" in base.dsh(*words).out for words in commands)
     base.dsh("purge", worked.id, "--yes", "--keep-changes")
     assert not list((base.root / ".git/dsh").glob("readings/*"))

@@ -101,7 +101,7 @@ def test_a_name_that_was_removed_from_the_title_leaves_the_files_name(author):
     author.session(title="Invoice for Globex")
     author.dsh("save")
     (path,) = author.exports()
-    path.write_text(path.read_text().replace("Globex", "a customer"))
+    path.write_text(path.read_text(encoding="utf-8").replace("Globex", "a customer"))
 
     author.sh("git dsh save; git dsh push")
 
@@ -135,7 +135,7 @@ def two_branches(repo):
 def test_a_version_that_extends_another_merges_by_itself(two_branches, how):
     two_branches.sh(how, env={"GIT_EDITOR": "true"})
 
-    assert "Second prompt" in two_branches.exports()[0].read_text()
+    assert "Second prompt" in two_branches.exports()[0].read_text(encoding="utf-8")
     two_branches.dsh("check")
 
 

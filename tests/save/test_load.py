@@ -123,7 +123,7 @@ def test_the_sidebars_registry_gets_a_loaded_session_once(repo):
 
     copies = [repo.dsh("load", "a.json", "--json").json["results"][0]["id"] for _ in range(2)]
 
-    (workspace,) = json.loads(path.read_text())["tables"]["workspaces"].values()
+    (workspace,) = json.loads(path.read_text(encoding="utf-8"))["tables"]["workspaces"].values()
     assert (workspace["path"], workspace["sessionIds"]) == (str(repo.root), copies[::-1])
     path.write_text("{")
     assert "reload DSH" in repo.dsh("load", "a.json").err

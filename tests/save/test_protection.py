@@ -106,7 +106,7 @@ def test_a_rule_that_a_session_was_saved_under_holds_where_the_policy_lacks_it(r
 
 
 def cut_last_turn(path):
-    export = json.loads(path.read_text())
+    export = json.loads(path.read_text(encoding="utf-8"))
     last = max(event["seq"] for event in export["events"] if event["type"] == "turn/start")
     path.write_text(json.dumps({**export, "events": export["events"][:last], "eventCount": last}))
 
@@ -139,11 +139,11 @@ def test_an_edited_export_that_cannot_be_read_stops_the_save(repo, typo):
     repo.session("Globex")
     repo.dsh("save")
     (path,) = repo.exports()
-    path.write_text(edited := path.read_text().replace(*typo).replace("Globex", "X"))
+    path.write_text(edited := path.read_text(encoding="utf-8").replace(*typo).replace("Globex", "X"))
 
     assert "--afresh" in repo.dsh("save", status=1).err
 
-    assert repo.exports() == [path] and path.read_text() == edited
+    assert repo.exports() == [path] and path.read_text(encoding="utf-8") == edited
 
 
 @pytest.mark.parametrize("how", ["--mirror", "origin refs/dsh/*:refs/dsh/*", "origin {ref}:refs/heads/copy"])

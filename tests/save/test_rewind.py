@@ -1,6 +1,5 @@
 """Going back to a turn, with the files and the conversation together."""
 
-import fcntl
 import json
 
 import pytest
@@ -88,7 +87,9 @@ def test_what_was_removed_by_hand_from_the_original_stays_out_of_the_rewound_ses
     for _ in range(2):
         repo.dsh("save", rewound)
 
-    assert len(repo.exports()) == 2 and not any("Globex" in path.read_text() for path in repo.exports())
+    assert len(repo.exports()) == 2 and not any(
+        "Globex" in path.read_text(encoding="utf-8") for path in repo.exports()
+    )
 
 
 def test_a_load_can_end_with_a_turn(repo, log):
@@ -137,6 +138,7 @@ def test_a_session_is_not_rewound_in_the_middle_of_a_turn(repo, log):
     path = log.user("Still thinking").store(repo.home)
 
     with open(path.parent / "session.lock", "w") as lock:
+        fcntl = pytest.importorskip("fcntl")
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert "middle of a turn" in repo.dsh("rewind", log.id, "--to-turn", "1", "--yes", status=3).err
 
@@ -152,7 +154,7 @@ def test_retracted_text_does_not_come_back_through_a_rewound_copy(repo, log):
 
     repo.dsh("save", rewound)
 
-    assert repo.exports() and not any("Globex" in path.read_text() for path in repo.exports())
+    assert repo.exports() and not any("Globex" in path.read_text(encoding="utf-8") for path in repo.exports())
 
 
 def rewind(repo, session, turn, *options):

@@ -18,9 +18,12 @@ def test_save_writes_one_blob_to_the_file_and_the_ref_and_leaves_git_alone(repo)
 
     (path,) = repo.exports()
     assert path.name == f"session-fix-the-login-bug-{log.id[-8:]}.json"
-    assert repo.git("show", f"refs/dsh/sessions/{log.id}:{path.name}") + "\n" == path.read_text()
+    assert repo.git("show", f"refs/dsh/sessions/{log.id}:{path.name}") + "\n" == path.read_text(
+        encoding="utf-8"
+    )
     assert re.match(
-        r'\{"format":"dsh-session-git/v1","savedAt":\d+,"savedBy":"author","session":\{', path.read_text()
+        r'\{"format":"dsh-session-git/v1","savedAt":\d+,"savedBy":"author","session":\{',
+        path.read_text(encoding="utf-8"),
     )
     export = repo.export()
     assert (
@@ -155,14 +158,16 @@ def test_what_the_author_removed_by_hand_stays_removed_as_the_session_grows(repo
     log = repo.session(f"Customer Globex has DB_PASSWORD={password()}")
     repo.dsh("save")
     (path,) = repo.exports()
-    path.write_text(path.read_text().replace("Globex", "X"))
+    path.write_text(path.read_text(encoding="utf-8").replace("Globex", "X"))
 
     for text in ("more", f"try {password()} again"):
         log.user(text).store(repo.home)
         repo.dsh("save")
 
     history = repo.git("log", "-p", f"refs/dsh/sessions/{log.id}")
-    assert "Globex" not in history and password() not in history and "again" in path.read_text()
+    assert (
+        "Globex" not in history and password() not in history and "again" in path.read_text(encoding="utf-8")
+    )
 
 
 def test_a_symlinked_folder_is_never_written_through(repo):
@@ -180,7 +185,7 @@ def test_save_works_before_the_first_commit_and_without_an_identity(repo):
     ref = repo.dsh("save", "--json").json["results"][0]["ref"]
 
     assert repo.git("log", "--format=%an", ref) == "dsh-git"
-    assert json.loads(repo.exports()[0].read_text())["dshGit"]["baseCommit"] is None
+    assert json.loads(repo.exports()[0].read_text(encoding="utf-8"))["dshGit"]["baseCommit"] is None
 
 
 def test_a_secret_still_counts_once_the_session_has_quoted_its_placeholder(repo):

@@ -127,7 +127,7 @@ def test_it_lives_with_the_pre_commit_framework(repo, framework, ours_first):
     assert repo.exists("../ran") and repo.dsh("status", "--json").json["hooks"][0]["active"]
     repo.dsh("uninstall")
     hooks = (repo.root / ".git/hooks").iterdir()
-    left = "".join(path.name + path.read_text() for path in hooks if path.suffix != ".sample")
+    left = "".join(path.name + path.read_text(encoding="utf-8") for path in hooks if path.suffix != ".sample")
     # The framework's own hook names the tests' venv, whose path may hold any word.
     assert "dsh-git" not in (left + repo.read(".git/config")).replace(sys.prefix, "")
 
@@ -253,7 +253,7 @@ def test_the_server_rejects_a_leak_whatever_policy_comes_with_it(author):
 
 
 def test_the_github_workflow_passes_actionlint(repo):
-    workflow = (PROJECT / "hooks/github-workflow.yml").read_text()
+    workflow = (PROJECT / "hooks/github-workflow.yml").read_text(encoding="utf-8")
     shutil.copytree(PROJECT / "hooks/github-action", repo.root / "action")
     repo.write({".github/workflows/a.yml": workflow})
     repo.write(

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from tests.support.hosts import wait_until
 from tests.support.logs import Log, read_log, stored_logs
-from tests.support.running import Result, run_dsh
+from tests.support.running import Result, decoded, run_dsh
+from tests.support.systems import HOME_VARIABLES
 
 
 class Clone:
@@ -24,8 +25,11 @@ class Clone:
         self.home = self.user_home / ".dsh"
         self.root.mkdir(parents=True, exist_ok=True)
         config = f"[user]\nname = {person}\nemail = {person}@example.com\n[init]\ndefaultBranch = main\n"
-        (self.user_home / ".gitconfig").write_text(config + '[protocol "file"]\nallow = always\n')
-        self.env = {**os.environ, "HOME": str(self.user_home), "DSH_HOME": str(self.home)}
+        (self.user_home / ".gitconfig").write_text(
+            config + '[protocol "file"]\nallow = always\n', encoding="utf-8"
+        )
+        self.env = {**os.environ, "DSH_HOME": str(self.home)}
+        self.env |= dict.fromkeys(HOME_VARIABLES, str(self.user_home))
 
     def run(self, *words, status=0, cwd="", stdin=b"", env=None):
         done = subprocess.run(
@@ -35,7 +39,7 @@ class Clone:
             input=stdin,
             capture_output=True,
         )
-        result = Result(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+        result = Result(done.returncode, decoded(done.stdout), decoded(done.stderr))
         assert status in (None, result.status), result.text
         return result
 

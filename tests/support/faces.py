@@ -15,7 +15,7 @@ def _package(module):
 def _face(package):
     """The package itself, and the modules that it offers whole."""
     path = ROOT.joinpath(*package.split("."), "__init__.py")
-    statements = ast.parse(path.read_text()).body if path.exists() else []
+    statements = ast.parse(path.read_text(encoding="utf-8")).body if path.exists() else []
     offered = (line for line in statements if isinstance(line, ast.ImportFrom) and line.module == package)
     return {package, *(f"{package}.{alias.name}" for line in offered for alias in line.names)}
 

@@ -15,6 +15,7 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, any signal ends a process at once.
 FSYNC = "fsync"
 REPLACE = "replace"
 SQLITE_COMMIT = "SQLite commit"
@@ -41,7 +42,7 @@ class _Points:
         with open(self._log, "a") as log:
             log.write(f"{point}\n")
         if self._fault == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), KILL)
         return True
 
     @contextmanager

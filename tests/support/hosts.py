@@ -10,6 +10,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.systems import HOME_VARIABLES, IS_WINDOWS, SYSTEM_VARIABLES
+
+_PACKAGES = "Lib/site-packages" if IS_WINDOWS else "lib/*/site-packages"
 _FORMATS = {"0.1.2rc1": 0, "0.1.5rc1": 3, "0.2.1rc2": 4}
 
 
@@ -27,7 +30,7 @@ def releases():
     """The host in this environment, and one for each venv that DSH_GIT_TEST_HOSTS lists."""
     found = {}
     for venv in filter(None, [sys.prefix, *os.environ.get("DSH_GIT_TEST_HOSTS", "").split(os.pathsep)]):
-        (record,) = Path(venv).glob("lib/*/site-packages/deepseek_harness_runtime_bin-*.dist-info")
+        (record,) = Path(venv).glob(f"{_PACKAGES}/deepseek_harness_runtime_bin-*.dist-info")
         programs = record.parent.glob("deepseek_harness_runtime/runtime/deepseek-harness-sdk-runtime-*")
         version = record.stem.partition("-")[2]
         found[version] = Release(version, min(programs, key=lambda path: len(path.name)))
@@ -50,9 +53,8 @@ class Host:
     def __init__(self, release, clone, model, *arguments, mode="danger-full-access", cwd=""):
         clone.home.mkdir(exist_ok=True)
         self.cwd = str(clone.root / cwd)
-        environment = {
-            name: clone.env[name] for name in ("PATH", "HOME", "DSH_HOME", "KF_RULE_CACHE_DIR")
-        } | {
+        passed_on = ("PATH", "DSH_HOME", "KF_RULE_CACHE_DIR", *HOME_VARIABLES, *SYSTEM_VARIABLES)
+        environment = {name: clone.env[name] for name in passed_on if name in clone.env} | {
             "TMPDIR": str(clone.user_home),
             "DSH_PERMISSION_MODE": mode,
             "DEEPSEEK_BASE_URL": model.url,
@@ -93,7 +95,7 @@ class Host:
         while True:
             while start >= len(self.received):
                 if (line := self._lines.get(timeout=180)) is None:
-                    raise HostError(self._errors.read_text())
+                    raise HostError(self._errors.read_text(encoding="utf-8"))
                 self.received.append(message := json.loads(line))
                 if message.get("method") == "session/request_permission":
                     self._write(id=message["id"], result={"outcome": self.decide()})

@@ -56,7 +56,7 @@ class Web(Host):
         while not (
             address := re.search(rb"http://127\.0\.0\.1:\d+\S*", self._lines.get(timeout=120) or b"!")
         ):
-            assert self.process.poll() is None, self._errors.read_text()
+            assert self.process.poll() is None, self._errors.read_text(encoding="utf-8")
         self._browser = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
         )

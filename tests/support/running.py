@@ -3,7 +3,7 @@
 import json
 import multiprocessing.connection
 import os
-import signal
+import subprocess
 import sys
 import tempfile
 import threading
@@ -12,11 +12,13 @@ from pathlib import Path
 
 from tests.support import faults
 
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["tests.support.preload"])
+_CAN_FORK = sys.platform != "win32"
+if _CAN_FORK:
+    _FORKS = multiprocessing.get_context("forkserver")
+    _FORKS.set_forkserver_preload(["tests.support.preload"])
 # Starting a process polls all the others, and of two threads that read one exit status, one gets 255.
 _REAPING = threading.Lock()
-KILLED = -signal.SIGKILL
+KILLED = -faults.KILL if _CAN_FORK else faults.KILL
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Result:
 
 def first_break(log):
     """The point at which a fault first struck, if it did."""
-    return log.read_text().partition("\n")[0] if log.exists() else None
+    return log.read_text(encoding="utf-8").partition("\n")[0] if log.exists() else None
 
 
 def _child(args, cwd, env, folder, fault):
@@ -56,6 +58,25 @@ def _child(args, cwd, env, folder, fault):
 
 
 def run_dsh(args, cwd, env, fault=None):
+    result = (_run_forked if _CAN_FORK else _run_afresh)(args, cwd, env, fault)
+    assert "Traceback" not in result.err and "internal error" not in result.err, result.err
+    return result
+
+
+def decoded(output):
+    return os.fsdecode(output).replace(os.linesep, "\n")
+
+
+def _run_afresh(args, cwd, env, fault):
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "broken")
+        start = [faults.__file__, *fault, log] if fault else ["-m", "dsh_git"]
+        words = [sys.executable, "-P", *map(str, [*start, *args])]
+        done = subprocess.run(words, cwd=cwd, env=env, input=b"", capture_output=True, timeout=300)
+        return Result(done.returncode, decoded(done.stdout), decoded(done.stderr), first_break(log))
+
+
+def _run_forked(args, cwd, env, fault):
     with tempfile.TemporaryDirectory() as folder:
         process = _FORKS.Process(target=_child, args=([*map(str, args)], cwd, env, folder, fault))
         with _REAPING:
@@ -67,5 +88,4 @@ def run_dsh(args, cwd, env, fault=None):
             process.join()
         out, err = (Path(folder, name).read_bytes().decode(errors="replace") for name in ("out", "err"))
         broke_at = first_break(Path(folder, "broken"))
-    assert "Traceback" not in err and "internal error" not in err, err
     return Result(process.exitcode, out, err, broke_at)

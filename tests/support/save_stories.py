@@ -241,11 +241,15 @@ class Story:
 
     def edit_by_hand(self, session):
         path = self.export_file(session)
-        names = [name for name in session.payloads("name") if path and f"about {name} " in path.read_text()]
+        names = [
+            name
+            for name in session.payloads("name")
+            if path and f"about {name} " in path.read_text(encoding="utf-8")
+        ]
         if not names:
             raise DoesNotFitError
         name, stand_in = self.random.choice(names), self.random.choice(["Somebody", "X", ""])
-        path.write_text(path.read_text().replace(name, stand_in, self.random.choice([1, -1])))
+        path.write_text(path.read_text(encoding="utf-8").replace(name, stand_in, self.random.choice([1, -1])))
         self.hidden(name, session, is_removal=True)
         self.random.choice([self.stay, self.stay, self.stash, self.leave_on_a_branch])(session.clone)
         self.random.choice([self.save, self.push])(session)
@@ -488,7 +492,9 @@ class Story:
     def opened(self, document):
         if "ciphertext" not in document:
             return document
-        key = json.loads((self.ann.user_home / ".config/dsh-git/key.json").read_text())["private"]
+        key = json.loads((self.ann.user_home / ".config/dsh-git/key.json").read_text(encoding="utf-8"))[
+            "private"
+        ]
         return json.load(sealing.unseal(Envelope.of(dict(document)), base64.b64decode(key)))
 
     def check_document(self, stored, pusher):

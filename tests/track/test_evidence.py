@@ -180,7 +180,9 @@ def test_overlapping_calls_each_keep_what_they_name(repo):
 def test_a_command_is_recorded_without_its_secrets(repo):
     repo.agent("fix", f"echo {(secret := token())} > /dev/null; touch a")
 
-    journals = "".join(path.read_text() for path in (repo.root / ".git/dsh/journals").iterdir())
+    journals = "".join(
+        path.read_text(encoding="utf-8") for path in (repo.root / ".git/dsh/journals").iterdir()
+    )
 
     assert "touch a" in journals and not recoverable(secret, journals)
 

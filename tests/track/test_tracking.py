@@ -15,6 +15,7 @@ from tests.support.packages import node_package, wheel
 from tests.support.programs import require
 from tests.support.running import KILLED
 from tests.support.secrets import password, token
+from tests.support.systems import IS_ROOT
 
 
 def resources(repo, session="fix"):
@@ -210,7 +211,7 @@ def test_interrupted_captures_leave_no_pile_and_are_shown_as_gaps(repo):
     assert len([path for path in (repo.root / ".git/dsh").iterdir() if path.is_file()]) <= 5
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can read anything")
+@pytest.mark.skipif(IS_ROOT, reason="root can read anything")
 def test_an_unreadable_path_is_uncovered_and_never_written(repo):
     repo.write({"secret": "x", "closed/a": "x", "locked/a": "x"})
     repo.sh("chmod 0 secret closed")

@@ -1,4 +1,3 @@
-import fcntl
 import itertools
 import json
 import os
@@ -133,6 +132,7 @@ def test_a_kill_at_any_durable_write_is_finished_by_the_next_run(repo, command):
 def test_a_loaded_session_is_never_removed(repo):
     session = tracked_session(repo)
     with open(stored_logs(repo.home)[session].with_name("session.lock"), "w") as lock:
+        fcntl = pytest.importorskip("fcntl")
         fcntl.flock(lock, fcntl.LOCK_EX)
 
         assert "live" in repo.dsh("sessions").out

@@ -12,8 +12,10 @@ _ONLINE = "Object.defineProperty(Navigator.prototype, 'onLine', {get: () => true
 
 def start_host(release, clone, model):
     patch = clone.home / "cordis.patch.yml"
-    if release.format < 4 and "session-title-llm" not in patch.read_text():  # Those wheels lack it.
-        patch.write_text(patch.read_text() + "- {id: session-title-llm, disabled: true}\n")
+    if release.format < 4 and "session-title-llm" not in patch.read_text(
+        encoding="utf-8"
+    ):  # Those wheels lack it.
+        patch.write_text(patch.read_text(encoding="utf-8") + "- {id: session-title-llm, disabled: true}\n")
     return Web(release, clone, model, mode="workspace-write")
 
 

@@ -306,7 +306,7 @@ def test_an_upgrade_under_a_running_host_starts_the_page_afresh(repo, open_dsh, 
 
 def set_command(clone, command):
     path = clone.home / "dsh-git" / "plugin.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"command": command}))
+    path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"command": command}))
 
 
 @pytest.mark.parametrize("fault", ["no Python", "broken Python", "no client", "uninstalled meanwhile"])

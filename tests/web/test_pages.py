@@ -102,7 +102,9 @@ def test_the_html_transcript_is_one_file_that_loads_nothing(repo, browser):
 
 
 def test_every_label_has_a_chinese_translation():
-    templates = "".join(path.read_text() for path in (PROJECT / "dsh_git/web/templates").rglob("*.html"))
+    templates = "".join(
+        path.read_text(encoding="utf-8") for path in (PROJECT / "dsh_git/web/templates").rglob("*.html")
+    )
     labels = re.findall(r"""(?:\b_|badge|reasons)\((?:"([^"]+)"|'([^']+)')""", templates)
     translated = {message.id for message in catalogue.chinese() if message.string}
 

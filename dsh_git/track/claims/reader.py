@@ -7,7 +7,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_git import limits, shell
+from dsh_git import limits, platforms, shell
 from dsh_git.shell import HERE, Arguments, Command, Word, programs
 from dsh_git.store.records import Effect, Role
 from dsh_git.track.claims import file_programs
@@ -275,7 +275,7 @@ def _script(
         text = _small_file(Path(file.text)) if file else ""
     name = os.path.basename(file.text) if file else ""
     if file:
-        writes.claims.scripts.append(os.path.relpath(file.text, writes.root) if file.is_known else "")
+        writes.claims.scripts.append(platforms.relative(file.text, writes.root) if file.is_known else "")
     if text and (is_shell or re.match(r"#!\S*(/| )(ba|da|z)?sh\b", text)) and arguments.cwd.is_known:
         _read(writes, shell.Script(text), arguments.cwd.text)
     elif _is_test_or_build(name, arguments):
