@@ -5,7 +5,7 @@ set -euo pipefail
 root=$(realpath "$1")/root
 shift
 # Python cannot start under Wine on a redirected file, so it gets pipes.
-script='wineserver --persistent; wine wineboot &>/dev/null; true | wine "$@" 2>&1 | cat; status=$?; wineserver --kill; exit $status'
+script='mkdir -p ~/.wine; wineserver --persistent; wine wineboot &>/dev/null; true | wine "$@" 2>&1 | cat; status=$?; wineserver --kill; exit $status'
 exec bwrap --bind "$root" / --bind "$(dirname "$0")/../.." /checkout --chdir /checkout --dev /dev --proc /proc \
     --unshare-net --unshare-pid --die-with-parent --clearenv \
     --setenv PATH /usr/bin --setenv HOME /root --setenv LANG C.UTF-8 --setenv XDG_RUNTIME_DIR /tmp \
