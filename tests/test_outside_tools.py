@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 from ruamel.yaml import YAML
 
 from dsh_git import git, platforms
-from dsh_git.checking import sizes
+from dsh_git.gate import sizes
 from dsh_git.shell import Script
 from dsh_git.system import processes
 from dsh_git.track import claims

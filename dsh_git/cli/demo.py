@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import git, shipped
+from dsh_git import git, line_ends, shipped
 from dsh_git.cli import options, output, web
 from dsh_git.cli.output import say
 from dsh_git.errors import DshGitError
@@ -73,7 +73,7 @@ class _Story:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
-        printed = result.stdout.decode(errors="replace").replace("\r\n", "\n").rstrip()
+        printed = line_ends.to_lf(result.stdout.decode(errors="replace")).rstrip()
         if result.returncode != status:
             raise DshGitError(
                 "demo-failed", command=shlex.join(words), status=result.returncode, output=printed

@@ -16,22 +16,26 @@ from dsh_git.messages import _
 
 # Group: (module, its commands). A module is imported only when one of its commands runs.
 GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Set up": {"setup": ("install", "uninstall", "status"), "demo": ("demo",), "completion": ("completion",)},
+    "Set up": {
+        "install_status": ("install", "uninstall", "status"),
+        "demo": ("demo",),
+        "completion": ("completion",),
+    },
     "Share": {
-        "saving": ("sessions", "save", "key"),
-        "showing": ("list", "show"),
-        "loading": ("load",),
-        "sync": ("push", "fetch", "retract"),
-        "review": ("log", "blame"),
-        "searching": ("search",),
+        "save_sessions": ("sessions", "save", "key"),
+        "list_show": ("list", "show"),
+        "load": ("load",),
+        "push_fetch": ("push", "fetch", "retract"),
+        "log_blame": ("log", "blame"),
+        "search": ("search",),
     },
-    "Guard": {"guard": ("check", "redact"), "hooks": ("hook",)},
+    "Guard": {"check_redact": ("check", "redact"), "hook": ("hook",)},
     "Undo": {
-        "journal": ("track", "changes", "resources", "diff"),
-        "undo": ("rollback", "apply", "recover", "gc"),
-        "rewinding": ("rewind",),
+        "track_changes": ("track", "changes", "resources", "diff"),
+        "rollback_recover": ("rollback", "apply", "recover", "gc"),
+        "rewind": ("rewind",),
     },
-    "Tidy": {"tidy": ("archive", "unarchive", "delete", "restore", "purge", "open")},
+    "Tidy": {"archive_delete": ("archive", "unarchive", "delete", "restore", "purge", "open")},
     "Look": {"web": ("web",)},
 }
 _EVERY_DAY = ("install", "save", "load", "show", "rollback", "status")

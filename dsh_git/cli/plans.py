@@ -6,8 +6,8 @@ import click
 
 from dsh_git import track
 from dsh_git.cli import output
-from dsh_git.cli.journal import say_gaps
 from dsh_git.cli.output import say
+from dsh_git.cli.track_changes import say_gaps
 from dsh_git.messages import _
 from dsh_git.rollback import Question, RollbackReport
 from dsh_git.terminal import one_line, short

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from dsh_git.checking import CheckReport, Problem
 from dsh_git.cli import output
+from dsh_git.gate import CheckReport, Problem
 from dsh_git.jsontext import Object
 from dsh_git.messages import _, ngettext, speak
 from dsh_git.terminal import one_line

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
+from dsh_git import line_ends
 from dsh_git.cli import markdown as marked
 from dsh_git.cli import threads
 from dsh_git.cli.output import counts, moment, padded
@@ -109,7 +110,7 @@ def text(overview: Overview, *, with_file: bool = True) -> Iterator[str]:
             yield one_line(f"  {item.tool}: {item.text}")
         else:
             # Indented, so that session text cannot pass for one of our own headings.
-            yield f"\n{_label(item)}:\n" + textwrap.indent(item.text.rstrip().replace("\r\n", "\n"), "    ")
+            yield f"\n{_label(item)}:\n" + textwrap.indent(line_ends.to_lf(item.text.rstrip()), "    ")
 
 
 def markdown(overview: Overview) -> Iterator[str]:
@@ -132,4 +133,4 @@ def markdown(overview: Overview) -> Iterator[str]:
 
 
 def _joined(diffs: list[FilePatch]) -> str:
-    return "".join(diff.patch for diff in diffs).replace("\r\n", "\n").rstrip()
+    return line_ends.to_lf("".join(diff.patch for diff in diffs)).rstrip()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from dsh_git import git, limits, redaction
+from dsh_git import git, limits, line_ends, redaction
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, Entry, states
 from dsh_git.journal.states import Copied
@@ -52,7 +52,7 @@ def shown(
         ]
         texts = redaction.mask([texts, context], project.rules_for_names)[0]
     return {
-        path: _cut(text.replace("\r\n", "\n").removesuffix("\n").split("\n")) if text else []
+        path: _cut(line_ends.to_lf(text).removesuffix("\n").split("\n")) if text else []
         for path, text in zip(hunks, texts, strict=True)
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from dsh_git import files, git
+from dsh_git import files, git, line_ends
 from dsh_git.git import Repository
 from dsh_git.journal import Change, Entry, History
 from dsh_git.journal.resources import Package
@@ -91,7 +91,7 @@ class _Commits:
 
     @staticmethod
     def _read(repo: Repository, names: Iterable[str]) -> dict[str, bytes]:
-        return {name: data.replace(b"\r\n", b"\n") for name, data in repo.read_objects(names).items()}
+        return {name: line_ends.to_lf(data) for name, data in repo.read_objects(names).items()}
 
     def _branches(self, since: float) -> list[str]:
         options = (
@@ -126,7 +126,7 @@ class _Commits:
 
     def _sides(self, change: Change) -> list[bytes | None]:
         return [
-            self._disk.data(change.path, side).replace(b"\r\n", b"\n") if isinstance(side, Copied) else None
+            line_ends.to_lf(self._disk.data(change.path, side)) if isinstance(side, Copied) else None
             for side in change.sides
         ]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dsh_git import files, journal
+from dsh_git import files, journal, line_ends
 from dsh_git.journal import Entry, History
 from dsh_git.journal.states import ABSENT, Copied, Directory
 from dsh_git.rollback.disk import Disk
@@ -47,9 +47,9 @@ def _shows(committed: bytes | None, entry: Entry, disk: Disk) -> bool:
     assert change is not None
     if committed is None or not isinstance(change.after, Copied):
         return committed is None and change.after == ABSENT
-    text = committed.replace(b"\r\n", b"\n")
-    after = disk.data(change.path, change.after).replace(b"\r\n", b"\n")
+    text = line_ends.to_lf(committed)
+    after = line_ends.to_lf(disk.data(change.path, change.after))
     if text == after or not isinstance(change.before, Copied):
         return text == after
-    before = disk.data(change.path, change.before).replace(b"\r\n", b"\n")
+    before = line_ends.to_lf(disk.data(change.path, change.before))
     return disk.merge(after, text, before) not in (None, text)

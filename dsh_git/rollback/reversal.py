@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
-from dsh_git import git
+from dsh_git import git, line_ends
 from dsh_git.journal import Change, State
 from dsh_git.journal.states import ABSENT, Copied, Directory, File
 from dsh_git.rollback.disk import Disk
@@ -98,11 +98,11 @@ def _texts(disk: Disk, path: str, after: File, present: File, before: File) -> t
     """With the line ends that the file has now, where a checkout has converted all of them since."""
     base, ours, theirs = (disk.data(path, state) for state in (after, present, before))
     if b"\r\n" not in base and ours.count(b"\r\n") == ours.count(b"\n") > 0 and not git.is_binary(base):
-        base, theirs = (text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for text in (base, theirs))
+        base, theirs = (line_ends.to_crlf(line_ends.to_lf(text)) for text in (base, theirs))
     return base, ours, theirs
 
 
 def _is_checkout(disk: Disk, path: str, present: File, written: File) -> bool:
     """Whether the file has only been through Git, which changes a mode and may change line ends."""
-    texts = {disk.data(path, state).replace(b"\r\n", b"\n") for state in (present, written)}
+    texts = {line_ends.to_lf(disk.data(path, state)) for state in (present, written)}
     return len(texts) == 1 and present.is_executable == written.is_executable

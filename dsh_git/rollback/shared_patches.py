@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+from dsh_git import line_ends
 from dsh_git.git import patches
 from dsh_git.journal import Change, Entry, History, State, states
 from dsh_git.journal.states import ABSENT, Copied, Directory, File
@@ -99,7 +100,7 @@ def _exact_texts(entries: list[Entry], versions: dict[str, bytes], current: byte
         if before is None or after is None or patches.apply(entry.patch or b"", before) != after:
             return None
         if b"\r\n" in current and b"\r\n" not in before + after:  # This clone converts line ends.
-            before, after = before.replace(b"\n", b"\r\n"), after.replace(b"\n", b"\r\n")
+            before, after = line_ends.to_crlf(before), line_ends.to_crlf(after)
         texts.append((before, after))
     return texts
 
@@ -117,11 +118,11 @@ def _fitted_texts(entries: list[Entry], data: bytes, *, forward: bool) -> list[_
 
 def _fit(patch: bytes, data: bytes, *, reverse: bool) -> bytes | None:
     if b"\r\n" in data and b"\r\n" not in patch:
-        plain = data.replace(b"\r\n", b"\n")
-        fitted = _fit(patch, plain, reverse=reverse) if plain.replace(b"\n", b"\r\n") == data else None
-        return fitted and fitted.replace(b"\n", b"\r\n")
+        plain = line_ends.to_lf(data)
+        fitted = _fit(patch, plain, reverse=reverse) if line_ends.to_crlf(plain) == data else None
+        return fitted and line_ends.to_crlf(fitted)
     if b"\r\n" in patch and b"\r\n" not in data:  # Its author's clone may have converted line ends.
-        fitted = _fit(patch.replace(b"\r\n", b"\n"), data, reverse=reverse)
+        fitted = _fit(line_ends.to_lf(patch), data, reverse=reverse)
         if fitted not in (None, data):
             return fitted
     for context in (3, 2, 1):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dsh_git import checking, exports, journal, redaction
+from dsh_git import exports, gate, journal, redaction
 from dsh_git.exports import naming
 from dsh_git.messages import Reason
 from dsh_git.save import drafting, exposure
@@ -41,7 +41,7 @@ def size_of(plan: NextSave) -> int:
     """Return the export's size. Sealing compresses it, which is worth measuring only near a limit."""
     project = plan.session.project
     size = plan.stored.size if plan.stored else plan.export.approximate_size
-    if project.policy.seal and checking.sizes.exceeded_limit(project.repo, size):
+    if project.policy.seal and gate.sizes.exceeded_limit(project.repo, size):
         return sum(map(len, plan.chunks()))
     return size
 
@@ -49,7 +49,7 @@ def size_of(plan: NextSave) -> int:
 def excess(plan: NextSave) -> tuple[int, int] | None:
     """Return the export's size and the forge's limit, if it is over that."""
     size = size_of(plan)
-    limit = checking.sizes.exceeded_limit(plan.session.project.repo, size)
+    limit = gate.sizes.exceeded_limit(plan.session.project.repo, size)
     return (size, limit) if limit else None
 
 
@@ -72,7 +72,7 @@ def describe(plan: NextSave) -> Saved:
     policy = plan.session.project.policy
     notices = plan.notices + (exposure.already_shared(plan) if plan.stored is None else [])
     if too_large := excess(plan):
-        notices.append(checking.sizes.advice(export, *too_large))
+        notices.append(gate.sizes.advice(export, *too_large))
     return Saved(
         id=export.id,
         title=export.title,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_git import checking, exports, files, git, host, plans, rollback, sessions
+from dsh_git import exports, files, gate, git, host, plans, rollback, sessions
 from dsh_git.errors import DshGitError
 from dsh_git.git import Writer
 from dsh_git.plans import Plan
@@ -151,7 +151,7 @@ def note_save(plan: NextSave, blob: str) -> None:
         Floor(
             msgspec.structs.replace(plan.standing_record, rules=note.rules), note.private_files, turns
         ).write(session)
-    checking.CleanCache(session.project).add(plan.name, blob)
+    gate.CleanCache(session.project).add(plan.name, blob)
     if plan.options.lifts_private_mark and session.is_private:
         session.project.home.mark(session.id, is_private=False)
 

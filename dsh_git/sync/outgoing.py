@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dsh_git import refs
-from dsh_git.checking import RefUpdate
+from dsh_git.gate import RefUpdate
 from dsh_git.git import Repository
 from dsh_git.system import processes
 

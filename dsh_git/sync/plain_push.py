@@ -7,9 +7,9 @@ import os
 from collections.abc import Sequence
 
 from dsh_git import journal, refs, save
-from dsh_git.checking import Problem, Source
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.exports import naming
+from dsh_git.gate import Problem, Source
 from dsh_git.git import Repository, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project

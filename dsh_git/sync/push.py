@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from dsh_git import checking, git, journal, outcomes, plans, refs, save
+from dsh_git import gate, git, journal, outcomes, plans, refs, save
 from dsh_git.errors import InvalidDataError
 from dsh_git.messages import Reason
 from dsh_git.outcomes import Outcome
@@ -141,7 +141,7 @@ class SaveAndPushPlan(save.SavePlan):
 
 
 def _require_fit_size(plan: NextSave) -> None:
-    if checking.sizes.would_be_refused(plan.session.project.repo, save.size_of(plan)):
+    if gate.sizes.would_be_refused(plan.session.project.repo, save.size_of(plan)):
         raise InvalidDataError("ref-too-large", session=plan.session.id)
 
 

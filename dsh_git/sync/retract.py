@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_git import checking, files, git, plans, refs, save, sessions
+from dsh_git import files, gate, git, plans, refs, save, sessions
 from dsh_git.errors import DshGitError, changing
 from dsh_git.exports import naming
 from dsh_git.git import Repository, Writer, history
@@ -128,10 +128,10 @@ def _kept_text_test(session: Session) -> Callable[[StoredExport], bool]:
         plan = save.plan_save(session, SaveOptions(adds_events=False), last)
     except DshGitError:
         return lambda _stored: False
-    report = checking.CheckReport()
+    report = gate.CheckReport()
 
     def is_fit(stored: StoredExport) -> bool:
-        source = checking.Source(f"{naming.FOLDER}/{Path(stored.name).name}", stored.open, stored.size)
+        source = gate.Source(f"{naming.FOLDER}/{Path(stored.name).name}", stored.open, stored.size)
         report.problems.clear()
         report.add([source], session.project.rules)
         return not report.problems and not save.exposure.in_version(plan, stored)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from dsh_git import files, git
+from dsh_git import files, git, line_ends
 from dsh_git.journal import Change, State, states
 from dsh_git.journal.resources import Resource
 from dsh_git.journal.states import (
@@ -83,7 +83,7 @@ def _is_among(workspace: Workspace, state: State, blobs: list[str | None]) -> bo
     if not isinstance(state, Copied):
         return state == ABSENT and None in blobs
     data = states.data_of(state, workspace.database.contents)
-    spellings = {data, data.replace(b"\r\n", b"\n")}
+    spellings = {data, line_ends.to_lf(data)}
     return any(workspace.project.repo.blob_id([text], len(text)) in blobs for text in spellings)
 
 

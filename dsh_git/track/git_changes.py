@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dsh_git import files, git
+from dsh_git import files, git, line_ends
 from dsh_git.journal import Change, State, states
 from dsh_git.journal.states import ABSENT, Absent, Copied, Directory, File, Link
 from dsh_git.store.records import Parking
@@ -121,7 +121,7 @@ class GitChanges:
             return state != ABSENT
         data, stored = self._text(state), self._data(blob)
         is_lfs_object = b"oid sha256:%b" % hashlib.sha256(data).hexdigest().encode() in stored[:200]
-        return is_lfs_object or data.replace(b"\r\n", b"\n") == stored.replace(b"\r\n", b"\n")
+        return is_lfs_object or line_ends.to_lf(data) == line_ends.to_lf(stored)
 
     def _shows(self, state: State, old: _Blob, new: _Blob) -> bool:
         """Whether a state has the change from `old` to `new` in it."""
@@ -177,4 +177,4 @@ class GitChanges:
 
 def _with_line_ends_of(checked_out: bytes, stored: bytes) -> bytes:
     is_converted = b"\r\n" in checked_out and b"\r\n" not in stored and not git.is_binary(stored)
-    return stored.replace(b"\n", b"\r\n") if is_converted else stored
+    return line_ends.to_crlf(stored) if is_converted else stored

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from markupsafe import Markup, escape
 
-from dsh_git import terminal
+from dsh_git import line_ends, terminal
 from dsh_git.redaction import placeholders
 from dsh_git.web import markdown
 
@@ -28,7 +28,7 @@ def _with_marks(text: str, render: Callable[[str], str]) -> Markup:
         kind, number = found[int(match[1])].groups()
         return f'<mark class="redacted">[REDACTED:{kind}:{number}]</mark>'
 
-    html = render(re.sub(placeholders.PATTERN, protect, terminal.escape(text.replace("\r\n", "\n"))))
+    html = render(re.sub(placeholders.PATTERN, protect, terminal.escape(line_ends.to_lf(text))))
     return Markup(re.sub(rf"<[^>]*>|{word}(\d+)E", restore, html) if found else html)
 
 

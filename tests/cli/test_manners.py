@@ -10,7 +10,7 @@ from tests.support.logs import Log
 from tests.support.secrets import token
 
 # What docs/formats.md lists as caches.
-CACHES = ("clean", "titles.json", "fingerprint.json", "pruned")
+CACHES = ("clean", "readings", "titles.json", "fingerprint.json", "pruned")
 
 
 @pytest.fixture

@@ -88,8 +88,8 @@ def test_git_diff_shows_an_export_as_a_transcript(repo):
     log.user("One more thing").store(repo.home)
     repo.dsh("save")
 
-    assert "+== Turn 2 ==\n+\n+User:\n+    One more thing" in repo.git("diff")
-    assert "+    Please fix it" in repo.git("log", "-p", "-1")
+    assert "+== Turn 2 ==\n+\n+User:\n+    One more thing" in repo.git("diff", ".dsh-sessions")
+    assert "+    Please fix it" in repo.git("log", "-p", "-1", ".dsh-sessions")
 
 
 def test_a_change_that_was_rolled_back_and_is_there_again_is_linked_and_shared(author):

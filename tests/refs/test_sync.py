@@ -289,4 +289,4 @@ def test_push_says_when_the_remote_still_has_what_was_edited_out(author):
     log = shared(author, "the name is Zorblatt")
     author.sh("sed -i s/Zorblatt/X/ .dsh-sessions/*")
 
-    assert f"retract --keep {log.id}" in author.dsh("push").err
+    assert f"retract --keep {log.id[-8:]}" in author.dsh("push").err

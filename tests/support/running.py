@@ -64,7 +64,7 @@ def run_dsh(args, cwd, env, fault=None):
 
 
 def decoded(output):
-    return os.fsdecode(output).replace(os.linesep, "\n")
+    return output.decode(errors="surrogateescape").replace(os.linesep, "\n")
 
 
 def _run_afresh(args, cwd, env, fault):

@@ -4,8 +4,11 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 root=$(realpath "$1")/root
 
-rm -rf "$root/wheel"
-python3 -m pip wheel --quiet --no-deps --wheel-dir "$root/wheel" "$here/../.."
+# A build leaves files behind that would get into the next one, so it runs on a copy.
+rm -rf "$root/wheel" "$root/source"
+mkdir "$root/source"
+cp -r "$here"/../../{dsh_git,hooks,docs,pyproject.toml,README.md} "$root/source"
+python3 -m pip wheel --quiet --no-deps --wheel-dir "$root/wheel" "$root/source"
 wheel=$(basename "$root"/wheel/*.whl)
 if ! cmp -s "$here/../../pyproject.toml" "$root/installed.toml"; then
     # Linux's pip judges markers as Linux, so it would leave out colorama.

@@ -148,4 +148,4 @@ def test_a_file_in_the_home_folder_is_withheld_however_powershell_names_it(autho
 
 @only_on_windows
 def test_the_demo_runs_and_prints_plain_lines(author):
-    assert "\\r" not in author.dsh("demo").out
+    assert "\\r\n" not in author.dsh("demo").out

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from dsh_git import checking, load, save, sync
+from dsh_git import gate, load, save, sync
 from dsh_git.errors import DshGitError
 from dsh_git.outcomes import Outcome
 from dsh_git.plans import Plan
@@ -79,7 +79,7 @@ class Redact(Action):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         if not (session.export and session.export.path):
             raise DshGitError("no-copy-to-redact")
-        return checking.RedactPlan(session.export.path, self.project.rules)
+        return gate.RedactPlan(session.export.path, self.project.rules)
 
 
 class ConfirmRecipients(Action):

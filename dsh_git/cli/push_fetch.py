@@ -8,7 +8,7 @@ import click
 from dsh_git import refs, save, sessions, sync
 from dsh_git.cli import options, output
 from dsh_git.cli.output import say
-from dsh_git.cli.saving import confirm_recipients, confirm_save, say_saved
+from dsh_git.cli.save_sessions import confirm_recipients, confirm_save, say_saved
 from dsh_git.documents import to_json
 from dsh_git.errors import UsageError
 from dsh_git.messages import _, ngettext

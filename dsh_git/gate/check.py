@@ -7,12 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from dsh_git import config, git, redaction, refs
-from dsh_git.checking import sources
-from dsh_git.checking.clean_cache import CleanCache
-from dsh_git.checking.examining import Problem, examine, examine_own
-from dsh_git.checking.sources import Source
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.exports import VersionScanner, naming
+from dsh_git.gate import sources
+from dsh_git.gate.clean_cache import CleanCache
+from dsh_git.gate.examining import Problem, examine, examine_own
+from dsh_git.gate.sources import Source
 from dsh_git.git import FILE_MODES, Repository, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project, policy_at, rules_for

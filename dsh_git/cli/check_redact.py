@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import checking, git, outcomes
+from dsh_git import gate, git, outcomes
 from dsh_git.cli import options, output, reports
 from dsh_git.cli.output import say
 from dsh_git.documents import to_json
@@ -44,24 +44,22 @@ def check_command(
     repository. Exits with 1 if it finds anything.
     """
     output.wants_json |= style == "json"
-    report, here = checking.CheckReport(), Path.cwd()
+    report, here = gate.CheckReport(), Path.cwd()
     if paths:
-        checking.check_paths(report, paths, checking.rules_at(here))
+        gate.check_paths(report, paths, gate.rules_at(here))
     if staged or refs or revision_range is not None or not paths:
         if (repo := git.find(here)) is None:
             raise DshGitError("not-in-a-repository", path=here)
         if revision_range is not None:
-            checking.check_range(report, repo, revision_range, partial(_sessions_behind, repo))
+            gate.check_range(report, repo, revision_range, partial(_sessions_behind, repo))
         if refs:
             from dsh_git import sync
 
-            checking.check_refs(report, repo)
+            gate.check_refs(report, repo)
             report.problems += sync.problems_of_history(repo)
         if staged or not (paths or refs or revision_range is not None):
             project = options.project()
-            (checking.check_staged if staged else checking.check_worktree)(
-                report, project.repo, project.rules
-            )
+            (gate.check_staged if staged else gate.check_worktree)(report, project.repo, project.rules)
     output.document({"clean": not report.problems, **to_json(report)})
     if style == "sarif" and not output.wants_json:
         output.write_json(reports.sarif(report))
@@ -79,7 +77,7 @@ def _sessions_behind(repo: git.Repository, commits: list[str]) -> set[str]:
     return {key for keys in review.keys_by_commit(Catalog(Project(repo)), commits).values() for key in keys}
 
 
-def describe_redaction(done: checking.Redacted, *, dry_run: bool = False) -> str:
+def describe_redaction(done: gate.Redacted, *, dry_run: bool = False) -> str:
     parts = []
     if kinds := output.counts(done.redactions):
         parts.append(
@@ -103,7 +101,7 @@ def redact_command(paths: tuple[Path, ...], dry_run: bool, fail_on_change: bool)
 
     A file whose name holds a secret is renamed. The index is not touched, and no repository is needed.
     """
-    plans = checking.plan_redactions(paths, checking.rules_at(Path.cwd()))
+    plans = gate.plan_redactions(paths, gate.rules_at(Path.cwd()))
     found = outcomes.each(
         plans, lambda plan: options.carry_out(plan, dry_run=dry_run), lambda plan: plan.label
     )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dsh_git import checking, exports
+from dsh_git import exports, gate
 from dsh_git.redaction import Rules
 from tests.support.logs import Log
 from tests.support.secrets import password, recoverable, token
@@ -184,10 +184,10 @@ def test_a_file_whose_scan_fails_is_one_problem_and_the_others_are_still_checked
     def scrub(export, *arguments, real=exports.scrub, **options):
         return [][0] if export.title == "breaks" else real(export, *arguments, **options)
 
-    monkeypatch.setattr(exports, "scrub", scrub)
+    monkeypatch.setattr(exports.versions, "scrub", scrub)
     (tmp_path / "a.json").write_text(Log(title="breaks").text())
     (tmp_path / "b.json").write_text(Log().user(token()).text())
 
-    checking.check_paths(report := checking.CheckReport(), [tmp_path], Rules())
+    gate.check_paths(report := gate.CheckReport(), [tmp_path], Rules())
 
     assert [problem.rule for problem in report.problems] == ["invalid", "secret"]

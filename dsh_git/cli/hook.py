@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
-from dsh_git import checking, git, refs, sessions
-from dsh_git.checking import CheckReport, RefUpdate
+from dsh_git import gate, git, refs, sessions
 from dsh_git.cli import options, output, reports
-from dsh_git.cli.guard import describe_redaction
+from dsh_git.cli.check_redact import describe_redaction
 from dsh_git.cli.output import note
 from dsh_git.errors import DshGitError, UsageError, explain
 from dsh_git.exports import naming
+from dsh_git.gate import CheckReport, RefUpdate
 from dsh_git.messages import Reason, _, ngettext
 from dsh_git.project import Project
 from dsh_git.sessions import StoredExport
@@ -21,13 +21,13 @@ from dsh_git.system import processes
 
 
 def _pre_commit(_arguments: tuple[str, ...]) -> int:
-    gate = checking.before_commit(options.project())
-    output.document(gate)
-    for line in (*map(describe_redaction, gate.redacted), *gate.notices):
+    checked = gate.before_commit(options.project())
+    output.document(checked)
+    for line in (*map(describe_redaction, checked.redacted), *checked.notices):
         note(f"dsh-git: {line}")
-    if gate.problems:
-        note("\n".join([*reports.problem_lines(gate.problems), _("dsh-git: the commit was stopped.")]))
-    return int(bool(gate.problems))
+    if checked.problems:
+        note("\n".join([*reports.problem_lines(checked.problems), _("dsh-git: the commit was stopped.")]))
+    return int(bool(checked.problems))
 
 
 def _verdict(report: CheckReport, *, is_quiet: bool) -> int:
@@ -48,7 +48,7 @@ def _rows() -> list[list[str]]:
 def _pre_push(arguments: tuple[str, ...]) -> int:
     updates = [RefUpdate.of(ref, old, new) for *_local, new, ref, old in _rows()]
     project, remote = Project(git.require_any_worktree(Path.cwd())), arguments[0] if arguments else ""
-    report, leaving = checking.before_push(project, remote, updates)
+    report, leaving = gate.before_push(project, remote, updates)
     if leaving:
         from dsh_git import sync
 
@@ -66,7 +66,7 @@ def _pre_push(arguments: tuple[str, ...]) -> int:
 def _share(project: Project, remote: str, updates: list[RefUpdate]) -> None:
     """No failure here stops the push."""
     from dsh_git import sync
-    from dsh_git.cli.sync import describe_share
+    from dsh_git.cli.push_fetch import describe_share
 
     if os.environ.get(refs.OWN_PUSH):
         return
@@ -93,7 +93,7 @@ def _merge(arguments: tuple[str, ...]) -> int:
 def _pre_receive(_arguments: tuple[str, ...]) -> int:
     if (repo := git.find(Path.cwd())) is None:
         raise DshGitError("pre-receive-outside-repository")
-    report = checking.before_receive(repo, [RefUpdate.of(ref, old, new) for old, new, ref in _rows()])
+    report = gate.before_receive(repo, [RefUpdate.of(ref, old, new) for old, new, ref in _rows()])
     return _verdict(report, is_quiet=not report.checked and not report.refs)
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_git import exports, files, plans
-from dsh_git.checking import sources
-from dsh_git.checking.examining import Examination, examine
 from dsh_git.errors import InvalidDataError
 from dsh_git.exports import Export, naming
+from dsh_git.gate import sources
+from dsh_git.gate.examining import Examination, examine
 from dsh_git.messages import Reason
 from dsh_git.plans import Plan
 from dsh_git.redaction import Rules

@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from dsh_git import exports, host, journal, limits, redaction, refs
-from dsh_git.checking.sources import Source
 from dsh_git.errors import InvalidDataError, explain
 from dsh_git.exports import Envelope, Export, Scrubbed, VersionScanner, naming
+from dsh_git.gate.sources import Source
 from dsh_git.git import FILE_MODES
 from dsh_git.jsontext import Json
 from dsh_git.messages import Reason

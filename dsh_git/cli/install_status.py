@@ -4,9 +4,9 @@ import click
 
 from dsh_git import limits, setup
 from dsh_git.cli import options, output
-from dsh_git.cli.journal import describe_gap
 from dsh_git.cli.output import say
-from dsh_git.cli.sync import say_forecast
+from dsh_git.cli.push_fetch import say_forecast
+from dsh_git.cli.track_changes import describe_gap
 from dsh_git.messages import _, ngettext
 from dsh_git.terminal import one_line, short
 

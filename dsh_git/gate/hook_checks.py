@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from dsh_git import git, refs
-from dsh_git.checking import check, sizes, sources
-from dsh_git.checking.check import CheckReport
-from dsh_git.checking.clean_cache import CleanCache
-from dsh_git.checking.examining import Problem, examine_own
-from dsh_git.checking.redacting import Redacted, RedactPlan, clean_name, fixed
-from dsh_git.checking.sources import Source
 from dsh_git.errors import DshGitError
 from dsh_git.exports import naming
+from dsh_git.gate import check, sizes, sources
+from dsh_git.gate.check import CheckReport
+from dsh_git.gate.clean_cache import CleanCache
+from dsh_git.gate.examining import Problem, examine_own
+from dsh_git.gate.redacting import Redacted, RedactPlan, clean_name, fixed
+from dsh_git.gate.sources import Source
 from dsh_git.git import FILE_MODES, Repository, TreeEntry, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project, policy_at, rules_for

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import journal, rollback, track, trash
+from dsh_git import journal, line_ends, rollback, track, trash
 from dsh_git.cli import options, output
 from dsh_git.cli.output import note, say
 from dsh_git.errors import DshGitError, UsageError, explain
@@ -199,7 +199,7 @@ def diff_command(name: str, turns: tuple[int, ...], since_turn: int | None, path
     )
     for file in () if output.wants_json else files:
         if sys.stdout.isatty():
-            for line in escape(file.patch.replace("\r\n", "\n")).splitlines():
+            for line in escape(line_ends.to_lf(file.patch)).splitlines():
                 click.secho(
                     line,
                     fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]),

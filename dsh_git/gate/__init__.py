@@ -1,0 +1,18 @@
+"""Validating and scanning exports wherever they are, redacting them, and the gates that Git runs."""
+
+from dsh_git.gate import sizes
+from dsh_git.gate.check import (
+    CheckReport,
+    check_paths,
+    check_range,
+    check_refs,
+    check_saves,
+    check_staged,
+    check_worktree,
+    rules_at,
+)
+from dsh_git.gate.clean_cache import CleanCache
+from dsh_git.gate.examining import Problem, examine
+from dsh_git.gate.hook_checks import RefUpdate, before_commit, before_push, before_receive, indexes_of_commit
+from dsh_git.gate.redacting import Redacted, RedactPlan, fixed, plan_redactions
+from dsh_git.gate.sources import Source, blob_sources
