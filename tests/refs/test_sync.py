@@ -262,7 +262,7 @@ def test_every_command_works_where_pygit2_cannot(tmp_path, init, then):
         f"load {log.id}",
     ):
         repo.dsh(*command.split())
-    assert log.id in repo.dsh("blame", "src/app.py:1").out
+    assert log.id[-8:] in repo.dsh("blame", "src/app.py:1").out
     repo.write({"src/app.py": "ONE\n\n\nTWO\n"})
     repo.dsh("rollback", log.id, "--yes")
     assert repo.read("src/app.py") == "one\n\n\nTWO\n"

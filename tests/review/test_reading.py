@@ -40,7 +40,7 @@ def test_an_export_takes_one_line_in_git_grep_and_still_has_a_diff(author, log):
     author.commit()
 
     assert len(author.git("grep", "retries", "--", ".dsh-sessions")) < 200
-    assert "+" in author.git("show") and "Retry more" in author.git("show")
+    assert "+" in author.git("show") and "Retry more" in author.git("show", ".dsh-sessions")
 
 
 def test_a_transcript_goes_through_gits_pager_on_a_terminal(author, log):

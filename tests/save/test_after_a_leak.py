@@ -36,7 +36,7 @@ def test_after_the_guide_the_secret_is_on_no_ref_and_does_not_come_back(team):
 
     told = author.dsh("retract", log.id, "--keep", "--yes").out
     (command,) = re.findall("afterwards run `git dsh (.*)`", told)
-    assert pushed.id in command
+    assert pushed.id[-8:] in command
     author.dsh(*command.split(), "--yes")
     assert LEAK not in reachable(author)
 

@@ -242,4 +242,4 @@ def test_a_retraction_names_the_copies_that_were_saved_before_it(author, make_co
     ended((log := first_turn(author)).user("Go on")).store(author.home)
     author.dsh("save", log.id, session := make_copy(author, log))
 
-    assert session in author.dsh("retract", log.id, "--yes").text
+    assert session[-8:] in author.dsh("retract", log.id, "--yes").text

@@ -52,7 +52,7 @@ def test_a_secret_that_is_named_after_it_was_pushed_is_reported(author):
     told = author.dsh("save").text
     author.dsh("push")
 
-    assert "otate" in told and f"git dsh retract --keep {log.id}" in told
+    assert "otate" in told and f"git dsh retract --keep {log.id[-8:]}" in told
     assert "retract" in author.dsh("check", "--refs", status=1).text
     author.dsh("retract", log.id, "--keep", "--yes")
     author.dsh("check", "--refs")

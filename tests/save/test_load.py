@@ -65,7 +65,7 @@ def test_a_loaded_session_saved_again_says_what_it_continues(repo):
 
     repo.dsh("save", copy)
 
-    assert log.id in repo.dsh("show", copy).out
+    assert log.id[-8:] in repo.dsh("show", copy).out
 
 
 def test_an_interrupted_load_never_shows_a_partial_session(repo):
