@@ -221,6 +221,7 @@ def test_a_purge_keeps_copies_even_if_the_worktree_is_gone_or_the_journal_damage
     repo.sh(mishap)
 
     repo.dsh("purge", "fix", "--yes", "--keep-changes")
-    repo.dsh("recover", "notes", "--yes")
+    place = "../linked" if repo.exists("../linked") else "."
+    repo.dsh("recover", "notes", "--yes", cwd=place)
 
-    assert repo.read("notes") == "precious\n"
+    assert repo.read(f"{place}/notes") == "precious\n"

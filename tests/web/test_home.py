@@ -170,7 +170,8 @@ def test_it_switches_between_installed_repositories_and_leads_on_from_a_missing_
 NOT_ON_THE_PAGE = re.compile(
     "fix-.*|no-terminal|.*-or-(all|since-turn|list-apps|keep-mine)|name-(a-session|the-turn)|range-needs-two-ends|deepen-the-clone|"
     "ref-is-behind|stays-.*|name-the-session-to-send|to-turn-needs-one-export|tracking-not-installed|uninstall-incomplete|hook-.*|plugin-outdated|"
-    "session-read-only|save-would-lose-turns|repository-outside-workspace|hide-turn-of-one|cannot-listen|open-printed-address"
+    "session-read-only|save-would-lose-turns|repository-outside-workspace|hide-turn-of-one|cannot-listen|open-printed-address|"
+    "range-takes-no-option"
 )
 
 

@@ -245,7 +245,7 @@ def test_a_plan_that_has_gone_stale_is_refused_and_can_be_made_again(repo, open_
 
 
 def test_the_token_for_the_browsers_command_line_admits_once(repo):
-    client = app.create(Project.at(repo.root), "lasting", "single").test_client(use_cookies=False)
+    client = app.create_alone(Project.at(repo.root), "lasting", "single").test_client(use_cookies=False)
 
     answers = [client.get(f"http://localhost:8377/?token={token}") for token in ("single", "lasting") * 2]
 

@@ -93,7 +93,7 @@ def test_a_session_is_shared_continued_rolled_back_rewound_and_restored(newest, 
     assert session in author.dsh("sessions", "--json").out
     copies = author.dsh("recover", "--json").json["copies"]
     (copy,) = [row["id"] for row in copies if row["path"] == "docs/说明.md"][:1]
-    author.dsh("recover", copy, "--yes", "--", "docs/说明.md")
+    author.dsh("recover", "--from", copy, "--yes", "docs/说明.md")
     assert author.read("docs/说明.md") == "Retry three times.\n"
 
 
