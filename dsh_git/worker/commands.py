@@ -12,7 +12,7 @@ from dsh_git.messages import _
 from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session
-from dsh_git.terminal import one_line
+from dsh_git.terminal import one_line, short
 
 Result = TypeVar("Result")
 
@@ -114,7 +114,7 @@ def _rewind(session: Session, typed: str) -> Iterator[str]:
     yield from _describe(planned)
     if planned.id:
         yield from map(str, planned.notices)
-        yield _("Made {session}, which ends with turn {turn}.", session=planned.id, turn=planned.turn)
+        yield _("Made {session}, which ends with turn {turn}.", session=short(planned.id), turn=planned.turn)
         yield _OPEN_MARK + planned.id
     elif planned.is_possible:
         yield _how_to_confirm(command)
