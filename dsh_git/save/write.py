@@ -102,6 +102,7 @@ def write_save(plan: NextSave, *, with_file: bool) -> bool:
         blob = plan.stored.blob_id(project.repo)
         if blob == existing.blob_id(project.repo):
             files.remove_leftovers(path)
+            _have_forges_fold(path.parent)
             return _commit(plan, writer, blob if plan.stored.blob else writer.blob_from_file(path))
     _write_file(plan, writer, path)
     _have_forges_fold(path.parent)
@@ -114,6 +115,7 @@ def write_save(plan: NextSave, *, with_file: bool) -> bool:
 def _have_forges_fold(folder: Path) -> None:
     """A forge takes attributes only from a committed file. One that the team has emptied stays so."""
     if not os.path.lexists(path := folder / ".gitattributes"):
+        files.remove_leftovers(path)
         files.write(path, [b"*.json linguist-generated gitlab-generated\n"], 0o666)
 
 
