@@ -144,7 +144,7 @@ def _share(story: _Story, token: str) -> None:
     story.run("teammate", "git", "dsh", "load")
     story.tell(_("A session can be a file too. One that holds the token is rejected, here as in CI."))
     story.run("author", "git", "dsh", "save", quietly=True)
-    export = next((story.folder / "author" / ".dsh-sessions").iterdir())
+    export = next((story.folder / "author" / ".dsh-sessions").glob("*.json"))
     leaky = export.with_name("leaky.json")
     leaky.write_text(
         export.read_text(encoding="utf-8").replace("Add a test too.", f"Use {token}"), encoding="utf-8"

@@ -54,8 +54,9 @@ def log(session_id: str, cwd: Path, title: str, exchanges: Sequence[Exchange]) -
             {**step, "message": message("assistant", model, text(exchange.answer))},
             surfaceOp="append",
         )
+        if turn == 1:
+            add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
         add("turn/end", {"turn": turn, "reason": {"kind": "completed"}})
-    add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
     header = {
         "version": 4,
         "id": session_id,

@@ -42,7 +42,8 @@ def test_the_demo_runs_outside_the_checkout(source, repo, installer_environment,
     story = repo.run("git", "dsh", "demo", env=env).out
 
     assert all(
-        words in story for words in ("dsh-git: shared ", "secret found", "Loaded ", "merge    client.py")
+        words in story
+        for words in ("dsh-git: shared ", "secret found", 'Loaded 4f2a9c1e "Retry', "merge    client.py")
     )
     session = repo.session().id
     assert "<html" in repo.run("git", "dsh", "show", session, "--html", env=env).out
