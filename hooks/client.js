@@ -45,6 +45,7 @@ window.__ModuleLoader__.load({
     }
     const STYLE = `
       .dsh-git-frame { display: block; flex: 1; width: 100%; height: 100%; min-height: 0; border: 0; }
+      body:has(.dsh-git-frame[data-place=tab]) [data-width-handle] { display: none; } /* They would lie over our buttons. */
       .dsh-git-frame[data-place=settings] { height: calc(min(100vh - 48px, 800px) - 84px); }
       .dsh-git-frame[data-place=dialog] { height: 200px; max-height: 85vh; }
       .dsh-git-dialog { width: min(640px, 92vw); padding: 0; overflow: hidden; pointer-events: auto; border: 0;

@@ -341,7 +341,7 @@ def test_the_installed_hooks_still_guard_commits_and_pushes(old, has_lefthook):
 
     assert "[REDACTED:github-pat:1]" in old.git("show", f"HEAD:{export}")
     assert not recoverable(token(), old.git("log", "-p", "--no-textconv"))
-    assert "eventCount" not in (shown := old.git("show", "HEAD")) and "use [REDACTED" in shown
+    assert "eventCount" not in (shown := old.git("show", "HEAD", "--", export)) and "use [REDACTED" in shown
     assert all(hook["active"] for hook in old.dsh("status", "--json").json["hooks"])
     old.git("push", "-q")
     old.commit({export: leaky}, "Leak", "--no-verify")

@@ -121,7 +121,9 @@ def _in_one_line(project: Project, stored: StoredExport) -> str:
     return _(
         "session {session}, {turns}, version {blob}; name this file to see its transcript",
         session=output.titled(stored.id, title),
-        turns=ngettext("{count} turn", "{count} turns", stored.summary.turns),
+        turns=ngettext("{count} turn", "{count} turns", stored.summary.turns)
+        if stored.summary.turns
+        else "?",
         blob=stored.blob_id(project.repo)[:8],
     )
 

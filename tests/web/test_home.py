@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
@@ -132,16 +133,17 @@ def test_a_thread_shows_its_split_and_loads_up_to_a_turn_for_an_older_host(autho
     header, events = read_log(loaded)
     assert header["version"] == 0 and "Please fix it" in str(events) and "Second" not in str(events)
     go_home(page)
-    expect(page.locator(".badge", has_text="loaded")).to_have_count(1)
+    expect(page.locator(".badge", has_text="has new turns")).to_have_count(1)
 
 
 def test_a_cut_export_is_marked_as_damaged_and_an_empty_chat_opens(repo, open_page):
     repo.write({".dsh-sessions/cut.json": Log().user("x" * 900_000).text()[:-50]})
-    Log(repo.root, None).store(repo.home)
+    (empty := Log(repo.root, None)).store(repo.home)
     page = open_page()
     expect(page.locator(".badge")).to_have_text(["damaged"])
+    expect(page.get_by_role("link", name="Untitled")).to_have_count(0)  # DSH does not list it either.
 
-    click(page, "Untitled")
+    page.goto(urljoin(page.url, f"transcript?session={empty.id}"))
 
     expect_text(page, "Nothing has been said here yet")
 
