@@ -118,28 +118,37 @@ def _count_up(numbers: list[re.Match[bytes]], text: bytes) -> bool:
 def _unwrapped(text: bytes) -> list[View]:
     if b"\n" not in text or not _MAY_BE_WRAPPED.search(text):
         return []
-    lines = [line.span() for line in re.finditer(rb"(?m)^[^\r\n]*", text)]
-    runs = list(_wrapped_by_a_terminal(text, lines))
+    rows = text.split(b"\n")
+    starts = [0, *accumulate(len(row) + 1 for row in rows)]
+    widths = [len(row.partition(b"\r")[0]) for row in rows] if b"\r" in text else list(map(len, rows))
+    runs = list(_wrapped_by_a_terminal(text, starts, widths))
     if _EMPTY_CELL.search(text):
-        runs += _wrapped_in_cells(text, lines)
+        runs += _wrapped_in_cells(
+            text, [(start, start + width) for start, width in zip(starts, widths, strict=False)]
+        )
     return [View(text, run) for run in runs if 1 < len(run) <= _MOST_WRAPPED_LINES]
 
 
-def _wrapped_by_a_terminal(text: bytes, lines: list[Span]) -> Iterator[list[Span]]:
-    widths = [end - start for start, end in lines]
-    run: list[Span] = []
-    for index, (start, end) in enumerate(lines):
-        run.append((start, end))
+def _wrapped_by_a_terminal(text: bytes, starts: list[int], widths: list[int]) -> Iterator[list[Span]]:
+    """Yield each run of lines in which a token reaches the right edge and goes on below."""
+
+    def goes_on(index: int) -> bool:
         width = widths[index]
-        is_full = width in _TERMINAL_WIDTHS or (
-            width >= _NARROWEST and widths[max(0, index - 1) : index + 2].count(width) > 1
+        is_full = width in _TERMINAL_WIDTHS or widths[max(0, index - 1) : index + 2].count(width) > 1
+        end = starts[index] + width
+        return is_full and bool(
+            _TOKEN_END.search(text, end - 12, end) and _CONTINUES.match(text, starts[index + 1])
         )
-        goes_on = is_full and index + 1 < len(lines) and widths[index + 1] <= width
-        if not (
-            goes_on and _TOKEN_END.search(text, end - 12, end) and _CONTINUES.match(text, lines[index + 1][0])
-        ):
-            yield run
+
+    wide = [index for index, (width, below) in enumerate(pairwise(widths)) if below <= width >= _NARROWEST]
+    run: list[int] = []
+    for index in filter(goes_on, wide):
+        if run and run[-1] != index:
+            yield [(starts[line], starts[line] + widths[line]) for line in run]
             run = []
+        run = run or [index]
+        run.append(index + 1)
+    yield [(starts[line], starts[line] + widths[line]) for line in run]
 
 
 def _wrapped_in_cells(text: bytes, lines: list[Span]) -> Iterator[list[Span]]:

@@ -34,7 +34,7 @@ def javascript(folder):
         text
         for pattern, megabytes, sources in _JAVASCRIPT
         for source in sources.split()
-        for text in real_text.texts_of(
+        for _name, text in real_text.texts_of(
             real_text.fetched(folder, source), pattern, megabytes * 1_000_000 // len(sources.split())
         )
     ]

@@ -262,7 +262,7 @@ def test_a_plan_to_load_is_void_once_the_export_has_been_loaded_another_way(repo
 
     confirm(page)
 
-    expect_text(page, "has been loaded since this was planned")
+    expect_text(page, "has changed since you previewed it, so nothing was done")
     assert len(stored_logs(repo.home)) == 2
 
 
