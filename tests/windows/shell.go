@@ -14,6 +14,9 @@ import (
 
 // Returns the script, and the words that follow it. The first of those is $0.
 func readScript(words []string) (string, []string, error) {
+	if words[0] == "-ec" {
+		return readScript(append([]string{"-c", "set -e; " + words[1]}, words[2:]...))
+	}
 	if words[0] != "-c" {
 		script, err := os.ReadFile(words[0])
 		return string(script), words, err
