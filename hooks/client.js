@@ -135,8 +135,12 @@ window.__ModuleLoader__.load({
         const [visit, setVisit] = useState(0)
         const [failedAt, setFailedAt] = useState()
         const key = `${language.use()} ${src} ${visit}`
+        const lastChange = useRef({ value: changed, at: 0 })
+        const tellOfChange = () => frame.current?.contentWindow?.dispatchEvent(new Event('dsh-git:changed'))
         useEffect(() => {
-          frame.current?.contentWindow?.dispatchEvent(new Event('dsh-git:changed'))
+          if (lastChange.current.value === changed) return
+          lastChange.current = { value: changed, at: performance.timeOrigin + performance.now() }
+          tellOfChange()
         }, [changed])
         useEffect(() => {
           const listening = new AbortController()
@@ -149,7 +153,11 @@ window.__ModuleLoader__.load({
           return () => listening.abort()
         })
         function onLoad({ target }) {
-          if (!target.contentDocument?.documentElement.hasAttribute('data-dsh-git')) setFailedAt(key)
+          if (!target.contentDocument?.documentElement.hasAttribute('data-dsh-git')) return setFailedAt(key)
+          // A page that was on its way has missed the news, and may be from before it.
+          const isStale = target.contentWindow.performance.timeOrigin < lastChange.current.at
+          lastChange.current.at = 0
+          if (isStale) tellOfChange()
         }
         if (failedAt === key) {
           const again = h('button', { onClick: () => setVisit((count) => count + 1) }, t('again'))

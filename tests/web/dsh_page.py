@@ -41,6 +41,8 @@ class DshPage:
         self.host.call("workspace/create", request={"path": str(folder)})
         self.page.get_by_role("treeitem", name=folder.name).first.hover()
         self.page.get_by_role("button", name=f"New session in {folder.name}").click()
+        # DSH replaces the composer once the session is ready, with no sign of it, and drops what was typed.
+        self.page.wait_for_timeout(3000)
 
     def say(self, text, answer):
         self.composer.click()
