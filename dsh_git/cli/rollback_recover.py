@@ -217,22 +217,10 @@ def gc_command(prune: str | None, dry_run: bool, yes: bool) -> None:
     output.document(done)
     before, after, limit = map(limits.describe, (done.before, max(0, done.after), done.limit))
     if dry_run:
-        say(
-            _(
-                "Private store: {before} would become {after}; the limit is {limit}.",
-                before=before,
-                after=after,
-                limit=limit,
-            )
-        )
-        output.listing(_("These would no longer be rolled back:"), done.sessions_dropped)
+        sizes = _("Private store: {before} would become {after}; the limit is {limit}.")
+        heading = _("These would no longer be rolled back:")
     else:
-        say(
-            _(
-                "Private store: {before} is now {after}; the limit is {limit}.",
-                before=before,
-                after=after,
-                limit=limit,
-            )
-        )
-        output.listing(_("These can no longer be rolled back:"), done.sessions_dropped)
+        sizes = _("Private store: {before} is now {after}; the limit is {limit}.")
+        heading = _("These can no longer be rolled back:")
+    say(sizes.format(before=before, after=after, limit=limit))
+    output.listing(heading, done.sessions_dropped)
