@@ -102,7 +102,6 @@ def write_save(plan: NextSave, *, with_file: bool) -> bool:
         blob = plan.stored.blob_id(project.repo)
         if blob == existing.blob_id(project.repo):
             files.remove_leftovers(path)
-            _have_forges_fold(path.parent)
             return _commit(plan, writer, blob if plan.stored.blob else writer.blob_from_file(path))
     _write_file(plan, writer, path)
     _have_forges_fold(path.parent)
