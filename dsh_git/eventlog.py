@@ -21,7 +21,7 @@ PIECE = "assistant/chunk"
 REPLY_ENDS = frozenset(("assistant/message", "step/end", "turn/end"))
 
 
-class Batch(NamedTuple):
+class EventBatch(NamedTuple):
     """Some events that follow each other: their types, and their lines as one zstd frame."""
 
     types: list[str]
@@ -88,21 +88,21 @@ class EventLog:
         self._close_batch()
         return [data for _, data in self._batches]
 
-    def batches(self) -> list[Batch]:
+    def batches(self) -> list[EventBatch]:
         self._close_batch()
-        return [Batch(self.types[seqs.start : seqs.stop], data) for seqs, data in self._batches]
+        return [EventBatch(self.types[seqs.start : seqs.stop], data) for seqs, data in self._batches]
 
-    def add_batch(self, batch: Batch) -> None:
+    def add_batch(self, batch: EventBatch) -> None:
         """It must neither start nor end in the middle of a reply."""
         self._close_batch()
         self._batches.append((range(len(self), len(self) + len(batch.types)), batch.data))
         self.types += batch.types
 
-    def whole_batches(self) -> list[Batch]:
+    def whole_batches(self) -> list[EventBatch]:
         """Return them without a last one that ends in the middle of a reply."""
         return self.batches()[:-1] if self._is_in_reply else self.batches()
 
-    def rebatch(self, batches: Iterable[Batch]) -> None:
+    def rebatch(self, batches: Iterable[EventBatch]) -> None:
         """Hold the same events in these batches. None may divide a reply."""
         self._batches = []
         start = 0

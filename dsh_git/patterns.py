@@ -8,7 +8,7 @@ import re2
 from dsh_git.limits import MIB
 
 
-class Match(Protocol):
+class PatternMatch(Protocol):
     def span(self, group: int = 0) -> tuple[int, int]: ...
 
 
@@ -16,9 +16,9 @@ class Pattern(Protocol):
     @property
     def groups(self) -> int: ...
 
-    def finditer(self, text: bytes, pos: int = 0, endpos: int = ...) -> Iterator[Match]: ...
+    def finditer(self, text: bytes, pos: int = 0, endpos: int = ...) -> Iterator[PatternMatch]: ...
 
-    def search(self, text: bytes, pos: int = 0) -> Match | None: ...
+    def search(self, text: bytes, pos: int = 0) -> PatternMatch | None: ...
 
 
 def _options(*, utf8: bool) -> Any:

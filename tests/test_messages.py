@@ -10,8 +10,8 @@ from typing import get_args
 import pytest
 
 from dsh_git import errors
-from dsh_git.journal.shared import Withheld
-from dsh_git.journal.states import Why
+from dsh_git.journal.shared import NoPatchReason
+from dsh_git.journal.states import UncoveredReason
 from dsh_git.messages import reasons
 from dsh_git.store.records import Doubt
 from tests.conftest import PROJECT
@@ -76,13 +76,15 @@ def test_every_reason_is_in_the_catalogue_and_gets_its_values():
         assert fields(texts[code]) | fields(texts.get(f"{code}.hint", "")) == values, code
         assert fields(texts.get(f"{code}.page", "")) <= values, code
     assert {f"doubt-{doubt}" for doubt in get_args(Doubt)} <= texts.keys()
-    assert {member.name.lower().replace("_", "-") for member in (*Why, *Withheld)} <= texts.keys()
+    assert {
+        member.name.lower().replace("_", "-") for member in (*UncoveredReason, *NoPatchReason)
+    } <= texts.keys()
 
 
 def test_the_catalogue_has_no_reason_that_nothing_gives():
     strings = {node.value for tree in TREES for node in ast.walk(tree) if isinstance(node, ast.Constant)}
     strings |= {f"doubt-{doubt}" for doubt in get_args(Doubt)}
-    strings |= {member.name.lower().replace("_", "-") for member in (*Why, *Withheld)}
+    strings |= {member.name.lower().replace("_", "-") for member in (*UncoveredReason, *NoPatchReason)}
     strings |= set(
         re.findall(r"'(worker-[a-z-]+)'", (PROJECT / "hooks/plugin.mjs").read_text(encoding="utf-8"))
     )

@@ -212,7 +212,7 @@ def open_command(
 ) -> None:
     """Show a session's files in the file manager or an application."""
     if list_apps:
-        output.document({"apps": (installed := review.opening.applications())})
+        output.document({"apps": (installed := review.open_in_app.applications())})
         if installed:
             output.table(
                 (_("APP"), _("COMMAND")), [(known, " ".join(words)) for known, words in installed.items()]
@@ -222,7 +222,7 @@ def open_command(
         return
     if not name:
         raise UsageError("session-or-list-apps")
-    plan = review.opening.OpenPlan(options.session(name), [path.absolute() for path in paths], app)
+    plan = review.open_in_app.OpenPlan(options.session(name), [path.absolute() for path in paths], app)
     opened = options.carry_out(plan, dry_run=dry_run)
     output.document(opened)
     output.listing(_("Would open:") if dry_run else _("Opened:"), opened.paths)

@@ -12,7 +12,7 @@ from dsh_git.cli import options, output, reports
 from dsh_git.cli.check_redact import describe_redaction
 from dsh_git.cli.output import note
 from dsh_git.errors import DshGitError, UsageError, explain
-from dsh_git.exports import naming
+from dsh_git.exports import file_names
 from dsh_git.gate import CheckReport, RefUpdate
 from dsh_git.messages import Reason, _, ngettext
 from dsh_git.project import Project
@@ -58,7 +58,7 @@ def _pre_push(arguments: tuple[str, ...]) -> int:
     elif not report.problems and leaving:
         from dsh_git import sync
 
-        if sync.automatic.has_unpushed_saves(project, sync.Push(project.repo, remote, updates)):
+        if sync.automatic.has_unpushed_saves(project, sync.OutgoingPush(project.repo, remote, updates)):
             note(f"dsh-git: {Reason('ref-is-behind')}")
     return _verdict(report, is_quiet=True)
 
@@ -71,7 +71,7 @@ def _share(project: Project, remote: str, updates: list[RefUpdate]) -> None:
     if os.environ.get(refs.OWN_PUSH):
         return
     try:
-        for shared in sync.automatic.share_with(project, sync.Push(project.repo, remote, updates)):
+        for shared in sync.automatic.share_with(project, sync.OutgoingPush(project.repo, remote, updates)):
             note(f"dsh-git: {describe_share(shared)}")
             output.notices(shared.notices)
     except Exception as error:
@@ -111,7 +111,9 @@ def _was_export_named() -> bool:
     """Git does not tell a filter why it runs, so this reads the command line of the Git above it."""
     gits = (words for words in processes.ancestors_command_lines() if words and Path(words[0]).stem == "git")
     words = next(gits, None)
-    return words is None or any(naming.FOLDER in word for word in [*words, os.environ.get("GIT_PREFIX", "")])
+    return words is None or any(
+        file_names.FOLDER in word for word in [*words, os.environ.get("GIT_PREFIX", "")]
+    )
 
 
 def _in_one_line(project: Project, stored: StoredExport) -> str:

@@ -18,7 +18,7 @@ from dsh_git.sessions import Catalog, Scope, Session
 Result = TypeVar("Result")
 
 
-class Command(click.Command):
+class TranslatedCommand(click.Command):
     """A command whose help is shown in the user's language, with examples."""
 
     examples: Sequence[str] = ()
@@ -32,11 +32,11 @@ def _set_json(_context: click.Context, _parameter: click.Parameter, value: bool)
     output.wants_json = value
 
 
-def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], Command]:
+def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], TranslatedCommand]:
     """The function returns its exit status, or None for success."""
 
-    def decorate(function: Callable[..., int | None]) -> Command:
-        made = click.command(name, cls=Command)(function)
+    def decorate(function: Callable[..., int | None]) -> TranslatedCommand:
+        made = click.command(name, cls=TranslatedCommand)(function)
         made.examples = [f"git dsh {name} {example}".rstrip() for example in examples]
         about = "Print one JSON document instead of text."
         made.params.append(

@@ -215,7 +215,7 @@ def confirm_save(plan: save.SavePlan, *, yes: bool) -> None:
         output.require_consent(_("Bring it back?"))
 
 
-def _describe_place(place: exports.Place) -> str:
+def _describe_place(place: exports.PlaceholderPlace) -> str:
     where = (
         _("subagent {number}", number=place.subagent) if place.subagent else _("turn {turn}", turn=place.turn)
     )

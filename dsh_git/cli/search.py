@@ -8,7 +8,7 @@ import click
 from dsh_git.cli import options, output
 from dsh_git.cli.output import say
 from dsh_git.messages import _
-from dsh_git.review import searching
+from dsh_git.review import session_search
 from dsh_git.terminal import one_line, short
 
 
@@ -35,10 +35,10 @@ def search_command(
     """
     project = options.project()
     path = project.repo.relative(file) if file else ""
-    query = searching.Query(
+    query = session_search.Query(
         words, author, since.timestamp() if since else 0, "" if path == "." else path, most=limit
     )
-    hits = searching.search(project, query, rebuild=rebuild)
+    hits = session_search.search(project, query, rebuild=rebuild)
     output.document({"results": hits})
     for hit in hits:
         about = (_("turn {turn}", turn=hit.turn), hit.author, output.moment(hit.time))
@@ -54,7 +54,7 @@ def search_command(
         )
     elif words:
         say(_("Nothing matches."))
-        if sealed := searching.count_unopened(project):
+        if sealed := session_search.count_unopened(project):
             output.hint(
                 _("sealed exports that your key does not open were not searched: {count}", count=sealed)
             )

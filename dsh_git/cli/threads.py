@@ -1,11 +1,11 @@
 """A session's place in its thread, in words."""
 
 from dsh_git.messages import _
-from dsh_git.sessions import ExportRow, Link, SessionRow
+from dsh_git.sessions import ExportRow, SessionRow, ThreadPosition
 from dsh_git.terminal import short
 
 
-def describe(link: Link | ExportRow | SessionRow) -> str:
+def describe(link: ThreadPosition | ExportRow | SessionRow) -> str:
     later = ", ".join(map(short, link.continued_by))
     parts = [_("continues {session}", session=short(link.continues))] if link.continues else []
     if isinstance(link, SessionRow) and link.rewound_from:

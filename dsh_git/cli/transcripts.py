@@ -13,7 +13,7 @@ from dsh_git.host import conversation
 from dsh_git.journal import FilePatch
 from dsh_git.messages import _, ngettext
 from dsh_git.review import Overview
-from dsh_git.sessions import Link
+from dsh_git.sessions import ThreadPosition
 from dsh_git.terminal import one_line, short
 
 
@@ -36,7 +36,9 @@ def _facts(overview: Overview, *, with_file: bool = True) -> list[str]:
         _("File"): overview.file if with_file else "",
         _("Author"): overview.saved_by,
         _("Saved"): saved if overview.saved_at else _("not yet"),
-        _("Thread"): threads.describe(Link(overview.continues, overview.continued_by, overview.has_split)),
+        _("Thread"): threads.describe(
+            ThreadPosition(overview.continues, overview.continued_by, overview.has_split)
+        ),
         _("Base commit"): overview.base_commit[:12],
         _("Statistics"): ", ".join(figures),
         _("Tools"): counts(overview.tools),

@@ -13,7 +13,7 @@ _BEFORE, _AFTER = 40, 20
 
 
 @dataclass
-class Place:
+class PlaceholderPlace:
     """The first of `count` places. `context` is the redacted text around it, and `subagent` counts from 1."""
 
     placeholder: str
@@ -30,14 +30,14 @@ def _messages(export: Export) -> Iterator[tuple[int, host.conversation.Message]]
         yield from ((position, message) for message in host.conversation.messages(marked))
 
 
-def places(export: Export) -> list[Place]:
-    found: dict[str, Place] = {}
+def places(export: Export) -> list[PlaceholderPlace]:
+    found: dict[str, PlaceholderPlace] = {}
     for position, message in _messages(export) if export.head.get("dshGit", {}).get("redactions") else ():
         text = message.text
         for match in re.finditer(placeholders.PATTERN, text):
             before = text[max(0, match.start() - _BEFORE) : match.start()].rpartition("\n")[2]
             after = text[match.end() : match.end() + _AFTER].partition("\n")[0]
-            first = Place(
+            first = PlaceholderPlace(
                 match[0], message.turn, position, message.role, f"{before}{match[0]}{after}".strip()
             )
             found.setdefault(match[0], first).count += 1

@@ -6,12 +6,12 @@ from itertools import groupby
 from typing import IO
 
 from dsh_git.compression import frame, zstd
-from dsh_git.eventlog import Batch, EventLog, whole_replies
-from dsh_git.exports import reading
+from dsh_git.eventlog import EventBatch, EventLog, whole_replies
+from dsh_git.exports import reader
 from dsh_git.exports.document import Export
 from dsh_git.exports.envelope import Envelope
-from dsh_git.exports.scanning import Quiet
-from dsh_git.exports.scrubbing import Scrubbed, scrub
+from dsh_git.exports.export_scrub import Scrubbed, scrub
+from dsh_git.exports.log_scan import CleanStretches
 from dsh_git.redaction import Rules
 
 _STAMP = "versions"  # One scanner has one set of rules, so any stamp does.
@@ -19,7 +19,7 @@ _STAMP = "versions"  # One scanner has one set of rules, so any stamp does.
 _NEVER_QUIET = (b"[REDACTED:", b'"title"')
 
 
-def _replies_in(batch: Batch) -> list[tuple[int, bytes]]:
+def _replies_in(batch: EventBatch) -> list[tuple[int, bytes]]:
     """Return each whole reply or lone event, as its number of events and its lines."""
     lines = zstd.decompress(batch.data).split(b"\n")
     return [
@@ -27,9 +27,9 @@ def _replies_in(batch: Batch) -> list[tuple[int, bytes]]:
     ]
 
 
-def _name_of(batch: Batch) -> str:
+def _name_of(batch: EventBatch) -> str:
     """Return what a scan calls it among its quiet stretches."""
-    return Quiet(_STAMP).digest(batch.data)
+    return CleanStretches(_STAMP).digest(batch.data)
 
 
 def _digest(reply: bytes) -> bytes:
@@ -52,12 +52,12 @@ class VersionScanner:
         self._quiet_stretches: set[str] = set()
         self._quiet_replies: set[bytes] = set()
         # Most checks have one file, so replies are indexed only once there is another.
-        self._quiet_batches_to_index: list[Batch] = []
-        self._divided: dict[str, list[Batch]] = {}
-        self._last_read: list[list[Batch]] = []
+        self._quiet_batches_to_index: list[EventBatch] = []
+        self._divided: dict[str, list[EventBatch]] = {}
+        self._last_read: list[list[EventBatch]] = []
 
     def read(self, stream: IO[bytes]) -> Export | Envelope:
-        document = reading.read(stream, self._last_read)
+        document = reader.read(stream, self._last_read)
         if isinstance(document, Export):
             self._last_read = [log.events.whole_batches() for log in document.logs]
         return document
@@ -72,7 +72,7 @@ class VersionScanner:
                 _digest(lines) for _, lines in _replies_in(self._quiet_batches_to_index.pop())
             )
         batches = self._divide([log.events for log in export.logs])
-        quiet = Quiet(_STAMP, self._sought, frozenset(self._quiet_stretches))
+        quiet = CleanStretches(_STAMP, self._sought, frozenset(self._quiet_stretches))
         scrubbed = scrub(export, rules, settle=False, quiet=quiet)
         if scrubbed.quiet.sought != self._sought:
             self._sought = scrubbed.quiet.sought
@@ -87,7 +87,7 @@ class VersionScanner:
         self._quiet_replies.clear()
         self._quiet_batches_to_index.clear()
 
-    def _divide(self, logs: list[EventLog]) -> list[Batch]:
+    def _divide(self, logs: list[EventLog]) -> list[EventBatch]:
         """Give what is known to be quiet batches of its own. Returns all the batches."""
         earlier = self._divided
         self._divided = {}
@@ -103,7 +103,7 @@ class VersionScanner:
             found += own
         return found
 
-    def _parts_of(self, batch: Batch) -> list[Batch]:
+    def _parts_of(self, batch: EventBatch) -> list[EventBatch]:
         if not self._quiet_replies and not _is_never_quiet(zstd.decompress(batch.data)):
             return [batch]
 
@@ -114,7 +114,7 @@ class VersionScanner:
         start = 0
         for (is_quiet, _), run in groupby(_replies_in(batch), batch_kind):
             counts, lines = zip(*run, strict=True)
-            parts.append(Batch(batch.types[start : start + sum(counts)], frame(b"".join(lines))))
+            parts.append(EventBatch(batch.types[start : start + sum(counts)], frame(b"".join(lines))))
             start += sum(counts)
             if is_quiet:
                 self._quiet_stretches.add(_name_of(parts[-1]))

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from dsh_git import config, git, redaction, refs
 from dsh_git.errors import DshGitError, UsageError
-from dsh_git.exports import VersionScanner, naming
-from dsh_git.gate import sources
+from dsh_git.exports import VersionScanner, file_names
+from dsh_git.gate import checked_files
+from dsh_git.gate.checked_files import CheckedFile
 from dsh_git.gate.clean_cache import CleanCache
-from dsh_git.gate.examining import Problem, examine, examine_own
-from dsh_git.gate.sources import Source
+from dsh_git.gate.file_check import Problem, examine, examine_own
 from dsh_git.git import FILE_MODES, Repository, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project, policy_at, rules_for
@@ -29,7 +29,7 @@ class CheckReport:
     def __post_init__(self) -> None:
         self._scanner = VersionScanner()
 
-    def add(self, found: Iterable[Source], rules: Rules, cache: CleanCache | None = None) -> None:
+    def add(self, found: Iterable[CheckedFile], rules: Rules, cache: CleanCache | None = None) -> None:
         for source in found:
             self.checked += 1
             if cache and source.mode in FILE_MODES and cache.has(source.path, source.blob):
@@ -52,25 +52,25 @@ def rules_at(directory: Path) -> Rules:
 
 
 def check_paths(report: CheckReport, paths: Sequence[Path], rules: Rules) -> None:
-    report.add([sources.file_source(path) for path in sources.files_under(paths)], rules)
+    report.add([checked_files.file_source(path) for path in checked_files.files_under(paths)], rules)
 
 
 def check_worktree(report: CheckReport, repo: Repository, rules: Rules) -> None:
-    report.add(sources.worktree_sources(repo), rules)
+    report.add(checked_files.worktree_sources(repo), rules)
 
 
 def check_staged(report: CheckReport, repo: Repository, rules: Rules) -> None:
-    report.add(sources.staged_sources(repo), rules)
+    report.add(checked_files.staged_sources(repo), rules)
 
 
-def commit_sources(repo: Repository, commits: Sequence[str]) -> list[Source]:
-    return sources.blob_sources(repo, history.versions(repo, commits, *naming.PATHSPECS))
+def commit_sources(repo: Repository, commits: Sequence[str]) -> list[CheckedFile]:
+    return checked_files.blob_sources(repo, history.versions(repo, commits, *file_names.PATHSPECS))
 
 
-def save_sources(repo: Repository, commits: Sequence[str]) -> list[Source]:
+def save_sources(repo: Repository, commits: Sequence[str]) -> list[CheckedFile]:
     saves = refs.saves(repo, commits)
     versions = [history.Version(commit, entry) for commit, save in saves.items() for entry in save.entries]
-    return sources.blob_sources(repo, versions, in_ref=True)
+    return checked_files.blob_sources(repo, versions, in_ref=True)
 
 
 def check_saves(

@@ -16,7 +16,7 @@ class CleanCache:
 
     def _facts(self, path: str, blob: str) -> str:
         _ = self.project.rules  # No earlier result counts under a policy that cannot be read.
-        return f"{self.project.rules_stamp} {blob} {path.removeprefix(f'{exports.naming.FOLDER}/')}"
+        return f"{self.project.rules_stamp} {blob} {path.removeprefix(f'{exports.file_names.FOLDER}/')}"
 
     def has(self, path: str, blob: str) -> bool:
         return not os.environ.get("CI") and self.project.store.caches.is_known_clean(self._facts(path, blob))

@@ -7,13 +7,13 @@ from pathlib import Path, PurePosixPath
 
 from dsh_git import git, refs
 from dsh_git.errors import DshGitError
-from dsh_git.exports import naming
-from dsh_git.gate import check, sizes, sources
+from dsh_git.exports import file_names
+from dsh_git.gate import check, checked_files, sizes
 from dsh_git.gate.check import CheckReport
+from dsh_git.gate.checked_files import CheckedFile
 from dsh_git.gate.clean_cache import CleanCache
-from dsh_git.gate.examining import Problem, examine_own
-from dsh_git.gate.redacting import Redacted, RedactPlan, clean_name, fixed
-from dsh_git.gate.sources import Source
+from dsh_git.gate.file_check import Problem, examine_own
+from dsh_git.gate.redact_plan import Redacted, RedactPlan, clean_name, fixed
 from dsh_git.git import FILE_MODES, Repository, TreeEntry, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project, policy_at, rules_for
@@ -29,12 +29,12 @@ class CommitGate:
 def before_commit(project: Project) -> CommitGate:
     """Redact what is staged, so that the commit can go ahead at once."""
     gate, cache = CommitGate(), CleanCache(project)
-    for source in sources.staged_sources(project.repo):
+    for source in checked_files.staged_sources(project.repo):
         if source.mode not in FILE_MODES or not cache.has(source.path, source.blob):
             _redact_staged(project, source, gate)
         if sizes.would_be_refused(project.repo, source.size):
             reasons = Reason("forge-would-refuse"), Reason("fix-too-large")
-            gate.problems.append(Problem(naming.cautious(source.path), "invalid", *reasons))
+            gate.problems.append(Problem(file_names.cautious(source.path), "invalid", *reasons))
     return gate
 
 
@@ -45,7 +45,7 @@ def indexes_of_commit(repo: Repository) -> list[Path]:
     return [committed, kept] if committed.name.startswith("next-index-") and kept.exists() else [committed]
 
 
-def _redact_staged(project: Project, source: Source, gate: CommitGate) -> None:
+def _redact_staged(project: Project, source: CheckedFile, gate: CommitGate) -> None:
     repo, examination = project.repo, examine_own(source, project, to_fix=True)
     gate.problems += examination.unfixable
     if examination.unfixable or not examination.problems or not examination.export:
@@ -80,9 +80,9 @@ class RefUpdate:
 
 def before_push(
     project: Project, remote: str, updates: Iterable[RefUpdate]
-) -> tuple[CheckReport, list[Source]]:
+) -> tuple[CheckReport, list[CheckedFile]]:
     """Scan what a push sends. Also returns the files that the remote does not have yet."""
-    repo, report, leaving = project.repo, CheckReport(), list[Source]()
+    repo, report, leaving = project.repo, CheckReport(), list[CheckedFile]()
     is_named = remote in repo.text("remote").splitlines()
     saves = set(history.commits(repo, [f"--glob={refs.NAMESPACE}*"]))  # One may be pushed under any name.
     ours = ["--not", f"--glob={refs.LOCAL}*", f"--glob={refs.NAMESPACE}remotes/*"]
@@ -112,7 +112,9 @@ def before_push(
     return report, leaving
 
 
-def _retracted_but_kept(repo: Repository, remote: str, update: RefUpdate, new: list[str]) -> list[Source]:
+def _retracted_but_kept(
+    repo: Repository, remote: str, update: RefUpdate, new: list[str]
+) -> list[CheckedFile]:
     """Return the old versions of retracted sessions that a rewritten branch still has.
 
     A rewrite is how those are taken back, and one that stops short would look as if it had worked.

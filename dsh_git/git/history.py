@@ -20,7 +20,7 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Change:
+class BlobChange:
     """A path's blobs before and after. Where there is none, or no commit yet, it is empty."""
 
     commit: str
@@ -63,7 +63,7 @@ def staged(repo: Repository, *pathspecs: str) -> list[TreeEntry]:
     ]
 
 
-def _changes(output: bytes) -> list[Change]:
+def _changes(output: bytes) -> list[BlobChange]:
     """A merge's row has a colon for each parent. Its `before` is the first one's."""
     fields = iter(command.split_paths(output))
     commit = ""
@@ -76,21 +76,21 @@ def _changes(output: bytes) -> list[Change]:
         before, *_, after = (blob if blob.strip("0") else "" for blob in facts[len(facts) // 2 :])
         is_renamed = status.startswith("R") and not field.startswith("::")
         old_path = next(fields) if is_renamed else ""
-        found.append(Change(commit, next(fields), before, after, old_path))
+        found.append(BlobChange(commit, next(fields), before, after, old_path))
     return found
 
 
-def staged_changes(repo: Repository, *pathspecs: str) -> list[Change]:
+def staged_changes(repo: Repository, *pathspecs: str) -> list[BlobChange]:
     return _changes(_staged(repo, *pathspecs))
 
 
-def changes(repo: Repository, commit_ids: Sequence[str]) -> list[Change]:
+def changes(repo: Repository, commit_ids: Sequence[str]) -> list[BlobChange]:
     """Return what each commit does. For a merge, those are the files that differ from every parent's."""
     stdin = "".join(f"{commit}\n" for commit in commit_ids).encode()
     return _changes(repo.git("diff-tree", "--stdin", "-r", "--root", "-c", *_RAW, "-M", stdin=stdin))
 
 
-def added_lines(repo: Repository, base: str | None, end: str) -> dict[Change, set[int]]:
+def added_lines(repo: Repository, base: str | None, end: str) -> dict[BlobChange, set[int]]:
     """Return what changed from one commit to another, each with the numbers of the lines that it adds."""
     ends = ("-r", "-M", base or _empty_tree(repo), end)
     patch = repo.git("diff-tree", "-U0", "--full-index", "--no-textconv", "--no-ext-diff", *ends)
@@ -107,7 +107,7 @@ def added_lines(repo: Repository, base: str | None, end: str) -> dict[Change, se
     return {change: lines for change in changed if (lines := by_blobs.get((change.before, change.after)))}
 
 
-def renames_since(repo: Repository, time: float) -> list[Change]:
+def renames_since(repo: Repository, time: float) -> list[BlobChange]:
     """Return the renames on every branch, here or on a remote, newest first."""
     revisions = ("--branches", "--remotes", "--no-merges", f"--max-age={max(0, int(time))}")
     stdin = repo.git("rev-list", *revisions)

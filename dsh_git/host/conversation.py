@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.host import calls, dialogue, sources
-from dsh_git.host.dialogue import Call, Reasoning, Text
+from dsh_git.host.dialogue import CallPart, Reasoning, Text
 from dsh_git.jsontext import Json, Object, dig
 
 _COUNTED = {
@@ -81,7 +81,7 @@ def _arguments(arguments: Json) -> str:
         return str(arguments)
 
 
-def _subject(call: Call) -> str:
+def _subject(call: CallPart) -> str:
     arguments = calls.parse_arguments(call.arguments)
     named = (
         value for value in (*map(arguments.get, _SUBJECTS), *arguments.values()) if isinstance(value, str)
@@ -119,7 +119,7 @@ def messages(log: Log, *, until: int | None = None) -> Iterator[Message]:
         if item.role != "assistant":
             yield Message(item.turn, "error" if item.failed else item.role, item.text)
         for part in item.parts if item.role == "assistant" else ():
-            if isinstance(part, Call):
+            if isinstance(part, CallPart):
                 yield Message(item.turn, "call", _arguments(part.arguments), part.tool, _subject(part))
             elif isinstance(part, Text | Reasoning) and part.text:
                 yield Message(item.turn, "assistant" if isinstance(part, Text) else "reasoning", part.text)

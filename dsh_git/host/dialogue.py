@@ -34,7 +34,7 @@ class Reasoning:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallPart:
     id: str
     tool: str
     arguments: str
@@ -48,7 +48,7 @@ class Attachment:
     block: Object
 
 
-Part = Text | Reasoning | Call | Attachment
+Part = Text | Reasoning | CallPart | Attachment
 
 
 @dataclass
@@ -86,7 +86,7 @@ def parts_of(content: Json) -> list[Part]:
                 parts.append((Text if kind == "text" else Reasoning)(str(block.get("text", ""))))
             case "tool-call":
                 parts.append(
-                    Call(str(block.get("id")), str(block.get("name")), str(block.get("arguments", "{}")))
+                    CallPart(str(block.get("id")), str(block.get("name")), str(block.get("arguments", "{}")))
                 )
             case "tool-result":
                 parts += parts_of(block.get("content"))
@@ -146,14 +146,14 @@ def items(log: Log) -> Iterator[Item]:
             if event["type"] in _EVENTS:
                 item = _item(event, turn)
                 known = (
-                    {part.id for part in item.parts if isinstance(part, Call)}
+                    {part.id for part in item.parts if isinstance(part, CallPart)}
                     if item.role == "assistant"
                     else known
                 )
                 yield item
             elif event["type"] == "tool/call" and (call := calls.call_in(event)).id not in known:
                 # Other tools write logs in which no reply holds the call.
-                made = Call(call.id, call.tool, str(dig(event, "data", "arguments")))
+                made = CallPart(call.id, call.tool, str(dig(event, "data", "arguments")))
                 yield Item(event["seq"], event["time"], turn, "assistant", [made])
         if group[0]["type"] in _PIECES and group[-1]["type"] != "assistant/message":
             if text := "\n".join("".join(block.pieces) for block in streams.blocks(group)):

@@ -10,16 +10,16 @@ from dsh_git.jsontext import Json, Object, dig
 _LEFT_OUT = "[dsh-git left out a prompt that was waiting for a later turn]"
 
 
-class Waiting(NamedTuple):
+class WaitingMessage(NamedTuple):
     """A message, and the event that queued it."""
 
     event: Object
     message: Json
 
 
-def waiting_at_end(log: Log) -> dict[str, list[Waiting]]:
+def waiting_at_end(log: Log) -> dict[str, list[WaitingMessage]]:
     """Return what is left in each of the two queues."""
-    queues: dict[str, list[Waiting]] = {"next-turn": [], "next-step": []}
+    queues: dict[str, list[WaitingMessage]] = {"next-turn": [], "next-step": []}
     for event in log.events.select("agent/inbox/spliced"):
         if event["seq"] < log.header.get("seedLength", 0):
             continue  # Format 0 does not replay the inbox that a fork inherited.
@@ -28,7 +28,7 @@ def waiting_at_end(log: Log) -> dict[str, list[Waiting]]:
         well_formed = isinstance(inserted, list) and formats.is_count(start) and formats.is_count(removed)
         if not well_formed or target not in tuple(queues) or start + removed > len(queues[target]):
             raise InvalidDataError("invalid-queue-event", seq=event["seq"])
-        queues[target][start : start + removed] = [Waiting(event, message) for message in inserted]
+        queues[target][start : start + removed] = [WaitingMessage(event, message) for message in inserted]
     return queues
 
 

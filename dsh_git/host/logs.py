@@ -142,7 +142,7 @@ def encode(log: Log, *, compressed: bool) -> Iterator[bytes]:
 
 
 @dataclass(frozen=True)
-class Outline:
+class LogOutline:
     """A log's raw title and length. `evidence` has the events that could reveal a secret in the title."""
 
     title: str
@@ -152,7 +152,7 @@ class Outline:
     problem: Reason | None
 
 
-def outline(path: Path) -> Outline:
+def outline(path: Path) -> LogOutline:
     """Read only what a list of sessions needs. Of a damaged log, that is what stands before the damage."""
     title = ""
     last = b""
@@ -173,7 +173,7 @@ def outline(path: Path) -> Outline:
         problem = error.reason
     except (ValueError, KeyError, TypeError, AttributeError, IndexError):
         problem = Reason("log-event-damaged")
-    return Outline(title, count, turns, [*evidence, *_mentions_of(title, path)], problem)
+    return LogOutline(title, count, turns, [*evidence, *_mentions_of(title, path)], problem)
 
 
 def _mentions_of(title: str, path: Path) -> Iterator[Object]:
@@ -187,14 +187,14 @@ def _mentions_of(title: str, path: Path) -> Iterator[Object]:
 
 
 @dataclass
-class ToolCall:
+class LoggedCall:
     turn: int
     time: float
     name: str
     arguments: Json
 
 
-def tool_calls(path: Path, *, skip: int) -> list[ToolCall]:
+def tool_calls(path: Path, *, skip: int) -> list[LoggedCall]:
     """Those that did not fail, after the first `skip` events and any that a fork took from its parent."""
     rows = lines(path)
     created, calls = _header(next(rows, None)).get("createdAt", 0), {}
@@ -203,7 +203,7 @@ def tool_calls(path: Path, *, skip: int) -> list[ToolCall]:
             event = jsontext.parse(line)
             if event["type"] == "tool/call" and event["seq"] >= skip and event["time"] >= created:
                 data = event["data"]
-                calls[event["seq"]] = ToolCall(
+                calls[event["seq"]] = LoggedCall(
                     int(data["turn"]),
                     event["time"] / 1000,
                     str(data["name"]),

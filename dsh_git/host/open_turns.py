@@ -3,7 +3,7 @@
 import time
 
 from dsh_git.eventlog import Log
-from dsh_git.host import cutting, dialogue, rebuilding
+from dsh_git.host import dialogue, rebuilt_logs, turn_cuts
 from dsh_git.jsontext import Object, dig
 
 _NO_RESULT = "The session was shared while this call was running, so its result is not known."
@@ -11,7 +11,7 @@ _NO_RESULT = "The session was shared while this call was running, so its result 
 
 def end_last_turn(log: Log) -> None:
     """Answer its waiting calls, and close its step and the turn."""
-    if not cutting.is_mid_turn(log):
+    if not turn_cuts.is_mid_turn(log):
         return
     *_, start = log.events.select("turn/start")
     steps = [event for event in log.events.select("step/start", "step/end") if event["seq"] > start["seq"]]
@@ -26,7 +26,7 @@ def _answer_calls(log: Log, step_start: int, position: Object) -> None:
     items = [item for item in dialogue.items(log) if item.seq > step_start]
     answered = {item.answers for item in items if item.role == "result"}
     replies = [item for item in items if item.role == "assistant"]
-    calls = [part for item in replies for part in item.parts if isinstance(part, dialogue.Call)]
+    calls = [part for item in replies for part in item.parts if isinstance(part, dialogue.CallPart)]
     begun = {
         dig(event, "data", "callId"): event["seq"]
         for event in log.events.select("tool/call")
@@ -37,7 +37,7 @@ def _answer_calls(log: Log, step_start: int, position: Object) -> None:
             about = {"callId": call.id, "name": call.tool, "arguments": call.arguments}
             begun[call.id] = _append(log, "tool/call", position | about)
         content = [{"type": "text", "text": _NO_RESULT}]
-        message = rebuilding.result_message(call.id, content, log.format, failed=False)
+        message = rebuilt_logs.result_message(call.id, content, log.format, failed=False)
         sources = [begun[call.id]]
         _append(
             log, "tool/result", position | {"message": message}, surfaceOp="append", sourceEventSeqs=sources

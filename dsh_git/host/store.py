@@ -15,7 +15,7 @@ import msgspec
 from dsh_git import files, platforms
 from dsh_git.errors import DshGitError, explain
 from dsh_git.eventlog import Log
-from dsh_git.host import formats, logs, whereabouts
+from dsh_git.host import format_clues, formats, logs
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.recordfile import RecordFile
@@ -140,12 +140,12 @@ def _inspect(path: Path) -> StoredLog:
 
 
 class LogStore:
-    def __init__(self, home: Path, report: whereabouts.Report | None = None) -> None:
+    def __init__(self, home: Path, report: format_clues.HostReport | None = None) -> None:
         self.home, self._report = home, report
 
     @cached_property
     def root(self) -> Path:
-        return whereabouts.sessions_root(self.home, self._report)
+        return format_clues.sessions_root(self.home, self._report)
 
     def _paths(self) -> Iterator[Path]:
         for folder in self.root.glob("*/*"):
@@ -186,13 +186,13 @@ class LogStore:
 
     def host_format(self) -> int | None:
         """The format of the host that ran last. A log that we loaded proves nothing, until it is migrated."""
-        clues = list(whereabouts.format_by_release(self.home))
+        clues = list(format_clues.format_by_release(self.home))
         if self._report:
-            clues.append(whereabouts.Clue(self._report.time, log_format(Path(self._report.log_name))))
+            clues.append(format_clues.Clue(self._report.time, log_format(Path(self._report.log_name))))
         for path in self._paths():
             if not (path.parent / _ORIGIN_NOTE).exists() or len(self.logs_oldest_first(path.parent)) > 1:
                 with suppress(OSError):
-                    clues.append(whereabouts.Clue(path.stat().st_mtime, log_format(path)))
+                    clues.append(format_clues.Clue(path.stat().st_mtime, log_format(path)))
         return max((clue for clue in clues if clue.format >= 0), default=(0, None))[1]
 
     def publish(self, new_logs: Sequence[Log], origin: Origin | None) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from dsh_git import git, redaction
 from dsh_git.journal import states
 from dsh_git.journal.history import Entry, History, Selection
-from dsh_git.journal.states import Change, Copied, File, Link, State
+from dsh_git.journal.states import Change, Copied, File, State, Symlink
 from dsh_git.messages import Reason
 from dsh_git.redaction import Rules
 
@@ -113,7 +113,7 @@ def _with_header(part: _Hunks) -> bytes:
 
 
 def _git_mode(state: State) -> bytes:
-    if isinstance(state, Link):
+    if isinstance(state, Symlink):
         return b"120000"
     return b"100755" if isinstance(state, File) and state.is_executable else b"100644"
 

@@ -10,7 +10,7 @@ from dsh_git import files
 from dsh_git.errors import DshGitError
 from dsh_git.journal import states
 from dsh_git.journal.resources import Resource
-from dsh_git.journal.states import Change, Uncovered, Why
+from dsh_git.journal.states import Change, Uncovered, UncoveredReason
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.store.records import Doubt, Parking
@@ -91,7 +91,7 @@ class Baseline:
     time: float
     head: str | None
     file_count: int
-    uncovered: dict[str, Why]
+    uncovered: dict[str, UncoveredReason]
     notes_every_turn: bool
     mark: str = ""
 

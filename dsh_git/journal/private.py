@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dsh_git.journal import resources
 from dsh_git.journal.history import Baseline, Entry, Gap, HeadMove, History
-from dsh_git.journal.states import Change, Why
+from dsh_git.journal.states import Change, UncoveredReason
 from dsh_git.project import Project
 from dsh_git.store import JournalFile, records
 
@@ -62,7 +62,7 @@ def read_file(project: Project, file: JournalFile) -> History:
 def _fold(history: History, number: int, line: records.JournalLine) -> None:
     match line:
         case records.BaselineLine() if number == 1:
-            uncovered = {path: Why(why) for path, why in line.uncovered.items()}
+            uncovered = {path: UncoveredReason(why) for path, why in line.uncovered.items()}
             history.baseline = Baseline(
                 line.worktree, line.time, line.head, line.files, uncovered, line.version > 1, line.mark or ""
             )

@@ -23,10 +23,10 @@ from dsh_git.journal.states import (
     Copied,
     Directory,
     File,
-    Link,
     State,
+    Symlink,
     Uncovered,
-    Why,
+    UncoveredReason,
 )
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason, quote
@@ -42,7 +42,7 @@ _Kind = Literal["absent", "file", "executable", "link", "directory", "other"]
 _Blob = Annotated[str, msgspec.Meta(pattern=r"^([0-9a-f]{40})?\Z")]
 
 
-class Withheld(StrEnum):
+class NoPatchReason(StrEnum):
     """Why a change has no patch. The name is the reason's code, and the value its spelling in a journal."""
 
     NOT_IN_GIT = "Git does not track it"
@@ -57,7 +57,7 @@ class Withheld(StrEnum):
 
 
 def _reason(withheld: str) -> Reason:
-    known = next((member for member in Withheld if member == withheld), None)
+    known = next((member for member in NoPatchReason if member == withheld), None)
     return Reason(known.name.lower().replace("_", "-")) if known else quote(withheld)
 
 
@@ -99,9 +99,11 @@ def build(
             and entry.change
             and not all(isinstance(side, Absent | Directory) for side in entry.change.sides)
         ):
-            found = _texts(entry.change, contents) if entry.path in tracked else Withheld.NOT_IN_GIT
-            if isinstance(found, Withheld) or room < 0:
-                row.withheld = (found if isinstance(found, Withheld) else Withheld.JOURNAL_FULL).value
+            found = _texts(entry.change, contents) if entry.path in tracked else NoPatchReason.NOT_IN_GIT
+            if isinstance(found, NoPatchReason) or room < 0:
+                row.withheld = (
+                    found if isinstance(found, NoPatchReason) else NoPatchReason.JOURNAL_FULL
+                ).value
             else:
                 texts = found
                 patch = git.patches.between(texts[0].encode(), texts[1].encode()).decode()
@@ -119,7 +121,7 @@ def build(
         has_new_secret = not published.issuperset(secret for side in sides for secret in side)
         if (redactor.rewrite(fields)[1] or has_new_secret) and "patch" in fields:
             del fields["patch"], fields["blobs"]
-            fields["withheld"] = Withheld.HOLDS_SECRET.value
+            fields["withheld"] = NoPatchReason.HOLDS_SECRET.value
     return {"version": VERSION, "session": session_id, "changes": [fields for fields, _ in rows]}
 
 
@@ -139,27 +141,27 @@ def _kind(state: State) -> _Kind:
     match state:
         case File():
             return "executable" if state.is_executable else "file"
-        case Link():
+        case Symlink():
             return "link"
         case Directory():
             return "directory"
     return "absent" if state == ABSENT else "other"
 
 
-def _texts(change: Change, contents: store.Contents) -> list[str] | Withheld:
+def _texts(change: Change, contents: store.Contents) -> list[str] | NoPatchReason:
     """Both sides of a change, or why they cannot be shared."""
     texts = []
     for side in change.sides:
         if states.why_uncovered(side) or (isinstance(side, Copied) and side.size > _LARGEST_FILE):
-            return Withheld.TOO_LARGE_TO_SHARE
+            return NoPatchReason.TOO_LARGE_TO_SHARE
         if (data := contents.read(side.content) if isinstance(side, Copied) else b"") is None:
-            return Withheld.COPY_GONE
+            return NoPatchReason.COPY_GONE
         try:
             texts.append(data.decode())
         except UnicodeDecodeError:
-            return Withheld.NOT_UTF8
+            return NoPatchReason.NOT_UTF8
         if b"\0" in data:
-            return Withheld.BINARY
+            return NoPatchReason.BINARY
     return texts
 
 
@@ -280,9 +282,9 @@ def _state(kind: _Kind | None, blob: str) -> State:
         "absent": ABSENT,
         "file": File(0o644, blob, 0),
         "executable": File(0o755, blob, 0),
-        "link": Link(blob, 0),
+        "link": Symlink(blob, 0),
         "directory": Directory(0o755),
-        "other": Uncovered(Why.NOT_COVERED),
+        "other": Uncovered(UncoveredReason.NOT_COVERED),
     }
     if kind is None:
         raise ValueError

@@ -9,7 +9,7 @@ from dsh_git.messages import Reason
 from dsh_git.store import Contents, content_id, records
 
 
-class Why(StrEnum):
+class UncoveredReason(StrEnum):
     """Why a path is not covered. The name is the reason's code, and the value its stored spelling."""
 
     IGNORED_DIRECTORY = "ignored directory"
@@ -46,7 +46,7 @@ class File(Struct, frozen=True):
         return bool(self.mode & 0o100)
 
 
-class Link(Struct, frozen=True):
+class Symlink(Struct, frozen=True):
     """A symlink. Its content is its target."""
 
     content: str
@@ -71,17 +71,17 @@ class PackagePart(Struct, frozen=True):
 class Uncovered(Struct, frozen=True):
     """Something is there, or may be, and we know no more. It is never taken for absent."""
 
-    why: Why
+    why: UncoveredReason
     is_directory: bool = False
 
 
-Copied = File | Link  # The store has its bytes.
+Copied = File | Symlink  # The store has its bytes.
 Bulk = LargeFile | PackagePart  # We keep no copy of it, and can only move it.
 State = Absent | Copied | Directory | Bulk | Uncovered
 Action = Literal["created", "deleted", "replaced", "mode changed", "modified"]
 
 ABSENT = Absent()
-IGNORED = Uncovered(Why.IGNORED_DIRECTORY, is_directory=True)
+IGNORED = Uncovered(UncoveredReason.IGNORED_DIRECTORY, is_directory=True)
 _SOME_DIRECTORY = 0o755
 
 
@@ -98,18 +98,24 @@ def data_of(state: State, contents: Contents) -> bytes:
 def holding(data: bytes, like: Copied) -> Copied:
     """The same kind of state, with other bytes."""
     content = content_id(data)
-    return File(like.mode, content, len(data)) if isinstance(like, File) else Link(content, len(data))
+    return File(like.mode, content, len(data)) if isinstance(like, File) else Symlink(content, len(data))
 
 
-def why_uncovered(state: State) -> Why | None:
-    return state.why if isinstance(state, Uncovered) else Why.TOO_LARGE if isinstance(state, Bulk) else None
+def why_uncovered(state: State) -> UncoveredReason | None:
+    return (
+        state.why
+        if isinstance(state, Uncovered)
+        else UncoveredReason.TOO_LARGE
+        if isinstance(state, Bulk)
+        else None
+    )
 
 
 def to_record(state: State) -> records.StateRecord:
     match state:
         case File(mode, content, size):
             return records.StateRecord("file", mode, content, size)
-        case Link(content, size):
+        case Symlink(content, size):
             return records.StateRecord("link", 0, content, size)
         case Directory(mode):
             return records.StateRecord("directory", mode)
@@ -131,13 +137,13 @@ def from_record(record: records.StateRecord) -> State:
         case "file":
             return File(mode, content, size)
         case "link":
-            return Link(content, size)
+            return Symlink(content, size)
         case "directory":
             return Directory(mode)
         case "bulk":
             return LargeFile(content, size) if size else PackagePart(content)
         case "unknown":
-            return Uncovered(Why(content), is_directory=bool(mode))
+            return Uncovered(UncoveredReason(content), is_directory=bool(mode))
     return ABSENT
 
 

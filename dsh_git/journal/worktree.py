@@ -13,11 +13,11 @@ from dsh_git.journal.states import (
     Directory,
     File,
     LargeFile,
-    Link,
     PackagePart,
     State,
+    Symlink,
     Uncovered,
-    Why,
+    UncoveredReason,
 )
 from dsh_git.store import content_id
 
@@ -36,7 +36,7 @@ class Worktree:
         if obstacle := self.obstacle_above(path):
             above = (self.root / obstacle).parent
             is_hidden = above.is_dir() and not os.access(above, os.X_OK)
-            return Uncovered(Why.UNREADABLE) if is_hidden else ABSENT, b""
+            return Uncovered(UncoveredReason.UNREADABLE) if is_hidden else ABSENT, b""
         if not self._is_spelled_so(self.root / path):
             return ABSENT, b""
         if as_package and os.path.lexists(self.root / path):
@@ -51,14 +51,14 @@ class Worktree:
             # Windows knows only whether a file is read-only, and reports the rest as set.
             mode = stat.S_IMODE(status.st_mode) & platforms.MODE_BITS
             if getattr(status, "st_reparse_tag", 0) == _JUNCTION:
-                return Uncovered(Why.JUNCTION), b""
+                return Uncovered(UncoveredReason.JUNCTION), b""
             if stat.S_ISDIR(status.st_mode):
                 return Directory(mode), b""
             if stat.S_ISLNK(status.st_mode):
                 data = os.fsencode(os.readlink(location))
-                return Link(content_id(data), len(data)), data
+                return Symlink(content_id(data), len(data)), data
             if not stat.S_ISREG(status.st_mode):
-                return Uncovered(Why.SPECIAL_FILE), b""
+                return Uncovered(UncoveredReason.SPECIAL_FILE), b""
             if status.st_size > self._max_file_size:
                 return LargeFile(_fingerprint([_describe(status)]), status.st_size), b""
             data = _read_file(location, status.st_size)
@@ -66,7 +66,7 @@ class Worktree:
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT, b""
         except OSError:
-            return Uncovered(Why.UNREADABLE), b""
+            return Uncovered(UncoveredReason.UNREADABLE), b""
 
     def obstacle_above(self, path: str) -> str | None:
         """The first parent that is not a real directory."""

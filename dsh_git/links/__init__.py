@@ -16,4 +16,4 @@ from dsh_git.links.commits import (
 from dsh_git.links.edits import edits_in
 from dsh_git.links.lines import FileText
 from dsh_git.links.remote_work import RemoteWork, TurnsOnRemote
-from dsh_git.links.work import Authorship, Work, Writer
+from dsh_git.links.work import Authorship, LineAuthor, Work

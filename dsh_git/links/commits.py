@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 from dsh_git import limits, refs, track
-from dsh_git.exports import naming
+from dsh_git.exports import file_names
 from dsh_git.git import Repository, history
 from dsh_git.links.edits import Difference
 from dsh_git.links.lines import FileText
@@ -33,7 +33,7 @@ def named_by(project: Project, commits: list[str]) -> dict[str, list[str]]:
     """Return the ref keys in each commit's trailers, and of the exports that it adds or changes."""
     objects = project.repo.read_objects(commits)
     found = {commit: trailers_in(objects[commit]) for commit in commits}
-    versions = history.versions(project.repo, _without_merges(objects), *naming.PATHSPECS)
+    versions = history.versions(project.repo, _without_merges(objects), *file_names.PATHSPECS)
     stored = exports_in(project, (version.entry for version in versions))
     for version in versions:
         if session_id := stored[version.entry].id:
@@ -54,8 +54,8 @@ def read_versions(repo: Repository, blobs: Iterable[str]) -> dict[str, FileText]
 
 
 def differences(
-    repo: Repository, changes: list[history.Change]
-) -> Iterator[tuple[history.Change, Difference]]:
+    repo: Repository, changes: list[history.BlobChange]
+) -> Iterator[tuple[history.BlobChange, Difference]]:
     for start in range(0, len(changes), _AT_ONCE):
         batch = changes[start : start + _AT_ONCE]
         versions = read_versions(repo, (blob for change in batch for blob in (change.before, change.after)))
@@ -63,8 +63,8 @@ def differences(
 
 
 def differences_among(
-    versions: dict[str, FileText], changes: Iterable[history.Change]
-) -> Iterator[tuple[history.Change, Difference]]:
+    versions: dict[str, FileText], changes: Iterable[history.BlobChange]
+) -> Iterator[tuple[history.BlobChange, Difference]]:
     for change in changes:
         if change.before in versions and change.after in versions:
             before, after = versions[change.before], versions[change.after]

@@ -47,7 +47,7 @@ class _Blobs:
 
     here: set[str]
     pushed: set[str]
-    changes: list[history.Change]
+    changes: list[history.BlobChange]
 
     @property
     def there(self) -> set[str]:
@@ -83,7 +83,7 @@ class RemoteWork:
         self._authorship = authorship
         self._tips = tips
         self._pushed = pushed
-        self._changes: dict[str, list[history.Change]] = {}  # By commit.
+        self._changes: dict[str, list[history.BlobChange]] = {}  # By commit.
         self._new_files_since: dict[int, list[FileText]] = {}
 
     def turns_of(self, turns_by_work: Mapping[Work, float]) -> TurnsOnRemote:
@@ -150,7 +150,7 @@ class RemoteWork:
 
     def _changes_since(
         self, work: Work, paths: set[str], since: int
-    ) -> tuple[dict[str, list[history.Change]], dict[str, float]]:
+    ) -> tuple[dict[str, list[history.BlobChange]], dict[str, float]]:
         stdin = "".join(f"{tip}\n" for tip in self._tips).encode()
         rows = self._repo.git("rev-list", "--timestamp", f"--max-age={since}", "--stdin", stdin=stdin)
         times = {commit: float(time) for time, commit in map(str.split, rows.decode().splitlines())}
@@ -158,7 +158,7 @@ class RemoteWork:
         self._changes |= {commit: [] for commit in unread}
         for change in history.changes(self._repo, unread) if unread else []:
             self._changes[change.commit].append(change)
-        changes: dict[str, list[history.Change]] = {}
+        changes: dict[str, list[history.BlobChange]] = {}
         for change in (change for commit in times for change in self._changes[commit]):
             if not paths.isdisjoint((change.path, change.old_path)) and work.could_be_in(
                 change.commit, times[change.commit]

@@ -25,7 +25,7 @@ class Link(IntEnum):
     STRONG = 2
 
 
-class Writer(NamedTuple):
+class LineAuthor(NamedTuple):
     time: float
     turn: int
     session: str
@@ -261,11 +261,13 @@ class Authorship:
                 found.setdefault(key, set()).update(turns)
         return found
 
-    def of_lines(self, path: str, version: FileText, commit: str | None, time: float) -> dict[int, Writer]:
+    def of_lines(
+        self, path: str, version: FileText, commit: str | None, time: float
+    ) -> dict[int, LineAuthor]:
         """Return who last wrote each line of a version, by number, where that is known."""
-        found: dict[int, Writer] = {}
+        found: dict[int, LineAuthor] = {}
         for key, name in self._candidates(path, commit, time):
             for number, (when, turn) in self.works[key].turns_by_line(name, version, time).items():
-                writer = Writer(when, turn, key)
+                writer = LineAuthor(when, turn, key)
                 found[number] = max(writer, found.get(number, writer))
         return found

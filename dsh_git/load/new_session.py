@@ -180,7 +180,7 @@ def _copy_of(
     """Make someone's logs fit for this checkout and this host. `directory` is where they ran."""
     source = logs[0].id
     if options.to_turn:
-        logs = host.cutting.up_to_turn(logs, options.to_turn)
+        logs = host.turn_cuts.up_to_turn(logs, options.to_turn)
     privacy.messages.withhold(logs, directory, project.repo.tracked_paths())
 
     def has_image(name: str) -> bool:
@@ -193,7 +193,7 @@ def _copy_of(
         host.images.omit(log, has_image)
         host.event_types.drop_ignorable(log)
     unknown = sorted({kind for log in logs for kind in host.event_types.unknown_in(log)})
-    must_rebuild = bool(unknown) or any(map(host.importing.is_tied_to_its_model, logs))
+    must_rebuild = bool(unknown) or any(map(host.imported_logs.is_tied_to_its_model, logs))
     chosen = logs[0].format if options.keeps_format else options.log_format
     logs, notices = in_hosts_format(project, logs, chosen, must_rebuild=must_rebuild)
     if unknown:
@@ -202,7 +202,7 @@ def _copy_of(
     for log in logs:
         host.open_turns.end_last_turn(log)
     origin = host.Origin(source, len(logs[0].events), turns=logs[0].events.types.count("turn/start"))
-    host.importing.adopt(logs, project.repo.root, directory, is_raw=is_raw)
+    host.imported_logs.adopt(logs, project.repo.root, directory, is_raw=is_raw)
     loaded = Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
     return _Copy(loaded, logs, origin, attachments)
 
@@ -225,15 +225,17 @@ def in_hosts_format(
     spoken, notices = project.host_logs.host_format() if chosen is None else chosen, []
     if spoken is None:
         spoken = (
-            logs[0].format if logs[0].format in host.rebuilding.WRITTEN_FORMATS else host.formats.FORMATS[-1]
+            logs[0].format
+            if logs[0].format in host.rebuilt_logs.WRITTEN_FORMATS
+            else host.formats.FORMATS[-1]
         )
         notices.append(Reason("format-assumed", format=spoken, release=host.formats.FIRST_RELEASE[spoken]))
     if all(log.format == spoken for log in logs) and not must_rebuild:
         for log in logs:
-            host.mending.mend(log)
+            host.notice_repair.mend(log)
         return logs, notices
-    written = max(version for version in host.rebuilding.WRITTEN_FORMATS if version <= spoken)
-    rebuilt, lost = host.rebuilding.rebuild(logs, written)
+    written = max(version for version in host.rebuilt_logs.WRITTEN_FORMATS if version <= spoken)
+    rebuilt, lost = host.rebuilt_logs.rebuild(logs, written)
     notices += [Reason("host-will-migrate", format=written)] if written < spoken else []
     notices += [Reason("not-carried-over", what=quote(what), count=count) for what, count in lost.items()]
     return rebuilt, notices

@@ -65,8 +65,8 @@ class Rewind:
 def _turns_run_by_each(session: Session, log: Log) -> list[tuple[Session, list[int]]]:
     """Return the session and those that it was copied from, nearest first, each with the turns it ran."""
     turns_from = save.originals.turns_from_each(session) | {session.id: inf}
-    loaded = host.importing.turns_loaded(log)
-    waiting = [turn for turn in host.cutting.turn_numbers(log) if turn > loaded]
+    loaded = host.imported_logs.turns_loaded(log)
+    waiting = [turn for turn in host.turn_cuts.turn_numbers(log) if turn > loaded]
     found = []
     for runner in reversed([session, *session.copied_from]):
         own = [turn for turn in waiting if turn <= turns_from.get(runner.id, 0)]
@@ -80,7 +80,7 @@ def _requests(session: Session, log: Log, options: RewindOptions) -> list[rollba
     if options.keep_changes:
         return []
     writing = {turn for turn in _writing_turns(log) if turn > options.turn}
-    loaded = host.importing.turns_loaded(log)
+    loaded = host.imported_logs.turns_loaded(log)
     if min(writing, default=inf) <= loaded and not options.force:
         raise DshGitError("rewind-past-load", turn=min(writing))
     requests = []
@@ -115,7 +115,7 @@ def _writing_turns(log: Log) -> set[int]:
         item.turn
         for item in host.dialogue.items(log)
         for part in item.parts
-        if isinstance(part, host.dialogue.Call)
+        if isinstance(part, host.dialogue.CallPart)
         and (host.tools.can_write(part.tool) or part.tool.startswith("subagent"))
     }
 
@@ -131,7 +131,7 @@ def _joined(reports: list[RollbackReport], options: RewindOptions) -> RollbackRe
 
 def _work_out(session: Session, log: Log, options: RewindOptions) -> tuple[Rewind, list[RollbackReport]]:
     """Return the rewind, and each of its rollbacks as it will be once the earlier ones have run."""
-    numbers = host.cutting.turn_numbers(log)
+    numbers = host.turn_cuts.turn_numbers(log)
     stored = session.logs[0]
     if not numbers or options.turn not in (0, *numbers):
         raise UsageError(
@@ -140,7 +140,7 @@ def _work_out(session: Session, log: Log, options: RewindOptions) -> tuple[Rewin
     if options.turn == numbers[-1]:
         raise UsageError("rewind-to-last-turn", turn=options.turn)
     is_live = stored.is_locked() or stored.may_be_loaded_without_lock()
-    if not options.keep_changes and is_live and host.cutting.is_mid_turn(log):
+    if not options.keep_changes and is_live and host.turn_cuts.is_mid_turn(log):
         raise DshGitError("turn-running", session=session.id)
     forecast = rollback.Forecast()
     requests = _requests(session, log, options)
@@ -191,7 +191,9 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
         record = file.read()
         if not record or (record.turn, record.keep_changes) != (options.turn, options.keep_changes):
             new_id = f"session-{uuid.uuid4()}"
-            record = records.Rewind(session.id, options.turn, options.keep_changes, new_id, options.force)
+            record = records.RewindRecord(
+                session.id, options.turn, options.keep_changes, new_id, options.force
+            )
         record.may_leave_changes = options.may_leave_changes
         file.write(record)
         with changing(Reason("rewind-incomplete", command=record.command)):
@@ -220,7 +222,7 @@ def _title_of_copy(session: Session, log: Log, turn: int) -> str:
     if turn == 0:
         title = _("Rewound to the start")
     else:
-        kept = "" if host.cutting.is_titled_after(log, turn) else session.title
+        kept = "" if host.turn_cuts.is_titled_after(log, turn) else session.title
         if session.rewound_from:
             kept = _REWOUND_MARK.sub("", kept)
         title = _("{title} (rewound to turn {turn})", title=kept, turn=turn).strip()
@@ -229,13 +231,13 @@ def _title_of_copy(session: Session, log: Log, turn: int) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list[Reason]:
+def _publish(session: Session, whole: list[Log], record: records.RewindRecord) -> list[Reason]:
     project = session.project
     if project.host_logs.find(record.new_session):
         return []
     title = _title_of_copy(session, whole[0], record.turn)
-    logs, notices = new_session.in_hosts_format(project, host.cutting.up_to_turn(whole, record.turn, title))
-    host.importing.carry_permissions(whole, logs)
+    logs, notices = new_session.in_hosts_format(project, host.turn_cuts.up_to_turn(whole, record.turn, title))
+    host.imported_logs.carry_permissions(whole, logs)
     origin = host.Origin(
         session.origin.session if session.origin else "",
         len(logs[0].events),
@@ -255,7 +257,7 @@ def _publish(session: Session, whole: list[Log], record: records.Rewind) -> list
                 source.id, turns_before_rewind=int(min(record.turn, source.turns_before_rewind))
             )
     keeps_changes = record.keep_changes or record.force or record.may_leave_changes
-    host.importing.branch(logs, record.new_session, record.turn, keeps_changes=keeps_changes)
+    host.imported_logs.branch(logs, record.new_session, record.turn, keeps_changes=keeps_changes)
     return notices + new_session.publish(project, logs, origin, title)
 
 

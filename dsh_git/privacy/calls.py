@@ -12,8 +12,8 @@ from dsh_git.eventlog import Log
 from dsh_git.host import calls, notes, streams, tools
 from dsh_git.host.calls import ToolCall
 from dsh_git.jsontext import Json, Object, dig, objects
-from dsh_git.privacy import contents, copies, file_uses, labels, own_files
-from dsh_git.privacy.file_uses import Uses
+from dsh_git.privacy import argument_copies, contents, file_uses, labels, own_files
+from dsh_git.privacy.file_uses import FileUses
 from dsh_git.privacy.own_files import OwnFiles
 from dsh_git.privacy.passages import Passage
 from dsh_git.privacy.private_paths import PrivatePaths, is_build_output
@@ -43,7 +43,7 @@ class Findings:
 class _Call:
     tool: str
     time: float
-    uses: Uses
+    uses: FileUses
     private: dict[str, str]
 
 
@@ -86,7 +86,7 @@ class CallEditor:
                 edited[event["seq"]] = event
         self._log.events.replace(edited)
         self._edit_unfinished_writes()
-        copies.replace(self._log.events, self._new_texts)
+        argument_copies.replace(self._log.events, self._new_texts)
 
     def _events(self) -> Iterator[tuple[Object, str]]:
         """Yield each call and result, with the directory that the session was in."""
@@ -97,7 +97,7 @@ class CallEditor:
             elif event["time"] >= self._since:
                 yield event, cwd
 
-    def _read_calls(self, events: list[tuple[Object, str]]) -> dict[int, Uses]:
+    def _read_calls(self, events: list[tuple[Object, str]]) -> dict[int, FileUses]:
         """A shell that stays open keeps its directory, and a log does not say which kind it had."""
         found = {}
         carried = ""
@@ -112,7 +112,7 @@ class CallEditor:
                 found[event["seq"]] = uses
         return found
 
-    def _take_in(self, event: Object, uses: Uses, private: dict[str, str]) -> _Call:
+    def _take_in(self, event: Object, uses: FileUses, private: dict[str, str]) -> _Call:
         self._own.note(uses, private)
         used = {path: private[path] for path in uses.paths if path in private}
         withheld = {path: name for path, name in used.items() if not self._may_stay(path, name, uses)}
@@ -124,7 +124,7 @@ class CallEditor:
         time = max(event["time"], self._log.header["createdAt"]) / 1000
         return _Call(calls.call_in(event).tool, time, uses, withheld)
 
-    def _may_stay(self, path: str, name: str, uses: Uses) -> bool:
+    def _may_stay(self, path: str, name: str, uses: FileUses) -> bool:
         """Tell whether a file that Git would not publish is the session's own, or only a build."""
         if path in uses.printed or path in uses.shown:
             return self._own.has(path) or self._own.is_fresh_build(path, name)
@@ -289,7 +289,7 @@ def _labels_in(result: Object, cwd: str) -> Iterator[_Label]:
                     yield path, position, label
 
 
-def _existing(uses: Uses) -> int:
+def _existing(uses: FileUses) -> int:
     return sum(map(os.path.isfile, {*uses.printed, *uses.shown, *uses.named}))
 
 

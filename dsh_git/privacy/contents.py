@@ -15,7 +15,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.patterns import linear
 from dsh_git.privacy import own_files, passages
 from dsh_git.privacy.own_files import OwnFiles
-from dsh_git.privacy.passages import Passage, Standing
+from dsh_git.privacy.passages import Passage, PrivateWhen
 from dsh_git.privacy.printed import Printed
 from dsh_git.privacy.private_paths import Checkout, PrivatePaths
 
@@ -87,7 +87,7 @@ def _values_in(path: str, text: str) -> list[str]:
 
 
 def passages_of_source(
-    text: str, origin: str, time: float, standing: Standing = Standing.IF_ONLY_TOLD
+    text: str, origin: str, time: float, standing: PrivateWhen = PrivateWhen.IF_ONLY_TOLD
 ) -> list[Passage]:
     """Return the lines of a text that no file need hold today, without the markup around them."""
     lines = _values_in(".json", text) if _STARTS_AS_JSON.match(text) else _TAG.sub("\n", text).splitlines()
@@ -95,9 +95,9 @@ def passages_of_source(
     return [Passage(line, origin, standing, time) for line in texts if line]
 
 
-def standing_of(name: str) -> Standing:
+def standing_of(name: str) -> PrivateWhen:
     """A log repeats what programs print, so only what it adds to the session is private."""
-    return Standing.IF_NEW if own_files.is_log(name) else Standing.ALWAYS
+    return PrivateWhen.IF_NEW if own_files.is_log(name) else PrivateWhen.ALWAYS
 
 
 class Named(NamedTuple):
@@ -115,7 +115,7 @@ class Comparison:
     left_out: list[str] = field(default_factory=list)
     room: int = _MOST_COMPARED
 
-    def add(self, path: str, name: str, text: str, standing: Standing, time: float = 0) -> None:
+    def add(self, path: str, name: str, text: str, standing: PrivateWhen, time: float = 0) -> None:
         if len(text) > self.room:
             self.left_out.append(name)
             return
@@ -172,7 +172,7 @@ def _add_those_printed(
         if printed.may_have_line_of("\n".join([text, *_values_in(path, text)])) and not own.has(path):
             texts[path] = text
     for path, name in paths.among(texts).items():
-        found.add(path, name, texts[path], Standing.IF_PRINTED_FIRST)
+        found.add(path, name, texts[path], PrivateWhen.IF_PRINTED_FIRST)
     found.left_out += [platforms.relative(path, paths.root) for path in unread]
 
 

@@ -22,7 +22,7 @@ _DOCUMENT = re.compile(
 
 
 @dataclass
-class Uses:
+class FileUses:
     """Each field has absolute paths.
 
     | Field | Holds |
@@ -55,8 +55,8 @@ class Uses:
         return [*self.read, *(path for path, _ in self.spelled)]
 
 
-def of(call: ToolCall, cwd: str) -> Uses:
-    uses = Uses(last_directory=cwd)
+def of(call: ToolCall, cwd: str) -> FileUses:
+    uses = FileUses(last_directory=cwd)
     cwd = os.path.join(cwd, host.tools.working_directory(call.arguments))
     script = host.tools.shell_script(call.tool, call.arguments)
     if call.tool == "grep":
@@ -99,7 +99,7 @@ def _is_plausible(path: str) -> bool:
     return os.path.lexists(path) or not re.fullmatch(r"[\W\d]*|.*[$\\{].*", os.path.basename(path))
 
 
-def _read_script(uses: Uses, script: shell.Script, cwd: str) -> None:
+def _read_script(uses: FileUses, script: shell.Script, cwd: str) -> None:
     uses.runs_programs = True
     uses.named += _mentioned(script.text.replace("\\", "/") if script.is_powershell else script.text, cwd)
     commands = [command for command in shell.read(script, cwd) if not command.is_remote]
@@ -116,7 +116,7 @@ def _read_script(uses: Uses, script: shell.Script, cwd: str) -> None:
         uses.is_bare = len(printing) == 1 and is_verbatim and len(sources) == 1
 
 
-def _note_names(uses: Uses, command: Command, cwd: str) -> None:
+def _note_names(uses: FileUses, command: Command, cwd: str) -> None:
     directory = command.directory
     operands = list(_paths([*command.arguments.paths(), *(one.under(directory) for one in command.inputs)]))
     uses.named += filter(os.path.isfile, operands)
@@ -169,7 +169,7 @@ def _hands_files_to_a_printer(lister: Command, pipeline: list[Command]) -> bool:
     return any(not printers.isdisjoint(command.texts[1:]) for command in callers)
 
 
-def _note_written(uses: Uses, pipeline: list[Command]) -> None:
+def _note_written(uses: FileUses, pipeline: list[Command]) -> None:
     typed = ""  # What an `echo` or a here-document has put into the pipe.
     for command in pipeline:
         is_in_place = programs.edits_in_place(command.texts)

@@ -5,7 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from dsh_git.privacy.file_uses import Uses
+from dsh_git.privacy.file_uses import FileUses
 from dsh_git.privacy.private_paths import is_build_output
 from dsh_git.system import birth
 
@@ -35,7 +35,7 @@ class OwnFiles:
         )
         return not is_at_home and not self._folders.isdisjoint(path.parents)
 
-    def note(self, uses: Uses, private: dict[str, str]) -> None:
+    def note(self, uses: FileUses, private: dict[str, str]) -> None:
         """Take in what a call makes. What it makes from a private file is private too."""
         written = {Path(os.path.realpath(path)) for path in uses.written}
         read = {Path(os.path.realpath(path)) for path in uses.read if path in private and not self.has(path)}

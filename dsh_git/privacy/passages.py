@@ -21,7 +21,7 @@ _STOCK = re.compile(
 )
 
 
-class Standing(IntEnum):
+class PrivateWhen(IntEnum):
     """When a passage is private. The surest comes first."""
 
     ALWAYS = auto()
@@ -36,7 +36,7 @@ class Passage:
 
     text: str
     origin: str
-    standing: Standing = Standing.ALWAYS
+    standing: PrivateWhen = PrivateWhen.ALWAYS
     time: float = 0
 
 

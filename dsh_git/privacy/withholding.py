@@ -10,7 +10,7 @@ from dsh_git.jsontext import Object, dig
 from dsh_git.privacy import contents, messages
 from dsh_git.privacy.calls import CallEditor, Findings
 from dsh_git.privacy.own_files import OwnFiles
-from dsh_git.privacy.passages import Passage, Passages, Standing
+from dsh_git.privacy.passages import Passage, Passages, PrivateWhen
 from dsh_git.privacy.private_paths import PrivatePaths
 
 
@@ -33,7 +33,7 @@ class Withheld:
 def withhold(logs: Sequence[Log], paths: PrivatePaths, directory: str) -> Withheld:
     """Put notes where private text came in. It goes by paths, so the logs must be unredacted."""
     given = messages.withhold(logs, directory, paths.checkout.tracked - paths.checkout.private_tracked)
-    loaded_at = host.importing.cleaned_until(logs[0])
+    loaded_at = host.imported_logs.cleaned_until(logs[0])
     own = OwnFiles(logs[0].header["createdAt"] / 1000)
     found = Findings()
     for log in logs:
@@ -96,13 +96,13 @@ def _shows_it_known(event: Object, passage: Passage, *, is_first: bool) -> bool:
     is_typed = event["type"] == "user/message" and host.conversation.is_typed(event)
     is_earlier: bool = event["time"] < passage.time
     match passage.standing:
-        case Standing.ALWAYS:
+        case PrivateWhen.ALWAYS:
             return False
-        case Standing.IF_NEW:
+        case PrivateWhen.IF_NEW:
             return is_earlier
-        case Standing.IF_PRINTED_FIRST:
+        case PrivateWhen.IF_PRINTED_FIRST:
             return is_first and not is_result
-        case Standing.IF_ONLY_TOLD:
+        case PrivateWhen.IF_ONLY_TOLD:
             return is_earlier or is_typed or (is_first and is_result)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dsh_git.redaction import names, rulings, shapes, values
 from dsh_git.redaction.hits import Hit, Rule, decode
 from dsh_git.redaction.names import Sensitivity
-from dsh_git.redaction.rulings import Candidate, Place
+from dsh_git.redaction.rulings import Candidate, Position
 from dsh_git.redaction.sites import Site
 from dsh_git.redaction.values import Value
 
@@ -81,17 +81,17 @@ def _paired(site: Site) -> Iterator[Candidate]:
     if (link := _PAIRED_VALUE.match(site.text, site.end)) and (
         value := values.read(site.text, link.end(), rb"</")
     ):
-        yield Candidate(site, value, Place.LITERAL)
+        yield Candidate(site, value, Position.LITERAL)
 
 
 def _nested(site: Site) -> Iterator[Candidate]:
     if (link := _NESTED_VALUE.match(site.text, site.end)) and (value := values.read(site.text, link.end())):
-        yield Candidate(site, value, Place.LITERAL)
+        yield Candidate(site, value, Position.LITERAL)
 
 
 def _element(site: Site) -> Iterator[Candidate]:
     if re.search(rb"<(\w+:)?$", site.before[-20:]) and (element := _ELEMENT.match(site.text, site.end)):
-        yield Candidate(site, _span(element, quoted=True), Place.LITERAL)
+        yield Candidate(site, _span(element, quoted=True), Position.LITERAL)
 
 
 def _value_first(site: Site) -> Iterator[Candidate]:
@@ -100,14 +100,14 @@ def _value_first(site: Site) -> Iterator[Candidate]:
     start = site.end - len(site.name)
     if link := _VALUE_BEFORE_NAME.search(site.text, max(0, start - 400), start):
         if value := values.read(site.text, link.start(1)):
-            yield Candidate(site, value, Place.LITERAL)
+            yield Candidate(site, value, Position.LITERAL)
 
 
 def _compared_first(site: Site) -> Iterator[Candidate]:
     if compared := _COMPARED_FIRST.search(site.before):
         start = site.end - len(site.name) - len(site.before)
         value = Value(start + compared.start(2), start + compared.end(2), decode(compared[2]), quoted=True)
-        yield Candidate(site, value, Place.DOUBTFUL)
+        yield Candidate(site, value, Position.DOUBTFUL)
 
 
 def _lines_below(site: Site) -> Iterator[Candidate]:
@@ -117,7 +117,9 @@ def _lines_below(site: Site) -> Iterator[Candidate]:
         while line := (_LIST_ITEM if is_list else _BLOCK_LINE).match(site.text, position):
             if line[1] == opening["mark"] or (opening.lastgroup == "form" and position > opening.end()):
                 return
-            yield Candidate(site, _span(line, quoted=True), Place.DOUBTFUL if is_list else Place.LITERAL)
+            yield Candidate(
+                site, _span(line, quoted=True), Position.DOUBTFUL if is_list else Position.LITERAL
+            )
             position = line.end()
 
 
@@ -128,7 +130,7 @@ def _quoted_with_its_name(site: Site) -> Iterator[Candidate]:
         and (rest := _TO_CLOSING_QUOTE.match(site.text, site.end))
     ):
         if shapes.is_generated(decode(rest[1]).rpartition(" ")[2]):
-            yield Candidate(site, _span(rest, quoted=True), Place.LITERAL)
+            yield Candidate(site, _span(rest, quoted=True), Position.LITERAL)
 
 
 def _word_diff(site: Site) -> Iterator[Candidate]:
@@ -136,7 +138,7 @@ def _word_diff(site: Site) -> Iterator[Candidate]:
     for group in (group for group in (1, 2) if diff and diff[group]):
         assert diff is not None
         yield Candidate(
-            site, Value(*diff.span(group), decode(diff[group]).strip("\"'"), False), Place.LITERAL
+            site, Value(*diff.span(group), decode(diff[group]).strip("\"'"), False), Position.LITERAL
         )
 
 
@@ -145,7 +147,7 @@ def _connection_string(site: Site) -> Iterator[Candidate]:
         found := _IN_CONNECTION_STRING.match(site.text, site.end)
     ):
         if not site.is_among_statements or b" " not in found[0]:
-            yield Candidate(site, _span(found, quoted=found.lastindex == 1), Place.LITERAL)
+            yield Candidate(site, _span(found, quoted=found.lastindex == 1), Position.LITERAL)
 
 
 def _rest_of_line(site: Site) -> Iterator[Candidate]:
@@ -169,13 +171,13 @@ def _rest_of_line(site: Site) -> Iterator[Candidate]:
             and not values.starts_quoted(site.text, whole.start)
             and not has_next
         ):
-            yield Candidate(site, whole, Place.WHOLE_LINE)
+            yield Candidate(site, whole, Position.WHOLE_LINE)
 
 
 def _phrase(site: Site) -> Iterator[Candidate]:
     if site.starts_line and (rest := _REST_OF_LINE.match(site.text, site.end)):
         if re.fullmatch(rb"[A-Za-z]{2,20}(?: [A-Za-z]{1,20}){2,23}(?: ?\d{1,4})?!?", rest[1]):
-            yield Candidate(site, _span(rest, quoted=False), Place.LITERAL)
+            yield Candidate(site, _span(rest, quoted=False), Position.LITERAL)
 
 
 def _assigned(site: Site) -> Iterator[Candidate]:
@@ -193,9 +195,9 @@ def _assigned(site: Site) -> Iterator[Candidate]:
     if scheme := _SCHEME.match(text, value.start):
         rest = None if text[scheme.end() : scheme.end() + 1] in b"\"'" else values.read(text, scheme.end())
         if rest and values.is_secret(rest.text, Sensitivity.TOKEN):
-            yield Candidate(site, rest._replace(quoted=False), Place.LITERAL, operator)
+            yield Candidate(site, rest._replace(quoted=False), Position.LITERAL, operator)
     elif re.search(rb"==|!=|-c?(eq|ne)", operator):
-        yield from [Candidate(site, value, Place.DOUBTFUL, operator)] if value.quoted else ()
+        yield from [Candidate(site, value, Position.DOUBTFUL, operator)] if value.quoted else ()
     elif value.quoted:
         # In "password=" + value + "&", the quote after the operator closes a string.
         closes_string = not link["close"] and site.before.count(text[value.start - 1 : value.start]) % 2
@@ -203,9 +205,9 @@ def _assigned(site: Site) -> Iterator[Candidate]:
         is_choice = re.search(rb"""(\? ?|case )["']?$""", site.before[-7:]) and b":" in operator
         is_doubtful = closes_string or is_choice or b"\n" in text[link.end() : position]
         if not is_concatenation or (not closes_string and not site.is_among_statements):
-            yield Candidate(site, value, Place.DOUBTFUL if is_doubtful else Place.LITERAL, operator)
+            yield Candidate(site, value, Position.DOUBTFUL if is_doubtful else Position.LITERAL, operator)
     else:
-        yield Candidate(site, value, Place.BARE, operator)
+        yield Candidate(site, value, Position.BARE, operator)
 
 
 def _stop(site: Site, operator: bytes) -> bytes:
@@ -220,7 +222,7 @@ def _setter(site: Site) -> Iterator[Candidate]:
     if site.after(1) == b"(" and re.search(r"(^|\.)(set|with|Set|With)|\.[a-z]+$", site.name):
         if (value := values.read(site.text, site.end + 1)) and value.quoted:
             sets_password = site.sensitivity is Sensitivity.PASSWORD and re.search("[sS]et", site.name)
-            yield Candidate(site, value, Place.LITERAL if sets_password else Place.DOUBTFUL)
+            yield Candidate(site, value, Position.LITERAL if sets_password else Position.DOUBTFUL)
 
 
 def _fallback(site: Site) -> Iterator[Candidate]:
@@ -231,7 +233,7 @@ def _fallback(site: Site) -> Iterator[Candidate]:
         if shapes.is_trivial(value.text):
             return  # Everybody's default tells nothing.
         if value.quoted and (is_variable or not re.fullmatch(r"[a-z]+\d", value.text)):
-            yield Candidate(site, value, Place.LITERAL if is_variable else Place.DOUBTFUL)
+            yield Candidate(site, value, Position.LITERAL if is_variable else Position.DOUBTFUL)
 
 
 def _next_word(site: Site) -> Value | None:
@@ -249,7 +251,7 @@ def _directive(site: Site) -> Iterator[Candidate]:
         )
         is_sentence = lead.endswith(b"set ") and b"// " in lead and site.name.isalpha()
         if (not is_sql and not is_sentence) or site.text[value.start - 1 : value.start] == b"'":
-            yield Candidate(site, value, Place.LITERAL)
+            yield Candidate(site, value, Position.LITERAL)
 
 
 def _option(site: Site) -> Iterator[Candidate]:
@@ -262,7 +264,7 @@ def _option(site: Site) -> Iterator[Candidate]:
     )
     ends_argument = re.match(rb" +-|\s*(\n|\Z|[\"';|&])", site.text[value.end : value.end + 40])
     if not is_word or (ends_argument and not is_prose):
-        yield Candidate(site, value, Place.LITERAL)
+        yield Candidate(site, value, Position.LITERAL)
 
 
 def _adjacent(site: Site) -> Iterator[Candidate]:
@@ -271,7 +273,7 @@ def _adjacent(site: Site) -> Iterator[Candidate]:
         if site.after(2) == b"` " and not value.quoted and value.text.islower():
             return  # A comment speaks of the name.
         if site.sensitivity > Sensitivity.RANDOM or site.name.isupper() or not shapes.is_hex(value.text):
-            yield Candidate(site, value, Place.DOUBTFUL)
+            yield Candidate(site, value, Position.DOUBTFUL)
 
 
 class Form(NamedTuple):

@@ -9,7 +9,7 @@ from dsh_git.patterns import Pattern
 _SEPARATOR = b"\n\x1e\n"
 
 
-class Batch:
+class TextBatch:
     def __init__(self, texts: Sequence[bytes]) -> None:
         self.texts = texts
         self.joined = _SEPARATOR.join(texts)

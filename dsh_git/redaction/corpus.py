@@ -21,7 +21,7 @@ from dsh_git.redaction import (
     values,
     views,
 )
-from dsh_git.redaction.batch import Batch
+from dsh_git.redaction.batch import TextBatch
 from dsh_git.redaction.readings import Key, Packed, Reading, key_of
 
 _SHORTEST = 4
@@ -190,7 +190,7 @@ class Corpus:
         reading, self._reading, self._seen_members = self._reading, Reading(), set()
         return reading
 
-    def _decode(self, keys: list[Key], batch: Batch, trigger: str) -> None:
+    def _decode(self, keys: list[Key], batch: TextBatch, trigger: str) -> None:
         position = 0
         while match := _trigger(trigger).search(batch.joined, position):
             index, offset = batch.locate(start := match.span()[0])

@@ -19,7 +19,7 @@ from dsh_git.redaction import (
     values,
     wallets,
 )
-from dsh_git.redaction.batch import Batch
+from dsh_git.redaction.batch import TextBatch
 from dsh_git.redaction.hits import Hit, decode
 
 # The more specific first: a value keeps the kind of the first rule that finds it.
@@ -53,7 +53,7 @@ def without_media(text: bytes) -> bytes:
     return _IMAGE_DATA.sub(lambda uri: uri[0] if b"/svg" in uri[0][:16] else b"*" * len(uri[0]), text)
 
 
-def own_hits(batch: Batch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int, int, Hit]]:
+def own_hits(batch: TextBatch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int, int, Hit]]:
     """Each with its rule's rank, which counts from 1, and its text's index."""
     for rank, team_rule in enumerate(team_rules, start=1):
         yield from ((rank, *found) for found in _team_hits(batch, team_rule))
@@ -84,7 +84,7 @@ def wrapped_lines(text: bytes, hit: Hit) -> Iterator[Hit]:
         end = line.end(1)
 
 
-def _team_hits(batch: Batch, rule: TeamRule) -> Iterator[tuple[int, Hit]]:
+def _team_hits(batch: TextBatch, rule: TeamRule) -> Iterator[tuple[int, Hit]]:
     """The secret is the pattern's first group if it has one, else the whole match."""
     pattern = linear(f"(?m){rule.pattern}", utf8=True)
     step = limits.TEAM_MATCH_BYTES

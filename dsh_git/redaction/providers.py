@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from dsh_git import progress
 from dsh_git.redaction import readings, shapes
 from dsh_git.redaction.hits import Hit, decode
-from dsh_git.redaction.readings import Finding, Packed
+from dsh_git.redaction.readings import Packed, RankedHit
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -45,12 +45,12 @@ def warm_up() -> "Future[Scanner]":
     return _thread().submit(_build)
 
 
-def start_scan(packed: Packed) -> Future[list[Finding]]:
+def start_scan(packed: Packed) -> Future[list[RankedHit]]:
     warm_up()
     return _thread().submit(_scan, packed)
 
 
-def findings_of(scan: Future[list[Finding]]) -> list[Finding]:
+def findings_of(scan: Future[list[RankedHit]]) -> list[RankedHit]:
     while True:
         try:
             return scan.result(timeout=0.5)
@@ -58,7 +58,7 @@ def findings_of(scan: Future[list[Finding]]) -> list[Finding]:
             progress.report("scanning" if warm_up().done() else "preparing-scanner")
 
 
-def _scan(packed: Packed) -> list[Finding]:
+def _scan(packed: Packed) -> list[RankedHit]:
     batch = readings.scannable(texts := packed.texts())
     # Some rules look around a match. Scanning each suspect again, alone, makes the verdict on a text
     # independent of its neighbours.

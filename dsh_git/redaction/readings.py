@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dsh_git.compression import zstd
 from dsh_git.redaction import detector, placeholders, views
-from dsh_git.redaction.batch import Batch
+from dsh_git.redaction.batch import TextBatch
 from dsh_git.redaction.hits import Hit
 
 Key = bytes
@@ -36,13 +36,13 @@ class Packed(NamedTuple):
         return [joined[start:end] for start, end in pairwise([0, *accumulate(self.lengths)])]
 
 
-def scannable(texts: Iterable[bytes]) -> Batch:
+def scannable(texts: Iterable[bytes]) -> TextBatch:
     """With placeholders and media starred out."""
     blanked = (placeholders.blank(text) if b"[REDACTED:" in text else text for text in texts)
-    return Batch([detector.without_media(text) if b";base64," in text else text for text in blanked])
+    return TextBatch([detector.without_media(text) if b";base64," in text else text for text in blanked])
 
 
-class Finding(NamedTuple):
+class RankedHit(NamedTuple):
     """A value gets its kind from the finding of the lowest `rank`."""
 
     rank: int
@@ -51,11 +51,13 @@ class Finding(NamedTuple):
     value: bytes
 
 
-def findings(keys: list[Key], texts: list[bytes], hits: Iterable[tuple[int, int, Hit]]) -> Iterator[Finding]:
+def findings(
+    keys: list[Key], texts: list[bytes], hits: Iterable[tuple[int, int, Hit]]
+) -> Iterator[RankedHit]:
     """Each hit comes with its rank and its text's index."""
     for rank, index, hit in hits:
         for part in (hit, *detector.wrapped_lines(texts[index], hit)):
-            yield Finding(rank, keys[index], part, texts[index][part.start : part.end])
+            yield RankedHit(rank, keys[index], part, texts[index][part.start : part.end])
 
 
 @dataclass
@@ -68,7 +70,7 @@ class Reading:
 
     keys: set[Key] = field(default_factory=set)
     packed: list[Packed] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[RankedHit] = field(default_factory=list)
     sources: dict[Key, list[Key]] = field(default_factory=dict)
     encodings: dict[Key, list[views.Encoded]] = field(default_factory=dict)
     opened: set[Key] = field(default_factory=set)

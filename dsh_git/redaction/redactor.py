@@ -17,7 +17,7 @@ from dsh_git.redaction import frames, placeholders, providers, readings, shapes,
 from dsh_git.redaction.corpus import Corpus
 from dsh_git.redaction.hits import Hit, decode
 from dsh_git.redaction.placeholders import Placeholder
-from dsh_git.redaction.readings import Finding, Key, Reading, key_of
+from dsh_git.redaction.readings import Key, RankedHit, Reading, key_of
 from dsh_git.redaction.spread import Secret, Spread
 from dsh_git.redaction.strength import Strength
 
@@ -61,12 +61,12 @@ class Redactor:
         self._spans: dict[Key, list[_Span]] = {}
         self._affected: set[Key] = set()
         self._noticed: set[Key] = set()
-        self._placed: list[tuple[Finding, bool]] = []
+        self._placed: list[tuple[RankedHit, bool]] = []
         self._placed_keys: set[tuple[Key, bool]] = set()
         self._local: set[bytes] = set()
         self._ordinary: set[Secret] = set()
         self._replaced: list[Secret] = []
-        self._found: list[tuple[int, list[Finding], list[Future[list[Finding]]]]] = []
+        self._found: list[tuple[int, list[RankedHit], list[Future[list[RankedHit]]]]] = []
         self._next_number = 1
         self._known = {views.to_bytes(value) for value in rules.known}
         self._take_over(rules.hidden_before)
@@ -97,7 +97,7 @@ class Redactor:
         data, secret = views.to_bytes(text), views.to_bytes(value)
         is_word = bool(re.fullmatch(r"[A-Za-z]+", value)) and not shapes.looks_random(value)
         for match in re.finditer(rb"(?<!\w)%b(?!\w)" % re.escape(secret), data):
-            self._placed.append((Finding(0, key_of(data), Hit(*match.span(), kind), secret), is_word))
+            self._placed.append((RankedHit(0, key_of(data), Hit(*match.span(), kind), secret), is_word))
 
     def sought(self) -> list[tuple[bytes, bool]]:
         """All that decides whether a text in which no rule finds anything is left alone."""
@@ -109,7 +109,7 @@ class Redactor:
     def _collect(self) -> None:
         """By rank and then in order, so that each value always gets the same kind."""
         self.take(self._corpus.reading())
-        found: list[Finding] = []
+        found: list[RankedHit] = []
         for _, own, scans in sorted(self._found, key=lambda part: part[0]):
             found += [*own, *(finding for scan in scans for finding in providers.findings_of(scan))]
         for finding in sorted(found, key=lambda finding: finding.rank):

@@ -25,7 +25,7 @@ _TYPE_WORD = re.compile(
 )
 
 
-class Place(Enum):
+class Position(Enum):
     """How much a value's position says for it."""
 
     LITERAL = auto()  # Only a literal can stand there.
@@ -38,7 +38,7 @@ class Place(Enum):
 class Candidate:
     site: Site
     value: Value
-    place: Place
+    place: Position
     operator: bytes = b""
 
     @property
@@ -119,9 +119,9 @@ def _is_code(found: Candidate) -> bool:
     value = found.value.text
     if re.fullmatch(r"<<[-~<]?[A-Z]+", value):
         return True
-    if found.place is Place.WHOLE_LINE and values.is_broken_code(value):
+    if found.place is Position.WHOLE_LINE and values.is_broken_code(value):
         return False
-    if found.place is Place.WHOLE_LINE:
+    if found.place is Position.WHOLE_LINE:
         may_end_so = (
             re.search(r"[\])}>(\[{,;?]$", value)
             or found.next_byte == b" "
@@ -256,7 +256,7 @@ RULINGS = (
         "a word in a doubtful place",
         False,
         lambda found: (
-            found.place is Place.DOUBTFUL
+            found.place is Position.DOUBTFUL
             and not values.is_unmistakable(found.value.text, found.site.sensitivity)
         ),
         'if password == "unchanged":',
@@ -283,7 +283,7 @@ RULINGS = (
     Ruling(
         "where no variable stands",
         True,
-        lambda found: found.place is not Place.BARE,
+        lambda found: found.place is not Position.BARE,
         "ENV DB_PASSWORD swordfish",
         "ENV DB_PASSWORD $ARG",
     ),

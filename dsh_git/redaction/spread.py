@@ -7,7 +7,7 @@ from itertools import compress, count
 
 from dsh_git.patterns import linear
 from dsh_git.redaction import shapes
-from dsh_git.redaction.batch import Batch
+from dsh_git.redaction.batch import TextBatch
 from dsh_git.redaction.hits import decode
 
 _SHORTEST = 4
@@ -71,7 +71,7 @@ class Spread:
             starts.update(compress(count(), map(self._owners.__contains__, slices)))
         yield from sorted(starts)
 
-    def find(self, batch: Batch) -> Iterator[tuple[int, int, int, Secret]]:
+    def find(self, batch: TextBatch) -> Iterator[tuple[int, int, int, Secret]]:
         """Each occurrence as a text's index, a span in it, and the secret."""
         seen_until: dict[bytes, int] = {}
         for start in self._anchors_in(batch.joined):

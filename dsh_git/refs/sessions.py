@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dsh_git import files
-from dsh_git.git import Repository, TreeEntry, Writer, identity, move_ref
+from dsh_git.git import ObjectWriter, Repository, TreeEntry, identity, move_ref
 
 NAMESPACE = "refs/dsh/"
 LOCAL = "refs/dsh/sessions/"
@@ -135,7 +135,7 @@ class SessionRef:
             return False
         return not repo.is_ancestor(self.remote.commit, self.local.commit)
 
-    def next_commit(self, repo: Repository, writer: Writer, tree: dict[str, str], message: str) -> str:
+    def next_commit(self, repo: Repository, writer: ObjectWriter, tree: dict[str, str], message: str) -> str:
         """Return the commit that makes this tree the one save after the remote's. No ref moves."""
         tree = self._with_retraction(repo, tree)
         if self.remote and self.remote.files() == tree:
@@ -149,7 +149,7 @@ class SessionRef:
         if commit != _commit_of(self.local):
             move_ref(repo, self.name, commit, _commit_of(self.local))
 
-    def commit(self, repo: Repository, writer: Writer, tree: dict[str, str], message: str) -> bool:
+    def commit(self, repo: Repository, writer: ObjectWriter, tree: dict[str, str], message: str) -> bool:
         """Save this tree. Returns whether it differs from the last save."""
         newest = self.newest(repo)
         self.move_to(repo, self.next_commit(repo, writer, tree, message))

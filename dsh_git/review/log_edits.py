@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dsh_git import exports, files, host
 from dsh_git.exports import Export
-from dsh_git.host.dialogue import Call, Item
+from dsh_git.host.dialogue import CallPart, Item
 from dsh_git.journal import FilePatch, Selection
 from dsh_git.jsontext import Object, dig, objects
 from dsh_git.sessions import Session
@@ -36,7 +36,7 @@ class Answered(NamedTuple):
 
     turn: int
     subagent: int
-    call: Call
+    call: CallPart
     asked_at: int
     result: Item
     path: str
@@ -48,10 +48,10 @@ def answered_calls(export: Export) -> Iterator[Answered]:
     root = cwd.removesuffix(f"/{export.detail('directory')}")
     turn_at = host.dialogue.turn_at(export.conversation)
     for position, log in enumerate(export.logs):
-        asked: dict[str, tuple[Call, int]] = {}
+        asked: dict[str, tuple[CallPart, int]] = {}
         first = host.conversation.inherited_events(log)
         for item in (item for item in host.dialogue.items(log) if item.seq >= first):
-            asked |= {part.id: (part, item.time) for part in item.parts if isinstance(part, Call)}
+            asked |= {part.id: (part, item.time) for part in item.parts if isinstance(part, CallPart)}
             if item.role == "result" and item.answers in asked:
                 call, asked_at = asked.pop(item.answers)
                 named = host.tools.named_path(call.tool, host.calls.parse_arguments(call.arguments))

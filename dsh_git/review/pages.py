@@ -29,7 +29,7 @@ _AROUND = 60  # Characters on each side of a match.
 Page = list[Message]
 
 
-class Match(NamedTuple):
+class PageMatch(NamedTuple):
     """In one log's page, the message at `position`. `log` is 0 for the conversation."""
 
     log: int
@@ -98,17 +98,17 @@ class PagedSession:
         first, end = (_character_start(data, offset) for offset in (0, _PAGE_CHARACTERS))
         return data[first:end].decode(errors="replace")
 
-    def find(self, words: str, most: int) -> list[Match]:
+    def find(self, words: str, most: int) -> list[PageMatch]:
         """The messages that hold these words, in any letter case."""
         return [*islice(self._matches(pattern_for(words)), most)]
 
-    def _matches(self, pattern: re.Pattern[str]) -> Iterator[Match]:
+    def _matches(self, pattern: re.Pattern[str]) -> Iterator[PageMatch]:
         for log, pages in enumerate(self.logs):
             for number, page in enumerate(pages):
                 for position, message in enumerate(page):
                     if found := pattern.search(message.text):
                         around = message.text[max(0, found.start() - _AROUND) : found.end() + _AROUND]
-                        yield Match(log, number, position, message.turn, " ".join(around.split()))
+                        yield PageMatch(log, number, position, message.turn, " ".join(around.split()))
 
 
 def _character_start(utf8: bytes, offset: int) -> int:

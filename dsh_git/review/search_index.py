@@ -40,7 +40,7 @@ ORDER BY bm25(texts, 2, 4, 2, 1, 2, 1, 0.5), time
 """
 
 
-class Source(NamedTuple):
+class IndexedSession(NamedTuple):
     """A session's logs, or its export. `stamp` changes whenever its text may have."""
 
     name: str
@@ -69,7 +69,7 @@ class Turn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Hit:
+class SearchHit:
     """`marked` has the spans of the snippet that match."""
 
     session: str
@@ -125,7 +125,7 @@ class Index:
     def stamps(self) -> dict[str, str]:
         return dict(self._connection.execute("SELECT name, stamp FROM sources"))
 
-    def put(self, source: Source, turns: Sequence[Turn]) -> None:
+    def put(self, source: IndexedSession, turns: Sequence[Turn]) -> None:
         """Only the turns that differ are written."""
         run = self._connection.execute
         wanted = {files.name_for(ascii((source.title, *turn))): turn for turn in turns}
@@ -171,14 +171,14 @@ class Index:
         }
         return self._connection.execute(_QUERY, values)
 
-    def matches(self, words: Sequence[str], filters: Filters) -> Iterator[Hit]:
+    def matches(self, words: Sequence[str], filters: Filters) -> Iterator[SearchHit]:
         """Best first. A turn that a continuation inherited is given once."""
         query = _match_query(words)
         seen = set()
         for session, title, by, turn, time, digest, row in self._rows(query, filters):
             if digest not in seen:
                 seen.add(digest)
-                yield Hit(session, title, by, turn, time, *self._snippet(query, row))
+                yield SearchHit(session, title, by, turn, time, *self._snippet(query, row))
 
     def _snippet(self, query: str, row: int) -> tuple[str, list[tuple[int, int]]]:
         """From what was said, if it matches there, rather than from the title."""

@@ -5,10 +5,10 @@ from typing import Literal
 
 from dsh_git import links, redaction
 from dsh_git.errors import DshGitError
-from dsh_git.exports import naming
+from dsh_git.exports import file_names
 from dsh_git.git import history
 from dsh_git.journal import FilePatch
-from dsh_git.review import showing
+from dsh_git.review import session_view
 from dsh_git.review.ranges import CommitRange
 from dsh_git.review.transcripts import Overview
 from dsh_git.review.writers import Writers
@@ -82,7 +82,7 @@ def _absence(session: Session) -> Absence | None:
         return "private"
     if not (session.export or session.logs):
         return "missing"
-    is_sealed = session.export.is_sealed if session.export else showing.would_be_sealed(session)
+    is_sealed = session.export.is_sealed if session.export else session_view.would_be_sealed(session)
     return "sealed" if is_sealed else None
 
 
@@ -91,7 +91,7 @@ def _session_story(session: Session, changing: set[int]) -> StorySession:
         if absence := _absence(session):
             return StorySession(session.ref_key, absence)
         # Its own machine may have turns behind these commits that no push has sent yet.
-        overview = showing.brief_through(session, max(changing, default=0) if session.logs else 0)
+        overview = session_view.brief_through(session, max(changing, default=0) if session.logs else 0)
     except DshGitError:
         return StorySession(session.ref_key, "unreadable")
     turns = [_turn_of(overview, number) for number in _with_their_discussion(overview, changing)]
@@ -130,7 +130,7 @@ def _unexplained(
     repo = catalog.project.repo
     time = links.commit_time(repo.read_objects([commits.end])[commits.end])
     added = history.added_lines(repo, commits.base, commits.end)
-    changes = [change for change in added if naming.FOLDER not in change.path.split("/")]
+    changes = [change for change in added if file_names.FOLDER not in change.path.split("/")]
     found = {}
     for change, difference in links.differences(repo, changes):
         version = difference.after

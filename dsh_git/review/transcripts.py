@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from dsh_git import exports, redaction, save
 from dsh_git.errors import DshGitError
-from dsh_git.exports import Export, Summary, naming
+from dsh_git.exports import Export, Summary, file_names
 from dsh_git.host import conversation
 from dsh_git.journal import FilePatch
 from dsh_git.jsontext import Json, dig
@@ -64,8 +64,8 @@ def read_redacted(stored: StoredExport, rules: Rules, *, transcript: bool) -> tu
     export = stored.read()
     scrubbed = exports.scrub(export, rules)
     name = (
-        naming.masked(stored.name)
-        if naming.leaks(stored.name, export.title, scrubbed.values)
+        file_names.masked(stored.name)
+        if file_names.leaks(stored.name, export.title, scrubbed.values)
         else stored.name
     )
     return export, describe(export, name, transcript=transcript, unredacted=scrubbed.kinds.total())

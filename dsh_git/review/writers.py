@@ -8,7 +8,7 @@ from functools import cache
 from dsh_git import links
 from dsh_git.errors import DshGitError
 from dsh_git.journal import FilePatch
-from dsh_git.links import Authorship, FileText, Writer
+from dsh_git.links import Authorship, FileText, LineAuthor
 from dsh_git.review import log_edits, transcripts
 from dsh_git.review.reading_cache import remembered
 from dsh_git.sessions import Catalog
@@ -39,12 +39,12 @@ class Writers:
 
     def of_lines(
         self, path: str, version: FileText, commit: str | None, time: float, named: Iterable[str]
-    ) -> dict[int, Writer]:
+    ) -> dict[int, LineAuthor]:
         """Return by line number who wrote a version. `named` has the sessions that its commit names."""
-        found: dict[int, Writer] = {}
+        found: dict[int, LineAuthor] = {}
         for key in named:
             for turn, edit in self.edits_without_patch(key, path):
-                writer = Writer(0, turn, key)
+                writer = LineAuthor(0, turn, key)
                 for number in _lines_added(os.fsencode(edit.patch), version):
                     found[number] = max(writer, found.get(number, writer))
         return found | self.authorship.of_lines(path, version, commit, time)

@@ -73,7 +73,7 @@ def _of_rollbacks(project: Project) -> Iterator[tuple[str, _Copies]]:
 def _of_purges(project: Project) -> Iterator[tuple[str, _Copies]]:
     for kept in project.store.all_kept():
         with suppress(DshGitError, ValueError):
-            destroyed = kept.read() or records.Kept("", [])
+            destroyed = kept.read() or records.KeptCopies("", [])
             for worktree, changes in {"": destroyed.changes, **destroyed.linked}.items():
                 seen = Counter[str]()
                 copies: _Copies = []
@@ -149,7 +149,7 @@ def keep_what_was_destroyed(project: Project, session_id: str) -> None:
         if file.exists() and (changes := _destroyed(project, file)):
             lost.setdefault(_worktree_of(project, file), []).extend(change.to_record() for change in changes)
     if lost:
-        project.store.kept(session_id).write(records.Kept(session_id, lost.pop("", []), lost))
+        project.store.kept(session_id).write(records.KeptCopies(session_id, lost.pop("", []), lost))
 
 
 def _worktree_of(project: Project, file: store.JournalFile) -> str:

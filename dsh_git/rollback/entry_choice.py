@@ -16,7 +16,7 @@ from dsh_git.rollback.timeline import Timeline
 
 
 @dataclass
-class Choice:
+class EntryChoice:
     """The uncertain entries are `confirmed` or `declined` by a person's answer, or else are still `open`."""
 
     wanted: list[Entry] = field(default_factory=list)
@@ -26,9 +26,9 @@ class Choice:
     notes: list[Reason] = field(default_factory=list)
 
 
-def choose(request: Request, history: History, timeline: Timeline, disk: Disk) -> Choice:
+def choose(request: Request, history: History, timeline: Timeline, disk: Disk) -> EntryChoice:
     entries = uncertainty.reassessed(_selected(request, history, timeline), history, disk)
-    choice = Choice()
+    choice = EntryChoice()
     if request.keep_committed and history.baseline:
         kept = exempt_entries.committed(entries, history, disk)
         if paths := {entry.path for entry in entries if entry.key in kept}:
@@ -97,7 +97,7 @@ def _answers(request: Request, uncertain: Sequence[Entry]) -> dict[str, bool]:
     return answers
 
 
-def plan_of(choice: Choice, timeline: Timeline, disk: Disk, *, forced: Container[str]) -> FileSteps:
+def plan_of(choice: EntryChoice, timeline: Timeline, disk: Disk, *, forced: Container[str]) -> FileSteps:
     """Packages stay while a conflict keeps the session's edit to a manifest, which may list them."""
     made = _plan_entries(choice.wanted, timeline, disk, forced=forced)
     others = [entry for entry in choice.wanted if not isinstance(entry.resource, Package)]
@@ -129,7 +129,7 @@ def _plan_entries(
     )
 
 
-def _drop_moot_questions(choice: Choice, made: FileSteps, timeline: Timeline, disk: Disk) -> None:
+def _drop_moot_questions(choice: EntryChoice, made: FileSteps, timeline: Timeline, disk: Disk) -> None:
     """Where either answer would give the same, as for a file that is gone again."""
     if not choice.open:
         return

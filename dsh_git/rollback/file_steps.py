@@ -14,10 +14,10 @@ from dsh_git.journal.states import (
     Directory,
     File,
     LargeFile,
-    Link,
     PackagePart,
+    Symlink,
     Uncovered,
-    Why,
+    UncoveredReason,
 )
 from dsh_git.messages import Reason
 from dsh_git.rollback import reversal
@@ -84,7 +84,7 @@ def describe(state: State) -> Reason:
             return Reason("a-large-file", fingerprint=fingerprint[:8])
         case PackagePart(fingerprint):
             return Reason("a-package-part", fingerprint=fingerprint[:8])
-        case Link():
+        case Symlink():
             return Reason("a-symlink")
         case Directory():
             return Reason("a-directory")
@@ -146,7 +146,7 @@ def _plan_path(plan: FileSteps, disk: Disk, path: str, run: list[Stretch], *, fo
     if target == current:
         return None
     if isinstance(target, Bulk) and not os.path.lexists(disk.held(path, target)):
-        return plan.give_up(path, Reason("cannot-be-restored", why=Why.TOO_LARGE.reason))
+        return plan.give_up(path, Reason("cannot-be-restored", why=UncoveredReason.TOO_LARGE.reason))
     if isinstance(current, Bulk) and not disk.can_hold():
         return plan.give_up(path, Reason("cannot-be-held"))
     if isinstance(target, File) and target.content not in map(
@@ -157,11 +157,11 @@ def _plan_path(plan: FileSteps, disk: Disk, path: str, run: list[Stretch], *, fo
     return None
 
 
-def _leave_uncovered(plan: FileSteps, effect: Change, why: Why) -> None:
+def _leave_uncovered(plan: FileSteps, effect: Change, why: UncoveredReason) -> None:
     if effect.after != ABSENT:
         return plan.leave(effect.path, why.reason)
     # Whoever installs next brings dependencies back.
-    is_loss = effect.before != ABSENT and why is not Why.DEPENDENCY_DIRECTORY
+    is_loss = effect.before != ABSENT and why is not UncoveredReason.DEPENDENCY_DIRECTORY
     return (plan.give_up if is_loss else plan.leave)(
         effect.path, Reason("cannot-be-restored", why=why.reason)
     )
@@ -189,7 +189,7 @@ def _require_parents(plan: FileSteps, disk: Disk, path: str) -> None:
             missing.append(parent)
         elif not isinstance(state, Directory):
             why = Reason(
-                "parent-is-symlink" if isinstance(state, Link) else "parent-not-directory", parent=parent
+                "parent-is-symlink" if isinstance(state, Symlink) else "parent-not-directory", parent=parent
             )
             return plan.refuse(path, step.after, state, why)
     for parent in missing:

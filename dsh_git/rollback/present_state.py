@@ -14,7 +14,7 @@ from dsh_git.sessions import Session
 
 
 @dataclass
-class Part:
+class TurnOrPath:
     """A turn, or a path. It links to `others`: the turn's paths, or the path's turns."""
 
     others: dict[str | int, None] = field(default_factory=dict)
@@ -23,12 +23,12 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Standing:
+class PresentState:
     """`conflicts` are those that a rollback would meet, and `overwritten` those that one has forced."""
 
     effect: Effect
-    turns: dict[int, Part]
-    paths: dict[str, Part]
+    turns: dict[int, TurnOrPath]
+    paths: dict[str, TurnOrPath]
     conflicts: dict[str, Reason]
     overwritten: set[str]
     can_undo: bool
@@ -48,19 +48,19 @@ def _effect_in_worktree(history: History) -> Effect:
     return journal.effect(history, timeline.undone(history), left)
 
 
-def standing(session: Session) -> Standing:
+def standing(session: Session) -> PresentState:
     request = Request("rollback", session)
     history = request.history
     assert history is not None
     whole = history.joined()
     undone = timeline.undone(whole)
-    turns: dict[int, Part] = {}
-    paths: dict[str, Part] = {}
+    turns: dict[int, TurnOrPath] = {}
+    paths: dict[str, TurnOrPath] = {}
     for entry in (entry for entry in whole.entries if not entry.is_set_aside):
-        turn = turns.setdefault(entry.turn, Part())
+        turn = turns.setdefault(entry.turn, TurnOrPath())
         if entry.resource.IS_IN_FILES:
             name = entry.place + entry.resource.name
-            path = paths.setdefault(name, Part())
+            path = paths.setdefault(name, TurnOrPath())
             turn.others[name] = path.others[entry.turn] = None
             for part in (turn, path):
                 part.changes += 1
@@ -70,7 +70,7 @@ def standing(session: Session) -> Standing:
         report = RollbackPlan(session.project, request).preview
         conflicts = {clash.path: clash.reason for clash in report.conflicts}
     rollbacks = intents.standing_rollbacks(history.project, history.session)
-    return Standing(
+    return PresentState(
         effect=effect(history),
         turns=dict(sorted(turns.items())),
         paths=paths,

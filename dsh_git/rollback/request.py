@@ -42,7 +42,7 @@ class Request:
     keep_mine: bool = False
     kept: Collection[str] = ()
     paths_answer: bool = True
-    part: "Part | None" = None
+    part: "WorktreeRequest | None" = None
 
     def __post_init__(self) -> None:
         if self.force and self.keep_mine:
@@ -80,7 +80,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Part:
+class WorktreeRequest:
     """One worktree's share of a request. `place` comes before its paths where they are shown.
 
     The parts of one request have one `group`, and come from the `asker`'s worktree.

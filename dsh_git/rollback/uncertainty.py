@@ -9,7 +9,7 @@ from pathlib import Path
 from dsh_git import git, host, journal, track
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, Entry, Gap, History
-from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, Uncovered, Why
+from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, Uncovered, UncoveredReason
 from dsh_git.messages import Reason
 from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.parked_work import ParkedWork
@@ -81,7 +81,7 @@ def _with_returns(entries: list[Entry]) -> Iterator[Entry]:
         last = last_at.get(entry.path)
         last_at[entry.path] = entry
         change = entry.change
-        if last and last.change and change and change.before == Uncovered(Why.MOVED_IN):
+        if last and last.change and change and change.before == Uncovered(UncoveredReason.MOVED_IN):
             if last.change.sides == (change.after, ABSENT):
                 resource = replace(entry.resource, change=last.change.inverse())
                 entry = replace(entry, resource=resource, certain=last.certain, sources=())
@@ -139,7 +139,7 @@ def untracked_turns(session: Session, history: History) -> Iterator[Gap]:
                 yield Gap(session.id, call.turn, call.name, Reason("turn-not-tracked"), time=call.time)
 
 
-def _could_write(call: host.logs.ToolCall, cwd: Path, root: Path) -> bool:
+def _could_write(call: host.logs.LoggedCall, cwd: Path, root: Path) -> bool:
     if not host.tools.can_write(call.name, call.arguments):
         return False
     cwd /= host.tools.working_directory(call.arguments)

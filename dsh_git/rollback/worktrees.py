@@ -15,7 +15,7 @@ from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.rollback import backups, intents
 from dsh_git.rollback.report import RollbackReport
-from dsh_git.rollback.request import Part, Request
+from dsh_git.rollback.request import Request, WorktreeRequest
 from dsh_git.sessions import Catalog
 
 
@@ -36,7 +36,7 @@ def split(project: Project, request: Request) -> list[Request]:
     return grouped or [request]
 
 
-def _for_part(request: Request, part: Part, places: list[str], selection: Selection) -> Request:
+def _for_part(request: Request, part: WorktreeRequest, places: list[str], selection: Selection) -> Request:
     answered = journal.paths_within(part.place, places, request.answers)
     return replace(
         request,
@@ -57,7 +57,9 @@ def _rollbacks(request: Request) -> list[Request]:
     requests = []
     for one in present:
         if selection := request.selection.within(one.place, places):
-            requests.append(_for_part(request, Part(one.project, one.place, history=one), places, selection))
+            requests.append(
+                _for_part(request, WorktreeRequest(one.project, one.place, history=one), places, selection)
+            )
     return requests
 
 
@@ -90,7 +92,7 @@ def _undos(project: Project, request: Request) -> list[Request]:
     requests = []
     for one, place in zip(worktrees, places, strict=True):
         for intent in intents.standing_with(one, last):
-            part_request = _for_part(whole, Part(one, place), places, request.selection)
+            part_request = _for_part(whole, WorktreeRequest(one, place), places, request.selection)
             requests.append(replace(part_request, source=intent.number))
     return requests
 
@@ -101,7 +103,7 @@ def _recoveries(project: Project, request: Request) -> list[Request]:
     if places <= {""}:
         return []
     worktrees = [one for one in project.every_worktree() if project.way_to(one) in places]
-    return [replace(request, part=Part(one, project.way_to(one))) for one in worktrees]
+    return [replace(request, part=WorktreeRequest(one, project.way_to(one))) for one in worktrees]
 
 
 def note_missing(request: Request, report: RollbackReport) -> None:

@@ -7,8 +7,8 @@ from dsh_git.errors import InvalidDataError
 from dsh_git.exports import Export
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
-from dsh_git.save import compare, file_name, file_versions, shared_journal
-from dsh_git.save.hidden import Edits, Hidden, Why
+from dsh_git.save import file_name, file_versions, shared_journal, version_comparison
+from dsh_git.save.hidden import Edits, Hidden, HidingCause
 from dsh_git.save.last_save import SavedVersion
 from dsh_git.save.plan import NextSave
 from dsh_git.save.removals import Matcher
@@ -29,7 +29,7 @@ class Exposure:
 def _between(newest: SavedVersion, earlier: Export) -> Hidden:
     """Return what one version hides and another shows."""
     shown = Hidden()
-    compare.learn(shown, newest, earlier.logs, Edits.ONLY_HIDE)
+    version_comparison.learn(shown, newest, earlier.logs, Edits.ONLY_HIDE)
     return shown
 
 
@@ -62,7 +62,7 @@ def in_version(plan: NextSave, stored: StoredExport) -> Exposure:
     has_name = not stored.is_sealed and file_name.says_too_much(
         stored.name, plan.last, plan.draft, plan.hidden
     )
-    return Exposure(bool(shown.secrets), shown.has_removals or shown.has(Why.PRIVATE) or has_name)
+    return Exposure(bool(shown.secrets), shown.has_removals or shown.has(HidingCause.PRIVATE) or has_name)
 
 
 def _read(plan: NextSave, stored: StoredExport, blob: str) -> Export:
@@ -77,7 +77,7 @@ def in_journal(plan: NextSave, document: Object) -> bool:
     if shared_journal.hide(document, plan.export, plan.hidden.removals, plan.sources.history) != document:
         return True
     rows = plan.journal["changes"] if plan.journal else []
-    with_secret = journal.shared.Withheld.HOLDS_SECRET
+    with_secret = journal.shared.NoPatchReason.HOLDS_SECRET
     withheld = {(row["turn"], row["time"], row["name"]) for row in rows if row.get("withheld") == with_secret}
     return any(
         "patch" in row and (row["turn"], row["time"], row["name"]) in withheld for row in document["changes"]

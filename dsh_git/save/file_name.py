@@ -1,10 +1,10 @@
 """The name of a session's export file. It comes from a title, so it can leak too."""
 
 from dsh_git.eventlog import Log
-from dsh_git.exports import naming
+from dsh_git.exports import file_names
 from dsh_git.jsontext import dig
 from dsh_git.save import keys
-from dsh_git.save.drafting import Draft
+from dsh_git.save.export_draft import Draft
 from dsh_git.save.hidden import Hidden
 from dsh_git.save.last_save import LastSave
 from dsh_git.save.removals import Matcher
@@ -23,7 +23,7 @@ def choose(session: Session, last: LastSave, draft: Draft, hidden: Hidden) -> st
     names = [keys.file_name(project, export)]
     if (
         not project.policy.seal
-        and naming.is_plain(present)
+        and file_names.is_plain(present)
         and not says_too_much(present, last, draft, hidden)
     ):
         names.insert(0, present)
@@ -38,14 +38,15 @@ def says_too_much(name: str, last: LastSave, draft: Draft, hidden: Hidden) -> bo
     earlier = [*draft.sources[:1], *(version.export.conversation for version in last.versions)]
     lost_words = set().union(*map(_words_of_titles, earlier)) - _words_of_titles(draft.export.conversation)
     return (
-        naming.leaks(name, draft.export.title, [*draft.scrubbed.values, *hidden.secrets])
+        file_names.leaks(name, draft.export.title, [*draft.scrubbed.values, *hidden.secrets])
         or (
-            naming.has_any(name, lost_words) and name != naming.file_name(draft.export.title, draft.export.id)
+            file_names.has_any(name, lost_words)
+            and name != file_names.file_name(draft.export.title, draft.export.id)
         )
-        or bool(Matcher(hidden.removals).found_in(naming.own_words(name)))
+        or bool(Matcher(hidden.removals).found_in(file_names.own_words(name)))
     )
 
 
 def _words_of_titles(log: Log) -> set[str]:
     titles = (str(dig(event, "data", "title")) for event in log.events.select("session/title"))
-    return {word for title in titles for word in naming.slug(title).split("-") if word}
+    return {word for title in titles for word in file_names.slug(title).split("-") if word}

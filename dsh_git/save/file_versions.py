@@ -6,7 +6,7 @@ from functools import partial
 
 from dsh_git import refs
 from dsh_git.errors import DshGitError
-from dsh_git.exports import naming
+from dsh_git.exports import file_names
 from dsh_git.git import Repository, TreeEntry
 from dsh_git.sessions import Session, StoredExport
 
@@ -16,7 +16,7 @@ _MARKER = re.compile(rb"(?m)^[<=>]{7}(?: .*)?\r?\n")
 
 def _may_be_its_name(name: str, session: Session, tip: refs.Save | None) -> bool:
     is_name_in_ref = bool(tip and tip.export and tip.export.path == name)
-    return is_name_in_ref or naming.is_for_session(name, session.id)
+    return is_name_in_ref or file_names.is_for_session(name, session.id)
 
 
 def _belongs(stored: StoredExport, session: Session, tip: refs.Save | None) -> bool:
@@ -30,14 +30,14 @@ def in_worktrees(session: Session, tip: refs.Save | None) -> list[StoredExport]:
     """Return its files in this worktree, and then in the repository's others."""
     found = list(session.catalog.export_files)
     for root in session.project.worktrees[1:]:
-        paths = sorted((root / naming.FOLDER).glob("*.json"))
+        paths = sorted((root / file_names.FOLDER).glob("*.json"))
         found += [StoredExport.in_file(path) for path in paths if _may_be_its_name(path.name, session, tip)]
     return [one for one in found if _belongs(one, session, tip) and one.path and not one.path.is_symlink()]
 
 
 def in_commits(session: Session, tip: refs.Save | None, commits: list[str]) -> list[StoredExport]:
     repo = session.project.repo
-    folders = repo.read_objects((f"{commit}:{naming.FOLDER}" for commit in commits), fetch=False)
+    folders = repo.read_objects((f"{commit}:{file_names.FOLDER}" for commit in commits), fetch=False)
     entries: dict[str, TreeEntry] = {}
     for tree in set(folders.values()):
         for entry in repo.entries_of(tree):
@@ -86,7 +86,7 @@ def has_unseen_edit(session: Session) -> bool:
 def is_in_another_branch(session: Session, tip: refs.Save) -> bool:
     """Tell whether its file is absent only because another branch is checked out, or it is stashed."""
     repo = session.project.repo
-    path = f"{naming.FOLDER}/{tip.export.path}" if tip.export else ""
+    path = f"{file_names.FOLDER}/{tip.export.path}" if tip.export else ""
     was_here = repo.maybe("--literal-pathspecs", "rev-list", "-1", "HEAD", "--", path)
     return not was_here and bool(in_commits(session, tip, [*tips_of(repo, "refs/heads"), *_stashes(repo)]))
 

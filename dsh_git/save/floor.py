@@ -26,6 +26,6 @@ class Floor:
         return cls(record.parse(stored.record), stored.private_files, stored.turns) if stored else cls()
 
     def write(self, session: Session) -> None:
-        stored = store.records.Floor(self.record.fields(), self.private_files, self.turns)
+        stored = store.records.FloorRecord(self.record.fields(), self.private_files, self.turns)
         with store.unless_sandboxed():
             session.project.home.floor(session.id).write(stored)

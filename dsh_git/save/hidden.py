@@ -16,7 +16,7 @@ from dsh_git.save import removals, text_diff
 from dsh_git.save.record import Place
 from dsh_git.save.removals import Matcher
 from dsh_git.save.text_diff import Hunk
-from dsh_git.save.twins import Twin
+from dsh_git.save.text_pairs import Twin
 
 _PLACEHOLDER = re.compile(placeholders.PATTERN)
 _SHORTEST_ANYWHERE = 20  # A shorter text, such as "ok", is replaced only in the turn where it was.
@@ -30,7 +30,7 @@ class Edits(Enum):
     ONLY_HIDE = auto()  # The other text was shared too, and may be the later one.
 
 
-class Why(Enum):
+class HidingCause(Enum):
     SECRET = auto()
     PRIVATE = auto()
     EDIT = auto()
@@ -38,7 +38,7 @@ class Why(Enum):
 
 class Replacement(NamedTuple):
     hunk: Hunk
-    why: Why
+    why: HidingCause
     value: str = ""
 
 
@@ -117,11 +117,13 @@ class Hidden:
         self.texts.setdefault((twin.shown, turn), []).append(replacement)
 
     def _learn_note(self, twin: Twin) -> None:
-        self._replace(twin, Replacement(Hunk(0, len(twin.shown), twin.saved), Why.PRIVATE))
+        self._replace(twin, Replacement(Hunk(0, len(twin.shown), twin.saved), HidingCause.PRIVATE))
         self.private_files |= host.notes.files_named_in(twin.saved)
         shown, saved = (host.calls.parse_arguments(text).get("command") for text in (twin.shown, twin.saved))
         if isinstance(shown, str) and isinstance(saved, str) and shown != saved:  # It is a job's label too.
-            self._replace(Twin(shown, saved, twin.turn), Replacement(Hunk(0, len(shown), saved), Why.PRIVATE))
+            self._replace(
+                Twin(shown, saved, twin.turn), Replacement(Hunk(0, len(shown), saved), HidingCause.PRIVATE)
+            )
 
     def _learn_hunk(
         self, twin: Twin, hunk: Hunk, edits: Edits, secrets: dict[str, Placeholder], removed: list[str]
@@ -133,7 +135,7 @@ class Hidden:
         if mark and mark[1] != placeholders.HIDDEN:
             secrets.setdefault(value, Placeholder(mark[1], int(mark[2])))
             if not strength.is_strong(value):
-                self._replace(twin, Replacement(hunk, Why.SECRET, value))
+                self._replace(twin, Replacement(hunk, HidingCause.SECRET, value))
         elif mark:
             removed += removals.pieces_of(value)
         elif edits is not Edits.IGNORE:
@@ -142,7 +144,7 @@ class Hidden:
             telling = list(filter(removals.is_telling, pieces))
             removed += telling
             if edits is Edits.KEEP_WORDING:
-                self._replace(twin, Replacement(hunk, Why.EDIT))
+                self._replace(twin, Replacement(hunk, HidingCause.EDIT))
 
     def _add_new_removals(self, texts: list[str]) -> None:
         """Leave out other spellings and pieces of what is removed already."""
@@ -153,7 +155,7 @@ class Hidden:
 
     # Taking from it, as only the author may
 
-    def drop_replacements(self, why: Why) -> None:
+    def drop_replacements(self, why: HidingCause) -> None:
         kept = {key: [one for one in found if one.why is not why] for key, found in self.texts.items()}
         self.texts = {key: found for key, found in kept.items() if found}
 
@@ -164,24 +166,26 @@ class Hidden:
 
     # Reading it
 
-    def has(self, why: Why) -> bool:
+    def has(self, why: HidingCause) -> bool:
         return any(one.why is why for found in self.texts.values() for one in found)
 
     @property
     def has_removals(self) -> bool:
         """Tell whether the author has taken anything out."""
-        return bool(self.removals or self.turns or self.subagents) or self.has(Why.EDIT)
+        return bool(self.removals or self.turns or self.subagents) or self.has(HidingCause.EDIT)
 
     def private_texts(self) -> list[str]:
         return [
-            text for (text, _), found in self.texts.items() if any(one.why is Why.PRIVATE for one in found)
+            text
+            for (text, _), found in self.texts.items()
+            if any(one.why is HidingCause.PRIVATE for one in found)
         ]
 
     def private_lines(self) -> list[Passage]:
         """Return the lines that a note took the place of, in texts that kept their other lines."""
         found = []
         for (text, _), replacements in self.texts.items():
-            for saved in (one.hunk.stand_in for one in replacements if one.why is Why.PRIVATE):
+            for saved in (one.hunk.stand_in for one in replacements if one.why is HidingCause.PRIVATE):
                 pieces = host.notes.split_at_notes(saved)
                 if "".join(pieces[::2]).strip() and len(pieces) > 1 and not host.texts.is_json(text):
                     origin = min(host.notes.files_named_in(saved))
@@ -202,7 +206,7 @@ class Hidden:
     def _replaced(self, text: str, replacements: list[Replacement]) -> str:
         hunks = []
         for hunk, why, value in replacements:
-            if why is not Why.SECRET:
+            if why is not HidingCause.SECRET:
                 hunks.append(hunk)
             elif value in self.secrets:
                 stand_in = _PLACEHOLDER.sub(str(self.secrets[value]), hunk.stand_in)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from dsh_git import config, files, git, plans, store
 from dsh_git.config import POLICY_FILE, Recipient
 from dsh_git.errors import DshGitError
-from dsh_git.exports import Export, naming, sealing
+from dsh_git.exports import Export, file_names, sealing
 from dsh_git.messages import Reason
 from dsh_git.plans import Plan
 from dsh_git.project import Project
@@ -144,7 +144,7 @@ def require_confirmed(project: Project, *, by_model: bool = False) -> None:
 
 
 def file_name(project: Project, export: Export, taken: Container[str] = ()) -> str:
-    return naming.file_name("sealed" if project.policy.seal else export.title, export.id, taken)
+    return file_names.file_name("sealed" if project.policy.seal else export.title, export.id, taken)
 
 
 def as_stored(project: Project, export: Export, journal: bytes | None = None) -> Iterable[bytes]:

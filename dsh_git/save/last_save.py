@@ -9,7 +9,7 @@ from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.eventlog import Log
 from dsh_git.exports import Export
 from dsh_git.jsontext import dig
-from dsh_git.save import file_versions, record, tombstone, twins
+from dsh_git.save import file_versions, record, text_pairs, tombstone
 from dsh_git.save.floor import Floor
 from dsh_git.save.record import Record
 from dsh_git.sessions import Session, StoredExport
@@ -100,7 +100,9 @@ class LastSave:
             return False
         ours = self.export.conversation
         rivals = (version.export.conversation for version in self.others if not version.is_file)
-        return any(twins.are_one_log(rival, ours) and not twins.lines_up(rival, ours) for rival in rivals)
+        return any(
+            text_pairs.are_one_log(rival, ours) and not text_pairs.lines_up(rival, ours) for rival in rivals
+        )
 
 
 def find_last_save(session: Session) -> LastSave:

@@ -3,12 +3,12 @@
 import msgspec
 
 from dsh_git import host, redaction
-from dsh_git.journal.shared import Withheld
+from dsh_git.journal.shared import NoPatchReason
 from dsh_git.jsontext import Object
 from dsh_git.redaction import Rules
-from dsh_git.save import compare
-from dsh_git.save.drafting import Draft
-from dsh_git.save.hidden import Edits, Hidden, Why
+from dsh_git.save import version_comparison
+from dsh_git.save.export_draft import Draft
+from dsh_git.save.hidden import Edits, Hidden, HidingCause
 from dsh_git.save.last_save import LastSave, SavedVersion
 from dsh_git.save.options import SaveOptions
 from dsh_git.save.originals import Original
@@ -30,7 +30,7 @@ def build(
     keeps_wording = last.record.is_edited and not options.afresh
     return Record(
         subagents=draft.hidden_subagents | ({} if options.afresh else last.record.subagents),
-        is_edited=hidden.has(Why.EDIT) or keeps_wording,
+        is_edited=hidden.has(HidingCause.EDIT) or keeps_wording,
         has_private_files=options.private_files,
         is_unsealed=was_unsealed and not rules.policy.seal,
         rules=_rules_to_carry(rules, hidden),
@@ -56,7 +56,9 @@ def add_places(
         return
     readable = Hidden()
     if values:
-        compare.learn(readable, SavedVersion.unstored(draft.export, Record()), draft.sources, Edits.IGNORE)
+        version_comparison.learn(
+            readable, SavedVersion.unstored(draft.export, Record()), draft.sources, Edits.IGNORE
+        )
     buried = sorted(values - readable.secrets.keys() - set(hidden.removals))
     places = sources.find([*hidden.removals, *buried], draft.sources)
     record.removals = _places_of(hidden.removals, places)
@@ -72,7 +74,7 @@ def values_to_keep(
 ) -> set[str]:
     """Return the secrets that a rule might not find again, as once they have left `.env`."""
     values = hidden.secrets.keys() | hidden.unplaced_secrets | rules.known.intersection(draft.scrubbed.values)
-    if document and any(row.get("withheld") == Withheld.HOLDS_SECRET for row in document["changes"]):
+    if document and any(row.get("withheld") == NoPatchReason.HOLDS_SECRET for row in document["changes"]):
         patches = "\n".join(text for texts in sources.changes.values() for text in texts)
         values |= {value for value in rules.known if value in patches}
     return values

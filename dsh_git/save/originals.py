@@ -98,6 +98,6 @@ def _turns_when_copied(stored: StoredLog, conversation: Log | None) -> int:
 
 
 def _turns_when_loaded(origin: host.Origin | None, conversation: Log | None) -> int:
-    if conversation and host.importing.loads(conversation):
-        return host.importing.turns_loaded(conversation)
+    if conversation and host.imported_logs.loads(conversation):
+        return host.imported_logs.turns_loaded(conversation)
     return (origin and origin.turns) or 0

@@ -7,7 +7,7 @@ from dsh_git import host, journal
 from dsh_git.eventlog import Log
 from dsh_git.journal import History
 from dsh_git.jsontext import Object
-from dsh_git.save import twins
+from dsh_git.save import text_pairs
 from dsh_git.save.host_logs import HostLogs
 from dsh_git.save.record import HEADER, Place
 
@@ -97,7 +97,7 @@ class Sources:
         parted = [
             log
             for log in saved
-            if (own := self.logs.in_format(log.id, log.format)) and not twins.lines_up(log, own)
+            if (own := self.logs.in_format(log.id, log.format)) and not text_pairs.lines_up(log, own)
         ]
         texts = self.read(places, parted)
         self._places_read |= {text: place for place, text in texts.items()}
@@ -113,7 +113,7 @@ class Sources:
             return
         yield HEADER, _parts(log.header)
         length = min(
-            (twins.common_length(one, log) for one in saved if twins.are_one_log(one, log)),
+            (text_pairs.common_length(one, log) for one in saved if text_pairs.are_one_log(one, log)),
             default=len(log.events),
         )
         seqs = {seq for seq in events if isinstance(seq, int) and 0 <= seq < length}

@@ -11,23 +11,23 @@ from dsh_git import exports, files, host, journal, jsontext, redaction, refs
 from dsh_git.errors import DshGitError
 from dsh_git.eventlog import Log
 from dsh_git.exports import Export
-from dsh_git.git import Writer
+from dsh_git.git import ObjectWriter
 from dsh_git.journal import History
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.privacy import PrivatePaths
 from dsh_git.save import (
-    drafting,
+    export_draft,
     file_name,
-    gather,
     head,
+    hidden_so_far,
     keys,
     next_record,
     originals,
     shared_journal,
-    twins,
+    text_pairs,
 )
-from dsh_git.save.drafting import Draft
+from dsh_git.save.export_draft import Draft
 from dsh_git.save.hidden import Hidden
 from dsh_git.save.host_logs import HostLogs
 from dsh_git.save.last_save import LastSave, find_last_save
@@ -69,8 +69,8 @@ class NextSave:
             return False
         saved = self.last.export.conversation
         new = self.export.conversation
-        is_shorter = len(host.cutting.turn_numbers(new)) < len(host.cutting.turn_numbers(saved))
-        return is_shorter or (twins.are_one_log(saved, new) and not twins.lines_up(saved, new))
+        is_shorter = len(host.turn_cuts.turn_numbers(new)) < len(host.turn_cuts.turn_numbers(saved))
+        return is_shorter or (text_pairs.are_one_log(saved, new) and not text_pairs.lines_up(saved, new))
 
     @property
     def export(self) -> Export:
@@ -153,7 +153,7 @@ class NextSave:
         """Return the export as it is stored, sealed if the policy says so."""
         return self.stored.chunks() if self.stored else keys.as_stored(self.session.project, self.export)
 
-    def tree(self, writer: Writer, export_blob: str | None = None) -> dict[str, str]:
+    def tree(self, writer: ObjectWriter, export_blob: str | None = None) -> dict[str, str]:
         """Write the blobs, and return them by name."""
         tree = {self.name: export_blob or writer.blob(b"".join(self.chunks()))}
         if self.stored_journal:
@@ -186,32 +186,32 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     session = protect(session, last, inherited_from, options)
     rules = session.project.rules
 
-    hidden = gather.hidden_by_own_saves(last, sources)
-    removals_back = gather.reveal_removals(hidden) if options.afresh else []
-    hidden.add(gather.hidden_by_originals(inherited_from, shown))
-    revealed = gather.reveal_by_choice(hidden, options, rules) if options.adds_events else []
+    hidden = hidden_so_far.hidden_by_own_saves(last, sources)
+    removals_back = hidden_so_far.reveal_removals(hidden) if options.afresh else []
+    hidden.add(hidden_so_far.hidden_by_originals(inherited_from, shown))
+    revealed = hidden_so_far.reveal_by_choice(hidden, options, rules) if options.adds_events else []
     if options.hide:
         hidden.lost_places.clear()  # Its author says anew what to hide.
     if options.hide or options.hide_turns:
-        hidden.add(gather.asked_for(options, sources, last))
+        hidden.add(hidden_so_far.asked_for(options, sources, last))
     if options.adds_events:
-        gather.require_readable_removals(hidden, last)
+        hidden_so_far.require_readable_removals(hidden, last)
 
-    draft = drafting.start(last, logs, options)
+    draft = export_draft.start(last, logs, options)
     paths = _private_paths(session, last, hidden, options)
     if not options.private_files:
-        drafting.withhold_private_text(draft, session, paths)
-    drafting.omit_unscannable(draft, session, last, keeps_images=options.attachments)
+        export_draft.withhold_private_text(draft, session, paths)
+    export_draft.omit_unscannable(draft, session, last, keeps_images=options.attachments)
     starts_afresh = options.adds_events and bool(options.afresh or options.attachments or revealed)
-    drafting.put_last_save_first(draft, last, hidden, options, starts_afresh=starts_afresh)
+    export_draft.put_last_save_first(draft, last, hidden, options, starts_afresh=starts_afresh)
     if options.last_turn:
         host.hidden_turns.hide_queued_prompts(draft.export.conversation)
-    drafting.hide_turns(draft, hidden)
-    drafting.hide_texts(draft, hidden)
+    export_draft.hide_turns(draft, hidden)
+    export_draft.hide_texts(draft, hidden)
     if not options.private_files:
-        drafting.follow_private_text(draft, hidden, paths, sources.patches())
+        export_draft.follow_private_text(draft, hidden, paths, sources.patches())
     draft.export.head = head.build(draft.export, session, last, options)
-    drafting.redact(draft, rules, hidden, _evidence(session, logs, draft, hidden), _quiet(session, last))
+    export_draft.redact(draft, rules, hidden, _evidence(session, logs, draft, hidden), _quiet(session, last))
 
     last_journal = shared_journal.last_journal(session.project, last)
     document = _journal(session, draft, hidden, sources, last_journal, options)
@@ -287,10 +287,10 @@ def _evidence(session: Session, logs: HostLogs, draft: Draft, hidden: Hidden) ->
     return evidence
 
 
-def _quiet(session: Session, last: LastSave) -> exports.Quiet:
+def _quiet(session: Session, last: LastSave) -> exports.CleanStretches:
     """An agent could write the note, and so have a stretch skipped."""
     stretches = frozenset(last.note.quiet if last.is_note_vouched else ())
-    return exports.Quiet(session.project.rules_stamp, last.note.sought, stretches)
+    return exports.CleanStretches(session.project.rules_stamp, last.note.sought, stretches)
 
 
 def _journal(
@@ -306,9 +306,9 @@ def _journal(
     last_turn = options.last_turn or inf
     if not options.adds_events:
         saved_turns = [row["turn"] for row in earlier["changes"]] if earlier else []
-        last_turn = max([0, *host.cutting.turn_numbers(draft.export.conversation), *saved_turns])
+        last_turn = max([0, *host.turn_cuts.turn_numbers(draft.export.conversation), *saved_turns])
     secrets = replace(hidden, removals=[])
-    rules = drafting.rules_with(session.project.rules, secrets, Matcher([]))
+    rules = export_draft.rules_with(session.project.rules, secrets, Matcher([]))
     found = [value for value in draft.scrubbed.values if value not in hidden.removals]
     rules = shared_journal.with_found_values(rules, found, draft.scrubbed.ordinary)
     document = shared_journal.build(sources.history, earlier, draft.export, rules, last_turn)

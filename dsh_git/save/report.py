@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from dsh_git import exports, gate, journal, redaction
-from dsh_git.exports import naming
+from dsh_git.exports import file_names
 from dsh_git.messages import Reason
-from dsh_git.save import drafting, exposure
+from dsh_git.save import export_draft, exposure
 from dsh_git.save.plan import NextSave
 from dsh_git.save.removals import Matcher
 from dsh_git.sessions import Session
@@ -25,7 +25,7 @@ class Saved:
     allowed_values_used: int
     images: int
     sealed_for: list[str]
-    places: list[exports.Place]
+    places: list[exports.PlaceholderPlace]
     private_files: list[str]
     instructions: list[str]
     withheld: dict[str, Reason]
@@ -58,7 +58,7 @@ def safe_names(plan: NextSave, names: set[str]) -> list[str]:
     if not names:
         return []
     matcher = Matcher(plan.hidden.removals)
-    rules = drafting.rules_with(plan.session.project.rules, plan.hidden, matcher)
+    rules = export_draft.rules_with(plan.session.project.rules, plan.hidden, matcher)
     return list(dict.fromkeys(map(matcher.replace, redaction.mask(sorted(names), rules))))
 
 
@@ -76,7 +76,7 @@ def describe(plan: NextSave) -> Saved:
     return Saved(
         id=export.id,
         title=export.title,
-        file=f"{naming.FOLDER}/{plan.name}" if policy.store == "files" else None,
+        file=f"{file_names.FOLDER}/{plan.name}" if policy.store == "files" else None,
         ref=plan.ref.name,
         changed=plan.stored is None,
         events=len(export.conversation.events),

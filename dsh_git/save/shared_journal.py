@@ -9,7 +9,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.exports import Export
 from dsh_git.host import hidden_turns
 from dsh_git.journal import History, PushedLines
-from dsh_git.journal.shared import Withheld
+from dsh_git.journal.shared import NoPatchReason
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.privacy import Passages
@@ -119,7 +119,7 @@ def _rows_in_worktree(history: History, session_id: str, rules: Rules, last_turn
     return jsontext.objects(jsontext.parse(jsontext.dump(document["changes"])))  # As they will read back.
 
 
-def _withhold(row: Object, why: Withheld) -> None:
+def _withhold(row: Object, why: NoPatchReason) -> None:
     if "patch" in row:
         del row["patch"]
         row.pop("blobs", None)
@@ -129,7 +129,7 @@ def _withhold(row: Object, why: Withheld) -> None:
 def withhold_private(document: Object, private_files: set[str], private_lines: Passages) -> None:
     for row in document["changes"]:
         if row["name"] in private_files or (private_lines and private_lines.found_in(row.get("patch", ""))):
-            _withhold(row, Withheld.HOLDS_PRIVATE_TEXT)
+            _withhold(row, NoPatchReason.HOLDS_PRIVATE_TEXT)
 
 
 def _withhold_secrets(rows: list[Object], rules: Rules) -> None:
@@ -137,17 +137,17 @@ def _withhold_secrets(rows: list[Object], rules: Rules) -> None:
     for row, clean in zip(rows, masked, strict=True):
         if row != clean:
             row.update(clean)
-            _withhold(row, Withheld.HOLDS_SECRET)
+            _withhold(row, NoPatchReason.HOLDS_SECRET)
 
 
 def _keep_withheld(rows: list[Object], earlier_rows: list[Object], rules: Rules) -> None:
     """A patch that held a secret or private text stays out, though the file that told us is gone."""
-    lasting = (Withheld.HOLDS_SECRET, Withheld.HOLDS_PRIVATE_TEXT)
+    lasting = (NoPatchReason.HOLDS_SECRET, NoPatchReason.HOLDS_PRIVATE_TEXT)
     withheld = {_identity(row): row["withheld"] for row in earlier_rows if row.get("withheld") in lasting}
     for row in rows:
         is_allowed_now = any(value in row.get("patch", "") for value in rules.policy.allow)
         if _identity(row) in withheld and not is_allowed_now:
-            _withhold(row, Withheld(withheld[_identity(row)]))
+            _withhold(row, NoPatchReason(withheld[_identity(row)]))
 
 
 def _identity(row: Object) -> tuple[int, float, str]:
@@ -171,7 +171,7 @@ def hide(document: Object, export: Export, removed: list[str], history: History 
         name = matcher.replace(row["name"])
         has_hidden_line = any(line[1:].strip() in lines for line in patch.split("\n"))
         if name != row["name"] or has_hidden_line or matcher.found_in(patch):
-            _withhold(row, Withheld.HOLDS_HIDDEN_TEXT)
+            _withhold(row, NoPatchReason.HOLDS_HIDDEN_TEXT)
         row["name"] = name
         row["details"] = {
             key: matcher.replace(value) if isinstance(value, str) else value

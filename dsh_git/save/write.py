@@ -13,7 +13,7 @@ import msgspec
 
 from dsh_git import exports, files, gate, git, host, plans, rollback, sessions
 from dsh_git.errors import DshGitError
-from dsh_git.git import Writer
+from dsh_git.git import ObjectWriter
 from dsh_git.plans import Plan
 from dsh_git.save import keys, report
 from dsh_git.save.floor import Floor
@@ -118,7 +118,7 @@ def _have_forges_fold(folder: Path) -> None:
         files.write(path, [b"*.json linguist-generated gitlab-generated\n"], 0o666)
 
 
-def _write_file(plan: NextSave, writer: Writer, path: Path) -> bool:
+def _write_file(plan: NextSave, writer: ObjectWriter, path: Path) -> bool:
     files.make_directory(path.parent, 0o777)
     for leftover in path.parent.glob(".dsh-git-*.tmp"):
         leftover.unlink()
@@ -131,7 +131,7 @@ def _write_file(plan: NextSave, writer: Writer, path: Path) -> bool:
             path.parent.rmdir()  # Only if a failed save has left it empty.
 
 
-def _commit(plan: NextSave, writer: Writer, blob: str) -> bool:
+def _commit(plan: NextSave, writer: ObjectWriter, blob: str) -> bool:
     project = plan.session.project
     message = commit_message(plan.session, plan.ref.key)
     changed = plan.ref.commit(project.repo, writer, plan.tree(writer, blob), message)
@@ -148,7 +148,7 @@ def note_save(plan: NextSave, blob: str) -> None:
     note = _note(plan, blob)
     session.project.store.save_note(session.id).write(note)
     if session.logs:
-        turns = max([1, *host.cutting.turn_numbers(plan.export.conversation)])
+        turns = max([1, *host.turn_cuts.turn_numbers(plan.export.conversation)])
         Floor(
             msgspec.structs.replace(plan.standing_record, rules=note.rules), note.private_files, turns
         ).write(session)

@@ -2,7 +2,7 @@
 
 from dsh_git.sessions.blob_summaries import exports_in
 from dsh_git.sessions.catalog import Catalog, Session
-from dsh_git.sessions.listing import (
+from dsh_git.sessions.list_rows import (
     VIEWS,
     ExportRow,
     SessionRow,
@@ -14,5 +14,5 @@ from dsh_git.sessions.listing import (
 )
 from dsh_git.sessions.names import NoMatchError, Scope, resolve
 from dsh_git.sessions.stored_exports import Opener, StoredExport, export_folder, open_export_file
-from dsh_git.sessions.threads import Link
+from dsh_git.sessions.threads import ThreadPosition
 from dsh_git.sessions.titles import of_exports as captions

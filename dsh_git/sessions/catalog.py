@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dsh_git import git, refs
 from dsh_git.errors import DshGitError
-from dsh_git.exports import Summary, naming
+from dsh_git.exports import Summary, file_names
 from dsh_git.git import TreeEntry, history
 from dsh_git.host import Origin, StoredLog
 from dsh_git.project import Project
@@ -30,7 +30,7 @@ class Catalog:
 
     def add_exports_of(self, commits: Sequence[str]) -> None:
         """Also know the exports that these commits bring, though they are not checked out. Newest first."""
-        versions = history.versions(self.project.repo, commits, *naming.PATHSPECS)
+        versions = history.versions(self.project.repo, commits, *file_names.PATHSPECS)
         if added := self._in_blobs(version.entry for version in versions):
             self._committed += added
             self.forget_exports()
@@ -43,9 +43,11 @@ class Catalog:
         repo = self.project.repo
         if not (repo.git_dir / "info" / "sparse-checkout").exists() or not repo.commit_id("HEAD"):
             return []
-        rows = git.split_paths(repo.git("ls-files", "-tz", "--", naming.FOLDER))
+        rows = git.split_paths(repo.git("ls-files", "-tz", "--", file_names.FOLDER))
         skipped = {row[2:] for row in rows if row.startswith("S ")}
-        return self._in_blobs(entry for entry in repo.tree("HEAD", naming.FOLDER) if entry.path in skipped)
+        return self._in_blobs(
+            entry for entry in repo.tree("HEAD", file_names.FOLDER) if entry.path in skipped
+        )
 
     def session(self, session_id: str) -> "Session":
         return Session(session_id, self)
@@ -211,7 +213,7 @@ class Catalog:
         return {session_id: summary for session_id, summary in found.items() if summary}
 
     @cached_property
-    def links(self) -> dict[str, threads.Link]:
+    def links(self) -> dict[str, threads.ThreadPosition]:
         return threads.links(self.summaries)
 
     @cached_property
@@ -344,9 +346,11 @@ class Session:
         return short(self.id)
 
     @property
-    def link(self) -> threads.Link:
+    def link(self) -> threads.ThreadPosition:
         """A copy that is not saved yet knows only what it continues."""
-        return self.catalog.links.get(self.id) or threads.Link(self.origin.session if self.origin else "")
+        return self.catalog.links.get(self.id) or threads.ThreadPosition(
+            self.origin.session if self.origin else ""
+        )
 
     @property
     def is_untouched_copy(self) -> bool:

@@ -84,7 +84,7 @@ def _find(catalog: Catalog, name: str, scope: Scope) -> Session | None:
 def _commits_of_other_branches(catalog: Catalog) -> list[str]:
     repo = catalog.project.repo
     here = ["--not", "HEAD"] if repo.commit_id("HEAD") else []
-    return history.commits(repo, ["--branches", "--remotes", *here], [exports.naming.FOLDER])
+    return history.commits(repo, ["--branches", "--remotes", *here], [exports.file_names.FOLDER])
 
 
 _NO_MATCH = {
@@ -126,7 +126,7 @@ def _by_file(catalog: Catalog, name: str) -> Session | None:
         stored: StoredExport | None = StoredExport.in_file(catalog.cwd / name)
     else:
         folder, _, file = name.replace(os.sep, "/").rpartition("/")
-        is_in_folder = folder.rpartition("/")[2] in ("", exports.naming.FOLDER)
+        is_in_folder = folder.rpartition("/")[2] in ("", exports.file_names.FOLDER)
         stored = next((export for export in catalog.exports if is_in_folder and export.name == file), None)
     return catalog.session_in(stored) if stored else None
 
@@ -162,7 +162,7 @@ def _is_copy_without_journal(session: Session) -> bool:
 
 
 def _pick(name: str, candidates: list[_Candidate], scope: Scope) -> Session | None:
-    wanted = name.removeprefix(f"{exports.naming.FOLDER}/").casefold()
+    wanted = name.removeprefix(f"{exports.file_names.FOLDER}/").casefold()
     words = wanted.split()
 
     def names(candidate: _Candidate) -> list[str]:

@@ -73,7 +73,7 @@ class StoredExport:
     @property
     def label(self) -> str:
         """A name for messages."""
-        return exports.naming.cautious(self.name)
+        return exports.file_names.cautious(self.name)
 
     def chunks(self) -> Iterator[bytes]:
         with self.open() as stream:
@@ -160,6 +160,6 @@ def _in_file(path: Path, size: int, _version: object) -> StoredExport:
 
 
 def export_folder(repo: Repository) -> Path:
-    if (path := repo.root / exports.naming.FOLDER).is_symlink():
+    if (path := repo.root / exports.file_names.FOLDER).is_symlink():
         raise DshGitError("folder-is-symlink", path=path)
     return path

@@ -7,7 +7,7 @@ from dsh_git.exports import Summary
 
 
 @dataclass
-class Link:
+class ThreadPosition:
     """A session's place in its thread.
 
     It `has_split` if work went on from it in two ways: in two continuations, or in one and in itself.
@@ -27,8 +27,8 @@ class Link:
         return self.is_copy or self.is_outgrown
 
 
-def links(summaries: Mapping[str, Summary]) -> dict[str, Link]:
-    found = {session_id: Link(summary.continues) for session_id, summary in summaries.items()}
+def links(summaries: Mapping[str, Summary]) -> dict[str, ThreadPosition]:
+    found = {session_id: ThreadPosition(summary.continues) for session_id, summary in summaries.items()}
     for session_id, summary in summaries.items():
         if (parent := summaries.get(summary.continues)) is None or parent is summary:
             continue

@@ -70,6 +70,6 @@ def of_exports(
     if is_foreign or not is_plain:
         masked = redaction.mask(list(titles), replace(project.rules_for_names, with_providers=is_foreign))
     return {
-        stored: Caption(stored.label if safe == title else exports.naming.masked(stored.name), safe)
+        stored: Caption(stored.label if safe == title else exports.file_names.masked(stored.name), safe)
         for stored, title, safe in zip(listed, titles, masked, strict=True)
     }

@@ -2,4 +2,4 @@
 
 from dsh_git.setup.health import Status, installation, status
 from dsh_git.setup.hooks import HookHealth
-from dsh_git.setup.installing import InstallPlan, UninstallPlan, installed_roots
+from dsh_git.setup.install_plans import InstallPlan, UninstallPlan, installed_roots

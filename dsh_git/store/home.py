@@ -15,7 +15,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.recordfile import RecordFile
-from dsh_git.store.records import Floor, Marks, PluginGap, PluginSettings, Registration, SeenEvents
+from dsh_git.store.records import FloorRecord, Marks, PluginGap, PluginSettings, Registration, SeenEvents
 
 _ANSWER_SECONDS = 20
 SILENCE = {"error": Reason("host-did-not-answer").to_record()}
@@ -29,7 +29,7 @@ class Home:
         self.plugin_client = self.folder / "client.js"
         self.plugin_manifest = self.folder / "package.json"
         self.plugin_settings = RecordFile(self.folder / "plugin.json", PluginSettings)
-        self.host_report = RecordFile(self.folder / "host.json", host.whereabouts.Report)
+        self.host_report = RecordFile(self.folder / "host.json", host.format_clues.HostReport)
         self.sidebar = host.Sidebar(self.dsh_home, self.ask_hosts, self.folder / "sidebar.lock")
 
     def host_logs(self) -> host.LogStore:
@@ -97,8 +97,8 @@ class Home:
     def mark(self, session_id: str, **fields: bool | int | str) -> None:
         self._marks_file(session_id).write(msgspec.structs.replace(self.marks(session_id), **fields))
 
-    def floor(self, session_id: str) -> RecordFile[Floor]:
-        return RecordFile(self.folder / "hidden" / f"{files.name_for(session_id)}.json", Floor)
+    def floor(self, session_id: str) -> RecordFile[FloorRecord]:
+        return RecordFile(self.folder / "hidden" / f"{files.name_for(session_id)}.json", FloorRecord)
 
     def gaps(self) -> list[PluginGap]:
         found: list[PluginGap] = []

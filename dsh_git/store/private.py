@@ -59,8 +59,8 @@ class PrivateStore:
     # Installation
 
     @property
-    def installation(self) -> RecordFile[records.Installation]:
-        return RecordFile(self.root / "install.json", records.Installation)
+    def installation(self) -> RecordFile[records.InstallRecord]:
+        return RecordFile(self.root / "install.json", records.InstallRecord)
 
     def is_installed(self) -> bool:
         return self.registration.exists() or self.installation.exists()
@@ -295,11 +295,11 @@ class PrivateStore:
         paths = sorted(path for folder in folders for path in folder.glob("*.json") if path.stem.isdecimal())
         return [self._vouched(path, IntentRecord) for path in paths]
 
-    def kept(self, session_id: str) -> RecordFile[records.Kept]:
-        return RecordFile(self._of_session("kept", session_id), records.Kept)
+    def kept(self, session_id: str) -> RecordFile[records.KeptCopies]:
+        return RecordFile(self._of_session("kept", session_id), records.KeptCopies)
 
-    def all_kept(self) -> list[RecordFile[records.Kept]]:
-        return [RecordFile(path, records.Kept) for path in sorted(self._folder("kept").glob("*.json"))]
+    def all_kept(self) -> list[RecordFile[records.KeptCopies]]:
+        return [RecordFile(path, records.KeptCopies) for path in sorted(self._folder("kept").glob("*.json"))]
 
     def held(self, path: str, fingerprint: str) -> Path:
         """Where a large file or a package waits after a rollback has moved it out of the worktree."""
@@ -311,12 +311,13 @@ class PrivateStore:
     def notice(self, session_id: str) -> VouchedFile[records.Notice]:
         return self._vouched(self._of_session("notices", session_id), records.Notice)
 
-    def rewind(self, session_id: str) -> VouchedFile[records.Rewind]:
-        return self._vouched(self._of_session("rewinds", session_id), records.Rewind)
+    def rewind(self, session_id: str) -> VouchedFile[records.RewindRecord]:
+        return self._vouched(self._of_session("rewinds", session_id), records.RewindRecord)
 
-    def rewinds(self) -> list[VouchedFile[records.Rewind]]:
+    def rewinds(self) -> list[VouchedFile[records.RewindRecord]]:
         return [
-            self._vouched(path, records.Rewind) for path in sorted(self._folder("rewinds").glob("*.json"))
+            self._vouched(path, records.RewindRecord)
+            for path in sorted(self._folder("rewinds").glob("*.json"))
         ]
 
     # Removals

@@ -272,7 +272,7 @@ class IntentRecord(Struct):
     asked_in: str | UnsetType = UNSET
 
 
-class Kept(Struct):
+class KeptCopies(Struct):
     """What a purged session had overwritten or removed, and no rollback has brought back.
 
     `changes` are of the main worktree, and `linked` has those of the others, by name.
@@ -354,7 +354,7 @@ class SaveNote(Struct):
     journal_digest: str = ""
 
 
-class Rewind(Struct):
+class RewindRecord(Struct):
     """A rewind that has begun. The new session's id is fixed first, so that finishing it makes only one."""
 
     session: str
@@ -388,7 +388,7 @@ class Marks(Struct):
     known_retraction: str = ""  # Of its original, when it was loaded or its owner was last told.
 
 
-class Floor(Struct):
+class FloorRecord(Struct):
     """All that a session's last save on this machine hid, in whichever clone. Only its author lowers it.
 
     `record` stands without an export, and `turns` counts those that were saved.
@@ -440,7 +440,7 @@ class KnownRepository(Struct):
     root: str
 
 
-class Installation(Struct):
+class InstallRecord(Struct):
     """Its presence says that `install` was run."""
 
 

@@ -11,9 +11,9 @@ from dsh_git.refs import Remote
 from dsh_git.save import SaveOptions
 from dsh_git.sessions import Catalog, Session
 from dsh_git.sync import lineage
-from dsh_git.sync.choosing_turns import Choice, Chooser
-from dsh_git.sync.outgoing import Push
+from dsh_git.sync.outgoing import OutgoingPush
 from dsh_git.sync.push import PushPlan, push_new_save
+from dsh_git.sync.turn_choice import Chooser, TurnChoice
 
 _LONGEST_TURN_SECONDS = 7 * 24 * 3600  # After that, its host has crashed.
 
@@ -35,7 +35,7 @@ def forecast(catalog: Catalog) -> list[Shared]:
     project = catalog.project
     if not (project.store.is_automatic() and refs.find_remote(project.repo)):
         return []
-    chooser = Chooser(catalog, Push.of_this_branch(project.repo))
+    chooser = Chooser(catalog, OutgoingPush.of_this_branch(project.repo))
     rows = []
     for choice in filter(_has_something_to_say, _choices(catalog, chooser)):
         turns = _saved_turns(choice.session) if choice.sends_own_save else choice.last_turn
@@ -43,7 +43,7 @@ def forecast(catalog: Catalog) -> list[Shared]:
     return rows
 
 
-def share_with(project: Project, asked: Push) -> list[Shared]:
+def share_with(project: Project, asked: OutgoingPush) -> list[Shared]:
     """Share the sessions behind a push, and those that an earlier one cut short."""
     sent = asked.as_git_will_send_it()
     push = sent or asked
@@ -77,7 +77,7 @@ def share_with(project: Project, asked: Push) -> list[Shared]:
     return rows
 
 
-def _choices(catalog: Catalog, chooser: Chooser) -> list[Choice]:
+def _choices(catalog: Catalog, chooser: Chooser) -> list[TurnChoice]:
     behind = {session.id: session for session in chooser.sessions_behind()}
     retried = {session.id: session for session in chooser.with_successors(catalog.project.store.cut_short())}
     choices = (
@@ -86,7 +86,7 @@ def _choices(catalog: Catalog, chooser: Chooser) -> list[Choice]:
     return [choice for choice in choices if choice]
 
 
-def _has_something_to_say(choice: Choice) -> bool:
+def _has_something_to_say(choice: TurnChoice) -> bool:
     """A session that is only tried again is passed over until it has more to send."""
     saved_turns = _saved_turns(choice.session)
     has_more = choice.last_turn > saved_turns or (
@@ -95,7 +95,7 @@ def _has_something_to_say(choice: Choice) -> bool:
     return choice.is_behind or has_more
 
 
-def _is_cut_short(choice: Choice) -> bool:
+def _is_cut_short(choice: TurnChoice) -> bool:
     """Tell whether a later push may have more of it: a change is not pushed, or a turn is running."""
     if choice.waits_for_change or not choice.last_turn:
         return choice.waits_for_change
@@ -103,10 +103,10 @@ def _is_cut_short(choice: Choice) -> bool:
     if time.time() - stored.modified > _LONGEST_TURN_SECONDS:
         return False
     log = host.logs.read(stored.path)
-    return host.cutting.is_mid_turn(log) and host.cutting.turn_numbers(log)[-1] == choice.last_turn
+    return host.turn_cuts.is_mid_turn(log) and host.turn_cuts.turn_numbers(log)[-1] == choice.last_turn
 
 
-def _obstacle(project: Project, push: Push, *, is_certain: bool) -> Reason | None:
+def _obstacle(project: Project, push: OutgoingPush, *, is_certain: bool) -> Reason | None:
     if not project.store.is_automatic():
         return Reason("stays-without-home", home=project.home.dsh_home)
     if not push.goes_to_session_remote:
@@ -116,7 +116,7 @@ def _obstacle(project: Project, push: Push, *, is_certain: bool) -> Reason | Non
     return None
 
 
-def _catch_up(catalog: Catalog, choices: list[Choice]) -> Reason | None:
+def _catch_up(catalog: Catalog, choices: list[TurnChoice]) -> Reason | None:
     """Fetch what may hide more than we know. Returns why that failed."""
     try:
         if choices:
@@ -133,7 +133,7 @@ def _saved_turns(session: Session) -> int:
     return summary.turns if summary else 0
 
 
-def _carry_out(remote: Remote, choice: Choice) -> list[Shared]:
+def _carry_out(remote: Remote, choice: TurnChoice) -> list[Shared]:
     """Returns the session's line, unless it was only tried again and has no news."""
     session = choice.session
     row = Shared(session.id, session.title, held_back=choice.held_back)
@@ -153,7 +153,7 @@ def _send_own_save(session: Session, row: Shared) -> None:
     row.turns = max(1, _saved_turns(session))
 
 
-def _send_turns(remote: Remote, choice: Choice, row: Shared) -> bool:
+def _send_turns(remote: Remote, choice: TurnChoice, row: Shared) -> bool:
     """Returns whether the remote got anything new."""
     session = choice.session
     row.turns = _saved_turns(session)
@@ -177,7 +177,7 @@ def _has_grown(session: Session) -> bool:
     return not (note and session.log_summary) or note.lengths.get(session.id) != session.log_summary.events
 
 
-def has_unpushed_saves(project: Project, push: Push) -> bool:
+def has_unpushed_saves(project: Project, push: OutgoingPush) -> bool:
     """Tell whether the commits name a session whose ref a `git dsh push` would send."""
     if push.has_session_refs or not push.goes_to_session_remote:
         return False

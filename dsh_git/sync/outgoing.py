@@ -14,7 +14,7 @@ _NOT_CODE = (refs.NAMESPACE, "refs/notes/", "refs/remotes/", "refs/stash")
 
 
 @dataclass(frozen=True)
-class Push:
+class OutgoingPush:
     """`remote` is a name or a URL, as Git gives it to the hook."""
 
     repo: Repository
@@ -23,7 +23,7 @@ class Push:
     is_dry_run: bool = False
 
     @classmethod
-    def of_this_branch(cls, repo: Repository) -> "Push":
+    def of_this_branch(cls, repo: Repository) -> "OutgoingPush":
         head = repo.commit_id("HEAD")
         branch = repo.maybe("symbolic-ref", "--quiet", "HEAD") or "HEAD"
         return cls(repo, refs.chosen_remote(repo), [RefUpdate(branch, None, head)])
@@ -66,7 +66,7 @@ class Push:
         replaced = {update.ref for update in self.updates}
         return [*self.new_tips, *(tip for ref, tip in self._known_tips.items() if ref not in replaced)]
 
-    def as_git_will_send_it(self) -> "Push | None":
+    def as_git_will_send_it(self) -> "OutgoingPush | None":
         """Return the part that will really be sent, or None if that cannot be told.
 
         Git also runs the hook for a dry run, and before it rejects an update over commits that we lack.

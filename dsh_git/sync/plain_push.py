@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from dsh_git import journal, refs, save
 from dsh_git.errors import DshGitError, InvalidDataError
-from dsh_git.exports import naming
-from dsh_git.gate import Problem, Source
+from dsh_git.exports import file_names
+from dsh_git.gate import CheckedFile, Problem
 from dsh_git.git import Repository, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project
@@ -18,7 +18,7 @@ from dsh_git.sessions import Catalog, Session, StoredExport
 from dsh_git.sync import lineage
 
 
-def problems_of_plain_push(project: Project, outgoing: Sequence[Source]) -> list[Problem]:
+def problems_of_plain_push(project: Project, outgoing: Sequence[CheckedFile]) -> list[Problem]:
     """Check each outgoing export and journal, in a branch or in a ref, against its session's last save."""
     if os.environ.get(refs.OWN_PUSH):
         return []
@@ -38,15 +38,15 @@ def problems_of_plain_push(project: Project, outgoing: Sequence[Source]) -> list
             problems += _problems_of(session, sources)
         except InvalidDataError as error:
             fix = error.hint or Reason("fix-push-session", session=session.ref_key)
-            problems.append(Problem(naming.cautious(sources[0].path), "invalid", error.reason, fix))
+            problems.append(Problem(file_names.cautious(sources[0].path), "invalid", error.reason, fix))
     return problems
 
 
-def _by_session(catalog: Catalog, outgoing: Sequence[Source]) -> dict[str, list[Source]]:
+def _by_session(catalog: Catalog, outgoing: Sequence[CheckedFile]) -> dict[str, list[CheckedFile]]:
     """A journal belongs to the export in its commit. The scan reports a file that cannot be read."""
     repo = catalog.project.repo
     saves = refs.saves(repo, {source.commit for source in outgoing if source.in_ref})
-    found: dict[str, list[Source]] = {}
+    found: dict[str, list[CheckedFile]] = {}
     for source in outgoing:
         if source.in_ref and source.name == refs.JOURNAL:
             export = saves[source.commit].export
@@ -58,11 +58,11 @@ def _by_session(catalog: Catalog, outgoing: Sequence[Source]) -> dict[str, list[
     return found
 
 
-def _problems_of(session: Session, sources: list[Source]) -> list[Problem]:
+def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
     if session.is_private:
         fix = Reason("fix-private-session", session=session.id)
         return [
-            Problem(naming.masked(one.path), "invalid", Reason("stays-private"), fix, commit=one.commit)
+            Problem(file_names.masked(one.path), "invalid", Reason("stays-private"), fix, commit=one.commit)
             for one in sources
         ]
     last = save.find_last_save(session)
@@ -92,11 +92,11 @@ def _problems_of(session: Session, sources: list[Source]) -> list[Problem]:
     return problems
 
 
-def _is_clear_export(source: Source) -> bool:
+def _is_clear_export(source: CheckedFile) -> bool:
     return not (source.in_ref and source.name == refs.JOURNAL) and not source.stored().is_sealed
 
 
-def _why_unfit(plan: NextSave, source: Source) -> Reason | None:
+def _why_unfit(plan: NextSave, source: CheckedFile) -> Reason | None:
     if plan.recipients and _is_clear_export(source):
         return Reason("sealed-since")
     if source.in_ref and source.name == refs.JOURNAL:
@@ -114,7 +114,7 @@ def _why_unfit(plan: NextSave, source: Source) -> Reason | None:
     return Reason("holds-retracted-text", session=retracted) if retracted else Reason("shows-hidden-text")
 
 
-def _problem(source: Source, session: Session, why: Reason) -> Problem:
+def _problem(source: CheckedFile, session: Session, why: Reason) -> Problem:
     pushed = session.ref.remote
     if not source.in_ref and not session.logs:
         fix = Reason("fix-hidden-text-of-another", session=session.ref_key)
@@ -124,7 +124,7 @@ def _problem(source: Source, session: Session, why: Reason) -> Problem:
         fix = Reason("fix-by-retracting", session=session.ref_key)
     else:
         fix = Reason("fix-push-session", session=session.ref_key)
-    return Problem(naming.masked(source.path), "secret", why, fix, commit=source.commit)
+    return Problem(file_names.masked(source.path), "secret", why, fix, commit=source.commit)
 
 
 def problems_of_history(repo: Repository) -> list[Problem]:

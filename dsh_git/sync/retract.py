@@ -6,8 +6,8 @@ from pathlib import Path
 
 from dsh_git import files, gate, git, plans, refs, save, sessions
 from dsh_git.errors import DshGitError, changing
-from dsh_git.exports import naming
-from dsh_git.git import Repository, Writer, history
+from dsh_git.exports import file_names
+from dsh_git.git import ObjectWriter, Repository, history
 from dsh_git.messages import Reason
 from dsh_git.plans import Plan
 from dsh_git.project import Project
@@ -86,7 +86,7 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
         remote=remote.name if remote else None,
         # A mirror push leaves copies of tracking refs there as well.
         remote_refs={ref: commit for ref, commit in theirs.items() if ref.endswith(f"/sessions/{key}")},
-        file=f"{naming.FOLDER}/{file.label}" if file else None,
+        file=f"{file_names.FOLDER}/{file.label}" if file else None,
         commits=_branch_commits(repo, key, stays),
         continuations=continuations,
         loaded=[
@@ -131,7 +131,7 @@ def _kept_text_test(session: Session) -> Callable[[StoredExport], bool]:
     report = gate.CheckReport()
 
     def is_fit(stored: StoredExport) -> bool:
-        source = gate.Source(f"{naming.FOLDER}/{Path(stored.name).name}", stored.open, stored.size)
+        source = gate.CheckedFile(f"{file_names.FOLDER}/{Path(stored.name).name}", stored.open, stored.size)
         report.problems.clear()
         report.add([source], session.project.rules)
         return not report.problems and not save.exposure.in_version(plan, stored)
@@ -142,7 +142,7 @@ def _kept_text_test(session: Session) -> Callable[[StoredExport], bool]:
 def _branch_commits(repo: Repository, key: str, stays: Callable[[StoredExport], bool] | None) -> list[str]:
     """Return the commits that bring a version of the export, but for those that may stay."""
     commits = history.commits(repo, ["--branches", "--tags", "--remotes"])
-    versions = history.versions(repo, commits, *naming.PATHSPECS)
+    versions = history.versions(repo, commits, *file_names.PATHSPECS)
     unfit = set()
     for entry in dict.fromkeys(version.entry for version in versions):
         stored = StoredExport.in_blob(repo, entry)
@@ -151,7 +151,7 @@ def _branch_commits(repo: Repository, key: str, stays: Callable[[StoredExport], 
     return list(dict.fromkeys(version.commit for version in versions if version.entry in unfit))
 
 
-def _fresh_copy(session: Session, writer: Writer) -> dict[str, str]:
+def _fresh_copy(session: Session, writer: ObjectWriter) -> dict[str, str]:
     """Return the tree of the last save, brought up to date. Where none is left, its turns are saved anew."""
     last = save.find_last_save(session)
     if last.export:
@@ -164,7 +164,7 @@ def _fresh_copy(session: Session, writer: Writer) -> dict[str, str]:
     return plan.tree(writer) | {refs.RETRACTION: writer.blob(save.retraction_mark(None))}
 
 
-def _tombstone(session: Session, writer: Writer) -> dict[str, str]:
+def _tombstone(session: Session, writer: ObjectWriter) -> dict[str, str]:
     """Return a tree with no export. It keeps what was hidden, for the session's copies and for `--keep`."""
     try:
         last = save.find_last_save(session)

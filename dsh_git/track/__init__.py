@@ -3,7 +3,7 @@
 from dsh_git.track import claims, signatures
 from dsh_git.track.call import Call
 from dsh_git.track.call_monitor import CallMonitor
-from dsh_git.track.calls import (
+from dsh_git.track.call_tracking import (
     abandon,
     accept_policy,
     begin,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dsh_git import files, redaction
 from dsh_git.journal import states
-from dsh_git.journal.states import Why
+from dsh_git.journal.states import UncoveredReason
 from dsh_git.project import Project
 from dsh_git.store.records import Claims
 from dsh_git.track import change_facts, coverage
@@ -28,9 +28,9 @@ def summary(project: Project, command: str) -> str:
     return _TOKEN_LIKE.sub("...", "; ".join(script.splitlines()))[:_LONGEST_SUMMARY]
 
 
-def cover_ignored_files(workspace: Workspace, claims: Claims, skipped: dict[str, Why]) -> bool:
+def cover_ignored_files(workspace: Workspace, claims: Claims, skipped: dict[str, UncoveredReason]) -> bool:
     """Keep copies of the files that a command names where no scan goes. Returns whether that is all."""
-    folders = {path for path, why in skipped.items() if why is Why.IGNORED_DIRECTORY}
+    folders = {path for path, why in skipped.items() if why is UncoveredReason.IGNORED_DIRECTORY}
     project = workspace.project
     root = project.repo.root
     named = (
@@ -44,13 +44,15 @@ def cover_ignored_files(workspace: Workspace, claims: Claims, skipped: dict[str,
     return len(paths) <= MOST_IGNORED_FILES
 
 
-def uncovered_sources(workspace: Workspace, monitor: CallMonitor, skipped: dict[str, Why]) -> list[str]:
+def uncovered_sources(
+    workspace: Workspace, monitor: CallMonitor, skipped: dict[str, UncoveredReason]
+) -> list[str]:
     """Return what the command may copy from, and we keep no copy of."""
     root = workspace.project.repo.root
     uncovered = [
         path
         for path, why in skipped.items()
-        if why is not Why.DEPENDENCY_DIRECTORY and not change_facts.is_cache(path)
+        if why is not UncoveredReason.DEPENDENCY_DIRECTORY and not change_facts.is_cache(path)
     ]
     holders = {place for path in uncovered for place in (".", *files.parents(path), path)}
 

@@ -17,12 +17,12 @@ from dsh_git.journal.states import (
     File,
     LargeFile,
     Uncovered,
-    Why,
+    UncoveredReason,
     why_uncovered,
 )
 from dsh_git.shell import programs
 from dsh_git.store.records import Activity, Doubt, SeenChange
-from dsh_git.track import coverage, formatting
+from dsh_git.track import coverage, formatter_changes
 from dsh_git.track.workspace import Workspace
 
 _LATELY_SECONDS = 180
@@ -96,7 +96,7 @@ def _is_layout_only(workspace: Workspace, change: Change) -> bool:
     if not (isinstance(change.before, File) and isinstance(change.after, File)):
         return False
     before, after = (states.data_of(side, workspace.database.contents) for side in change.sides)
-    return not git.is_binary(after) and formatting.is_all_that_differs(before, after)
+    return not git.is_binary(after) and formatter_changes.is_all_that_differs(before, after)
 
 
 def is_cache(path: str) -> bool:
@@ -130,7 +130,8 @@ def risky(
     lost = [
         state
         for state in removed
-        if isinstance(state, Bulk | Uncovered) and why_uncovered(state) is not Why.DEPENDENCY_DIRECTORY
+        if isinstance(state, Bulk | Uncovered)
+        and why_uncovered(state) is not UncoveredReason.DEPENDENCY_DIRECTORY
     ]
     found: dict[str, Doubt] = dict.fromkeys(moved_in, "only-copy")
     if lost and not is_command_known:  # A known command says what it copies from.
@@ -142,7 +143,11 @@ def risky(
     # Files must stay with a .git that has moved, or that belongs to a submodule or a linked worktree.
     gits = [change for change in changes if coverage.is_nested_git(change.path)]
     has_moved = len({change.after == ABSENT for change in gits}) > 1
-    tied = (change for change in gits if has_moved or why_uncovered(change.after) is Why.LINK_TO_HISTORY)
+    tied = (
+        change
+        for change in gits
+        if has_moved or why_uncovered(change.after) is UncoveredReason.LINK_TO_HISTORY
+    )
     roots = {change.path.rpartition("/")[0] for change in tied}
     return found | {
         change.path: "tied-to-git" for change in changes if roots and files.is_within(change.path, roots)

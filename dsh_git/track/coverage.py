@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from dsh_git import files, git
-from dsh_git.exports import naming
-from dsh_git.journal.states import Why
+from dsh_git.exports import file_names
+from dsh_git.journal.states import UncoveredReason
 from dsh_git.shell import programs
 from dsh_git.store.records import Claim, Claims
 
@@ -19,7 +19,7 @@ def is_nobodys(path: str) -> bool:
     name = path.rpartition("/")[2]
     if name[:1] not in ".gG\u200c":
         return False
-    is_ours = name.lower() == naming.FOLDER or (name.startswith(".dsh-git-") and name.endswith(".tmp"))
+    is_ours = name.lower() == file_names.FOLDER or (name.startswith(".dsh-git-") and name.endswith(".tmp"))
     return is_ours or files.is_git_directory(name)
 
 
@@ -80,9 +80,9 @@ class Coverage:
                 return parent + "/"
         return ""
 
-    def skipped(self, directories: Sequence[str]) -> dict[str, Why]:
+    def skipped(self, directories: Sequence[str]) -> dict[str, UncoveredReason]:
         """Those directories that are not to be walked, each with the reason."""
-        reasons = {path: Why.EXCLUDED for path in directories if self.is_excluded(path)}
+        reasons = {path: UncoveredReason.EXCLUDED for path in directories if self.is_excluded(path)}
         by_repository: dict[str, list[str]] = {}
         nested: dict[str, bool] = {}
         for path in directories:
@@ -94,17 +94,17 @@ class Coverage:
             except git.GitError:
                 if not prefix:
                     raise
-                reasons |= dict.fromkeys(paths, Why.NESTED_UNREADABLE)
+                reasons |= dict.fromkeys(paths, UncoveredReason.NESTED_UNREADABLE)
         return reasons
 
-    def _skipped_in(self, prefix: str, paths: list[str]) -> dict[str, Why]:
+    def _skipped_in(self, prefix: str, paths: list[str]) -> dict[str, UncoveredReason]:
         ignored = git.ignore.ignored(self._root / prefix, [path.removeprefix(prefix) for path in paths])
         reasons = {}
         for path in paths:
             if path.rpartition("/")[2] == "node_modules" or os.path.exists(f"{self._root}/{path}/pyvenv.cfg"):
-                reasons[path] = Why.DEPENDENCY_DIRECTORY
+                reasons[path] = UncoveredReason.DEPENDENCY_DIRECTORY
             elif path.removeprefix(prefix) in ignored:
-                reasons[path] = Why.IGNORED_DIRECTORY
+                reasons[path] = UncoveredReason.IGNORED_DIRECTORY
         if reasons and prefix not in self._holding_tracked:
             self._holding_tracked[prefix] = git.ignore.directories_with_tracked_files(self._root / prefix)
         return {

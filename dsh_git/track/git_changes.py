@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dsh_git import files, git, line_ends
 from dsh_git.journal import Change, State, states
-from dsh_git.journal.states import ABSENT, Absent, Copied, Directory, File, Link
+from dsh_git.journal.states import ABSENT, Absent, Copied, Directory, File, Symlink
 from dsh_git.store.records import Parking
 from dsh_git.track.git_moves import Move
 from dsh_git.track.workspace import Workspace
@@ -152,7 +152,7 @@ class GitChanges:
         alike = (
             state for state in known if isinstance(state, File) and state.is_executable == bool(mode & 0o100)
         )
-        like = next(alike, File(mode, "", 0)) if mode else Link("", 0)
+        like = next(alike, File(mode, "", 0)) if mode else Symlink("", 0)
         return self._file(_with_line_ends_of(self._text(known[0]), data), like)
 
     def _follow(self, state: State, old: _Blob, new: _Blob, final: State, *, is_reset: bool) -> State:

@@ -8,7 +8,7 @@ from dsh_git.store import Database
 from dsh_git.track import signatures
 
 
-class Seen(NamedTuple):
+class SeenFile(NamedTuple):
     """One entry. `facts` is a hash of its stat data, or None where that cannot vouch for the state."""
 
     state: State
@@ -19,8 +19,8 @@ class Seen(NamedTuple):
         return (self.inode, self.facts) == (status.st_ino, facts_of(status))
 
 
-Listing = dict[str, Seen]
-NOTHING_SEEN = Seen(states.ABSENT)
+Listing = dict[str, SeenFile]
+NOTHING_SEEN = SeenFile(states.ABSENT)
 
 
 def facts_of(status: os.stat_result) -> int:
@@ -33,7 +33,7 @@ def read(database: Database, directory: str) -> Listing | None:
     listing = {}
     for name, (state, stamp) in record.items():
         inode, _, facts = stamp.partition(":")
-        listing[name] = Seen(states.from_record(state), int(inode), int(facts) if facts else None)
+        listing[name] = SeenFile(states.from_record(state), int(inode), int(facts) if facts else None)
     return listing
 
 

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from dsh_git import files, redaction
 from dsh_git.journal import Change, resources, states
 from dsh_git.journal.resources import CallFacts, StartedProcess
-from dsh_git.journal.states import ABSENT, Why
+from dsh_git.journal.states import ABSENT, UncoveredReason
 from dsh_git.messages import Reason
 from dsh_git.store import JOURNAL_VERSION, records
 from dsh_git.store.records import Activity, Claim, Claims, Doubt
@@ -303,7 +303,9 @@ class Recorder:
 
     def _facts(self, call: Call) -> CallFacts:
         directories = [
-            path for path, why in self._snapshot.uncovered().items() if why is Why.DEPENDENCY_DIRECTORY
+            path
+            for path, why in self._snapshot.uncovered().items()
+            if why is UncoveredReason.DEPENDENCY_DIRECTORY
         ]
         return CallFacts(
             root=self._repo.root,
@@ -321,6 +323,6 @@ class Recorder:
 def _is_recorded(change: Change) -> bool:
     """A new dependency directory is recorded as its packages, and a .git is nobody's."""
     is_new_dependencies = (
-        change.before == ABSENT and states.why_uncovered(change.after) is Why.DEPENDENCY_DIRECTORY
+        change.before == ABSENT and states.why_uncovered(change.after) is UncoveredReason.DEPENDENCY_DIRECTORY
     )
     return not is_new_dependencies and not coverage.is_nested_git(change.path)

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 
 from dsh_git import platforms
-from dsh_git.helper import Helper
+from dsh_git.second_process import Helper
 
 FACTS = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
 _WORTH_SHARING = 200

@@ -17,11 +17,11 @@ from dsh_git import limits, progress
 from dsh_git.config import POLICY_FILE, TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, State, Worktree, states
-from dsh_git.journal.states import ABSENT, Copied, Directory, LargeFile, Uncovered, Why
+from dsh_git.journal.states import ABSENT, Copied, Directory, LargeFile, Uncovered, UncoveredReason
 from dsh_git.store import Database
 from dsh_git.system import birth
 from dsh_git.track import coverage, listings, signatures
-from dsh_git.track.listings import NOTHING_SEEN, Listing, Seen
+from dsh_git.track.listings import NOTHING_SEEN, Listing, SeenFile
 
 # An edit in the same clock tick as our read leaves the stat data unchanged, so anything this fresh
 # is read again next time. Whole-second timestamps mean a coarser clock.
@@ -64,7 +64,7 @@ class _Scan:
     departed: set[int | None] = field(default_factory=set)
     arrived: dict[str, int] = field(default_factory=dict)
 
-    def note_departure(self, seen: Seen) -> None:
+    def note_departure(self, seen: SeenFile) -> None:
         if isinstance(seen.state, Copied):
             self.departed.add(seen.inode)
 
@@ -75,7 +75,7 @@ class _Scan:
         """A file that came from a place we do not cover is someone's, and may be their only copy."""
         foreign = self.moved_in()
         return [
-            Change(change.path, Uncovered(Why.MOVED_IN), change.after)
+            Change(change.path, Uncovered(UncoveredReason.MOVED_IN), change.after)
             if change.path in foreign and change.before == ABSENT
             else change
             for change in self.changes
@@ -104,7 +104,7 @@ class Snapshot:
         directory, _, name = path.rpartition("/")
         return (listings.read(self._database, directory) or {}).get(name, NOTHING_SEEN).state
 
-    def uncovered(self) -> dict[str, Why]:
+    def uncovered(self) -> dict[str, UncoveredReason]:
         """Everything that the last scan saw and keeps no copy of."""
         records = self._database.uncovered().items()
         return {
@@ -114,7 +114,7 @@ class Snapshot:
     def capture(self, path: str, status: os.stat_result | None = None) -> State:
         """Read one path from the disk, and keep its bytes."""
         if self._coverage.is_excluded(path):
-            return Uncovered(Why.EXCLUDED)
+            return Uncovered(UncoveredReason.EXCLUDED)
         state, data = self._worktree.read_last_name(path, status)
         if isinstance(state, Copied):
             self._database.contents.add(state.content, data)
@@ -145,7 +145,7 @@ class Snapshot:
                 listings.write(self._database, path, {})
         self._note(scan, Change(path, before, after))
         try:
-            listing[name] = Seen(after, os.lstat(self._root / path).st_ino)
+            listing[name] = SeenFile(after, os.lstat(self._root / path).st_ino)
         except OSError:
             listing.pop(name, None)
 
@@ -215,14 +215,14 @@ class Snapshot:
         skipped = self._coverage.skipped(unjudged)
         return [visit for reading in readings for visit in self._compare(scan, reading, skipped)]
 
-    def _compare(self, scan: _Scan, reading: _Reading, skipped: dict[str, Why]) -> list[_Visit]:
+    def _compare(self, scan: _Scan, reading: _Reading, skipped: dict[str, UncoveredReason]) -> list[_Visit]:
         """Note what has changed in one directory, and return its subdirectories."""
         (directory, is_newly_covered), following = reading.visit, []
         listing: Listing = {}
         for name, status in reading.entries.items():
             path, last = _join(directory, name), reading.last.pop(name, NOTHING_SEEN)
             state = self._state(scan, path, status, last, skipped.get(path))
-            listing[name] = Seen(
+            listing[name] = SeenFile(
                 state, status.st_ino, None if scan.is_fresh(status) else listings.facts_of(status)
             )
             if not is_newly_covered and state != last.state:
@@ -242,21 +242,29 @@ class Snapshot:
             progress.report("scanning-worktree", count=f"{scan.file_count:,}")
         return following
 
-    def _state(self, scan: _Scan, path: str, status: os.stat_result, last: Seen, skip: Why | None) -> State:
+    def _state(
+        self, scan: _Scan, path: str, status: os.stat_result, last: SeenFile, skip: UncoveredReason | None
+    ) -> State:
         if coverage.is_nested_git(path):
-            return Uncovered(Why.NESTED_HISTORY if stat.S_ISDIR(status.st_mode) else Why.LINK_TO_HISTORY)
+            return Uncovered(
+                UncoveredReason.NESTED_HISTORY
+                if stat.S_ISDIR(status.st_mode)
+                else UncoveredReason.LINK_TO_HISTORY
+            )
         if stat.S_ISDIR(status.st_mode):
             if not os.access(f"{self._root}/{path}", os.R_OK | os.X_OK):
-                skip = Why.UNREADABLE
+                skip = UncoveredReason.UNREADABLE
             if skip or self._coverage.is_excluded(path):
-                return Uncovered(skip or Why.EXCLUDED, is_directory=True)
+                return Uncovered(skip or UncoveredReason.EXCLUDED, is_directory=True)
         elif last.is_vouched_by(status) and not isinstance(last.state, Uncovered):
             return last.state
         state = self.capture(path, status)
         self._require_budget(scan)
         return state
 
-    def _note_move(self, scan: _Scan, path: str, status: os.stat_result, last: Seen, state: State) -> None:
+    def _note_move(
+        self, scan: _Scan, path: str, status: os.stat_result, last: SeenFile, state: State
+    ) -> None:
         if last.inode != status.st_ino:
             scan.note_departure(last)
         is_only_name = isinstance(state, Copied | LargeFile) and status.st_nlink == 1

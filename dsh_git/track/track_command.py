@@ -15,7 +15,7 @@ from dsh_git.messages import Reason, quote
 from dsh_git.project import Project
 from dsh_git.shell import Script, programs
 from dsh_git.system import echo, processes
-from dsh_git.track import calls, worktrees
+from dsh_git.track import call_tracking, worktrees
 from dsh_git.track.call import Call
 from dsh_git.track.journal_writer import Attribution
 from dsh_git.track.recorder import Recorder
@@ -39,7 +39,7 @@ def track(
     project: Project, session_id: str, command: Sequence[str], cwd: Path, *, output: int | None = None
 ) -> TrackedTurn:
     """With no command, take the baseline, or else claim what has changed since the last scan."""
-    calls.require_trackable(project)
+    call_tracking.require_trackable(project)
     history = journal.private.read(project, session_id)
     result = TrackedTurn(session_id, history.last_turn + 1 if history else 1, took_baseline=history is None)
     call_id = f"track-{os.urandom(4).hex()}"
@@ -69,7 +69,7 @@ def _run_tracked(
     project: Project, call: Call, command: Sequence[str], output: int | None, result: TrackedTurn
 ) -> list[Attribution]:
     projects = [project, *worktrees.others_to_track(project, call)]
-    monitors = [calls.begin(one, call) for one in projects]
+    monitors = [call_tracking.begin(one, call) for one in projects]
     own_pid = os.getpid()
     variables = {
         processes.SESSION: call.session,
@@ -90,7 +90,7 @@ def _run_tracked(
     found = []
     for one, monitor in zip(projects, monitors, strict=True):
         try:
-            found += calls.finish(one, call, monitor)
+            found += call_tracking.finish(one, call, monitor)
         except (DshGitError, OSError) as error:
             result.warning = explain(error).reason
     return found

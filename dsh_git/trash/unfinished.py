@@ -16,7 +16,7 @@ class Unfinished:
     session: str
     title: str
     removal: records.Removal | None = None
-    rewind: records.Rewind | None = None
+    rewind: records.RewindRecord | None = None
 
 
 def unfinished(catalog: Catalog) -> list[Unfinished]:

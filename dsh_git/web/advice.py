@@ -7,7 +7,7 @@ from flask import g
 
 from dsh_git.errors import DshGitError
 from dsh_git.messages import Reason, _
-from dsh_git.web import wording
+from dsh_git.web import action_labels
 
 # By a reason's code: the actions that it advises, each perhaps with a choice that its plan starts with.
 OFFERS = {
@@ -93,7 +93,7 @@ def _offers(reason: Reason, session: str) -> list[Offer]:
         )
     offers = []
     for action, _space, choice in (words.partition(" ") for words in advised):
-        label = _("Save afresh") if choice == "afresh" else wording.of(action).button
+        label = _("Save afresh") if choice == "afresh" else action_labels.of(action).button
         fields = [("action", action), ("session", session), *([(f"choose-{choice}", "1")] if choice else [])]
         offers.append(Offer(label, fields))
     inner = (value for value in reason.values.values() if isinstance(value, Reason))

@@ -7,16 +7,16 @@ from dsh_git import messages
 from dsh_git.errors import DshGitError, explain
 from dsh_git.project import Project
 from dsh_git.web import (
-    acting,
+    action_labels,
+    action_routes,
     advice,
     inside,
     jobs,
-    reading,
     repositories,
     security,
-    templating,
+    template_environment,
     transcripts,
-    wording,
+    view_routes,
 )
 
 
@@ -54,11 +54,11 @@ def create_inside() -> Flask:
 
 def _create(*, is_inside: bool) -> Flask:
     app = Flask(__name__)
-    templating.configure(app.jinja_env)
+    template_environment.configure(app.jinja_env)
     app.extensions["jobs"] = jobs.Jobs()
     app.jinja_env.globals |= {
         "advice": advice.about,
-        "words": wording.of,
+        "words": action_labels.of,
         "jobs": app.extensions["jobs"],
         "is_inside": is_inside,
     }
@@ -73,6 +73,6 @@ def _create(*, is_inside: bool) -> Flask:
             status, failure = 409 if isinstance(error, DshGitError) else 500, explain(error)
         return render_template("error.html", error=failure, is_admitted=status not in (401, 403)), status
 
-    for blueprint in (reading.pages, transcripts.pages, acting.forms):
+    for blueprint in (view_routes.pages, transcripts.pages, action_routes.forms):
         app.register_blueprint(blueprint)
     return app

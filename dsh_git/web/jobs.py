@@ -7,7 +7,7 @@ from dsh_git import files
 from dsh_git.errors import DshGitError
 from dsh_git.sessions import Catalog
 from dsh_git.web import actions
-from dsh_git.web.actions import Item
+from dsh_git.web.actions import ActionRow
 from dsh_git.web.asks import Ask
 
 _JOBS_KEPT = 100
@@ -18,11 +18,11 @@ _PLANS_KEPT = 8  # Of one job: each tab may show another.
 class Job:
     ask: Ask
     repository: str
-    results: list[Item] | None = None
+    results: list[ActionRow] | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
-    _plans: dict[str, list[Item]] = field(default_factory=dict)
+    _plans: dict[str, list[ActionRow]] = field(default_factory=dict)
 
-    def plan(self, catalog: Catalog) -> tuple[str, list[Item]]:
+    def plan(self, catalog: Catalog) -> tuple[str, list[ActionRow]]:
         """As things stand now, with the digest by which a confirmation names it."""
         items = actions.for_ask(self.ask, catalog).plan()
         facts = [(item.name, item.fingerprint, bool(item.error)) for item in items]
@@ -36,7 +36,7 @@ class Job:
         if choices != self.ask.choices:
             self.ask, self._plans = replace(self.ask, choices=choices), {}
 
-    def shown(self, digest: str) -> list[Item] | None:
+    def shown(self, digest: str) -> list[ActionRow] | None:
         return self._plans.get(digest)
 
 
@@ -63,7 +63,7 @@ class Jobs:
             raise DshGitError("job-forgotten")
         return job
 
-    def run(self, key: str, job: Job, shown: list[Item], catalog: Catalog) -> None:
+    def run(self, key: str, job: Job, shown: list[ActionRow], catalog: Catalog) -> None:
         action = actions.for_ask(job.ask, catalog)
         with self._lock:
             self._done.add(key)

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from dsh_git.web.actions import Item
+from dsh_git.web.actions import ActionRow
 from dsh_git.web.asks import Ask
 
 
@@ -21,7 +21,7 @@ class Tally:
     doubted: int
 
     @classmethod
-    def of(cls, items: list[Item], ask: Ask) -> "Tally":
+    def of(cls, items: list[ActionRow], ask: Ask) -> "Tally":
         reports = [item.report for item in items if item.report]
         steps = Counter[str](step.action for report in reports for step in report.steps)
         return cls(

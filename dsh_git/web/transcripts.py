@@ -5,7 +5,7 @@ from flask import Blueprint, g, render_template, request
 from dsh_git import review, sessions
 from dsh_git.review.pages import PagedSession
 from dsh_git.sessions import Scope, Session
-from dsh_git.web.actions.sharing import save_options
+from dsh_git.web.actions.share_and_load import save_options
 from dsh_git.web.asks import Ask
 
 pages = Blueprint("transcripts", __name__)

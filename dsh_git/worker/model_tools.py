@@ -112,8 +112,8 @@ def _show(catalog: Catalog, arguments: Object, _request: Object) -> Json:
 
 def _search(catalog: Catalog, arguments: Object, _request: Object) -> Json:
     filters = {name: arguments.get(name, "") for name in ("author", "file")}
-    query = review.searching.Query([arguments["words"]], shared_only=True, **filters)
-    return _bounded(review.searching.search(catalog.project, query))
+    query = review.session_search.Query([arguments["words"]], shared_only=True, **filters)
+    return _bounded(review.session_search.search(catalog.project, query))
 
 
 def _load(catalog: Catalog, arguments: Object, _request: Object) -> Json:

@@ -29,7 +29,7 @@ _Handler = Callable[[Object], Object]
 def _note_store(request: Object) -> Object:
     """The plugin says where the host would put a log, which tells its format and its sessions root."""
     log = Path(request["log"])
-    Home().host_report.write(host.whereabouts.Report(str(log.parents[2]), log.name, time.time()))
+    Home().host_report.write(host.format_clues.HostReport(str(log.parents[2]), log.name, time.time()))
     return {}
 
 

@@ -17,10 +17,10 @@ import atheris
 with atheris.instrument_imports(include=["dsh_git"]):
     from dsh_git.compression import zstd
     from dsh_git.errors import DshGitError
-    from dsh_git.exports import reading, scrubbing
+    from dsh_git.exports import export_scrub, reader
     from dsh_git.exports.document import Export
     from dsh_git.git import patches
-    from dsh_git.host import images, importing, logs, store
+    from dsh_git.host import images, imported_logs, logs, store
     from dsh_git.journal import private, shared
     from dsh_git.redaction.redactor import Rules, mask
     from dsh_git.review import transcripts
@@ -56,12 +56,12 @@ ODD_VALUES = [
 
 def export(data):
     with suppress(DshGitError):
-        reading.read_summary(io.BytesIO(data))
-    if isinstance(document := reading.read(io.BytesIO(data)), Export):
-        scrubbing.note_redactions(document, scrubbing.scrub(document, Rules(with_providers=False)))
+        reader.read_summary(io.BytesIO(data))
+    if isinstance(document := reader.read(io.BytesIO(data)), Export):
+        export_scrub.note_redactions(document, export_scrub.scrub(document, Rules(with_providers=False)))
         transcripts.describe(document, "", transcript=True)
-        reading.read(io.BytesIO(b"".join(document.chunks())))
-        importing.adopt(document.logs, FOLDER, document.detail("directory"))
+        reader.read(io.BytesIO(b"".join(document.chunks())))
+        imported_logs.adopt(document.logs, FOLDER, document.detail("directory"))
         images.omit(document.conversation, lambda _: False)
 
 

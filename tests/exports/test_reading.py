@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dsh_git import limits
 from dsh_git.errors import InvalidDataError
-from dsh_git.exports import reading
+from dsh_git.exports import reader
 from tests.support.logs import Log
 from tests.support.secrets import recoverable, token
 
@@ -24,13 +24,13 @@ SPELLINGS = {
 
 
 def read(data):
-    return reading.read(io.BytesIO(data))
+    return reader.read(io.BytesIO(data))
 
 
 @pytest.mark.parametrize("data", SPELLINGS.values(), ids=SPELLINGS)
 def test_every_spelling_is_the_same_document(data, repo):
     assert list(read(data).conversation.events) == LOG.events
-    assert reading.read_summary(io.BytesIO(data)) == reading.read_summary(io.BytesIO(CLEAN.encode()))
+    assert reader.read_summary(io.BytesIO(data)) == reader.read_summary(io.BytesIO(CLEAN.encode()))
     repo.write({".dsh-sessions/a.json": data})
 
     assert [one["event"] for one in repo.dsh("check", "--json", status=1).json["problems"]] == [2]
@@ -96,7 +96,7 @@ def test_a_buffer_may_end_anywhere(padding, text):
 def test_the_summary_reads_only_the_head():
     stream = io.BytesIO(Log().user("x" * 3_000_000).text().encode())
 
-    assert reading.read_summary(stream).title == "Fix the login bug"
+    assert reader.read_summary(stream).title == "Fix the login bug"
     assert stream.tell() < 10_000
 
 
@@ -107,5 +107,5 @@ def test_limits_refuse_without_reading_on(repo, monkeypatch):
 
     monkeypatch.setattr(limits, "EVENT_BYTES", 10_000)
     with pytest.raises(InvalidDataError, match="one event is over the limit"):
-        reading.read(stream := io.BytesIO(Log().user("x" * 1_000_000).text().encode()))
+        reader.read(stream := io.BytesIO(Log().user("x" * 1_000_000).text().encode()))
     assert stream.tell() < 50_000

@@ -7,9 +7,9 @@ import random
 
 import pytest
 
-from dsh_git import exports, helper
+from dsh_git import exports, second_process
 from dsh_git.errors import InvalidDataError
-from dsh_git.exports import Quiet
+from dsh_git.exports import CleanStretches
 from dsh_git.redaction import Rules, detector
 from tests.bench import workloads
 from tests.support.clones import Clone
@@ -36,7 +36,7 @@ def read(log):
 def scanned(monkeypatch):
     """The bytes that our rules are run over, all in this process."""
     sizes, own_hits = [], detector.own_hits
-    monkeypatch.setattr(helper, "_SECONDS_WORTH_SHARING", float("inf"))
+    monkeypatch.setattr(second_process, "_SECONDS_WORTH_SHARING", float("inf"))
     monkeypatch.setattr(
         detector, "own_hits", lambda batch, rules: sizes.append(len(batch.joined)) or own_hits(batch, rules)
     )
@@ -47,7 +47,7 @@ def test_the_work_of_a_scan_grows_with_the_session_and_that_of_the_next_does_not
     first, second = {}, {}
     for turns in (40, 160):
         log = lengthened(Log(version=0), turns)
-        quiet = exports.scrub(read(log), Rules(), quiet=Quiet("rules")).quiet
+        quiet = exports.scrub(read(log), Rules(), quiet=CleanStretches("rules")).quiet
         first[turns], scanned[:] = sum(scanned), []
         exports.scrub(read(log.user("One more")), Rules(), quiet=quiet)
         second[turns], scanned[:] = sum(scanned), []
@@ -83,26 +83,26 @@ def test_two_processes_and_an_earlier_scan_give_the_same_bytes_as_one_fresh_scan
         "in plumtree/a.py",
         password(),
     ]
-    quiet = Quiet("rules")
+    quiet = CleanStretches("rules")
     for _ in range(3):
         log.assistant(pieces(chance.choice(texts))).user(chance.choice(texts))
         fresh, shared = read(lengthened(log, 30)), read(log)
-        monkeypatch.setattr(helper, "_SECONDS_WORTH_SHARING", float("inf"))
+        monkeypatch.setattr(second_process, "_SECONDS_WORTH_SHARING", float("inf"))
         exports.scrub(fresh, Rules())
-        monkeypatch.setattr(helper, "_SECONDS_WORTH_SHARING", 0)
+        monkeypatch.setattr(second_process, "_SECONDS_WORTH_SHARING", 0)
         quiet = exports.scrub(shared, Rules(), quiet=quiet).quiet
 
         assert [*fresh.chunks()] == [*shared.chunks()] and quiet.stretches
 
 
 def test_a_helper_does_its_tasks_in_another_process_and_its_death_loses_none():
-    other = helper.Helper(operator.call)
+    other = second_process.Helper(operator.call)
     begun = other.begin(os.getpid)
     wait_until(begun.is_done)
     assert begun.result() != os.getpid()
 
     other.close()
-    (dead := helper.Helper(abs))._line.submit(lambda: dead._process.kill()).result()
+    (dead := second_process.Helper(abs))._line.submit(lambda: dead._process.kill()).result()
 
     assert dead.begin(-2).result() == 2
     dead.close()
@@ -136,7 +136,7 @@ def test_git_is_started_no_more_often_for_more_refs(tmp_path, command):
 
 def test_a_word_that_is_typed_as_a_password_later_leaves_an_earlier_turn_too():
     log = lengthened(lengthened(Log(), 20).user("swordfish"), 20)
-    quiet = exports.scrub(read(log), Rules(), quiet=Quiet("rules")).quiet
+    quiet = exports.scrub(read(log), Rules(), quiet=CleanStretches("rules")).quiet
     log.tool("browser_type", {"element": "Password field", "text": "swordfish"}, "Typed")
 
     exports.scrub(export := read(log), Rules(), quiet=quiet)

@@ -7,7 +7,7 @@ import pytest
 
 from dsh_git import eventlog, exports
 from dsh_git.errors import InvalidDataError
-from dsh_git.exports import scanning
+from dsh_git.exports import log_scan
 from dsh_git.redaction import Rules
 from tests.support.logs import Log, pieces
 from tests.support.secrets import token
@@ -67,8 +67,8 @@ def test_each_version_has_the_findings_of_its_own_scan(seed, monkeypatch):
 
 def test_an_event_is_read_once_however_many_versions_have_it(monkeypatch):
     seen = []
-    add = scanning._Reader._add
-    monkeypatch.setattr(scanning._Reader, "_add", lambda self, group: (seen.extend(group), add(self, group)))
+    add = log_scan._Reader._add
+    monkeypatch.setattr(log_scan._Reader, "_add", lambda self, group: (seen.extend(group), add(self, group)))
     scanner = exports.VersionScanner()
     log = Log("/work/app")
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_git.errors import InvalidDataError
-from dsh_git.exports import reading, scrubbing
+from dsh_git.exports import export_scrub, reader
 from dsh_git.redaction.redactor import Rules, mask
 from tests.bench import corpus, scoring
 from tests.support.logs import Log, streamed_text
@@ -15,8 +15,8 @@ from tests.support.secrets import recoverable, token
 
 
 def scrubbed(text):
-    export = reading.read(io.BytesIO(text.encode()))
-    findings = scrubbing.scrub(export, Rules()).findings
+    export = reader.read(io.BytesIO(text.encode()))
+    findings = export_scrub.scrub(export, Rules()).findings
     return b"".join(export.chunks()).decode(), findings
 
 

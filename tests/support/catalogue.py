@@ -19,7 +19,7 @@ from dsh_git.journal import resources, states
 from dsh_git.journal.resources.base import Owner
 from dsh_git.messages import reasons
 from dsh_git.rollback.report import StepAction
-from dsh_git.sessions.listing import SaveState, View
+from dsh_git.sessions.list_rows import SaveState, View
 from dsh_git.store.records import RemovalState
 
 PACKAGE = Path(reasons.__file__).parents[1]

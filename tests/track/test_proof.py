@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from dsh_git.track import formatting
+from dsh_git.track import formatter_changes
 from tests.rollback.test_rollback import roll_back
 from tests.support.hosts import wait_until
 from tests.support.programs import require
@@ -49,7 +49,7 @@ def test_a_merge_owns_nothing_that_is_saved_while_the_tests_after_it_run(repo):
     ],
 )
 def test_layout_is_spacing_quotes_commas_wrapping_brackets_and_the_order_of_imports(before, after, is_layout):
-    assert formatting.is_all_that_differs(before.encode(), after.encode()) == is_layout
+    assert formatter_changes.is_all_that_differs(before.encode(), after.encode()) == is_layout
 
 
 def test_a_test_run_owns_no_file_for_its_folders_name_and_no_removal(repo):

@@ -14,7 +14,7 @@ from dsh_git.web.asks import Ask
 
 
 @dataclass(frozen=True)
-class Item:
+class ActionRow:
     """One session's part of a plan or a result. `report` is what it does to the worktree.
 
     It runs only if its plan still has this `fingerprint`. One that `is_idle` has nothing to confirm, and one
@@ -45,15 +45,15 @@ class Action:
         """Return the feature's plan. `name` is how the form names the session."""
         raise NotImplementedError
 
-    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+    def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
         """Return the item with its plan's preview, or with what running it gave."""
         return replace(item, result=result)
 
-    def previewed(self) -> list[Item]:
+    def previewed(self) -> list[ActionRow]:
         """The items that the asking page has itself shown, and that need no other plan."""
         return []
 
-    def has_something_to_accept(self, items: list[Item]) -> bool:
+    def has_something_to_accept(self, items: list[ActionRow]) -> bool:
         """What no choice of a file can settle. Accepting it overwrites conflicts, so those come first."""
         reports = [item.report for item in items if item.report]
         removals = [removal for item in items if (removal := self.catalog.removals.get(item.name))]
@@ -69,27 +69,27 @@ class Action:
             raise UsageError("nothing-ticked")
         return names if self.scope else names[:1] or [""]
 
-    def plan(self) -> list[Item]:
-        return [self.attempt(Item(name), self._plan) for name in self.names()]
+    def plan(self) -> list[ActionRow]:
+        return [self.attempt(ActionRow(name), self._plan) for name in self.names()]
 
-    def run(self, shown: list[Item]) -> list[Item]:
+    def run(self, shown: list[ActionRow]) -> list[ActionRow]:
         return [item if item.error or item.is_idle else self.attempt(item, self._run) for item in shown]
 
-    def _plan(self, session: Session, item: Item) -> Item:
+    def _plan(self, session: Session, item: ActionRow) -> ActionRow:
         return self.previewing(self.plan_for(session, item.name), item)
 
-    def previewing(self, plan: Plan[object], item: Item) -> Item:
+    def previewing(self, plan: Plan[object], item: ActionRow) -> ActionRow:
         item = self.with_result(item, plan.preview, has_run=False)
         return replace(item, fingerprint=plan.fingerprint, destroys=plan.destroys, is_idle=plan.is_idle)
 
-    def _run(self, session: Session, item: Item) -> Item:
+    def _run(self, session: Session, item: ActionRow) -> ActionRow:
         result = self.plan_for(session, item.name).run(item.fingerprint)
         return self.with_result(replace(item, report=None), result, has_run=True)
 
     def session(self, name: str) -> Session:
         return sessions.resolve(self.catalog, name, self.scope) if self.scope else self.catalog.session(name)
 
-    def attempt(self, item: Item, work: Callable[[Session, Item], Item]) -> Item:
+    def attempt(self, item: ActionRow, work: Callable[[Session, ActionRow], ActionRow]) -> ActionRow:
         """A failure stops no other item, and is told under the session's title."""
         with suppress(DshGitError, OSError):
             item = replace(item, title=item.title or self.catalog.session(item.name).title)

@@ -5,27 +5,27 @@ from dataclasses import replace
 from dsh_git import rollback, save, setup, sync, trash
 from dsh_git.plans import Plan
 from dsh_git.sessions import Session
-from dsh_git.web.actions.base import Action, Item
+from dsh_git.web.actions.base import Action, ActionRow
 
 
-class Fetch(Action):
+class FetchAction(Action):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return sync.FetchPlan(self.project)
 
 
-class Install(Action):
+class InstallAction(Action):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return setup.InstallPlan(self.project, with_host=True)
 
 
-class MakeKey(Action):
+class MakeKeyAction(Action):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return save.keys.KeyPlan(self.project)
 
 
-class Prune(Action):
+class PruneAction(Action):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return trash.PrunePlan(self.project, now=True)
 
-    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+    def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
         return replace(item, result=(result, len(rollback.backups.listing(self.project))))

@@ -10,18 +10,18 @@ from dsh_git.plans import Plan
 from dsh_git.rollback import Request, RollbackReport
 from dsh_git.sessions import Scope, Session
 from dsh_git.store import records
-from dsh_git.web.actions.base import Action, Item
+from dsh_git.web.actions.base import Action, ActionRow
 
 _KINDS: dict[str, records.Operation] = {"rollback": "rollback", "undo": "undo", "apply": "apply"}
 
 
 class _OnFiles(Action):
-    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+    def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
         assert isinstance(result, RollbackReport)
         return replace(item, report=result, is_unfinished=has_run and not result.is_complete)
 
 
-class ChangeFiles(_OnFiles):
+class ChangeFilesAction(_OnFiles):
     scope = Scope.ANY
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
@@ -40,7 +40,7 @@ class ChangeFiles(_OnFiles):
         return rollback.RollbackPlan(self.project, request)
 
 
-class Recover(_OnFiles):
+class RecoverAction(_OnFiles):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         if not (source := self.ask.one("copy")):
             raise UsageError("nothing-ticked")
@@ -48,7 +48,7 @@ class Recover(_OnFiles):
         return rollback.RollbackPlan(self.project, request)
 
 
-class Settle(_OnFiles):
+class SettleAction(_OnFiles):
     def names(self) -> list[str]:
         """It is the worktree's one unfinished rollback, whichever session's page asked."""
         intent = rollback.intents.unfinished_anywhere(self.project)
@@ -58,7 +58,7 @@ class Settle(_OnFiles):
         return rollback.SettlePlan(self.project, abort=self.name == "abort")
 
 
-class Rewind(Action):
+class RewindAction(Action):
     scope = Scope.STORED
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
@@ -72,18 +72,18 @@ class Rewind(Action):
         )
         return load.RewindPlan(session, options)
 
-    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+    def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
         assert isinstance(result, load.Rewind)
         return replace(item, result=result, report=result.rollback, is_unfinished=has_run and not result.id)
 
 
-class Open(Action):
+class OpenAction(Action):
     """It changes nothing, so there is no plan to show."""
 
     scope = Scope.ANY
 
-    def previewed(self) -> list[Item]:
-        return [Item(self.names()[0])]
+    def previewed(self) -> list[ActionRow]:
+        return [ActionRow(self.names()[0])]
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
-        return review.opening.OpenPlan(session, [*map(Path, self.ask.paths)], self.ask.one("app") or None)
+        return review.open_in_app.OpenPlan(session, [*map(Path, self.ask.paths)], self.ask.one("app") or None)

@@ -13,7 +13,7 @@ import msgspec
 from dsh_git.host import formats, patch_file
 
 
-class Report(msgspec.Struct):
+class HostReport(msgspec.Struct):
     """What our plugin saw when a host last started: where that would put a new session's log."""
 
     root: str
@@ -36,7 +36,7 @@ def _configured_root(patch: Path, home: Path) -> Path | None:
     return home.joinpath(*re.findall(r"""['"]([^'"]*)['"]""", below_home[1])) if below_home else None
 
 
-def sessions_root(home: Path, report: Report | None) -> Path:
+def sessions_root(home: Path, report: HostReport | None) -> Path:
     """The home's own patch file holds for every profile. Otherwise the host that started last knows best."""
     if root := _configured_root(patch_file.path_in(home), home):
         return root

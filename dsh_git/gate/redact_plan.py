@@ -7,9 +7,9 @@ from pathlib import Path
 
 from dsh_git import exports, files, plans
 from dsh_git.errors import InvalidDataError
-from dsh_git.exports import Export, naming
-from dsh_git.gate import sources
-from dsh_git.gate.examining import Examination, examine
+from dsh_git.exports import Export, file_names
+from dsh_git.gate import checked_files
+from dsh_git.gate.file_check import Examination, examine
 from dsh_git.messages import Reason
 from dsh_git.plans import Plan
 from dsh_git.redaction import Rules
@@ -27,13 +27,13 @@ class RedactPlan(Plan[Redacted]):
     """Redacting one export in place. It is renamed to `rename_to`, or if its name holds a secret."""
 
     def __init__(self, path: Path, rules: Rules, rename_to: str | None = None) -> None:
-        self.label = naming.cautious(str(path))
+        self.label = file_names.cautious(str(path))
         self._path = path
         self._rules = rules
         self._rename_to = rename_to
 
     def _examine(self) -> tuple[Export | None, Redacted]:
-        examination = examine(sources.file_source(self._path), self._rules, to_fix=True)
+        examination = examine(checked_files.file_source(self._path), self._rules, to_fix=True)
         export = fixed(examination)
         name = self._rename_to
         if examination.export and examination.name_leaks:
@@ -68,7 +68,9 @@ class RedactPlan(Plan[Redacted]):
 
 
 def plan_redactions(paths: Sequence[Path], rules: Rules) -> list[RedactPlan]:
-    found = [file for path in paths for file in (sources.files_under([path]) if path.is_dir() else [path])]
+    found = [
+        file for path in paths for file in (checked_files.files_under([path]) if path.is_dir() else [path])
+    ]
     return [RedactPlan(file, rules) for file in found]
 
 
@@ -90,4 +92,4 @@ def fixed(examination: Examination) -> Export | None:
 
 def clean_name(export: Export, folder: Path) -> str:
     taken = {name.lower() for name in os.listdir(folder)} if folder.is_dir() else set()
-    return naming.file_name(export.title, export.id, taken)
+    return file_names.file_name(export.title, export.id, taken)

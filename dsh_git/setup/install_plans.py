@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dsh_git import config, files, host, refs, shipped, store, track
 from dsh_git.errors import DshGitError, changing
-from dsh_git.exports import naming
+from dsh_git.exports import file_names
 from dsh_git.git import Repository
 from dsh_git.messages import Reason
 from dsh_git.plans import Plan
@@ -17,7 +17,7 @@ from dsh_git.setup import hooks, plugin
 from dsh_git.store import records
 from dsh_git.system import processes
 
-_ATTRIBUTE = f"{naming.FOLDER}/*.json diff=dsh-git merge=dsh-git\n".encode()
+_ATTRIBUTE = f"{file_names.FOLDER}/*.json diff=dsh-git merge=dsh-git\n".encode()
 _OUR_ATTRIBUTES = re.compile(rb"(?m)^\.dsh-sessions/\*\.json diff=dsh-git.*\n")
 
 
@@ -66,7 +66,7 @@ class InstallPlan(Plan[Installed]):
         project = self._project
         notices = list(planned.notices)
         with changing(Reason("install-incomplete")):
-            project.store.installation.write(records.Installation())
+            project.store.installation.write(records.InstallRecord())
             hooks.install(project)
             _remove_refspecs(project.repo)
             if planned.remote:
@@ -75,7 +75,7 @@ class InstallPlan(Plan[Installed]):
             _install_drivers(project.repo)
             if self._with_host:
                 plugin.install(project)
-                unmended = host.mending.mend_store(project.host_logs)
+                unmended = host.notice_repair.mend_store(project.host_logs)
                 notices += [Reason("log-not-mended", session=log.id) for log in unmended]
             if self._automatic is not None:
                 project.store.set_automatic(is_on=self._automatic)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-from dsh_git import helper, jsontext, progress
+from dsh_git import jsontext, progress, second_process
 from dsh_git.compression import zstd
 from dsh_git.config import TeamRule
 from dsh_git.eventlog import EventLog
@@ -16,7 +16,7 @@ from dsh_git.redaction import Corpus, Reading, Redactor, Rules
 
 
 @dataclass(frozen=True)
-class Quiet:
+class CleanStretches:
     """The `stretches` in which a scan found nothing, neither by a rule nor among the values that it `sought`.
 
     They are digests, which `rules` goes into. It stands for all that could make a rule find something else.
@@ -60,7 +60,9 @@ class _Reader:
 class Scan:
     """A stretch is one of a log's batches. Its place counts from 1, through all the logs."""
 
-    def __init__(self, redactor: Redactor, rules: Rules, logs: Sequence[EventLog], earlier: Quiet) -> None:
+    def __init__(
+        self, redactor: Redactor, rules: Rules, logs: Sequence[EventLog], earlier: CleanStretches
+    ) -> None:
         self.redactor, self._rules, self._earlier = redactor, rules, earlier
         places = count(1)
         self._logs = [{next(places): frame for frame in log.frames()} for log in logs]
@@ -78,7 +80,9 @@ class Scan:
 
     def _read(self, places: list[int], *, with_rules: bool) -> None:
         tasks = [_Task(place, self._frames[place], with_rules) for place in places]
-        for done, (place, reading) in enumerate(helper.shared_out(_Reader(self._rules.policy.rules), tasks)):
+        for done, (place, reading) in enumerate(
+            second_process.shared_out(_Reader(self._rules.policy.rules), tasks)
+        ):
             self.redactor.take(reading, place, with_providers=with_rules)
             self._readings[place] = reading
             if done % 8 == 7:
@@ -92,8 +96,8 @@ class Scan:
             if place in self._readings and self.redactor.may_change(self._readings[place]):
                 yield from jsontext.parse_lines(zstd.decompress(frame))
 
-    def quiet(self) -> Quiet:
+    def quiet(self) -> CleanStretches:
         loud = {
             self._digests[place] for place, part in self._readings.items() if not self.redactor.is_quiet(part)
         }
-        return Quiet(self._earlier.rules, self._sought, frozenset(self._digests.values()) - loud)
+        return CleanStretches(self._earlier.rules, self._sought, frozenset(self._digests.values()) - loud)

@@ -11,8 +11,8 @@ from dsh_git.errors import InvalidDataError, UsageError
 from dsh_git.eventlog import Log
 from dsh_git.messages import Reason
 from dsh_git.redaction import Rules, views
-from dsh_git.save import compare, removals, shared_journal, twins
-from dsh_git.save.hidden import Edits, Hidden, Why
+from dsh_git.save import removals, shared_journal, text_pairs, version_comparison
+from dsh_git.save.hidden import Edits, Hidden, HidingCause
 from dsh_git.save.host_logs import HostLogs
 from dsh_git.save.last_save import LastSave, SavedVersion
 from dsh_git.save.options import SaveOptions
@@ -36,7 +36,7 @@ def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
         if last.version:
             _compare_with_last(hidden, version, last.version)
     for version in last.versions if logs.current else []:
-        compare.learn(hidden, version, logs.as_saved_in(version.export.logs), Edits.KEEP_WORDING)
+        version_comparison.learn(hidden, version, logs.as_saved_in(version.export.logs), Edits.KEEP_WORDING)
     return hidden
 
 
@@ -59,9 +59,11 @@ def _read_record(hidden: Hidden, record: Record, read: Callable[[list[Place]], d
 def _compare_with_last(hidden: Hidden, version: SavedVersion, last: SavedVersion) -> None:
     """A copy of the last save differs from it by its author's edits alone. Any other may be older."""
     is_its_copy = version.is_file and version.stored.saved_at == last.stored.saved_at
-    compare.learn(hidden, version, last.export.logs, Edits.KEEP_WORDING if is_its_copy else Edits.IGNORE)
-    for edited, saved in twins.pair_logs(version.export.logs, last.export.logs) if is_its_copy else []:
-        if not twins.lines_up(edited, saved):
+    version_comparison.learn(
+        hidden, version, last.export.logs, Edits.KEEP_WORDING if is_its_copy else Edits.IGNORE
+    )
+    for edited, saved in text_pairs.pair_logs(version.export.logs, last.export.logs) if is_its_copy else []:
+        if not text_pairs.lines_up(edited, saved):
             raise InvalidDataError("edits-unclear", file=version.stored.label)
         hidden.add_turns(saved.id, host.hidden_turns.cut_off(saved, len(edited.events), len(saved.events)))
 
@@ -75,7 +77,7 @@ def hidden_by_originals(originals: list[Original], logs: list[Log]) -> Hidden:
         newest = original.last.version.stored.saved_at if original.last.version else 0
         for version in original.last.versions:
             if original.session.logs or version.stored.saved_at >= newest:
-                compare.learn(hidden, version, logs, Edits.ONLY_HIDE, original.turns)
+                version_comparison.learn(hidden, version, logs, Edits.ONLY_HIDE, original.turns)
         hidden.add_turns(logs[0].id, _retracted_turns(original, logs[0]))
     return hidden
 
@@ -116,7 +118,7 @@ def _retracted_turns(original: Original, conversation: Log) -> host.hidden_turns
 def reveal_removals(hidden: Hidden) -> list[Reason]:
     """Forget what the author took out, as `--afresh` asks. Returns what comes back."""
     revealed = []
-    if hidden.removals or hidden.lost_places or hidden.has(Why.EDIT):
+    if hidden.removals or hidden.lost_places or hidden.has(HidingCause.EDIT):
         revealed.append(Reason("reveals-text", count=max(1, len(hidden.removals))))
     if turns := sum(map(len, hidden.turns.values())):
         revealed.append(Reason("reveals-turns", count=turns))
@@ -126,7 +128,7 @@ def reveal_removals(hidden: Hidden) -> list[Reason]:
     hidden.lost_places.clear()
     hidden.turns.clear()
     hidden.subagents.clear()
-    hidden.drop_replacements(Why.EDIT)
+    hidden.drop_replacements(HidingCause.EDIT)
     return revealed
 
 
@@ -135,9 +137,9 @@ def reveal_by_choice(hidden: Hidden, options: SaveOptions, rules: Rules) -> list
     revealed = []
     if count := hidden.reveal_secrets(set(rules.policy.allow) - rules.known):
         revealed.append(Reason("reveals-allowed", count=count))
-    if options.private_files and hidden.has(Why.PRIVATE):
+    if options.private_files and hidden.has(HidingCause.PRIVATE):
         revealed.append(Reason("reveals-private-files", names=", ".join(sorted(hidden.private_files)) or "-"))
-        hidden.drop_replacements(Why.PRIVATE)
+        hidden.drop_replacements(HidingCause.PRIVATE)
         hidden.private_files.clear()
     return revealed
 
@@ -146,7 +148,7 @@ def asked_for(options: SaveOptions, sources: Sources, last: LastSave) -> Hidden:
     """Check `--hide` and `--hide-turn` against the session, since a typo would hide nothing."""
     hidden = Hidden()
     conversation = sources.logs.current[0]
-    numbers = host.cutting.turn_numbers(conversation)
+    numbers = host.turn_cuts.turn_numbers(conversation)
     for turn in options.hide_turns:
         if turn not in numbers:
             raise UsageError(

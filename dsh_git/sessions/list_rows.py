@@ -9,7 +9,7 @@ from dsh_git.exports import Summary
 from dsh_git.messages import Reason
 from dsh_git.sessions.catalog import Catalog, Session
 from dsh_git.sessions.stored_exports import StoredExport
-from dsh_git.sessions.threads import Link
+from dsh_git.sessions.threads import ThreadPosition
 
 View = Literal["active", "archived", "trash"]
 SaveState = Literal["no", "yes", "outdated", "retracted"]
@@ -156,7 +156,7 @@ def _export_row(catalog: Catalog, stored: StoredExport) -> ExportRow:
     caption, summary = catalog.caption(stored), stored.summary or Summary.of({"format": None})
     summary, link = (
         catalog.summaries.get(stored.id, summary) if stored.is_sealed else summary,
-        catalog.links.get(stored.id, Link()),
+        catalog.links.get(stored.id, ThreadPosition()),
     )
     return ExportRow(
         id=stored.id,
@@ -183,7 +183,7 @@ def _export_row(catalog: Catalog, stored: StoredExport) -> ExportRow:
 def is_new(catalog: Catalog, stored: StoredExport) -> bool:
     """Whether it is the newest of its line of work, and this machine lacks it or has less of it."""
     project, summary = catalog.project, stored.summary
-    if summary is None or catalog.links.get(summary.id, Link()).is_superseded:
+    if summary is None or catalog.links.get(summary.id, ThreadPosition()).is_superseded:
         return False
     if catalog.session(summary.id).is_retracted:
         return False

@@ -8,13 +8,13 @@ from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import EventLog, Log
 from dsh_git.exports import exchanges
 from dsh_git.exports.document import DETAILS_VERSION, Export
-from dsh_git.exports.scanning import Quiet, Scan
+from dsh_git.exports.log_scan import CleanStretches, Scan
 from dsh_git.host import formats, streams
 from dsh_git.jsontext import Object
 from dsh_git.redaction import Redactor, Rules, Secret
 
 _ROUNDS = 6
-_NOTHING_KNOWN = Quiet()
+_NOTHING_KNOWN = CleanStretches()
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Scrubbed:
     ordinary: set[str] = field(default_factory=set, repr=False)
     allowed_values_used: int = 0
     opaque_dropped: int = 0
-    quiet: Quiet = _NOTHING_KNOWN
+    quiet: CleanStretches = _NOTHING_KNOWN
 
     def add(self, later: "Scrubbed") -> None:
         self.kinds += later.kinds
@@ -52,7 +52,7 @@ def scrub(
     originals: Sequence[Log] = (),
     withheld: Sequence[Object] = (),
     settle: bool = True,
-    quiet: Quiet = _NOTHING_KNOWN,
+    quiet: CleanStretches = _NOTHING_KNOWN,
 ) -> Scrubbed:
     """Replace every secret, in place. Those in `originals` and `withheld` events go wherever it repeats them.
 

@@ -7,24 +7,24 @@ from dsh_git import trash
 from dsh_git.plans import Plan
 from dsh_git.sessions import Scope, Session
 from dsh_git.trash import RemovalOptions
-from dsh_git.web.actions.base import Action, Item
+from dsh_git.web.actions.base import Action, ActionRow
 
 
-class Archive(Action):
+class ArchiveAction(Action):
     scope = Scope.LOCAL
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return trash.ArchivePlan(session, archive=self.name == "archive")
 
 
-class Restore(Action):
+class RestoreAction(Action):
     scope = Scope.LOCAL
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return trash.RestorePlan(session)
 
 
-class Remove(Action):
+class RemoveAction(Action):
     """`changes` is what becomes of the sessions' files: uncommitted, all or keep."""
 
     scope = Scope.LOCAL
@@ -58,22 +58,24 @@ class Remove(Action):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return trash.RemovalPlan(session, self._options)
 
-    def plan(self) -> list[Item]:
+    def plan(self) -> list[ActionRow]:
         """Each is planned on what the ones before it leave."""
-        named = [self.attempt(Item(name), _by_id) for name in self.names()]
+        named = [self.attempt(ActionRow(name), _by_id) for name in self.names()]
         found = [self.catalog.session(item.name) for item in named if not item.error]
         plans = {plan.session.id: plan for plan in trash.plan_removals(found, self._options)}
 
-        def preview(session: Session, item: Item) -> Item:
+        def preview(session: Session, item: ActionRow) -> ActionRow:
             return self.previewing(plans[session.id], item)
 
-        return [item for item in named if item.error] + [self.attempt(Item(name), preview) for name in plans]
+        return [item for item in named if item.error] + [
+            self.attempt(ActionRow(name), preview) for name in plans
+        ]
 
-    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+    def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
         assert isinstance(result, trash.RemovalResult)
         is_unfinished = has_run and result.state != "complete"
         return replace(item, result=result, report=result.rollback, is_unfinished=is_unfinished)
 
 
-def _by_id(session: Session, item: Item) -> Item:
+def _by_id(session: Session, item: ActionRow) -> ActionRow:
     return replace(item, name=session.id)

@@ -5,16 +5,16 @@ from math import inf
 
 from dsh_git import journal, links, save, track
 from dsh_git.errors import DshGitError
-from dsh_git.exports import naming
+from dsh_git.exports import file_names
 from dsh_git.git import history
 from dsh_git.links import Authorship, RemoteWork, TurnsOnRemote, Work
 from dsh_git.messages import Reason
 from dsh_git.sessions import Catalog, Session, exports_in
-from dsh_git.sync.outgoing import Push
+from dsh_git.sync.outgoing import OutgoingPush
 
 
 @dataclass
-class Choice:
+class TurnChoice:
     """What becomes of one session. `last_turn` is 0 if no turn goes. `held_back` says why any stay.
 
     With `sends_own_save`, the save that its author made goes as it is. One that is not `is_behind` these
@@ -32,7 +32,7 @@ class Choice:
 
 
 class Chooser:
-    def __init__(self, catalog: Catalog, push: Push) -> None:
+    def __init__(self, catalog: Catalog, push: OutgoingPush) -> None:
         self._catalog = catalog
         self._push = push
         self._judged: dict[str, TurnsOnRemote] = {}
@@ -40,7 +40,7 @@ class Chooser:
         running_calls = track.observe_running_calls(project) if project.store.has_database() else []
         self._authorship = Authorship(catalog, private_only=True, running_calls=running_calls)
         self._remote_work = RemoteWork(project.repo, self._authorship, push.tips_afterwards, push.new_tips)
-        versions = history.versions(project.repo, push.commits, *naming.PATHSPECS)
+        versions = history.versions(project.repo, push.commits, *file_names.PATHSPECS)
         self._pushed_files = list(exports_in(project, (version.entry for version in versions)).values())
 
     def sessions_behind(self) -> list[Session]:
@@ -81,9 +81,9 @@ class Chooser:
             self._judged[session.id] = self._remote_work.turns_of(turns_by_work)
         return self._judged[session.id]
 
-    def choose(self, session: Session, *, is_behind: bool) -> Choice | None:
+    def choose(self, session: Session, *, is_behind: bool) -> TurnChoice | None:
         """Return None for a session that only seemed to be behind the commits."""
-        choice = Choice(session, is_behind)
+        choice = TurnChoice(session, is_behind)
         has_own_save = session.ref.is_waiting(session.project.repo)
         turns = self._turns_on_remote(session)
         if has_own_save and self._holds_file_of(session) and not session.is_private:
@@ -113,7 +113,7 @@ def _was_taken_out(session: Session) -> bool:
     return bool(note and note.is_taken_out)
 
 
-def _choose_turns(choice: Choice, turns: TurnsOnRemote) -> None:
+def _choose_turns(choice: TurnChoice, turns: TurnsOnRemote) -> None:
     session = choice.session
     last_held = max(turns.held)
     first_lacking = min(turns.lacking, default=inf)

@@ -7,8 +7,8 @@ from typing import Literal
 
 from dsh_git import exports, host, journal, limits, redaction, refs
 from dsh_git.errors import InvalidDataError, explain
-from dsh_git.exports import Envelope, Export, Scrubbed, VersionScanner, naming
-from dsh_git.gate.sources import Source
+from dsh_git.exports import Envelope, Export, Scrubbed, VersionScanner, file_names
+from dsh_git.gate.checked_files import CheckedFile
 from dsh_git.git import FILE_MODES
 from dsh_git.jsontext import Json
 from dsh_git.messages import Reason
@@ -40,7 +40,7 @@ class Problem:
 class Examination:
     """`export` is the redacted document, if the file is a readable one. `file` is safe to show."""
 
-    source: Source
+    source: CheckedFile
     rules: Rules
     file: str
     problems: list[Problem] = field(default_factory=list)
@@ -69,11 +69,11 @@ class Examination:
 
 
 def examine(
-    source: Source, rules: Rules, *, to_fix: bool = False, scanner: VersionScanner | None = None
+    source: CheckedFile, rules: Rules, *, to_fix: bool = False, scanner: VersionScanner | None = None
 ) -> Examination:
     """A `scanner` saves the work that earlier versions have had."""
     redaction.warm_up()
-    result = Examination(source, rules, naming.cautious(source.path))
+    result = Examination(source, rules, file_names.cautious(source.path))
     try:
         _examine_place(result)
         if source.in_ref and source.name == refs.JOURNAL:
@@ -92,7 +92,7 @@ def examine(
 
 
 def examine_own(
-    source: Source, project: Project, *, to_fix: bool = False, scanner: VersionScanner | None = None
+    source: CheckedFile, project: Project, *, to_fix: bool = False, scanner: VersionScanner | None = None
 ) -> Examination:
     """As a hook does. What this person has sealed passes on a branch whose policy does not seal."""
     result = examine(source, project.rules, to_fix=to_fix, scanner=scanner)
@@ -107,13 +107,13 @@ def _examine_place(result: Examination) -> None:
     source = result.source
     if source.mode not in FILE_MODES:
         raise InvalidDataError("export-is-link-or-submodule")
-    folders = source.path.partition(f"{naming.FOLDER}/")[2].removesuffix(source.name)
+    folders = source.path.partition(f"{file_names.FOLDER}/")[2].removesuffix(source.name)
     if folders and redaction.mask(folders, result.rules) != folders:
-        result.file = f"{naming.FOLDER}/***"
+        result.file = f"{file_names.FOLDER}/***"
         raise InvalidDataError("secret-in-folder-name")
 
 
-def _plain_text(source: Source) -> str | None:
+def _plain_text(source: CheckedFile) -> str | None:
     if source.name.lower() not in _TEXT_FILES and not (source.in_ref and source.name == refs.RETRACTION):
         return None
     data = source.read(limits.POLICY_BYTES)
@@ -183,12 +183,12 @@ def _examine_export(result: Examination, scanner: VersionScanner | None, *, to_f
         else exports.scrub(export, rules, settle=to_fix)
     )
     is_name_a_secret = redaction.mask(source.name, rules) != source.name
-    result.name_leaks = is_name_a_secret or naming.leaks(
+    result.name_leaks = is_name_a_secret or file_names.leaks(
         source.name,
         export.title,
         [*result.scrubbed.values, *filter(redaction.strength.is_strong, rules.known)],
     )
-    result.file = naming.masked(source.path) if result.name_leaks else source.path
+    result.file = file_names.masked(source.path) if result.name_leaks else source.path
     fix = result.secret_fix()
     if result.name_leaks:
         result.problems.append(result.problem("secret-in-name", Reason("secret-in-name"), fix))

@@ -10,8 +10,8 @@ from flask import Blueprint, g, render_template, request
 from dsh_git import journal, redaction, review, rollback, sessions, setup, trash
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.journal import Selection
-from dsh_git.review import Hit
-from dsh_git.review.searching import Query
+from dsh_git.review import SearchHit
+from dsh_git.review.session_search import Query
 from dsh_git.sessions import Catalog
 from dsh_git.web import asks, security, transcripts
 
@@ -32,10 +32,12 @@ def _query(words: str) -> Query:
     return Query([words], author, since, file, most=_most_hits())
 
 
-def _search(query: Query) -> tuple[list[Hit], set[str]]:
+def _search(query: Query) -> tuple[list[SearchHit], set[str]]:
     """Return the best hits, and every session that has one."""
     try:
-        return review.searching.search(g.project, query), review.searching.matching_sessions(g.project, query)
+        return review.session_search.search(g.project, query), review.session_search.matching_sessions(
+            g.project, query
+        )
     except UsageError:  # Punctuation alone can still match a title.
         return [], set()
 
@@ -98,7 +100,7 @@ def read_changes() -> str:
         standing=standing,
         prompts=prompts,
         waiting=[work for work in trash.unfinished(g.catalog) if work.session == session.id],
-        applications=review.opening.applications(),
+        applications=review.open_in_app.applications(),
     )
 
 

@@ -103,7 +103,7 @@ def _by_event(saved: Log, shown: Log, marked: Iterable[int] | None) -> Iterator[
     length = common_length(saved, shown)
     seqs = {seq for seq in (range(length) if marked is None else marked) if seq < length}
     starts = [seq for seq, kind in enumerate(saved.events.types) if kind == "turn/start"]
-    numbers = [0, *host.cutting.turn_numbers(saved)]
+    numbers = [0, *host.turn_cuts.turn_numbers(saved)]
     # The save may have come in the middle of a reply, whose later pieces it lacks.
     shown_events = host.streams.joined(event for event in shown.events.near(seqs) if event["seq"] < length)
     pairs = zip(
@@ -165,7 +165,7 @@ def _passages(log: Log) -> dict[tuple[int, str, str], list[str]]:
             counts[item.turn, item.role] += 1
             which = str(counts[item.turn, item.role]) if item.role == "user" else ""
         for part in item.parts:
-            if isinstance(part, dialogue.Call):
+            if isinstance(part, dialogue.CallPart):
                 found.setdefault((item.turn, "call", part.id), []).append(part.arguments)
             elif not isinstance(part, dialogue.Attachment) and not notes.is_for_attachment(part.text):
                 role = "reasoning" if isinstance(part, dialogue.Reasoning) else item.role

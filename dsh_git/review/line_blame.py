@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dsh_git import limits, links
 from dsh_git.errors import DshGitError, InvalidDataError, UsageError
 from dsh_git.git import Repository
-from dsh_git.links import FileText, Writer
+from dsh_git.links import FileText, LineAuthor
 from dsh_git.review import turns
 from dsh_git.review.writers import Writers
 from dsh_git.sessions import Catalog
@@ -97,14 +97,14 @@ def _git_blame(repo: Repository, path: str, spans: list[range]) -> Iterator[tupl
                 yield int(here) + offset, _Origin(commit, name, int(there) + offset)
 
 
-def _writers_at(catalog: Catalog, origins: set[_Origin], in_worktree: bytes) -> dict[_Origin, Writer]:
+def _writers_at(catalog: Catalog, origins: set[_Origin], in_worktree: bytes) -> dict[_Origin, LineAuthor]:
     repo = catalog.project.repo
     commits = sorted({origin.commit for origin in origins if origin.commit})
     named = links.named_by(catalog.project, commits)
     catalog.add_exports_of([commit for commit in commits if named[commit]])
     objects = repo.read_objects(commits)
     writers = Writers(catalog)
-    found: dict[_Origin, Writer] = {}
+    found: dict[_Origin, LineAuthor] = {}
     for commit, path in {(origin.commit, origin.path) for origin in origins}:
         if commit is None:
             by_number = writers.of_lines(path, FileText(in_worktree), None, time.time(), [])
@@ -119,7 +119,7 @@ def _writers_at(catalog: Catalog, origins: set[_Origin], in_worktree: bytes) -> 
     return {origin: writer for origin, writer in found.items() if origin in origins}
 
 
-def _turns_of(catalog: Catalog, writers: dict[_Origin, Writer]) -> list[BlamedTurn]:
+def _turns_of(catalog: Catalog, writers: dict[_Origin, LineAuthor]) -> list[BlamedTurn]:
     written = sorted({(writer.session, writer.turn) for writer in writers.values()})
     prompts = {key: turns.prompts_of(catalog.session_with_key(key)) for key in dict(written)}
     return [

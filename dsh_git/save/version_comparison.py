@@ -7,10 +7,10 @@ from dsh_git import host, privacy
 from dsh_git.eventlog import Log
 from dsh_git.host import hidden_turns
 from dsh_git.jsontext import dig
-from dsh_git.save import twins
+from dsh_git.save import text_pairs
 from dsh_git.save.hidden import Edits, Hidden
 from dsh_git.save.last_save import SavedVersion
-from dsh_git.save.twins import Twin
+from dsh_git.save.text_pairs import Twin
 
 
 def learn(
@@ -20,11 +20,11 @@ def learn(
     if not version.may_have_edits:
         edits = Edits.IGNORE
     found: list[Twin] = []
-    for saved, log in twins.pair_logs(version.export.logs, shown):
-        last = min(twins.last_common_turn(saved, log), last_turn if log is shown[0] else inf)
-        differing = twins.differing(saved, log, only_marked=edits is Edits.IGNORE)
+    for saved, log in text_pairs.pair_logs(version.export.logs, shown):
+        last = min(text_pairs.last_common_turn(saved, log), last_turn if log is shown[0] else inf)
+        differing = text_pairs.differing(saved, log, only_marked=edits is Edits.IGNORE)
         differing = (twin for twin in differing if not _is_echo_in_a_log(twin, saved))
-        is_exact = twins.are_one_log(saved, log)
+        is_exact = text_pairs.are_one_log(saved, log)
         found += [twin for twin in differing if is_exact or (twin.turn or 0) <= last]
         turns = _hidden_turns(version, saved, log)
         hidden.add_turns(log.id, {turn: kept for turn, kept in turns.items() if turn <= last})
@@ -45,7 +45,7 @@ def _hidden_turns(version: SavedVersion, saved: Log, shown: Log) -> hidden_turns
     """Return those that it marks or lacks for a cut by hand, as far as the other log shows them."""
     turns = hidden_turns.marked(saved)
     length = version.length_when_saved(saved)
-    if length > len(saved.events) and twins.are_one_log(saved, shown):
+    if length > len(saved.events) and text_pairs.are_one_log(saved, shown):
         turns = hidden_turns.cut_off(shown, len(saved.events), length) | turns
     elif length > len(saved.events):
         end = max((event["time"] for event in saved.events), default=0)
@@ -62,7 +62,7 @@ def _hidden_turns(version: SavedVersion, saved: Log, shown: Log) -> hidden_turns
 
 def _hidden_subagents(version: SavedVersion, shown: list[Log]) -> set[str]:
     """Return those that its record names, or that are gone from a version which has no record of it."""
-    present = {log.id for _, log in twins.pair_logs(version.export.logs, shown)}
+    present = {log.id for _, log in text_pairs.pair_logs(version.export.logs, shown)}
     absent = [log for log in shown if log.id not in present]
     recorded = version.record.subagents if version.record else {}
     is_copy = shown[0].id != version.export.id

@@ -31,7 +31,7 @@ def identity(repo: Repository) -> Identity:
     return Identity(name, email) if name and email else Identity("dsh-git", "dsh-git@localhost")
 
 
-class Writer(Protocol):
+class ObjectWriter(Protocol):
     def blob(self, data: bytes) -> str: ...
 
     def blob_from_file(self, path: Path) -> str: ...
@@ -91,7 +91,7 @@ class _Plumbing:
         return self._git("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
 
 
-def writer(repo: Repository) -> Writer:
+def writer(repo: Repository) -> ObjectWriter:
     if repo.object_format != "sha1" or repo.config("core.repositoryFormatVersion") != "0":
         return _Plumbing(repo)  # Version 1 means extensions, and libgit2 knows only some.
     import pygit2

@@ -10,7 +10,7 @@ from typing import IO
 from dsh_git import jsontext, limits, progress
 from dsh_git.compression import zstd
 from dsh_git.errors import InvalidDataError
-from dsh_git.eventlog import Batch, EventLog, Log
+from dsh_git.eventlog import EventBatch, EventLog, Log
 from dsh_git.exports import document
 from dsh_git.exports.cursor import Cursor, Run
 from dsh_git.exports.document import Export, Summary
@@ -61,7 +61,7 @@ def read_summary(stream: IO[bytes]) -> Summary:
     return summary
 
 
-def read(stream: IO[bytes], earlier: Sequence[Sequence[Batch]] = ()) -> Export | Envelope:
+def read(stream: IO[bytes], earlier: Sequence[Sequence[EventBatch]] = ()) -> Export | Envelope:
     """`earlier` has the batches of each log of another version. Those that recur are not parsed again."""
     known = chain(earlier, repeat(()))
     of_conversation = next(known)
@@ -86,7 +86,7 @@ def read(stream: IO[bytes], earlier: Sequence[Sequence[Batch]] = ()) -> Export |
     return Envelope.of(fields) if fields["format"] == document.SEALED_FORMAT else _export(fields)
 
 
-def _take_known(cursor: Cursor, known: Sequence[Batch], events: EventLog) -> None:
+def _take_known(cursor: Cursor, known: Sequence[EventBatch], events: EventLog) -> None:
     """Take the leading batches that the file spells just as we would, one event to a line."""
     for batch in known:
         lines = zstd.decompress(batch.data)
@@ -100,7 +100,7 @@ def _take_known(cursor: Cursor, known: Sequence[Batch], events: EventLog) -> Non
         events.file_lines.extend(range(line, line + len(batch.types)))
 
 
-def _events(cursor: Cursor, known: Sequence[Batch]) -> EventLog:
+def _events(cursor: Cursor, known: Sequence[EventBatch]) -> EventLog:
     events = EventLog()
     for run in cursor.events(partial(_take_known, cursor, known, events)):
         if not formats.are_plain_events(run.values, len(events)):
@@ -126,7 +126,7 @@ def _explain(run: Run, first: int) -> None:
             raise error.at_line(line) from None
 
 
-def _child(cursor: Cursor, known: Sequence[Batch]) -> Log:
+def _child(cursor: Cursor, known: Sequence[EventBatch]) -> Log:
     fields: Object = {
         key: _events(cursor, known) if key == "events" else cursor.value()[0] for key in cursor.members()
     }

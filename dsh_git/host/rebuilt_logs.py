@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
 
 from dsh_git.eventlog import EventLog, Log
-from dsh_git.host import conversation, dialogue, formats, importing, notes
-from dsh_git.host.dialogue import Attachment, Call, Item, Part, Reasoning, Text
+from dsh_git.host import conversation, dialogue, formats, imported_logs, notes
+from dsh_git.host.dialogue import Attachment, CallPart, Item, Part, Reasoning, Text
 from dsh_git.jsontext import Object, dig
 
 WRITTEN_FORMATS = (0, 3, 4)
@@ -48,7 +48,7 @@ class _Writer:
         }
         if header.get("origin") == "subagent":
             self._add("subagent/descriptor", {"version": 3, "provider": "spawn", **_descriptor(self._log)})
-        marks = sorted([*self._log.events.select("turn/start"), *importing.loads(self._log)], key=_seq_of)
+        marks = sorted([*self._log.events.select("turn/start"), *imported_logs.loads(self._log)], key=_seq_of)
         entries: list[Iterable[Item | Object]] = [marks, _with_shortened_results(self._log)]
         for entry in merge(*entries, key=_seq_of):
             self._time = entry.time if isinstance(entry, Item) else entry["time"]
@@ -148,7 +148,7 @@ class _Writer:
         match part:
             case Text(text) | Reasoning(text):
                 return {"type": "text" if isinstance(part, Text) else "reasoning", "text": text}
-            case Call(call_id, tool, arguments):
+            case CallPart(call_id, tool, arguments):
                 return {"type": "tool-call", "id": call_id, "name": tool, "arguments": arguments}
             case Attachment("image" | "file", block) if self._version:
                 return block
@@ -204,7 +204,7 @@ class _Writer:
         )
         self._has_reply = True
         for old, call in zip(item.parts, parts, strict=True):
-            if isinstance(old, Call) and isinstance(call, Call):
+            if isinstance(old, CallPart) and isinstance(call, CallPart):
                 about = {"callId": call.id, "name": call.tool, "arguments": call.arguments}
                 written = self._add("tool/call", self._position | about)
                 self._unanswered.setdefault(old.id, []).append((call.id, written))
@@ -230,10 +230,10 @@ def result_message(call_id: str, content: list[Object], version: int, *, failed:
 
 def _with_distinct_ids(parts: Sequence[Part]) -> list[Part]:
     """Some providers give parallel calls one id. The oldest host takes that, and later ones do not."""
-    ids = Counter(part.id for part in parts if isinstance(part, Call))
+    ids = Counter(part.id for part in parts if isinstance(part, CallPart))
     return [
-        Call(f"{part.id}_{place}", part.tool, part.arguments)
-        if isinstance(part, Call) and ids[part.id] > 1
+        CallPart(f"{part.id}_{place}", part.tool, part.arguments)
+        if isinstance(part, CallPart) and ids[part.id] > 1
         else part
         for place, part in enumerate(parts)
     ]

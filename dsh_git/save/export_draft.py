@@ -11,7 +11,7 @@ from dsh_git.exports import Export, Scrubbed
 from dsh_git.host import hidden_turns
 from dsh_git.jsontext import Object
 from dsh_git.redaction import Rules
-from dsh_git.save import head, removals, twins
+from dsh_git.save import head, removals, text_pairs
 from dsh_git.save.hidden import Hidden
 from dsh_git.save.host_logs import HostLogs
 from dsh_git.save.last_save import LastSave
@@ -53,10 +53,10 @@ def start(last: LastSave, logs: HostLogs, options: SaveOptions) -> Draft:
 
 def _through_turn(turn: int, last: LastSave, logs: HostLogs) -> list[Log]:
     """Cut the logs after a turn, but never shorter than the last save has them."""
-    lengths = host.cutting.lengths_through(logs.current, turn)
+    lengths = host.turn_cuts.lengths_through(logs.current, turn)
     saved_logs = {log.id: log for log in last.export.logs} if last.export else {}
     for log in logs.current:
-        if (saved := saved_logs.get(log.id)) and twins.lines_up(saved, log):
+        if (saved := saved_logs.get(log.id)) and text_pairs.lines_up(saved, log):
             lengths[log.id] = max(lengths.get(log.id, 0), len(saved.events))
     return [log.first(lengths[log.id]) for log in logs.current if log.id in lengths]
 
@@ -66,7 +66,7 @@ def _as_far_as_saved(last: LastSave, logs: HostLogs) -> list[Log]:
     found = []
     for saved in last.version.export.logs:
         log = logs.in_format(saved.id, saved.format)
-        if log and twins.lines_up(saved, log):
+        if log and text_pairs.lines_up(saved, log):
             found.append(log.first(last.version.length_when_saved(saved)))
         elif not found:
             return []  # Without its conversation, a subagent's log tells nothing.
@@ -120,7 +120,7 @@ def put_last_save_first(
     for log, source in zip(logs, draft.sources, strict=True):
         saved = saved_logs.pop(log.id, None)
         kept = 0
-        if saved and twins.lines_up(saved, source):
+        if saved and text_pairs.lines_up(saved, source):
             kept = 0 if starts_afresh else _begin_with(log, saved, hidden, options)
         elif log is logs[0]:
             saved_logs.clear()
@@ -208,7 +208,9 @@ def hide_texts(draft: Draft, hidden: Hidden) -> None:
     draft.withheld.evidence.append({"type": "", "seq": 0, "data": hidden.private_texts()})
 
 
-def redact(draft: Draft, rules: Rules, hidden: Hidden, evidence: list[Log], quiet: exports.Quiet) -> None:
+def redact(
+    draft: Draft, rules: Rules, hidden: Hidden, evidence: list[Log], quiet: exports.CleanStretches
+) -> None:
     """Replace every secret, and then every removed text. A secret in `evidence` goes from the export too."""
     matcher = Matcher(hidden.removals)
     rules = rules_with(rules, hidden, matcher)

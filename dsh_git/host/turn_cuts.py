@@ -6,7 +6,7 @@ from math import inf
 
 from dsh_git.errors import UsageError
 from dsh_git.eventlog import Log
-from dsh_git.host import conversation, dialogue, importing
+from dsh_git.host import conversation, dialogue, imported_logs
 from dsh_git.jsontext import Object, dig
 
 
@@ -80,6 +80,6 @@ def up_to_turn(logs: Sequence[Log], turn: int, title: str = "") -> list[Log]:
         data = {"title": title, "messageSeqs": [], "source": {"kind": "user"}}
         events.append({"type": "session/title", "seq": len(events), "time": following["time"], "data": data})
     # They mark the turns before them as inherited, which is how a retraction finds those.
-    for load in [load for load in importing.loads(whole) if load["seq"] >= lengths[whole.id]]:
+    for load in [load for load in imported_logs.loads(whole) if load["seq"] >= lengths[whole.id]]:
         events.append(load | {"seq": len(events), "data": load["data"] | {"start": 0}})
     return kept

@@ -8,7 +8,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.outcomes import Outcome
 from dsh_git.plans import Plan
 from dsh_git.sessions import Scope, Session
-from dsh_git.web.actions.base import Action, Item
+from dsh_git.web.actions.base import Action, ActionRow
 from dsh_git.web.asks import Ask
 
 
@@ -22,26 +22,26 @@ def save_options(ask: Ask) -> save.SaveOptions:
     )
 
 
-class Save(Action):
+class SaveAction(Action):
     scope = Scope.STORED
 
-    def previewed(self) -> list[Item]:
+    def previewed(self) -> list[ActionRow]:
         names, shown = self.names(), self.ask.one("previewed")
-        return [Item(names[0], fingerprint=shown)] if shown else []
+        return [ActionRow(names[0], fingerprint=shown)] if shown else []
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         plan = save.SavePlan(session, save_options(self.ask))
         save.keys.require_confirmed(plan.next_save.session.project)
         return plan
 
-    def private_files_included(self, item: Item) -> list[str]:
+    def private_files_included(self, item: ActionRow) -> list[str]:
         """Return what the save would withhold, had the person not chosen to include it."""
         options = replace(save_options(self.ask), private_files=False)
         saved = save.SavePlan(self.session(item.name), options).preview
         return saved.private_files + saved.instructions
 
 
-class Load(Action):
+class LoadAction(Action):
     scope = Scope.EXPORTED
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
@@ -49,13 +49,13 @@ class Load(Action):
         return load.LoadPlan(session, load.LoadOptions(log_format, min(self.ask.turns, default=None)))
 
 
-class Push(Action):
+class PushAction(Action):
     scope = Scope.SHARED
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return sync.PushPlan(self.catalog, [session], push_deleted=lambda _: "anyway" in self.ask.choices)
 
-    def with_result(self, item: Item, result: object, *, has_run: bool) -> Item:
+    def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
         session = self.session(item.name)
         done = [one for one in cast(list[Outcome[sync.Pushed]], result) if one.name == session.ref_key]
         for outcome in done:
@@ -65,7 +65,7 @@ class Push(Action):
         return replace(item, result=(pushed, [] if has_run else sync.paths_behind(session)))
 
 
-class Retract(Action):
+class RetractAction(Action):
     scope = Scope.SHARED
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
@@ -73,7 +73,7 @@ class Retract(Action):
         return sync.RetractPlan(self.project, session.id, self.project.repo.root, keep=keep)
 
 
-class Redact(Action):
+class RedactAction(Action):
     scope = Scope.EXPORTED
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
@@ -82,12 +82,12 @@ class Redact(Action):
         return gate.RedactPlan(session.export.path, self.project.rules)
 
 
-class ConfirmRecipients(Action):
+class ConfirmRecipientsAction(Action):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         return save.keys.RecipientsPlan(save.protected_project(session))
 
 
-class KeepPrivate(Action):
+class KeepPrivateAction(Action):
     scope = Scope.STORED
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:

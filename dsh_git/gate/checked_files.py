@@ -8,12 +8,12 @@ from pathlib import Path, PurePosixPath
 
 from dsh_git import exports, git, platforms, sessions
 from dsh_git.errors import DshGitError
-from dsh_git.exports import naming
+from dsh_git.exports import file_names
 from dsh_git.git import FILE_MODES, Repository
 
 
 @dataclass(frozen=True)
-class Source:
+class CheckedFile:
     """A file, or a `blob` of the index or of a `commit`."""
 
     path: str
@@ -41,29 +41,29 @@ def files_under(paths: Sequence[Path]) -> Iterator[Path]:
     """A folder that holds the export folder stands for that; any other for all its files."""
     for path in paths:
         if not os.path.lexists(path):
-            raise DshGitError("no-such-file", path=naming.cautious(str(path)))
+            raise DshGitError("no-such-file", path=file_names.cautious(str(path)))
         if path.is_symlink() or not path.is_dir():
             yield path
             continue
-        is_inside_folder = naming.FOLDER in map(str.lower, path.absolute().parts)
-        is_project = not is_inside_folder and not {naming.FOLDER, ".git"}.isdisjoint(os.listdir(path))
+        is_inside_folder = file_names.FOLDER in map(str.lower, path.absolute().parts)
+        is_project = not is_inside_folder and not {file_names.FOLDER, ".git"}.isdisjoint(os.listdir(path))
         yield from files_under(_export_folders(path) if is_project else sorted(path.iterdir()))
 
 
 def _export_folders(root: Path) -> list[Path]:
-    return [path for path in sorted(root.iterdir()) if path.name.lower() == naming.FOLDER]
+    return [path for path in sorted(root.iterdir()) if path.name.lower() == file_names.FOLDER]
 
 
-def file_source(path: Path, *, always_relative: bool = False) -> Source:
+def file_source(path: Path, *, always_relative: bool = False) -> CheckedFile:
     is_below = path.is_absolute() and path.is_relative_to(Path.cwd())
     shown = Path(platforms.relative(path)) if is_below or always_relative else path
-    return Source(shown.as_posix(), partial(sessions.open_export_file, path), path.lstat().st_size)
+    return CheckedFile(shown.as_posix(), partial(sessions.open_export_file, path), path.lstat().st_size)
 
 
-def worktree_sources(repo: Repository) -> list[Source]:
+def worktree_sources(repo: Repository) -> list[CheckedFile]:
     """The export folder, and any other that Git tracks at another depth or in another letter case."""
     tracked = (
-        repo.root / path for path in git.split_paths(repo.git("ls-files", "-z", "--", *naming.PATHSPECS))
+        repo.root / path for path in git.split_paths(repo.git("ls-files", "-z", "--", *file_names.PATHSPECS))
     )
     paths = dict.fromkeys([*files_under(_export_folders(repo.root)), *filter(os.path.lexists, tracked)])
     return [file_source(path, always_relative=True) for path in paths]
@@ -71,12 +71,12 @@ def worktree_sources(repo: Repository) -> list[Source]:
 
 def blob_sources(
     repo: Repository, versions: Iterable[git.history.Version], *, in_ref: bool = False
-) -> list[Source]:
+) -> list[CheckedFile]:
     """One source for each distinct version. The oldest commit gets the blame."""
     commits = {version.entry: version.commit for version in versions}
     sizes = repo.blob_sizes(entry.blob for entry in commits if entry.mode in FILE_MODES)
     return [
-        Source(
+        CheckedFile(
             entry.path,
             partial(repo.open_blob, entry.blob),
             sizes.get(entry.blob, 0),
@@ -89,7 +89,7 @@ def blob_sources(
     ]
 
 
-def staged_sources(repo: Repository) -> list[Source]:
+def staged_sources(repo: Repository) -> list[CheckedFile]:
     return blob_sources(
-        repo, (git.history.Version("", entry) for entry in git.history.staged(repo, *naming.PATHSPECS))
+        repo, (git.history.Version("", entry) for entry in git.history.staged(repo, *file_names.PATHSPECS))
     )

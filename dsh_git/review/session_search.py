@@ -25,7 +25,7 @@ from dsh_git.errors import DshGitError, UsageError
 from dsh_git.exports import Export
 from dsh_git.project import Project
 from dsh_git.review import log_edits, search_index
-from dsh_git.review.search_index import Hit, Index, Source, Turn
+from dsh_git.review.search_index import Index, IndexedSession, SearchHit, Turn
 from dsh_git.sessions import Catalog, Session, export_folder
 
 _EVERYTHING = "everything"  # The source whose stamp stands for all the others'.
@@ -52,7 +52,7 @@ class _Wanted(NamedTuple):
     is_shared: bool
 
 
-def search(project: Project, query: Query, *, rebuild: bool = False) -> list[Hit]:
+def search(project: Project, query: Query, *, rebuild: bool = False) -> list[SearchHit]:
     words = _words_of(query)
     if not words and not rebuild:
         raise UsageError("search-needs-words")
@@ -83,7 +83,7 @@ def count_unopened(project: Project) -> int:
     return sum(summary.sealed for summary in Catalog(project).summaries.values())
 
 
-def _search(project: Project, query: Query, words: list[str], *, afresh: bool) -> list[Hit]:
+def _search(project: Project, query: Query, words: list[str], *, afresh: bool) -> list[SearchHit]:
     if afresh:
         files.remove(project.store.caches.search_index)
     with search_index.opened(project.store.caches.search_index) as index:
@@ -133,10 +133,10 @@ def _update(index: Index, project: Project) -> None:
             continue
         author = exports.Summary.of(export.head).saved_by
         index.put(
-            Source(name, stamp, export.id, export.title, author, is_shared),
+            IndexedSession(name, stamp, export.id, export.title, author, is_shared),
             _turns(session, export, is_shared=is_shared),
         )
-    index.put(Source(_EVERYTHING, overall, "", "", "", False), [])
+    index.put(IndexedSession(_EVERYTHING, overall, "", "", "", False), [])
 
 
 def _sources(catalog: Catalog) -> Iterator[_Wanted]:
@@ -226,7 +226,7 @@ def _turns(session: Session, export: Export, *, is_shared: bool) -> list[Turn]:
         times.setdefault(item.turn, item.time / 1000)
         texts = said.setdefault(item.turn, {"user": [], "assistant": [], "commands": []})
         texts.get(item.role, []).append(item.text)
-        for call in (part for part in item.parts if isinstance(part, host.dialogue.Call)):
+        for call in (part for part in item.parts if isinstance(part, host.dialogue.CallPart)):
             arguments = host.calls.parse_arguments(call.arguments)
             texts["commands"] += [
                 arguments[key] for key in ("command", "prompt") if isinstance(arguments.get(key), str)

@@ -5,7 +5,7 @@ from werkzeug.wrappers import Response
 
 from dsh_git import review
 from dsh_git.web import actions
-from dsh_git.web.actions import Item
+from dsh_git.web.actions import ActionRow
 from dsh_git.web.asks import Ask
 from dsh_git.web.jobs import Job, Jobs
 from dsh_git.web.tallies import Tally
@@ -18,7 +18,7 @@ def _jobs() -> Jobs:
     return jobs
 
 
-def _run(key: str, job: Job, shown: list[Item]) -> None:
+def _run(key: str, job: Job, shown: list[ActionRow]) -> None:
     _jobs().run(key, job, shown, g.catalog)
     review.pages.forget()
 
