@@ -86,7 +86,9 @@ def test_the_catalogue_has_no_reason_that_nothing_gives():
     strings |= {f"doubt-{doubt}" for doubt in get_args(Doubt)}
     strings |= {member.name.lower().replace("_", "-") for member in (*UncoveredReason, *NoPatchReason)}
     strings |= set(
-        re.findall(r"'(worker-[a-z-]+)'", (PROJECT / "hooks/plugin.mjs").read_text(encoding="utf-8"))
+        re.findall(
+            r"'(worker-[a-z-]+)'", (PROJECT / "dsh_git/shipped/plugin.mjs").read_text(encoding="utf-8")
+        )
     )
 
     assert {code for code in reasons.catalogue() if not code.endswith((".hint", ".page"))} - strings == set()

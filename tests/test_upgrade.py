@@ -343,9 +343,12 @@ def test_the_installed_hooks_still_guard_commits_and_pushes(old, has_lefthook):
     assert not recoverable(token(), old.git("log", "-p", "--no-textconv"))
     assert "eventCount" not in (shown := old.git("show", "HEAD", "--", export)) and "use [REDACTED" in shown
     assert all(hook["active"] for hook in old.dsh("status", "--json").json["hooks"])
-    old.git("push", "-q")
+    assert "run `git dsh install`" in old.run("git", "push", "-q").err
+    assert "git dsh install" in old.dsh("status").out
     old.commit({export: leaky}, "Leak", "--no-verify")
     assert "secret found" in old.run("git", "push", status=1).err
+    old.dsh("install", "--no-host")
+    assert "git dsh install" not in old.run("git", "push", status=1).err
     old.dsh("uninstall")
     old.git("push", "-q")
 

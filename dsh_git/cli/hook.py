@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from dsh_git import gate, git, refs, sessions
+from dsh_git import gate, git, refs, sessions, shipped
 from dsh_git.cli import options, output, reports
 from dsh_git.cli.check_redact import describe_redaction
 from dsh_git.cli.output import note
@@ -20,8 +20,18 @@ from dsh_git.sessions import StoredExport
 from dsh_git.system import processes
 
 
+def _say_if_outdated(project: Project, hook: str) -> None:
+    folder = project.repo.common_dir / "hooks"
+    places = (folder / hook, folder / f"{hook}.legacy", project.store.hook_script(hook))
+    scripts = [path.read_text(encoding="utf-8", errors="replace") for path in places if path.is_file()]
+    if any(map(shipped.is_outdated_hook, scripts)):
+        note(f"dsh-git: {hook}: {Reason('hook-outdated')}")
+
+
 def _pre_commit(_arguments: tuple[str, ...]) -> int:
-    checked = gate.before_commit(options.project())
+    project = options.project()
+    _say_if_outdated(project, "pre-commit")
+    checked = gate.before_commit(project)
     output.document(checked)
     for line in (*map(describe_redaction, checked.redacted), *checked.notices):
         note(f"dsh-git: {line}")
@@ -48,6 +58,7 @@ def _rows() -> list[list[str]]:
 def _pre_push(arguments: tuple[str, ...]) -> int:
     updates = [RefUpdate.of(ref, old, new) for *_local, new, ref, old in _rows()]
     project, remote = Project(git.require_any_worktree(Path.cwd())), arguments[0] if arguments else ""
+    _say_if_outdated(project, "pre-push")
     report, leaving = gate.before_push(project, remote, updates)
     if leaving:
         from dsh_git import sync

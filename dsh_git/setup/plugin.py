@@ -68,7 +68,12 @@ def problem(project: Project) -> Reason | None:
         return Reason("plugin-files-missing", path=home.folder)
     if not Path(settings.command[0]).exists():
         return Reason("plugin-python-gone", python=settings.command[0])
-    for path in (home.plugin, home.plugin_client):
-        if not path.exists() or path.read_text(encoding="utf-8") != shipped.read(path.name):
-            return Reason("plugin-outdated")
-    return None
+    return Reason("plugin-outdated") if is_outdated(home) else None
+
+
+def is_outdated(home: Home) -> bool:
+    """Tell whether another release of dsh-git wrote the plugin's files."""
+    return any(
+        not path.exists() or path.read_text(encoding="utf-8") != shipped.read(path.name)
+        for path in (home.plugin, home.plugin_client)
+    )

@@ -3,7 +3,6 @@
 import glob
 import os
 from collections.abc import Collection, Iterator, Sequence
-from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from dsh_git.exports import file_names
 from dsh_git.journal.states import UncoveredReason
 from dsh_git.shell import programs
 from dsh_git.store.records import Claim, Claims
+from dsh_git.track import path_patterns
 
 
 def is_nobodys(path: str) -> bool:
@@ -66,8 +66,13 @@ class Coverage:
         """
         for pattern in self._exclude:
             bare = pattern.rstrip("/").removeprefix("**/")
-            candidates = (*files.parents(path), path) if "/" in bare else path.split("/")
-            if any(fnmatchcase(candidate, bare.lstrip("/")) for candidate in candidates):
+            if "/" in bare:
+                is_match = path_patterns.matches(
+                    bare.lstrip("/"), path, or_above=True, star_spans_folders=True
+                )
+            else:
+                is_match = any(path_patterns.matches(bare, name) for name in path.split("/"))
+            if is_match:
                 return True
         return False
 

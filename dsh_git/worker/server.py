@@ -1,6 +1,7 @@
 """The worker's loops: the plugin's requests, and those that the command line leaves in our mailbox."""
 
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -8,10 +9,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from dsh_git import files, host, load, progress, recordfile, track, trash
+from dsh_git import files, host, load, progress, recordfile, setup, track, trash
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal.resources import Variable, VariableChange
 from dsh_git.jsontext import Object
+from dsh_git.messages import Reason
 from dsh_git.store import Home
 from dsh_git.worker import commands, model_tools
 from dsh_git.worker.calls import Calls
@@ -58,6 +60,8 @@ def _in_background(work: Callable[..., object], *args: object) -> threading.Thre
 
 def serve() -> None:
     channel, to_track = Channel(), queue.SimpleQueue[Object | None]()
+    if Home().plugin.exists() and setup.plugin.is_outdated(Home()):
+        sys.stderr.write(f"dsh-git: plugin: {Reason('plugin-outdated')}\n")
     track.signatures.start_helper()
     progress.listeners.append(channel.still_working)
     with Home().mailbox() as answer_waiting:

@@ -15,7 +15,7 @@ from tests.support.secrets import recoverable, token
 def source(tmp_path_factory):
     """The project as it is now, in a repository of its own."""
     folder = tmp_path_factory.mktemp("source")
-    for name in ("dsh_git", "hooks", "docs"):
+    for name in ("dsh_git", "docs"):
         shutil.copytree(PROJECT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", ".pre-commit-hooks.yaml"):
         shutil.copy(PROJECT / name, folder)

@@ -95,7 +95,7 @@ def test_two_processes_and_an_earlier_scan_give_the_same_bytes_as_one_fresh_scan
         assert [*fresh.chunks()] == [*shared.chunks()] and quiet.stretches
 
 
-def test_a_helper_does_its_tasks_in_another_process_and_its_death_loses_none():
+def test_a_helper_does_its_tasks_in_another_process_and_its_death_loses_none(caplog):
     other = second_process.Helper(operator.call)
     begun = other.begin(os.getpid)
     wait_until(begun.is_done)
@@ -104,7 +104,10 @@ def test_a_helper_does_its_tasks_in_another_process_and_its_death_loses_none():
     other.close()
     (dead := second_process.Helper(abs))._line.submit(lambda: dead._process.kill()).result()
 
-    assert dead.begin(-2).result() == 2
+    wait_until((begun := dead.begin(-2)).is_done)
+
+    assert begun.result() == dead.begin(-2).result() == 2
+    assert caplog.text.count("second process has ended") == 1
     dead.close()
 
 

@@ -7,7 +7,7 @@ root=$(realpath "$1")/root
 # A build leaves files behind that would get into the next one, so it runs on a copy.
 rm -rf "$root/wheel" "$root/source"
 mkdir "$root/source"
-cp -r "$here"/../../{dsh_git,hooks,docs,pyproject.toml,README.md} "$root/source"
+cp -r "$here"/../../{dsh_git,docs,pyproject.toml,README.md} "$root/source"
 python3 -m pip wheel --quiet --no-deps --wheel-dir "$root/wheel" "$root/source"
 wheel=$(basename "$root"/wheel/*.whl)
 if ! cmp -s "$here/../../pyproject.toml" "$root/installed.toml"; then

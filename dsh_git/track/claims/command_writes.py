@@ -3,14 +3,13 @@
 import glob
 import os
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 from typing import get_args
 
-from dsh_git import files
 from dsh_git.shell import Command, Word
 from dsh_git.store.records import Claim, Claims, Effect, Reach, Role
+from dsh_git.track import path_patterns
 
 ANY: tuple[Effect, ...] = get_args(Effect)
 WRITTEN: tuple[Effect, ...] = ("created", "modified")
@@ -105,11 +104,10 @@ def matches(claim: Claim, path: str) -> bool:
         return claim.is_tree
     if not glob.has_magic(claim.pattern):
         return path == claim.pattern or (claim.is_tree and path.startswith(f"{claim.pattern}/"))
-    places = (*files.parents(path), path) if claim.is_tree else (path,)
-    return any(_matches(claim.pattern, place) for place in places)
-
-
-def _matches(pattern: str, path: str) -> bool:
-    if "**" in pattern:
-        return any(fnmatchcase(path, pattern.replace("**/", middle)) for middle in ("", "*/"))
-    return pattern.count("/") == path.count("/") and fnmatchcase(path, pattern)
+    # `**/` stands for no folder, or for any number of them.
+    spellings = {claim.pattern.replace("**/", folders) for folders in ("", "*/")}
+    is_recursive = "**" in claim.pattern
+    return any(
+        path_patterns.matches(spelling, path, or_above=claim.is_tree, star_spans_folders=is_recursive)
+        for spelling in spellings
+    )

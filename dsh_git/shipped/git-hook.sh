@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installed by dsh-git. `git dsh uninstall` removes it and puts back what was here.
+version=@VERSION@
 hook=@HOOK@
 python=@PYTHON@
 updates=

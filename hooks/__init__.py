@@ -1,1 +1,0 @@
-"""Files that get installed elsewhere: Git hook scripts, the DSH plugin and CI templates."""
