@@ -30,7 +30,7 @@ class CheckReport:
         self._scanner = VersionScanner()
 
     def add(self, found: Iterable[CheckedFile], rules: Rules, cache: CleanCache | None = None) -> None:
-        for source in found:
+        for source in _exports_first(found):
             self.checked += 1
             if cache and source.mode in FILE_MODES and cache.has(source.path, source.blob):
                 continue
@@ -43,6 +43,11 @@ class CheckReport:
                 self.unscanned[examination.file] = examination.unscanned
             if cache and not examination.problems:
                 cache.add(source.path, source.blob)
+
+
+def _exports_first(found: Iterable[CheckedFile]) -> list[CheckedFile]:
+    """Put text files last. They would only wait for the scanner to load, while an export can be read."""
+    return sorted(found, key=lambda source: not source.name.endswith(".json"))
 
 
 def rules_at(directory: Path) -> Rules:
@@ -110,7 +115,7 @@ def check_range(
     if history.shallow_commits(repo).intersection(commits):
         raise DshGitError("shallow-lacks-range", range=revision_range).with_hint(Reason("deepen-the-clone"))
     rules = rules_for(repo, policy_at(repo, start).with_rules_of(policy_at(repo, end)))
-    for source in commit_sources(repo, commits):
+    for source in _exports_first(commit_sources(repo, commits)):
         # A history that has no start is sealed from wherever its own policy says so.
         seals = rules.policy.seal if start else _seals_at(repo, source.commit, end)
         report.add([source], replace(rules, policy=replace(rules.policy, seal=seals)))

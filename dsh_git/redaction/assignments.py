@@ -385,6 +385,6 @@ def _read(text: bytes, start: int, end: int) -> Iterator[Hit]:
 
 
 RULES = [
-    Rule(rf"(?i)(?:{names.HINTS})[\w-]{{0,60}}(?:\.[\w-]{{1,60}}){{0,4}}", _read),
+    Rule(names.TRIGGER, _read),
     Rule(r"[?&]code=", lambda text, start, end: _read(text, start + 1, end - 1)),
 ]

@@ -11,7 +11,6 @@ from dsh_git.jsontext import Json
 from dsh_git.patterns import linear
 from dsh_git.redaction import (
     blocks,
-    detector,
     dumps,
     frames,
     names,
@@ -177,6 +176,8 @@ class Corpus:
 
     def reading(self, *, with_rules: bool = True) -> Reading:
         """Of what was added since the last one."""
+        from dsh_git.redaction import detector  # Compiling its rules takes a tenth of a quick command's time.
+
         while pending := self._pending:
             self._pending, self.pending_bytes = {}, 0
             keys, texts, batch = [*pending], [*pending.values()], readings.scannable(pending.values())

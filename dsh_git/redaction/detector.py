@@ -13,14 +13,12 @@ from dsh_git.redaction import (
     nearby,
     prose,
     protocols,
-    shapes,
     tables,
     tokens,
-    values,
     wallets,
 )
 from dsh_git.redaction.batch import TextBatch
-from dsh_git.redaction.hits import Hit, decode
+from dsh_git.redaction.hits import Hit
 
 # The more specific first: a value keeps the kind of the first rule that finds it.
 _RULES = [
@@ -29,16 +27,7 @@ _RULES = [
     for rule in part.RULES
 ]
 _TAIL = 128
-_NARROWEST_WRAP = 60
-_BOX = rb"\||\xe2\x94[\x82\x83]"
-_NEXT_LINE = re.compile(
-    rb"[ ]{0,80}(?:\\|%b)?\r?\n(?:%b)?[ \t]{0,40}([\w+/-]{4,256}={0,2})" % (_BOX, _BOX)
-    + rb"""(?=["',;]*[ \t]*(?:%b)?(?:\r?\n|\Z))""" % _BOX
-)
 _COUNTED_REPEAT = re.compile(r"(.)\{\d+,\d*\}")
-_IMAGE_DATA = re.compile(rb"data:(?:image|font|audio|video)/[\w.+-]{1,30};base64,[A-Za-z0-9+/]{40,}")
-
-
 _trigger = cache(linear)
 
 
@@ -46,11 +35,6 @@ _trigger = cache(linear)
 def _rules_present() -> Callable[[bytes], list[int]]:
     # Counted repeats would make the combined automaton huge. Loosening them only adds candidates.
     return any_of([_COUNTED_REPEAT.sub(r"\1*", rule.trigger) for rule in _RULES])
-
-
-def without_media(text: bytes) -> bytes:
-    """Star out data URIs: enough random base64 matches any short prefix by chance."""
-    return _IMAGE_DATA.sub(lambda uri: uri[0] if b"/svg" in uri[0][:16] else b"*" * len(uri[0]), text)
 
 
 def own_hits(batch: TextBatch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int, int, Hit]]:
@@ -65,23 +49,6 @@ def own_hits(batch: TextBatch, team_rules: Sequence[TeamRule]) -> Iterator[tuple
                 for hit in rule.read(batch.texts[index], start, end):
                     covered = (index, hit.start, hit.end)
                     yield len(team_rules) + 1 + number, index, hit
-
-
-def wrapped_lines(text: bytes, hit: Hit) -> Iterator[Hit]:
-    """The rest of a random value that a terminal, an editor or a mail has broken into lines."""
-    end = hit.end
-    while (line := _NEXT_LINE.match(text, end)) and not hit.whole and hit.end - hit.start >= 8:
-        value, rest = decode(text[hit.start : hit.end]), decode(line[1])
-        is_full_line = end - text.rfind(b"\n", max(0, end - 200), end) > _NARROWEST_WRAP
-        is_alike = shapes.is_hex(value[-8:]) == shapes.is_hex(rest) and (
-            is_full_line or not shapes.is_hex(rest)
-        )
-        if not re.fullmatch(r"[\w+/=.-]+", value) or not values.is_machine_made(value[-32:]):
-            return
-        if not is_alike or not (values.is_machine_made(rest) or re.search(r"\d[A-Za-z]|[a-z][A-Z]{2}", rest)):
-            return
-        yield Hit(*line.span(1), hit.kind)
-        end = line.end(1)
 
 
 def _team_hits(batch: TextBatch, rule: TeamRule) -> Iterator[tuple[int, Hit]]:

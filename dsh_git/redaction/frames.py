@@ -6,10 +6,11 @@ The rules then read the text as its file has it, and know nothing of frames.
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from dsh_git.patterns import linear
+from dsh_git.patterns import Pattern, linear
 
 Span = tuple[int, int]
 
@@ -39,14 +40,24 @@ _MAY_BE_FRAMED = linear(_FRAME_START)
 # The host logs each line of a file as a text of its own, and a call into RE2 costs more than its search.
 _SHORT = 160
 _SHORT_MAY_BE_FRAMED = re.compile(_FRAME_START.replace(rb"\s", rb"\t\n\f\r "))
+# Every frame of a kind holds this, which RE2 looks for many times faster than `re` tries each line.
+_NEEDED_BY = {
+    _NUMBER: rb"(?m)^(?: *|Line )\d+[:\t-]",
+    _MATCH: rb"(?m)^(?:> |  )?(?:[A-Za-z]:)?[^ \n:]+(?::\d+:|-\d+-)",
+    _NAMED: rb"(?m)^(?:[A-Za-z]:)?[^ \n:]*[./\\][^ \n:]+:",
+    _LOG_PREFIX: rb"(?m)^[\w.-]+ +\| |^\[[\w./ -]+\] |\d\d:\d\d:\d\d",
+}
 _MAY_BE_WRAPPED = linear(rb"[\w+/=$.-]{12}(?:\r?\n[\w+/=$.-]| ?(?:\||\xe2\x94[\x82\x83]))")
+_TOKEN_AT_LINE_BREAK = linear(rb"[\w+/=$.-]{12}(?:\r[^\n]*)?\n[\w+/=$.-]{2}")
 _TOKEN_END = re.compile(rb"[\w+/=$.-]{12}\Z")
 _CONTINUES = re.compile(rb"(?![A-Za-z_][A-Za-z_]{2,}\d?(?:=[^=]|: ))[\w+/=$.-]{2}")
 _NARROWEST = 40
 _TERMINAL_WIDTHS = (72, 76, 80, 100, 120, 132)
 _MOST_WRAPPED_LINES = 40
 _CELL_EDGE = re.compile(rb"\||\xe2\x94[\x82\x83]")
-_EMPTY_CELL = re.compile(rb"(?:%b)[ \t\v\f]*(?:%b)" % (_CELL_EDGE.pattern, _CELL_EDGE.pattern))
+_EMPTY_CELL = linear(rb"(?:%b)[ \t\v\f]*(?:%b)" % (_CELL_EDGE.pattern, _CELL_EDGE.pattern))
+
+_linear = cache(linear)
 
 
 class View:
@@ -92,18 +103,24 @@ def _frames(text: bytes) -> tuple[list[Span], bool]:
     """Return the outermost kind of frame that a text has, and whether it can be nothing else."""
     if hunks := list(_HUNK.finditer(text)) if b"@@ -" in text else []:
         return [mark.span() for hunk in hunks for mark in _MARK.finditer(text, *hunk.span(1))], True
-    numbers = list(_NUMBER.finditer(text))
+    numbers = _at_line_starts(_NUMBER, text)
     if _count_up(numbers, text):
         return [number.span() for number in numbers], True
-    if matches := list(_MATCH.finditer(text)):
+    if matches := _at_line_starts(_MATCH, text):
         return [match.span() for match in matches], all(b"/" in match[0] for match in matches)
     if not _UNMARKED_LINE.search(text) and b"\n+" in b"\n" + text:
         return [mark.span() for mark in _MARK.finditer(text)], False
-    found = max([numbers, *(list(kind.finditer(text)) for kind in (_LOG_PREFIX, _NAMED))], key=len)
+    found = max(numbers, _at_line_starts(_LOG_PREFIX, text), _at_line_starts(_NAMED, text), key=len)
     is_frame = len(found) > 2 or 2 * len(found) > text.count(b"\n")
     is_on_each_line = len(found) == text.rstrip(b"\n").count(b"\n") + 1
     is_certain = is_on_each_line and all(_TIME_OR_PATH.match(frame[0]) for frame in found)
     return [frame.span() for frame in found if is_frame], is_certain
+
+
+def _at_line_starts(frame: re.Pattern[bytes], text: bytes) -> list[re.Match[bytes]]:
+    if len(text) >= _SHORT and not _linear(_NEEDED_BY[frame]).search(text):
+        return []
+    return list(frame.finditer(text))
 
 
 def _count_up(numbers: list[re.Match[bytes]], text: bytes) -> bool:
@@ -118,48 +135,86 @@ def _count_up(numbers: list[re.Match[bytes]], text: bytes) -> bool:
 def _unwrapped(text: bytes) -> list[View]:
     if b"\n" not in text or not _MAY_BE_WRAPPED.search(text):
         return []
-    rows = text.split(b"\n")
-    starts = [0, *accumulate(len(row) + 1 for row in rows)]
-    widths = [len(row.partition(b"\r")[0]) for row in rows] if b"\r" in text else list(map(len, rows))
-    runs = list(_wrapped_by_a_terminal(text, starts, widths))
-    if _EMPTY_CELL.search(text):
-        runs += _wrapped_in_cells(
-            text, [(start, start + width) for start, width in zip(starts, widths, strict=False)]
-        )
+    runs = [*_wrapped_by_a_terminal(text), *_wrapped_in_cells(text)]
     return [View(text, run) for run in runs if 1 < len(run) <= _MOST_WRAPPED_LINES]
 
 
-def _wrapped_by_a_terminal(text: bytes, starts: list[int], widths: list[int]) -> Iterator[list[Span]]:
+class _Line(NamedTuple):
+    """What a terminal shows of a line runs from `start` to `end`. `next_start` is past its line feed."""
+
+    start: int
+    end: int
+    next_start: int
+
+    @classmethod
+    def at(cls, text: bytes, position: int) -> "_Line":
+        start = text.rfind(b"\n", 0, position) + 1
+        line_feed = text.find(b"\n", start)
+        if line_feed < 0:
+            line_feed = len(text)
+        carriage_return = text.find(b"\r", start, line_feed)
+        end = line_feed if carriage_return < 0 else carriage_return
+        return cls(start, end, line_feed + 1)
+
+    @property
+    def width(self) -> int:
+        return self.end - self.start
+
+    @property
+    def span(self) -> Span:
+        return self.start, self.end
+
+
+def _lines_with(pattern: Pattern, text: bytes) -> Iterator[_Line]:
+    position = 0
+    while position < len(text) and (match := pattern.search(text, position)):
+        line = _Line.at(text, match.span()[0])
+        yield line
+        position = line.next_start
+
+
+def _wrapped_by_a_terminal(text: bytes) -> Iterator[list[Span]]:
     """Yield each run of lines in which a token reaches the right edge and goes on below."""
-
-    def goes_on(index: int) -> bool:
-        width = widths[index]
-        is_full = width in _TERMINAL_WIDTHS or widths[max(0, index - 1) : index + 2].count(width) > 1
-        end = starts[index] + width
-        return is_full and bool(
-            _TOKEN_END.search(text, end - 12, end) and _CONTINUES.match(text, starts[index + 1])
-        )
-
-    wide = [index for index, (width, below) in enumerate(pairwise(widths)) if below <= width >= _NARROWEST]
-    run: list[int] = []
-    for index in filter(goes_on, wide):
-        if run and run[-1] != index:
-            yield [(starts[line], starts[line] + widths[line]) for line in run]
-            run = []
-        run = run or [index]
-        run.append(index + 1)
-    yield [(starts[line], starts[line] + widths[line]) for line in run]
+    run: list[Span] = []
+    for line in _lines_with(_TOKEN_AT_LINE_BREAK, text):
+        below = _Line.at(text, line.next_start)
+        if not _goes_on(text, line, below):
+            continue
+        if not run or run[-1] != line.span:
+            yield run
+            run = [line.span]
+        run.append(below.span)
+    yield run
 
 
-def _wrapped_in_cells(text: bytes, lines: list[Span]) -> Iterator[list[Span]]:
+def _goes_on(text: bytes, line: _Line, below: _Line) -> bool:
+    if line.width < max(_NARROWEST, below.width):
+        return False
+    is_as_wide_as_above = line.start > 0 and _Line.at(text, line.start - 1).width == line.width
+    is_full = line.width in _TERMINAL_WIDTHS or line.width == below.width or is_as_wide_as_above
+    ends_in_token = _TOKEN_END.search(text, line.end - 12, line.end)
+    return is_full and bool(ends_in_token and _CONTINUES.match(text, below.start))
+
+
+def _cells(text: bytes, line: _Line) -> list[Span]:
+    edges = [edge.span() for edge in _CELL_EDGE.finditer(text, *line.span)]
+    return [_trimmed(text, left[1], right[0]) for left, right in pairwise(edges)]
+
+
+def _wrapped_in_cells(text: bytes) -> Iterator[list[Span]]:
     """Yield the pieces of each cell that goes on in the rows below, whose first cell is empty."""
     columns: list[list[Span]] = []
-    for start, end in lines:
-        edges = [edge.span() for edge in _CELL_EDGE.finditer(text, start, end)]
-        cells = [_trimmed(text, left[1], right[0]) for left, right in pairwise(edges)]
+    read_until = 0
+    for line in _lines_with(_EMPTY_CELL, text):
+        if line.start != read_until:
+            yield from columns
+            columns = [[cell] for cell in _cells(text, _Line.at(text, line.start - 1))]
+        read_until = line.next_start
+        cells = _cells(text, line)
         if len(cells) == len(columns) > 1 and cells[0][0] == cells[0][1]:
-            for column, cell in zip(columns, cells, strict=True):
-                column += [cell] if cell[0] < cell[1] else []
+            for column, (start, end) in zip(columns, cells, strict=True):
+                if start < end:
+                    column.append((start, end))
         else:
             yield from columns
             columns = [[cell] for cell in cells]

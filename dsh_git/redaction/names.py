@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-# Every name that `sensitivity` rates contains one of these, so they make a cheap first filter.
+# A JSON member whose key holds one of these is also read with its key, as an assignment.
 HINTS = (
     r"pass|pwd|psw|mima|mnemonic|appid|pw\b|psk|senha|contrasen|kennwort|wachtwoord|haslo|heslo|parol|sifre|"
     r"losenord|salasana|adgangskode|jelszo|matkhau|kodeord|lozinka|zaporka|contrasinal|"
@@ -89,6 +89,24 @@ _TRANSPARENT = _set("""
 SECRET_WORDS = _set("pass pw secret secrets token tokens key keys apikey auth credential credentials") | {
     *_PASSWORDS
 }
+
+
+# Every word that `_rate` rates ends in one of these, or is one of the short ones. Either may have an "s".
+_RATED_ENDINGS = (
+    *_PASSWORDS,
+    *sorted(_FOREIGN_PASSWORDS),
+    *"pass passe pw psk secret token key credential cred auth authorization pepper".split(),
+    *"salt cookie hmac sessionid sessid".split(),
+)
+_SHORT_RATED_WORDS = "sk|pin|pat|sid"
+_RATED_IN_A_QUERY = "appid|sig|sign|signature"  # `sites.py` rates these by where they stand.
+_RATED_WORD = (
+    f"(?i:{'|'.join(_RATED_ENDINGS)}|{_RATED_IN_A_QUERY})"
+    rf"|(?:\b[nrt]?|[\d_])(?i:{_SHORT_RATED_WORDS})"  # The letter may be left from an escape, as in \nsk.
+    f"|{_SHORT_RATED_WORDS.title()}|[a-z](?:{_SHORT_RATED_WORDS.upper()})"
+)
+# From a rated word to the end of its name. A lower-case letter after it makes another word, as in "author".
+TRIGGER = rf"(?:{_RATED_WORD})[sS]?(?:[A-Z\d_-][\w-]{{0,59}}|\b)(?:\.[\w-]{{1,60}}){{0,4}}"
 
 
 def words(name: str) -> list[str]:

@@ -1,17 +1,19 @@
 """What was learnt from a part of a document. Parts can be read in any order, and by any process."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from dsh_git.compression import zstd
-from dsh_git.redaction import detector, placeholders, views
+from dsh_git.redaction import placeholders, views, wrapped_values
 from dsh_git.redaction.batch import TextBatch
 from dsh_git.redaction.hits import Hit
 
 Key = bytes
+_IMAGE_DATA = re.compile(rb"data:(?:image|font|audio|video)/[\w.+-]{1,30};base64,[A-Za-z0-9+/]{40,}")
 _QUICK = -4  # A level of compression.
 
 
@@ -36,10 +38,15 @@ class Packed(NamedTuple):
         return [joined[start:end] for start, end in pairwise([0, *accumulate(self.lengths)])]
 
 
+def _without_media(text: bytes) -> bytes:
+    """Star out data URIs: enough random base64 matches any short prefix by chance."""
+    return _IMAGE_DATA.sub(lambda uri: uri[0] if b"/svg" in uri[0][:16] else b"*" * len(uri[0]), text)
+
+
 def scannable(texts: Iterable[bytes]) -> TextBatch:
     """With placeholders and media starred out."""
     blanked = (placeholders.blank(text) if b"[REDACTED:" in text else text for text in texts)
-    return TextBatch([detector.without_media(text) if b";base64," in text else text for text in blanked])
+    return TextBatch([_without_media(text) if b";base64," in text else text for text in blanked])
 
 
 class RankedHit(NamedTuple):
@@ -56,7 +63,7 @@ def findings(
 ) -> Iterator[RankedHit]:
     """Each hit comes with its rank and its text's index."""
     for rank, index, hit in hits:
-        for part in (hit, *detector.wrapped_lines(texts[index], hit)):
+        for part in (hit, *wrapped_values.further_lines(texts[index], hit)):
             yield RankedHit(rank, keys[index], part, texts[index][part.start : part.end])
 
 

@@ -349,6 +349,7 @@ if __name__ == "__main__":
     }
     if not shutil.which("kingfisher") and {"daily", "exports", "text"} & set(sys.argv[1:] or parts):
         sys.exit("kingfisher is not on PATH: pip install kingfisher-bin")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed copy is compiled.
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["KF_RULE_CACHE_DIR"] = f"{scratch}/rules"
         print("| Work | Beside | Ours | Theirs | Ratio | Target |\n|---|---|---|---|---|---|")

@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from dsh_git.errors import InvalidDataError
 from dsh_git.exports import export_scrub, reader
+from dsh_git.patterns import linear
+from dsh_git.redaction import names
 from dsh_git.redaction.redactor import Rules, mask
 from tests.bench import corpus, scoring
 from tests.support.logs import Log, streamed_text
-from tests.support.secrets import recoverable, token
+from tests.support.secrets import characters, recoverable, token
 
 
 def scrubbed(text):
@@ -121,3 +123,42 @@ def test_base64_past_the_limit_is_refused_rather_than_passed():
 
     with pytest.raises(InvalidDataError, match="base64 is nested"):
         mask(text.decode(), Rules())
+
+
+_NAME_WORDS = """
+    password passwd pwd pw psk pass phrase secret secrets token tokens key keys apikey auth credentials cred
+    authorization pepper pin salt sk cookie pat hmac sid sessionid phpsessid senha motdepasse rootpw
+    id db prod value api author signal x 2
+""".split()
+_SPELLINGS = [
+    "_".join,
+    "-".join,
+    ".".join,
+    "".join,
+    lambda words: "_".join(words).upper(),
+    lambda words: "".join(map(str.title, words)),
+    lambda words: words[0] + "".join(map(str.title, words[1:])),
+    lambda words: words[0] + "".join(words[1:]).upper(),
+]
+
+
+@settings(max_examples=2000)
+@given(st.lists(st.sampled_from(_NAME_WORDS), min_size=1, max_size=4), st.sampled_from(_SPELLINGS))
+def test_the_trigger_reaches_the_end_of_every_name_that_may_be_a_secrets(words, spell):
+    name = spell(words)
+
+    ends = [match.span()[1] for match in linear(names.TRIGGER).finditer(f"{name}=".encode())]
+
+    assert len(name) in ends or not names.sensitivity(name)
+
+
+@pytest.mark.parametrize("name", ["DB_PW_PROD", "admin_pw_2", "signing_sk_live"])
+def test_a_short_word_for_a_secret_counts_in_the_middle_of_a_name(name):
+    value = characters(24) + "7Qz"
+
+    assert value not in mask(f'{name}="{value}"', Rules())
+
+
+@pytest.mark.parametrize("word", ["author", "keyword", "signal", "passed", "session", "tokenize", "task"])
+def test_a_word_that_only_holds_a_word_for_a_secret_is_not_judged(word):
+    assert not linear(names.TRIGGER).search(f"{word} = 1".encode())
