@@ -10,10 +10,9 @@ import pytest
 from dsh_git import config
 from dsh_git.cli.main import cli
 from tests.conftest import PROJECT
-from tests.support import reference
-from tests.support.logs import Log
+from tests.support import manual, reference
 from tests.support.programs import require
-from tests.support.secrets import token
+from tests.support.secrets import recoverable, token
 
 
 @pytest.mark.parametrize("path", reference.GENERATED, ids=lambda path: path.name)
@@ -51,29 +50,22 @@ def test_bash_completes_commands_and_options(repo):
     assert complete("git", "dsh", "rollback", "--und") == ["--undo"]
 
 
-def test_the_readmes_transcript_runs(author):
-    transcript = re.search(
-        r"```console\n(.*?)```", (PROJECT / "README.md").read_text(encoding="utf-8"), re.DOTALL
-    )[1]
-    author.commit({"login.py": "old\n"})
-    author.dsh("install", "--auto")
-    author.commit()
-    log = (
-        Log(author.root, id="session-0d5e55a1-7c3b-4e0f-9b1d-5e6a4f2a9c1e")
-        .user(f"Use {token()}")
-        .assistant(["Done"])
-    )
-    log.store(author.home)
-    author.agent(log.id, writes={"login.py": "new\n"})
-    people = {"author": author, "teammate": author.clone_as("teammate")}
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.main_job] if page.name == "README.md" else [])
+        for page in manual.PAGES
+    ],
+)
+def test_a_pages_commands_print_what_it_shows(page, tmp_path, model):
+    today = manual.played(page, tmp_path, model)
 
-    for person, command, expected in re.findall(r"(?m)^(\w+)\$ (.*)\n((?:(?!\w+\$ ).*\n)*)", transcript):
-        pattern = ".*".join(map(re.escape, expected.strip().split("...")))
-        assert re.fullmatch(pattern, people[person].sh(f"exec 2>&1; {command}").out.strip(), re.DOTALL), (
-            command
-        )
-
-    assert author.read("login.py") == "old\n"
+    shown = page.read_text(encoding="utf-8")
+    advice = f"run `python -m tests.support.manual {page.relative_to(PROJECT)}`"
+    assert manual.without_what_varies(today) == manual.without_what_varies(shown), advice
+    assert not recoverable(token(), today)
+    if page.name == "README.md":
+        assert "TimeoutError" not in (tmp_path / "app/client.py").read_text(encoding="utf-8")
 
 
 def test_the_settings_page_shows_every_key_with_its_default():
@@ -94,9 +86,14 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (PROJECT / ".ci/run").read_text(encoding="utf-8")
 
 
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
     for page in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")):
-        assert all(
-            (page.parent / link).exists()
-            for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-        ), page
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page, file)
+            assert not anchor or anchor in anchors_of(target), (page, file, anchor)
