@@ -16,14 +16,15 @@ class TextBatch:
         self._starts = [0, *accumulate(len(text) + len(_SEPARATOR) for text in texts)]
 
     def locate(self, position: int) -> tuple[int, int]:
-        """The index of the text at a position in `joined`, and where that text starts."""
+        """Return the index of the text at a position in `joined`, and where that text starts."""
         index = bisect_right(self._starts, position) - 1
         return index, self._starts[index]
 
     def matches(self, pattern: Pattern) -> Iterator[tuple[int, int, int]]:
-        """Each match as a text's index and a span in that text."""
+        """Yield each match as a text's index and a span in that text."""
         for match in pattern.finditer(self.joined):
             start, end = match.span()
             index, offset = self.locate(start)
-            if start - offset < (length := len(self.texts[index])):
+            length = len(self.texts[index])
+            if start - offset < length:
                 yield index, start - offset, min(end - offset, length)

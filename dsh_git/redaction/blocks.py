@@ -28,10 +28,15 @@ _JSON_DATA = re.compile(rb'"(?:data|stringData)": ?\{([^{}]*)')
 _JSON_ENTRY = re.compile(rb'": ?"((?:[^"\\]|\\.)*+)"')
 _DATA_SECTION = re.compile(rb"(?m)^( *)(?:data|stringData):\r?$")
 _DATA_ENTRY = re.compile(rb"\r?\n( +)[\w.-]{1,253}: *")
+_RESULT_MEMBER = re.compile(rb'"result": ?"((?:[^"\\]|\\.){4,512}+)"')
+_PRIVATE_MEMBER = re.compile(rb"""["'](?:d|p|q|dp|dq|qi|k)["'] ?: ?["']([\w-]{22,})""")
 
 
 def _runs(text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:
-    """Marks and base64. A short run may as well be a path in a line's prefix."""
+    """Yield escaped blanks, BEGIN and END marks (group 1), and base64 (group 2).
+
+    A short run must look generated, since it may as well be a path in a line's prefix.
+    """
     for run in _LONG_RUN.finditer(text, start, end):
         if not run[2] or len(run[2]) >= 40 or shapes.is_generated(decode(run[2])):
             yield run
@@ -41,14 +46,15 @@ def _is_key_material(run: bytes) -> bool:
     return (shapes.looks_random(decode(run)) and not shapes.is_hex(decode(run))) or b"AAAA" in run
 
 
-def _hits(text: bytes, spans: list[tuple[int, int]]) -> Iterator[Hit]:
+def _key_lines(text: bytes, spans: list[tuple[int, int]]) -> Iterator[Hit]:
+    """Yield a hit for each line of one private key."""
     for start, end in spans:
-        yield Hit(
-            start, end, "private-key", whole=b"".join(text[a:b] for a, b in spans[:8]).replace(b"+", b"")
-        )
+        whole = b"".join(text[first:last] for first, last in spans[:8]).replace(b"+", b"")
+        yield Hit(start, end, "private-key", whole=whole)
 
 
 def _after_begin(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """Return the lines of the key that follows a header."""
     spans: list[tuple[int, int]] = []
     reach = end + 3 * _GAP  # An encrypted key has header lines first.
     for run in _runs(text, end, end + _REACH):
@@ -62,16 +68,21 @@ def _after_begin(text: bytes, _: int, end: int) -> Iterator[Hit]:
     is_cut = len(text) - position < 80
     if (spans and footer >= 0) or is_cut:
         stop = footer + 8 if footer >= 0 else len(text)
-        last = _SHORT_LAST_LINES.finditer(text, position, stop)
-        spans += [line.span(1) for line in last if footer >= 0 or values.is_machine_made(decode(line[1]))]
-    return _hits(text, [span for span in spans if text[span[0] : span[1]] != b"END"])
+        for line in _SHORT_LAST_LINES.finditer(text, position, stop):
+            if footer >= 0 or values.is_machine_made(decode(line[1])):
+                spans.append(line.span(1))
+    return _key_lines(text, [span for span in spans if text[span[0] : span[1]] != b"END"])
 
 
 def _before_end(text: bytes, start: int, _: int) -> Iterator[Hit]:
-    """The host keeps only the tail of a long output, so a key can lack its first line."""
+    """Return the lines of the key before a footer, if it has no header.
+
+    The host keeps only the tail of a long output, so a key can lack its first line.
+    """
     window = max(0, start - _REACH)
     window = max(window, text.rfind(b"-----", window, start))
-    if text[max(0, window - 80) : window].rpartition(b"-----")[2].startswith(b"BEGIN"):
+    has_header = text[max(0, window - 80) : window].rpartition(b"-----")[2].startswith(b"BEGIN")
+    if has_header:
         return iter(())
     spans: list[tuple[int, int]] = []
     reach = start
@@ -82,42 +93,53 @@ def _before_end(text: bytes, start: int, _: int) -> Iterator[Hit]:
         reach = run.start()
     if spans:
         spans += [line.span(1) for line in _SHORT_LAST_LINES.finditer(text, spans[-1][1], start + 8)]
-    return _hits(text, spans)
+    return _key_lines(text, spans)
 
 
 def _headless(text: bytes, start: int, _: int) -> Iterator[Hit]:
-    spans, reach = list[tuple[int, int]](), start
+    """Return the lines of a key that has no header, and that the start of its base64 gives away."""
+    spans: list[tuple[int, int]] = []
+    reach = start
     for run in _runs(text, start, start + _REACH):
-        if run[1] or run.start() > reach or (run[2] and spans and not _is_key_material(run[2])):
+        if run[1] or run.start() > reach:
             break
-        if run[2]:
-            spans.append(run.span())
-            reach = run.end() + 12
-    if spans and (last := _LAST_LINE.match(text, spans[-1][1])) and (len(last[1]) % 4 == 0):
-        spans += (
-            [last.span(1)]
-            if last[1].endswith(b"=") or (not last[1].istitle() and not last[1].islower())
-            else []
-        )
-    return _hits(text, spans) if b"PRIVATE KEY-----" not in text[max(0, start - _GAP) : start] else iter(())
+        if not run[2]:
+            continue
+        if spans and not _is_key_material(run[2]):
+            break
+        spans.append(run.span())
+        reach = run.end() + 12
+    last = _LAST_LINE.match(text, spans[-1][1]) if spans else None
+    if last and len(last[1]) % 4 == 0:
+        is_word = not last[1].endswith(b"=") and (last[1].istitle() or last[1].islower())
+        if not is_word:
+            spans.append(last.span(1))
+    has_header = b"PRIVATE KEY-----" in text[max(0, start - _GAP) : start]
+    return iter(()) if has_header else _key_lines(text, spans)
 
 
 def _between_neighbours(text: bytes, start: int, end: int, *marks: bytes) -> tuple[int, int]:
-    """The stretch around a span that reaches to the nearest mark on each side."""
-    first, last = max(0, start - _REACH // 4), end + _REACH // 4
-    following = (text.find(mark, end, last) for mark in marks)
-    return max(first, *(text.rfind(mark, first, start) for mark in marks)), min(
-        [last, *(at for at in following if at >= 0)]
-    )
+    """Return the stretch around a span that reaches to the nearest mark on each side."""
+    earliest = max(0, start - _REACH // 4)
+    latest = end + _REACH // 4
+    following = (text.find(mark, end, latest) for mark in marks)
+    first = max(earliest, *(text.rfind(mark, earliest, start) for mark in marks))
+    last = min([latest, *(at for at in following if at >= 0)])
+    return first, last
 
 
 def _kubernetes(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    """Yield the values of a Kubernetes secret in YAML."""
     # kubectl prints keys in alphabetical order, so the data can come before the kind.
     first, last = _between_neighbours(text, start, end, b"apiVersion:", b"kind: Secret")
     for section in _DATA_SECTION.finditer(text, first, last):
         position = section.end()
-        while (entry := _DATA_ENTRY.match(text, position)) and len(entry[1]) > len(section[1]):
-            if not (value := values.read(text, entry.end())) or position > last + _REACH:
+        while entry := _DATA_ENTRY.match(text, position):
+            is_in_section = len(entry[1]) > len(section[1])
+            if not is_in_section:
+                break
+            value = values.read(text, entry.end())
+            if not value or position > last + _REACH:
                 break
             if len(value.text) >= 8 and not shapes.is_stand_in(value.text):
                 yield Hit(value.start, value.end, "kubernetes-secret")
@@ -125,6 +147,7 @@ def _kubernetes(text: bytes, start: int, end: int) -> Iterator[Hit]:
 
 
 def _kubernetes_json(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    """Yield the values of a Kubernetes secret in JSON."""
     first, last = _between_neighbours(text, start, end, b'"apiVersion"', text[start:end])
     for section in _JSON_DATA.finditer(text, first, last):
         for entry in _JSON_ENTRY.finditer(text, *section.span(1)):
@@ -133,13 +156,12 @@ def _kubernetes_json(text: bytes, start: int, end: int) -> Iterator[Hit]:
 
 
 def _member_beside(name: bytes, kind: str) -> Callable[[bytes, int, int], Iterator[Hit]]:
-    """The object that holds the trigger has a secret under this name."""
+    """Return a reader for the secret that stands under this name in the object that holds the trigger."""
     member = re.compile(rb'"%b": ?"((?:[^"\\]|\\.){4,8192}+)"' % name)
 
     def read(text: bytes, start: int, end: int) -> Iterator[Hit]:
-        for found in member.finditer(
-            text, *_between_neighbours(text, start, end, b"{\n", b'{"', b"}\n", b"},")
-        ):
+        first, last = _between_neighbours(text, start, end, b"{\n", b'{"', b"}\n", b"},")
+        for found in member.finditer(text, first, last):
             if not shapes.is_stand_in(decode(found[1])):
                 yield Hit(*found.span(1), kind)
 
@@ -147,14 +169,15 @@ def _member_beside(name: bytes, kind: str) -> Callable[[bytes, int, int], Iterat
 
 
 def _generated_password(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    if result := re.compile(rb'"result": ?"((?:[^"\\]|\\.){4,512}+)"').search(text, end, end + 2000):
+    """Yield the result of Terraform's `random_password`."""
+    if result := _RESULT_MEMBER.search(text, end, end + 2000):
         yield Hit(*result.span(1), "password")
 
 
 def _web_key(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    """The private members of a JSON Web Key."""
-    members = re.compile(rb"""["'](?:d|p|q|dp|dq|qi|k)["'] ?: ?["']([\w-]{22,})""")
-    for member in members.finditer(text, *_between_neighbours(text, start, end, text[start:end])):
+    """Yield the private members of a JSON Web Key."""
+    first, last = _between_neighbours(text, start, end, text[start:end])
+    for member in _PRIVATE_MEMBER.finditer(text, first, last):
         yield Hit(*member.span(1), "private-key")
 
 

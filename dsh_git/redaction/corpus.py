@@ -63,18 +63,20 @@ class Corpus:
         self._walk(value, "")
 
     def _walk(self, value: Json, key: str) -> None:
-        seen, keys = self._seen_members, self._reading.names
+        seen = self._seen_members
+        known_names = self._reading.names
         if type(value) is dict:
             if "value" in value:
                 self._add_named_value(value)
             for name, item in value.items():
-                if name not in keys:
-                    keys.add(name)
+                if name not in known_names:
+                    known_names.add(name)
                     self._add_key(name)
                 kind = type(item)
                 if kind is str:
-                    if (mark := (name, item)) not in seen:
-                        seen.add(mark)
+                    member = (name, item)
+                    if member not in seen:
+                        seen.add(member)
                         self._add_member(name, item)
                 elif kind is dict or kind is list:
                     self._walk(item, name)
@@ -102,12 +104,14 @@ class Corpus:
             self._add_text(views.labelled(key, text)[0])
 
     def _add_named_value(self, members: dict[str, Json]) -> None:
-        """{"name": "DB_PASSWORD", "value": ...}"""
-        name, value = members.get("name", members.get("key")), members["value"]
+        """Take in an object such as {"name": "DB_PASSWORD", "value": ...} as an assignment."""
+        name = members.get("name", members.get("key"))
+        value = members["value"]
         if type(name) is str and type(value) is str and views.is_secret_like(name):
             self._add_text(views.labelled(name, views.to_bytes(value))[0])
 
     def _add_command_line(self, items: list[Json]) -> None:
+        """Take in a list of strings as one line, if it may be a command's arguments."""
         if 1 < len(items) < 100 and all(type(item) is str for item in items):
             if any(item.startswith("-") for item in items):
                 self._add_text(views.to_bytes(" ".join(items)))
@@ -115,91 +119,109 @@ class Corpus:
     def _add_text(
         self, text: bytes, source: Key | None = None, layers: tuple[int, int] = (0, 0), frame_count: int = 0
     ) -> None:
-        """`layers` counts the JSON strings and the disguises that were opened to reach this text.
+        """Queue a text for the rules, with every view of it. `source` is the text that it was read from.
 
+        `layers` counts the JSON strings and the disguises that were opened to reach this text.
         `frame_count` counts the frames that were taken off.
         """
         if len(text) < _SHORTEST:
             return
-        self._reading.keys.add(name := key_of(text))
+        name = key_of(text)
+        self._reading.keys.add(name)
         if source is not None:
             self._reading.sources.setdefault(name, []).append(source)
             if source in self._depth_of_encoding:
                 self._depth_of_encoding.setdefault(name, self._depth_of_encoding[source])
         json_layers, disguises = layers
-        # Where it was first met must not decide how far it is opened.
         may_open = json_layers < _JSON_LAYERS and text[0] in b"{["
-        if (
-            mark := (name, may_open, disguises < _DISGUISE_LAYERS, frame_count < _FRAME_LAYERS)
-        ) in self._seen:
+        may_undisguise = disguises < _DISGUISE_LAYERS
+        may_unframe = frame_count < _FRAME_LAYERS
+        # Where it was first met must not decide how far it is opened.
+        visit = (name, may_open, may_undisguise, may_unframe)
+        if visit in self._seen:
             return
-        self._seen.add(mark)
-        if may_open and (value := views.opened(text)) is not None:
+        self._seen.add(visit)
+        value = views.opened(text) if may_open else None
+        if value is not None:
             self._reading.opened.add(name)
             self._add_nested(value, "", _Opened(name, (json_layers + 1, disguises), text))
             if not blocks.STRUCTURE_MARKS.search(text):
                 return
-        views_of_it, is_replaced = frames.unframed(text) if frame_count < _FRAME_LAYERS else ([], False)
-        for view in views_of_it:
-            self._add_text(view.text, name, layers, frame_count + 1)
-        if views_of_it:
-            self._reading.framed.add(name)
-        if is_replaced:
-            return
+        if may_unframe:
+            unframed_views, is_certain = frames.unframed(text)
+            for view in unframed_views:
+                self._add_text(view.text, name, layers, frame_count + 1)
+            if unframed_views:
+                self._reading.framed.add(name)
+            if is_certain:
+                return  # The views stand for the text.
         self._pending[name] = text
         self.pending_bytes += len(text)
         if b"[REDACTED:" in text:
             self._reading.placeholders[name] = max(placeholders.numbers(text), default=0)
-        if disguises < _DISGUISE_LAYERS and (plain := views.undisguised(text)) != text:
-            self._add_text(plain, name, (_JSON_LAYERS, disguises + 1))
+        if may_undisguise:
+            plain = views.undisguised(text)
+            if plain != text:
+                self._add_text(plain, name, (_JSON_LAYERS, disguises + 1))
 
     def _add_nested(self, value: Json, key: str, source: _Opened) -> None:
+        """Take in every name and string of the JSON that a text spells."""
         if type(value) is str:
-            self._add_text(text := views.to_bytes(value), source.name, source.layers)
-            if views.is_secret_like(key) and not (
-                values.is_wording(value) and sites.is_catalogue(source.text)
-            ):
-                self._add_text(views.labelled(key, text)[0], source.name, source.layers)
+            text = views.to_bytes(value)
+            self._add_text(text, source.name, source.layers)
+            if views.is_secret_like(key):
+                is_message = values.is_wording(value) and sites.is_catalogue(source.text)
+                if not is_message:
+                    self._add_text(views.labelled(key, text)[0], source.name, source.layers)
         elif type(value) is views.Members:
             for name, item in value:
                 self._add_text(views.to_bytes(name), source.name, source.layers)
                 is_described = name in ("value", "default") and type(item) is str
                 self._add_nested(item, key if is_described else name, source)
                 if name in ("value", "Value", "ParameterValue"):
-                    self._add_named_value(
-                        {name.removeprefix("Parameter").lower(): item for name, item in value}
-                    )
+                    members = {label.removeprefix("Parameter").lower(): member for label, member in value}
+                    self._add_named_value(members)
         elif type(value) is list:
             for item in value:
                 self._add_nested(item, key, source)
             self._add_command_line(value)
 
     def reading(self, *, with_rules: bool = True) -> Reading:
-        """Of what was added since the last one."""
+        """Return the reading of what was added since the last one."""
         from dsh_git.redaction import detector  # Compiling its rules takes a tenth of a quick command's time.
 
         while pending := self._pending:
-            self._pending, self.pending_bytes = {}, 0
-            keys, texts, batch = [*pending], [*pending.values()], readings.scannable(pending.values())
+            self._pending = {}
+            self.pending_bytes = 0
+            keys = [*pending]
+            texts = [*pending.values()]
+            batch = readings.scannable(pending.values())
             self._reading.packed.append(Packed.of(pending))
             if with_rules:
-                self._reading.findings += readings.findings(
-                    keys, texts, detector.own_hits(batch, self._team_rules)
-                )
+                hits = detector.own_hits(batch, self._team_rules)
+                self._reading.findings += readings.findings(keys, texts, hits)
             for trigger in _ENCODINGS:
                 self._decode(keys, batch, trigger)
-        reading, self._reading, self._seen_members = self._reading, Reading(), set()
+        reading = self._reading
+        self._reading = Reading()
+        self._seen_members = set()
         return reading
 
     def _decode(self, keys: list[Key], batch: TextBatch, trigger: str) -> None:
+        """Queue each text that stands in a batch in the encoding that `trigger` finds."""
         position = 0
         while match := _trigger(trigger).search(batch.joined, position):
-            index, offset = batch.locate(start := match.span()[0])
-            encoded, end = _ENCODINGS[trigger](batch.texts[index], start - offset, max(0, position - offset))
+            start = match.span()[0]
+            index, offset = batch.locate(start)
+            floor = max(0, position - offset)
+            encoded, end = _ENCODINGS[trigger](batch.texts[index], start - offset, floor)
             position = max(offset + end, start + 1)
-            if encoded:
-                if (depth := self._depth_of_encoding.get(source := keys[index], 0) + 1) > limits.BASE64_DEPTH:
-                    raise InvalidDataError("base64-too-deep", levels=limits.BASE64_DEPTH)
-                self._depth_of_encoding[key_of(encoded.decoded)] = depth
-                self._reading.encodings.setdefault(source, []).append(encoded)
-                self._add_text(encoded.decoded, source)
+            if not encoded:
+                continue
+            source = keys[index]
+            depth = self._depth_of_encoding.get(source, 0) + 1
+            if depth > limits.BASE64_DEPTH:
+                raise InvalidDataError("base64-too-deep", levels=limits.BASE64_DEPTH)
+            self._depth_of_encoding[key_of(encoded.decoded)] = depth
+            self._reading.encodings.setdefault(source, []).append(encoded)
+            self._add_text(encoded.decoded, source)

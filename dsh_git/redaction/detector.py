@@ -33,29 +33,38 @@ _trigger = cache(linear)
 
 @cache
 def _rules_present() -> Callable[[bytes], list[int]]:
+    """Return a function that tells, in one pass over a text, which rules can match in it."""
     # Counted repeats would make the combined automaton huge. Loosening them only adds candidates.
     return any_of([_COUNTED_REPEAT.sub(r"\1*", rule.trigger) for rule in _RULES])
 
 
 def own_hits(batch: TextBatch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int, int, Hit]]:
-    """Each with its rule's rank, which counts from 1, and its text's index."""
+    """Yield each hit of the team's rules and ours, after its rule's rank, from 1, and its text's index."""
     for rank, team_rule in enumerate(team_rules, start=1):
         yield from ((rank, *found) for found in _team_hits(batch, team_rule))
     for number in _rules_present()(batch.joined):
-        rule, covered = _RULES[number], (0, 0, 0)
+        rule = _RULES[number]
+        found_index = found_start = found_end = 0
         for index, start, end in batch.matches(_trigger(rule.trigger)):
             # A trigger deep inside a value that was just found could only find part of it again.
-            if not covered[:2] <= (index, start) < (covered[0], covered[2] - _TAIL):
-                for hit in rule.read(batch.texts[index], start, end):
-                    covered = (index, hit.start, hit.end)
-                    yield len(team_rules) + 1 + number, index, hit
+            if index == found_index and found_start <= start < found_end - _TAIL:
+                continue
+            for hit in rule.read(batch.texts[index], start, end):
+                found_index = index
+                found_start = hit.start
+                found_end = hit.end
+                yield len(team_rules) + 1 + number, index, hit
 
 
 def _team_hits(batch: TextBatch, rule: TeamRule) -> Iterator[tuple[int, Hit]]:
-    """The secret is the pattern's first group if it has one, else the whole match."""
+    """Yield each hit of a team's rule, after its text's index.
+
+    The secret is the pattern's first group if it has one, else the whole match.
+    """
     pattern = linear(f"(?m){rule.pattern}", utf8=True)
     step = limits.TEAM_MATCH_BYTES
-    text, position = batch.joined, 0
+    text = batch.joined
+    position = 0
     # RE2 is linear for one match. Finding every match is linear only if each search is bounded.
     while position < len(text):
         window_end = position + step
@@ -63,8 +72,11 @@ def _team_hits(batch: TextBatch, rule: TeamRule) -> Iterator[tuple[int, Hit]]:
             if match.span()[0] >= window_end:
                 break
             position = match.span()[1]
-            start, end = match.span(1 if pattern.groups and match.span(1)[0] >= 0 else 0)
+            has_group = pattern.groups and match.span(1)[0] >= 0
+            start, end = match.span(1 if has_group else 0)
             index, offset = batch.locate(start)
-            if (end := min(end - offset, len(batch.texts[index]))) > start - offset:
-                yield index, Hit(start - offset, end, rule.kind)
+            start -= offset
+            end = min(end - offset, len(batch.texts[index]))
+            if start < end:
+                yield index, Hit(start, end, rule.kind)
         position = max(position, window_end)

@@ -16,26 +16,30 @@ _ROW = re.compile(
 
 
 def _bytes_of(row: re.Match[bytes]) -> bytes:
+    """Return the bytes that one row of a dump shows."""
     if row["spelled"]:
         return re.sub(rb"   (.)|  \\.", lambda character: character[1] or b"\n", row["spelled"])
-    is_little_endian = b":" not in row[0][: row.start("data") - row.start()][-1:] and not row["shown"]
+    address = row[0][: row.start("data") - row.start()]
+    is_little_endian = b":" not in address[-1:] and not row["shown"]
     return b"".join(
         bytes.fromhex(group.decode())[:: -1 if is_little_endian else 1] for group in row["hex"].split()
     )
 
 
 def encoded_at(text: bytes, position: int, floor: int) -> tuple[Encoded | None, int]:
-    """The hex around a trigger, reaching back no further than `floor`, and where it ends."""
-    rows, end = [], max(floor, text.rfind(b"\n", max(0, position - 100), position) + 1, position - 100)
+    """Return the hex around a trigger, reaching back no further than `floor`, and where it ends."""
+    line_start = text.rfind(b"\n", max(0, position - 100), position) + 1
+    end = max(floor, line_start, position - 100)
+    rows = []
     while row := _ROW.match(text, end):
         rows.append(row)
         end = row.end()
     if rows:
         spans = [(row.end("data") - len(row["data"].lstrip()), row.end("data")) for row in rows]
         return Encoded(spans, b"".join(map(_bytes_of, rows))), end
-    if not (run := _RUN.match(text, position)) or len(run[0]) < 24:
+    run = _RUN.match(text, position)
+    if not run or len(run[0]) < 24:
         return None, position + 1
     digits = run[0].rstrip(b" :\r\n")
-    return Encoded(
-        [(position, position + len(digits))], bytes.fromhex(digits.decode().replace(":", ""))
-    ), run.end()
+    decoded = bytes.fromhex(digits.decode().replace(":", ""))
+    return Encoded([(position, position + len(digits))], decoded), run.end()

@@ -75,40 +75,49 @@ class View:
                 if starts[number] >= end:
                     break
                 shift = self._pieces[number][0] - starts[number]
-                first, last = max(start, starts[number]), min(end, starts[number + 1])
+                first = max(start, starts[number])
+                last = min(end, starts[number + 1])
                 if first < last:
                     yield index, (first + shift, last + shift)
 
 
 class Unframed(NamedTuple):
-    """Where a frame `is_certain`, the views stand for the text. Otherwise the text is read as well."""
+    """The views of a text without its frame.
+
+    Where the frame `is_certain`, the views stand for the text. Otherwise the text is read as well.
+    """
 
     views: list[View]
     is_certain: bool
 
 
 def unframed(text: bytes) -> Unframed:
+    """Return the views of a text without its outermost frame, or else with its wrapped lines joined."""
     quick_look = _SHORT_MAY_BE_FRAMED if len(text) < _SHORT else _MAY_BE_FRAMED
     frames, is_certain = _frames(text) if quick_look.search(text) else ([], False)
     if not frames:
         return Unframed(_unwrapped(text), is_certain=False)
     edges = [0, *(edge for frame in frames for edge in frame), len(text)]
     views = [View(text, list(zip(edges[::2], edges[1::2], strict=True)))]
-    if is_certain and (names := [frame for frame in frames if frame[1] - frame[0] > 12]):
-        views.append(View(text, names))  # A file's name can hold a secret too.
+    if is_certain:
+        names = [frame for frame in frames if frame[1] - frame[0] > 12]
+        if names:
+            views.append(View(text, names))  # A file's name can hold a secret too.
     return Unframed(views, is_certain)
 
 
 def _frames(text: bytes) -> tuple[list[Span], bool]:
     """Return the outermost kind of frame that a text has, and whether it can be nothing else."""
-    if hunks := list(_HUNK.finditer(text)) if b"@@ -" in text else []:
-        return [mark.span() for hunk in hunks for mark in _MARK.finditer(text, *hunk.span(1))], True
+    if b"@@ -" in text:
+        if hunks := list(_HUNK.finditer(text)):
+            return [mark.span() for hunk in hunks for mark in _MARK.finditer(text, *hunk.span(1))], True
     numbers = _at_line_starts(_NUMBER, text)
     if _count_up(numbers, text):
         return [number.span() for number in numbers], True
     if matches := _at_line_starts(_MATCH, text):
         return [match.span() for match in matches], all(b"/" in match[0] for match in matches)
-    if not _UNMARKED_LINE.search(text) and b"\n+" in b"\n" + text:
+    is_piece_of_diff = not _UNMARKED_LINE.search(text) and b"\n+" in b"\n" + text
+    if is_piece_of_diff:
         return [mark.span() for mark in _MARK.finditer(text)], False
     found = max(numbers, _at_line_starts(_LOG_PREFIX, text), _at_line_starts(_NAMED, text), key=len)
     is_frame = len(found) > 2 or 2 * len(found) > text.count(b"\n")
@@ -133,6 +142,7 @@ def _count_up(numbers: list[re.Match[bytes]], text: bytes) -> bool:
 
 
 def _unwrapped(text: bytes) -> list[View]:
+    """Return a view of each run of lines or cells that a token may be wrapped over."""
     if b"\n" not in text or not _MAY_BE_WRAPPED.search(text):
         return []
     runs = [*_wrapped_by_a_terminal(text), *_wrapped_in_cells(text)]
@@ -140,7 +150,10 @@ def _unwrapped(text: bytes) -> list[View]:
 
 
 class _Line(NamedTuple):
-    """What a terminal shows of a line runs from `start` to `end`. `next_start` is past its line feed."""
+    """One line of a text.
+
+    What a terminal shows of it runs from `start` to `end`. `next_start` is past its line feed.
+    """
 
     start: int
     end: int
@@ -167,7 +180,9 @@ class _Line(NamedTuple):
 
 def _lines_with(pattern: Pattern, text: bytes) -> Iterator[_Line]:
     position = 0
-    while position < len(text) and (match := pattern.search(text, position)):
+    while position < len(text):
+        if not (match := pattern.search(text, position)):
+            return
         line = _Line.at(text, match.span()[0])
         yield line
         position = line.next_start
@@ -188,6 +203,7 @@ def _wrapped_by_a_terminal(text: bytes) -> Iterator[list[Span]]:
 
 
 def _goes_on(text: bytes, line: _Line, below: _Line) -> bool:
+    """Tell whether a line is full, and ends in a token that the line below continues."""
     if line.width < max(_NARROWEST, below.width):
         return False
     is_as_wide_as_above = line.start > 0 and _Line.at(text, line.start - 1).width == line.width

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Hit(NamedTuple):
+    """A secret's span in one text, and its kind."""
+
     start: int
     end: int
     kind: str
@@ -15,8 +17,9 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    """`trigger` is an RE2 pattern that finds candidates quickly, in many texts at once.
+    """One way to find secrets.
 
+    `trigger` is an RE2 pattern that finds candidates quickly, in many texts at once.
     `read` gets one text and the trigger's span in it. It looks a bounded distance around that span,
     which keeps the whole scan linear.
     """
@@ -30,4 +33,5 @@ def decode(value: bytes) -> str:
 
 
 def line_before(text: bytes, position: int, reach: int = 200) -> bytes:
+    """Return what leads up to a position on its line, at most `reach` bytes of it."""
     return text[max(0, position - reach) : position].rpartition(b"\n")[2]

@@ -21,7 +21,7 @@ class Sensitivity(IntEnum):
     PASSWORD = 4  # Anything is, and a person probably made it up.
 
 
-def _set(words: str) -> frozenset[str]:
+def _word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
@@ -38,7 +38,7 @@ _PASSWORDS = (
     "requirepass",
     "masterauth",
 )
-_FOREIGN_PASSWORDS = _set("""
+_FOREIGN_PASSWORDS = _word_set("""
     passwort kennwort senha contrasena contrasenya motdepasse wachtwoord haslo heslo parola parol
     sifre losenord
     salasana adgangskode passord jelszo matkhau kodeord lozinka zaporka contrasinal
@@ -54,27 +54,27 @@ _OTHER_PASSES = re.compile(
     r"per|pre|post|single|two|must|should|did|not?|shadow|depth|compute|blur|final|next|this|each)pass$"
 )
 # With one of these in it, a name is a message's or a flag's, and its value must be more than a word.
-_MESSAGE_WORDS = _set("""
+_MESSAGE_WORDS = _word_set("""
     label field button btn title text msg message error err er notice hint prompt caption tooltip heading
     change reset forgot forgotten lost enter show hide invalid wrong bad incorrect missing expired must
     with without no not or and
 """)
-_KEY_QUALIFIERS = _set("""
+_KEY_QUALIFIERS = _word_set("""
     api access secret private priv signing sign encryption encrypt decryption crypto cipher master app
     application client consumer license licence auth session account subscription hmac jwt aes webhook
     service admin deploy shared server write ingest integration activation role preshared security mch
 """)
-_TOKEN_QUALIFIERS = _KEY_QUALIFIERS | _set("""
+_TOKEN_QUALIFIERS = _KEY_QUALIFIERS | _word_set("""
     refresh bearer bot oauth personal github gh gitlab slack npm vault registry verification verify ci
 """)
-_NOT_SECRET = _set("""
+_NOT_SECRET = _word_set("""
     public pub publishable site primary foreign sort partition cache idempotency lookup hash routing
     next page pagination continuation cancel cancellation pad eos bos unk sep cls mask max min num
     has is use show hide no need needs require required allow enable disable ask skip forgot
     existing pull
 """)
 # A last word that says the value describes a secret rather than being one.
-_DESCRIPTORS = _set("""
+_DESCRIPTORS = _word_set("""
     file files filename path dir url uri endpoint host port name names id ids arn ref type types kind
     length len size count limit min max ttl timeout expiry expires expiration lifetime age at time env var
     field fields label prompt hint message msg text title error help description placeholder pattern regex
@@ -82,13 +82,13 @@ _DESCRIPTORS = _set("""
     mode scheme provider store manager mgr class required enabled version usage source command cmd param
     attr column user username email stdin template view form input chars sha md alias domain scope
 """)
-_TRANSPARENT = _set("""
+_TRANSPARENT = _word_set("""
     value val str string base b hex encoded raw plain plaintext data bytes v prod production dev staging
     test live local old new default backup confirm confirmation
 """)
-SECRET_WORDS = _set("pass pw secret secrets token tokens key keys apikey auth credential credentials") | {
-    *_PASSWORDS
-}
+SECRET_WORDS = _word_set(
+    "pass pw secret secrets token tokens key keys apikey auth credential credentials"
+) | {*_PASSWORDS}
 
 
 # Every word that `_rate` rates ends in one of these, or is one of the short ones. Either may have an "s".
@@ -110,6 +110,7 @@ TRIGGER = rf"(?:{_RATED_WORD})[sS]?(?:[A-Z\d_-][\w-]{{0,59}}|\b)(?:\.[\w-]{{1,60
 
 
 def words(name: str) -> list[str]:
+    """Return the words of a name in lower case, whether punctuation or capitals divide them."""
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
@@ -118,6 +119,7 @@ def is_word_for_password(word: str) -> bool:
 
 
 def _rate(word: str, qualifier: str, *, shouted: bool) -> Sensitivity:
+    """Rate one word of a name. `qualifier` is the word before it, and a `shouted` name is all capitals."""
     if word.endswith((*_PASSWORDS, "passwords")) or word in _FOREIGN_PASSWORDS:
         return Sensitivity.PASSWORD
     if (qualifier, word) in (("pass", "phrase"), ("de", "passe")):
@@ -149,6 +151,7 @@ def _rate(word: str, qualifier: str, *, shouted: bool) -> Sensitivity:
 
 @lru_cache(maxsize=8192)
 def sensitivity(name: str) -> Sensitivity:
+    """Rate a name by the last of its words that speaks of a secret, and by the words around that one."""
     if chinese := re.search(f"({CHINESE_HINTS})$", name):
         return Sensitivity.PASSWORD if chinese[1] in ("密码", "密碼", "口令", "授权码") else Sensitivity.TOKEN
     if re.fullmatch(WRITTEN_PASSWORDS, name.lower()):
@@ -183,6 +186,7 @@ def sensitivity(name: str) -> Sensitivity:
 
 
 def kind(name: str) -> str:
+    """Return the kind of placeholder for a secret under this name."""
     if sensitivity(name) is Sensitivity.PASSWORD:
         return "password"
     lowered = name.lower()

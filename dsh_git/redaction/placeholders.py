@@ -24,9 +24,10 @@ def spell(kind: str, number: int) -> bytes:
 
 
 def numbers(text: bytes) -> list[int]:
+    """Return the number of each placeholder in a text."""
     return [int(match[2]) for match in _PLACEHOLDER.finditer(text)]
 
 
 def blank(text: bytes) -> bytes:
-    """Star them out, at the same length, so that no rule takes one for a name or a value."""
+    """Star out placeholders, at the same length, so that no rule takes one for a name or a value."""
     return _PLACEHOLDER.sub(lambda match: b"*" * len(match[0]), text)

@@ -43,46 +43,57 @@ _DESCRIPTION = re.compile(
     r"|always|never|either|itself|enough|broken|common|false|stale|ready|login|verify|decrypt|encrypt|unlock"
     r"|continue|proceed|access|recover|regain|something|anything|nothing|whatever|useless|secret|private"
 )
+_ANNOUNCEMENT = re.compile(rb"[^\n]{0,100}: +(?=\S+ *\r?(?:\n|\Z))")
 
 
 def _rating(word: bytes) -> Sensitivity:
+    """Rate the word that a sentence uses: whatever is no password counts as a token."""
     rating = names.sensitivity(decode(word).replace(" ", "_"))
     return rating if rating is Sensitivity.PASSWORD else Sensitivity.TOKEN
 
 
 def _told(text: bytes, position: int, rating: Sensitivity, *, stated: bool) -> Iterator[Hit]:
-    """`stated` means that the sentence says outright that this is the value."""
+    """Yield the secret that a sentence tells at this position.
+
+    `stated` means that the sentence says outright that this is the value.
+    """
     if not (value := values.read(text, position, rb"\*\*$")):
         return
-    if stated and rating is Sensitivity.PASSWORD and (phrase := _PHRASE.match(text, position)):
+    is_password = rating is Sensitivity.PASSWORD
+    phrase = _PHRASE.match(text, position) if stated and is_password else None
+    if phrase:
         words = decode(phrase[0]).split()
-        if (
-            shapes.STOP_WORDS.isdisjoint(words) and not any(map(_DESCRIPTION.fullmatch, words[:1]))
-        ) or phrase[1]:
+        is_prose = not shapes.STOP_WORDS.isdisjoint(words) or _DESCRIPTION.fullmatch(words[0])
+        is_app_password = phrase[1]
+        if is_app_password or not is_prose:
             yield Hit(*phrase.span(), "password")
             return
-    if rating is Sensitivity.PASSWORD:
+    if is_password:
         is_word = re.fullmatch(r"[a-z]{6,}|[a-z]+(-[a-z]+){2,}", value.text)
         ends_sentence = _ENDS_SENTENCE.match(text, value.end)
         is_plain = is_word and ends_sentence and not _DESCRIPTION.fullmatch(value.text.partition("-")[0])
         is_literal = value.quoted and text[value.start - 1 : value.start] != b"`"
-        found = stated and (is_plain or is_literal) and values.is_secret(value.text, rating)
+        is_told = stated and (is_plain or is_literal) and values.is_secret(value.text, rating)
     else:
-        found = stated and len(value.text) >= 10 and values.is_secret(value.text, rating)
-        found = found and not shapes.describes_a_format(value.text)
-        found = found and not values.is_expression(value.text) and bool(re.search(r"\d.*\d", value.text))
-    if found or values.is_unmistakable(value.text, rating):
-        yield Hit(value.start, value.end, "password" if rating is Sensitivity.PASSWORD else "secret")
+        may_be_token = stated and len(value.text) >= 10 and values.is_secret(value.text, rating)
+        is_told = (
+            may_be_token
+            and not shapes.describes_a_format(value.text)
+            and not values.is_expression(value.text)
+            and bool(re.search(r"\d.*\d", value.text))
+        )
+    if is_told or values.is_unmistakable(value.text, rating):
+        yield Hit(value.start, value.end, "password" if is_password else "secret")
 
 
 def _english(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    word, before = text[start:end], line_before(text, start, 60).lower()
-    if (
-        word.lower() == b"key"
-        and text[end : end + 1].isascii()
-        and not re.search(rb"\b(my|our|here's the|here is the|new|use this)( \w+)? $", before)
-    ):
-        return
+    """Yield the secret after an English word for one, in a sentence in English or Chinese."""
+    word = text[start:end]
+    before = line_before(text, start, 60).lower()
+    if word.lower() == b"key" and text[end : end + 1].isascii():
+        is_handed_over = re.search(rb"\b(my|our|here's the|here is the|new|use this)( \w+)? $", before)
+        if not is_handed_over:
+            return
     if word.lower() == b"pass" and text.startswith((b" to ", b" as ", b" in ", b" on "), end):
         return  # A verb.
     if link := _ENGLISH_LINK.match(text, end):
@@ -90,36 +101,39 @@ def _english(text: bytes, start: int, end: int) -> Iterator[Hit]:
         stated = bool(is_owned and re.search(rb"(?i)( is| was|'s)( now| still)?:?\s+$", link[0]))
         is_change = re.search(rb"\b(set|changed?|reset|updated?)\b", before + link[0]) and b" to " in link[0]
         is_parameter = link[0].startswith(b",") and re.search(rb"\([\w, ]*$", before)
-        yield from (
-            () if is_parameter else _told(text, link.end(), _rating(word), stated=stated or bool(is_change))
-        )
+        if not is_parameter:
+            yield from _told(text, link.end(), _rating(word), stated=stated or bool(is_change))
     if link := _CHINESE_LINK.match(text, end):
         if not link[0].isascii():
             yield from _told(text, link.end(), _rating(word), stated=True)
 
 
 def _chinese(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    """Yield the secret after a Chinese word for one."""
     if link := _CHINESE_LINK.match(text, end):
         yield from _told(text, link.end(), _rating(text[start:end]), stated=bool(link[0].strip()))
 
 
 def _changed(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """The old one, in "changed the password from OLD to NEW"."""
+    """Return the old password in "changed the password from OLD to NEW"."""
     return _told(text, end, Sensitivity.PASSWORD, stated=False)
 
 
 def _app_password(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    if (phrase := _PHRASE.match(text, end)) and phrase[1]:
+    """Yield an app password's four groups of four letters."""
+    phrase = _PHRASE.match(text, end)
+    if phrase and phrase[1]:
         yield Hit(*phrase.span(), "password")
 
 
 def _foreign(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """Yield the password after a word for one in another language."""
     if link := _FOREIGN_LINK.match(text, end):
         yield from _told(text, link.end(), Sensitivity.PASSWORD, stated=False)
 
 
 def _login_pair(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """ "Log in as admin / PASSWORD"."""
+    """Yield the password in "Log in as admin / PASSWORD"."""
     if pair := _LOGIN_PAIR.match(text, end):
         value = values.read(text, pair.end())
         if value and "/" not in value.text and not value.text.isdigit():
@@ -127,42 +141,45 @@ def _login_pair(text: bytes, _: int, end: int) -> Iterator[Hit]:
 
 
 def _after_account(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """`root/PASSWORD`, as database clients take it and people note it down. A path has no such mix."""
+    """Yield the password in `root/PASSWORD`, as database clients take it and people note it down.
+
+    It must mix digits with signs or with both cases. A path has no such mix.
+    """
     value = values.read(text, end, rb"@[\w.:/-]+$")
-    if value and not re.search(r"[/.]", value.text) and re.search(r"\d", value.text):
-        is_mixed = re.search("[!@#$%^&*]", value.text) or (
-            re.search("[A-Z]", value.text) and re.search("[a-z]", value.text)
-        )
-        if (
-            is_mixed
-            and not values.is_technical_name(value.text)
-            and values.is_unmistakable(value.text, Sensitivity.PASSWORD)
-        ):
-            yield Hit(value.start, value.end, "password")
+    if not value or re.search(r"[/.]", value.text) or not re.search(r"\d", value.text):
+        return
+    has_sign = re.search("[!@#$%^&*]", value.text)
+    is_mixed = has_sign or (re.search("[A-Z]", value.text) and re.search("[a-z]", value.text))
+    if not is_mixed or values.is_technical_name(value.text):
+        return
+    if values.is_unmistakable(value.text, Sensitivity.PASSWORD):
+        yield Hit(value.start, value.end, "password")
 
 
 def _announced(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """A server says at some length that it has made a password, and ends the line with it."""
-    if announcement := re.compile(rb"[^\n]{0,100}: +(?=\S+ *\r?(?:\n|\Z))").match(text, end):
+    """Yield the password that ends a line in which a server says, at some length, that it has made one."""
+    if announcement := _ANNOUNCEMENT.match(text, end):
         yield from _told(text, announcement.end(), Sensitivity.PASSWORD, stated=False)
 
 
 def _named_afterwards(text: bytes, start: int, _: int) -> Iterator[Hit]:
-    """ "Use PASSWORD as the password"."""
+    """Yield the password in "Use PASSWORD as the password"."""
     line = line_before(text, start, 140)
-    if (found := _AS_PASSWORD.search(line)) and values.is_unmistakable(
-        decode(found[1]), Sensitivity.PASSWORD
-    ):
-        if shapes.is_mixed(decode(found[1])) and found[1].isascii():
-            offset = start - len(line)
-            yield Hit(offset + found.start(1), offset + found.end(1), "password")
+    if not (found := _AS_PASSWORD.search(line)):
+        return
+    value = decode(found[1])
+    if values.is_unmistakable(value, Sensitivity.PASSWORD) and shapes.is_mixed(value) and found[1].isascii():
+        offset = start - len(line)
+        yield Hit(offset + found.start(1), offset + found.end(1), "password")
 
 
 def _in_any_case(words: str) -> str:
-    """A trigger works on bytes, and so knows no case beyond ASCII."""
-    return "|".join(
-        dict.fromkeys(form for word in words.split("|") for form in (word, word.capitalize(), word.upper()))
-    )
+    """Return a pattern for these words as they are, capitalised and in capitals.
+
+    A trigger works on bytes, and so knows no case beyond ASCII.
+    """
+    forms = (form for word in words.split("|") for form in (word, word.capitalize(), word.upper()))
+    return "|".join(dict.fromkeys(forms))
 
 
 RULES = [

@@ -13,6 +13,8 @@ _USER_INFO = re.compile(
 )
 _TOKEN_AS_USER = re.compile(rb"([\w.~%-]{20,512})(?::(?:x-oauth-basic)?)?@\w")
 _DRIVER_LOGIN = re.compile(rb"""\b\w{1,64}:([^\s"'`]{3,128})$""")
+_ORACLE_PASSWORD = re.compile(rb"""([^\s"'`]{3,128})@""")
+_LINK_TOKEN = re.compile(rb"[\w-]{20,512}")
 _HEADER_VALUE = re.compile(
     rb"""["'\]]{0,2}[ ]?(?:[:=,]|=>)[ \[]{0,3}[fb]?["'`]?(?:([A-Za-z][\w-]{1,20}) +)?"""
 )
@@ -64,37 +66,41 @@ def _is_password(value: str) -> bool:
 
 
 def _url(text: bytes, start: int, _: int) -> Iterator[Hit]:
+    """Yield the password in a URL, or a token that stands in place of the user."""
     if token := _TOKEN_AS_USER.match(text, start + 3):
         if values.is_machine_made(decode(token[1])):
             yield Hit(*token.span(1), "token")
     elif login := _USER_INFO.match(text, start + 3):
         # An @ further on, in the path or the query, is not the one before the host.
         password = re.split(rb"@[\w.-]+(?::\d+)?[/?]", login[2])[0]
-        is_host = (
-            text[max(0, start - 5) : start].endswith((b"http", b"https", b"ws", b"wss")) or b"." in login[1]
-        )
-        is_port = re.match(rb"\d{1,5}[/?#,]", password) and (
-            is_host or re.match(rb"\d+(/[a-z]*\?|,)", password)
-        )
+        is_web_address = text[max(0, start - 5) : start].endswith((b"http", b"https", b"ws", b"wss"))
+        is_host = is_web_address or b"." in login[1]
+        starts_as_port = re.match(rb"\d{1,5}[/?#,]", password)
+        is_port = starts_as_port and (is_host or re.match(rb"\d+(/[a-z]*\?|,)", password))
         if _is_password(decode(password)) and not is_port:
             yield Hit(login.start(2), login.start(2) + len(password), "url-password")
 
 
 def _driver_login(text: bytes, start: int, _: int) -> Iterator[Hit]:
+    """Yield the password in a login without a scheme, such as `user:PASSWORD@tcp(host)`."""
     line = line_before(text, start)
-    if (login := _DRIVER_LOGIN.search(line)) and b"://" not in login[0] and _is_password(decode(login[1])):
+    login = _DRIVER_LOGIN.search(line)
+    if login and b"://" not in login[0] and _is_password(decode(login[1])):
         yield Hit(start - len(login[1]), start, "url-password")
 
 
 def _oracle_login(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    login = re.compile(rb"""([^\s"'`]{3,128})@""").match(text, end)
+    """Yield the password in `user/PASSWORD@database`."""
+    login = _ORACLE_PASSWORD.match(text, end)
     if login and _is_password(decode(login[1])):
         yield Hit(*login.span(1), "url-password")
 
 
 def _authorization(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    header = _HEADER_VALUE.match(text, end)
-    if not header or not (credential := _CREDENTIAL.match(text, header.end())):
+    """Yield the credential in an Authorization header."""
+    if not (header := _HEADER_VALUE.match(text, end)):
+        return
+    if not (credential := _CREDENTIAL.match(text, header.end())):
         return
     value = decode(credential[0]).rstrip(".")
     if re.match(r"[A-Za-z_]{2,24}=[^=]", value) and not value.lower().startswith(("token=", "key=")):
@@ -108,6 +114,7 @@ def _authorization(text: bytes, _: int, end: int) -> Iterator[Hit]:
 
 
 def _bearer(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """Yield the token after the word "Bearer", wherever that stands."""
     if credential := _CREDENTIAL.match(text, end):
         value = decode(credential[0]).rstrip(".")
         if values.is_unmistakable(value, Sensitivity.TOKEN):
@@ -115,6 +122,7 @@ def _bearer(text: bytes, _: int, end: int) -> Iterator[Hit]:
 
 
 def _cookies(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """Yield the cookies that are secrets. One that is not named as a session's must be long and random."""
     for _ in range(64):
         if not (cookie := _COOKIE.match(text, end)):
             return
@@ -125,12 +133,16 @@ def _cookies(text: bytes, _: int, end: int) -> Iterator[Hit]:
 
 
 def _command(programs: bytes, lead_in: bytes) -> Rule:
+    """Return the rule for a password on these programs' command lines. `lead_in` stands before it."""
+
     def read_list(text: bytes, end: int) -> Iterator[Hit]:
-        """The same command as a list of strings in a program."""
-        listed = _LISTED_ARGUMENTS.match(text, end)
-        line = b" " + re.sub(rb"""["'],\s*["']""", b" ", listed[1]) if listed else b""
-        for hit in read(line, 0, 1) if listed else ():
-            if (start := text.find(line[hit.start : hit.end], end, end + 1000)) >= 0:
+        """Yield the password where a program spells the command as a list of strings."""
+        if not (listed := _LISTED_ARGUMENTS.match(text, end)):
+            return
+        line = b" " + re.sub(rb"""["'],\s*["']""", b" ", listed[1])
+        for hit in read(line, 0, 1):
+            start = text.find(line[hit.start : hit.end], end, end + 1000)
+            if start >= 0:
                 yield Hit(start, start + hit.end - hit.start, hit.kind)
 
     def read(text: bytes, start: int, end: int) -> Iterator[Hit]:
@@ -142,54 +154,75 @@ def _command(programs: bytes, lead_in: bytes) -> Rule:
         # The trigger took the space after the program's name.
         if not (found := re.compile(lead_in).match(text, end - 1)):
             return
-        opened = found[0].rpartition(b" ")[2][:1]
-        if opened in (b'"', b"'") and (close := text.find(opened, found.end(), found.end() + 256)) > 0:
-            value: values.Value | None = values.Value(
-                found.end(), close, decode(text[found.end() : close]), True
-            )
+        position = found.end()
+        # A quote may open before the password does, as in -u "ann:PASSWORD".
+        opening = found[0].rpartition(b" ")[2][:1]
+        close = text.find(opening, position, position + 256) if opening in (b'"', b"'") else -1
+        value: values.Value | None
+        if close > 0:
+            value = values.Value(position, close, decode(text[position:close]), True)
         else:
-            value = values.read(text, found.end(), rb"&&|\|")
-        if value and _is_password(value.text) and not re.match(r"-|[\d.]+:\d+|[A-Z_]+$", value.text):
+            value = values.read(text, position, rb"&&|\|")
+        if not value or not _is_password(value.text):
+            return
+        is_option_address_or_name = re.match(r"-|[\d.]+:\d+|[A-Z_]+$", value.text)
+        if not is_option_address_or_name:
             yield Hit(value.start, value.end, "password")
 
     return Rule(rf"""\b(?:{programs.decode()})(?: |["'],)""", read)
 
 
 def _piped(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """Yield the password that `echo` passes to a program that reads one from its input."""
     line = line_before(text, end, 600)
-    if (echo := _PIPED.search(line)) and _is_password(decode(echo[1])):
+    echo = _PIPED.search(line)
+    if echo and _is_password(decode(echo[1])):
         offset = end - len(line)
         yield Hit(offset + echo.start(1), offset + echo.end(1), "password")
 
 
 def _login_call(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    if (call := _LOGIN_CALL.match(text, end - 1)) and (value := values.read(text, call.end())):
-        if values.is_secret(value.text, Sensitivity.PASSWORD) and not shapes.is_trivial(value.text):
-            yield Hit(value.start, value.end, "password")
+    """Yield the second argument of a call that takes a user and a password."""
+    if not (call := _LOGIN_CALL.match(text, end - 1)):
+        return
+    value = values.read(text, call.end())
+    if value and values.is_secret(value.text, Sensitivity.PASSWORD) and not shapes.is_trivial(value.text):
+        yield Hit(value.start, value.end, "password")
 
 
 def _one_time_link(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    token = re.compile(rb"[\w-]{20,512}").match(text, end)
+    """Yield the token in a link that invites, confirms or resets a password."""
+    token = _LINK_TOKEN.match(text, end)
     if token and values.is_machine_made(decode(token[0])) and not shapes.is_stand_in(decode(token[0])):
         yield Hit(*token.span(), "token")
 
 
 def _pgpass(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    if (value := values.read(text, end)) and _is_password(value.text):
-        is_made_up = values.is_unmistakable(value.text, Sensitivity.PASSWORD) and not shapes.is_hex(
-            value.text
-        )
-        is_line = text[value.end : value.end + 1] in b"\r\n\"'" and ":" not in value.text
-        if text.startswith(b":5432:", start) or (is_made_up and is_line):
-            yield Hit(value.start, value.end, "password")
+    """Yield the last field of a line of `.pgpass`: `host:port:database:user:PASSWORD`."""
+    value = values.read(text, end)
+    if not value or not _is_password(value.text):
+        return
+    is_made_up = values.is_unmistakable(value.text, Sensitivity.PASSWORD) and not shapes.is_hex(value.text)
+    is_last_field = text[value.end : value.end + 1] in b"\r\n\"'" and ":" not in value.text
+    if text.startswith(b":5432:", start) or (is_made_up and is_last_field):
+        yield Hit(value.start, value.end, "password")
 
 
 def _after_ssh_target(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """People paste a server's password right after its address."""
-    if (value := values.read(text, end)) and not re.search(r"[/.=]|^[-$]", value.text):
-        is_made_up = re.search(r"\d", value.text) and re.search("[A-Z!@#$%^&*]", value.text)
-        if is_made_up and values.is_unmistakable(value.text, Sensitivity.PASSWORD):
-            yield Hit(value.start, value.end, "password")
+    """Yield the password right after a server's address, which is where people paste it."""
+    if not (value := values.read(text, end)):
+        return
+    if re.search(r"[/.=]|^[-$]", value.text):
+        return  # A path, a setting, an option or a variable.
+    is_made_up = re.search(r"\d", value.text) and re.search("[A-Z!@#$%^&*]", value.text)
+    if is_made_up and values.is_unmistakable(value.text, Sensitivity.PASSWORD):
+        yield Hit(value.start, value.end, "password")
+
+
+def _password_hash(text: bytes, start: int, end: int) -> list[Hit]:
+    """Return the hash that the trigger matched, if its end looks random."""
+    is_real = shapes.looks_random(decode(text[end - 30 : end]))
+    return [Hit(start, end, "password-hash")] if is_real else []
 
 
 RULES = [
@@ -203,9 +236,7 @@ RULES = [
     ),
     Rule(
         r"\$2[abxy]\$\d\d\$[./A-Za-z0-9]{53}|\$(?:[56y]|argon2(?:id|i|d))\$[\w=,$./+]{50,200}",
-        lambda text, start, end: (
-            [Hit(start, end, "password-hash")] * shapes.looks_random(decode(text[end - 30 : end]))
-        ),
+        _password_hash,
     ),
     Rule(r"(?i)authorization", _authorization),
     Rule(r"""\b[Bb]earer +(?:["'] ?[+.] ?["'])?""", _bearer),

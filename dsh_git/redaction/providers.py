@@ -35,7 +35,7 @@ def _build() -> "Scanner":
 
 @cache
 def _thread() -> ThreadPoolExecutor:
-    """The scanner releases the GIL, so it loads and runs on another core."""
+    """Return the scanner's thread. The scanner releases the GIL, so it loads and runs on another core."""
     return ThreadPoolExecutor(1)
 
 
@@ -51,6 +51,7 @@ def start_scan(packed: Packed) -> Future[list[RankedHit]]:
 
 
 def findings_of(scan: Future[list[RankedHit]]) -> list[RankedHit]:
+    """Wait for a scan and return its findings, reporting progress meanwhile."""
     while True:
         try:
             return scan.result(timeout=0.5)
@@ -59,7 +60,8 @@ def findings_of(scan: Future[list[RankedHit]]) -> list[RankedHit]:
 
 
 def _scan(packed: Packed) -> list[RankedHit]:
-    batch = readings.scannable(texts := packed.texts())
+    texts = packed.texts()
+    batch = readings.scannable(texts)
     # Some rules look around a match. Scanning each suspect again, alone, makes the verdict on a text
     # independent of its neighbours.
     suspects = sorted({batch.locate(hit.start)[0] for hit in _find(batch.joined)})
@@ -68,17 +70,24 @@ def _scan(packed: Packed) -> list[RankedHit]:
 
 
 def _find(text: bytes) -> Iterator[Hit]:
+    """Yield what Kingfisher finds in a text, both as it is and with its punctuation blanked."""
     # Kingfisher would take text with many NULs, or with a BOM, for UTF-16 and shift the offsets.
     plain = text.replace(b"\0", b"\n") + b"\n"
-    for view in dict.fromkeys((plain, plain.translate(_BLANK).replace(b". ", b"  ").replace(b".\n", b" \n"))):
+    blanked = plain.translate(_BLANK).replace(b". ", b"  ").replace(b".\n", b" \n")
+    for view in dict.fromkeys((plain, blanked)):
         for finding in warm_up().result().scan(view):
             rule = finding.rule_id.removeprefix("betterleaks.").removeprefix("veles.secrets/")
             if _SKIPPED.search(rule) or not (finding.visible or _HIDDEN_SECRETS.search(rule)):
                 continue
-            start, end = finding.location["start_offset"], finding.location["end_offset"]
-            if (inner := view.find(secret := finding.secret.encode(), start, end)) >= 0:
-                start, end = inner, inner + len(secret)
+            start = finding.location["start_offset"]
+            end = finding.location["end_offset"]
+            secret = finding.secret.encode()
+            secret_start = view.find(secret, start, end)
+            if secret_start >= 0:
+                start = secret_start
+                end = secret_start + len(secret)
             value = decode(text[start:end])
             is_guess = not finding.visible and (shapes.is_hex(value) or not shapes.looks_random(value))
             if not is_guess and "***" not in value:
-                yield Hit(start, min(end, len(text)), "-".join(re.findall("[a-z]{1,24}", rule)[:8]))
+                kind = "-".join(re.findall("[a-z]{1,24}", rule)[:8])  # As much as a placeholder admits.
+                yield Hit(start, min(end, len(text)), kind)

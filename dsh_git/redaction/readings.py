@@ -18,7 +18,7 @@ _QUICK = -4  # A level of compression.
 
 
 def key_of(text: bytes) -> Key:
-    """Unlike `hash`, it is the same in every process."""
+    """Return a short digest of a text. Unlike `hash`, it is the same in every process."""
     return hashlib.sha256(text).digest()[:12]
 
 
@@ -31,7 +31,10 @@ class Packed(NamedTuple):
 
     @classmethod
     def of(cls, texts: dict[Key, bytes]) -> "Packed":
-        return cls([*texts], [*map(len, texts.values())], zstd.compress(b"".join(texts.values()), _QUICK))
+        keys = [*texts]
+        lengths = [*map(len, texts.values())]
+        data = zstd.compress(b"".join(texts.values()), _QUICK)
+        return cls(keys, lengths, data)
 
     def texts(self) -> list[bytes]:
         joined = zstd.decompress(self.data)
@@ -44,13 +47,13 @@ def _without_media(text: bytes) -> bytes:
 
 
 def scannable(texts: Iterable[bytes]) -> TextBatch:
-    """With placeholders and media starred out."""
+    """Return a batch of these texts, with placeholders and media starred out."""
     blanked = (placeholders.blank(text) if b"[REDACTED:" in text else text for text in texts)
     return TextBatch([_without_media(text) if b";base64," in text else text for text in blanked])
 
 
 class RankedHit(NamedTuple):
-    """A value gets its kind from the finding of the lowest `rank`."""
+    """A hit with its text's key and its value. A value gets its kind from the hit of the lowest `rank`."""
 
     rank: int
     key: Key
@@ -61,7 +64,10 @@ class RankedHit(NamedTuple):
 def findings(
     keys: list[Key], texts: list[bytes], hits: Iterable[tuple[int, int, Hit]]
 ) -> Iterator[RankedHit]:
-    """Each hit comes with its rank and its text's index."""
+    """Yield each hit with its value, and then the further lines of that value if it is wrapped.
+
+    Each of `hits` comes with its rank and its text's index.
+    """
     for rank, index, hit in hits:
         for part in (hit, *wrapped_values.further_lines(texts[index], hit)):
             yield RankedHit(rank, keys[index], part, texts[index][part.start : part.end])
@@ -69,8 +75,9 @@ def findings(
 
 @dataclass
 class Reading:
-    """`keys` has every text of the part. The rest leaves out those that its reader had met before.
+    """What was learnt from one part of a document.
 
+    `keys` has every text of the part. The rest leaves out those that its reader had met before.
     `sources` says which texts each was read from, `opened` which of them spell JSON, and `framed` which
     have a tool's frame. `names` are the members' names.
     """
@@ -88,7 +95,7 @@ class Reading:
     placeholders: dict[Key, int] = field(default_factory=dict)  # The highest number in each text.
 
     def add(self, other: "Reading") -> None:
-        """All but its keys and findings."""
+        """Take in all of another reading but its keys and findings."""
         self.packed += other.packed
         for key, sources in other.sources.items():
             self.sources.setdefault(key, []).extend(sources)
@@ -101,9 +108,12 @@ class Reading:
         self.placeholders |= other.placeholders
 
     def with_sources(self, keys: Iterable[Key]) -> set[Key]:
-        found, waiting = set(), list(keys)
+        """Return these keys, and those of all the texts that they were read from, however indirectly."""
+        found = set()
+        waiting = list(keys)
         while waiting:
-            if (key := waiting.pop()) not in found:
+            key = waiting.pop()
+            if key not in found:
                 found.add(key)
                 waiting += self.sources.get(key, ())
         return found

@@ -36,6 +36,8 @@ class Position(Enum):
 
 @dataclass(frozen=True)
 class Candidate:
+    """A value that may be a secret, with the name that it stands under and the operator between them."""
+
     site: Site
     value: Value
     place: Position
@@ -51,53 +53,62 @@ class Candidate:
 
     @property
     def is_operand(self) -> bool:
-        """Whether it ends as an argument or a statement does."""
+        """Tell whether the value ends as an argument or a statement does."""
         return self.next_byte in (b",", b")", b";", b"}") and not self.site.before.endswith(b";")
 
     @property
     def has_digit(self) -> bool:
+        """Tell whether the value mixes letters with digits or signs, and is no name from a program."""
         return shapes.is_mixed(self.value.text) and not _names_code(self.value.text)
 
 
 def _names_code(identifier: str) -> bool:
+    """Tell whether an identifier speaks of keys, tokens or an algorithm, as a program's names do."""
     has_secret_word = not identifier.islower() and {"auth", "key", "token"} & {*names.words(identifier)}
     return bool(has_secret_word) or values.names_an_algorithm(identifier)
 
 
 def _is_verdict(found: Candidate) -> bool:
+    """Tell whether "pass" is a test's verdict here, or counts the tests that passed."""
     site = found.site
-    is_count = re.fullmatch(r"[\d/.%]+", found.value.text) and re.search(
-        rb"(?i)fail|skip|total|/", site.before + site.after(80)
-    )
-    return site.name.lower() == "pass" and bool(is_count or (site.name != "pass" and site.after(1) == b":"))
+    is_number = re.fullmatch(r"[\d/.%]+", found.value.text)
+    is_count = is_number and re.search(rb"(?i)fail|skip|total|/", site.before + site.after(80))
+    if site.name.lower() != "pass":
+        return False
+    return bool(is_count or (site.name != "pass" and site.after(1) == b":"))
 
 
 def _is_coordinate(found: Candidate) -> bool:
-    """An image's tag, a Maven coordinate, an ARN, or a label such as "signIn:password:done"."""
+    """Tell whether the name is part of an image's tag, a Maven coordinate, an ARN or a label.
+
+    Such a label is "signIn:password:done".
+    """
     site = found.site
-    is_tag = site.before.endswith((b"/", b":")) and re.match(
-        rb":(v?\d[\d.]*\b|[\w/-]+-\w{6}\b)", site.after(80)
-    )
-    return bool(
-        is_tag or (found.operator == b":" and re.fullmatch(r"[A-Za-z]+(:[A-Za-z]+)+", found.value.text))
-    )
+    follows_segment = site.before.endswith((b"/", b":"))
+    if follows_segment and re.match(rb":(v?\d[\d.]*\b|[\w/-]+-\w{6}\b)", site.after(80)):
+        return True
+    is_label = found.operator == b":" and re.fullmatch(r"[A-Za-z]+(:[A-Za-z]+)+", found.value.text)
+    return bool(is_label)
 
 
 def _is_record_key(found: Candidate) -> bool:
-    name, value = found.site.name, found.value.text
+    """Tell whether a "key" only identifies a record, by a slug, a UUID or a hash."""
+    name = found.site.name
+    value = found.value.text
     if found.site.sensitivity is not Sensitivity.RANDOM or name.isupper() or not name.lower().endswith("key"):
         return False
     is_slug = re.search(r"[a-z]{3}[-_:/.]", value) and value.islower()
     is_assigned = found.value.quoted and b" =" in found.operator and len(value) in (32, 48, 64)
-    if re.fullmatch(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", value) and re.fullmatch(
-        "[A-Za-z]+Key", name
-    ):
+    is_uuid = re.fullmatch(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", value)
+    if is_uuid and re.fullmatch("[A-Za-z]+Key", name):
         return True
     return bool(is_slug) or (shapes.is_hex(value) and len(names.words(name)) == 1 and not is_assigned)
 
 
 def _repeats_name(found: Candidate) -> bool:
-    own, parts = names.words(found.site.name), names.words(found.value.text)
+    """Tell whether the value only spells the words of its name again."""
+    own = names.words(found.site.name)
+    parts = names.words(found.value.text)
     is_echo = set(parts) <= set(own) or "".join(own).endswith("".join(parts))
     # A type is often named after its key. A person may well make up a password in that way.
     is_echo |= len(own) > 1 and parts[:-1] == own and found.site.sensitivity is not Sensitivity.PASSWORD
@@ -116,37 +127,39 @@ def _is_environment_line(found: Candidate) -> bool:
 
 
 def _is_code(found: Candidate) -> bool:
+    """Tell whether an unquoted value is an expression, or the start of a here-document."""
     value = found.value.text
-    if re.fullmatch(r"<<[-~<]?[A-Z]+", value):
+    opens_here_document = re.fullmatch(r"<<[-~<]?[A-Z]+", value)
+    if opens_here_document:
         return True
-    if found.place is Position.WHOLE_LINE and values.is_broken_code(value):
-        return False
     if found.place is Position.WHOLE_LINE:
-        may_end_so = (
+        if values.is_broken_code(value):
+            return False
+        ends_as_code_may = (
             re.search(r"[\])}>(\[{,;?]$", value)
             or found.next_byte == b" "
             or not re.search(r"[(\[{<]", value)
         )
-        return bool(may_end_so and values.is_wordy_code(value)) or bool(
-            re.fullmatch(r"0x[\dA-Fa-f]{1,16}[;,]?", value)
-        )
-    is_phrase = re.fullmatch(r"[a-z]{3,}(\.[a-z]{3,}){3,}", value) and names.SECRET_WORDS.isdisjoint(
-        value.split(".")
-    )
+        if ends_as_code_may and values.is_wordy_code(value):
+            return True
+        is_hex_number = re.fullmatch(r"0x[\dA-Fa-f]{1,16}[;,]?", value)
+        return bool(is_hex_number)
+    is_dotted_words = re.fullmatch(r"[a-z]{3,}(\.[a-z]{3,}){3,}", value)
+    is_phrase = is_dotted_words and names.SECRET_WORDS.isdisjoint(value.split("."))
     if is_phrase and found.is_whole_setting and b" =" not in found.operator:
         return bool(_CODE_IN_A_VALUE.search(value))
-    if (
-        found.is_whole_setting
-        and found.operator in (b"=", b": ")
-        and re.fullmatch(r"[^.<]*\d{3}[^.<]*", value)
-    ):
+    is_plain_setting = found.is_whole_setting and found.operator in (b"=", b": ")
+    if is_plain_setting and re.fullmatch(r"[^.<]*\d{3}[^.<]*", value):
         return values.is_wordy_code(value)
     is_cut_short = found.next_byte == b"(" or ("(" in value and found.next_byte in (b'"', b"'"))
     return is_cut_short or values.is_expression(value)
 
 
 def _is_in_statement(found: Candidate) -> bool:
-    """There a literal has quotes, unless it is part of a longer string."""
+    """Tell whether an unquoted value is an operand in a line of a program.
+
+    There a literal has quotes, unless it is part of a longer string.
+    """
     is_plain = re.fullmatch(r"[\w+/=%!@#$*-]+", found.value.text) and found.has_digit
     return found.site.is_among_statements and not (is_plain and len(found.value.text) > 5)
 
@@ -157,7 +170,9 @@ def _is_machine_made(found: Candidate) -> bool:
 
 
 def _is_number(found: Candidate) -> bool:
-    value, site = found.value.text, found.site
+    """Tell whether the value is a number that is no password, or a sum in a program."""
+    value = found.value.text
+    site = found.site
     is_in_code = found.is_operand or (b" =" in found.operator and not site.name.islower())
     if re.fullmatch(r"[-+]?(0x\w+|[\d._]+)", value):
         return is_in_code or site.sensitivity < Sensitivity.PASSWORD
@@ -179,27 +194,27 @@ def _is_shell_word(found: Candidate) -> bool:
 
 
 def _is_ini_setting(found: Candidate) -> bool:
-    site, value = found.site, found.value
-    if (
-        b"=" not in found.operator
-        or found.operator == b"="
-        or "_" in value.text
-        or not found.is_whole_setting
-    ):
+    """Tell whether `name = word` is a line of a settings file, and not of a program."""
+    site = found.site
+    value = found.value
+    if b"=" not in found.operator or found.operator == b"=":
+        return False
+    if "_" in value.text or not found.is_whole_setting:
         return False
     is_property = "." in site.name and not site.before and not site.name.startswith(("self.", "this."))
     is_top_level = (
         found.has_digit and not site.before and names.SECRET_WORDS.isdisjoint(names.words(value.text))
     )
-    return (
-        is_property
-        or is_top_level
-        or bool(_SECTION.search(site.text, max(0, value.start - 1000), value.start))
-    )
+    if is_property or is_top_level:
+        return True
+    is_in_section = _SECTION.search(site.text, max(0, value.start - 1000), value.start)
+    return bool(is_in_section)
 
 
 def _is_yaml_setting(found: Candidate) -> bool:
-    site, value = found.site, found.value.text
+    """Tell whether `name: word` sets a value, and does not give a type or a variable."""
+    site = found.site
+    value = found.value.text
     if b"=" in found.operator:
         return False
     is_odd = value[0].isupper() or re.search(r"(?i)[^aeiouy_]{6}", value)
@@ -210,6 +225,8 @@ def _is_yaml_setting(found: Candidate) -> bool:
 
 
 class Ruling(NamedTuple):
+    """A named test of a candidate, and the verdict where it applies."""
+
     name: str
     is_secret: bool
     applies: Callable[[Candidate], bool]
@@ -314,4 +331,5 @@ RULINGS = (
 
 
 def decide(found: Candidate) -> Ruling:
+    """Return the first ruling that applies. The last one always does."""
     return next(ruling for ruling in RULINGS if ruling.applies(found))

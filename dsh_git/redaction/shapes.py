@@ -86,7 +86,7 @@ _DEFAULTS = frozenset(
 
 
 def looks_random(value: str) -> bool:
-    """Whether a machine, rather than a language, produced these characters."""
+    """Tell whether a machine, rather than a language, produced these characters."""
     return _looks_random(value[:256])
 
 
@@ -116,21 +116,18 @@ def is_hex(value: str) -> bool:
 
 
 def is_mixed(value: str) -> bool:
-    """Letters with digits or with punctuation that names do not have, as in a made-up password."""
+    """Tell whether letters mix with digits or with punctuation that names lack, as in a made-up password."""
     return bool(re.search(r"[A-Za-z]", value) and re.search(r"[\d!@#$%^&*+?~]", value))
 
 
 def describes_a_format(value: str) -> bool:
-    """As in "the token is base64-encoded"."""
-    return bool(
-        re.match(
-            r"(?i)(base\d\d|(hmac-)?sha-?\d+|aes-?\d+|rsa-?\d+|utf-?\d+|\d+-(char|byte|bit|digit))", value
-        )
-    )
+    """Tell whether a value starts with a format's name, as in "the token is base64-encoded"."""
+    formats = r"(?i)(base\d\d|(hmac-)?sha-?\d+|aes-?\d+|rsa-?\d+|utf-?\d+|\d+-(char|byte|bit|digit))"
+    return bool(re.match(formats, value))
 
 
 def is_generated(value: str) -> bool:
-    """Like `looks_random`, for a value that may hold any punctuation."""
+    """Tell what `looks_random` does, for a value that may hold any punctuation."""
     return _is_generated(value[:256])
 
 
@@ -144,6 +141,7 @@ def _is_generated(value: str) -> bool:
 
 
 def _is_noise(reference: str) -> bool:
+    """Tell whether random characters only happen to be spelled like a reference."""
     has_odd_case = re.search(r"[A-Z]{2}[a-z]\b|[a-z]\d+[A-Z]{2}|[a-z][A-Z][a-z]?[A-Z\d]", reference)
     has_odd_signs = len(re.findall(r"[#@^$&~!?\\]", reference[2:])) > 2
     is_odd = " " not in reference and bool(has_odd_case or has_odd_signs)
@@ -151,7 +149,7 @@ def _is_noise(reference: str) -> bool:
 
 
 def is_template(value: str) -> bool:
-    """References with nothing but plain words around them, or such words in brackets."""
+    """Tell whether a value is references with only plain words around them, or such words in brackets."""
     value = re.sub(r"^\[-(.*)-\]\{\+(.*)\+\}$", r"\1 \2", value[:512])  # Both sides of a word diff.
     rest = _REFERENCE.sub(lambda reference: reference[0] if _is_noise(reference[0]) else " ", value)
     if bracketed := re.fullmatch(r"<([^<>]*)>?|\[([^\[\]]*)\]", rest):
@@ -160,30 +158,30 @@ def is_template(value: str) -> bool:
 
 
 def is_stand_in(value: str) -> bool:
-    """A placeholder, reference, path, version or keyword where a secret could have been."""
+    """Tell whether a value is a placeholder, reference, path, version or keyword in a secret's place."""
     if len(set(value)) < 3 and not value.isdigit():
         return True
-    if (
-        value.lower().rstrip("?") in _NO_VALUE
-        or _STAND_IN.search(value[:256])
-        or _LOCATION.match(value[:256])
-    ):
+    if value.lower().rstrip("?") in _NO_VALUE:
+        return True
+    if _STAND_IN.search(value[:256]) or _LOCATION.match(value[:256]):
         return True
     if is_template(value):
         return True
-    if re.search(r"(?i)x{6}|0{12}|EXAMPLE(KEY)?$|你的|您的|请", value):
+    is_example = re.search(r"(?i)x{6}|0{12}|EXAMPLE(KEY)?$|你的|您的|请", value)
+    if is_example:
         return True
     parts = names.words(value)
     if (len(value) >= 16 and looks_random(value)) or (is_generated(value) and not value.isalnum()):
         return False
     if _STAND_IN_WORDS.intersection(parts) or value.lower().startswith(("your", "changeme")):
-        return not re.search(r"\d.*[!@#$%^&*]|[!@#$%^&*].*\d|[A-Z][a-z]+\d\d", value)
+        is_made_up = re.search(r"\d.*[!@#$%^&*]|[!@#$%^&*].*\d|[A-Z][a-z]+\d\d", value)
+        return not is_made_up
     only_names = re.fullmatch(r"[A-Za-z_. :-]+", value)
     return bool(only_names) and all(part in names.SECRET_WORDS or part in _FILLER for part in parts)
 
 
 def is_trivial(value: str) -> bool:
-    """Too common to be replaced everywhere without shredding the transcript."""
+    """Tell whether a value is too common to be replaced everywhere without shredding the transcript."""
     lowered = value.lower()
     return lowered in _DEFAULTS or lowered in _NO_VALUE or lowered in names.SECRET_WORDS
 

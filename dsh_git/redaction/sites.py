@@ -26,7 +26,7 @@ _FEWEST_MESSAGES = 6
 
 
 def is_catalogue(document: bytes) -> bool:
-    """Whether most of a JSON document's strings are messages."""
+    """Tell whether most of a JSON document's strings are messages."""
     start = document[: 10 * _REACH]
     return len(_MESSAGE.findall(start)) >= max(_FEWEST_MESSAGES, len(re.findall(rb'": ?"', start)) // 2)
 
@@ -36,16 +36,20 @@ class Site:
 
     def __init__(self, text: bytes, start: int, end: int) -> None:
         line = line_before(text, start)
-        self.text, self.end, self.before = text, end, line.rstrip(NAME_BYTES)
+        self.text = text
+        self.end = end
+        self.before = line.rstrip(NAME_BYTES)
         spelled = line[len(self.before) :] + text[start:end]
         self.follows_escape = self.before.endswith(b"\\") and spelled[:1] in b"nrt"
         if self.follows_escape:
-            self.before, spelled = b"", spelled[1:]
+            self.before = b""
+            spelled = spelled[1:]
         self.name = decode(spelled)
         self.in_query = self.before.endswith((b"?", b"&", b"&amp;"))
         self.sensitivity = self._rate()
 
     def _rate(self) -> Sensitivity:
+        """Rate the name in its place: a URL's query or the word before it can change what it means."""
         last_word = self.name.lower().rpartition("-")[2]
         if self.in_query and last_word in ("sig", "sign", "signature", "key"):
             return Sensitivity.TOKEN
@@ -53,9 +57,9 @@ class Site:
             return Sensitivity.RANDOM if re.match(rb"=[\w%+/-]{32}", self.after(40)) else Sensitivity.NONE
         rating = names.sensitivity(self.name)
         # "Secret Key: ...", as consoles and people write it.
-        if rating and (previous := re.search(rb"([A-Za-z]+) $", self.before[-20:])):
-            if rating is Sensitivity.RANDOM or previous[1].lower() in (b"public", b"next"):
-                return min(names.sensitivity(f"{decode(previous[1])}_{self.name}"), Sensitivity.TOKEN)
+        previous = re.search(rb"([A-Za-z]+) $", self.before[-20:]) if rating else None
+        if previous and (rating is Sensitivity.RANDOM or previous[1].lower() in (b"public", b"next")):
+            return min(names.sensitivity(f"{decode(previous[1])}_{self.name}"), Sensitivity.TOKEN)
         return rating
 
     def after(self, length: int) -> bytes:
@@ -70,12 +74,11 @@ class Site:
 
     @cached_property
     def is_among_statements(self) -> bool:
-        """Whether the line is plainly a program's, as in a minified bundle."""
+        """Tell whether the line is plainly a program's, as in a minified bundle."""
         return len(_STATEMENT.findall(self.before + self.after(200).partition(b"\n")[0])) > 1
 
     @cached_property
     def is_among_messages(self) -> bool:
-        """Whether the entries around it are a program's messages or their translations."""
-        return (
-            len(_MESSAGE.findall(self.text, max(0, self.end - _REACH), self.end + _REACH)) >= _FEWEST_MESSAGES
-        )
+        """Tell whether the entries around it are a program's messages or their translations."""
+        messages = _MESSAGE.findall(self.text, max(0, self.end - _REACH), self.end + _REACH)
+        return len(messages) >= _FEWEST_MESSAGES

@@ -28,6 +28,8 @@ _WRAP_BEFORE = re.compile(_WRAP.pattern + rb"\Z")
 
 @dataclass(eq=False)
 class Secret:
+    """What one placeholder stands for. Several values share one if they are lines or spellings of it."""
+
     kind: str
     # A private key contains its public key, so a piece from its middle proves nothing.
     has_public_parts: bool = False
@@ -36,6 +38,8 @@ class Secret:
 
 
 class Spread:
+    """A search for many values at once, by short pieces of each: its anchors."""
+
     def __init__(self, secrets: Mapping[bytes, Secret]) -> None:
         self._secrets = secrets
         self._owners: dict[bytes, list[tuple[bytes, int]]] = {}
@@ -45,9 +49,8 @@ class Spread:
             anchored = False
             # A value that repeats itself has each anchor once, or every place would be tried against each.
             offsets = sorted({*range(0, min(last, 1024), stride), last})
-            for offset in (
-                distinct := sorted({value[at : at + _ANCHOR]: at for at in offsets[::-1]}.values())
-            ):
+            distinct = sorted({value[at : at + _ANCHOR]: at for at in offsets[::-1]}.values())
+            for offset in distinct:
                 owners = self._owners.setdefault(value[offset : offset + _ANCHOR], [])
                 # Many tokens share a prefix. Their other anchors find them, at linear cost.
                 if len(owners) < _OWNERS_PER_ANCHOR or (offset == distinct[-1] and not anchored):
@@ -58,11 +61,15 @@ class Spread:
         self._pattern = linear(b"|".join(map(_literal, sorted(self._owners)))) if is_few else None
 
     def _anchors_in(self, text: bytes) -> Iterator[int]:
-        """Where each starts. Looking up every slice is slower than a pattern, but not with more anchors."""
+        """Yield where each anchor starts.
+
+        Looking up every slice is slower than a pattern, but gets no slower with more anchors.
+        """
         if self._pattern:
             position = 0
             while match := self._pattern.search(text, position):
-                yield (position := match.span()[0])
+                position = match.span()[0]
+                yield position
                 position += 1
             return
         starts = set[int]()
@@ -72,7 +79,7 @@ class Spread:
         yield from sorted(starts)
 
     def find(self, batch: TextBatch) -> Iterator[tuple[int, int, int, Secret]]:
-        """Each occurrence as a text's index, a span in it, and the secret."""
+        """Yield each occurrence as a text's index, a span in it, and the secret."""
         seen_until: dict[bytes, int] = {}
         for start in self._anchors_in(batch.joined):
             for length in self._lengths:
@@ -80,12 +87,17 @@ class Spread:
                     if seen_until.get(value, 0) > start:
                         continue
                     index, offset = batch.locate(start)
-                    if span := self._occurrence(text := batch.texts[index], start - offset, value, at):
+                    text = batch.texts[index]
+                    if span := self._occurrence(text, start - offset, value, at):
                         seen_until[value] = offset + span[1]
                         for part in (span, *_wrapped_ends(text, span, value)):
                             yield index, *part, self._secrets[value]
 
     def _occurrence(self, text: bytes, position: int, value: bytes, at: int) -> tuple[int, int] | None:
+        """Return the span of a value, or of a piece that gives it away, around one of its anchors.
+
+        The anchor stands at `position` in the text, and at `at` in the value.
+        """
         origin = position - at
         if origin >= 0 and text.startswith(value, origin):
             self._secrets[value].is_present = True
@@ -99,46 +111,51 @@ class Spread:
             return None
         first = at - _shared_length(text[max(0, origin) : position][::-1], value[:at][::-1])
         last = at + _shared_length(text[position : origin + len(value)], value[at:])
-        start, end, piece = origin + first, origin + last, decode(value[first:last])
-        is_cut = (first == 0 and _CUT_AFTER.match(text, end)) or (
-            last == len(value) and _CUT_BEFORE.search(text, max(0, start - 8), start)
-        )
+        start = origin + first
+        end = origin + last
+        piece = decode(value[first:last])
+        is_head = first == 0
+        is_cut_after = is_head and _CUT_AFTER.match(text, end)
+        is_cut = is_cut_after or (last == len(value) and _CUT_BEFORE.search(text, max(0, start - 8), start))
         if is_cut and (len(piece) >= _FRAGMENT or (len(piece) >= _ANCHOR and not piece.isalpha())):
             return start, end
-        if (first == 0 or last == len(value)) and any(_wrapped_ends(text, (start, end), value)):
+        if (is_head or last == len(value)) and any(_wrapped_ends(text, (start, end), value)):
             return start, end
         is_fragment = len(piece) >= _FRAGMENT and not self._secrets[value].has_public_parts
-        return (
-            (start, end)
-            if is_fragment and shapes.looks_random(piece) and not _is_prefix_only(piece)
-            else None
-        )
+        if is_fragment and shapes.looks_random(piece) and not _is_prefix_only(piece):
+            return start, end
+        return None
 
 
 def _shared_length(one: bytes, other: bytes) -> int:
-    """Of their common start."""
+    """Return the length of their common start."""
     length = min(len(one), len(other))
     difference = int.from_bytes(one[:length]) ^ int.from_bytes(other[:length])
     return length - (difference.bit_length() + 7) // 8
 
 
 def _wrapped_ends(text: bytes, span: tuple[int, int], value: bytes) -> Iterator[tuple[int, int]]:
-    """A piece's neighbours across a line break, which may be too short to be noticed alone."""
+    """Yield a piece's neighbours across a line break, which may be too short to be noticed alone."""
     start, end = span
-    if end - start >= len(value) or (at := value.find(text[start:end])) < 0:
+    if end - start >= len(value):
         return
-    head, tail = value[:at], value[at + end - start :]
-    if tail and (gap := _WRAP.match(text, end)) and text.startswith(tail, gap.end()):
-        yield gap.end(), gap.end() + len(tail)
-    if (
-        head
-        and (gap := _WRAP_BEFORE.search(text, max(0, start - 50), start))
-        and text.endswith(head, 0, gap.start())
-    ):
-        yield gap.start() - len(head), gap.start()
+    at = value.find(text[start:end])
+    if at < 0:
+        return
+    head = value[:at]
+    tail = value[at + end - start :]
+    if tail:
+        gap = _WRAP.match(text, end)
+        if gap and text.startswith(tail, gap.end()):
+            yield gap.end(), gap.end() + len(tail)
+    if head:
+        gap = _WRAP_BEFORE.search(text, max(0, start - 50), start)
+        if gap and text.endswith(head, 0, gap.start()):
+            yield gap.start() - len(head), gap.start()
 
 
 def _literal(anchor: bytes) -> bytes:
+    """Return a pattern that matches just these bytes."""
     return b"".join(b"\\x%02x" % byte for byte in anchor)
 
 
@@ -148,5 +165,5 @@ def _could_be_part_of_a_word(value: str) -> bool:
 
 
 def _is_prefix_only(piece: str) -> bool:
-    """What all of a provider's tokens start with, such as "sk-ant-api03-"."""
+    """Tell whether a piece is only what all of a provider's tokens start with, such as "sk-ant-api03-"."""
     return max(map(len, re.split(r"[^A-Za-z0-9]", piece))) < 7 and not shapes.is_hex(piece.strip("-"))

@@ -35,21 +35,19 @@ class Strength(Enum):
 
 
 def of(value: str) -> Strength:
+    """Return a value's strength: how unlikely a text is to have it for any other reason."""
     if shapes.is_dummy(value):
         return Strength.WORD
-    if re.fullmatch(
-        r"(?:(?:[a-z]{2,}\d?|[a-z]\d[a-z]?)[-_.]){1,3}(?:[a-z]{2,}\d?|v\d{1,2})", value
-    ) and not shapes.is_hex(value):
-        return (
-            Strength.WORD
-            if len(names.words(value)) < 3 and value.replace("-", "").isalpha()
-            else Strength.NAME
-        )
+    is_slug = re.fullmatch(r"(?:(?:[a-z]{2,}\d?|[a-z]\d[a-z]?)[-_.]){1,3}(?:[a-z]{2,}\d?|v\d{1,2})", value)
+    if is_slug and not shapes.is_hex(value):
+        is_hyphenated_word = len(names.words(value)) < 3 and value.replace("-", "").isalpha()
+        return Strength.WORD if is_hyphenated_word else Strength.NAME
     if shapes.is_hex(value) and len(value) >= 8:
         return Strength.STRONG
     if value.isascii() and (shapes.is_generated(value) or (len(value) >= 8 and shapes.looks_random(value))):
         return Strength.STRONG
-    has_digit, has_symbol = re.search(r"\d", value), re.search(r"[!@#$%^*+?~]", value)
+    has_digit = re.search(r"\d", value)
+    has_symbol = re.search(r"[!@#$%^*+?~]", value)
     if has_symbol or (re.search(r"\d\d", value) and re.search("[A-Z]", value)):
         return Strength.STRONG
     is_long = re.search(rf"[A-Za-z]{{{_PLAIN_WORD_LETTERS}}}", value) or len(names.words(value)) > 2
@@ -64,13 +62,14 @@ _names_a_secret = lru_cache(maxsize=1024)(_AS_A_SECRET.search)
 
 
 def stands_as_secret(text: bytes, start: int, end: int) -> bool:
+    """Tell whether the value at this span follows a secret's name, or is the password in a URL."""
     before = text[max(0, start - _LONGEST_NAMING) : start]
     is_in_url = before.endswith(b":") and text[end : end + 1] == b"@"
     return is_in_url or bool(_names_a_secret(before) and not _STARTS_A_NAME.match(text, end))
 
 
 def is_ordinary_use(text: bytes, start: int, end: int, strength: Strength) -> bool:
-    """Whether the value is a path, an identifier or a word here."""
+    """Tell whether the value is a path, an identifier or a word here."""
     before = text[max(0, start - _REACH) : start].rpartition(b"\n")[2]
     is_joined = re.search(rb"[a-z](?:[._]|::)$", before) and not re.search(rb"\\[nrt].$", before)
     if is_joined or _IN_A_PATH.search(before) or _STARTS_A_NAME.match(text, end):
@@ -80,6 +79,6 @@ def is_ordinary_use(text: bytes, start: int, end: int, strength: Strength) -> bo
     if strength is not Strength.WORD:
         return False
     is_within_script = before[-1:] >= b"\x80" and text[start : start + 1] >= b"\x80"
-    return (
-        is_within_script or bool(_IN_A_SENTENCE.search(before)) or b"-" in (before[-1:], text[end : end + 1])
-    )
+    if is_within_script or _IN_A_SENTENCE.search(before):
+        return True
+    return b"-" in (before[-1:], text[end : end + 1])

@@ -35,14 +35,17 @@ _Span = tuple[int, int]
 
 
 def _rating(heading: bytes) -> Sensitivity:
+    """Rate a column's heading as a name."""
     name = decode(heading).strip(' *`"').replace(" ", "_")
     # A plain "key" or "token" heads a table of settings or of a lexer's words far more often.
     return Sensitivity.RANDOM if name.lower() == "token" else names.sensitivity(name)
 
 
 def _cells(text: bytes, line: re.Match[bytes], separator: bytes) -> list[_Span]:
+    """Return the span of each cell in a line, without its quotes and padding."""
     cell = re.compile(rb'[ ]*(?:"((?:[^"]|"")*+)"|`([^`]*+)`|(.*?))[ \r]*?(%b|\r?$)' % separator)
-    spans, (position, end) = [], line.span(1)
+    spans = []
+    position, end = line.span(1)
     while found := cell.match(text, position, end):
         spans.append(found.span(next(group for group in (1, 2, 3) if found[group] is not None)))
         if not found[4].strip(b"\r"):
@@ -57,51 +60,62 @@ def _is_header(headings: list[bytes], separator: bytes, line: bytes) -> bool:
     return len(named) > 1 and not is_argument_list and all(_HEADING.fullmatch(decode(name)) for name in named)
 
 
-def _hit(text: bytes, span: _Span, heading: bytes, *, lists_accounts: bool) -> Iterator[Hit]:
-    """A plain word counts only beside a column that says whose password it is."""
+def _secret_in_cell(text: bytes, span: _Span, heading: bytes, *, lists_accounts: bool) -> Iterator[Hit]:
+    """Yield a cell if it is a secret under its heading.
+
+    A plain word counts only beside a column that says whose password it is.
+    """
     value = decode(text[span[0] : span[1]])
     if not lists_accounts and not strength.is_strong(value):
         return
     is_prose = " " in value or (value.istitle() and value.isalpha())
-    if (
-        not is_prose
-        and value.isascii()
-        and values.is_secret(value, _rating(heading))
-        and not values.is_wordy_code(value)
-    ):
+    if is_prose or not value.isascii():
+        return
+    if values.is_secret(value, _rating(heading)) and not values.is_wordy_code(value):
         yield Hit(*span, names.kind(decode(heading).replace(" ", "_")))
 
 
 def _column(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    first = text.rfind(b"\n", max(0, start - _LONGEST_HEADER), start + 1) + 1
-    header = _LINE.match(text, first) if start - first < _LONGEST_HEADER else None
+    """Yield the secrets in the column below this span, if it lies in a table's heading."""
+    line_start = text.rfind(b"\n", max(0, start - _LONGEST_HEADER), start + 1) + 1
+    header = _LINE.match(text, line_start) if start - line_start < _LONGEST_HEADER else None
     if not header or len(header[1]) > _LONGEST_HEADER:
         return
-    if not (
-        separator := next((known for known in _SEPARATORS if re.search(known, header[1].strip(b" "))), None)
-    ):
+    separator = next((known for known in _SEPARATORS if re.search(known, header[1].strip(b" "))), None)
+    if not separator:
         return
     spans = _cells(text, header, separator)
     headings = [text[first:last] for first, last in spans]
     column = next((index for index, span in enumerate(spans) if span[0] < end <= span[1] + 1), None)
     if column is None or not _rating(headings[column]) or not _is_header(headings, separator, header[1]):
         return
-    position, rule_lines, lists_accounts = header.end(), 0, any(map(_ACCOUNT.fullmatch, headings))
-    while position < len(text) and rule_lines < 3 and (row := _LINE.match(text, position)):
+    position = header.end()
+    rule_lines = 0
+    lists_accounts = any(map(_ACCOUNT.fullmatch, headings))
+    is_aligned_by_spaces = separator == _SEPARATORS[-1]
+    while position < len(text) and rule_lines < 3:
+        if not (row := _LINE.match(text, position)):
+            return
         position = row.end()
-        rule_lines = rule_lines + 1 if _RULE_LINE.fullmatch(row[1]) else 0
-        cells = [] if rule_lines else _cells(text, row, separator)
-        if separator == _SEPARATORS[-1] and len(cells) < len(spans):  # An empty cell leaves only its space.
+        if _RULE_LINE.fullmatch(row[1]):
+            rule_lines += 1
+            continue
+        rule_lines = 0
+        cells = _cells(text, row, separator)
+        if is_aligned_by_spaces and len(cells) < len(spans):  # An empty cell leaves only its space.
             offset = spans[column][0] - header.start(1)
             aligned = [cell for cell in cells if cell[0] - row.start(1) == offset]
             cells = aligned[:1] * len(spans) or cells
-        if not rule_lines and (len(cells) != len(spans) or _is_heading_again(text, cells[column])):
+        if len(cells) != len(spans) or _is_heading_again(text, cells[column]):
             return
-        yield from _hit(text, cells[column], headings[column], lists_accounts=lists_accounts) if cells else ()
+        yield from _secret_in_cell(text, cells[column], headings[column], lists_accounts=lists_accounts)
 
 
 def _is_heading_again(text: bytes, span: _Span) -> bool:
-    """It gets a turn of its own, so stopping here keeps the work linear."""
+    """Tell whether a cell is itself a secret-like heading.
+
+    It gets a turn of its own, so stopping there keeps the work linear.
+    """
     cell = text[span[0] : span[1]]
     return bool(_HEADING.fullmatch(decode(cell)) and _rating(cell))
 
@@ -109,65 +123,85 @@ def _is_heading_again(text: bytes, span: _Span) -> bool:
 def _listed_rows(
     text: bytes, position: int, headings: list[bytes], opening: bytes, cell_pattern: re.Pattern[bytes]
 ) -> Iterator[Hit]:
-    """Rows in brackets, one after another."""
-    while any(map(_rating, headings)) and (
-        row := re.compile(rb"[\s,]{0,80}" + opening).match(text, position)
-    ):
+    """Yield the secrets in rows that stand in brackets, one after another."""
+    if not any(map(_rating, headings)):
+        return
+    row_start = re.compile(rb"[\s,]{0,80}" + opening)
+    while row := row_start.match(text, position):
         position = row.end()
         for heading in headings:
             if not (cell := cell_pattern.match(text, position)):
                 return
             position = cell.end()
-            yield from _hit(text, cell.span(1), heading, lists_accounts=True) if cell[1] else ()
+            if cell[1]:
+                yield from _secret_in_cell(text, cell.span(1), heading, lists_accounts=True)
 
 
 def _insert(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """Yield the secrets in the rows of an INSERT statement."""
     if statement := _INSERT.match(text, end):
         headings = [name.strip() for name in statement[1].split(b",")]
         yield from _listed_rows(text, statement.end(), headings, rb"\(", _SQL_VALUE)
 
 
 def _json_table(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """A query's result, with its columns as names or as objects, and each row as a list."""
+    """Yield the secrets in a query's result: its columns are names or objects, and each row is a list."""
     if table := _JSON_TABLE.match(text, end):
-        headings = re.findall(rb'"name"\s*:\s*' * (b"{" in table[1]) + _JSON_STRING, table[1])
+        has_objects = b"{" in table[1]
+        heading = rb'"name"\s*:\s*' + _JSON_STRING if has_objects else _JSON_STRING
+        headings = re.findall(heading, table[1])
         yield from _listed_rows(text, table.end(), headings, rb"\[", _JSON_CELL)
 
 
 def _copy(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """The rows of a PostgreSQL dump."""
+    """Yield the secrets in the rows of a PostgreSQL dump."""
     if not (statement := _COPY.match(text, end)):
         return
-    headings, position = [name.strip() for name in statement[1].split(b",")], statement.end()
-    while any(map(_rating, headings)) and (row := _COPIED_ROW.match(text, position)) and row.end() > position:
-        if len(cells := [cell.span() for cell in re.finditer(rb"[^\t]+", row[1])]) != len(headings):
+    headings = [name.strip() for name in statement[1].split(b",")]
+    position = statement.end()
+    if not any(map(_rating, headings)):
+        return
+    while row := _COPIED_ROW.match(text, position):
+        if row.end() <= position:
+            return
+        cells = [cell.span() for cell in re.finditer(rb"[^\t]+", row[1])]
+        if len(cells) != len(headings):
             return
         for (first, last), heading in zip(cells, headings, strict=True):
-            yield from _hit(text, (row.start() + first, row.start() + last), heading, lists_accounts=True)
+            span = (row.start() + first, row.start() + last)
+            yield from _secret_in_cell(text, span, heading, lists_accounts=True)
         position = row.end()
 
 
 def _listed_in_a_line(
     text: bytes, start: int, headings: list[bytes], value: re.Pattern[bytes]
 ) -> Iterator[Hit]:
-    """Values with a comma and a space between them, as a database library logs them."""
+    """Yield the secrets among values that a comma and a space divide, as a database library logs them."""
     end = text.find(b"\n", start)
-    cells = value.finditer(text, start, min(start + 8192, len(text) if end < 0 else end))
+    if end < 0:
+        end = len(text)
+    cells = value.finditer(text, start, min(start + 8192, end))
     for cell, heading in zip(cells, headings, strict=False):
-        yield from _hit(text, cell.span(1), heading, lists_accounts=True) if _rating(heading) else ()
+        if _rating(heading):
+            yield from _secret_in_cell(text, cell.span(1), heading, lists_accounts=True)
 
 
 def _logged_rows(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """MyBatis logs a query's columns once, and then each row."""
+    """Yield the secrets in a query's result as MyBatis logs it: the columns once, and then each row."""
     line = _LINE.match(text, end)
     headings = line[1].strip().split(b", ") if line else []
-    while line and any(map(_rating, headings)) and (row := _LOGGED_ROW.match(text, line.end())):
+    while line and any(map(_rating, headings)):
+        if not (row := _LOGGED_ROW.match(text, line.end())):
+            return
         yield from _listed_in_a_line(text, row.end(), headings, _LOGGED_CELL)
         line = _LINE.match(text, row.end())
 
 
 def _logged_parameters(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """It logs a statement with a question mark for each value, and then the values."""
+    """Yield the secrets among a statement's values.
+
+    MyBatis logs a statement with a question mark for each value, and then the values.
+    """
     if not (logged := _LOGGED_STATEMENT.match(text, end)):
         return
     headings = [name or b"" for name in re.findall(rb"(?:(\w+)[`\"]? ?= ?)?\?", logged[1])]

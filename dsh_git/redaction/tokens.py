@@ -46,6 +46,7 @@ _WEBHOOKS = (
     r"|hooks\.slack\.com/(?:services|workflows|triggers)/\w+/\w+/|discord(?:app)?\.com/api/webhooks/\d+/"
     r"|api\.telegram\.org/bot|infura\.io/(?:ws/)?v3/|alchemy\.com/v2/"
 )
+_WEBHOOK_SECRET = re.compile(rb"[\w:-]{16,255}")
 _PAIR_REACH = 300
 _LONG_PREFIXES = "|".join(
     prefix for kind, (prefix, _) in _PREFIXED.items() if kind not in ("feishu-token", "dingtalk-secret")
@@ -53,6 +54,8 @@ _LONG_PREFIXES = "|".join(
 
 
 def _prefixed(kind: str, prefix: str, body: str) -> Rule:
+    """Return the rule for tokens that start with a provider's prefix, and go on at random."""
+
     def read(text: bytes, start: int, end: int) -> Iterator[Hit]:
         before = text[max(0, start - 3) : start]
         is_mid_word = before[-1:].isalnum() and not re.search(rb"(\\[nrt]|%\w\w|\s-\w)$", before)
@@ -63,20 +66,24 @@ def _prefixed(kind: str, prefix: str, body: str) -> Rule:
         # Look at the longest piece alone: "sk-" also starts class names and slugs.
         piece = max(re.split(r"[-_.]", rest), key=len)
         is_random = len(piece) >= 8 and shapes.looks_random(piece) and shapes.looks_random(rest)
-        if (is_random or (len(piece) >= 30 and shapes.is_mixed(piece))) and not shapes.is_stand_in(token):
+        is_token = is_random or (len(piece) >= 30 and shapes.is_mixed(piece))
+        if is_token and not shapes.is_stand_in(token):
             yield Hit(start, end, kind)
 
     return Rule(f"(?:{prefix}){body}", read)
 
 
 def _wrapped_early(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    """A line that ends so soon after a token's prefix that neither part is found alone."""
+    """Yield both parts of a token whose line ends so soon after its prefix that neither is found alone."""
     first, rest = text[start:end].splitlines()
     if values.is_machine_made(decode(rest)) and not shapes.is_hex(decode(rest)):
-        yield from (Hit(start, start + len(first), "token"), Hit(end - len(rest), end, "token"))
+        yield Hit(start, start + len(first), "token")
+        yield Hit(end - len(rest), end, "token")
 
 
 def _pair(kind: str, public_half: str, length: str) -> Rule:
+    """Return the rule for a secret of this length that stands near its public half."""
+
     def read(text: bytes, start: int, end: int) -> Iterator[Hit]:
         alphabet = "A-Za-z0-9+/" if kind.startswith("aws") else r"\w-"
         secret = re.compile(rf"(?<![{alphabet}])[{alphabet}]{{{length}}}={{0,2}}(?![{alphabet}])".encode())
@@ -90,11 +97,13 @@ def _pair(kind: str, public_half: str, length: str) -> Rule:
 
 
 def _whole(kind: str, pattern: str) -> Rule:
+    """Return a rule that takes every match of a pattern for a secret."""
     return Rule(pattern, lambda _, start, end: [Hit(start, end, kind)])
 
 
 def _webhook(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    secret = re.compile(rb"[\w:-]{16,255}").match(text, end)
+    """Yield the secret part of a webhook's or an API's address."""
+    secret = _WEBHOOK_SECRET.match(text, end)
     if secret and values.is_secret(decode(secret[0]), Sensitivity.RANDOM):
         yield Hit(*secret.span(), "webhook")
 

@@ -47,6 +47,8 @@ _SHORTEST = {Sensitivity.RANDOM: 16, Sensitivity.TOKEN: 8}
 
 
 class Value(NamedTuple):
+    """A value's span in a text, without its quotes, and what stands there."""
+
     start: int
     end: int
     text: str
@@ -54,7 +56,7 @@ class Value(NamedTuple):
 
 
 def read(text: bytes, position: int, stop: bytes = b"") -> Value | None:
-    """The quoted or bare value at `position`. A bare one also ends at a match of `stop`."""
+    """Return the quoted or bare value at `position`. A bare one also ends at a match of `stop`."""
     if quoted := _QUOTED.match(text, position):
         group = quoted.lastindex or 0
         start, end = quoted.span(group)
@@ -64,7 +66,8 @@ def read(text: bytes, position: int, stop: bytes = b"") -> Value | None:
     if not (bare := _BARE.match(text, position, position + 8192)):
         return None
     value = bare[0]
-    if stop and (cut := re.search(stop, value)):
+    cut = re.search(stop, value) if stop else None
+    if cut:
         value = value[: cut.start()]
     # An argument ends where its call does: `f(password=None).g()`, `def f(password=None):`.
     if argument := re.match(rb"[\w.]+(?=[)\]}]+(?:[.,;:(\[]|$)|,[\w*]+[=,)])", value):
@@ -78,29 +81,28 @@ def read(text: bytes, position: int, stop: bytes = b"") -> Value | None:
 
 
 def starts_quoted(text: bytes, position: int) -> bool:
-    quoted = _QUOTED.match(text, position)
-    return bool(
-        quoted
-        and (
-            not quoted[0][:1].isalpha() or not re.match(rb"[^\s,;.)]", text[quoted.end() : quoted.end() + 1])
-        )
-    )
+    """Tell whether a quoted literal starts here. One with a prefix, as in r"...", must also end a word."""
+    if not (quoted := _QUOTED.match(text, position)):
+        return False
+    has_prefix = quoted[0][:1].isalpha()
+    return not has_prefix or not re.match(rb"[^\s,;.)]", text[quoted.end() : quoted.end() + 1])
 
 
 def _unescaped(value: str) -> str:
+    """Return a value with its escaped letters spelled out."""
     letters = r"\\+(?:u([0-9a-fA-F]{4})|x([c-fC-F][0-9a-fA-F]))"
     return re.sub(letters, lambda escape: chr(int(escape[1] or escape[2], 16)), value)
 
 
 def is_wording(value: str) -> bool:
-    """Whether it could be a message for people, which a plain lower-case word is not."""
+    """Tell whether a value could be a message for people, which a plain lower-case word is not."""
     value = _unescaped(value)
     is_setting = value.islower() and " " not in value and value.isascii()
     return not is_setting and not re.search(r"\d|\w[@#$^&*+=_]|[a-z][A-Z]\w*[a-z][A-Z]", value[:512])
 
 
 def _is_well_nested(value: str) -> bool:
-    """A bare value ends at a space, so brackets may be left open."""
+    """Tell whether brackets close in the right order. A bare value ends at a space, so some may stay open."""
     opened = []
     for bracket in re.findall(r"[-=]>|[()\[\]{}<>]", value):
         if bracket in "([{<":
@@ -111,29 +113,35 @@ def _is_well_nested(value: str) -> bool:
 
 
 def is_broken_code(line: str) -> bool:
-    """Whether the whole rest of a line has brackets that no program would leave so, among random letters."""
+    """Tell whether the rest of a line has brackets that no program would leave so, among random letters."""
     if len(line) < 12 or line in (line.lower(), line.upper()) or re.search(r"""[\s"'.]|,$""", line):
         return False
     opened = len(re.findall(r"[(\[{<]", line)) - len(re.findall(r"[)\]}>]", line))
     has_odd_case = re.search(r"[A-Z]{2}", line) and not re.search(r"[A-Z]{4}|[A-Z]_[A-Z]|[a-z]{6}", line)
-    is_left_open = opened > (line[-1] in "([{<\\") and (
-        has_odd_case or not re.search("[A-Za-z][a-z]{4}", line)
-    )
+    may_stay_open = 1 if line[-1] in "([{<\\" else 0
+    is_left_open = opened > may_stay_open and (has_odd_case or not re.search("[A-Za-z][a-z]{4}", line))
     return bool(is_left_open) or not _is_well_nested(line)
 
 
 def is_wordy_code(value: str) -> bool:
-    """A call, an index, a member or a type, whose names are plainly names."""
-    found = _CALL.match(value := value[:256]) or _MEMBER.match(value.lstrip("&*!"))
-    words = re.findall(r"[A-Z]?[a-z]{3,}", found[0]) if found else []
-    if not found or not 2 * len("".join(words)) >= len(found[0]) > 3 or re.search(r"\w[#@%^~]|\w\$\W", value):
+    """Tell whether a value is a call, an index, a member or a type, whose names are plainly names."""
+    value = value[:256]
+    found = _CALL.match(value) or _MEMBER.match(value.lstrip("&*!"))
+    if not found:
+        return False
+    words = re.findall(r"[A-Z]?[a-z]{3,}", found[0])
+    is_mostly_words = 2 * len("".join(words)) >= len(found[0]) > 3
+    if not is_mostly_words:
+        return False
+    has_odd_sign = re.search(r"\w[#@%^~]|\w\$\W", value)
+    if has_odd_sign:
         return False
     is_tidy = _is_well_nested(value) and all(map(_IDENTIFIER.fullmatch, re.findall(r"[^\W_]+", value)))
     return is_tidy or not shapes.is_generated(value)
 
 
 def is_expression(value: str) -> bool:
-    """Whether a bare value is source code."""
+    """Tell whether a bare value is source code."""
     value = value[:256]
     if is_wordy_code(value) and re.search(r"[(\[<{]|::", value) and not re.search(r"\d\d[)\]]?[!?]$", value):
         return True
@@ -155,16 +163,16 @@ def is_expression(value: str) -> bool:
     if _MEMBER.fullmatch(value.lstrip("&*!")):
         is_made_up = re.search(r"\d\d!?$|[a-z]\d[a-z].*[a-z]\d[a-z]", value) and not names_an_algorithm(value)
         return not is_made_up and not any(map(_is_noise, re.split(r"\W+", value)))
-    return bool(re.match(r"/\^|/\[|/\(", value))
+    starts_regular_expression = re.match(r"/\^|/\[|/\(", value)
+    return bool(starts_regular_expression)
 
 
 def names_an_algorithm(identifier: str) -> bool:
-    return bool(
-        re.search(
-            r"(?i)base(16|32|64)|b64|(sha|utf|int|pkcs)\d|x509|25519|(?-i:[a-z][UI](8|16|32|64))|[a-z]2[a-z]+_",
-            identifier,
-        )
+    """Tell whether an identifier has a name with digits in it, such as `base64`, `sha256` or `str2int_`."""
+    algorithms = (
+        r"(?i)base(16|32|64)|b64|(sha|utf|int|pkcs)\d|x509|25519|(?-i:[a-z][UI](8|16|32|64))|[a-z]2[a-z]+_"
     )
+    return bool(re.search(algorithms, identifier))
 
 
 def is_technical_name(value: str) -> bool:
@@ -174,20 +182,19 @@ def is_technical_name(value: str) -> bool:
 
 
 def _is_noise(identifier: str) -> bool:
-    """Random characters that only happen to be spelled like a name."""
+    """Tell whether random characters only happen to be spelled like a name."""
     return len(identifier) > 7 and is_machine_made(identifier) and not names_an_algorithm(identifier)
 
 
 def _is_passphrase(value: str) -> bool:
-    """As opposed to words for people to read."""
+    """Tell whether several words are a passphrase, as opposed to words for people to read."""
     if value != value.strip() or re.search(r"\.(js|ts|py|sh)\b|[:.?,]( |$)|[+=()] | [+=(%<{]|%s|[<>]", value):
         return False
     parts = value.lower().split()
     if not value.isascii() or any(map(names.is_word_for_password, (value.lower(), *parts))):
         return False
-    is_message = _MESSAGE_WORDS.intersection(parts) or 3 * sum(
-        part in shapes.STOP_WORDS for part in parts
-    ) > len(parts)
+    has_message_word = _MESSAGE_WORDS.intersection(parts)
+    is_message = has_message_word or 3 * sum(part in shapes.STOP_WORDS for part in parts) > len(parts)
     if is_message:
         return bool(re.search(r"[a-z]\d|\d\d!?$", value)) and len(parts) <= 5
     is_title = value[0].isupper() and len(parts) < 4 and not shapes.is_mixed(value)
@@ -195,7 +202,7 @@ def _is_passphrase(value: str) -> bool:
 
 
 def _is_name(value: str) -> bool:
-    """A string that names a variable, header, field or class."""
+    """Tell whether a string names a variable, header, field or class."""
     if _CLASS_PATH.fullmatch(value):
         return True
     if not re.fullmatch(r"[A-Za-z_][A-Za-z_.:/-]*", value):
@@ -203,13 +210,13 @@ def _is_name(value: str) -> bool:
     if re.fullmatch(r"[A-Z]+(_[A-Z]+)+", value) or value.lower().startswith(("x-", "passwor")):
         return True
     parts = names.words(value)
-    return (
-        len(parts) <= 3 and bool(names.SECRET_WORDS.intersection(parts)) and bool(re.search("[_.:/]", value))
-    )
+    if len(parts) > 3 or not names.SECRET_WORDS.intersection(parts):
+        return False
+    return bool(re.search("[_.:/]", value))
 
 
 def is_secret(value: str, sensitivity: Sensitivity) -> bool:
-    """Whether a literal under a name of this sensitivity is a secret."""
+    """Tell whether a literal under a name of this sensitivity is a secret."""
     return len(value) >= _SHORTEST.get(sensitivity, 4) and _is_secret(value[:512], sensitivity)
 
 
@@ -224,21 +231,22 @@ def _is_secret(value: str, sensitivity: Sensitivity) -> bool:
         return not is_wordy_code(value) or sensitivity >= Sensitivity.SECRET
     if re.search(r"\s", value):
         return sensitivity >= Sensitivity.SECRET and _is_passphrase(value)
-    if names.is_word_for_password(value.lower().strip(":")) or re.fullmatch(
-        r"\d+-(char|byte|bit|digit)s?", value
-    ):
+    if names.is_word_for_password(value.lower().strip(":")):
+        return False
+    is_size = re.fullmatch(r"\d+-(char|byte|bit|digit)s?", value)
+    if is_size:
         return False
     if not value.isascii() and not shapes.is_mixed(value) and not re.search(r"\d{3}", value):
         return False  # A translated label.
     if sensitivity is Sensitivity.RANDOM:
         return len(value) >= 16 and bool(re.fullmatch(r"[\w+/=.~:%-]+", value)) and is_machine_made(value)
     if sensitivity is Sensitivity.TOKEN:
-        if re.search(r"[(\[{].*[)\]},]|,.*:|^\w+\(", value):
+        is_code = re.search(r"[(\[{].*[)\]},]|,.*:|^\w+\(", value)
+        if is_code:
             return False
-        made_up = shapes.is_mixed(value) and not re.fullmatch(
-            r"[A-Za-z_.:-]+\d?|[%$@#&*]\w+|[a-z.]+#[A-Za-z]+\d?", value
-        )
-        return len(value) >= 8 and (made_up or (len(value) >= 12 and shapes.looks_random(value)))
+        name_or_reference = r"[A-Za-z_.:-]+\d?|[%$@#&*]\w+|[a-z.]+#[A-Za-z]+\d?"
+        is_made_up = shapes.is_mixed(value) and not re.fullmatch(name_or_reference, value)
+        return len(value) >= 8 and (is_made_up or (len(value) >= 12 and shapes.looks_random(value)))
     if value.isdigit():
         return len(value) >= (4 if sensitivity is Sensitivity.PASSWORD else 6)
     if not re.search(r"[^\W_]", value) or (_is_name(value) and not shapes.looks_random(value)):
@@ -247,16 +255,18 @@ def _is_secret(value: str, sensitivity: Sensitivity) -> bool:
 
 
 def is_machine_made(value: str) -> bool:
+    """Tell whether a value looks random, and mixes kinds of character in a way that names do not."""
     if value.endswith(("Key", "Token", "Secret", "Credentials")):
         return False
-    if re.fullmatch(r"[a-z]*([A-Z][a-z]{2,})+", value):
+    is_camel_case = re.fullmatch(r"[a-z]*([A-Z][a-z]{2,})+", value)
+    if is_camel_case:
         return False
     mixed_case = value != value.lower() and value != value.upper()
     return shapes.looks_random(value) and (shapes.is_mixed(value) or (mixed_case and value.isalpha()))
 
 
 def is_unmistakable(value: str, sensitivity: Sensitivity) -> bool:
-    """The test for places where an ordinary word is far likelier than a secret, such as a sentence."""
+    """Tell whether a value is a secret even where an ordinary word is far likelier, such as in a sentence."""
     if not is_secret(value, sensitivity) or is_expression(value) or re.search(r"\s|</|\\[f&]", value):
         return False
     is_constant = re.fullmatch(r"[A-Z]{2,}([_-][A-Z]+)+[_-]?\d{0,4}|[*&][a-z]+([A-Z][a-z]+)+", value)
@@ -264,9 +274,8 @@ def is_unmistakable(value: str, sensitivity: Sensitivity) -> bool:
         return False
     if sensitivity is not Sensitivity.PASSWORD:
         return len(value) >= 16 and is_machine_made(value) and not re.search(r"[(){}\[\],]", value)
-    if re.fullmatch(
-        r"(?i)(sha|md|aes|utf|base|pbkdf|argon|rfc|pkcs|x|v|ipv|cve|bpo|gh)[-#]?\d[\w.-]{0,9}", value
-    ):
+    numbered_name = r"(?i)(sha|md|aes|utf|base|pbkdf|argon|rfc|pkcs|x|v|ipv|cve|bpo|gh)[-#]?\d[\w.-]{0,9}"
+    if re.fullmatch(numbered_name, value):
         return False
     if re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+){2,}|\w+@", value) or shapes.describes_a_format(value):
         return False

@@ -38,6 +38,7 @@ BASE64_TRIGGER = (
 )
 _BASE64_DIGITS = (string.ascii_letters + string.digits + "+/_-").encode()
 _BASE64_RUN = re.compile(rb"[A-Za-z0-9+/_-]*+={0,2}")
+_BASE64_LINE_WIDTHS = (60, 64, 72, 76, 80)
 _BASE64_WRAP = re.compile(rb"\r?\n[ \t]{0,40}([A-Za-z0-9+/]{2,80}+={0,2})(?![^\s\"'])")
 _BINARY = bytes([*range(0x01, 0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20), *range(0xF5, 0x100)])
 
@@ -55,6 +56,7 @@ def to_text(data: bytes) -> str:
 
 @lru_cache(maxsize=4096)
 def _plain(disguise: bytes) -> bytes:
+    """Return what one escape, entity or invisible sequence stands for."""
     if disguise.startswith(b"%"):
         return bytes([int(disguise[-2:], 16)])
     if disguise.startswith(b"&"):
@@ -72,27 +74,24 @@ def _json_plain(escape: bytes) -> bytes:
 
 
 def undisguised(text: bytes) -> bytes:
-    """The text without escapes, percent-encoding, entities, colour and NULs."""
-    if (
-        b"\\" in text
-        or b"%" in text
-        or b"\x1b" in text
-        or b"&" in text
-        or b"\0" in text
-        or b"\xe2\x80" in text
-    ):
+    """Return the text without escapes, percent-encoding, entities, colour and NULs."""
+    may_have_escape = b"\\" in text or b"%" in text or b"\x1b" in text or b"&" in text
+    if may_have_escape or b"\0" in text or b"\xe2\x80" in text:
         return _DISGUISE.sub(lambda match: _plain(match[0]), text)
     return text
 
 
 class Offsets:
-    """Maps a span of a decoded text to the span of the source that spells it."""
+    """A map from a span of a decoded text to the span of the source that spells it."""
 
     def __init__(self, source: bytes, pattern: re.Pattern[bytes], decode: Callable[[bytes], bytes]) -> None:
-        self._starts, self._edits = [0], [(0, 0, 0)]
+        # For each escape: where it starts once decoded, then where it ends there and its span in the source.
+        self._starts = [0]
+        self._edits = [(0, 0, 0)]
         shift = 0
         for match in pattern.finditer(source):
-            start, length = match.start() - shift, len(decode(match[0]))
+            start = match.start() - shift
+            length = len(decode(match[0]))
             self._starts.append(start)
             self._edits.append((start + length, *match.span()))
             shift += len(match[0]) - length
@@ -120,7 +119,7 @@ _nested_json = json.JSONDecoder(object_pairs_hook=Members, parse_int=str, parse_
 
 
 def opened(text: bytes) -> Json:
-    """The object or array that a text spells, with numbers as text, or None."""
+    """Return the object or array that a text spells, with numbers as text, or None."""
     if text[:1] not in b"{[" or text.rstrip()[-1:] not in b"}]":
         return None
     try:
@@ -129,7 +128,7 @@ def opened(text: bytes) -> Json:
         if source.count("{") + source.count("[") > 64:
             jsontext.require_shallow(json.loads(source), text)
     except (ValueError, RecursionError):
-        return None
+        return None  # The rules then read it as plain text.
     return value
 
 
@@ -144,6 +143,7 @@ class Literal(NamedTuple):
 
 
 def literals(text: bytes) -> Iterator[Literal]:
+    """Yield each string and number in JSON text, with the key that it stands under. A key has none itself."""
     keys = [""]
     for match in _JSON_LITERAL.finditer(text):
         token = match[0]
@@ -154,10 +154,12 @@ def literals(text: bytes) -> Iterator[Literal]:
         elif token[:1] != b'"':
             yield Literal(*match.span(), token, keys[-1], is_number=True)
         else:
-            end = match.start(1) if match[1] else match.end()
+            is_key = match[1]
+            end = match.start(1) if is_key else match.end()
             value = json.loads(to_text(text[match.start() : end]))
-            yield Literal(match.start() + 1, end - 1, to_bytes(value), "" if match[1] else keys[-1], False)
-            if match[1]:
+            key = "" if is_key else keys[-1]
+            yield Literal(match.start() + 1, end - 1, to_bytes(value), key, False)
+            if is_key:
                 keys[-1] = value
 
 
@@ -167,7 +169,7 @@ def is_secret_like(key: str) -> bool:
 
 
 def labelled(key: str, value: bytes) -> tuple[bytes, int]:
-    """A JSON member as one text, so that rules see the name with the value. Also the value's offset."""
+    """Return a JSON member as one text, so that rules see the name with the value, and the value's offset."""
     quotes = (b"`", b'"""') if b"\\" in value else (b'"', b"'", b"`")  # In these a backslash escapes nothing.
     quote = next((quote for quote in quotes if quote not in value), b'"""')
     label = to_bytes(key) + b": " + quote
@@ -182,6 +184,7 @@ class Encoded(NamedTuple):
 
 
 def decode_base64(run: bytes) -> bytes | None:
+    """Return what a run of base64 decodes to, or None unless that is text."""
     digits = run.rstrip(b"=")
     digits = digits[:-1] if len(digits) % 4 == 1 else digits
     try:
@@ -192,13 +195,15 @@ def decode_base64(run: bytes) -> bytes | None:
 
 
 def encoded_at(text: bytes, position: int, floor: int) -> tuple[Encoded | None, int]:
-    """The base64 around a trigger, reaching back no further than `floor`, and where it ends."""
+    """Return the base64 around a trigger, reaching back no further than `floor`, and where it ends."""
     run = _BASE64_RUN.match(text, position)
     end = run.end() if run else position
     start = max(floor, position - 256)
     start += len(text[start:position].rstrip(_BASE64_DIGITS))
     spans = [(start, end)]
-    while spans[-1][1] - spans[-1][0] in (60, 64, 72, 76, 80) and (line := _BASE64_WRAP.match(text, end)):
+    while spans[-1][1] - spans[-1][0] in _BASE64_LINE_WIDTHS:
+        if not (line := _BASE64_WRAP.match(text, end)):
+            break
         spans.append(line.span(1))
         end = line.end()
     # The run may begin with a prefix, or with a group that the host cut.

@@ -15,28 +15,33 @@ _LEAD_IN = re.compile(rb"""[^\n:="'(]{0,60}?(?:[:=(]|\xef\xbc\x9a|\xe6\x98\xaf| 
 # No list of seed words has these, and nearly every English sentence of that length does.
 _NOT_SEED_WORDS = frozenset("the and for are not was has with from your which its".split())
 _HEX_KEY = re.compile(rb"""(?<!\w)0x([0-9a-fA-F]{64})\b""")
+_LETTERS = re.compile(rb"[a-z]+")
+_LIST_OF_BYTES = re.compile(rb"\[\s*((?:\d{1,3},\s*){31}(?:(?:\d{1,3},\s*){32})?\d{1,3})\s*\]")
 
 
 def _phrase_at(text: bytes, position: int, offset: int = 0) -> Iterator[Hit]:
+    """Yield the seed phrase that starts here: whole if only spaces divide its words, or else word by word."""
     words: list[re.Match[bytes]] = []
-    while len(words) <= _LENGTHS[-1] and (word := _WORD.match(text, position)):
+    while len(words) <= _LENGTHS[-1]:
+        if not (word := _WORD.match(text, position)):
+            break
         if decode(word[1]) in _NOT_SEED_WORDS or (len(words) in _LENGTHS and b"\n\n" in word[0]):
             break
         words.append(word)
         position = word.end()
     if not _LENGTHS[0] <= len(words) <= _LENGTHS[-1] or len({word[1] for word in words}) < 8:
         return
-    first, last = words[0].start(1), words[-1].end(1)
+    first = words[0].start(1)
+    last = words[-1].end(1)
     if re.fullmatch(rb"[a-z ]+", text[first:last]):
         yield Hit(offset + first, offset + last, "seed-phrase")
     else:
-        yield from (
-            Hit(offset + word.start(1), offset + word.end(1), "seed-phrase", whole=text[first:last])
-            for word in words
-        )
+        for word in words:
+            yield Hit(offset + word.start(1), offset + word.end(1), "seed-phrase", whole=text[first:last])
 
 
 def _named_phrase(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """Return the seed phrase that follows a name for one."""
     lead_in = _LEAD_IN.match(text, end)
     return _phrase_at(text, lead_in.end() if lead_in else end)
 
@@ -49,33 +54,37 @@ def _seed_words() -> frozenset[bytes]:
 
 
 def _bare_phrase(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    """With no name before it, every word must be one of those that wallets choose from."""
-    words = re.compile(rb"[a-z]+").finditer(text, start, end)
+    """Yield a seed phrase with no name before it. Every word must be one that wallets choose from."""
+    words = _LETTERS.finditer(text, start, end)
     for is_seed, group in groupby(words, lambda word: word[0] in _seed_words()):
-        if is_seed and len(run := list(group)) in _LENGTHS and run != sorted(run, key=lambda word: word[0]):
+        if not is_seed:
+            continue
+        run = list(group)
+        # Words in alphabetical order are a piece of the list itself.
+        if len(run) in _LENGTHS and run != sorted(run, key=lambda word: word[0]):
             yield from _phrase_at(text[run[0].start() : run[-1].end()], 0, offset=run[0].start())
 
 
 def _key_bytes(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    numbers = re.compile(rb"\[\s*((?:\d{1,3},\s*){31}(?:(?:\d{1,3},\s*){32})?\d{1,3})\s*\]").search(
-        text, end, end + 600
-    )
+    """Yield a key that is written as a list of 32 or 64 numbers."""
+    numbers = _LIST_OF_BYTES.search(text, end, end + 600)
     if numbers and numbers.start() - end < 40 and len({*numbers[1].split(b",")}) > 20:
         yield Hit(*numbers.span(1), "private-key")
 
 
 def _hex_keys(text: bytes, _: int, end: int) -> Iterator[Hit]:
-    """A transaction's hash has the same form, so only the name before it tells."""
+    """Yield the keys in hex after a name. A transaction's hash has the same form, so only the name tells."""
     position = end
-    while (key := _HEX_KEY.search(text, position, position + 120)) and not re.search(
-        rb"[A-Za-z]{2}", text[position : key.start()]
-    ):
+    while key := _HEX_KEY.search(text, position, position + 120):
+        follows_another_word = re.search(rb"[A-Za-z]{2}", text[position : key.start()])
+        if follows_another_word:
+            return
         if shapes.looks_random(decode(key[1])):
             yield Hit(*key.span(1), "private-key")
         position = key.end()
 
 
-def _whole(text: bytes, start: int, end: int) -> Iterator[Hit]:
+def _base58_key(text: bytes, start: int, end: int) -> Iterator[Hit]:
     if shapes.is_generated(decode(text[start:end])):
         yield Hit(start, end, "private-key")
 
@@ -89,5 +98,8 @@ RULES = [
     Rule(r"(?i)accounts|\bwallet|signer|\bpk\b|deployer|priv(?:ate)?[ _-]?keys?|私钥", _hex_keys),
     Rule(r"\b(?:[a-z]{3,8}(?: |\s+\d{1,2}[.)] )){11,}[a-z]{3,8}\b", _bare_phrase),
     Rule(r"(?i)(?:secret|private)_?key", _key_bytes),
-    Rule(rf"\b[xyzt]prv{_BASE58}{{107}}\b|\b5[HJK]{_BASE58}{{49}}\b|\b[KL][w-z1-5]{_BASE58}{{50}}\b", _whole),
+    Rule(
+        rf"\b[xyzt]prv{_BASE58}{{107}}\b|\b5[HJK]{_BASE58}{{49}}\b|\b[KL][w-z1-5]{_BASE58}{{50}}\b",
+        _base58_key,
+    ),
 ]

@@ -16,16 +16,20 @@ _NEXT_LINE = re.compile(
 
 def further_lines(text: bytes, hit: Hit) -> Iterator[Hit]:
     """Yield each line below a hit that goes on with its value."""
+    if hit.whole or hit.end - hit.start < 8:
+        return
     end = hit.end
-    while (line := _NEXT_LINE.match(text, end)) and not hit.whole and hit.end - hit.start >= 8:
-        value, rest = decode(text[hit.start : hit.end]), decode(line[1])
+    while line := _NEXT_LINE.match(text, end):
+        value = decode(text[hit.start : hit.end])
+        rest = decode(line[1])
         is_full_line = end - text.rfind(b"\n", max(0, end - 200), end) > _NARROWEST_WRAP
-        is_alike = shapes.is_hex(value[-8:]) == shapes.is_hex(rest) and (
-            is_full_line or not shapes.is_hex(rest)
-        )
-        if not re.fullmatch(r"[\w+/=.-]+", value) or not values.is_machine_made(value[-32:]):
+        has_same_alphabet = shapes.is_hex(value[-8:]) == shapes.is_hex(rest)
+        is_alike = has_same_alphabet and (is_full_line or not shapes.is_hex(rest))
+        is_random_token = re.fullmatch(r"[\w+/=.-]+", value) and values.is_machine_made(value[-32:])
+        if not is_random_token or not is_alike:
             return
-        if not is_alike or not (values.is_machine_made(rest) or re.search(r"\d[A-Za-z]|[a-z][A-Z]{2}", rest)):
+        is_rest_random = values.is_machine_made(rest) or re.search(r"\d[A-Za-z]|[a-z][A-Z]{2}", rest)
+        if not is_rest_random:
             return
         yield Hit(*line.span(1), hit.kind)
         end = line.end(1)
