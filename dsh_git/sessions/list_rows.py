@@ -7,17 +7,22 @@ from typing import Literal
 from dsh_git.errors import DshGitError
 from dsh_git.exports import Summary
 from dsh_git.messages import Reason
-from dsh_git.sessions.catalog import Catalog, Session
+from dsh_git.sessions.catalog import Catalog
+from dsh_git.sessions.session import Session
 from dsh_git.sessions.stored_exports import StoredExport
 from dsh_git.sessions.threads import ThreadPosition
+from dsh_git.store import records
 
 View = Literal["active", "archived", "trash"]
 SaveState = Literal["no", "yes", "outdated", "retracted"]
 VIEWS: tuple[View, ...] = ("active", "archived", "trash")
+_SHORTEST_ID_PART = 6  # A shorter word would be found in ids by chance.
 
 
 @dataclass(frozen=True)
 class SessionRow:
+    """One of this repository's sessions, as a list shows it."""
+
     id: str
     title: str
     view: View
@@ -41,20 +46,29 @@ class SessionRow:
 
 
 def session_rows(catalog: Catalog) -> list[SessionRow]:
+    """Return a row for each of this repository's sessions in the host's store, then for each in the trash."""
     archived = catalog.project.home.sidebar.archived()
     rows = [_stored_row(session, is_archived=session.id in archived) for session in catalog.own.values()]
     for removal in catalog.removals.values():
-        if removal.logs == "in_trash" and not (session := catalog.session(removal.session)).is_own:
-            saved = _save_state(session, 0)
-            rows.append(
-                SessionRow(
-                    session.id, removal.title, "trash", removal.time, tracked=session.is_tracked, saved=saved
-                )
-            )
+        session = catalog.session(removal.session)
+        if removal.logs == "in_trash" and not session.is_own:
+            rows.append(_trash_row(session, removal))
     return rows
 
 
+def _trash_row(session: Session, removal: records.Removal) -> SessionRow:
+    return SessionRow(
+        id=session.id,
+        title=removal.title,
+        view="trash",
+        modified=removal.time,
+        saved=_save_state(session, events=0),
+        tracked=session.is_tracked,
+    )
+
+
 def _save_state(session: Session, events: int) -> SaveState:
+    """Tell how its last save stands to its log, which now has so many `events`."""
     if session.is_retracted:
         return "retracted"
     if not session.export or not session.export.summary:
@@ -66,25 +80,32 @@ def _save_state(session: Session, events: int) -> SaveState:
 
 def _length_when_saved(session: Session, summary: Summary) -> int:
     """Return the length of its log at the last save. An export that was cut by hand is shorter."""
-    with suppress(DshGitError):
+    with suppress(DshGitError):  # The export is never the longer, so this errs towards "outdated".
         note = session.project.store.save_note(session.id).read()
-        tip = session.catalog.session_refs.get(session.ref_key)
-        if note and tip and tip.local and tip.local.export and tip.local.export.blob == note.blob:
+        ref = session.catalog.session_refs.get(session.ref_key)
+        last_save = ref.local if ref else None
+        last_export = last_save.export if last_save else None
+        if note and last_export and last_export.blob == note.blob:
             return max(summary.events, note.lengths.get(session.id, 0))
     return summary.events
 
 
 def _has_subagent_grown(session: Session) -> bool:
+    """Tell whether a subagent's log is longer than it was at the last save."""
+    if not session.subagents:
+        return False
     with suppress(DshGitError):
-        last = session.project.store.save_note(session.id).read() if session.subagents else None
-        if last and last.lengths:
+        note = session.project.store.save_note(session.id).read()
+        if note and note.lengths:
             outlines = session.catalog.log_titles
-            return any(outlines[log.id].events > last.lengths.get(log.id, 0) for log in session.subagents)
+            return any(outlines[log.id].events > note.lengths.get(log.id, 0) for log in session.subagents)
     return False
 
 
 def _stored_row(session: Session, *, is_archived: bool) -> SessionRow:
-    conversation, outline, link = session.conversation, session.log_summary, session.link
+    conversation = session.conversation
+    outline = session.log_summary
+    link = session.link
     assert conversation and outline
     return SessionRow(
         id=session.id,
@@ -113,11 +134,15 @@ def _stored_row(session: Session, *, is_archived: bool) -> SessionRow:
 def _is_pushed(session: Session) -> bool:
     """Tell whether the remote has its last save."""
     ref = session.catalog.session_refs.get(session.ref_key)
-    return bool(ref and ref.remote and ref.remote.export and not ref.is_waiting(session.project.repo))
+    if not (ref and ref.remote and ref.remote.export):
+        return False
+    return not ref.is_waiting(session.project.repo)
 
 
 @dataclass(frozen=True)
 class ExportRow:
+    """One of the project's exports, as a list shows it."""
+
     id: str
     file: str
     title: str
@@ -139,13 +164,16 @@ class ExportRow:
 
 
 def is_named_by(row: SessionRow | ExportRow, words: str) -> bool:
-    """Whether each word is in its title or its author's name, or is a telling part of its id."""
-    text = f"{row.title} {row.saved_by if isinstance(row, ExportRow) else ''}".casefold()
-    own_part = row.id.casefold().removeprefix("session-")
-    return all(
-        word in text or (len(word) >= 6 and word.removeprefix("session-") in own_part and word != "session-")
-        for word in words.casefold().split()
-    )
+    """Tell whether each word is in its title or its author's name, or is a telling part of its id."""
+    author = row.saved_by if isinstance(row, ExportRow) else ""
+    text = f"{row.title} {author}".casefold()
+    bare_id = row.id.casefold().removeprefix("session-")
+
+    def is_part_of_id(word: str) -> bool:
+        is_telling = len(word) >= _SHORTEST_ID_PART and word != "session-"
+        return is_telling and word.removeprefix("session-") in bare_id
+
+    return all(word in text or is_part_of_id(word) for word in words.casefold().split())
 
 
 def export_rows(catalog: Catalog) -> list[ExportRow]:
@@ -153,11 +181,11 @@ def export_rows(catalog: Catalog) -> list[ExportRow]:
 
 
 def _export_row(catalog: Catalog, stored: StoredExport) -> ExportRow:
-    caption, summary = catalog.caption(stored), stored.summary or Summary.of({"format": None})
-    summary, link = (
-        catalog.summaries.get(stored.id, summary) if stored.is_sealed else summary,
-        catalog.links.get(stored.id, ThreadPosition()),
-    )
+    caption = catalog.caption(stored)
+    summary = stored.summary or Summary.of({"format": None})  # An unreadable export gets a blank one.
+    if stored.is_sealed:
+        summary = catalog.summaries.get(stored.id, summary)
+    link = catalog.links.get(stored.id, ThreadPosition())
     return ExportRow(
         id=stored.id,
         file=caption.file,
@@ -181,13 +209,13 @@ def _export_row(catalog: Catalog, stored: StoredExport) -> ExportRow:
 
 
 def is_new(catalog: Catalog, stored: StoredExport) -> bool:
-    """Whether it is the newest of its line of work, and this machine lacks it or has less of it."""
-    project, summary = catalog.project, stored.summary
+    """Tell whether it is the newest of its line of work, and this machine lacks it or has less of it."""
+    summary = stored.summary
     if summary is None or catalog.links.get(summary.id, ThreadPosition()).is_superseded:
         return False
     if catalog.session(summary.id).is_retracted:
         return False
-    seen = project.home.events_seen(summary.id)
+    seen = catalog.project.home.events_seen(summary.id)
     if seen is not None and seen >= summary.events:
         return False
     return summary.id not in catalog.host_logs  # The author's own session is never new.
@@ -195,7 +223,10 @@ def is_new(catalog: Catalog, stored: StoredExport) -> bool:
 
 @dataclass(frozen=True)
 class ThreadRow:
-    """`depth` counts the handoffs since the thread began. One that `is_here` is in this machine's DSH."""
+    """One session of a thread, as a list shows it.
+
+    `depth` counts the handoffs since the thread began. One that `is_here` is in this machine's DSH.
+    """
 
     id: str
     title: str
@@ -208,32 +239,51 @@ class ThreadRow:
 
 
 def thread_rows(session: Session) -> list[ThreadRow]:
-    """The whole thread that a session belongs to, each before those that continue it."""
-    catalog, later = session.catalog, dict[str, list[Session]]()
-    known = {name: catalog.session(name) for name in (*reversed(catalog.summaries), *reversed(catalog.own))}
+    """Return the whole thread that a session belongs to, each before those that continue it."""
+    catalog = session.catalog
+    ids = (*reversed(catalog.summaries), *reversed(catalog.own))
+    known = {session_id: catalog.session(session_id) for session_id in ids}
+    successors: dict[str, list[Session]] = {}
     for member in known.values():
-        later.setdefault(member.rewound_from or member.link.continues, []).append(member)
-    first, passed = session, {session.id}
-    while (earlier := known.get(first.rewound_from or first.link.continues)) and earlier.id not in passed:
-        first = earlier
-        passed.add(first.id)
-    rows, waiting = [], [(first, 0)]
+        successors.setdefault(_predecessor_id(member), []).append(member)
+
+    first = _first_of_thread(session, known)
+    rows = []
+    waiting = [(first, 0)]
     while waiting:
         member, depth = waiting.pop()
         rows.append(_thread_row(member, depth))
-        waiting += [
-            (other, depth + 1) for other in reversed(later.pop(member.id, [])) if other.id != first.id
-        ]
+        for successor in reversed(successors.pop(member.id, [])):
+            if successor.id != first.id:
+                waiting.append((successor, depth + 1))
     return rows
 
 
+def _predecessor_id(session: Session) -> str:
+    """Return the id of the session that it was rewound from, or else of the one that it continues."""
+    return session.rewound_from or session.link.continues
+
+
+def _first_of_thread(session: Session, known: dict[str, Session]) -> Session:
+    """Return the earliest known session that this one comes from. Exports may name each other in a circle."""
+    passed = {session.id}
+    while True:
+        earlier = known.get(_predecessor_id(session))
+        if earlier is None or earlier.id in passed:
+            return session
+        passed.add(earlier.id)
+        session = earlier
+
+
 def _thread_row(session: Session, depth: int) -> ThreadRow:
-    saved, own = session.catalog.summaries.get(session.id), session.log_summary
+    saved = session.catalog.summaries.get(session.id)
+    own = session.log_summary
+    latest = own or saved
     return ThreadRow(
         id=session.id,
         title=session.title,
         author=saved.saved_by if saved else "",
-        turns=own.turns if own else saved.turns if saved else 0,
+        turns=latest.turns if latest else 0,
         depth=depth,
         is_here=own is not None,
         is_saved=saved is not None,

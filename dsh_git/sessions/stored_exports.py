@@ -21,7 +21,10 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 @dataclass(frozen=True)
 class StoredExport:
-    """Only its summary has been read. Its `name` and title may hold a secret if another tool wrote it."""
+    """An export in a file or a blob, of which only the summary has been read.
+
+    Its `name` and title may hold a secret if another tool wrote it.
+    """
 
     name: str
     open: Opener = field(repr=False)
@@ -33,24 +36,30 @@ class StoredExport:
 
     @staticmethod
     def in_file(path: Path) -> "StoredExport":
+        """Return the export in a file. Its summary is read again only if the file has changed."""
         status = path.lstat()
-        return _in_file(path, status.st_size, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+        version = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+        return _in_file(path, status.st_size, version)
 
     @staticmethod
     def in_blob(
         repo: Repository, entry: TreeEntry, size: int | None = None, data: bytes | None = None
     ) -> "StoredExport":
-        """Its size and its bytes are fetched, unless they are given."""
-        size = repo.blob_sizes([entry.blob]).get(entry.blob, 0) if size is None else size
-        stored = StoredExport(entry.path, partial(repo.open_blob, entry.blob), size, blob=entry.blob)
-        return _summarised(stored, stored.open if data is None else partial(io.BytesIO, data))
+        """Return the export in a blob. Its size and its bytes are fetched, unless they are given."""
+        if size is None:
+            size = repo.blob_sizes([entry.blob]).get(entry.blob, 0)
+        stored = StoredExport(entry.path, partial(repo.open_blob, entry.blob), size=size, blob=entry.blob)
+        if data is None:
+            return stored.summarised()
+        return _summarised(stored, partial(io.BytesIO, data))
 
     @staticmethod
     def unread(repo: Repository, entry: TreeEntry) -> "StoredExport":
         """Name a blob without reading it. `summarised` does that."""
-        return StoredExport(entry.path, partial(repo.open_blob, entry.blob), 0, blob=entry.blob)
+        return StoredExport(entry.path, partial(repo.open_blob, entry.blob), size=0, blob=entry.blob)
 
     def summarised(self) -> "StoredExport":
+        """Return it with its summary, or with the problem that reading that met."""
         return _summarised(self, self.open)
 
     @property
@@ -67,12 +76,15 @@ class StoredExport:
 
     @property
     def version(self) -> object:
-        """It changes whenever the contents do."""
-        return self.blob or (self.name, self.size, self.path and self.path.lstat().st_mtime_ns)
+        """Return a value that changes whenever the contents do."""
+        if self.blob:
+            return self.blob
+        modified = self.path.lstat().st_mtime_ns if self.path else None
+        return self.name, self.size, modified
 
     @property
     def label(self) -> str:
-        """A name for messages."""
+        """Return a name for messages."""
         return exports.file_names.cautious(self.name)
 
     def chunks(self) -> Iterator[bytes]:
@@ -85,13 +97,16 @@ class StoredExport:
     @contextmanager
     def open_unsealed(self) -> Iterator[IO[bytes]]:
         with self.open() as stream:
-            if self.is_sealed and isinstance(sealed := exports.read(stream), Envelope):
-                stream = exports.sealing.unseal(sealed, store.read_key())
+            if self.is_sealed:
+                document = exports.read(stream)
+                if isinstance(document, Envelope):
+                    stream = exports.sealing.unseal(document, store.read_key())
             yield stream
 
     def inner_summary(self) -> Summary | None:
-        """For a sealed export, that of its contents if this person can open it."""
+        """Return its summary: for a sealed export, that of its contents if this person can open it."""
         if self.is_sealed:
+            # The envelope's summary still says that it is sealed, and `read` says why it cannot be opened.
             with suppress(DshGitError), self.open_unsealed() as stream:
                 return exports.read_summary(stream)
         return self.summary
@@ -106,6 +121,7 @@ class StoredExport:
         return [Recipient(row["name"], row["key"]) for row in rows]
 
     def read(self) -> Export:
+        """Read the whole export, and unseal it if it is sealed."""
         try:
             exports.require_size(self.size)
             with self.open() as stream:
@@ -124,6 +140,7 @@ def _unsealed(sealed: Envelope) -> Export:
 
 @contextmanager
 def open_export_file(path: Path) -> Iterator[IO[bytes]]:
+    """Open an export's file, unless it is a symlink or anything else but a regular file."""
     if path.is_symlink():
         raise InvalidDataError("export-is-symlink")
     if path.exists() and not path.is_file():
@@ -133,14 +150,16 @@ def open_export_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _ends_as_usual(file: IO[bytes], size: int, summary: Summary) -> bool:
-    """With its last list and its own brace closed, and in a file of ours, with a line end."""
+    """Tell whether a file closes its last list and its own brace, and if it is ours, ends its line."""
     file.seek(max(0, size - 16))
-    return bool(re.search(rb"\]\s*\}\s%b\Z" % (b"+" if summary.redacted_by_us else b"*"), file.read()))
+    ending = rb"\]\s*\}\s+\Z" if summary.redacted_by_us else rb"\]\s*\}\s*\Z"
+    return bool(re.search(ending, file.read()))
 
 
-def _summarised(stored: StoredExport, opened: Opener) -> StoredExport:
+def _summarised(stored: StoredExport, opener: Opener) -> StoredExport:
+    """Return the export with the summary that `opener` leads to, or with the problem that it meets."""
     try:
-        with opened() as stream:
+        with opener() as stream:
             summary = exports.read_summary(stream)
             # Its start cannot show a cut.
             if stored.path and not _ends_as_usual(stream, stored.size, summary):
@@ -155,11 +174,13 @@ def _summarised(stored: StoredExport, opened: Opener) -> StoredExport:
 
 @lru_cache(maxsize=8192)
 def _in_file(path: Path, size: int, _version: object) -> StoredExport:
-    stored = StoredExport(path.name, partial(open_export_file, path), size, path)
-    return _summarised(stored, stored.open)
+    """Summarise a file. `_version` serves only as a part of the cache's key."""
+    return StoredExport(path.name, partial(open_export_file, path), size=size, path=path).summarised()
 
 
 def export_folder(repo: Repository) -> Path:
-    if (path := repo.root / exports.file_names.FOLDER).is_symlink():
+    """Return the folder of the exports. Raise if it is a symlink."""
+    path = repo.root / exports.file_names.FOLDER
+    if path.is_symlink():
         raise DshGitError("folder-is-symlink", path=path)
     return path

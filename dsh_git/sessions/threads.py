@@ -23,24 +23,30 @@ class ThreadPosition:
 
     @property
     def is_superseded(self) -> bool:
-        """Whether another export has all that this one has."""
+        """Tell whether another export has all that this one has."""
         return self.is_copy or self.is_outgrown
 
 
 def links(summaries: Mapping[str, Summary]) -> dict[str, ThreadPosition]:
+    """Return each of these sessions' place in its thread."""
     found = {session_id: ThreadPosition(summary.continues) for session_id, summary in summaries.items()}
     for session_id, summary in summaries.items():
-        if (parent := summaries.get(summary.continues)) is None or parent is summary:
+        parent = summaries.get(summary.continues)
+        if parent is None or parent is summary:
             continue
         # Where an export does not count its turns, or those that it inherited, neither replaces the other.
         inherited = summary.inherited_turns if parent.turns else None
         if inherited is not None and summary.turns <= inherited:
             found[session_id].is_copy = True
             continue
-        link = found[summary.continues]
-        link.continued_by.append(session_id)
-        link.has_split |= len(link.continued_by) > 1
-        if inherited is not None:
-            link.is_outgrown |= inherited >= parent.turns
-            link.has_split |= inherited < parent.turns
+        parent_position = found[summary.continues]
+        parent_position.continued_by.append(session_id)
+        if len(parent_position.continued_by) > 1:
+            parent_position.has_split = True
+        if inherited is None:
+            continue
+        if inherited >= parent.turns:
+            parent_position.is_outgrown = True
+        else:
+            parent_position.has_split = True
     return found

@@ -18,38 +18,58 @@ _PLAIN_WORDS = re.compile(r"(?!.*(?i:pass|secret))(?:[A-Z]?[a-z]{1,15}\b|[ ,.?]|
 
 
 class Caption(NamedTuple):
+    """An export's file name and title, with any secret in them masked."""
+
     file: str
     title: str
 
 
 def of_logs(project: Project, logs: Sequence[StoredLog]) -> dict[str, records.LogSummary]:
-    """Only the logs that have changed since the last time are read."""
+    """Return the logs' summaries by id. Only those that have changed since the last time are read."""
     if not logs:
         return {}
-    known: dict[str, records.LogSummary] = {}
-    with suppress(DshGitError):
-        if (cache := project.store.caches.titles.read()) and cache.rules == project.rules_stamp:
-            known = cache.sessions
-    if stale := [
-        log for log in logs if log.id not in known or known[log.id].stamp != (log.size, log.modified)
-    ]:
-        redactor = Redactor(project.rules_for_names)
-        fresh = {log.id: _read_title(log, redactor) for log in stale}
-        redactor.settle()
-        for row in fresh.values():
-            row.title = redactor.rewrite({"title": row.title})[0]["title"]
-        known |= fresh
-        with suppress(OSError):
-            project.store.caches.titles.write(records.Titles(project.rules_stamp, known))
+    known = _cached_summaries(project)
+    stale = [log for log in logs if not _is_current(known.get(log.id), log)]
+    if stale:
+        known |= _read_summaries(project, stale)
+        with suppress(OSError):  # The next command then reads them again.
+            project.store.caches.titles.write(records.Titles(rules=project.rules_stamp, sessions=known))
     return known
 
 
-def _read_title(log: StoredLog, redactor: Redactor) -> records.LogSummary:
-    row = records.LogSummary((log.size, log.modified), problem=log.problem)
+def _cached_summaries(project: Project) -> dict[str, records.LogSummary]:
+    """Return the summaries that are kept, if today's rules have redacted them."""
+    with suppress(DshGitError):  # Without the cache, each log is read.
+        cache = project.store.caches.titles.read()
+        if cache and cache.rules == project.rules_stamp:
+            return cache.sessions
+    return {}
+
+
+def _is_current(row: records.LogSummary | None, log: StoredLog) -> bool:
+    return row is not None and row.stamp == (log.size, log.modified)
+
+
+def _read_summaries(project: Project, logs: Sequence[StoredLog]) -> dict[str, records.LogSummary]:
+    """Read these logs, and redact their titles."""
+    redactor = Redactor(project.rules_for_names)
+    rows = {log.id: _read_summary(log, redactor) for log in logs}
+    redactor.settle()
+    for row in rows.values():
+        redacted = redactor.rewrite({"title": row.title})[0]
+        row.title = redacted["title"]
+    return rows
+
+
+def _read_summary(log: StoredLog, redactor: Redactor) -> records.LogSummary:
+    """Return a log's summary with its title still raw, and let the redactor read what bears on that."""
+    row = records.LogSummary(stamp=(log.size, log.modified), problem=log.problem)
     try:
         if not log.problem:
             outline = host.logs.outline(log.path)
-            row.title, row.events, row.turns = outline.title, outline.events, outline.turns
+            row.title = outline.title
+            row.events = outline.events
+            row.turns = outline.turns
             row.problem = outline.problem
             redactor.read([outline.title, outline.evidence])
     except (DshGitError, OSError) as error:
@@ -60,16 +80,21 @@ def _read_title(log: StoredLog, redactor: Redactor) -> records.LogSummary:
 def of_exports(
     project: Project, listed: Mapping[StoredExport, exports.Summary | None]
 ) -> dict[StoredExport, Caption]:
-    """Anyone may have written an export's title, and its file is named after that."""
-    titles = masked = [summary.title if summary else "" for summary in listed.values()]
-    is_foreign = any(summary and not summary.redacted_by_us for summary in listed.values())
+    """Return each export's caption. Anyone may have written its title, and its file is named after that."""
+    titles = [summary.title if summary else "" for summary in listed.values()]
+    is_any_foreign = any(summary and not summary.redacted_by_us for summary in listed.values())
     # Starting the scanner is slow, and a title of ours that is plain words does not need it.
-    is_plain = all(
-        _PLAIN_WORDS.fullmatch(re.sub(redaction.placeholders.PATTERN, "", text)) for text in titles
-    )
-    if is_foreign or not is_plain:
-        masked = redaction.mask(list(titles), replace(project.rules_for_names, with_providers=is_foreign))
-    return {
-        stored: Caption(stored.label if safe == title else exports.file_names.masked(stored.name), safe)
-        for stored, title, safe in zip(listed, titles, masked, strict=True)
-    }
+    safe_titles = titles
+    if is_any_foreign or not all(map(_is_plain_words, titles)):
+        rules = replace(project.rules_for_names, with_providers=is_any_foreign)
+        safe_titles = redaction.mask(list(titles), rules)
+    captions = {}
+    for stored, title, safe_title in zip(listed, titles, safe_titles, strict=True):
+        file = stored.label if safe_title == title else exports.file_names.masked(stored.name)
+        captions[stored] = Caption(file=file, title=safe_title)
+    return captions
+
+
+def _is_plain_words(title: str) -> bool:
+    without_placeholders = re.sub(redaction.placeholders.PATTERN, "", title)
+    return bool(_PLAIN_WORDS.fullmatch(without_placeholders))
