@@ -28,19 +28,20 @@ class CleanUp:
     @classmethod
     def of(cls, removal: records.Removal) -> "CleanUp":
         return cls(
-            removal.session,
-            removal.state,
-            removal.conflicts,
-            removal.failures,
-            f"git dsh {removal.command} {removal.session}",
-            removal.uncertain,
+            session=removal.session,
+            state=removal.state,
+            conflicts=removal.conflicts,
+            failures=removal.failures,
+            retry=f"git dsh {removal.command} {removal.session}",
+            uncertain=removal.uncertain,
         )
 
 
 @dataclass
 class Status:
-    """`settings_not_in_force` names the keys of the policy file that a session has changed.
+    """What is installed, what is waiting and what is wrong in a repository.
 
+    `settings_not_in_force` names the keys of the policy file that a session has changed.
     `unfinished_rewinds` has the command that finishes each.
     """
 
@@ -68,6 +69,7 @@ class Status:
 
     @contextmanager
     def noting_damage(self) -> Iterator[None]:
+        """List a failure of the block as damage, so that the rest of the status can still be told."""
         try:
             yield
         except (DshGitError, OSError) as error:
@@ -76,6 +78,8 @@ class Status:
 
 @dataclass(frozen=True)
 class Installation:
+    """How the hooks and the plugin stand, and what is turned on."""
+
     hooks: list[hooks.HookHealth]
     plugin_problem: Reason | None
     remote: str
@@ -95,8 +99,11 @@ def installation(project: Project) -> Installation:
 
 
 def status(project: Project) -> Status:
-    repo, catalog = project.repo, Catalog(project)
-    rows, exports = sessions.session_rows(catalog), sessions.export_rows(catalog)
+    """Return where things stand, with the one command that is most urgent."""
+    repo = project.repo
+    catalog = Catalog(project)
+    rows = sessions.session_rows(catalog)
+    exports = sessions.export_rows(catalog)
     result = Status(
         installed=project.store.is_installed(),
         hooks=hooks.health(project),
@@ -105,11 +112,7 @@ def status(project: Project) -> Status:
         remote=refs.chosen_remote(repo),
         unsaved=[row.id for row in rows if _has_unsaved_work(project, row)],
         new_exports=[row.id for row in exports if row.new],
-        unpushed=[
-            key
-            for key, ref in catalog.session_refs.items()
-            if ref.local and ref.local.export and ref.is_waiting(repo)
-        ],
+        unpushed=[key for key, ref in catalog.session_refs.items() if _has_unpushed_save(project, ref)],
         disk_use=store.disk_use(project.store.root),
     )
     result.damaged = [row.problem for row in rows if row.problem]
@@ -119,20 +122,26 @@ def status(project: Project) -> Status:
         result.next_push = sync.automatic.forecast(catalog)
     _add_settings(project, result)
     _add_tracking(project, result)
-    removals, unreadable = project.store.removals()
-    result.clean_ups = [CleanUp.of(removal) for removal in removals if removal.state != "complete"]
-    result.damaged += [error.reason for error in unreadable]
-    for file in project.store.rewinds():
-        with result.noting_damage():
-            result.unfinished_rewinds += [record.command] if (record := file.read()) else []
-    result.next = next(_advice(project, result), "")
+    _add_clean_ups(project, result)
+    _add_rewinds(project, result)
+    result.next = next(_helpful_commands(project, result), "")
     return result
 
 
+def _has_unpushed_save(project: Project, ref: refs.SessionRef) -> bool:
+    return bool(ref.local and ref.local.export and ref.is_waiting(project.repo))
+
+
 def _has_unsaved_work(project: Project, row: sessions.SessionRow) -> bool:
-    if row.view != "active" or row.saved == "yes" or not row.turns or row.is_untouched_copy or row.is_private:
+    """Tell whether a person should be reminded to save a session."""
+    if row.view != "active" or row.is_private:
         return False
-    return row.saved != "no" or not _has_only_read(project, row.id)
+    has_own_turns = row.turns and not row.is_untouched_copy
+    if not has_own_turns or row.saved == "yes":
+        return False
+    if row.saved == "no":
+        return not _has_only_read(project, row.id)
+    return True
 
 
 def _has_only_read(project: Project, session_id: str) -> bool:
@@ -147,13 +156,15 @@ def _has_only_read(project: Project, session_id: str) -> bool:
         return not (history.joined().entries or history.gaps)
     if not log or not registration.exists():
         return False
-    return bool(log.header["createdAt"] > 1000 * registration.path.stat().st_mtime)
+    registered_at_ms = 1000 * registration.path.stat().st_mtime
+    return bool(log.header["createdAt"] > registered_at_ms)
 
 
 def _add_settings(project: Project, result: Status) -> None:
     with result.noting_damage():
         in_force = project.settings_in_force()
-        result.tracking, result.disk_limit = result.installed and in_force.tracking, in_force.max_store_size
+        result.tracking = result.installed and in_force.tracking
+        result.disk_limit = in_force.max_store_size
         requested = vars(project.policy.requested).items()
         result.settings_not_in_force = [key for key, value in requested if value != getattr(in_force, key)]
 
@@ -164,7 +175,8 @@ def _add_tracking(project: Project, result: Status) -> None:
         with result.noting_damage():
             history = journal.private.read_file(project, file)
             result.gaps += history.gaps
-            result.tracked_sessions += file == project.store.main_journal(history.session)
+            if file == project.store.main_journal(history.session):
+                result.tracked_sessions += 1
     with result.noting_damage():
         result.gaps += track.unended_calls(project)
     for intent in project.store.intents():
@@ -174,14 +186,28 @@ def _add_tracking(project: Project, result: Status) -> None:
         result.unfinished_rollback = unfinished.session
 
 
-def _advice(project: Project, result: Status) -> Iterator[str]:
-    """The commands that would help, the most urgent first."""
+def _add_clean_ups(project: Project, result: Status) -> None:
+    removals, errors = project.store.removals()
+    result.clean_ups = [CleanUp.of(removal) for removal in removals if removal.state != "complete"]
+    result.damaged += [error.reason for error in errors]
+
+
+def _add_rewinds(project: Project, result: Status) -> None:
+    for file in project.store.rewinds():
+        with result.noting_damage():
+            if record := file.read():
+                result.unfinished_rewinds.append(record.command)
+
+
+def _helpful_commands(project: Project, result: Status) -> Iterator[str]:
+    """Yield the commands that would help, the most urgent first."""
     yield from result.unfinished_rewinds
     if result.unfinished_rollback:
         yield "git dsh rollback --continue"
     yield from (clean_up.retry for clean_up in result.clean_ups)
-    plugin_needs_it = result.plugin_problem and project.store.is_registered()
-    if not result.installed or plugin_needs_it or any(hook.needs_install for hook in result.hooks):
+    plugin_needs_install = result.plugin_problem and project.store.is_registered()
+    hooks_need_install = any(hook.needs_install for hook in result.hooks)
+    if not result.installed or plugin_needs_install or hooks_need_install:
         yield "git dsh install"
     if result.disk_use > result.disk_limit:
         yield "git dsh gc"

@@ -23,6 +23,8 @@ _OUR_ATTRIBUTES = re.compile(rb"(?m)^\.dsh-sessions/\*\.json diff=dsh-git.*\n")
 
 @dataclass(frozen=True)
 class Installed:
+    """What an install sets up. `host` is DSH's home, if the plugin goes there."""
+
     hooks: list[hooks.HookHealth]
     remote: str | None
     host: str | None
@@ -32,7 +34,10 @@ class Installed:
 
 
 class InstallPlan(Plan[Installed]):
-    """With no `automatic`, that setting stays as it is."""
+    """Setting up a repository's hooks, refspec and drivers, and DSH's plugin `with_host`.
+
+    With no `automatic`, that setting stays as it is.
+    """
 
     def __init__(self, project: Project, *, with_host: bool, automatic: bool | None = None) -> None:
         self._project = project
@@ -86,7 +91,7 @@ class InstallPlan(Plan[Installed]):
 
 @dataclass(frozen=True)
 class Uninstalled:
-    """The plugin goes with the last repository."""
+    """What an uninstall takes away. The plugin goes with the last repository."""
 
     plugin_removed: bool
 
@@ -102,7 +107,7 @@ class UninstallPlan(Plan[Uninstalled]):
         if track.is_inside_call(project):
             raise DshGitError("uninstall-by-session")
         is_last = all(root in project.worktrees for root in project.home.registered_roots())
-        return Uninstalled(is_last and host.patch_file.is_mounted(project.home.dsh_home))
+        return Uninstalled(plugin_removed=is_last and host.patch_file.is_mounted(project.home.dsh_home))
 
     def run(self, shown: str | None = None) -> Uninstalled:
         self._require_as_shown(shown)
@@ -122,6 +127,7 @@ class UninstallPlan(Plan[Uninstalled]):
 
 
 def installed_roots(home: store.Home) -> list[Path]:
+    """Return the repositories in which dsh-git is installed, and that still exist."""
     roots = {*home.registered_roots(), *store.repositories.roots()}
     return sorted(root for root in roots if (root / ".git").exists())
 
@@ -136,22 +142,19 @@ def _attributes_path(repo: Repository) -> Path:
 
 
 def _install_drivers(repo: Repository) -> None:
+    """Have Git diff and merge exports through dsh-git."""
     command = shlex.join([*shipped.python_command(), "-m", "dsh_git", "hook"])
     # If dsh-git is ever gone, `git diff` must still work.
-    repo.git(
-        "config",
-        "--local",
-        "diff.dsh-git.textconv",
-        f'f() {{ {command} textconv "$1" || git stripspace < "$1"; }}; f',
-    )
+    textconv = f'f() {{ {command} textconv "$1" || git stripspace < "$1"; }}; f'
+    repo.git("config", "--local", "diff.dsh-git.textconv", textconv)
     repo.git("config", "--local", "diff.dsh-git.binary", "true")  # Or `git grep` would print whole events.
     repo.git("config", "--local", "merge.dsh-git.name", "dsh-git: the longer of two versions of a session")
-    merge = (
-        f"{command.replace('%', '%%')} merge %O %A %B || git merge-file -L ours -L base -L theirs %A %O %B"
-    )
+    escaped_command = command.replace("%", "%%")
+    merge = f"{escaped_command} merge %O %A %B || git merge-file -L ours -L base -L theirs %A %O %B"
     repo.git("config", "--local", "merge.dsh-git.driver", merge)
     path = _attributes_path(repo)
-    if _ATTRIBUTE not in (existing := path.read_bytes() if path.exists() else b""):
+    existing = path.read_bytes() if path.exists() else b""
+    if _ATTRIBUTE not in existing:
         files.make_directory(path.parent, 0o755)
         files.write(path, [_ATTRIBUTE, _OUR_ATTRIBUTES.sub(b"", existing)], 0o644)
 
@@ -159,8 +162,11 @@ def _install_drivers(repo: Repository) -> None:
 def _uninstall_drivers(repo: Repository) -> None:
     for section in ("diff.dsh-git", "merge.dsh-git"):
         repo.maybe("config", "--local", "--remove-section", section)
-    if (path := _attributes_path(repo)).exists():
-        if rest := _OUR_ATTRIBUTES.sub(b"", path.read_bytes()):
-            files.write(path, [rest], 0o644)
-        else:
-            files.remove(path)
+    path = _attributes_path(repo)
+    if not path.exists():
+        return
+    other_attributes = _OUR_ATTRIBUTES.sub(b"", path.read_bytes())
+    if other_attributes:
+        files.write(path, [other_attributes], 0o644)
+    else:
+        files.remove(path)

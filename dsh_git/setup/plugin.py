@@ -20,21 +20,25 @@ _MANIFEST = {
 
 
 def _write_if_changed(path: Path, data: bytes) -> None:
-    """A running host reloads the plugin whenever a file is written, which closes our views."""
+    """Write a file only if it would change.
+
+    A running host reloads the plugin whenever a file is written, which closes our views.
+    """
     if not path.exists() or path.read_bytes() != data:
         files.write(path, [data])
 
 
 def install(project: Project) -> None:
+    """Write the plugin's files, register the repository, and only then have DSH mount the plugin."""
     home = project.home
     project.store.is_registered()  # If it was moved, its former places are noted.
     earlier = home.plugin_settings.read()
+    patch = patch_file.path_in(home.dsh_home)
+    made_patch_file = earlier.made_patch_file if earlier else not patch.exists()
     settings = records.PluginSettings(
         command=[*shipped.python_command(), "-m", "dsh_git.worker", str(home.dsh_home)],
         tools=json.loads(shipped.read("tools.json")),
-        made_patch_file=earlier.made_patch_file
-        if earlier
-        else not patch_file.path_in(home.dsh_home).exists(),
+        made_patch_file=made_patch_file,
     )
     home.plugin_settings.write(settings)
     # A manifest that names a missing client would stop the host.
@@ -46,7 +50,9 @@ def install(project: Project) -> None:
 
 
 def uninstall(home: Home) -> None:
-    settings, patch = home.plugin_settings.read(), patch_file.path_in(home.dsh_home)
+    """Unmount the plugin and remove its files. DSH's patch file goes too, if we made it and it is empty."""
+    settings = home.plugin_settings.read()
+    patch = patch_file.path_in(home.dsh_home)
     patch_file.unmount(home.dsh_home)
     if settings and settings.made_patch_file and patch.read_bytes() == b"[]\n":
         files.remove(patch)
@@ -54,12 +60,13 @@ def uninstall(home: Home) -> None:
 
 
 def problem(project: Project) -> Reason | None:
-    """Why the host would not track this repository as this release does."""
+    """Return why the host would not track this repository as this release does, if it would not."""
     home = project.home
     if not project.store.is_registered():
         return Reason("plugin-not-installed")
     try:
-        is_mounted, settings = patch_file.is_mounted(home.dsh_home), home.plugin_settings.read()
+        is_mounted = patch_file.is_mounted(home.dsh_home)
+        settings = home.plugin_settings.read()
     except DshGitError as error:
         return error.reason
     if not is_mounted:
