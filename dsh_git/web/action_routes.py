@@ -10,7 +10,7 @@ from dsh_git.web.asks import Ask
 from dsh_git.web.jobs import Job, Jobs
 from dsh_git.web.tallies import Tally
 
-forms = Blueprint("acting", __name__)
+forms = Blueprint("actions", __name__)
 
 
 def _jobs() -> Jobs:
@@ -19,16 +19,20 @@ def _jobs() -> Jobs:
 
 
 def _run(key: str, job: Job, shown: list[ActionRow]) -> None:
+    """Run a job as it was shown, and forget the transcripts that it may have outdated."""
     _jobs().run(key, job, shown, g.catalog)
     review.pages.forget()
 
 
 @forms.post("/ask")
 def begin() -> Response:
-    if (ask := Ask.of(request.form)).one("action") not in actions.ACTIONS:
+    """Make a job of what a button asked for, and lead to it. One that needs no plan runs at once."""
+    ask = Ask.of(request.form)
+    if ask.one("action") not in actions.ACTIONS:
         abort(400)
     previewed = actions.for_ask(ask, g.catalog).previewed()
-    job = _jobs().get(key := _jobs().begin(ask, g.repository), g.repository)
+    key = _jobs().begin(ask, g.repository)
+    job = _jobs().get(key, g.repository)
     with job.lock:
         if job.results is not None:
             return redirect(url_for(".show", key=key, repeated=1), 303)
@@ -40,21 +44,31 @@ def begin() -> Response:
 
 @forms.get("/job/<key>")
 def show(key: str) -> str:
-    with (job := _jobs().get(key, g.repository)).lock:
-        digest, items = ("", job.results) if job.results is not None else job.plan(g.catalog)
+    """Show a job's plan as things stand now, or its result once it has run."""
+    job = _jobs().get(key, g.repository)
+    with job.lock:
+        if job.results is None:
+            digest, items = job.plan(g.catalog)
+        else:
+            digest = ""
+            items = job.results
         action = actions.for_ask(job.ask, g.catalog)
+        tally = Tally.of(items, job.ask)
         return render_template(
-            "job.html", ask=job.ask, action=action, items=items, digest=digest, tally=Tally.of(items, job.ask)
+            "job.html", ask=job.ask, action=action, items=items, digest=digest, tally=tally
         )
 
 
 @forms.post("/job/<key>")
 def confirm(key: str) -> Response:
-    with (job := _jobs().get(key, g.repository)).lock:
+    """Run the plan that the form names, or lead to a new one if the choices have changed."""
+    job = _jobs().get(key, g.repository)
+    with job.lock:
         if job.results is not None:
             return redirect(url_for(".show", key=key, repeated=1), 303)
         job.choose(Ask.of(request.form).choices)
-        if (shown := job.shown(request.form.get("plan", ""))) is None or "update" in request.form:
+        shown = job.shown(request.form.get("plan", ""))
+        if shown is None or "update" in request.form:
             return redirect(url_for(".show", key=key, updated=1), 303)
         _run(key, job, shown)
     return redirect(url_for(".show", key=key), 303)

@@ -48,53 +48,76 @@ OFFERS = {
 
 
 class Offer(NamedTuple):
+    """A button, with the fields that its form sends."""
+
     label: str
     fields: list[tuple[str, str]]
 
 
 class Advice(NamedTuple):
+    """A message's lines, with the buttons for what they advise."""
+
     lines: list[Reason]
     offers: list[Offer]
 
 
 def about(subject: Reason | DshGitError, session: str = "") -> Advice:
-    """`session` is the one that it is said of, unless it names another."""
-    said = [subject, None] if isinstance(subject, Reason) else [subject.reason, subject.changed]
-    reasons = [reason for reason in said if reason]
-    # A page's own wording has taken the place of the hint.
-    if subject.hint and not any(reason.on_page and reason.hint == subject.hint for reason in reasons):
-        reasons.append(subject.hint)
+    """Return what the page shows for a message. It is said of `session`, unless it names another."""
+    if isinstance(subject, Reason):
+        reasons = [subject]
+    else:
+        reasons = [reason for reason in (subject.reason, subject.changed) if reason]
+    if hint := subject.hint:
+        # A page's own wording has taken the place of the hint.
+        is_replaced = any(reason.on_page and reason.hint == hint for reason in reasons)
+        if not is_replaced:
+            reasons.append(hint)
     offers = [offer for reason in reasons for offer in _offers(reason, session)]
-    return Advice([*map(_worded, reasons)], offers)
+    lines = [_worded_for_page(reason) for reason in reasons]
+    return Advice(lines=lines, offers=offers)
 
 
-def _worded(reason: Reason) -> Reason:
-    values = {name: _value(name, value) for name, value in reason.values.items()}
-    return Reason((reason.on_page or reason).code, **values).at(reason.place)
+def _worded_for_page(reason: Reason) -> Reason:
+    values = {name: _value_for_page(name, value) for name, value in reason.values.items()}
+    wording = reason.on_page or reason
+    return Reason(wording.code, **values).at(reason.place)
 
 
-def _value(name: str, value: object) -> object:
+def _value_for_page(name: str, value: object) -> object:
+    """Return one of a reason's values as the page shows it, which for a session is its title."""
     if isinstance(value, Reason):
-        return _worded(value)
-    with suppress(DshGitError, OSError):
-        if name == "session" and "catalog" in g and (title := g.catalog.session(str(value)).title):
-            return _("“{title}”", title=title)
+        return _worded_for_page(value)
+    if name == "session" and "catalog" in g:
+        with suppress(DshGitError, OSError):  # Without a title, the message keeps the id.
+            if title := g.catalog.session(str(value)).title:
+                return _("“{title}”", title=title)
     return value
 
 
 def _offers(reason: Reason, session: str) -> list[Offer]:
-    session, advised = str(reason.values.get("session", session)), OFFERS.get(reason.code, [])
-    if reason.code == "session-not-in-host":
-        known = g.catalog.session(session)
-        advised = (
-            ["restore"]
-            if known.removal and known.removal.logs == "in_trash"
-            else ["load"] * bool(known.export)
-        )
-    offers = []
-    for action, _space, choice in (words.partition(" ") for words in advised):
-        label = _("Save afresh") if choice == "afresh" else action_labels.of(action).button
-        fields = [("action", action), ("session", session), *([(f"choose-{choice}", "1")] if choice else [])]
-        offers.append(Offer(label, fields))
-    inner = (value for value in reason.values.values() if isinstance(value, Reason))
-    return offers + [offer for nested in inner for offer in _offers(nested, session)]
+    """Return the buttons for what a reason advises, then for what the reasons inside it do."""
+    session = str(reason.values.get("session", session))
+    offers = [_offer(advised, session) for advised in _advised_actions(reason, session)]
+    for value in reason.values.values():
+        if isinstance(value, Reason):
+            offers += _offers(value, session)
+    return offers
+
+
+def _advised_actions(reason: Reason, session: str) -> list[str]:
+    """Return the actions that a reason advises, in the form that `OFFERS` has."""
+    if reason.code != "session-not-in-host":
+        return OFFERS.get(reason.code, [])
+    known = g.catalog.session(session)
+    if known.removal and known.removal.logs == "in_trash":
+        return ["restore"]
+    return ["load"] if known.export else []
+
+
+def _offer(advised: str, session: str) -> Offer:
+    action, _space, choice = advised.partition(" ")
+    label = _("Save afresh") if choice == "afresh" else action_labels.of(action).button
+    fields = [("action", action), ("session", session)]
+    if choice:
+        fields.append((f"choose-{choice}", "1"))
+    return Offer(label=label, fields=fields)

@@ -22,16 +22,29 @@ from dsh_git.web import (
 
 def _choose_language() -> None:
     accepted = (tag.lower().partition("-")[0] for tag, _quality in request.accept_languages)
-    messages.speak(next((language for language in accepted if language in messages.LANGUAGES), "en"))
+    spoken = (language for language in accepted if language in messages.LANGUAGES)
+    messages.speak(next(spoken, "en"))
 
 
 def _refusal(error: HTTPException) -> DshGitError:
+    """Return our own error for a request that was refused."""
     known = {
         401: DshGitError("open-printed-address"),
         403: DshGitError("foreign-request"),
         413: DshGitError("request-too-large"),
     }
     return known.get(error.code or 0) or DshGitError("request-refused", status=messages.quote(error.name))
+
+
+def _show_error(error: Exception) -> tuple[str, int]:
+    """Return the page for any failure, with its HTTP status."""
+    if isinstance(error, HTTPException):
+        status = error.code or 500
+        failure = _refusal(error)
+    else:
+        status = 409 if isinstance(error, DshGitError) else 500
+        failure = explain(error)
+    return render_template("error.html", error=failure, is_admitted=status not in (401, 403)), status
 
 
 def create_alone(first: Project, token: str, ticket: str) -> Flask:
@@ -64,15 +77,7 @@ def _create(*, is_inside: bool) -> Flask:
     }
     app.config["IS_INSIDE"] = is_inside
     app.before_request(_choose_language)
-
-    @app.errorhandler(Exception)
-    def show_error(error: Exception) -> tuple[str, int]:
-        if isinstance(error, HTTPException):
-            status, failure = error.code or 500, _refusal(error)
-        else:
-            status, failure = 409 if isinstance(error, DshGitError) else 500, explain(error)
-        return render_template("error.html", error=failure, is_admitted=status not in (401, 403)), status
-
+    app.register_error_handler(Exception, _show_error)
     for blueprint in (view_routes.pages, transcripts.pages, action_routes.forms):
         app.register_blueprint(blueprint)
     return app

@@ -18,10 +18,13 @@ def show_plan() -> Response:
         abort(400)
     jobs = current_app.extensions["jobs"]
     fields = {name: request.args.getlist(name)[:1] for name in ("action", "session", "turn")}
-    key = jobs.begin(Ask(fields | {"after": [str(jobs.finished)]}, choices={}), g.repository)
-    return redirect(url_for("acting.show", key=key), 303)
+    fields["after"] = [str(jobs.finished)]
+    key = jobs.begin(Ask(fields=fields, choices={}), g.repository)
+    return redirect(url_for("actions.show", key=key), 303)
 
 
 @pages.post("/result/<tool>")
 def describe_result(tool: str) -> dict[str, object]:
-    return vars(tool_results.describe(tool, request.get_data(as_text=True)))
+    """Put the result of one of our tools, which is the request's body, into words."""
+    description = tool_results.describe(tool, request.get_data(as_text=True))
+    return vars(description)

@@ -16,6 +16,8 @@ _PLANS_KEPT = 8  # Of one job: each tab may show another.
 
 @dataclass
 class Job:
+    """One action that was asked for: the plans that have been shown, and its `results` once it has run."""
+
     ask: Ask
     repository: str
     results: list[ActionRow] | None = None
@@ -23,25 +25,31 @@ class Job:
     _plans: dict[str, list[ActionRow]] = field(default_factory=dict)
 
     def plan(self, catalog: Catalog) -> tuple[str, list[ActionRow]]:
-        """As things stand now, with the digest by which a confirmation names it."""
+        """Plan it as things stand now. Return the digest by which a confirmation names that, and its rows."""
         items = actions.for_ask(self.ask, catalog).plan()
         facts = [(item.name, item.fingerprint, bool(item.error)) for item in items]
         digest = files.name_for(ascii((sorted(self.ask.choices.items()), facts)))
-        earlier = [*self._plans.items()][-_PLANS_KEPT:]
-        self._plans = dict([*earlier, (digest, [replace(item, result=None) for item in items])])
+        latest_plans = list(self._plans.items())[-_PLANS_KEPT:]
+        self._plans = dict(latest_plans)
+        self._plans[digest] = [replace(item, result=None) for item in items]
         return digest, items
 
     def choose(self, choices: dict[str, str]) -> None:
-        """No plan that was made with other choices can be confirmed any more."""
+        """Take these choices. No plan that was made with others can be confirmed any more."""
         if choices != self.ask.choices:
-            self.ask, self._plans = replace(self.ask, choices=choices), {}
+            self.ask = replace(self.ask, choices=choices)
+            self._plans = {}
 
     def shown(self, digest: str) -> list[ActionRow] | None:
+        """Return the plan that was shown with this digest, if it can still be confirmed."""
         return self._plans.get(digest)
 
 
 class Jobs:
-    """Each form says how many had `finished` when it was shown, so two copies of a page ask for one job."""
+    """The server's latest jobs, by the key in their address.
+
+    Each form says how many had `finished` when it was shown, so two copies of a page ask for one job.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -50,16 +58,20 @@ class Jobs:
         self.finished = 0
 
     def begin(self, ask: Ask, repository: str) -> str:
-        key = files.name_for(ascii((repository, sorted(ask.fields.items()), sorted(ask.choices.items()))))
+        """Return the key of the job for an ask. The job is made unless it exists, or has ever run."""
+        identity = (repository, sorted(ask.fields.items()), sorted(ask.choices.items()))
+        key = files.name_for(ascii(identity))
         with self._lock:
             if key not in self._done:
                 self._jobs.setdefault(key, Job(ask, repository))
                 if len(self._jobs) > _JOBS_KEPT:
-                    del self._jobs[next(iter(self._jobs))]
+                    oldest = next(iter(self._jobs))
+                    del self._jobs[oldest]
         return key
 
     def get(self, key: str, repository: str) -> Job:
-        if (job := self._jobs.get(key)) is None or job.repository != repository:
+        job = self._jobs.get(key)
+        if job is None or job.repository != repository:
             raise DshGitError("job-forgotten")
         return job
 

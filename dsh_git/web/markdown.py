@@ -23,22 +23,35 @@ _CLOSES_STRONG = re.compile(r"[^\s/(][^A-Za-z0-9_/]")
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    if silent or not (stars := _STARS.match(state.src, state.pos, state.posMax)):
+    """Take a run of asterisks by our own rules, in place of markdown-it's. Tell whether one stood here."""
+    if silent:
+        return False
+    stars = _STARS.match(state.src, state.pos, state.posMax)
+    if not stars:
         return False
     start, end = stars.span()
-    sides = (state.src[start - 1 : start] or " ") + (state.src[end : min(end + 1, state.posMax)] or " ")
-    rules = (_OPENS_EMPHASIS, _CLOSES_EMPHASIS) if end - start == 1 else (_OPENS_STRONG, _CLOSES_STRONG)
-    opens, closes = (end - start <= 3 and bool(rule.fullmatch(sides)) for rule in rules)
-    for _ in stars[0]:
+    length = end - start
+    before = state.src[start - 1 : start] or " "
+    after = state.src[end : min(end + 1, state.posMax)] or " "
+    opening = _OPENS_EMPHASIS if length == 1 else _OPENS_STRONG
+    closing = _CLOSES_EMPHASIS if length == 1 else _CLOSES_STRONG
+    opens = length <= 3 and bool(opening.fullmatch(before + after))
+    closes = length <= 3 and bool(closing.fullmatch(before + after))
+    for _ in range(length):
         state.push("text", "", 0).content = "*"
-        state.delimiters.append(Delimiter(ord("*"), end - start, len(state.tokens) - 1, -1, opens, closes))
+        delimiter = Delimiter(
+            marker=ord("*"), length=length, token=len(state.tokens) - 1, end=-1, open=opens, close=closes
+        )
+        state.delimiters.append(delimiter)
     state.pos = end
     return True
 
 
 def _highlight(code: str, language: str, _attributes: str = "") -> str:
+    if len(code) >= _HIGHLIGHTED_CHARACTERS:
+        language = "text"
     try:
-        lexer = get_lexer_by_name(language if len(code) < _HIGHLIGHTED_CHARACTERS else "text", stripnl=False)
+        lexer = get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
         return escape(code)
     return str(pygments.highlight(code, lexer, HtmlFormatter(nowrap=True)))
@@ -58,10 +71,12 @@ def _letters(text: str) -> Counter[str]:
 
 
 def render(text: str) -> str:
+    """Return Markdown as HTML, or as it was typed if rendering would lose any of its letters."""
     html = _parser().render(text)
     # A table drops the cells beyond its heading's, a fence the rest of its line, and a link shows no title.
     shown = re.sub(r'<(?:a href|code class)="([^"]*)"[^>]*>|<[^>]*>', r"\1", html)
-    if _letters(text) - _letters(unescape(shown)):
+    lost_letters = _letters(text) - _letters(unescape(shown))
+    if lost_letters:
         return f'<div class="typed">{escape(text)}</div>'
     # Inline styles are forbidden by our policy, and a link must not learn where it came from.
     html = re.sub(r'<(t[hd]) style="text-align:(\w+)">', r'<\1 class="\2">', html)

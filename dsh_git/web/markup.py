@@ -15,53 +15,63 @@ _TERMINAL_CODES = re.compile(r"\x1b(\[[0-9;:?]*[A-Za-z]|\(B|\]8;;(\x07|\x1b\\))"
 
 
 def _with_marks(text: str, render: Callable[[str], str]) -> Markup:
-    """Placeholders pass through the renderer as plain words, and become marks afterwards."""
-    word, found = f"R{secrets.token_hex(8)}N", list[re.Match[str]]()
+    """Render a text. Placeholders pass through the renderer as plain words, and become marks afterwards."""
+    stand_in = f"R{secrets.token_hex(8)}N"
+    protected: list[re.Match[str]] = []
 
     def protect(match: re.Match[str]) -> str:
-        found.append(match)
-        return f"{word}{len(found) - 1}E"
+        protected.append(match)
+        return f"{stand_in}{len(protected) - 1}E"
 
     def restore(match: re.Match[str]) -> str:
         if match[1] is None:  # A tag, where a mark would break an attribute.
-            return re.sub(rf"{word}\d+E", "REDACTED", match[0])
-        kind, number = found[int(match[1])].groups()
+            return re.sub(rf"{stand_in}\d+E", "REDACTED", match[0])
+        kind, number = protected[int(match[1])].groups()
         return f'<mark class="redacted">[REDACTED:{kind}:{number}]</mark>'
 
-    html = render(re.sub(placeholders.PATTERN, protect, terminal.escape(line_ends.to_lf(text))))
-    return Markup(re.sub(rf"<[^>]*>|{word}(\d+)E", restore, html) if found else html)
+    visible = terminal.escape(line_ends.to_lf(text))
+    html = render(re.sub(placeholders.PATTERN, protect, visible))
+    if protected:
+        html = re.sub(rf"<[^>]*>|{stand_in}(\d+)E", restore, html)
+    return Markup(html)
 
 
 def _as_on_a_terminal(text: str) -> str:
+    """Return a text without colours and cursor movements, and with a line end for each carriage return."""
     return re.sub(r"\r+\n?", "\n", _TERMINAL_CODES.sub("", text))
 
 
 def plain(text: str) -> Markup:
+    """Return a text as HTML, with nothing but its placeholders marked."""
     return _with_marks(_as_on_a_terminal(text), lambda words: str(escape(words)))
 
 
 def prose(text: str) -> Markup:
+    """Return a model's Markdown as HTML."""
     return _with_marks(_as_on_a_terminal(text), markdown.render)
 
 
 def marked(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
-    """With what a search found highlighted."""
-    pieces, position = [], 0
+    """Return a text as HTML, with the spans that a search found highlighted."""
+    pieces = []
+    position = 0
     for start, end in spans:
-        pieces += [
-            plain(text[position:start]),
-            Markup('<mark class="found">%s</mark>') % plain(text[start:end]),
-        ]
+        pieces.append(plain(text[position:start]))
+        pieces.append(Markup('<mark class="found">%s</mark>') % plain(text[start:end]))
         position = end
-    return Markup().join([*pieces, plain(text[position:])])
+    pieces.append(plain(text[position:]))
+    return Markup().join(pieces)
 
 
 def found(text: str, pattern: re.Pattern[str]) -> Markup:
+    """Return a text as HTML, with each match of a pattern highlighted."""
     text = _as_on_a_terminal(text)
     return marked(text, [match.span() for match in pattern.finditer(text)])
 
 
 def patch(text: str) -> Markup:
+    """Return a patch as HTML, without its header, and with a class for each kind of line."""
+
     def render(words: str) -> str:
         kinds = {"+": "added", "-": "removed", "@": "hunk"}
         lines = words.removesuffix("\n").split("\n")

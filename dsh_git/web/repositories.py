@@ -13,7 +13,16 @@ from dsh_git.store import Home
 
 
 def key_of(root: Path) -> str:
+    """Return the name that a repository has in addresses."""
     return files.name_for(str(root))[:10]
+
+
+def _workspace_root() -> Path:
+    """Return the root of the repository that holds DSH's current workspace."""
+    cwd = request.args.get("cwd")
+    if not cwd:
+        raise DshGitError("no-workspace")
+    return Project.at(Path(cwd)).repo.root
 
 
 def choose(app: Flask, first: Project | None) -> None:
@@ -29,13 +38,12 @@ def choose(app: Flask, first: Project | None) -> None:
             return
         g.repository = request.args.get("repo", "")
         if not first and not g.repository:
-            if not (cwd := request.args.get("cwd")):
-                raise DshGitError("no-workspace")
-            root = Project.at(Path(cwd)).repo.root
+            root = _workspace_root()
             if root not in visited:
                 visited.append(root)
             g.repository = key_of(root)
-        g.repositories = {key_of(root): root for root in (*visited, *setup.installed_roots(Home()))}
+        roots = (*visited, *setup.installed_roots(Home()))
+        g.repositories = {key_of(root): root for root in roots}
         g.repository = g.repository or next(iter(g.repositories))
         chosen = g.repositories.get(g.repository)
         if not chosen or not (chosen / ".git").exists():
@@ -47,5 +55,8 @@ def choose(app: Flask, first: Project | None) -> None:
     @app.url_defaults
     def stay_in_repository(endpoint: str, values: dict[str, Any]) -> None:
         is_named = not first or "repo" in request.args
-        if endpoint != "static" and is_named and g.get("repository") in g.get("repositories", ()):
+        if endpoint == "static" or not is_named:
+            return
+        is_known = g.get("repository") in g.get("repositories", ())
+        if is_known:
             values.setdefault("repo", g.repository)

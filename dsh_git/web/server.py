@@ -18,6 +18,8 @@ from dsh_git.web import app, security
 
 @dataclass(frozen=True)
 class Listening:
+    """A server that has its port, and answers once it is run."""
+
     url: str
     single_use_url: str
     server: Any
@@ -30,7 +32,9 @@ class Listening:
 
 
 def listen(project: Project, port: int) -> Listening:
-    token, ticket = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
+    """Take a port on loopback for the page. With port 0, the system chooses one."""
+    token = secrets.token_urlsafe(32)
+    ticket = secrets.token_urlsafe(32)
     logging.getLogger("waitress").setLevel(logging.CRITICAL)  # Its tracebacks could quote a session.
     try:
         server: Any = waitress.server.create_server(
@@ -43,4 +47,4 @@ def listen(project: Project, port: int) -> Listening:
     except OSError as error:
         raise DshGitError("cannot-listen", port=port, complaint=quote(error.strerror or "")) from None
     address = f"http://127.0.0.1:{server.effective_port}/?token="
-    return Listening(address + token, address + ticket, server)
+    return Listening(url=address + token, single_use_url=address + ticket, server=server)

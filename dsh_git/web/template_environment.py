@@ -17,7 +17,7 @@ from dsh_git.web import markup
 
 
 def _term(name: str) -> str:
-    """A state, an owner or another identifier, as words."""
+    """Return a state, an owner or another identifier as words."""
     words = {"providerData": _("pieces of provider data"), "privateFiles": _("private files")}
     return words.get(name) or _(name).replace("_", " ")
 
@@ -27,16 +27,24 @@ def _by_turn(page: Iterable[conversation.Message]) -> list[tuple[int, list[conve
 
 
 def _visible(value: object) -> object:
-    return (
-        terminal.escape(str(value))
-        if isinstance(value, str | Reason) and not isinstance(value, Markup)
-        else value
-    )
+    """Return a value that a template prints, with the control characters of any text spelled out."""
+    if isinstance(value, str | Reason) and not isinstance(value, Markup):
+        return terminal.escape(str(value))
+    return value
+
+
+def _moment(seconds: float) -> str:
+    """Return a time as this machine's date and minute, or nothing if it is unknown."""
+    if not seconds:
+        return ""
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 def configure(environment: Environment) -> None:
+    """Give an environment the settings, globals and filters that our templates use."""
     environment.finalize = _visible
-    environment.trim_blocks = environment.lstrip_blocks = True
+    environment.trim_blocks = True
+    environment.lstrip_blocks = True
     environment.globals |= {
         "_": _,
         "ngettext": messages.ngettext,
@@ -53,7 +61,7 @@ def configure(environment: Environment) -> None:
         "field": lambda value, name: (name, value),
         "json_text": json.dumps,  # An attribute would otherwise get its line ends and tabs escaped for show.
         "size": limits.describe,
-        "moment": lambda seconds: time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)) if seconds else "",
+        "moment": _moment,
         # A form cannot carry every byte that a file name can.
         "quoted": lambda path: quote(os.fsencode(path)),
     }

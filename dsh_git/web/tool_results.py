@@ -11,25 +11,28 @@ from dsh_git.terminal import one_line
 
 @dataclass(frozen=True)
 class Description:
-    """`sessions` are those that the person can now open."""
+    """A tool's result as lines to show. `sessions` are those that the person can now open."""
 
     lines: list[str]
     sessions: list[str] = field(default_factory=list)
 
 
 def describe(tool: str, text: str) -> Description:
-    """A text that is no result of ours, such as an error or one that was cut short, stays as it is."""
+    """Put a tool's result into words.
+
+    A text that is no result of ours, such as an error or one that was cut short, stays as it is.
+    """
     try:
         result = json.loads(text)
         items = result.get("items", [result])
         lines = [one_line(item.get("error") or _DESCRIBERS[tool](item)) for item in items]
         hidden = result.get("count", 1) - len(items)
-        loaded = [str(item["id"]) for item in items if tool == "session_git_load"]
+        loaded = [str(item["id"]) for item in items] if tool == "session_git_load" else []
     except (ValueError, KeyError, TypeError, AttributeError):
         return Description(text.splitlines())
     if hidden > 0:
         lines.append(_("and {count} more", count=hidden))
-    return Description(lines or [_("Nothing")], loaded)
+    return Description(lines=lines or [_("Nothing")], sessions=loaded)
 
 
 def _title(item: Object) -> str:
@@ -43,12 +46,15 @@ def _turns(count: int) -> str:
 def _saved(item: Object) -> str:
     kinds = ", ".join(f"{kind} ({count})" for kind, count in item["redactions"].items())
     redacted = _("redacted: {kinds}", kinds=kinds or _("nothing"))
-    return f"{_('Saved {session}', session=_title(item))} · {redacted} · {item['file'] or item['ref']}"
+    saved = _("Saved {session}", session=_title(item))
+    place = item["file"] or item["ref"]
+    return f"{saved} · {redacted} · {place}"
 
 
 def _session(item: Object) -> str:
     states = {"yes": _("saved"), "outdated": _("changed since saved"), "retracted": _("retracted")}
-    return f"{_title(item)} · {_turns(item['turns'])} · {states.get(item['saved']) or _('not saved')}"
+    state = states.get(item["saved"]) or _("not saved")
+    return f"{_title(item)} · {_turns(item['turns'])} · {state}"
 
 
 def _export(item: Object) -> str:
@@ -60,7 +66,8 @@ def _shown(item: Object) -> str:
 
 
 def _hit(item: Object) -> str:
-    return f"{_title(item)} · {_('Turn {number}', number=item['turn'])} · {item['snippet']}"
+    turn = _("Turn {number}", number=item["turn"])
+    return f"{_title(item)} · {turn} · {item['snippet']}"
 
 
 def _loaded(item: Object) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime
 from itertools import groupby
+from pathlib import Path
 
 from flask import Blueprint, g, render_template, request
 
@@ -15,35 +16,38 @@ from dsh_git.review.session_search import Query
 from dsh_git.sessions import Catalog
 from dsh_git.web import asks, security, transcripts
 
-pages = Blueprint("reading", __name__)
+pages = Blueprint("views", __name__)
 _HITS = 50
 
 
 def _most_hits() -> int:
-    return min(max(_HITS, request.args.get("most", 0, type=int)), security.BATCH)
+    requested = request.args.get("most", 0, type=int)
+    return min(max(_HITS, requested), security.BATCH)
 
 
 def _query(words: str) -> Query:
+    """Return the search for these words, narrowed down as the request asks."""
     since = 0.0
     with suppress(ValueError, OverflowError):  # The browser's own field sends a date, or nothing.
         since = datetime.fromisoformat(request.args.get("since", "")).timestamp()
     author = request.args.get("author", "").strip()
     file = request.args.get("file", "").strip().strip("/")
-    return Query([words], author, since, file, most=_most_hits())
+    return Query(words=[words], author=author, since=since, file=file, most=_most_hits())
 
 
 def _search(query: Query) -> tuple[list[SearchHit], set[str]]:
     """Return the best hits, and every session that has one."""
     try:
-        return review.session_search.search(g.project, query), review.session_search.matching_sessions(
-            g.project, query
-        )
+        hits = review.session_search.search(g.project, query)
+        matching = review.session_search.matching_sessions(g.project, query)
     except UsageError:  # Punctuation alone can still match a title.
         return [], set()
+    return hits, matching
 
 
 @pages.get("/")
 def home() -> str:
+    """Show this machine's sessions and the project's exports, or those that a search finds."""
     catalog: Catalog = g.catalog
     view = request.args.get("view", "active")
     words = request.args.get("q", "").strip()
@@ -58,6 +62,7 @@ def home() -> str:
 
     listed = [row for row in own if is_listed(row) and not _is_blank(row)]
     waiting = trash.unfinished(catalog)
+    only_tracked = set(catalog.tracked_ids) - {row.id for row in own} - {work.session for work in waiting}
     return render_template(
         "home.html",
         view=view if view in sessions.VIEWS else "active",
@@ -72,18 +77,19 @@ def home() -> str:
         own={row.id for row in own if row.view != "trash"},
         active={row.id for row in own if row.view == "active"},
         waiting=waiting,
-        others=sorted({*catalog.tracked_ids} - {row.id for row in own} - {work.session for work in waiting}),
+        others=sorted(only_tracked),
         installation=setup.installation(g.project) if "installation" in request.args else None,
     )
 
 
 def _is_blank(row: sessions.SessionRow) -> bool:
-    """DSH makes a log as soon as a new chat is opened, and does not list it either."""
+    """Tell whether it is a new chat. DSH makes its log as soon as it is opened, and does not list it."""
     return row.view == "active" and not (row.turns or row.title or row.problem)
 
 
 @pages.get("/changes")
 def read_changes() -> str:
+    """Show what a session has changed, by turn and by resource."""
     named = sessions.resolve(g.catalog, request.args["session"])
     try:
         standing = rollback.standing(named)
@@ -91,9 +97,11 @@ def read_changes() -> str:
         if not named.logs:
             raise
         return render_template("unchanged.html", session=named, why=error)
-    session, prompts = g.catalog.session(standing.effect.session), {}
+    session = g.catalog.session(standing.effect.session)
+    prompts = {}
     with suppress(DshGitError):  # Changes are worth reading without their conversation.
-        prompts = transcripts.read(session).outline.prompts if session.logs or session.export else {}
+        if session.logs or session.export:
+            prompts = transcripts.read(session).outline.prompts
     return render_template(
         "changes.html",
         session=session,
@@ -106,31 +114,41 @@ def read_changes() -> str:
 
 @pages.get("/diff")
 def read_diff() -> str:
-    session, path = sessions.resolve(g.catalog, request.args["session"]), asks.unquoted(request.args["path"])
-    patches = journal.diff(journal.history_of(session).joined(), Selection(paths=(path,)), g.project.rules)
+    """Show what a session has changed at one path."""
+    session = sessions.resolve(g.catalog, request.args["session"])
+    path = asks.unquoted(request.args["path"])
+    history = journal.history_of(session).joined()
+    patches = journal.diff(history, Selection(paths=(path,)), g.project.rules)
     is_tracked = path in g.project.repo.tracked_paths()
     return render_template("diff.html", session=session, path=path, patches=patches, is_tracked=is_tracked)
 
 
 @pages.get("/lines")
 def read_lines() -> str:
-    """A file that Git tracks, with a link from each line to the turn that wrote it."""
+    """Show a file that Git tracks, with a link from each line to the turn that wrote it."""
     path = asks.unquoted(request.args["path"])
-    if (
-        path not in g.project.repo.tracked_paths()
-        or (g.project.repo.root / path).resolve() != g.project.repo.root / path
-    ):
+    if path not in g.project.repo.tracked_paths() or _leads_through_link(path):
         raise DshGitError("not-a-tracked-file", path=path)
     blamed = review.blame(g.catalog, path)
     texts = [line.text for line in blamed.lines]
-    _, masked = redaction.mask(["\n".join(texts), texts], g.project.rules)
+    # The whole text is scanned too, since a secret may span lines.
+    _whole, masked = redaction.mask(["\n".join(texts), texts], g.project.rules)
     rows = zip(blamed.lines, masked, strict=True)
-    runs = [(writer, list(run)) for writer, run in groupby(rows, lambda row: (row[0].session, row[0].turn))]
+    by_writer = groupby(rows, lambda row: (row[0].session, row[0].turn))
+    runs = [(writer, list(run)) for writer, run in by_writer]
     turns = {(turn.session, turn.turn): turn for turn in blamed.turns}
     return render_template("lines.html", path=path, runs=runs, turns=turns)
 
 
+def _leads_through_link(path: str) -> bool:
+    """Tell whether a path in the worktree, or a folder on the way to it, is a link."""
+    absolute: Path = g.project.repo.root / path
+    return absolute.resolve() != absolute
+
+
 @pages.get("/copies")
 def read_copies() -> str:
+    """Show the copies that are kept, in the groups in which they were made, newest first."""
     rows = sorted(rollback.backups.listing(g.project), key=lambda row: (-row.time, row.id))
-    return render_template("copies.html", groups=[[*group] for _, group in groupby(rows, lambda row: row.id)])
+    groups = [list(group) for _id, group in groupby(rows, lambda row: row.id)]
+    return render_template("copies.html", groups=groups)

@@ -25,17 +25,15 @@ class RestoreAction(Action):
 
 
 class RemoveAction(Action):
-    """`changes` is what becomes of the sessions' files: uncommitted, all or keep."""
+    """A delete or a purge. The choice `changes` says what becomes of the files: uncommitted, all or keep."""
 
     scope = Scope.LOCAL
 
     @cached_property
     def usual_changes(self) -> str:
-        return (
-            "keep"
-            if trash.usually_keeps_changes([*map(self.catalog.session, self.names())])
-            else "uncommitted"
-        )
+        """Return the choice of `changes` that holds until the person makes another."""
+        sessions = [self.catalog.session(name) for name in self.names()]
+        return "keep" if trash.usually_keeps_changes(sessions) else "uncommitted"
 
     @property
     def may_roll_back(self) -> bool:
@@ -43,7 +41,8 @@ class RemoveAction(Action):
 
     @cached_property
     def _options(self) -> RemovalOptions:
-        changes, names = self.ask.choices.get("changes", self.usual_changes), self.names()
+        changes = self.ask.choices.get("changes", self.usual_changes)
+        names = self.names()
         return RemovalOptions(
             purge=self.name == "purge",
             keep_changes=changes == "keep",
@@ -59,17 +58,17 @@ class RemoveAction(Action):
         return trash.RemovalPlan(session, self._options)
 
     def plan(self) -> list[ActionRow]:
-        """Each is planned on what the ones before it leave."""
-        named = [self.attempt(ActionRow(name), _by_id) for name in self.names()]
+        """Plan each removal on what the ones before it leave."""
+        named = [self.attempt(ActionRow(name), _named_by_id) for name in self.names()]
         found = [self.catalog.session(item.name) for item in named if not item.error]
         plans = {plan.session.id: plan for plan in trash.plan_removals(found, self._options)}
 
         def preview(session: Session, item: ActionRow) -> ActionRow:
             return self.previewing(plans[session.id], item)
 
-        return [item for item in named if item.error] + [
-            self.attempt(ActionRow(name), preview) for name in plans
-        ]
+        not_found = [item for item in named if item.error]
+        planned = [self.attempt(ActionRow(name), preview) for name in plans]
+        return not_found + planned
 
     def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
         assert isinstance(result, trash.RemovalResult)
@@ -77,5 +76,5 @@ class RemoveAction(Action):
         return replace(item, result=result, report=result.rollback, is_unfinished=is_unfinished)
 
 
-def _by_id(session: Session, item: ActionRow) -> ActionRow:
+def _named_by_id(session: Session, item: ActionRow) -> ActionRow:
     return replace(item, name=session.id)

@@ -28,4 +28,5 @@ class PruneAction(Action):
         return trash.PrunePlan(self.project, now=True)
 
     def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
-        return replace(item, result=(result, len(rollback.backups.listing(self.project))))
+        copy_count = len(rollback.backups.listing(self.project))
+        return replace(item, result=(result, copy_count))

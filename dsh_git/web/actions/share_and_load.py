@@ -11,6 +11,8 @@ from dsh_git.sessions import Scope, Session
 from dsh_git.web.actions.base import Action, ActionRow
 from dsh_git.web.asks import Ask
 
+_LOG_FORMATS = {"0": 0, "3": 3, "4": 4}  # With any other choice, the load finds it out.
+
 
 def save_options(ask: Ask) -> save.SaveOptions:
     return save.SaveOptions(
@@ -26,8 +28,9 @@ class SaveAction(Action):
     scope = Scope.STORED
 
     def previewed(self) -> list[ActionRow]:
-        names, shown = self.names(), self.ask.one("previewed")
-        return [ActionRow(names[0], fingerprint=shown)] if shown else []
+        names = self.names()
+        fingerprint = self.ask.one("previewed")
+        return [ActionRow(names[0], fingerprint=fingerprint)] if fingerprint else []
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         plan = save.SavePlan(session, save_options(self.ask))
@@ -45,8 +48,9 @@ class LoadAction(Action):
     scope = Scope.EXPORTED
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
-        log_format = {"0": 0, "3": 3, "4": 4}.get(self.ask.choices.get("format", ""))
-        return load.LoadPlan(session, load.LoadOptions(log_format, min(self.ask.turns, default=None)))
+        log_format = _LOG_FORMATS.get(self.ask.choices.get("format", ""))
+        options = load.LoadOptions(log_format=log_format, to_turn=min(self.ask.turns, default=None))
+        return load.LoadPlan(session, options)
 
 
 class PushAction(Action):
@@ -57,12 +61,14 @@ class PushAction(Action):
 
     def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
         session = self.session(item.name)
-        done = [one for one in cast(list[Outcome[sync.Pushed]], result) if one.name == session.ref_key]
-        for outcome in done:
+        outcomes = cast(list[Outcome[sync.Pushed]], result)
+        own_outcomes = [outcome for outcome in outcomes if outcome.name == session.ref_key]
+        for outcome in own_outcomes:
             if outcome.error:
                 raise outcome.error
-        pushed = done[0].result if done else None
-        return replace(item, result=(pushed, [] if has_run else sync.paths_behind(session)))
+        pushed = own_outcomes[0].result if own_outcomes else None
+        paths_behind = [] if has_run else sync.paths_behind(session)
+        return replace(item, result=(pushed, paths_behind))
 
 
 class RetractAction(Action):

@@ -15,13 +15,17 @@ from dsh_git.web.actions.base import Action, ActionRow
 _KINDS: dict[str, records.Operation] = {"rollback": "rollback", "undo": "undo", "apply": "apply"}
 
 
-class _OnFiles(Action):
+class _WorktreeAction(Action):
+    """An action whose plan and result are both a rollback's report."""
+
     def with_result(self, item: ActionRow, result: object, *, has_run: bool) -> ActionRow:
         assert isinstance(result, RollbackReport)
         return replace(item, report=result, is_unfinished=has_run and not result.is_complete)
 
 
-class ChangeFilesAction(_OnFiles):
+class ChangeFilesAction(_WorktreeAction):
+    """A rollback, an undo or an apply."""
+
     scope = Scope.ANY
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
@@ -30,7 +34,7 @@ class ChangeFilesAction(_OnFiles):
         request = Request(
             _KINDS[self.name],
             session,
-            Selection(turns, None, paths, is_union=bool(turns and paths)),
+            Selection(turns=turns, paths=paths, is_union=bool(turns and paths)),
             paths_answer=False,
             source=self.ask.one("copy") or None,
             answers=self.ask.answers(name),
@@ -40,17 +44,20 @@ class ChangeFilesAction(_OnFiles):
         return rollback.RollbackPlan(self.project, request)
 
 
-class RecoverAction(_OnFiles):
+class RecoverAction(_WorktreeAction):
     def plan_for(self, session: Session, name: str) -> Plan[object]:
-        if not (source := self.ask.one("copy")):
+        source = self.ask.one("copy")
+        if not source:
             raise UsageError("nothing-ticked")
         request = Request("recover", None, Selection(paths=self.ask.paths), source=source)
         return rollback.RollbackPlan(self.project, request)
 
 
-class SettleAction(_OnFiles):
+class SettleAction(_WorktreeAction):
+    """Finishing or reversing a rollback that was interrupted."""
+
     def names(self) -> list[str]:
-        """It is the worktree's one unfinished rollback, whichever session's page asked."""
+        """Return the session of the worktree's one unfinished rollback, whichever session's page asked."""
         intent = rollback.intents.unfinished_anywhere(self.project)
         return [intent.session] if intent else super().names()
 
@@ -63,7 +70,7 @@ class RewindAction(Action):
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
         options = load.RewindOptions(
-            min(self.ask.turns, default=0),
+            turn=min(self.ask.turns, default=0),
             keep_changes="keep" in self.ask.choices,
             force="accept" in self.ask.choices,
             answers=self.ask.answers(name),
@@ -78,7 +85,7 @@ class RewindAction(Action):
 
 
 class OpenAction(Action):
-    """It changes nothing, so there is no plan to show."""
+    """Opening a session's files in an application. It changes nothing, so there is no plan to show."""
 
     scope = Scope.ANY
 
@@ -86,4 +93,6 @@ class OpenAction(Action):
         return [ActionRow(self.names()[0])]
 
     def plan_for(self, session: Session, name: str) -> Plan[object]:
-        return review.open_in_app.OpenPlan(session, [*map(Path, self.ask.paths)], self.ask.one("app") or None)
+        paths = [Path(path) for path in self.ask.paths]
+        application = self.ask.one("app") or None
+        return review.open_in_app.OpenPlan(session, paths, application)
