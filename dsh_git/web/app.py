@@ -1,5 +1,7 @@
 """Putting the page together: its routes, language, repository and error pages."""
 
+import mimetypes
+
 from flask import Flask, render_template, request
 from werkzeug.exceptions import HTTPException
 
@@ -18,6 +20,10 @@ from dsh_git.web import (
     transcripts,
     view_routes,
 )
+
+# On Windows, Python takes these from the registry, where any installer may have changed them.
+# A browser refuses a script or a style sheet of another type.
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def _choose_language() -> None:
@@ -66,6 +72,8 @@ def create_inside() -> Flask:
 
 
 def _create(*, is_inside: bool) -> Flask:
+    for suffix, media_type in _STATIC_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app = Flask(__name__)
     template_environment.configure(app.jinja_env)
     app.extensions["jobs"] = jobs.Jobs()

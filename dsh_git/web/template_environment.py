@@ -37,7 +37,10 @@ def _moment(seconds: float) -> str:
     """Return a time as this machine's date and minute, or nothing if it is unknown."""
     if not seconds:
         return ""
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+    try:
+        return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+    except OSError:  # Windows stops at the year 3000, and anyone may have written an export's time.
+        return ""
 
 
 def configure(environment: Environment) -> None:

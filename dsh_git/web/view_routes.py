@@ -28,7 +28,8 @@ def _most_hits() -> int:
 def _query(words: str) -> Query:
     """Return the search for these words, narrowed down as the request asks."""
     since = 0.0
-    with suppress(ValueError, OverflowError):  # The browser's own field sends a date, or nothing.
+    # The browser's own field sends a date, or nothing. Windows converts none before 1970.
+    with suppress(ValueError, OverflowError, OSError):
         since = datetime.fromisoformat(request.args.get("since", "")).timestamp()
     author = request.args.get("author", "").strip()
     file = request.args.get("file", "").strip().strip("/")
