@@ -114,3 +114,17 @@ def test_a_session_with_a_damaged_journal_can_be_removed(repo, log, command, lin
 
     assert (stored_logs(repo.home), repo.tree()) == ({}, before)
     assert command == "delete" or not journal.exists()
+
+
+def test_a_damaged_save_note_does_not_hide_a_subagents_unsaved_work(repo):
+    log = repo.session()
+    subagent = log.child().user("Help")
+    subagent.store(repo.home)
+    repo.dsh("save")
+    subagent.assistant(["Done"]).store(repo.home)
+    (note,) = repo.root.glob(".git/dsh/saved/*.json")
+
+    damage(note, 0)
+
+    assert repo.dsh("status", "--json").json["unsaved"] == [log.id]
+    assert note.name in repo.dsh("save", log.id, status=None).text

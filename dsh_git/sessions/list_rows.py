@@ -74,7 +74,7 @@ def _save_state(session: Session, events: int) -> SaveState:
     if not session.export or not session.export.summary:
         return "no"
     summary = session.export.summary
-    is_outdated = _length_when_saved(session, summary) < events or _has_subagent_grown(session)
+    is_outdated = _length_when_saved(session, summary) < events or _may_subagent_have_grown(session)
     return "outdated" if is_outdated else "yes"
 
 
@@ -90,16 +90,18 @@ def _length_when_saved(session: Session, summary: Summary) -> int:
     return summary.events
 
 
-def _has_subagent_grown(session: Session) -> bool:
-    """Tell whether a subagent's log is longer than it was at the last save."""
+def _may_subagent_have_grown(session: Session) -> bool:
+    """Tell whether a subagent's log is longer than at the last save, or the note of that cannot be read."""
     if not session.subagents:
         return False
-    with suppress(DshGitError):
+    try:
         note = session.project.store.save_note(session.id).read()
-        if note and note.lengths:
-            outlines = session.catalog.log_titles
-            return any(outlines[log.id].events > note.lengths.get(log.id, 0) for log in session.subagents)
-    return False
+    except DshGitError:
+        return True  # "Saved" could lead a person to purge it. A save names the damaged file.
+    if not note or not note.lengths:
+        return False
+    outlines = session.catalog.log_titles
+    return any(outlines[log.id].events > note.lengths.get(log.id, 0) for log in session.subagents)
 
 
 def _stored_row(session: Session, *, is_archived: bool) -> SessionRow:
