@@ -1,9 +1,12 @@
 """One damaged file blocks only what needs it, and a failure says truly what it changed."""
 
+import errno
 import shutil
 
 import pytest
 
+from dsh_git import host, sessions
+from dsh_git.project import Project
 from tests.support.logs import stored_logs
 
 UNCHANGED = "No files were changed."
@@ -128,3 +131,20 @@ def test_a_damaged_save_note_does_not_hide_a_subagents_unsaved_work(repo):
 
     assert repo.dsh("status", "--json").json["unsaved"] == [log.id]
     assert note.name in repo.dsh("save", log.id, status=None).text
+
+
+def test_a_log_that_could_not_be_read_for_a_moment_is_read_again(repo, monkeypatch):
+    log = repo.session()
+
+    def fail(path):
+        raise OSError(errno.EIO, "Input/output error")
+
+    with monkeypatch.context() as patch:
+        for name, value in repo.env.items():
+            patch.setenv(name, value)
+        patch.setattr(host.logs, "outline", fail)
+        (row,) = sessions.session_rows(sessions.Catalog(Project.at(repo.root)))
+    assert row.problem
+
+    status = repo.dsh("status", "--json").json
+    assert (status["unsaved"], status["damaged"]) == ([log.id], [])

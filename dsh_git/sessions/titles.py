@@ -14,6 +14,7 @@ from dsh_git.redaction import Redactor
 from dsh_git.sessions.stored_exports import StoredExport
 from dsh_git.store import records
 
+_PASSING_PROBLEMS = ("system-error", "file-held-open")  # They can end with no change to the log.
 _PLAIN_WORDS = re.compile(r"(?!.*(?i:pass|secret))(?:[A-Z]?[a-z]{1,15}\b|[ ,.?]|[^\x00-\x7f])*+")
 
 
@@ -47,7 +48,10 @@ def _cached_summaries(project: Project) -> dict[str, records.LogSummary]:
 
 
 def _is_current(row: records.LogSummary | None, log: StoredLog) -> bool:
-    return row is not None and row.stamp == (log.size, log.modified)
+    """Tell whether reading a log again would give this summary again."""
+    if row is None or row.stamp != (log.size, log.modified):
+        return False
+    return row.problem is None or row.problem.code not in _PASSING_PROBLEMS
 
 
 def _read_summaries(project: Project, logs: Sequence[StoredLog]) -> dict[str, records.LogSummary]:
