@@ -38,7 +38,7 @@ _COMMANDS = {
     rb"ldap(?:search|add|modify|delete|whoami)": _ARGUMENTS + rb"\s-w ",
     rb"smbclient|rpcclient": _ARGUMENTS + rb"\s-U ?[^\s%]{1,64}%",
     rb"openssl": _ARGUMENTS + rb"""\s(?:-pass\w{0,3} ["']?pass:|-k )""",
-    rb"htpasswd": rb" +-\w{0,4}b\w{0,4} +(?:\S{1,200} +)?\S{1,64} +(?=\S+[ \t]*(?:\n|\Z))",
+    rb"htpasswd": rb" +-\w{0,4}b\w{0,4} +(?:\S{1,200} +)?\S{1,64} +(?=\S+[ \t]*(?:\r?\n|\Z))",
     rb"rabbitmqctl": rb" +(?:add_user|change_password) +\S{1,64} +",
     rb"(?:gh|glab) secret set": _ARGUMENTS + rb"\s(?:--body[ =]|-b ?)",
     rb"create secret generic": _ARGUMENTS

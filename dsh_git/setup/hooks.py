@@ -175,10 +175,10 @@ def _runs_us(text: str, hook: str) -> bool:
 
 def _advice_on_script(script: str) -> Reason | None:
     """Return why an installed script of ours should be installed again, if it should."""
-    if shipped.is_outdated_hook(script):
+    python_line = re.search(r"(?m)^python=(.+)$", script)
+    if shipped.is_outdated_hook(script) or not python_line:
         return Reason("hook-outdated")
-    quoted_python = re.findall(r"(?m)^python=(.*)$", script)[0]
-    python = shlex.split(quoted_python)[0]
+    python = shlex.split(python_line[1])[0]
     if not os.path.exists(python):
         return Reason("hook-python-gone", python=python)
     return None

@@ -57,6 +57,14 @@ def test_each_case_gives_the_same_result_behind_a_frame(frame):
     assert differing == []
 
 
+def test_each_case_gives_the_same_result_with_windows_line_ends():
+    texts = [f"{text}\n" for case in CASES for text in texts_of(case) if text and "\r" not in text]
+    texts += [f"{command} swordfish\n" for command in ("htpasswd -b users ann", "net user ann")]
+
+    for text in texts:
+        assert mask(text.replace("\n", "\r\n"), Rules()).replace("\r\n", "\n") == mask(text, Rules())
+
+
 @pytest.mark.parametrize("width", [61, 80, 120])
 def test_a_token_that_a_terminal_has_wrapped_goes_whole(width):
     parts = [{"alg": "HS256", "typ": "JWT"}, {"sub": characters(90), "admin": True}]

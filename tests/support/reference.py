@@ -82,4 +82,4 @@ GENERATED = {DOCS / "commands.md": markdown, DOCS / "git-dsh.1": man_page}
 
 if __name__ == "__main__":
     for path, make in GENERATED.items():
-        path.write_text(make())
+        path.write_text(make(), encoding="utf-8")
