@@ -65,26 +65,32 @@ class EventLog:
         self.extend([event_type], [line])
 
     def extend(self, types: list[str], lines: list[bytes]) -> None:
+        """Append events, given as their types and their JSON lines."""
         if self._is_in_reply and not self._pending:  # The log was read in the middle of this reply.
-            self._pending = zstd.decompress(self._batches.pop()[1]).split(b"\n")[:-1]
-        is_in_reply, size = self._is_in_reply, self._pending_bytes
+            _, unfinished = self._batches.pop()
+            self._pending = zstd.decompress(unfinished).split(b"\n")[:-1]
+        is_in_reply = self._is_in_reply  # Locals, since the loop runs for every event.
+        size = self._pending_bytes
         for kind, line in zip(map(intern, types), lines, strict=True):
-            is_in_reply = kind not in REPLY_ENDS if is_in_reply else kind == PIECE
+            is_in_reply = (kind not in REPLY_ENDS) if is_in_reply else (kind == PIECE)
             self.types.append(kind)
             self._pending.append(line)
-            if (size := size + len(line)) > BATCH_BYTES and not is_in_reply:
+            size += len(line)
+            if size > BATCH_BYTES and not is_in_reply:
                 self._close_batch()
                 size = 0
-        self._is_in_reply, self._pending_bytes = is_in_reply, size
+        self._is_in_reply = is_in_reply
+        self._pending_bytes = size
 
     def _close_batch(self) -> None:
         if self._pending:
             seqs = range(len(self) - len(self._pending), len(self))
             self._batches.append((seqs, frame(b"\n".join([*self._pending, b""]))))
-            self._pending, self._pending_bytes = [], 0
+            self._pending = []
+            self._pending_bytes = 0
 
     def frames(self) -> list[bytes]:
-        """The lines as zstd frames, each holding whole lines."""
+        """Return the lines as zstd frames, each holding whole lines."""
         self._close_batch()
         return [data for _, data in self._batches]
 
@@ -93,13 +99,13 @@ class EventLog:
         return [EventBatch(self.types[seqs.start : seqs.stop], data) for seqs, data in self._batches]
 
     def add_batch(self, batch: EventBatch) -> None:
-        """It must neither start nor end in the middle of a reply."""
+        """Append a batch. It must neither start nor end in the middle of a reply."""
         self._close_batch()
         self._batches.append((range(len(self), len(self) + len(batch.types)), batch.data))
         self.types += batch.types
 
     def whole_batches(self) -> list[EventBatch]:
-        """Return them without a last one that ends in the middle of a reply."""
+        """Return the batches, without a last one that ends in the middle of a reply."""
         return self.batches()[:-1] if self._is_in_reply else self.batches()
 
     def rebatch(self, batches: Iterable[EventBatch]) -> None:
@@ -112,15 +118,15 @@ class EventLog:
 
     @property
     def size(self) -> int:
-        """Of all the lines."""
+        """Return the size of all the lines, in bytes."""
         return sum(zstd.get_frame_info(data).decompressed_size or 0 for data in self.frames())
 
     def blocks(self) -> Iterator[bytes]:
-        """The lines, many at a time, each ending in a newline."""
+        """Yield the lines, many at a time, each ending in a newline."""
         return map(zstd.decompress, self.frames())
 
     def digest(self, count: int) -> str:
-        """Of the first so many lines."""
+        """Return the digest of the first `count` lines."""
         hashed = hashlib.sha256()
         for block, (seqs, _) in zip(self.blocks(), self._batches, strict=True):
             if seqs.stop <= count:
@@ -138,24 +144,23 @@ class EventLog:
             yield from jsontext.parse_lines(block)
 
     def select(self, *types: str) -> Iterator[Object]:
-        """Only the events of these types, without parsing the rest."""
+        """Yield the events of these types, without parsing the rest."""
         self._close_batch()
         is_wanted = frozenset(types).__contains__
         for seqs, data in self._batches:
-            if any(wanted := [*map(is_wanted, self.types[seqs.start : seqs.stop])]):
-                yield from jsontext.parse_lines(
-                    b"\n".join(compress(zstd.decompress(data).split(b"\n"), wanted))
-                )
+            wanted = [*map(is_wanted, self.types[seqs.start : seqs.stop])]
+            if any(wanted):
+                lines = zstd.decompress(data).split(b"\n")
+                yield from jsontext.parse_lines(b"\n".join(compress(lines, wanted)))
 
     def narrowed(self, marker: bytes, *types: str) -> "EventLog":
-        """A copy to read, which has of the batches without `marker` only the events of these types."""
+        """Return a copy to read. Of a batch without `marker`, it has only the events of these types."""
         self._close_batch()
         copy = EventLog()
         for seqs, data in self._batches:
-            kinds, lines = (
-                self.types[seqs.start : seqs.stop],
-                (block := zstd.decompress(data)).split(b"\n")[:-1],
-            )
+            kinds = self.types[seqs.start : seqs.stop]
+            block = zstd.decompress(data)
+            lines = block.split(b"\n")[:-1]
             wanted = [True] * len(kinds) if marker in block else [*map(types.__contains__, kinds)]
             copy.extend([*compress(kinds, wanted)], [*compress(lines, wanted)])
         return copy
@@ -176,6 +181,7 @@ class EventLog:
         return counts
 
     def _indexes_with(self, seqs: Iterable[int]) -> list[int]:
+        """Return the index of each batch that has one of these seqs."""
         self._close_batch()
         starts = [held.start for held, _ in self._batches]
         return sorted({bisect_right(starts, seq) - 1 for seq in seqs if seq < len(self)})
@@ -242,8 +248,11 @@ class EventLog:
         """Let `change` alter, in place, each event whose line contains `marker`."""
         edited = {}
         for block in self.blocks():
-            if marker in block:
-                for event in (json.loads(line) for line in block.split(b"\n") if marker in line):
+            if marker not in block:
+                continue
+            for line in block.split(b"\n"):
+                if marker in line:
+                    event = json.loads(line)
                     change(event)
                     edited[event["seq"]] = event
         self.replace(edited)

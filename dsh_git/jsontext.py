@@ -32,7 +32,8 @@ def _unique_keys(pairs: list[tuple[str, Json]]) -> Object:
 
 
 def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+    number = float(text)
+    if not math.isfinite(number):
         raise StrictJsonError(Reason("number-not-finite"))
     return number
 
@@ -59,16 +60,25 @@ def require_shallow(value: Json, text: bytes) -> None:
 
 
 def parse_each_quickly(texts: list[bytes]) -> list[Json] | None:
-    """The values, or None if it takes `strict` to read one or to say what is wrong with it."""
+    """Return the values, or None if it takes `strict` to read one or to say what is wrong with it."""
     with suppress(msgspec.DecodeError, ValueError, RecursionError):
-        values, joined = [*map(_lenient.decode, texts)], b"".join(texts)
-        # A duplicate key takes its quotes along when it is dropped. Only this escape could make up for them.
-        if msgspec.json.encode(values).count(b'"') == joined.count(b'"') and b"\\u0022" not in joined:
-            for value, text in zip(values, texts, strict=True):
-                if len(text) > 2 * limits.NESTING:
-                    require_shallow(value, text)
-            return values
+        values = [*map(_lenient.decode, texts)]
+        if _may_have_lost_a_key(values, b"".join(texts)):
+            return None
+        for value, text in zip(values, texts, strict=True):
+            if len(text) > 2 * limits.NESTING:
+                require_shallow(value, text)
+        return values
     return None
+
+
+def _may_have_lost_a_key(values: list[Json], text: bytes) -> bool:
+    """Tell whether the lenient parser may have dropped a duplicate key from the text.
+
+    Such a key takes its quotes along. Only a quote that is escaped by its number could make up for them.
+    """
+    has_lost_quotes = msgspec.json.encode(values).count(b'"') != text.count(b'"')
+    return has_lost_quotes or b"\\u0022" in text
 
 
 def parse(data: bytes) -> Json:
@@ -84,7 +94,7 @@ def parse(data: bytes) -> Json:
 
 
 def parse_lines(lines: bytes) -> list[Json]:
-    """Values that have been checked before, one to a line."""
+    """Parse values that have been checked before, one to a line."""
     try:
         return _lenient.decode_lines(lines)
     except (msgspec.DecodeError, ValueError):
@@ -101,7 +111,7 @@ def dump(value: Json) -> bytes:
 
 
 def dig(value: Json, *keys: str) -> Json:
-    """`value[a][b]...`, or None where untrusted data has another shape."""
+    """Return `value[a][b]...`, or None where untrusted data has another shape."""
     for key in keys:
         if not isinstance(value, dict):
             return None
@@ -110,5 +120,5 @@ def dig(value: Json, *keys: str) -> Json:
 
 
 def objects(value: Json) -> list[Object]:
-    """The objects in a list, or none where untrusted data has another shape."""
+    """Return the objects in a list, or none where untrusted data has another shape."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

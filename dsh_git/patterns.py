@@ -30,7 +30,7 @@ def _options(*, utf8: bool) -> Any:
 
 
 def any_of(patterns: Sequence[str]) -> Callable[[bytes], list[int]]:
-    """A function that tells, in one pass, which of these patterns occur in a text."""
+    """Return a function that tells, in one pass, which of these patterns occur in a text."""
     combined = re2.Set.SearchSet(_options(utf8=False))
     for pattern in (*patterns, r"\A"):
         combined.Add(pattern.encode())
