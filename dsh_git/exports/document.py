@@ -19,7 +19,10 @@ _HEAD_ORDER = ("format", "savedAt", "savedBy", "session", "title", "stats", "eve
 
 @dataclass
 class Export:
-    """`logs` has the conversation and then its subagents. `head` has every other top-level field."""
+    """A session's portable copy.
+
+    `logs` has the conversation and then its subagents. `head` has every other top-level field.
+    """
 
     head: Object
     logs: list[Log]
@@ -47,17 +50,19 @@ class Export:
         return images + sum(log.events.size + len(log.events) for log in self.logs)
 
     def detail(self, name: str) -> str:
-        """One of the texts in `dshGit`, which other writers leave out."""
+        """Return one of the texts in `dshGit`, which other writers leave out."""
         return _text(dig(self.head, "dshGit", name))
 
     def chunks(self) -> Iterator[bytes]:
+        """Yield the document's text, with one event to a line."""
         fields = {**self.head, "session": self.conversation.header}
         ordered = {key: fields[key] for key in _HEAD_ORDER if key in fields} | fields
         yield jsontext.dump(ordered)[:-1]
         yield from _events(self.conversation)
         yield b',"children":['
         for index, child in enumerate(self.subagents):
-            yield b"%b\n%b" % (b"," if index else b"", jsontext.dump({"session": child.header})[:-1])
+            separator = b",\n" if index else b"\n"
+            yield separator + jsontext.dump({"session": child.header})[:-1]
             yield from _events(child)
             yield b"}"
         yield b"]"
@@ -106,6 +111,7 @@ class Summary:
     def of(cls, fields: Object) -> "Summary":
         sealed = fields["format"] == SEALED_FORMAT
         originals = dig(fields, "dshGit", "record", "originals")
+        inherited_turns = dig(fields, "dshGit", "inheritedTurns")
         return cls(
             id=_text(fields.get("id") if sealed else dig(fields, "session", "id")),
             title=_text(fields.get("title")),
@@ -117,8 +123,6 @@ class Summary:
             sealed=sealed,
             redacted_by_us=sealed or "dshGit" in fields,
             continues=_text(dig(fields, "dshGit", "continues")),
-            inherited_turns=turns
-            if formats.is_count(turns := dig(fields, "dshGit", "inheritedTurns"))
-            else None,
+            inherited_turns=inherited_turns if formats.is_count(inherited_turns) else None,
             originals=tuple(originals) if isinstance(originals, dict) else (),
         )

@@ -23,7 +23,7 @@ def encode(data: bytes) -> str:
 
 
 def decode(text: Json, length: int | None = None) -> bytes:
-    """Strict base64, or ValueError."""
+    """Decode strict base64, of this length if one is given, or raise ValueError."""
     data = base64.b64decode(text, validate=True)
     if encode(data) != text or length not in (None, len(data)):
         raise ValueError
@@ -38,11 +38,14 @@ def public_key_bytes(key: str) -> bytes:
 
 @dataclass(frozen=True)
 class Envelope:
+    """A sealed document: the fields that anyone can read, and the ciphertext."""
+
     clear: Object
     ciphertext: bytes
 
     @classmethod
     def of(cls, fields: Object) -> "Envelope":
+        """Validate a sealed document's fields, and take the ciphertext out of them."""
         try:
             ciphertext = b"".join(map(decode, fields.pop("ciphertext")))
             _check_clear_fields(fields)
@@ -51,14 +54,15 @@ class Envelope:
         if not _looks_encrypted(ciphertext):
             raise InvalidDataError("envelope-not-encrypted")
         recipients = [{key: row[key] for key in ("name", "key", "wrapped")} for row in fields["recipients"]]
-        return cls({key: fields[key] for key in _CLEAR_FIELDS} | {"recipients": recipients}, ciphertext)
+        clear = {key: fields[key] for key in _CLEAR_FIELDS}
+        return cls(clear | {"recipients": recipients}, ciphertext)
 
     @property
     def names(self) -> list[str]:
         return [recipient["name"] for recipient in self.clear["recipients"]]
 
     def readable_fields(self) -> Object:
-        """The clear fields that could hold text, for a scan."""
+        """Return the clear fields that could hold text, for a scan."""
         return {"id": self.clear["id"], "names": self.names}
 
     def chunks(self) -> Iterator[bytes]:
@@ -70,34 +74,40 @@ class Envelope:
 
 
 def _check_clear_fields(fields: Object) -> None:
+    """Raise unless they are just the fields of an envelope, each of its own shape."""
+    if fields.keys() != set(_CLEAR_FIELDS):
+        raise ValueError
+    if fields["format"] != SEALED_FORMAT or fields["content"] not in ("export", "journal"):
+        raise ValueError
+    if not _is_short_text(fields["id"]) or not fields["id"]:
+        raise ValueError
+    if not formats.is_time(fields["savedAt"]) or not formats.is_count(fields["eventCount"]):
+        raise ValueError
     recipients = fields["recipients"]
-    if not (
-        fields.keys() == set(_CLEAR_FIELDS)
-        and fields["format"] == SEALED_FORMAT
-        and fields["content"] in ("export", "journal")
-        and isinstance(fields["id"], str)
-        and 0 < len(fields["id"]) <= 200
-        and formats.is_time(fields["savedAt"])
-        and formats.is_count(fields["eventCount"])
-        and isinstance(recipients, list)
-        and recipients
-    ):
+    if not isinstance(recipients, list) or not recipients:
         raise ValueError
     decode(fields["nonce"], 12)
     for recipient in recipients:
-        public_key_bytes(recipient["key"])
-        is_named = isinstance(recipient["name"], str) and len(recipient["name"]) <= 200
-        if not (
-            is_named
-            and len(recipient) == 3
-            and _looks_encrypted(decode(recipient["wrapped"], _WRAPPED_KEY_BYTES))
-        ):
-            raise ValueError
+        _check_recipient(recipient)
+
+
+def _check_recipient(recipient: Object) -> None:
+    public_key_bytes(recipient["key"])
+    if not _is_short_text(recipient["name"]) or len(recipient) != 3:
+        raise ValueError
+    if not _looks_encrypted(decode(recipient["wrapped"], _WRAPPED_KEY_BYTES)):
+        raise ValueError
+
+
+def _is_short_text(value: Json) -> bool:
+    return isinstance(value, str) and len(value) <= 200
 
 
 def _looks_encrypted(data: bytes) -> bool:
-    """Nobody can prove that without a key, but text and merely compressed data can be told apart."""
+    """Tell whether data is neither text nor merely compressed. Nobody can prove more without a key."""
     is_compressed = data.startswith((b"\x28\xb5\x2f\xfd", b"\x1f\x8b\x08\x00", b"PK\x03\x04"))
     has_text = re.search(rb"[ -~]{36}", data)
+    if len(data) <= 16 or is_compressed or has_text:
+        return False
     sample = data[:65536]
-    return len(data) > 16 and not is_compressed and not has_text and len(zlib.compress(sample)) >= len(sample)
+    return len(zlib.compress(sample)) >= len(sample)

@@ -29,7 +29,10 @@ class Finding:
 
 @dataclass
 class Scrubbed:
-    """`values` are secret wherever they stand, and the `ordinary` ones only where they stand as a secret."""
+    """What a scrub found and did.
+
+    `values` are secret wherever they stand, and the `ordinary` ones only where they stand as a secret.
+    """
 
     findings: list[Finding] = field(default_factory=list)
     kinds: Counter[str] = field(default_factory=Counter)
@@ -37,7 +40,7 @@ class Scrubbed:
     ordinary: set[str] = field(default_factory=set, repr=False)
     allowed_values_used: int = 0
     opaque_dropped: int = 0
-    quiet: CleanStretches = _NOTHING_KNOWN
+    clean_stretches: CleanStretches = _NOTHING_KNOWN
 
     def add(self, later: "Scrubbed") -> None:
         self.kinds += later.kinds
@@ -52,7 +55,7 @@ def scrub(
     originals: Sequence[Log] = (),
     withheld: Sequence[Object] = (),
     settle: bool = True,
-    quiet: CleanStretches = _NOTHING_KNOWN,
+    known_clean: CleanStretches = _NOTHING_KNOWN,
 ) -> Scrubbed:
     """Replace every secret, in place. Those in `originals` and `withheld` events go wherever it repeats them.
 
@@ -61,13 +64,16 @@ def scrub(
     """
     result = Scrubbed()
     for round_number in range(_ROUNDS):
-        redactor, logs = Redactor(rules), [*export.logs, *originals, Log({}, EventLog(withheld))]
+        redactor = Redactor(rules)
+        logs = [*export.logs, *originals, Log({}, EventLog(withheld))]
         redactor.read([export.head, *(log.header for log in logs)])
         for placed in _placed_secrets(logs, withheld):
             redactor.read_secret(*placed)
-        (scan := Scan(redactor, rules, [log.events for log in logs], quiet)).read()
+        scan = Scan(redactor, rules, [log.events for log in logs], known_clean)
+        scan.read()
         changed = _rewrite(scan, export, result) if redactor.settle() else []
-        result.quiet = result.quiet if round_number else scan.quiet()
+        if round_number == 0:
+            result.clean_stretches = scan.clean_stretches()
         result.kinds.update(secret.kind for secret in redactor.numbers)
         result.values += redactor.values_present()
         result.ordinary |= redactor.ordinary_words()
@@ -85,14 +91,15 @@ def _placed_secrets(logs: list[Log], withheld: Sequence[Object]) -> Iterator[exc
 
 
 def _rewrite(scan: Scan, export: Export, result: Scrubbed) -> list[EventLog]:
-    """Returns what changed, as logs to scan again."""
-    redactor, changed = scan.redactor, []
+    """Replace what a scan has found. Returns what changed, as logs to scan again."""
+    redactor = scan.redactor
+    changed = []
     for position, log in enumerate(export.logs):
         events = _rewrite_events(redactor, scan.to_rewrite(position), log.events.file_lines, position, result)
         log.events.replace(events)
-        secrets = redactor.rewrite(log.header)[1] + (
-            redactor.rewrite(export.head)[1] if position == 0 else []
-        )
+        secrets = [*redactor.rewrite(log.header)[1]]
+        if position == 0:
+            secrets += redactor.rewrite(export.head)[1]
         formats.check_header(log.header)
         result.findings += [Finding(kind, subagent=position) for kind in _kinds(secrets)]
         head = {"type": "", "seq": 0, "data": [export.head, log.header]}
@@ -104,6 +111,7 @@ def _rewrite(scan: Scan, export: Export, result: Scrubbed) -> list[EventLog]:
 def _rewrite_events(
     redactor: Redactor, events: Iterable[Object], lines: Sequence[int], position: int, result: Scrubbed
 ) -> dict[int, Object]:
+    """Replace the secrets in each reply. Returns by seq the events of the replies that had any."""
     rewritten: dict[int, Object] = {}
     for group in streams.replies(events):
         blocks = streams.blocks(group)
@@ -122,9 +130,9 @@ def _rewrite_events(
             formats.check_event(event, event["seq"])
             rewritten[event["seq"]] = event
         for seq, secrets in found:
-            result.findings += [
-                Finding(kind, lines[seq] if lines else 1, seq, position) for kind in _kinds(secrets)
-            ]
+            for kind in _kinds(secrets):
+                line = lines[seq] if lines else 1
+                result.findings.append(Finding(kind, line=line, event=seq, subagent=position))
     return rewritten
 
 
@@ -133,19 +141,20 @@ def _kinds(secrets: Iterable[Secret]) -> list[str]:
 
 
 def _is_clean(logs: list[EventLog], rules: Rules) -> bool:
-    Scan(redactor := Redactor(rules), rules, logs, _NOTHING_KNOWN).read()
+    redactor = Redactor(rules)
+    Scan(redactor, rules, logs, _NOTHING_KNOWN).read()
     return not redactor.settle()
 
 
 def note_redactions(export: Export, scrubbed: Scrubbed) -> None:
     """Add what was redacted and dropped to the export's own account of itself."""
     details = export.head.setdefault("dshGit", {"version": DETAILS_VERSION})
-    for name, counts in (
-        ("redactions", scrubbed.kinds),
-        ("leftOut", {"providerData": scrubbed.opaque_dropped}),
-    ):
-        earlier = details.get(name) if isinstance(details.get(name), dict) else {}
-        total = Counter({key: count for key, count in earlier.items() if type(count) is int}) + Counter(
-            counts
-        )
-        details[name] = dict(sorted(total.items()))
+    _add_counts(details, "redactions", scrubbed.kinds)
+    _add_counts(details, "leftOut", Counter({"providerData": scrubbed.opaque_dropped}))
+
+
+def _add_counts(details: Object, name: str, counts: Counter[str]) -> None:
+    """Add to one table of counts, which another writer may have given any shape."""
+    written = details[name] if isinstance(details.get(name), dict) else {}
+    earlier = Counter({key: count for key, count in written.items() if type(count) is int})
+    details[name] = dict(sorted((earlier + counts).items()))

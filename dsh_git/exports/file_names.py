@@ -33,61 +33,78 @@ def is_for_session(name: str, session_id: str) -> bool:
 
 
 def file_name(title: str, session_id: str, taken: Container[str] = ()) -> str:
-    """`title` must be redacted. `taken` holds the lower-cased names of other sessions' files."""
+    """Return a free name for a session's file.
+
+    `title` must be redacted. `taken` holds the lower-cased names of other sessions' files.
+    """
     stem = slug(title)[:_SLUG_LENGTH].strip("-") or "untitled"
     stem = f"session-{stem}-{_ending(session_id)}"
-    name, copy = f"{stem}.json", 1
+    name = f"{stem}.json"
+    number = 1
     while name.lower() in taken:
-        name = f"{stem}-{(copy := copy + 1)}.json"
+        number += 1
+        name = f"{stem}-{number}.json"
     return name
 
 
 def is_plain(name: str) -> bool:
-    """Whether a name from a ref, which anyone may have written, can be a file in the folder."""
+    """Tell whether a name from a ref, which anyone may have written, can be a file in the folder."""
     return bool(re.fullmatch(r"[^./\\:][^/\\:]*\.json", name, re.IGNORECASE))
 
 
 def own_words(name: str) -> str:
-    """The part of a file name that came from a title."""
+    """Return the part of a file name that came from a title."""
     match = _NAME.fullmatch(name)
     return slug(match[2] if match else name)
 
 
 def leaks(name: str, title: str = "", secrets: Iterable[str] = ()) -> bool:
-    """Whether a file name holds part of a secret. Slugs fold case and punctuation, so compare as slugs."""
+    """Tell whether a file name holds part of a secret. They are compared as slugs, which fold much."""
     words = own_words(name)
-    if (token := _TOKEN_START.search(words)) and shapes.looks_random(token[1]):
+    token = _TOKEN_START.search(words)
+    if token and shapes.looks_random(token[1]):
         return True
-    if placeholder := re.search(placeholders.PATTERN, title):
-        # The contents were redacted, but the name still goes on where the title has a placeholder.
-        lead = slug(title[: placeholder.start()])
-        rest = words.removeprefix(lead).strip("-")
-        follows_title = words.startswith(lead) and (lead or shapes.is_mixed(rest.partition("-")[0]))
-        if follows_title and rest and not "redacted".startswith(rest[:8]):
-            return True
+    if _goes_past_placeholder(words, title):
+        return True
     if slug(title).startswith(words):
         return False
-    for secret in map(slug, secrets):
-        pieces = (secret[start : start + _PIECE] for start in range(max(1, len(secret) - _PIECE + 1)))
-        if len(secret) >= 6 and (
-            secret in words or any(piece in words and not piece.isalpha() for piece in pieces)
-        ):
-            return True
-    return False
+    return any(_has_piece_of(slug(secret), words) for secret in secrets)
+
+
+def _goes_past_placeholder(words: str, title: str) -> bool:
+    """Tell whether a name still goes on where the redacted title has a placeholder."""
+    placeholder = re.search(placeholders.PATTERN, title)
+    if not placeholder:
+        return False
+    lead = slug(title[: placeholder.start()])
+    rest = words.removeprefix(lead).strip("-")
+    follows_title = words.startswith(lead) and (lead or shapes.is_mixed(rest.partition("-")[0]))
+    return bool(follows_title and rest and not "redacted".startswith(rest[:8]))
+
+
+def _has_piece_of(secret: str, words: str) -> bool:
+    if len(secret) < 6:
+        return False
+    pieces = (secret[start : start + _PIECE] for start in range(max(1, len(secret) - _PIECE + 1)))
+    return secret in words or any(piece in words and not piece.isalpha() for piece in pieces)
 
 
 def has_any(name: str, words: Iterable[str]) -> bool:
-    """Whether it has one of a slug's words, or ends in the start of one."""
+    """Tell whether a name has one of a slug's words, or ends in the start of one."""
     *whole, last = own_words(name).split("-")
     return any(word in whole or (last and word.startswith(last)) for word in words)
 
 
 def masked(path: str) -> str:
-    """The path without the part of its name that came from a title."""
+    """Return the path without the part of its name that came from a title."""
     name = PurePosixPath(path).name
+    folder = path.removesuffix(name)
     match = _NAME.fullmatch(name)
-    hidden = f"{match[1]}***{match[3] or ''}" if match and match[1] else "***"
-    return f"{path.removesuffix(name)}{hidden}{match[4] or '' if match else ''}"
+    if not match:
+        return f"{folder}***"
+    prefix, _, ending, extension = match.groups("")
+    hidden = f"{prefix}***{ending}" if prefix else "***"
+    return f"{folder}{hidden}{extension}"
 
 
 def _may_hold_a_token(name: str) -> bool:
@@ -98,10 +115,7 @@ def _may_hold_a_token(name: str) -> bool:
 
 
 def cautious(path: str) -> str:
-    """A path for messages about a file that could not be scanned: masked where it may hold a token."""
-    outside, folder, inside = path.rpartition(f"{FOLDER}/") if FOLDER in path else path.rpartition("/")
-    return (
-        outside
-        + folder
-        + "/".join(masked(name) if _may_hold_a_token(name) else name for name in inside.split("/"))
-    )
+    """Return a path for messages about a file that was not scanned, masked where it may hold a token."""
+    outside, separator, inside = path.rpartition(f"{FOLDER}/" if FOLDER in path else "/")
+    names = (masked(name) if _may_hold_a_token(name) else name for name in inside.split("/"))
+    return outside + separator + "/".join(names)

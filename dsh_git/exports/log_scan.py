@@ -1,4 +1,4 @@
-"""Reading logs for a redactor, a stretch at a time: on two cores, and without what is known to be quiet."""
+"""Reading logs for a redactor, a stretch at a time: on two cores, and without what is known to be clean."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -37,8 +37,12 @@ class _Task(NamedTuple):
 
 
 class _Reader:
+    """A reader of stretches, in either process. It passes over the texts that it has met before."""
+
     def __init__(self, team_rules: Sequence[TeamRule]) -> None:
-        self._team_rules, self._corpus, self._place = team_rules, Corpus(team_rules), 0
+        self._team_rules = team_rules
+        self._corpus = Corpus(team_rules)
+        self._place = 0
 
     def __call__(self, task: _Task) -> tuple[int, Reading]:
         if task.place < self._place:  # A text is scanned where it first stands, whoever has met it since.
@@ -53,17 +57,20 @@ class _Reader:
             block.join()
         for event in group:
             self._corpus.add(event)
-            if event["type"] == "tool/result" and (view := streams.file_view(event)):
-                self._corpus.add(view)
+            if event["type"] == "tool/result":
+                if view := streams.file_view(event):
+                    self._corpus.add(view)
 
 
 class Scan:
-    """A stretch is one of a log's batches. Its place counts from 1, through all the logs."""
+    """One pass over some logs. A stretch is a log's batch, and its place counts from 1 through them all."""
 
     def __init__(
         self, redactor: Redactor, rules: Rules, logs: Sequence[EventLog], earlier: CleanStretches
     ) -> None:
-        self.redactor, self._rules, self._earlier = redactor, rules, earlier
+        self.redactor = redactor
+        self._rules = rules
+        self._earlier = earlier
         places = count(1)
         self._logs = [{next(places): frame for frame in log.frames()} for log in logs]
         self._frames = {place: frame for frames in self._logs for place, frame in frames.items()}
@@ -72,7 +79,7 @@ class Scan:
         self._sought = ""
 
     def read(self) -> None:
-        """The last of all that the redactor is given to read."""
+        """Give the logs to the redactor. This must be the last of all that it is given to read."""
         known = self._earlier.stretches
         self._read([place for place, digest in self._digests.items() if digest not in known], with_rules=True)
         if self._sought != self._earlier.sought:  # A new secret may stand, unnamed, in an earlier turn.
@@ -80,9 +87,8 @@ class Scan:
 
     def _read(self, places: list[int], *, with_rules: bool) -> None:
         tasks = [_Task(place, self._frames[place], with_rules) for place in places]
-        for done, (place, reading) in enumerate(
-            second_process.shared_out(_Reader(self._rules.policy.rules), tasks)
-        ):
+        readings = second_process.shared_out(_Reader(self._rules.policy.rules), tasks)
+        for done, (place, reading) in enumerate(readings):
             self.redactor.take(reading, place, with_providers=with_rules)
             self._readings[place] = reading
             if done % 8 == 7:
@@ -91,13 +97,17 @@ class Scan:
             self._sought = self._earlier.digest(repr(self.redactor.sought()).encode())
 
     def to_rewrite(self, position: int) -> Iterator[Object]:
-        """Once the redactor has settled: the events of those stretches of one log that it may change."""
+        """Yield the events of one log's stretches that the redactor, once it has settled, may change."""
         for place, frame in self._logs[position].items():
             if place in self._readings and self.redactor.may_change(self._readings[place]):
                 yield from jsontext.parse_lines(zstd.decompress(frame))
 
-    def quiet(self) -> CleanStretches:
-        loud = {
-            self._digests[place] for place, part in self._readings.items() if not self.redactor.is_quiet(part)
+    def clean_stretches(self) -> CleanStretches:
+        """Return the stretches that the next scan may skip."""
+        unclean = {
+            self._digests[place]
+            for place, reading in self._readings.items()
+            if not self.redactor.is_quiet(reading)
         }
-        return CleanStretches(self._earlier.rules, self._sought, frozenset(self._digests.values()) - loud)
+        clean = frozenset(self._digests.values()) - unclean
+        return CleanStretches(rules=self._earlier.rules, sought=self._sought, stretches=clean)

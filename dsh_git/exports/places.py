@@ -9,12 +9,16 @@ from dsh_git.eventlog import Log
 from dsh_git.exports.document import Export
 from dsh_git.redaction import placeholders
 
-_BEFORE, _AFTER = 40, 20
+_CONTEXT_BEFORE = 40
+_CONTEXT_AFTER = 20
 
 
 @dataclass
 class PlaceholderPlace:
-    """The first of `count` places. `context` is the redacted text around it, and `subagent` counts from 1."""
+    """The first of a placeholder's `count` places.
+
+    `context` is the redacted text around it, and `subagent` counts from 1.
+    """
 
     placeholder: str
     turn: int
@@ -31,14 +35,26 @@ def _messages(export: Export) -> Iterator[tuple[int, host.conversation.Message]]
 
 
 def places(export: Export) -> list[PlaceholderPlace]:
+    """Return the first place of each placeholder in an export's messages."""
+    if not export.head.get("dshGit", {}).get("redactions"):
+        return []
     found: dict[str, PlaceholderPlace] = {}
-    for position, message in _messages(export) if export.head.get("dshGit", {}).get("redactions") else ():
-        text = message.text
-        for match in re.finditer(placeholders.PATTERN, text):
-            before = text[max(0, match.start() - _BEFORE) : match.start()].rpartition("\n")[2]
-            after = text[match.end() : match.end() + _AFTER].partition("\n")[0]
-            first = PlaceholderPlace(
-                match[0], message.turn, position, message.role, f"{before}{match[0]}{after}".strip()
+    for position, message in _messages(export):
+        for match in re.finditer(placeholders.PATTERN, message.text):
+            place = PlaceholderPlace(
+                placeholder=match[0],
+                turn=message.turn,
+                subagent=position,
+                role=message.role,
+                context=_context_of(match),
             )
-            found.setdefault(match[0], first).count += 1
+            found.setdefault(match[0], place).count += 1
     return list(found.values())
+
+
+def _context_of(match: re.Match[str]) -> str:
+    """Return a placeholder with a little of its line on either side."""
+    text = match.string
+    before = text[max(0, match.start() - _CONTEXT_BEFORE) : match.start()].rpartition("\n")[2]
+    after = text[match.end() : match.end() + _CONTEXT_AFTER].partition("\n")[0]
+    return f"{before}{match[0]}{after}".strip()

@@ -23,6 +23,7 @@ _BODY = ("events", "children", "attachments", "ciphertext")
 
 
 def _start(stream: IO[bytes]) -> Cursor:
+    """Return a cursor before the document's opening brace, or say what the file has instead."""
     cursor = Cursor(stream)
     if not cursor.peek():
         raise InvalidDataError("file-empty")
@@ -42,27 +43,36 @@ def _require_format(name: Json) -> None:
 
 
 def read_summary(stream: IO[bytes]) -> Summary:
-    """Stops at the events, unless another key order has put the head after them."""
+    """Read an export's head. It stops at the events, unless another key order has put the head after them."""
     cursor = _start(stream)
     fields: Object = {}
     for key in cursor.members():
         if key not in _BODY:
             fields[key] = cursor.value()[0]
-        elif {"format", "eventCount"} <= fields.keys() and fields.keys() & {"title", "recipients"}:
+        elif _is_whole_head(fields):
             break
         elif cursor.peek() == "[":
             count = sum(1 for _ in cursor.elements() if cursor.value())
-            fields |= {"eventCount": count} if key == "events" else {}
+            if key == "events":
+                fields["eventCount"] = count
         else:
             cursor.value()
     _require_format(fields.get("format"))
-    if not (summary := Summary.of(fields)).id:
+    summary = Summary.of(fields)
+    if not summary.id:
         raise InvalidDataError("header-missing")
     return summary
 
 
+def _is_whole_head(fields: Object) -> bool:
+    return {"format", "eventCount"} <= fields.keys() and ("title" in fields or "recipients" in fields)
+
+
 def read(stream: IO[bytes], earlier: Sequence[Sequence[EventBatch]] = ()) -> Export | Envelope:
-    """`earlier` has the batches of each log of another version. Those that recur are not parsed again."""
+    """Read and validate a whole export, or the envelope of a sealed one.
+
+    `earlier` has the batches of each log of another version. Those that recur are not parsed again.
+    """
     known = chain(earlier, repeat(()))
     of_conversation = next(known)
     cursor = _start(stream)
@@ -91,10 +101,9 @@ def _take_known(cursor: Cursor, known: Sequence[EventBatch], events: EventLog) -
     for batch in known:
         lines = zstd.decompress(batch.data)
         line = cursor.line
-        # A long text would make the cursor read past its limit for one event.
-        if len(lines) > limits.EVENT_BYTES // 2 or not cursor.skip_if_next(
-            lines.replace(b"\n", b",\n").decode()
-        ):
+        if len(lines) > limits.EVENT_BYTES // 2:
+            return  # A long text would make the cursor read past its limit for one event.
+        if not cursor.skip_if_next(lines.replace(b"\n", b",\n").decode()):
             return
         events.add_batch(batch)
         events.file_lines.extend(range(line, line + len(batch.types)))
@@ -104,13 +113,8 @@ def _events(cursor: Cursor, known: Sequence[EventBatch]) -> EventLog:
     events = EventLog()
     for run in cursor.events(partial(_take_known, cursor, known, events)):
         if not formats.are_plain_events(run.values, len(events)):
-            _explain(run, len(events))
-        texts, joined = run.texts, b"".join(run.texts)
-        if b"\n" in joined or b"\r" in joined:
-            texts = [
-                jsontext.dump(event) if b"\n" in text or b"\r" in text else text
-                for event, text in zip(run.values, texts, strict=True)
-            ]
+            _check_each(run, len(events))
+        texts = _each_on_one_line(run)
         events.extend([event["type"] for event in run.values], texts)
         events.file_lines.extend(run.lines)
         if len(events) % 20_000 < len(texts):
@@ -118,7 +122,19 @@ def _events(cursor: Cursor, known: Sequence[EventBatch]) -> EventLog:
     return events
 
 
-def _explain(run: Run, first: int) -> None:
+def _each_on_one_line(run: Run) -> list[bytes]:
+    """Return the events' texts. One that the file spreads over several lines is spelled anew."""
+    joined = b"".join(run.texts)
+    if b"\n" not in joined and b"\r" not in joined:
+        return run.texts
+    return [
+        jsontext.dump(event) if b"\n" in text or b"\r" in text else text
+        for event, text in zip(run.values, run.texts, strict=True)
+    ]
+
+
+def _check_each(run: Run, first: int) -> None:
+    """Check events one by one, to say which is wrong. `first` is the seq that the first must have."""
     for seq, (event, line) in enumerate(zip(run.values, run.lines, strict=True), start=first):
         try:
             formats.check_event(event, seq)
@@ -137,7 +153,8 @@ def _child(cursor: Cursor, known: Sequence[EventBatch]) -> Log:
 
 
 def _export(fields: Object) -> Export:
-    formats.check_header(header := fields.pop("session", None))
+    header = fields.pop("session", None)
+    formats.check_header(header)
     if not (events := fields.pop("events", None)):
         raise InvalidDataError("no-events")
     if fields.get("eventCount", len(events)) != len(events):
@@ -153,6 +170,7 @@ def _export(fields: Object) -> Export:
 
 
 def _check_lineage(logs: list[Log]) -> None:
+    """Refuse a subagent that comes twice, or before its parent."""
     seen = {logs[0].id}
     for child in logs[1:]:
         if child.id in seen or child.header.get("parentSession") not in seen:

@@ -58,10 +58,14 @@ def _wrap(content_key: bytes, recipient: Recipient) -> Object:
 
 
 def seal(chunks: Iterable[bytes], label: Object, recipients: Sequence[Recipient]) -> Envelope:
-    """`label` gives the clear fields `content`, `id`, `savedAt` and `eventCount`, in that order."""
+    """Compress and encrypt a document for these recipients.
+
+    `label` gives the clear fields `content`, `id`, `savedAt` and `eventCount`, in that order.
+    """
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-    content_key, nonce = AESGCM.generate_key(256), os.urandom(12)
+    content_key = AESGCM.generate_key(256)
+    nonce = os.urandom(12)
     wrapped = [_wrap(content_key, recipient) for recipient in recipients]
     clear = {"format": SEALED_FORMAT, **label, "recipients": wrapped, "nonce": envelope.encode(nonce)}
     compressor = zstd.ZstdCompressor()
@@ -70,6 +74,8 @@ def seal(chunks: Iterable[bytes], label: Object, recipients: Sequence[Recipient]
 
 
 class _Unsealed(zstd.ZstdFile):
+    """The contents of an envelope, decompressed as they are read."""
+
     def read(self, size: int | None = -1) -> bytes:
         try:
             return super().read(-1 if size is None else size)
@@ -78,6 +84,7 @@ class _Unsealed(zstd.ZstdFile):
 
 
 def unseal(sealed: Envelope, private_key: bytes | None) -> IO[bytes]:
+    """Open an envelope with this person's key. Returns a stream of its contents."""
     from cryptography.exceptions import InvalidTag
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 

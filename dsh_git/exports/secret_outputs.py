@@ -24,17 +24,18 @@ def _is_secret_name(name: str) -> bool:
 
 
 def holds_bare_secret(path: str) -> bool:
-    """By its name. Source code and structured files name their own values, and the rules find those."""
+    """Tell by its name whether a file holds nothing but a secret.
+
+    Source code and structured files name their own values, and the rules find those.
+    """
     folder, name = posixpath.split(path.replace("\\", "/"))
     stem, ending = posixpath.splitext(name)
     is_named = (
         _is_secret_name(stem) or _is_secret_name(ending) or posixpath.basename(folder) in _SECRET_FOLDERS
     )
-    return (
-        ending.lower() in _BARE_ENDINGS
-        and is_named
-        and not re.search("(?i)pub|^passwd$|authorized|readme", stem)
-    )
+    if not is_named or ending.lower() not in _BARE_ENDINGS:
+        return False
+    return not re.search("(?i)pub|^passwd$|authorized|readme", stem)
 
 
 def _prints_secret(command: Command, depth: int) -> bool:
@@ -48,7 +49,7 @@ def _prints_secret(command: Command, depth: int) -> bool:
     if program in programs.TYPISTS:
         inner = re.findall(r"\$\(([^()]*)\)", command.source) if depth < _DEEPEST else []
         is_substituted = any(share_of_secrets(shell.Script(text), depth + 1) == 1 for text in inner)
-        return is_substituted or any(map(_is_secret_name, _variables(command.source)))
+        return is_substituted or any(map(_is_secret_name, _printed_variables(command.source)))
     if program in programs.PRINTERS and program not in programs.DATABASE_CLIENTS:
         return any(map(holds_bare_secret, (*operands, *(word.text for word in command.inputs))))
     if program in programs.FILTERS:
@@ -57,32 +58,28 @@ def _prints_secret(command: Command, depth: int) -> bool:
 
 
 def _cuts_out_secret(program: str, operands: list[str]) -> bool:
+    """Tell whether a filter picks a secret's field out of structured data or a settings file."""
     if program in ("jq", "yq"):
         return any(word[:1] == "." and _is_secret_name(word) for word in operands)
-    names_one = any(map(_is_secret_name, re.findall(r"\w+", "".join(_operands(operands)[:1]))))
+    pattern = next((word for word in operands if not word.startswith("-")), "")
+    names_one = any(map(_is_secret_name, re.findall(r"\w+", pattern)))
     return names_one and any(map(_SETTINGS_FILE.search, operands))
 
 
 def _names_secret_in_code(program: str, operands: list[str]) -> bool:
-    """A one-line script that prints a variable, or a query for a column."""
+    """Tell whether a one-line script prints a secret variable, or a query asks for a secret column."""
     code = " ".join(operands)
     if re.fullmatch(r"python[\d.]*|node|ruby|perl|php", program):
         variables = re.findall(r"""(?:environ|getenv|\.env|ENV)(?:\.get)?[.(\[{]+["']?(\w+)""", code)
         return any(map(_is_secret_name, variables)) and not re.search(r"\b(len|bool)\(|\.length", code)
-    columns = (
-        re.findall(r"(?is)\bselect\b(.{1,500}?)\bfrom\b", code)
-        if program in programs.DATABASE_CLIENTS
-        else []
-    )
+    if program not in programs.DATABASE_CLIENTS:
+        return False
+    columns = re.findall(r"(?is)\bselect\b(.{1,500}?)\bfrom\b", code)
     return any(map(_is_secret_name, re.findall(r"\w+(?![\w)])", " ".join(columns))))
 
 
-def _operands(words: list[str]) -> list[str]:
-    return [word for word in words if not word.startswith("-")]
-
-
-def _variables(source: str) -> Iterator[str]:
-    """Those whose value is printed, and not only its length or whether it is set."""
+def _printed_variables(source: str) -> Iterator[str]:
+    """Yield the variables whose value is printed, and not only its length or whether it is set."""
     return (match[1] or match[2] for match in re.finditer(r"\$(?:(?:env:)?(\w+)|\{(\w+)(?!\w|:?\+))", source))
 
 
@@ -93,7 +90,8 @@ def share_of_secrets(script: shell.Script, depth: int = 0) -> float:
     if _RANDOM_TEXT.fullmatch(script.text):
         return 1
     verdicts = []
-    for pipeline in shell.pipelines([command for command in shell.read(script, "") if command.is_shown]):
+    shown = [command for command in shell.read(script, "") if command.is_shown]
+    for pipeline in shell.pipelines(shown):
         has_secret = False
         for command in pipeline:
             passes_it_on = command.program in {*programs.PRINTERS, *programs.FILTERS, "tee"}

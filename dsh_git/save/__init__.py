@@ -14,8 +14,9 @@ from dsh_git.save.last_save import (
     require_fit_unread,
     turns_last_saved,
 )
+from dsh_git.save.next_save import NextSave, commit_message
 from dsh_git.save.options import SaveOptions
-from dsh_git.save.plan import NextSave, commit_message, plan_save
+from dsh_git.save.plan import plan_save
 from dsh_git.save.private_mark import MarkedPrivate, PrivateMarkPlan
 from dsh_git.save.protection import note_protection, protected_project
 from dsh_git.save.report import Saved, describe, safe_name, size_of

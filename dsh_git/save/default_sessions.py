@@ -14,7 +14,7 @@ def require_host_store(project: Project) -> None:
 
 
 def choose_sessions(catalog: Catalog, *, everything: bool) -> list[Session]:
-    """For a save that names none: this worktree's newest session, or all that may be shared."""
+    """Choose for a save that names none: this worktree's newest session, or all that may be shared."""
     found = list(catalog.own.values())
     if everything:
         found = [session for session in found if not (session.is_retracted or session.is_private)]
@@ -38,7 +38,7 @@ def _ran_in_this_worktree(session: Session) -> bool:
 
 
 def _is_started(session: Session) -> bool:
-    """DSH makes a log as soon as a new chat is opened. A large one need not be read."""
+    """Tell whether it has a turn. DSH makes a log as soon as a chat is opened. A large one is not read."""
     if session.logs[0].size > _LARGEST_BLANK_LOG:
         return True
     return bool(session.log_summary and (session.log_summary.turns or session.log_summary.problem))

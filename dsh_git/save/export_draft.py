@@ -22,8 +22,9 @@ from dsh_git.sessions import Session
 
 @dataclass
 class Draft:
-    """`sources` are the host's logs as far as the export has them, with nothing hidden.
+    """An export while it is being made.
 
+    `sources` are the host's logs as far as the export has them, with nothing hidden.
     `private_lines` are those of the `withheld` text that stood elsewhere too.
     """
 
@@ -56,12 +57,14 @@ def _through_turn(turn: int, last: LastSave, logs: HostLogs) -> list[Log]:
     lengths = host.turn_cuts.lengths_through(logs.current, turn)
     saved_logs = {log.id: log for log in last.export.logs} if last.export else {}
     for log in logs.current:
-        if (saved := saved_logs.get(log.id)) and text_pairs.lines_up(saved, log):
+        saved = saved_logs.get(log.id)
+        if saved and text_pairs.lines_up(saved, log):
             lengths[log.id] = max(lengths.get(log.id, 0), len(saved.events))
     return [log.first(lengths[log.id]) for log in logs.current if log.id in lengths]
 
 
 def _as_far_as_saved(last: LastSave, logs: HostLogs) -> list[Log]:
+    """Return the host's logs, cut to the lengths that they had at the last save."""
     assert last.version is not None
     found = []
     for saved in last.version.export.logs:
@@ -97,8 +100,9 @@ def omit_unscannable(draft: Draft, session: Session, last: LastSave, *, keeps_im
         export.attachments |= last.export.attachments
 
     def is_kept(name: str) -> bool:
-        if keeps_images and (data := host.images.read(session.project.home.dsh_home, name)):
-            export.attachments[name] = data
+        if keeps_images:
+            if data := host.images.read(session.project.home.dsh_home, name):
+                export.attachments[name] = data
         return name in export.attachments
 
     images = {name for log in export.logs for name in host.images.omit(log, is_kept)}
@@ -133,7 +137,7 @@ def put_last_save_first(
 
 
 def _begin_with(log: Log, saved: Log, hidden: Hidden, options: SaveOptions) -> int:
-    """Returns how many events it has taken from the saved log."""
+    """Begin a log with the saved one, but for events that must now hide more. Returns that start's length."""
     count = len(saved.events)
     if options.adds_events and len(log.events) > count:
         count = host.streams.length_of_whole_replies(saved.events)
@@ -158,6 +162,7 @@ def _withheld_since(log: Log, saved: Log, count: int) -> set[int]:
 
 
 def _with_their_replies(log: Log, seqs: set[int]) -> dict[int, Object]:
+    """Return by seq these events and the rest of their replies, with the streams joined."""
     found: dict[int, Object] = {}
     for group in host.streams.replies(log.events.near(seqs)):
         if any(event["seq"] in seqs for event in group):
@@ -175,7 +180,9 @@ def hide_turns(draft: Draft, hidden: Hidden) -> None:
         parent = log.header.get("parentSession") if kept else None
         above = spans.get(str(parent), [])
         began_in_hidden_turn = any(span.has_time(log.header["createdAt"]) for span in above)
-        if kept and (log.id in hidden.subagents or began_in_hidden_turn or parent not in spans):
+        is_subagent = bool(kept)
+        is_parent_hidden = parent not in spans
+        if is_subagent and (log.id in hidden.subagents or began_in_hidden_turn or is_parent_hidden):
             draft.hidden_subagents[log.id] = log.header["createdAt"]
             continue
         turns = _turns_during(whole, above) | hidden.turns.get(log.id, {})
@@ -209,25 +216,28 @@ def hide_texts(draft: Draft, hidden: Hidden) -> None:
 
 
 def redact(
-    draft: Draft, rules: Rules, hidden: Hidden, evidence: list[Log], quiet: exports.CleanStretches
+    draft: Draft, rules: Rules, hidden: Hidden, evidence: list[Log], known_clean: exports.CleanStretches
 ) -> None:
     """Replace every secret, and then every removed text. A secret in `evidence` goes from the export too."""
     matcher = Matcher(hidden.removals)
     rules = rules_with(rules, hidden, matcher)
     export = draft.export
     draft.scrubbed = exports.scrub(
-        export, rules, originals=evidence, withheld=draft.withheld.evidence, quiet=quiet
+        export, rules, originals=evidence, withheld=draft.withheld.evidence, known_clean=known_clean
     )
     beside_secrets = _pieces_beside(hidden.removals, [*hidden.secrets, *draft.scrubbed.values])
     matcher = Matcher([*hidden.removals, *beside_secrets])
-    for fields, keys in (
-        (export.head, ("title", "savedBy")),
-        (export.head["dshGit"], ("author", "directory")),
-    ):
-        fields |= {key: matcher.replace(fields[key]) for key in keys if isinstance(fields.get(key), str)}
+    _replace_in_fields(matcher, export.head, "title", "savedBy")
+    _replace_in_fields(matcher, export.head["dshGit"], "author", "directory")
     if matcher.replace_in_export(export):
         # A shorter line can bring a value close enough to a name.
-        draft.scrubbed.add(exports.scrub(export, rules, quiet=draft.scrubbed.quiet))
+        draft.scrubbed.add(exports.scrub(export, rules, known_clean=draft.scrubbed.clean_stretches))
+
+
+def _replace_in_fields(matcher: Matcher, fields: Object, *keys: str) -> None:
+    for key in keys:
+        if isinstance(fields.get(key), str):
+            fields[key] = matcher.replace(fields[key])
 
 
 def rules_with(rules: Rules, hidden: Hidden, matcher: Matcher) -> Rules:

@@ -10,7 +10,7 @@ from dsh_git.messages import Reason
 from dsh_git.save import file_name, file_versions, shared_journal, version_comparison
 from dsh_git.save.hidden import Edits, Hidden, HidingCause
 from dsh_git.save.last_save import SavedVersion
-from dsh_git.save.plan import NextSave
+from dsh_git.save.next_save import NextSave
 from dsh_git.save.removals import Matcher
 from dsh_git.sessions import StoredExport
 
@@ -52,7 +52,7 @@ def in_version(plan: NextSave, stored: StoredExport) -> Exposure:
     try:
         earlier = _read(plan, stored, blob)
     except InvalidDataError:
-        return Exposure()
+        return Exposure()  # It is sealed for others, or the scan has reported it.
     shown = _between(SavedVersion.unstored(plan.export, plan.record), earlier)
     if plan.sources.logs.current:  # The version may have the author's own words for what is hidden.
         matcher = Matcher(plan.hidden.removals)
@@ -62,7 +62,8 @@ def in_version(plan: NextSave, stored: StoredExport) -> Exposure:
     has_name = not stored.is_sealed and file_name.says_too_much(
         stored.name, plan.last, plan.draft, plan.hidden
     )
-    return Exposure(bool(shown.secrets), shown.has_removals or shown.has(HidingCause.PRIVATE) or has_name)
+    has_text = shown.has_removals or shown.has(HidingCause.PRIVATE) or has_name
+    return Exposure(has_secret=bool(shown.secrets), has_text=has_text)
 
 
 def _read(plan: NextSave, stored: StoredExport, blob: str) -> Export:
@@ -98,7 +99,9 @@ def already_shared(plan: NextSave) -> list[Reason]:
     branches = file_versions.tips_of(repo, "refs/remotes")
     for stored in file_versions.in_commits(session, plan.last.tip, branches):
         stored = stored.summarised()
-        if stored.id == plan.export.id and (exposure := in_version(plan, stored)):
+        if stored.id != plan.export.id:
+            continue
+        if exposure := in_version(plan, stored):
             code = "secret-in-remote-branch" if exposure.has_secret else "hidden-text-in-remote-branch"
             return [*notices, Reason(code, session=plan.ref.key)]
     return notices

@@ -21,11 +21,8 @@ def choose(session: Session, last: LastSave, draft: Draft, hidden: Hidden) -> st
     damaged = {file.name for file in listed if file.problem and file.path and not file.path.is_symlink()}
     present = session.export_file.name if session.export_file else in_ref
     names = [keys.file_name(project, export)]
-    if (
-        not project.policy.seal
-        and file_names.is_plain(present)
-        and not says_too_much(present, last, draft, hidden)
-    ):
+    may_keep_name = not project.policy.seal and file_names.is_plain(present)
+    if may_keep_name and not says_too_much(present, last, draft, hidden):
         names.insert(0, present)
     for name in names:
         # A merge conflict leaves the session's own file unreadable. Saving again repairs it.
@@ -35,16 +32,15 @@ def choose(session: Session, last: LastSave, draft: Draft, hidden: Hidden) -> st
 
 
 def says_too_much(name: str, last: LastSave, draft: Draft, hidden: Hidden) -> bool:
+    """Tell whether a file name has a secret, a word that the titles have lost, or a removed text."""
+    export = draft.export
     earlier = [*draft.sources[:1], *(version.export.conversation for version in last.versions)]
-    lost_words = set().union(*map(_words_of_titles, earlier)) - _words_of_titles(draft.export.conversation)
-    return (
-        file_names.leaks(name, draft.export.title, [*draft.scrubbed.values, *hidden.secrets])
-        or (
-            file_names.has_any(name, lost_words)
-            and name != file_names.file_name(draft.export.title, draft.export.id)
-        )
-        or bool(Matcher(hidden.removals).found_in(file_names.own_words(name)))
-    )
+    lost_words = set().union(*map(_words_of_titles, earlier)) - _words_of_titles(export.conversation)
+    if file_names.leaks(name, export.title, [*draft.scrubbed.values, *hidden.secrets]):
+        return True
+    if file_names.has_any(name, lost_words) and name != file_names.file_name(export.title, export.id):
+        return True
+    return bool(Matcher(hidden.removals).found_in(file_names.own_words(name)))
 
 
 def _words_of_titles(log: Log) -> set[str]:

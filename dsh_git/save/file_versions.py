@@ -20,7 +20,7 @@ def _may_be_its_name(name: str, session: Session, tip: refs.Save | None) -> bool
 
 
 def _belongs(stored: StoredExport, session: Session, tip: refs.Save | None) -> bool:
-    """A file that cannot be read is known by its name."""
+    """Tell whether a file is this session's. One that cannot be read is known by its name."""
     if stored.id:
         return refs.key_for(stored.id) == session.ref_key
     return _may_be_its_name(stored.name, session, tip)
@@ -36,6 +36,7 @@ def in_worktrees(session: Session, tip: refs.Save | None) -> list[StoredExport]:
 
 
 def in_commits(session: Session, tip: refs.Save | None, commits: list[str]) -> list[StoredExport]:
+    """Return, unread, the versions in these commits that have a name which may be the session's."""
     repo = session.project.repo
     folders = repo.read_objects((f"{commit}:{file_names.FOLDER}" for commit in commits), fetch=False)
     entries: dict[str, TreeEntry] = {}
@@ -62,8 +63,11 @@ def unseen(session: Session, tip: refs.Save | None, known: set[str]) -> dict[str
     found = {file.blob_id(repo): file for file in reversed(in_worktrees(session, tip))}
     for stored in in_commits(session, tip, [*tips_of(repo, "refs/heads"), *_stashes(repo)]):
         blob = stored.blob_id(repo)
-        if blob not in known and blob not in found and _belongs(stored := stored.summarised(), session, tip):
-            found[blob] = stored
+        if blob in known or blob in found:
+            continue
+        summarised = stored.summarised()
+        if _belongs(summarised, session, tip):
+            found[blob] = summarised
     return {blob: stored for blob, stored in found.items() if blob not in known}
 
 
@@ -74,7 +78,9 @@ def known_blobs(session: Session, tip: refs.Save | None) -> set[str]:
     rows = session.project.repo.text("rev-list", "--objects", tip.commit).splitlines()
     saved = {row.partition(" ")[0] for row in rows}
     note = session.project.store.save_note(session.id).read()
-    return saved | set(note.seen) if note and note.blob in saved else saved
+    if note and note.blob in saved:
+        return saved | set(note.seen)
+    return saved
 
 
 def has_unseen_edit(session: Session) -> bool:

@@ -14,7 +14,10 @@ from dsh_git.sessions import Session
 
 @dataclass(frozen=True)
 class Floor:
-    """`turns` counts those that were last saved. It is 0 if nothing was saved on this machine."""
+    """What the session's last save on this machine hid.
+
+    `turns` counts those that were last saved. It is 0 if nothing was saved here.
+    """
 
     record: Record = field(default_factory=Record)
     private_files: list[str] = field(default_factory=list)
@@ -23,7 +26,9 @@ class Floor:
     @classmethod
     def read(cls, session: Session) -> "Floor":
         stored = session.project.home.floor(session.id).read()
-        return cls(record.parse(stored.record), stored.private_files, stored.turns) if stored else cls()
+        if not stored:
+            return cls()
+        return cls(record=record.parse(stored.record), private_files=stored.private_files, turns=stored.turns)
 
     def write(self, session: Session) -> None:
         stored = store.records.FloorRecord(self.record.fields(), self.private_files, self.turns)

@@ -41,7 +41,8 @@ def build(export: Export, session: Session, last: LastSave, options: SaveOptions
         details = dict(last.version.export.head.get("dshGit", {}))
         details.pop("record", None)
         details.pop("cutByHand", None)
-        if cut := last.version.length_when_saved(last.version.export.conversation) - len(events):
+        cut = last.version.length_when_saved(last.version.export.conversation) - len(events)
+        if cut:
             details["cutByHand"] = cut
     earlier = last.version.stored.saved_at if last.version else 0
     return {
@@ -56,6 +57,7 @@ def build(export: Export, session: Session, last: LastSave, options: SaveOptions
 
 
 def _provenance(session: Session) -> Object:
+    """Return where the session ran, at which commit, and which export it continues."""
     repo = session.project.repo
     worktree = session.project.worktree_holding(session.logs[0].cwd)
     is_in_another_worktree = worktree and worktree != repo.root and worktree.is_dir()

@@ -37,6 +37,8 @@ class HidingCause(Enum):
 
 
 class Replacement(NamedTuple):
+    """What became of a span of a text, and why. `value` is the secret, if it was one."""
+
     hunk: Hunk
     why: HidingCause
     value: str = ""
@@ -44,7 +46,9 @@ class Replacement(NamedTuple):
 
 @dataclass(repr=False)
 class Hidden:
-    """`secrets` and `removals` go wherever they stand. `turns` and `subagents` are by a log's id.
+    """All that a save must hide.
+
+    `secrets` and `removals` go wherever they stand. `turns` and `subagents` are by a log's id.
 
     `unplaced_secrets` have no placeholder yet, since all that held them was left out. `lost_places` are of
     removals whose log or journal is not here.
@@ -76,7 +80,7 @@ class Hidden:
         self.private_files |= other.private_files
 
     def add_secrets(self, secrets: dict[str, Placeholder]) -> None:
-        """A value keeps its number, unless another save gave that to something else."""
+        """Add secrets. A value keeps its number, unless another save gave that to something else."""
         taken = {placeholder.number for placeholder in self.secrets.values()}
         highest = max([0, *taken, *(placeholder.number for placeholder in secrets.values())])
         renamed = {old: self.secrets[value] for value, old in secrets.items() if value in self.secrets}
@@ -94,6 +98,7 @@ class Hidden:
                 self.removals.append(text)
 
     def add_turns(self, log_id: str, turns: Turns) -> None:
+        """Add hidden turns. Of one that is hidden already, no more is kept than before."""
         for turn, kept in turns.items():
             own = self.turns.setdefault(log_id, {})
             own[turn] = min(kept, own.get(turn, kept))
@@ -117,17 +122,19 @@ class Hidden:
         self.texts.setdefault((twin.shown, turn), []).append(replacement)
 
     def _learn_note(self, twin: Twin) -> None:
+        """Take in a text that a note of something private has replaced."""
         self._replace(twin, Replacement(Hunk(0, len(twin.shown), twin.saved), HidingCause.PRIVATE))
         self.private_files |= host.notes.files_named_in(twin.saved)
-        shown, saved = (host.calls.parse_arguments(text).get("command") for text in (twin.shown, twin.saved))
+        shown = host.calls.parse_arguments(twin.shown).get("command")
+        saved = host.calls.parse_arguments(twin.saved).get("command")
         if isinstance(shown, str) and isinstance(saved, str) and shown != saved:  # It is a job's label too.
-            self._replace(
-                Twin(shown, saved, twin.turn), Replacement(Hunk(0, len(shown), saved), HidingCause.PRIVATE)
-            )
+            whole_command = Replacement(Hunk(0, len(shown), saved), HidingCause.PRIVATE)
+            self._replace(Twin(shown, saved, twin.turn), whole_command)
 
     def _learn_hunk(
         self, twin: Twin, hunk: Hunk, edits: Edits, secrets: dict[str, Placeholder], removed: list[str]
     ) -> None:
+        """Take in one difference. What it shows to be secret or removed goes into `secrets` or `removed`."""
         value = _as_read(twin.shown, hunk)
         if _PLACEHOLDER.fullmatch(value):
             return  # Only an option or the policy brings something back.
@@ -140,14 +147,14 @@ class Hidden:
             removed += removals.pieces_of(value)
         elif edits is not Edits.IGNORE:
             is_kept = value.casefold() in hunk.stand_in.casefold()
-            pieces = [] if is_kept else removals.pieces_of(_as_read(twin.shown, _widened(twin.shown, hunk)))
-            telling = list(filter(removals.is_telling, pieces))
-            removed += telling
+            if not is_kept:
+                taken_out = _as_read(twin.shown, _widened(twin.shown, hunk))
+                removed += filter(removals.is_telling, removals.pieces_of(taken_out))
             if edits is Edits.KEEP_WORDING:
                 self._replace(twin, Replacement(hunk, HidingCause.EDIT))
 
     def _add_new_removals(self, texts: list[str]) -> None:
-        """Leave out other spellings and pieces of what is removed already."""
+        """Add removals, but no other spelling or piece of what is removed already."""
         known = Matcher(self.removals)
         whole = "\n".join(self.removals).casefold()
         new = (text for text in dict.fromkeys(texts) if text.casefold() not in whole)
@@ -185,11 +192,9 @@ class Hidden:
         """Return the lines that a note took the place of, in texts that kept their other lines."""
         found = []
         for (text, _), replacements in self.texts.items():
-            for saved in (one.hunk.stand_in for one in replacements if one.why is HidingCause.PRIVATE):
-                pieces = host.notes.split_at_notes(saved)
-                if "".join(pieces[::2]).strip() and len(pieces) > 1 and not host.texts.is_json(text):
-                    origin = min(host.notes.files_named_in(saved))
-                    found += [Passage(line, origin) for line in text_diff.lines_lacking(text, pieces[::2])]
+            for replacement in replacements:
+                if replacement.why is HidingCause.PRIVATE:
+                    found += _lines_under_notes(text, replacement.hunk.stand_in)
         return found
 
     def replace_texts(self, log: Log) -> None:
@@ -214,6 +219,16 @@ class Hidden:
         return text_diff.apply(text, hunks)
 
 
+def _lines_under_notes(text: str, saved: str) -> list[Passage]:
+    pieces = host.notes.split_at_notes(saved)
+    kept = pieces[::2]
+    has_notes_and_text = len(pieces) > 1 and "".join(kept).strip()
+    if not has_notes_and_text or host.texts.is_json(text):
+        return []
+    origin = min(host.notes.files_named_in(saved))
+    return [Passage(line, origin) for line in text_diff.lines_lacking(text, kept)]
+
+
 def _as_read(text: str, hunk: Hunk) -> str:
     """Return what a hunk covers. In JSON, that is without its escapes."""
     value = text[hunk.start : hunk.end]
@@ -226,14 +241,12 @@ def _as_read(text: str, hunk: Hunk) -> str:
 
 
 def _widened(text: str, hunk: Hunk) -> Hunk:
-    """One Chinese character is too little to look for, so the one before it goes along."""
+    """Widen a hunk of one Chinese character, which is too little to look for, by the one before it."""
     is_one_ideograph = hunk.end - hunk.start == 1 and text[hunk.start] >= "\u3040"
-    if (
-        is_one_ideograph
-        and hunk.start
-        and text[hunk.start - 1] >= "\u3040"
-        and text[hunk.start - 1].isalpha()
-    ):
+    if not is_one_ideograph or not hunk.start:
+        return hunk
+    before = text[hunk.start - 1]
+    if before >= "\u3040" and before.isalpha():
         return hunk._replace(start=hunk.start - 1)
     return hunk
 

@@ -27,7 +27,8 @@ def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
     hidden = Hidden()
     logs = sources.logs
     saved = last.export.logs if last.export else []
-    hidden.private_files.update(last.floor.private_files if logs.current else [])
+    if logs.current:
+        hidden.private_files.update(last.floor.private_files)
     _read_record(hidden, last.floor.record, partial(sources.read_own, saved=saved))
     _read_record(hidden, _trusted(last.record, last), partial(sources.read, saved=saved))
     for version in last.others:
@@ -35,17 +36,23 @@ def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
         _read_record(hidden, record, partial(sources.read, saved=version.export.logs))
         if last.version:
             _compare_with_last(hidden, version, last.version)
-    for version in last.versions if logs.current else []:
-        version_comparison.learn(hidden, version, logs.as_saved_in(version.export.logs), Edits.KEEP_WORDING)
+    if logs.current:
+        for version in last.versions:
+            shown = logs.as_saved_in(version.export.logs)
+            version_comparison.learn(hidden, version, shown, Edits.KEEP_WORDING)
     return hidden
 
 
 def _trusted(record: Record, last: LastSave) -> Record:
-    """Where there is a floor, it has our places. Another's could have us spell out hidden text."""
+    """Return a record without its places, where there is a floor.
+
+    The floor has ours, and another's could have us spell out hidden text.
+    """
     return msgspec.structs.replace(record, removals=[], values=[]) if last.floor.turns else record
 
 
 def _read_record(hidden: Hidden, record: Record, read: Callable[[list[Place]], dict[Place, str]]) -> None:
+    """Add what a record hides. `read` gives the texts at its places."""
     texts = read(record.removals)
     for text in texts.values():
         hidden.add_removals([text, views.to_text(views.undisguised(views.to_bytes(text)))])
@@ -57,12 +64,16 @@ def _read_record(hidden: Hidden, record: Record, read: Callable[[list[Place]], d
 
 
 def _compare_with_last(hidden: Hidden, version: SavedVersion, last: SavedVersion) -> None:
-    """A copy of the last save differs from it by its author's edits alone. Any other may be older."""
+    """Add what another version hides of the last save.
+
+    A copy of the last save differs from it by its author's edits alone. Any other may be older.
+    """
     is_its_copy = version.is_file and version.stored.saved_at == last.stored.saved_at
-    version_comparison.learn(
-        hidden, version, last.export.logs, Edits.KEEP_WORDING if is_its_copy else Edits.IGNORE
-    )
-    for edited, saved in text_pairs.pair_logs(version.export.logs, last.export.logs) if is_its_copy else []:
+    edits = Edits.KEEP_WORDING if is_its_copy else Edits.IGNORE
+    version_comparison.learn(hidden, version, last.export.logs, edits)
+    if not is_its_copy:
+        return
+    for edited, saved in text_pairs.pair_logs(version.export.logs, last.export.logs):
         if not text_pairs.lines_up(edited, saved):
             raise InvalidDataError("edits-unclear", file=version.stored.label)
         hidden.add_turns(saved.id, host.hidden_turns.cut_off(saved, len(edited.events), len(saved.events)))
@@ -83,7 +94,7 @@ def hidden_by_originals(originals: list[Original], logs: list[Log]) -> Hidden:
 
 
 def _hidden_by(original: Original, conversation: Log) -> Hidden:
-    """Read its texts from its own log, since the copy may lack the turn that shows them."""
+    """Return what an original hides, read from its own log. The copy may lack the turn that shows it."""
     history = shared_journal.private_history(original.session, [])
     hidden = hidden_by_own_saves(original.last, Sources(HostLogs(original.session), history))
     turns = hidden.turns.get(original.session.id, {})
@@ -95,7 +106,8 @@ def _hidden_by(original: Original, conversation: Log) -> Hidden:
 def require_readable_removals(hidden: Hidden, last: LastSave) -> None:
     """Stop if a text that its author took out can be read from nowhere, since a new turn may have it."""
     is_any_lost = any(place.log for place in hidden.lost_places)
-    if is_any_lost and len(hidden.removals) < len(last.floor.record.removals or last.record.removals):
+    recorded = last.floor.record.removals or last.record.removals
+    if is_any_lost and len(hidden.removals) < len(recorded):
         raise InvalidDataError("removal-unreadable")
 
 
@@ -159,9 +171,8 @@ def asked_for(options: SaveOptions, sources: Sources, last: LastSave) -> Hidden:
         pieces = removals.pieces_of(text)
         if len(pieces) > 1:
             pieces = list(filter(removals.is_telling, pieces))
-        spellings = _spellings_in(
-            sources, [*sources.logs.current, *(one.export.conversation for one in last.versions)], pieces
-        )
+        saved = [version.export.conversation for version in last.versions]
+        spellings = _spellings_in(sources, [*sources.logs.current, *saved], pieces)
         if not spellings:
             raise UsageError("nothing-to-hide", position=position)
         hidden.add_removals([*spellings, *pieces])
@@ -170,9 +181,11 @@ def asked_for(options: SaveOptions, sources: Sources, last: LastSave) -> Hidden:
 
 def _spellings_in(sources: Sources, logs: list[Log], texts: list[str]) -> list[str]:
     """Return how the session first spells each text, which is what can be read from there again."""
+    if not texts:
+        return []
     matcher = Matcher(texts)
     found: dict[str, str] = {}
-    for _, parts in sources.everything(logs) if texts else ():
+    for _, parts in sources.everything(logs):
         found = matcher.found_in("\n\0\n".join(parts)) | found
         if len(found) == len(texts):
             break

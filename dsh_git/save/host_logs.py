@@ -20,7 +20,10 @@ def read_logs(session: Session, notices: list[Reason]) -> list[Log]:
 
 
 class HostLogs:
-    """`current` is empty for a session that is not on this machine. Nothing may change these logs."""
+    """A session's logs, read once. Nothing may change them.
+
+    `current` is empty for a session that is not on this machine.
+    """
 
     def __init__(self, session: Session) -> None:
         self.notices: list[Reason] = []
@@ -38,7 +41,9 @@ class HostLogs:
 
     def _read_older(self, log_id: str, log_format: int) -> Log | None:
         folder = self._folders.get(log_id)
-        for path in host.LogStore.logs_oldest_first(folder) if folder else []:
+        if not folder:
+            return None
+        for path in host.LogStore.logs_oldest_first(folder):
             if host.log_format(path) == log_format:
                 try:
                     return host.logs.read(path)

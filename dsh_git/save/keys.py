@@ -16,6 +16,8 @@ from dsh_git.store import Trust, records
 
 @dataclass(frozen=True)
 class KeyResult:
+    """This person's key, and whether the command `created` it and `listed` it in the policy."""
+
     path: str
     public_key: str
     created: bool
@@ -51,23 +53,28 @@ class KeyPlan(Plan[KeyResult]):
             store.write_key(key)
             result = replace(result, public_key=sealing.public_half(key))
         if result.listed:
-            _list(self._project, Recipient(git.identity(self._project.repo).name, result.public_key))
+            name = git.identity(self._project.repo).name
+            _add_to_policy(self._project, Recipient(name, result.public_key))
         return result
 
 
-def _list(project: Project, recipient: Recipient) -> None:
+def _add_to_policy(project: Project, recipient: Recipient) -> None:
+    """Add a recipient to the policy file, and keep its comments and quotes."""
     from ruamel.yaml import YAML
 
     path = project.repo.root / POLICY_FILE
     if path.is_symlink():
         raise DshGitError("policy-is-symlink", path=path)
     original = path.read_bytes() if path.exists() else b""
-    yaml, stream = YAML(), io.BytesIO()
-    yaml.preserve_quotes, yaml.width = True, 4096
+    stream = io.BytesIO()
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    yaml.width = 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     if (document := yaml.load(original)) is None:
         document = {}
-        stream.write(original.rstrip() + b"\n" if original.lstrip().startswith(b"#") else b"")
+        if original.lstrip().startswith(b"#"):  # The parser drops a file that has only comments.
+            stream.write(original.rstrip() + b"\n")
     if not isinstance(document.get("recipients"), list):
         document["recipients"] = [*map(vars, project.policy.recipients)]
     document["recipients"].append(vars(recipient))
@@ -78,29 +85,32 @@ def _list(project: Project, recipient: Recipient) -> None:
 
 
 def recipient_keys(project: Project) -> list[str]:
-    """Whom a save is sealed for: nobody, unless the policy seals."""
+    """Return the keys that a save is sealed for: none, unless the policy seals."""
     return [recipient.key for recipient in project.policy.recipients] if project.policy.seal else []
 
 
 def _confirmed_keys(project: Project, *, by_model: bool) -> set[str]:
-    """Until this person has confirmed a list, they have agreed to their own key alone."""
+    """Return the keys that this person has agreed to. Until they confirm a list, that is their own alone."""
     if record := project.store.recipients.read():
         trust = project.store.recipients.trust(record)
         if trust is Trust.VOUCHED or (trust is Trust.UNKNOWN and not by_model):
             return set(record.keys)
-    return {sealing.public_half(own)} if (own := store.read_key()) else set()
+    own = store.read_key()
+    return {sealing.public_half(own)} if own else set()
 
 
 def unconfirmed(project: Project, *, by_model: bool = False) -> list[Reason]:
-    """The recipients, for a person to confirm, if they differ from those last confirmed.
+    """Return the recipients, for a person to confirm, if they differ from those last confirmed.
 
     Anyone who can change the policy can add a key, and would then read every later save.
     """
     if not project.policy.seal:
         return []
-    if not (listed := set(recipient_keys(project))):
+    listed = set(recipient_keys(project))
+    if not listed:
         raise DshGitError("no-recipients")
-    if listed == (confirmed := _confirmed_keys(project, by_model=by_model)):
+    confirmed = _confirmed_keys(project, by_model=by_model)
+    if listed == confirmed:
         return []
     present = [
         Reason(
@@ -144,15 +154,20 @@ def require_confirmed(project: Project, *, by_model: bool = False) -> None:
 
 
 def file_name(project: Project, export: Export, taken: Container[str] = ()) -> str:
+    """Return a new name for an export's file. That of a sealed one tells nothing of its title."""
     return file_names.file_name("sealed" if project.policy.seal else export.title, export.id, taken)
 
 
 def as_stored(project: Project, export: Export, journal: bytes | None = None) -> Iterable[bytes]:
-    """The export, or its journal if one is given, sealed if the policy says so."""
+    """Return the export, or its journal if one is given, sealed if the policy says so."""
     chunks = export.chunks() if journal is None else [journal]
     if not project.policy.seal:
         return chunks
     require_confirmed(project)
-    label = {"content": "export" if journal is None else "journal", "id": export.id}
-    sizes = {"savedAt": export.head.get("savedAt") or 0, "eventCount": len(export.conversation.events)}
-    return sealing.seal(chunks, {**label, **sizes}, project.policy.recipients).chunks()
+    label = {
+        "content": "export" if journal is None else "journal",
+        "id": export.id,
+        "savedAt": export.head.get("savedAt") or 0,
+        "eventCount": len(export.conversation.events),
+    }
+    return sealing.seal(chunks, label, project.policy.recipients).chunks()

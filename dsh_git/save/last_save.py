@@ -115,7 +115,8 @@ def find_last_save(session: Session) -> LastSave:
     tip, rival = _tips(session, ref)
     note_file = session.project.store.save_note(session.id)
     note = note_file.read() or SaveNote()
-    last = LastSave(ref, tip, note, note_file.trust(note) is Trust.VOUCHED, Floor.read(session))
+    is_note_vouched = note_file.trust(note) is Trust.VOUCHED
+    last = LastSave(ref=ref, tip=tip, note=note, is_note_vouched=is_note_vouched, floor=Floor.read(session))
     if last.is_tombstone:
         assert tip is not None
         last.record = tombstone.record_in(repo, tip)
@@ -145,6 +146,7 @@ def _tips(session: Session, ref: refs.SessionRef) -> tuple[refs.Save | None, ref
 
 
 def _read_tip(last: LastSave, stored: StoredExport) -> None:
+    """Read the last save itself, or note why that cannot be done."""
     try:
         last.recipients = stored.recipients()
         last.version = SavedVersion.read(stored, is_file=False)
@@ -159,6 +161,7 @@ def _read_tip(last: LastSave, stored: StoredExport) -> None:
 
 
 def _read_other(last: LastSave, stored: StoredExport, *, is_file: bool) -> None:
+    """Read a version that may hide more than the last save, or note why that cannot be done."""
     try:
         last.recipients = last.recipients or stored.recipients()
         last.others.append(SavedVersion.read(stored, is_file=is_file))
@@ -168,6 +171,7 @@ def _read_other(last: LastSave, stored: StoredExport, *, is_file: bool) -> None:
 
 
 def _read_files(last: LastSave, session: Session) -> None:
+    """Read the copies of the export file that no save has taken in."""
     known = file_versions.known_blobs(session, last.tip)
     if last.is_tombstone:
         known = set()  # Only a file can still show what the session's saves had.
@@ -179,7 +183,10 @@ def _read_files(last: LastSave, session: Session) -> None:
 
 
 def _let_a_file_stand_in(last: LastSave, session: Session) -> None:
-    """Another tool's export is no save of ours, so it counts only where the log is not here."""
+    """Take the newest copy of the file for the last save.
+
+    Another tool's export is no save of ours, so it counts only where the log is not here.
+    """
     candidates = [one for one in last.others if "dshGit" in one.export.head or not session.logs]
     if not candidates:
         return

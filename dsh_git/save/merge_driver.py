@@ -14,6 +14,7 @@ _NUMBER = re.compile(rb"(\[REDACTED:[a-z-]+):\d+\]")
 
 
 def _starts_with(longer: Log, shorter: Log) -> bool:
+    """Tell whether one log begins with another, whatever numbers their placeholders have."""
     pairs = zip(longer.events.lines(), shorter.events.lines(), strict=False)
     is_same = all(
         one == other or _NUMBER.sub(rb"\1", one) == _NUMBER.sub(rb"\1", other) for one, other in pairs
@@ -22,14 +23,15 @@ def _starts_with(longer: Log, shorter: Log) -> bool:
 
 
 def _was_cut(export: Export, base: Export | None) -> bool:
-    """Whether it lacks something because its author took that out."""
-    events, lengths = export.conversation.events, {log.id: len(log.events) for log in export.logs}
-    is_marked = dig(export.head, "dshGit", "cutByHand") or dig(export.head, "stats", "events") not in (
-        None,
-        len(events),
-    )
+    """Tell whether an export lacks something because its author took that out."""
+    events = export.conversation.events
+    lengths = {log.id: len(log.events) for log in export.logs}
+    is_marked = dig(export.head, "dshGit", "cutByHand")
+    is_miscounted = dig(export.head, "stats", "events") not in (None, len(events))
     has_shrunk = base and any(len(log.events) > lengths.get(log.id, 0) for log in base.logs)
-    return bool(is_marked or has_shrunk or export.title != host.conversation.title(events))
+    if is_marked or is_miscounted or has_shrunk:
+        return True
+    return export.title != host.conversation.title(events)
 
 
 def _extends(longer: Export, shorter: Export, base: Export | None) -> bool:
@@ -39,20 +41,35 @@ def _extends(longer: Export, shorter: Export, base: Export | None) -> bool:
 
 
 def _lacks_what_it_could_hold(shorter: Export, longer: Export) -> bool:
-    """A subagent's event from before it was saved, or an image that it names. No mark tells of those."""
-    lengths, saved_at = {log.id: len(log.events) for log in shorter.logs}, shorter.head.get("savedAt") or 0
-    for log in longer.logs[1:]:
-        if any(event["time"] < saved_at for event in islice(log.events, lengths.get(log.id, 0), None)):
+    """Tell whether it lacks a subagent's event from before it was saved, or an image that it names.
+
+    No mark tells that one of those was taken out.
+    """
+    lengths = {log.id: len(log.events) for log in shorter.logs}
+    saved_at = shorter.head.get("savedAt") or 0
+    for log in longer.subagents:
+        lacking = islice(log.events, lengths.get(log.id, 0), None)
+        if any(event["time"] < saved_at for event in lacking):
             return True
-    absent = [name.encode() for name in longer.attachments.keys() - shorter.attachments.keys()]
-    return any(name in line for name in absent for log in shorter.logs for line in log.events.lines())
+    absent_images = longer.attachments.keys() - shorter.attachments.keys()
+    return any(_mentions(shorter, name.encode()) for name in absent_images)
+
+
+def _mentions(export: Export, name: bytes) -> bool:
+    return any(name in line for log in export.logs for line in log.events.lines())
 
 
 def longer_version(base: Path, ours: Path, theirs: Path) -> Path | None:
-    """The version that has all of the other, and nothing that was removed from it."""
+    """Return the version that has all of the other, and nothing that was removed from it."""
     earlier = StoredExport.in_file(base).read() if base.stat().st_size else None
-    first, second = (StoredExport.in_file(path) for path in (ours, theirs))
-    if first.is_sealed != second.is_sealed:
+    our_file = StoredExport.in_file(ours)
+    their_file = StoredExport.in_file(theirs)
+    if our_file.is_sealed != their_file.is_sealed:
         return None
-    one, other = first.read(), second.read()
-    return ours if _extends(one, other, earlier) else theirs if _extends(other, one, earlier) else None
+    our_export = our_file.read()
+    their_export = their_file.read()
+    if _extends(our_export, their_export, earlier):
+        return ours
+    if _extends(their_export, our_export, earlier):
+        return theirs
+    return None

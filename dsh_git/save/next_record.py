@@ -56,9 +56,8 @@ def add_places(
         return
     readable = Hidden()
     if values:
-        version_comparison.learn(
-            readable, SavedVersion.unstored(draft.export, Record()), draft.sources, Edits.IGNORE
-        )
+        planned = SavedVersion.unstored(draft.export, Record())
+        version_comparison.learn(readable, planned, draft.sources, Edits.IGNORE)
     buried = sorted(values - readable.secrets.keys() - set(hidden.removals))
     places = sources.find([*hidden.removals, *buried], draft.sources)
     record.removals = _places_of(hidden.removals, places)

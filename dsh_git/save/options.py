@@ -7,7 +7,9 @@ from dsh_git.journal import PushedLines
 
 @dataclass(frozen=True)
 class SaveOptions:
-    """`saver` is the session that asked for the save, when a model did. `last_turn` ends it early.
+    """The options of one save.
+
+    `saver` is the session that asked for the save, when a model did. `last_turn` ends it early.
 
     Without `adds_events`, the last save is only brought up to date, as before a push. It then keeps any
     images and private files that it has. Nobody reads one that `is_automatic`, so it also withholds the
@@ -27,3 +29,7 @@ class SaveOptions:
     is_automatic: bool = False
     lifts_private_mark: bool = False
     pushed_lines: tuple[PushedLines, ...] = ()
+
+    @property
+    def hides_more(self) -> bool:
+        return bool(self.hide or self.hide_turns)

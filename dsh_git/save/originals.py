@@ -15,7 +15,7 @@ _MOST = 100  # An export may name any number of them.
 
 @dataclass(frozen=True)
 class Original:
-    """`turns` counts those that the copy has from it."""
+    """A session that another was copied from. `turns` counts those that the copy has from it."""
 
     session: Session
     turns: int
@@ -28,7 +28,7 @@ def loaded_from(session: Session) -> host.Origin | None:
 
 
 def find_originals(session: Session, last: LastSave, conversation: Log | None) -> list[Original]:
-    """Return them from the nearest back, each with its last save."""
+    """Return what a session was copied from, from the nearest back, each with its last save."""
     found: dict[str, Original] = {}
     waiting = list(_parents(session, last, conversation).items())
     for session_id, turns in waiting:
@@ -60,7 +60,9 @@ def files_made_by(session: Session) -> dict[Path, set[str]]:
     made: dict[Path, set[str]] = {}
     for session_id in (session.id, *turns_from_each(session)):
         found = journal.private.read(session.project, session_id)
-        for history in (found, *found.elsewhere) if found else ():
+        if not found:
+            continue
+        for history in (found, *found.elsewhere):
             if history.has_worktree:
                 changes = [entry.change for entry in history.entries if entry.certain and entry.change]
                 paths = made.setdefault(history.project.repo.root, set())
@@ -69,15 +71,17 @@ def files_made_by(session: Session) -> dict[Path, set[str]]:
 
 
 def _parents(session: Session, last: LastSave, conversation: Log | None) -> dict[str, int]:
-    """Return those that its folder in the host's store or its last save names, each with its turns."""
+    """Return the originals that its folder in the host's store or its last save names, with their turns."""
     conversation = conversation or (last.export.conversation if last.export else None)
     parents = _parents_here(session, conversation)
-    if not session.origin and last.export and (continued := last.export.detail("continues")):
-        parents[continued] = _turns_when_loaded(None, conversation)
+    if not session.origin and last.export:
+        if continued := last.export.detail("continues"):
+            parents[continued] = _turns_when_loaded(None, conversation)
     return parents | last.record.originals
 
 
 def _parents_here(session: Session, conversation: Log | None) -> dict[str, int]:
+    """Return the originals that its folder in the host's store names, with their turns."""
     if not (stored := session.conversation):
         return {}
     parents = {parent: _turns_when_copied(stored, conversation) for parent in stored.copied_from()}

@@ -18,6 +18,10 @@ def _parts(event: Object) -> list[str]:
     return [part for text in host.texts.by_path(event).values() for part in host.texts.plain_parts(text)]
 
 
+def _place_of_event(log_id: str, log_format: int, event: int | str) -> Place:
+    return Place(log=log_id, log_format=log_format, event=event, text=0, line=0, before=0, after=0)
+
+
 class Sources:
     """What a session's saves are made from: its logs, and the patches of its private journal."""
 
@@ -45,14 +49,14 @@ class Sources:
     def patches(self) -> Iterator[str]:
         yield from (patch for _, patch in self.changes.values())
 
-    def everything(self, logs: list[Log], *, with_journal: bool = True) -> Iterator[tuple[Place, list[str]]]:
+    def everything(self, logs: list[Log]) -> Iterator[tuple[Place, list[str]]]:
         """Yield the texts of each header, event and change, with a place that names it."""
         for log in logs:
-            yield Place(log.id, log.format, HEADER, 0, 0, 0, 0), _parts(log.header)
+            yield _place_of_event(log.id, log.format, HEADER), _parts(log.header)
             for event in host.streams.joined(log.events):
-                yield Place(log.id, log.format, event["seq"], 0, 0, 0, 0), _parts(event)
-        for name, texts in self.changes.items() if with_journal else ():
-            yield Place(_JOURNAL, 0, name, 0, 0, 0, 0), texts
+                yield _place_of_event(log.id, log.format, event["seq"]), _parts(event)
+        for name, texts in self.changes.items():
+            yield _place_of_event(_JOURNAL, 0, name), texts
 
     def find(self, texts: Iterable[str], logs: list[Log]) -> dict[str, Place]:
         """Find the first place of each text that has one, in these logs or else in the journal."""
@@ -64,7 +68,9 @@ class Sources:
             and place.event < lengths.get((place.log, place.log_format), HEADER)
         }
         waiting = set(texts) - found.keys()
-        for where, parts in self.everything(logs) if waiting else ():
+        if not waiting:
+            return found
+        for where, parts in self.everything(logs):
             whole = "\n".join(parts)
             for text in [text for text in waiting if text in whole]:
                 if place := _place_among(parts, text, where):
@@ -94,11 +100,11 @@ class Sources:
 
     def read_own(self, places: list[Place], saved: list[Log]) -> dict[Place, str]:
         """Read places that this machine noted, and spare `find` the search for those texts."""
-        parted = [
-            log
-            for log in saved
-            if (own := self.logs.in_format(log.id, log.format)) and not text_pairs.lines_up(log, own)
-        ]
+        parted = []
+        for log in saved:
+            own = self.logs.in_format(log.id, log.format)
+            if own and not text_pairs.lines_up(log, own):
+                parted.append(log)
         texts = self.read(places, parted)
         self._places_read |= {text: place for place, text in texts.items()}
         return texts
@@ -106,6 +112,7 @@ class Sources:
     def _texts_at(
         self, log_id: str, log_format: int, events: set[int | str], saved: list[Log]
     ) -> Iterator[tuple[int | str, list[str]]]:
+        """Yield the texts of these events, as far as the log here agrees with the `saved` one."""
         if log_id == _JOURNAL:
             yield from self.changes.items()
             return
@@ -123,9 +130,19 @@ class Sources:
 
 
 def _place_among(parts: list[str], text: str, where: Place) -> Place | None:
+    """Return the first place of a text among those of the event that `where` names."""
     for number, part in enumerate(parts):
-        for line_number, line in enumerate(part.split("\n") if text in part else []):
+        if text not in part:
+            continue
+        for line_number, line in enumerate(part.split("\n")):
             if (start := line.find(text)) >= 0:
-                after = len(line) - start - len(text)
-                return Place(where.log, where.log_format, where.event, number, line_number, start, after)
+                return Place(
+                    log=where.log,
+                    log_format=where.log_format,
+                    event=where.event,
+                    text=number,
+                    line=line_number,
+                    before=start,
+                    after=len(line) - start - len(text),
+                )
     return None

@@ -1,18 +1,11 @@
-"""What would leave the machine. Save, preview, push and retract all go by one `NextSave`."""
+"""Working out the next save of a session, step by step. Nothing here writes."""
 
-import copy
-import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from math import inf
 
-from dsh_git import exports, files, host, journal, jsontext, redaction, refs
+from dsh_git import exports, host, redaction
 from dsh_git.errors import DshGitError
 from dsh_git.eventlog import Log
-from dsh_git.exports import Export
-from dsh_git.git import ObjectWriter
-from dsh_git.journal import History
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.privacy import PrivatePaths
@@ -21,152 +14,22 @@ from dsh_git.save import (
     file_name,
     head,
     hidden_so_far,
-    keys,
     next_record,
     originals,
     shared_journal,
-    text_pairs,
 )
 from dsh_git.save.export_draft import Draft
 from dsh_git.save.hidden import Hidden
 from dsh_git.save.host_logs import HostLogs
 from dsh_git.save.last_save import LastSave, find_last_save
+from dsh_git.save.next_save import NextSave
 from dsh_git.save.options import SaveOptions
 from dsh_git.save.originals import Original
 from dsh_git.save.places import Sources
 from dsh_git.save.protection import protect
 from dsh_git.save.record import Record
 from dsh_git.save.removals import Matcher
-from dsh_git.sessions import Session, StoredExport
-
-
-@dataclass(frozen=True)
-class NextSave:
-    """One commit of a session's ref: the export under `name`, and any shared journal.
-
-    `revealed` lists what the last save hid and this one shows. `reveals_removals` needs the author's consent.
-    """
-
-    session: Session
-    options: SaveOptions
-    last: LastSave
-    originals: list[Original]
-    sources: Sources
-    hidden: Hidden
-    draft: Draft
-    record: Record
-    name: str
-    journal: Object | None
-    last_journal: Object | None
-    revealed: list[Reason]
-    reveals_removals: bool
-    notices: list[Reason]
-
-    @property
-    def loses_saved_turns(self) -> bool:
-        """Tell whether it replaces an unpushed save that has turns which the log no longer has."""
-        if not (self.last.export and self.last.ref.is_waiting(self.session.project.repo)):
-            return False
-        saved = self.last.export.conversation
-        new = self.export.conversation
-        is_shorter = len(host.turn_cuts.turn_numbers(new)) < len(host.turn_cuts.turn_numbers(saved))
-        return is_shorter or (text_pairs.are_one_log(saved, new) and not text_pairs.lines_up(saved, new))
-
-    @property
-    def export(self) -> Export:
-        return self.draft.export
-
-    @cached_property
-    def ref(self) -> refs.SessionRef:
-        if self.export.id == self.session.id:
-            return self.last.ref
-        return refs.read(self.session.project.repo, refs.key_for(self.export.id))  # Its id was a secret.
-
-    @cached_property
-    def recipients(self) -> list[str]:
-        return keys.recipient_keys(self.session.project)
-
-    @cached_property
-    def digest(self) -> str:
-        return head.digest(self.export, self.record)
-
-    @cached_property
-    def journal_digest(self) -> str:
-        return (
-            hashlib.sha256(jsontext.dump([self.journal, self.recipients])).hexdigest() if self.journal else ""
-        )
-
-    @property
-    def fingerprint(self) -> str:
-        """It changes with anything that the save would share, and with who could read that."""
-        return files.name_for(ascii((self.digest, self.journal_digest, self.recipients, self.name)))
-
-    @property
-    def _has_same_readers(self) -> bool:
-        return [recipient.key for recipient in self.last.recipients] == self.recipients
-
-    @cached_property
-    def stored(self) -> StoredExport | None:
-        """Return the last save if it is this very export, so that saving again changes no byte."""
-        last = self.last
-        if not self._has_same_readers:
-            return None
-        if last.version is None:
-            if not (
-                last.tip and last.tip.export and last.is_note_vouched and last.note.digest == self.digest
-            ):
-                return None
-            is_ours = last.tip.export.blob == last.note.blob
-            return StoredExport.in_blob(self.session.project.repo, last.tip.export) if is_ours else None
-        earlier = last.version.export
-        if "dshGit" not in earlier.head or head.digest(earlier, last.record) != self.digest:
-            return None
-        # Anyone may have written that head, and the digest leaves most of it out.
-        is_head_clean = (
-            redaction.mask(copy.deepcopy(earlier.head), self.session.project.rules) == earlier.head
-        )
-        is_sealed_alike = last.version.stored.is_sealed == bool(self.recipients)
-        return last.version.stored if is_head_clean and is_sealed_alike else None
-
-    @property
-    def stored_journal(self) -> str | None:
-        """Return the blob of the last save's journal, if it is this very one."""
-        if not (self.last.tip and self._has_same_readers and self.journal):
-            return None
-        if self.last_journal is None:
-            is_same = self.last.is_note_vouched and self.last.note.journal_digest == self.journal_digest
-            return self.last.tip.journal if is_same and self.last.version is None else None
-        return self.last.tip.journal if self.journal == self.last_journal else None
-
-    @cached_property
-    def standing_record(self) -> Record:
-        """Return a record that tells what is hidden without the export."""
-        rules = self.session.project.rules
-        return next_record.standing_alone(self.record, self.draft, self.hidden, self.sources, rules)
-
-    def history(self) -> History | None:
-        """Return the shared journal that it would hold."""
-        session = self.session
-        return journal.shared.history_in(session.project, session.id, self.journal) if self.journal else None
-
-    def chunks(self) -> Iterable[bytes]:
-        """Return the export as it is stored, sealed if the policy says so."""
-        return self.stored.chunks() if self.stored else keys.as_stored(self.session.project, self.export)
-
-    def tree(self, writer: ObjectWriter, export_blob: str | None = None) -> dict[str, str]:
-        """Write the blobs, and return them by name."""
-        tree = {self.name: export_blob or writer.blob(b"".join(self.chunks()))}
-        if self.stored_journal:
-            tree[refs.JOURNAL] = self.stored_journal
-        elif self.journal:
-            chunks = keys.as_stored(self.session.project, self.export, journal.shared.encode(self.journal))
-            tree[refs.JOURNAL] = writer.blob(b"".join(chunks))
-        return tree
-
-
-def commit_message(session: Session, key: str) -> str:
-    """Return the message of a save's commit. It names no title, since it is never sealed."""
-    return session.project.policy.subject.replace("{id}", key) + "\n"
+from dsh_git.sessions import Session
 
 
 def plan_save(session: Session, options: SaveOptions, last: LastSave | None = None) -> NextSave:
@@ -176,13 +39,14 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     """
     redaction.warm_up()
     last = last or find_last_save(session)
-    options = options if options.adds_events else _keeping_extras(options, last)
+    if not options.adds_events:
+        options = _keeping_extras(options, last)
     logs = HostLogs(session)
     notices = list(logs.notices)
     sources = Sources(logs, shared_journal.private_history(session, notices))
     shown = logs.current or (last.export.logs if last.export else [])
     inherited_from = originals.find_originals(session, last, shown[0])
-    _require_readable([last, *(original.last for original in inherited_from)], options)
+    _require_readable(last, inherited_from, options)
     session = protect(session, last, inherited_from, options)
     rules = session.project.rules
 
@@ -190,28 +54,14 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     removals_back = hidden_so_far.reveal_removals(hidden) if options.afresh else []
     hidden.add(hidden_so_far.hidden_by_originals(inherited_from, shown))
     revealed = hidden_so_far.reveal_by_choice(hidden, options, rules) if options.adds_events else []
-    if options.hide:
-        hidden.lost_places.clear()  # Its author says anew what to hide.
-    if options.hide or options.hide_turns:
-        hidden.add(hidden_so_far.asked_for(options, sources, last))
-    if options.adds_events:
-        hidden_so_far.require_readable_removals(hidden, last)
+    _add_what_is_asked(hidden, options, sources, last)
 
     draft = export_draft.start(last, logs, options)
     paths = _private_paths(session, last, hidden, options)
-    if not options.private_files:
-        export_draft.withhold_private_text(draft, session, paths)
-    export_draft.omit_unscannable(draft, session, last, keeps_images=options.attachments)
-    starts_afresh = options.adds_events and bool(options.afresh or options.attachments or revealed)
-    export_draft.put_last_save_first(draft, last, hidden, options, starts_afresh=starts_afresh)
-    if options.last_turn:
-        host.hidden_turns.hide_queued_prompts(draft.export.conversation)
-    export_draft.hide_turns(draft, hidden)
-    export_draft.hide_texts(draft, hidden)
-    if not options.private_files:
-        export_draft.follow_private_text(draft, hidden, paths, sources.patches())
+    _leave_out(draft, session, last, hidden, sources, paths, options, reveals=bool(revealed))
     draft.export.head = head.build(draft.export, session, last, options)
-    export_draft.redact(draft, rules, hidden, _evidence(session, logs, draft, hidden), _quiet(session, last))
+    evidence = _evidence(session, logs, draft, hidden)
+    export_draft.redact(draft, rules, hidden, evidence, _known_clean(session, last))
 
     last_journal = shared_journal.last_journal(session.project, last)
     document = _journal(session, draft, hidden, sources, last_journal, options)
@@ -240,16 +90,52 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     )
 
 
-def _require_readable(lasts: list[LastSave], options: SaveOptions) -> None:
+def _add_what_is_asked(hidden: Hidden, options: SaveOptions, sources: Sources, last: LastSave) -> None:
+    """Add what the author now asks to hide, and stop if an earlier removal is still unknown."""
+    if options.hide:
+        hidden.lost_places.clear()  # Its author says anew what to hide.
+    if options.hides_more:
+        hidden.add(hidden_so_far.asked_for(options, sources, last))
+    if options.adds_events:
+        hidden_so_far.require_readable_removals(hidden, last)
+
+
+def _leave_out(
+    draft: Draft,
+    session: Session,
+    last: LastSave,
+    hidden: Hidden,
+    sources: Sources,
+    paths: PrivatePaths,
+    options: SaveOptions,
+    *,
+    reveals: bool,
+) -> None:
+    """Take out of a draft what is private, unscannable or hidden. Secrets are left to the redaction."""
+    if not options.private_files:
+        export_draft.withhold_private_text(draft, session, paths)
+    export_draft.omit_unscannable(draft, session, last, keeps_images=options.attachments)
+    starts_afresh = options.adds_events and (options.afresh or options.attachments or reveals)
+    export_draft.put_last_save_first(draft, last, hidden, options, starts_afresh=starts_afresh)
+    if options.last_turn:
+        host.hidden_turns.hide_queued_prompts(draft.export.conversation)
+    export_draft.hide_turns(draft, hidden)
+    export_draft.hide_texts(draft, hidden)
+    if not options.private_files:
+        export_draft.follow_private_text(draft, hidden, paths, sources.patches())
+
+
+def _require_readable(last: LastSave, inherited_from: list[Original], options: SaveOptions) -> None:
     """Stop where a file that may hide more cannot be read. An original's may be sealed for others."""
-    own, *of_originals = lasts
-    errors = [*own.unreadable, *(error for last in of_originals for error in last.unreadable_files)]
+    errors = list(last.unreadable)
+    for original in inherited_from:
+        errors += original.last.unreadable_files
     if errors and not options.afresh:
         raise errors[0]
 
 
 def _keeping_extras(options: SaveOptions, last: LastSave) -> SaveOptions:
-    """A save that is only brought up to date keeps its images and private files."""
+    """Return the options for a save that is only brought up to date. It keeps images and private files."""
     if not last.export:
         raise last.unreadable[0] if last.unreadable else DshGitError("no-copy-to-redact")
     return replace(
@@ -264,6 +150,7 @@ def _private_paths(session: Session, last: LastSave, hidden: Hidden, options: Sa
 
 
 def _unreadable(last: LastSave) -> list[Reason]:
+    """Say of each version that could not be read that what it hid may come back."""
     return [Reason("reveals-unknown", why=error.reason.values["why"]) for error in last.unreadable]
 
 
@@ -287,10 +174,12 @@ def _evidence(session: Session, logs: HostLogs, draft: Draft, hidden: Hidden) ->
     return evidence
 
 
-def _quiet(session: Session, last: LastSave) -> exports.CleanStretches:
-    """An agent could write the note, and so have a stretch skipped."""
+def _known_clean(session: Session, last: LastSave) -> exports.CleanStretches:
+    """Return the stretches that a scan may skip. An agent could write the note, so it needs a voucher."""
     stretches = frozenset(last.note.quiet if last.is_note_vouched else ())
-    return exports.CleanStretches(session.project.rules_stamp, last.note.sought, stretches)
+    return exports.CleanStretches(
+        rules=session.project.rules_stamp, sought=last.note.sought, stretches=stretches
+    )
 
 
 def _journal(
@@ -301,6 +190,7 @@ def _journal(
     earlier: Object | None,
     options: SaveOptions,
 ) -> Object | None:
+    """Return the journal to share. `earlier` is the last save's."""
     if not options.with_journal:
         return None
     last_turn = options.last_turn or inf
@@ -315,12 +205,15 @@ def _journal(
     document = shared_journal.with_pushed_lines(
         document, earlier, options.pushed_lines, draft.export.id, rules
     )
-    return document and shared_journal.hide(document, draft.export, hidden.removals, sources.history)
+    if not document:
+        return None
+    return shared_journal.hide(document, draft.export, hidden.removals, sources.history)
 
 
 def _finish_head(draft: Draft, record: Record) -> None:
+    """Add the counts and the record, which only the finished events can give."""
     left_out = draft.left_out | {"subagents": len(record.subagents)}
-    left_out["providerData"] = left_out["providerData"] + draft.scrubbed.opaque_dropped
+    left_out["providerData"] += draft.scrubbed.opaque_dropped
     left_out["turns"] = len(host.hidden_turns.marked(draft.export.conversation))
     if draft.sources:
         left_out |= {"instructions": len(draft.withheld.sources), "privateFiles": len(draft.withheld.files)}
@@ -336,21 +229,24 @@ def _notices(
         for original in inherited_from
         if original.last.tip and original.last.tip.retraction
     ]
-    if hidden.has_removals and not (options.hide or options.hide_turns or options.afresh):
+    if hidden.has_removals and not (options.hides_more or options.afresh):
         notices.append(Reason("edits-kept"))
-    if options.hide or options.hide_turns:
-        saved_here = (
-            original.session for original in inherited_from if original.session.logs and original.last.tip
-        )
-        notices += [Reason("original-may-show-it", session=session.id) for session in saved_here]
+    if options.hides_more:
+        for original in inherited_from:
+            if original.session.logs and original.last.tip:
+                notices.append(Reason("original-may-show-it", session=original.session.id))
     had_images = bool(last.export and last.export.attachments)
     drops_images = had_images and not options.attachments
-    if drops_images or (last.record.has_private_files and not options.private_files):
+    drops_private_files = last.record.has_private_files and not options.private_files
+    if drops_images or drops_private_files:
         notices.append(Reason("extras-dropped"))
     return notices
 
 
 def _not_compared(session: Session, draft: Draft) -> list[Reason]:
+    """Say which private files were not looked for in the session."""
     names = sorted(set(draft.withheld.not_compared))
-    shown = redaction.mask(", ".join(names[:3]), session.project.rules) if names else ""
-    return [Reason("too-large-to-compare", count=len(names), names=shown)] if names else []
+    if not names:
+        return []
+    shown = redaction.mask(", ".join(names[:3]), session.project.rules)
+    return [Reason("too-large-to-compare", count=len(names), names=shown)]

@@ -15,7 +15,7 @@ class MarkedPrivate:
 
 
 class PrivateMarkPlan(Plan[MarkedPrivate]):
-    """Marking it in DSH's home, where no sandboxed agent can write. It says what has been saved already."""
+    """Marking a session in DSH's home, where no sandboxed agent can write. It says what is saved already."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -23,7 +23,8 @@ class PrivateMarkPlan(Plan[MarkedPrivate]):
     def _foresee(self) -> MarkedPrivate:
         session = self._session
         notices = []
-        if (pushed := session.ref.remote) and pushed.export:
+        pushed = session.ref.remote
+        if pushed and pushed.export:
             notices.append(Reason("private-but-shared", session=session.id))
         if file := session.export_file:
             notices.append(Reason("private-but-in-file", file=file.label))

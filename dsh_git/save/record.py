@@ -33,7 +33,9 @@ class Place(Struct, frozen=True, array_like=True):
 
 
 class Record(Struct, omit_defaults=True, rename="camel"):
-    """`removals` were taken out by the author. `values` are the secrets whose placeholders are gone too.
+    """What a save tells the next one.
+
+    `removals` were taken out by the author. `values` are the secrets whose placeholders are gone too.
 
     `subagents` has the id and starting time of each hidden one, and `originals` the sessions that this one
     began as a copy of, each with the number of turns that it has from there. `turns` and `recipients` are

@@ -76,6 +76,7 @@ def _escapes_of(character: str) -> list[str]:
 
 
 def _spellings_of(character: str) -> str:
+    """Return a pattern for every way to write a character."""
     if character.isascii() and character.isalnum():
         return character
     cases = {case for case in (character, character.lower(), character.upper()) if len(case) == 1}
@@ -91,7 +92,10 @@ def _pattern_for(text: str) -> str:
 
 
 def _is_edge_of_word(text: bytes, position: int) -> bool:
-    """A capital after a small letter starts a word, and so does a digit after a letter."""
+    """Tell whether a word starts or ends here.
+
+    A capital after a small letter starts a word, and so does a digit after a letter.
+    """
     before = text[position - 1 : position] if position else b""
     after = text[position : position + 1]
     if before.isdigit() and after.isdigit():
@@ -102,7 +106,7 @@ def _is_edge_of_word(text: bytes, position: int) -> bool:
 
 
 class Matcher:
-    """Finds removed texts in any letter case, spacing or escaping. A short one must be a whole word."""
+    """A finder of removed texts in any letter case, spacing or escaping. A short one must be a whole word."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._numbers = {text: number for number, text in enumerate(texts, start=1)}
@@ -130,6 +134,7 @@ class Matcher:
                 position = start + 1  # Another may begin inside this one.
 
     def _matches(self, data: bytes) -> list[tuple[int, int, str]]:
+        """Return each match's start, end and text, in order. None touches a placeholder or a note's words."""
         found = sorted(self._candidates(data), key=lambda match: (match[0], -match[1]))
         protected = [match.span() for match in _PROTECTED.finditer(data)] if found else []
         ends = [end for _, end in protected]
@@ -143,7 +148,9 @@ class Matcher:
     def found_in(self, text: str) -> dict[str, str]:
         """Return each removed text that stands in this one, with its first spelling there."""
         found: dict[str, str] = {}
-        for part in host.texts.plain_parts(text) if self._numbers else []:
+        if not self._numbers:
+            return found
+        for part in host.texts.plain_parts(text):
             data = views.to_bytes(part)
             for start, end, removed in self._matches(data):
                 found.setdefault(removed, views.to_text(data[start:end]))
@@ -167,6 +174,8 @@ class Matcher:
 
     def replace_in_export(self, export: Export) -> bool:
         """Replace them in every event and header. Returns whether any still stood there."""
+        if not self._numbers:
+            return False
         replaced: dict[str, str] = {}
 
         def replace(text: str, _turn: int = 0) -> str:
@@ -175,7 +184,7 @@ class Matcher:
             return replaced[text]
 
         has_changed = False
-        for log in export.logs if self._numbers else []:
+        for log in export.logs:
             has_changed |= host.texts.change_each(log.header, replace)
             has_changed |= host.texts.rewrite(log.events, replace)
         return has_changed

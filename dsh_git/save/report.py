@@ -6,13 +6,15 @@ from dsh_git import exports, gate, journal, redaction
 from dsh_git.exports import file_names
 from dsh_git.messages import Reason
 from dsh_git.save import export_draft, exposure
-from dsh_git.save.plan import NextSave
+from dsh_git.save.next_save import NextSave
 from dsh_git.save.removals import Matcher
 from dsh_git.sessions import Session
 
 
 @dataclass(frozen=True)
 class Saved:
+    """What a save did or would do."""
+
     id: str
     title: str
     file: str | None
@@ -63,6 +65,7 @@ def safe_names(plan: NextSave, names: set[str]) -> list[str]:
 
 
 def safe_name(session: Session, name: str) -> str:
+    """Return a file's name without any secret that it holds."""
     return str(redaction.mask(name, session.project.rules_for_names))
 
 

@@ -24,6 +24,7 @@ _SHORTEST_TELLING_LINE = 12
 
 
 def private_history(session: Session, notices: list[Reason]) -> History | None:
+    """Return the private journal, with all its worktrees. If it cannot be read, a notice says why."""
     try:
         history = journal.private.read(session.project, session.id)
     except DshGitError as error:
@@ -51,9 +52,8 @@ def build(
     """Join the rows of the private journal to those that only the last save still has."""
     if not history and not earlier:
         return None
-    first_turn = (
-        min((entry.turn for entry in history.entries), default=last_turn + 1) if history else last_turn + 1
-    )
+    entries = history.entries if history else []
+    first_turn = min((entry.turn for entry in entries), default=last_turn + 1)
     earlier_rows = earlier["changes"] if earlier else []
     carried = [dict(row) for row in earlier_rows if row["turn"] < first_turn]
     _withhold_secrets(carried, rules)
@@ -62,12 +62,10 @@ def build(
     document = {"version": journal.shared.VERSION, "session": export.id, "changes": carried + own}
     if earlier and (carried or earlier_rows == document["changes"]):
         base = earlier.get("base")
+    elif history:
+        base = next(part.first_commit for part in history.parts or [history] if part.is_main)
     else:
-        base = (
-            next(part.first_commit for part in history.parts or [history] if part.is_main)
-            if history
-            else None
-        )
+        base = None
     return {"base": base, **document} if base else document
 
 
@@ -79,7 +77,8 @@ def with_pushed_lines(
     with_patch = {(row["name"], row["turn"], row["time"]) for row in rows if "patch" in row}
     digests: dict[tuple[str, int, int], list[int]] = {}
     for pushed in (*journal.shared.pushed_lines(earlier or {}), *new):
-        if (change := (pushed.path, pushed.turn, pushed.time)) not in with_patch:
+        change = (pushed.path, pushed.turn, pushed.time)
+        if change not in with_patch:
             digests[change] = sorted({*digests.get(change, []), *pushed.digests})
     paths = [path for path, _, _ in digests]
     clean_paths = set(redaction.mask(paths, rules)) if paths else set()
@@ -91,7 +90,7 @@ def with_pushed_lines(
 
 
 def _rows_of(history: History, session_id: str, rules: Rules, last_turn: float) -> list[Object]:
-    """What Git would publish is judged in the worktree where each change was made."""
+    """Return the private journal's rows. What Git would publish is judged in each change's own worktree."""
     rows = []
     for part in history.parts or [history]:
         rows += _rows_in_worktree(part, session_id, rules, last_turn)
@@ -127,6 +126,7 @@ def _withhold(row: Object, why: NoPatchReason) -> None:
 
 
 def withhold_private(document: Object, private_files: set[str], private_lines: Passages) -> None:
+    """Take out each patch of a private file, and each that has a line of one."""
     for row in document["changes"]:
         if row["name"] in private_files or (private_lines and private_lines.found_in(row.get("patch", ""))):
             _withhold(row, NoPatchReason.HOLDS_PRIVATE_TEXT)
@@ -141,7 +141,7 @@ def _withhold_secrets(rows: list[Object], rules: Rules) -> None:
 
 
 def _keep_withheld(rows: list[Object], earlier_rows: list[Object], rules: Rules) -> None:
-    """A patch that held a secret or private text stays out, though the file that told us is gone."""
+    """Keep out each patch that held a secret or private text, though the file that told us is gone."""
     lasting = (NoPatchReason.HOLDS_SECRET, NoPatchReason.HOLDS_PRIVATE_TEXT)
     withheld = {_identity(row): row["withheld"] for row in earlier_rows if row.get("withheld") in lasting}
     for row in rows:
@@ -187,6 +187,7 @@ def hide(document: Object, export: Export, removed: list[str], history: History 
 
 
 def _lines_added_in(turns: set[int], document: Object, history: History | None) -> set[str]:
+    """Return the lines that these turns added, as far as they are telling."""
     patches = [row.get("patch") or "" for row in document["changes"] if row["turn"] in turns]
     if history and turns:
         entries = [entry for entry in history.entries if entry.turn in turns and entry.resource.IS_IN_FILES]
@@ -196,5 +197,5 @@ def _lines_added_in(turns: set[int], document: Object, history: History | None) 
 
 
 def with_found_values(rules: Rules, values: list[str], ordinary: set[str]) -> Rules:
-    """A value that the export hides may also stand, unnamed, in a patch."""
+    """Return rules that know the values which the export hides. One may also stand, unnamed, in a patch."""
     return replace(rules, known=rules.known | set(values), ordinary=rules.ordinary | ordinary)

@@ -37,6 +37,7 @@ def hunks(shown: str, saved: str) -> list[Hunk]:
 
 
 def _at_placeholders(shown: str, saved: str) -> list[Hunk] | None:
+    """Return what each placeholder stands for, or None if the texts differ in any other way."""
     marks = [match[0] for match in _PLACEHOLDER.finditer(saved)]
     first, *pieces = _PLACEHOLDER.split(saved)[::3]
     if not marks or not shown.startswith(first) or not shown.endswith(pieces[-1]):
@@ -63,15 +64,20 @@ def _in_lines(shown: str, saved: str) -> list[Hunk]:
     found = []
     offset = 0
     for one, other in zip(shown_lines, saved_lines, strict=True):
-        exact = _at_placeholders(one, other)
-        for hunk in _in_words(one, other) if exact is None else exact:
+        in_line = _at_placeholders(one, other)
+        if in_line is None:
+            in_line = _in_words(one, other)
+        for hunk in in_line:
             found.append(Hunk(offset + hunk.start, offset + hunk.end, hunk.stand_in))
         offset += len(one)
     return found
 
 
 def _in_words(shown: str, saved: str) -> list[Hunk]:
-    """Changed words with only a space between them are one phrase, unless one became a placeholder."""
+    """Compare two texts word by word.
+
+    Changed words with only a space between them are one phrase, unless one became a placeholder.
+    """
     phrases: list[Hunk] = []
     for hunk in _differences(_WORD.findall(shown), _WORD.findall(saved)):
         last = phrases[-1] if phrases else None

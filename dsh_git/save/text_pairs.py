@@ -44,6 +44,7 @@ def pair_logs(saved: list[Log], shown: list[Log]) -> list[tuple[Log, Log]]:
 
 
 def are_one_log(saved: Log, shown: Log) -> bool:
+    """Tell whether the two have one id and one format, so that their events can be paired by seq."""
     return saved.id == shown.id and saved.format == shown.format
 
 
@@ -101,7 +102,8 @@ def differing(saved: Log, shown: Log, *, only_marked: bool) -> Iterator[Twin]:
 
 def _by_event(saved: Log, shown: Log, marked: Iterable[int] | None) -> Iterator[Twin]:
     length = common_length(saved, shown)
-    seqs = {seq for seq in (range(length) if marked is None else marked) if seq < length}
+    candidates = range(length) if marked is None else marked
+    seqs = {seq for seq in candidates if seq < length}
     starts = [seq for seq, kind in enumerate(saved.events.types) if kind == "turn/start"]
     numbers = [0, *host.turn_cuts.turn_numbers(saved)]
     # The save may have come in the middle of a reply, whose later pieces it lacks.
@@ -112,9 +114,11 @@ def _by_event(saved: Log, shown: Log, marked: Iterable[int] | None) -> Iterator[
         strict=True,
     )
     for one, other in pairs:
-        if one != other and one["type"] == other["type"] not in _NEVER_SAVED:
-            is_title = one["type"] == "session/title"
-            yield from _in_event(one, other, None if is_title else numbers[bisect_right(starts, one["seq"])])
+        if one == other or one["type"] != other["type"] or one["type"] in _NEVER_SAVED:
+            continue
+        is_title = one["type"] == "session/title"
+        turn = None if is_title else numbers[bisect_right(starts, one["seq"])]
+        yield from _in_event(one, other, turn)
 
 
 def _in_event(saved: Object, shown: Object, turn: int | None) -> Iterator[Twin]:

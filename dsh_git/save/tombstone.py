@@ -10,6 +10,7 @@ from dsh_git.save.record import Record
 
 
 def retraction_mark(replaced: Record | None) -> bytes:
+    """Return a mark that no other retraction has, with any record that it is to keep."""
     first_line = b"dsh-git retraction, version 1, %b\n" % os.urandom(8).hex().encode()
     return first_line + (jsontext.dump(replaced.fields()) + b"\n" if replaced else b"")
 

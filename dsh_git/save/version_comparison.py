@@ -42,7 +42,7 @@ def _is_echo_in_a_log(twin: Twin, saved: Log) -> bool:
 
 
 def _hidden_turns(version: SavedVersion, saved: Log, shown: Log) -> hidden_turns.Turns:
-    """Return those that it marks or lacks for a cut by hand, as far as the other log shows them."""
+    """Return the turns that a version marks, or lacks for a cut by hand, as far as the log shows them."""
     turns = hidden_turns.marked(saved)
     length = version.length_when_saved(saved)
     if length > len(saved.events) and text_pairs.are_one_log(saved, shown):
@@ -61,7 +61,7 @@ def _hidden_turns(version: SavedVersion, saved: Log, shown: Log) -> hidden_turns
 
 
 def _hidden_subagents(version: SavedVersion, shown: list[Log]) -> set[str]:
-    """Return those that its record names, or that are gone from a version which has no record of it."""
+    """Return the subagents that a version's record names, or that are gone with no record of it."""
     present = {log.id for _, log in text_pairs.pair_logs(version.export.logs, shown)}
     absent = [log for log in shown if log.id not in present]
     recorded = version.record.subagents if version.record else {}

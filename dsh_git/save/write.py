@@ -17,8 +17,9 @@ from dsh_git.git import ObjectWriter
 from dsh_git.plans import Plan
 from dsh_git.save import keys, report
 from dsh_git.save.floor import Floor
+from dsh_git.save.next_save import NextSave, commit_message
 from dsh_git.save.options import SaveOptions
-from dsh_git.save.plan import NextSave, commit_message, plan_save
+from dsh_git.save.plan import plan_save
 from dsh_git.save.report import Saved
 from dsh_git.sessions import Session
 from dsh_git.store.records import SaveNote
@@ -44,6 +45,7 @@ class SavePlan(Plan[Saved]):
         self._drafted: tuple[object, NextSave] | None = None
 
     def _starting_point(self) -> object:
+        """Return all that would make a draft out of date if it changed."""
         self._session.catalog.forget_exports()  # Another save may have finished meanwhile.
         file = self._session.export_file
         return self._session.ref, file and file.version, self._session.is_private
@@ -112,13 +114,18 @@ def write_save(plan: NextSave, *, with_file: bool) -> bool:
 
 
 def _have_forges_fold(folder: Path) -> None:
-    """A forge takes attributes only from a committed file. One that the team has emptied stays so."""
-    if not os.path.lexists(path := folder / ".gitattributes"):
+    """Write the attributes by which a forge folds an export's diff.
+
+    A forge takes attributes only from a committed file. One that the team has emptied stays so.
+    """
+    path = folder / ".gitattributes"
+    if not os.path.lexists(path):
         files.remove_leftovers(path)
         files.write(path, [b"*.json linguist-generated gitlab-generated\n"], 0o666)
 
 
 def _write_file(plan: NextSave, writer: ObjectWriter, path: Path) -> bool:
+    """Write the export beside `path`, commit it, and put it in place. Returns whether the ref changed."""
     files.make_directory(path.parent, 0o777)
     for leftover in path.parent.glob(".dsh-git-*.tmp"):
         leftover.unlink()
@@ -149,9 +156,8 @@ def note_save(plan: NextSave, blob: str) -> None:
     session.project.store.save_note(session.id).write(note)
     if session.logs:
         turns = max([1, *host.turn_cuts.turn_numbers(plan.export.conversation)])
-        Floor(
-            msgspec.structs.replace(plan.standing_record, rules=note.rules), note.private_files, turns
-        ).write(session)
+        record = msgspec.structs.replace(plan.standing_record, rules=note.rules)
+        Floor(record=record, private_files=note.private_files, turns=turns).write(session)
     gate.CleanCache(session.project).add(plan.name, blob)
     if plan.options.lifts_private_mark and session.is_private:
         session.project.home.mark(session.id, is_private=False)
@@ -159,7 +165,7 @@ def note_save(plan: NextSave, blob: str) -> None:
 
 def _note(plan: NextSave, blob: str) -> SaveNote:
     last = plan.last
-    quiet = plan.draft.scrubbed.quiet
+    clean = plan.draft.scrubbed.clean_stretches
     replaced = [save.export.blob for save in (last.ref.local, last.ref.remote) if save and save.export]
     lengths = {log.id: len(log.events) for log in plan.draft.sources}
     return SaveNote(
@@ -171,8 +177,8 @@ def _note(plan: NextSave, blob: str) -> SaveNote:
         private_files=sorted({*last.note.private_files, *report.safe_names(plan, plan.draft.withheld.files)}),
         is_taken_out=last.note.is_taken_out and not plan.options.adds_events,
         originals={one.session.id: one.last.tip.commit if one.last.tip else "" for one in plan.originals},
-        quiet=sorted(quiet.stretches),
-        sought=quiet.sought,
+        quiet=sorted(clean.stretches),
+        sought=clean.sought,
         digest=plan.digest,
         journal_digest=plan.journal_digest,
     )

@@ -47,9 +47,9 @@ def test_the_work_of_a_scan_grows_with_the_session_and_that_of_the_next_does_not
     first, second = {}, {}
     for turns in (40, 160):
         log = lengthened(Log(version=0), turns)
-        quiet = exports.scrub(read(log), Rules(), quiet=CleanStretches("rules")).quiet
+        clean = exports.scrub(read(log), Rules(), known_clean=CleanStretches("rules")).clean_stretches
         first[turns], scanned[:] = sum(scanned), []
-        exports.scrub(read(log.user("One more")), Rules(), quiet=quiet)
+        exports.scrub(read(log.user("One more")), Rules(), known_clean=clean)
         second[turns], scanned[:] = sum(scanned), []
 
     assert first[160] < 4.4 * first[40] and second[160] < first[160] / 5
@@ -83,16 +83,16 @@ def test_two_processes_and_an_earlier_scan_give_the_same_bytes_as_one_fresh_scan
         "in plumtree/a.py",
         password(),
     ]
-    quiet = CleanStretches("rules")
+    clean = CleanStretches("rules")
     for _ in range(3):
         log.assistant(pieces(chance.choice(texts))).user(chance.choice(texts))
         fresh, shared = read(lengthened(log, 30)), read(log)
         monkeypatch.setattr(second_process, "_SECONDS_WORTH_SHARING", float("inf"))
         exports.scrub(fresh, Rules())
         monkeypatch.setattr(second_process, "_SECONDS_WORTH_SHARING", 0)
-        quiet = exports.scrub(shared, Rules(), quiet=quiet).quiet
+        clean = exports.scrub(shared, Rules(), known_clean=clean).clean_stretches
 
-        assert [*fresh.chunks()] == [*shared.chunks()] and quiet.stretches
+        assert [*fresh.chunks()] == [*shared.chunks()] and clean.stretches
 
 
 def test_a_helper_does_its_tasks_in_another_process_and_its_death_loses_none(caplog):
@@ -139,9 +139,9 @@ def test_git_is_started_no_more_often_for_more_refs(tmp_path, command):
 
 def test_a_word_that_is_typed_as_a_password_later_leaves_an_earlier_turn_too():
     log = lengthened(lengthened(Log(), 20).user("swordfish"), 20)
-    quiet = exports.scrub(read(log), Rules(), quiet=CleanStretches("rules")).quiet
+    clean = exports.scrub(read(log), Rules(), known_clean=CleanStretches("rules")).clean_stretches
     log.tool("browser_type", {"element": "Password field", "text": "swordfish"}, "Typed")
 
-    exports.scrub(export := read(log), Rules(), quiet=quiet)
+    exports.scrub(export := read(log), Rules(), known_clean=clean)
 
     assert b"swordfish" not in b"".join(export.chunks())
