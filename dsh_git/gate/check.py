@@ -21,6 +21,8 @@ from dsh_git.redaction import Rules
 
 @dataclass
 class CheckReport:
+    """What a check has found so far. `unscanned` says of a file what could not be scanned in it."""
+
     checked: int = 0
     refs: int = 0
     problems: list[Problem] = field(default_factory=list)
@@ -30,6 +32,7 @@ class CheckReport:
         self._scanner = VersionScanner()
 
     def add(self, found: Iterable[CheckedFile], rules: Rules, cache: CleanCache | None = None) -> None:
+        """Examine these files. A hook gives a `cache`, and then its project's rules count."""
         for source in _exports_first(found):
             self.checked += 1
             if cache and source.mode in FILE_MODES and cache.has(source.path, source.blob):
@@ -51,7 +54,7 @@ def _exports_first(found: Iterable[CheckedFile]) -> list[CheckedFile]:
 
 
 def rules_at(directory: Path) -> Rules:
-    """Outside a repository, a policy file in the directory still counts."""
+    """Return the rules in force in a directory. Outside a repository, a policy file there still counts."""
     repo = git.find(directory)
     return Project(repo).rules if repo else rules_for(None, config.read_policy(directory))
 
@@ -69,10 +72,12 @@ def check_staged(report: CheckReport, repo: Repository, rules: Rules) -> None:
 
 
 def commit_sources(repo: Repository, commits: Sequence[str]) -> list[CheckedFile]:
+    """Return each version of an export that these commits of a branch bring."""
     return checked_files.blob_sources(repo, history.versions(repo, commits, *file_names.PATHSPECS))
 
 
 def save_sources(repo: Repository, commits: Sequence[str]) -> list[CheckedFile]:
+    """Return each version of a file in these commits of a session ref."""
     saves = refs.saves(repo, commits)
     versions = [history.Version(commit, entry) for commit, save in saves.items() for entry in save.entries]
     return checked_files.blob_sources(repo, versions, in_ref=True)
@@ -85,14 +90,22 @@ def check_saves(
     rules: Rules,
     cache: CleanCache | None = None,
 ) -> None:
-    """Everything in these commits of a session ref: each file, and the commit's own text."""
+    """Check everything in these commits of a session ref: each file, and the commit's own text."""
     report.add(save_sources(repo, commits), rules, cache)
     texts = repo.read_objects(commits).items()
     messages = {commit: data.partition(b"\n\n")[2].decode(errors="replace") for commit, data in texts}
-    for commit, masked in redaction.mask(dict(messages), rules).items() if messages else ():
+    if not messages:
+        return
+    for commit, masked in redaction.mask(dict(messages), rules).items():
         if masked != messages.get(commit):
-            reasons = Reason("secret-in-message"), Reason("fix-secret-in-message")
-            report.problems.append(Problem("(commit message)", "secret", *reasons, commit=commit))
+            problem = Problem(
+                file="(commit message)",
+                rule="secret",
+                message=Reason("secret-in-message"),
+                fix=Reason("fix-secret-in-message"),
+                commit=commit,
+            )
+            report.problems.append(problem)
 
 
 def check_range(
@@ -118,16 +131,21 @@ def check_range(
     for source in _exports_first(commit_sources(repo, commits)):
         # A history that has no start is sealed from wherever its own policy says so.
         seals = rules.policy.seal if start else _seals_at(repo, source.commit, end)
-        report.add([source], replace(rules, policy=replace(rules.policy, seal=seals)))
+        report.add([source], _with_seal(rules, seals))
     if targets := refs.targets(repo, refs.NAMESPACE):
         keys = set(sessions_behind(commits))
         tips = {ref: commit for ref, commit in targets.items() if ref.rpartition("/")[2] in keys}
         seals = rules.policy.seal if start else policy_at(repo, end).seal
-        _check_history_of(report, repo, tips, replace(rules, policy=replace(rules.policy, seal=seals)))
+        _check_history_of(report, repo, tips, _with_seal(rules, seals))
+
+
+def _with_seal(rules: Rules, seals: bool) -> Rules:
+    return replace(rules, policy=replace(rules.policy, seal=seals))
 
 
 @lru_cache(maxsize=1)  # A commit's files follow each other.
 def _seals_at(repo: Repository, commit: str, end: str) -> bool:
+    """Tell whether a commit's policy seals. Where it cannot be read, that of the range's end decides."""
     with suppress(DshGitError):
         return policy_at(repo, commit).seal
     return policy_at(repo, end).seal  # Its own was broken, and has been mended since.
@@ -145,13 +163,16 @@ def check_refs(report: CheckReport, repo: Repository) -> None:
 
 
 def _check_history_of(report: CheckReport, repo: Repository, targets: dict[str, str], rules: Rules) -> None:
+    """Check every save that these refs lead to."""
     report.refs += len({ref.rpartition("/")[2] for ref in targets})
     saves = refs.saves(repo, targets.values())
-    for ref in (ref for ref, target in targets.items() if target not in saves):
-        report.problems.append(Problem(ref, "invalid", Reason("ref-not-a-commit"), Reason("fix-delete-ref")))
-    commits = (
-        repo.git("rev-list", "--stdin", stdin="\n".join(saves).encode()).decode().split() if saves else []
-    )
+    for ref, target in targets.items():
+        if target not in saves:
+            problem = Problem(ref, "invalid", Reason("ref-not-a-commit"), Reason("fix-delete-ref"))
+            report.problems.append(problem)
+    commits = []
+    if saves:
+        commits = repo.git("rev-list", "--stdin", stdin="\n".join(saves).encode()).decode().split()
     if history.shallow_commits(repo).intersection(commits):
         raise DshGitError("shallow-lacks-saves").with_hint(Reason("deepen-the-clone"))
     check_saves(report, repo, commits, rules)

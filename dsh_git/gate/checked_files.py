@@ -38,7 +38,10 @@ class CheckedFile:
 
 
 def files_under(paths: Sequence[Path]) -> Iterator[Path]:
-    """A folder that holds the export folder stands for that; any other for all its files."""
+    """Yield the files that these paths stand for.
+
+    A project's folder stands for its export folder, and any other for all its files.
+    """
     for path in paths:
         if not os.path.lexists(path):
             raise DshGitError("no-such-file", path=file_names.cautious(str(path)))
@@ -61,10 +64,9 @@ def file_source(path: Path, *, always_relative: bool = False) -> CheckedFile:
 
 
 def worktree_sources(repo: Repository) -> list[CheckedFile]:
-    """The export folder, and any other that Git tracks at another depth or in another letter case."""
-    tracked = (
-        repo.root / path for path in git.split_paths(repo.git("ls-files", "-z", "--", *file_names.PATHSPECS))
-    )
+    """Return the export folder's files, and any that Git tracks at another depth or in another case."""
+    listing = repo.git("ls-files", "-z", "--", *file_names.PATHSPECS)
+    tracked = (repo.root / path for path in git.split_paths(listing))
     paths = dict.fromkeys([*files_under(_export_folders(repo.root)), *filter(os.path.lexists, tracked)])
     return [file_source(path, always_relative=True) for path in paths]
 
@@ -72,24 +74,23 @@ def worktree_sources(repo: Repository) -> list[CheckedFile]:
 def blob_sources(
     repo: Repository, versions: Iterable[git.history.Version], *, in_ref: bool = False
 ) -> list[CheckedFile]:
-    """One source for each distinct version. The oldest commit gets the blame."""
+    """Return one source for each distinct version. The oldest commit gets the blame."""
     commits = {version.entry: version.commit for version in versions}
     sizes = repo.blob_sizes(entry.blob for entry in commits if entry.mode in FILE_MODES)
     return [
         CheckedFile(
-            entry.path,
-            partial(repo.open_blob, entry.blob),
-            sizes.get(entry.blob, 0),
-            entry.mode,
-            entry.blob,
-            commit,
-            in_ref,
+            path=entry.path,
+            open=partial(repo.open_blob, entry.blob),
+            size=sizes.get(entry.blob, 0),
+            mode=entry.mode,
+            blob=entry.blob,
+            commit=commit,
+            in_ref=in_ref,
         )
         for entry, commit in commits.items()
     ]
 
 
 def staged_sources(repo: Repository) -> list[CheckedFile]:
-    return blob_sources(
-        repo, (git.history.Version("", entry) for entry in git.history.staged(repo, *file_names.PATHSPECS))
-    )
+    staged = git.history.staged(repo, *file_names.PATHSPECS)
+    return blob_sources(repo, (git.history.Version("", entry) for entry in staged))

@@ -15,8 +15,10 @@ class CleanCache:
         self.project = project
 
     def _facts(self, path: str, blob: str) -> str:
+        """Return all that a clean result depends on."""
         _ = self.project.rules  # No earlier result counts under a policy that cannot be read.
-        return f"{self.project.rules_stamp} {blob} {path.removeprefix(f'{exports.file_names.FOLDER}/')}"
+        name = path.removeprefix(f"{exports.file_names.FOLDER}/")
+        return f"{self.project.rules_stamp} {blob} {name}"
 
     def has(self, path: str, blob: str) -> bool:
         return not os.environ.get("CI") and self.project.store.caches.is_known_clean(self._facts(path, blob))

@@ -23,7 +23,7 @@ _TEXT_FILES = ("readme.md", "readme", ".gitkeep", ".gitignore", ".gitattributes"
 
 @dataclass(frozen=True)
 class Problem:
-    """It never holds a secret's value."""
+    """Something that makes a check fail. It never holds a secret's value."""
 
     file: str
     rule: Rule
@@ -38,7 +38,10 @@ class Problem:
 
 @dataclass
 class Examination:
-    """`export` is the redacted document, if the file is a readable one. `file` is safe to show."""
+    """What was found in one file.
+
+    `export` is the redacted document, if the file is a readable one. `file` is safe to show.
+    """
 
     source: CheckedFile
     rules: Rules
@@ -52,6 +55,7 @@ class Examination:
 
     @property
     def unfixable(self) -> list[Problem]:
+        """Return the problems that redacting the file would leave."""
         fixable = () if self.export is None else ("secret", "secret-in-name")
         return [problem for problem in self.problems if problem.rule not in fixable]
 
@@ -59,19 +63,19 @@ class Examination:
         return Problem(self.file, rule, message, fix, commit=self.source.commit)
 
     def secret_fix(self) -> Reason:
+        """Return the way to get rid of a secret, which depends on where the file is."""
         if self.source.in_ref:
             return Reason("fix-secret-in-ref")
         if self.source.commit:
             return Reason("fix-secret-in-commit")
-        return Reason(
-            "fix-secret-in-file", path=PurePosixPath(self.file).parent if "***" in self.file else self.file
-        )
+        is_masked = "***" in self.file
+        return Reason("fix-secret-in-file", path=PurePosixPath(self.file).parent if is_masked else self.file)
 
 
 def examine(
     source: CheckedFile, rules: Rules, *, to_fix: bool = False, scanner: VersionScanner | None = None
 ) -> Examination:
-    """A `scanner` saves the work that earlier versions have had."""
+    """Validate and scan a file. A `scanner` saves the work that earlier versions have had."""
     redaction.warm_up()
     result = Examination(source, rules, file_names.cautious(source.path))
     try:
@@ -94,16 +98,21 @@ def examine(
 def examine_own(
     source: CheckedFile, project: Project, *, to_fix: bool = False, scanner: VersionScanner | None = None
 ) -> Examination:
-    """As a hook does. What this person has sealed passes on a branch whose policy does not seal."""
+    """Examine a file for a hook. What this person has sealed passes on a branch that does not seal."""
     result = examine(source, project.rules, to_fix=to_fix, scanner=scanner)
-    if result.sealed_session and not project.policy.seal:
-        file = project.store.save_note(result.sealed_session)
-        if (last := file.read()) and last.recipients and file.trust(last) is Trust.VOUCHED:
-            result.problems = [problem for problem in result.problems if problem.rule != "sealing"]
+    if result.sealed_session and not project.policy.seal and _was_sealed_here(project, result.sealed_session):
+        result.problems = [problem for problem in result.problems if problem.rule != "sealing"]
     return result
 
 
+def _was_sealed_here(project: Project, session_id: str) -> bool:
+    file = project.store.save_note(session_id)
+    note = file.read()
+    return bool(note and note.recipients and file.trust(note) is Trust.VOUCHED)
+
+
 def _examine_place(result: Examination) -> None:
+    """Refuse what is no regular file, and a file in a folder whose name holds a secret."""
     source = result.source
     if source.mode not in FILE_MODES:
         raise InvalidDataError("export-is-link-or-submodule")
@@ -114,7 +123,9 @@ def _examine_place(result: Examination) -> None:
 
 
 def _plain_text(source: CheckedFile) -> str | None:
-    if source.name.lower() not in _TEXT_FILES and not (source.in_ref and source.name == refs.RETRACTION):
+    """Return the text of a file that need not be an export, or None if it must be read as one."""
+    is_retraction_mark = source.in_ref and source.name == refs.RETRACTION
+    if source.name.lower() not in _TEXT_FILES and not is_retraction_mark:
         return None
     data = source.read(limits.POLICY_BYTES)
     text = data.decode(json.detect_encoding(data), errors="replace")
@@ -131,9 +142,8 @@ def _scan_value(result: Examination, value: Json) -> None:
     secrets = redactor.rewrite(value)[1] if redactor.settle() else []
     fix = result.secret_fix() if result.source.commit else Reason("fix-secret-in-text")
     for kind in sorted({secret.kind for secret in secrets}):
-        result.problems.append(
-            replace(result.problem("secret", Reason("secret-found", kind=kind), fix), kind=kind)
-        )
+        problem = result.problem("secret", Reason("secret-found", kind=kind), fix)
+        result.problems.append(replace(problem, kind=kind))
 
 
 def _examine_envelope(result: Examination, sealed: Envelope) -> None:
@@ -147,14 +157,14 @@ def _examine_envelope(result: Examination, sealed: Envelope) -> None:
 
 
 def _note_if_unsealed(result: Examination, session: str) -> None:
-    if result.rules.policy.seal:
-        # Saving again would only add to a ref's history.
+    """Add a problem for a file in the clear, if the policy seals."""
+    if not result.rules.policy.seal:
+        return
+    if result.source.in_ref:  # Saving again would only add to a ref's history.
         fix = Reason("fix-by-retracting", session=refs.key_for(session))
-        result.problems.append(
-            result.problem(
-                "sealing", Reason("not-sealed"), fix if result.source.in_ref else Reason("fix-not-sealed")
-            )
-        )
+    else:
+        fix = Reason("fix-not-sealed")
+    result.problems.append(result.problem("sealing", Reason("not-sealed"), fix))
 
 
 def _examine_journal(result: Examination) -> None:
@@ -162,14 +172,15 @@ def _examine_journal(result: Examination) -> None:
     if "ciphertext" in document:
         _examine_envelope(result, Envelope.of(document))
         return
-    journal.shared.entries(document)
+    journal.shared.entries(document)  # These two raise if it is malformed.
     journal.shared.pushed_lines(document)
     _scan_value(result, document)
     _note_if_unsealed(result, str(document.get("session")))
 
 
 def _examine_export(result: Examination, scanner: VersionScanner | None, *, to_fix: bool) -> None:
-    source, rules = result.source, result.rules
+    source = result.source
+    rules = result.rules
     exports.require_size(source.size)
     with source.open() as stream:
         export = scanner.read(stream) if scanner else exports.read(stream)
@@ -177,17 +188,11 @@ def _examine_export(result: Examination, scanner: VersionScanner | None, *, to_f
         _examine_envelope(result, export)
         return
     result.export = export
-    result.scrubbed = (
-        scanner.scrub(export, rules)
-        if scanner and not to_fix
-        else exports.scrub(export, rules, settle=to_fix)
-    )
-    is_name_a_secret = redaction.mask(source.name, rules) != source.name
-    result.name_leaks = is_name_a_secret or file_names.leaks(
-        source.name,
-        export.title,
-        [*result.scrubbed.values, *filter(redaction.strength.is_strong, rules.known)],
-    )
+    if scanner and not to_fix:
+        result.scrubbed = scanner.scrub(export, rules)
+    else:
+        result.scrubbed = exports.scrub(export, rules, settle=to_fix)
+    result.name_leaks = _name_leaks(source.name, export, result.scrubbed, rules)
     result.file = file_names.masked(source.path) if result.name_leaks else source.path
     fix = result.secret_fix()
     if result.name_leaks:
@@ -198,3 +203,10 @@ def _examine_export(result: Examination, scanner: VersionScanner | None, *, to_f
     if export.attachments:
         result.unscanned = Reason("images-not-scanned", count=len(export.attachments))
     _note_if_unsealed(result, export.id)
+
+
+def _name_leaks(name: str, export: Export, scrubbed: Scrubbed, rules: Rules) -> bool:
+    if redaction.mask(name, rules) != name:
+        return True
+    secrets = [*scrubbed.values, *filter(redaction.strength.is_strong, rules.known)]
+    return file_names.leaks(name, export.title, secrets)

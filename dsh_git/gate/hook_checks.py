@@ -13,7 +13,7 @@ from dsh_git.gate.check import CheckReport
 from dsh_git.gate.checked_files import CheckedFile
 from dsh_git.gate.clean_cache import CleanCache
 from dsh_git.gate.file_check import Problem, examine_own
-from dsh_git.gate.redact_plan import Redacted, RedactPlan, clean_name, fixed
+from dsh_git.gate.redact_plan import Redacted, RedactPlan, clean_name, export_to_write
 from dsh_git.git import FILE_MODES, Repository, TreeEntry, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project, policy_at, rules_for
@@ -21,6 +21,8 @@ from dsh_git.project import Project, policy_at, rules_for
 
 @dataclass
 class CommitGate:
+    """What the pre-commit hook did, and the problems that stop the commit."""
+
     redacted: list[Redacted] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notices: list[Reason] = field(default_factory=list)
@@ -28,32 +30,35 @@ class CommitGate:
 
 def before_commit(project: Project) -> CommitGate:
     """Redact what is staged, so that the commit can go ahead at once."""
-    gate, cache = CommitGate(), CleanCache(project)
+    gate = CommitGate()
+    cache = CleanCache(project)
     for source in checked_files.staged_sources(project.repo):
         if source.mode not in FILE_MODES or not cache.has(source.path, source.blob):
             _redact_staged(project, source, gate)
         if sizes.would_be_refused(project.repo, source.size):
-            reasons = Reason("forge-would-refuse"), Reason("fix-too-large")
-            gate.problems.append(Problem(file_names.cautious(source.path), "invalid", *reasons))
+            file = file_names.cautious(source.path)
+            problem = Problem(file, "invalid", Reason("forge-would-refuse"), Reason("fix-too-large"))
+            gate.problems.append(problem)
     return gate
 
 
 def indexes_of_commit(repo: Repository) -> list[Path]:
-    """The index being committed, and for `commit PATH` also the one that Git will keep afterwards."""
+    """Return the index being committed, and for `commit PATH` also the one that Git keeps afterwards."""
     committed = Path(history.index_environment().get("GIT_INDEX_FILE", repo.git_dir / "index"))
     kept = repo.git_dir / "index.lock"
     return [committed, kept] if committed.name.startswith("next-index-") and kept.exists() else [committed]
 
 
 def _redact_staged(project: Project, source: CheckedFile, gate: CommitGate) -> None:
-    repo, examination = project.repo, examine_own(source, project, to_fix=True)
+    repo = project.repo
+    examination = examine_own(source, project, to_fix=True)
     gate.problems += examination.unfixable
     if examination.unfixable or not examination.problems or not examination.export:
         return
     on_disk = repo.root / source.path
     name = clean_name(examination.export, on_disk.parent) if examination.name_leaks else None
     path = str(PurePosixPath(source.path).with_name(name)) if name else source.path
-    export = fixed(examination)
+    export = export_to_write(examination)
     clean_blob = git.writer(repo).blob(b"".join(export.chunks())) if export else source.blob
     for index in indexes_of_commit(repo):
         if history.indexed(repo, index, source.path) == source.blob:
@@ -69,12 +74,15 @@ def _redact_staged(project: Project, source: CheckedFile, gate: CommitGate) -> N
 
 @dataclass(frozen=True)
 class RefUpdate:
+    """One ref that a push changes. `old` is None if it creates the ref, and `new` if it deletes it."""
+
     ref: str
     old: str | None
     new: str | None
 
     @classmethod
     def of(cls, ref: str, old: str, new: str) -> "RefUpdate":
+        """Read what Git gives a hook, where zeros stand for no commit."""
         return cls(ref, old if old.strip("0") else None, new if new.strip("0") else None)
 
 
@@ -82,7 +90,9 @@ def before_push(
     project: Project, remote: str, updates: Iterable[RefUpdate]
 ) -> tuple[CheckReport, list[CheckedFile]]:
     """Scan what a push sends. Also returns the files that the remote does not have yet."""
-    repo, report, leaving = project.repo, CheckReport(), list[CheckedFile]()
+    repo = project.repo
+    report = CheckReport()
+    leaving: list[CheckedFile] = []
     is_named = remote in repo.text("remote").splitlines()
     saves = set(history.commits(repo, [f"--glob={refs.NAMESPACE}*"]))  # One may be pushed under any name.
     ours = ["--not", f"--glob={refs.LOCAL}*", f"--glob={refs.NAMESPACE}remotes/*"]
@@ -91,8 +101,8 @@ def before_push(
         if not update.new:
             continue
         if update.ref.startswith(refs.FORKS) or update.new in of_forks:
-            reasons = Reason("forks-session-stays"), Reason("fix-forks-session", prefix=refs.FORKS)
-            report.problems.append(Problem(update.ref, "invalid", *reasons))
+            fix = Reason("fix-forks-session", prefix=refs.FORKS)
+            report.problems.append(Problem(update.ref, "invalid", Reason("forks-session-stays"), fix))
             continue
         is_session = update.ref.startswith(refs.NAMESPACE) or update.new in saves
         old = update.old if update.old and repo.commit_id(update.old) else None
@@ -132,25 +142,27 @@ def _retracted_but_kept(
 
 
 def _not_yet_on(remote: str, repo: Repository, saves: list[str]) -> list[str]:
-    """A mirror push also sends, under the names of tracking refs, what came from there."""
+    """Return the saves that a remote lacks.
+
+    A mirror push also sends, under the names of tracking refs, what came from there.
+    """
     pushed = set(history.commits(repo, [f"--glob={refs.tracking_prefix(remote)}*"]))
     return [commit for commit in saves if commit not in pushed]
 
 
 def before_receive(repo: Repository, updates: Iterable[RefUpdate]) -> CheckReport:
-    """The policy is the one that the server already has, so a push cannot excuse itself."""
-    report, rules = CheckReport(), rules_for(repo, policy_at(repo, repo.commit_id("HEAD")))
+    """Scan what a server receives, by the policy that it already has, so a push cannot excuse itself."""
+    report = CheckReport()
+    rules = rules_for(repo, policy_at(repo, repo.commit_id("HEAD")))
     for update in updates:
         if update.ref.startswith(refs.NAMESPACE):
             _check_session_update(report, repo, update)
             known = [f"^{update.old}"] if update.old else []
-            check.check_saves(
-                report, repo, history.commits(repo, [update.new, *known]) if update.new else [], rules
-            )
+            commits = history.commits(repo, [update.new, *known]) if update.new else []
+            check.check_saves(report, repo, commits, rules)
         elif update.new:
-            report.add(
-                check.commit_sources(repo, history.commits(repo, [update.new, "--not", "--all"])), rules
-            )
+            commits = history.commits(repo, [update.new, "--not", "--all"])
+            report.add(check.commit_sources(repo, commits), rules)
     return report
 
 
@@ -161,12 +173,16 @@ def _check_session_update(report: CheckReport, repo: Repository, update: RefUpda
 
 
 def _refusal(repo: Repository, update: RefUpdate) -> Reason | None:
-    """A session's history only grows, except by a retraction, and a retracted one never comes back."""
+    """Return why a session's ref may not move so, if it may not.
+
+    Its history only grows, except by a retraction, and a retracted one never comes back.
+    """
     own_ref = refs.LOCAL + update.ref.rpartition("/")[2]
     # A mirror push sends tracking refs too, which the server must hold to the session's own ref.
     current = refs.targets(repo, own_ref).get(own_ref) if repo.bare else update.old
     saves = refs.saves(repo, filter(None, (current, update.new)))
-    old, new = saves.get(current or ""), saves.get(update.new or "")
+    old = saves.get(current or "")
+    new = saves.get(update.new or "")
     if update.new and not new:
         return Reason("ref-not-a-commit")
     if current and not old:
@@ -174,6 +190,6 @@ def _refusal(repo: Repository, update: RefUpdate) -> Reason | None:
     if old and old.retraction and not new and update.ref == own_ref:
         return Reason("retraction-not-deletable")
     is_new_retraction = new and new.retraction and repo.commit_id(f"{new.commit}~") is None
-    return (
-        Reason("push-of-retracted") if old and new and old.supersedes(new) and not is_new_retraction else None
-    )
+    if old and new and old.supersedes(new) and not is_new_retraction:
+        return Reason("push-of-retracted")
+    return None

@@ -17,6 +17,8 @@ from dsh_git.redaction import Rules
 
 @dataclass(frozen=True)
 class Redacted:
+    """What redacting did to one file. `note` says what could not be scanned."""
+
     file: str
     redactions: dict[str, int]
     renamed_to: str | None = None
@@ -33,14 +35,19 @@ class RedactPlan(Plan[Redacted]):
         self._rename_to = rename_to
 
     def _examine(self) -> tuple[Export | None, Redacted]:
+        """Return the export to write, if any, and what to tell of it."""
         examination = examine(checked_files.file_source(self._path), self._rules, to_fix=True)
-        export = fixed(examination)
+        export = export_to_write(examination)
         name = self._rename_to
         if examination.export and examination.name_leaks:
             name = name or clean_name(examination.export, self._path.parent)
-        return export, Redacted(
-            examination.file, dict(examination.scrubbed.kinds), name, examination.unscanned
+        result = Redacted(
+            file=examination.file,
+            redactions=dict(examination.scrubbed.kinds),
+            renamed_to=name,
+            note=examination.unscanned,
         )
+        return export, result
 
     def _foresee(self) -> Redacted:
         return self._examine()[1]
@@ -68,22 +75,21 @@ class RedactPlan(Plan[Redacted]):
 
 
 def plan_redactions(paths: Sequence[Path], rules: Rules) -> list[RedactPlan]:
-    found = [
-        file for path in paths for file in (checked_files.files_under([path]) if path.is_dir() else [path])
-    ]
+    found: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            found += checked_files.files_under([path])
+        else:
+            found.append(path)
     return [RedactPlan(file, rules) for file in found]
 
 
-def fixed(examination: Examination) -> Export | None:
-    """The export to write in place of what was examined, if that needs writing. Raises if none would do."""
+def export_to_write(examination: Examination) -> Export | None:
+    """Return the export to write in place of what was examined, if any need be. Raises if none would do."""
     for problem in examination.unfixable:
         if problem.rule != "sealing":
-            raise (
-                InvalidDataError(problem.message)
-                .at_line(problem.line)
-                .within(problem.file)
-                .with_hint(problem.fix)
-            )
+            error = InvalidDataError(problem.message).at_line(problem.line).within(problem.file)
+            raise error.with_hint(problem.fix)
     if examination.export is None or not examination.scrubbed.findings:
         return None
     exports.note_redactions(examination.export, examination.scrubbed)
@@ -91,5 +97,6 @@ def fixed(examination: Examination) -> Export | None:
 
 
 def clean_name(export: Export, folder: Path) -> str:
+    """Return a name from an export's redacted title, which no file in the folder has."""
     taken = {name.lower() for name in os.listdir(folder)} if folder.is_dir() else set()
     return file_names.file_name(export.title, export.id, taken)

@@ -11,7 +11,7 @@ from dsh_git.messages import Reason
 _SMALLEST_LIMIT = 64 * limits.KIB  # Below it, nobody is asked.
 
 
-def _configured(repo: Repository) -> int | None:
+def _configured_limit(repo: Repository) -> int | None:
     if repo.config("dsh.maxFileSize") is None:
         return None
     value = int(repo.text("config", "--type=int", "--get", "dsh.maxFileSize"))
@@ -19,28 +19,31 @@ def _configured(repo: Repository) -> int | None:
 
 
 def exceeded_limit(repo: Repository, size: int) -> int | None:
+    """Return the limit that a file of this size is over, if there is one."""
     if size <= _SMALLEST_LIMIT:
         return None
-    limit = _configured(repo) or limits.FORGE_FILE_BYTES
+    limit = _configured_limit(repo) or limits.FORGE_FILE_BYTES
     return limit if size > limit else None
 
 
 def would_be_refused(repo: Repository, size: int) -> bool:
-    """Only a limit that is set, or a forge that is known to have it, stops a commit."""
+    """Tell whether a size stops a commit. Only a limit that is set, or a forge known to have it, does."""
     if not exceeded_limit(repo, size):
         return False
-    return _configured(repo) is not None or bool(
-        re.search(r"[@/.]git(hub|lab)\.com[:/]", repo.text("remote", "-v"))
-    )
+    if _configured_limit(repo) is not None:
+        return True
+    return bool(re.search(r"[@/.]git(hub|lab)\.com[:/]", repo.text("remote", "-v")))
 
 
 def advice(export: Export, size: int, limit: int) -> Reason:
-    """With the last turn up to which the conversation would fit."""
+    """Say that an export is too large, and up to which turn its conversation would fit."""
     events = export.conversation.events
     ends = [*accumulate(len(line) + 2 for line in events.lines())]
     room = 0.9 * limit * ends[-1] / size
-    turn = sum(kind == "turn/start" and end < room for kind, end in zip(events.types, ends, strict=True)) - 1
-    way = (
-        Reason("share-earlier-turns", session=export.id, turn=turn) if turn > 0 else Reason("share-the-file")
-    )
+    begun = sum(kind == "turn/start" and end < room for kind, end in zip(events.types, ends, strict=True))
+    last_whole_turn = begun - 1
+    if last_whole_turn > 0:
+        way = Reason("share-earlier-turns", session=export.id, turn=last_whole_turn)
+    else:
+        way = Reason("share-the-file")
     return Reason("too-large-for-forge", size=limits.describe(size), limit=limits.describe(limit), way=way)
