@@ -26,6 +26,8 @@ class LoadOptions:
 
 @dataclass(frozen=True)
 class Loaded:
+    """A new session, and the id of the `source` that it was made from."""
+
     id: str
     source: str
     title: str
@@ -46,6 +48,7 @@ def plan_new(catalog: Catalog, options: LoadOptions, *, everything: bool) -> tup
 
 
 def resolve_or_fetch(catalog: Catalog, name: str) -> Session:
+    """Find the exported session that a name means, here or else on the remote."""
     try:
         return sessions.resolve(catalog, name, Scope.EXPORTED)
     except sessions.NoMatchError as error:
@@ -55,9 +58,8 @@ def resolve_or_fetch(catalog: Catalog, name: str) -> Session:
             # A title is only known once its session is here.
             remote.fetch([key for key in remote.tips() if name in key] or ["*"])
         except DshGitError as failure:
-            raise DshGitError("not-found-nor-fetched", first=error.reason, second=failure.reason).with_hint(
-                error.hint
-            ) from None
+            both = DshGitError("not-found-nor-fetched", first=error.reason, second=failure.reason)
+            raise both.with_hint(error.hint) from None
     catalog.forget_exports()
     return sessions.resolve(catalog, name, Scope.EXPORTED)
 
@@ -93,7 +95,14 @@ class LoadPlan(Plan[Loaded]):
         title = session.catalog.caption(self._stored).title
         try:
             directory = export.detail("directory")
-            copy = _copy_of(session.project, export.logs, directory, export.attachments, title, self._options)
+            copy = _copy_of(
+                session.project,
+                export.logs,
+                self._options,
+                title=title,
+                directory=directory,
+                attachments=export.attachments,
+            )
             save.note_protection(copy.origin, self._stored, export)
         except InvalidDataError as error:
             raise error.within(self.label) from None
@@ -105,7 +114,7 @@ class LoadPlan(Plan[Loaded]):
 
     @property
     def fingerprint(self) -> str:
-        """It also changes once the export has been loaded in another way."""
+        """Return a text that changes with the export, and once that has been loaded in another way."""
         session = self._session
         return plans.digest(session.version, sorted(session.catalog.loaded_ids.get(session.id, ())))
 
@@ -119,14 +128,12 @@ class LoadPlan(Plan[Loaded]):
             if not self._options.to_turn:  # The rest is still new.
                 project.home.mark_seen(loaded.source, saved_events)
             tip = self._session.ref.to_read(project.repo)
-            if (
-                tip
-                and tip.retraction
-                and tip.export
-                and tip.export.blob == self._stored.blob_id(project.repo)
-            ):
+            if tip and tip.retraction and self._is_export_of(tip):
                 project.home.mark(loaded.id, known_retraction=tip.retraction)
         return loaded
+
+    def _is_export_of(self, tip: refs.Save) -> bool:
+        return bool(tip.export and tip.export.blob == self._stored.blob_id(self._session.project.repo))
 
 
 class LoadLogPlan(Plan[Loaded]):
@@ -144,7 +151,9 @@ class LoadLogPlan(Plan[Loaded]):
         title = redaction.mask([outline.title, outline.evidence], self._project.rules_for_names)[0]
         try:
             logs = [conversation, *subagents]
-            copy = _copy_of(self._project, logs, "", {}, title, self._options, is_raw=True)
+            copy = _copy_of(
+                self._project, logs, self._options, title=title, directory="", attachments={}, is_raw=True
+            )
         except InvalidDataError as error:
             raise error.within(self._path) from None
         if host.logs.is_cut_short(self._path):
@@ -170,11 +179,11 @@ class LoadLogPlan(Plan[Loaded]):
 def _copy_of(
     project: Project,
     logs: list[Log],
-    directory: str,
-    attachments: dict[str, bytes],
-    title: str,
     options: LoadOptions,
     *,
+    title: str,
+    directory: str,
+    attachments: dict[str, bytes],
     is_raw: bool = False,
 ) -> _Copy:
     """Make someone's logs fit for this checkout and this host. `directory` is where they ran."""
@@ -203,11 +212,20 @@ def _copy_of(
         host.open_turns.end_last_turn(log)
     origin = host.Origin(source, len(logs[0].events), turns=logs[0].events.types.count("turn/start"))
     host.imported_logs.adopt(logs, project.repo.root, directory, is_raw=is_raw)
-    loaded = Loaded(logs[0].id, source, title, logs[0].header["cwd"], origin.events, len(logs) - 1, notices)
+    loaded = Loaded(
+        id=logs[0].id,
+        source=source,
+        title=title,
+        cwd=logs[0].header["cwd"],
+        events=origin.events,
+        subagents=len(logs) - 1,
+        notices=notices,
+    )
     return _Copy(loaded, logs, origin, attachments)
 
 
 def _warnings(session: Session, base: str) -> list[Reason]:
+    """Return what to know before going on with an export that was saved at the commit `base`."""
     notices = []
     if re.fullmatch(r"[0-9a-f]{40,64}", base) and not session.project.repo.is_ancestor(base, "HEAD"):
         notices.append(Reason("base-commit-missing", commit=base[:12]))
@@ -221,22 +239,24 @@ def _warnings(session: Session, base: str) -> list[Reason]:
 def in_hosts_format(
     project: Project, logs: list[Log], chosen: int | None = None, *, must_rebuild: bool = False
 ) -> tuple[list[Log], list[Reason]]:
-    """Logs in the host's own format keep their events. Any others are rebuilt, up or down."""
-    spoken, notices = project.host_logs.host_format() if chosen is None else chosen, []
-    if spoken is None:
-        spoken = (
-            logs[0].format
-            if logs[0].format in host.rebuilt_logs.WRITTEN_FORMATS
-            else host.formats.FORMATS[-1]
-        )
-        notices.append(Reason("format-assumed", format=spoken, release=host.formats.FIRST_RELEASE[spoken]))
-    if all(log.format == spoken for log in logs) and not must_rebuild:
+    """Return the logs in a format that the host reads, and what to say of that.
+
+    Logs in the host's own format keep their events. Any others are rebuilt, up or down.
+    """
+    notices = []
+    wanted = project.host_logs.host_format() if chosen is None else chosen
+    if wanted is None:
+        can_be_written = logs[0].format in host.rebuilt_logs.WRITTEN_FORMATS
+        wanted = logs[0].format if can_be_written else host.formats.FORMATS[-1]
+        notices.append(Reason("format-assumed", format=wanted, release=host.formats.FIRST_RELEASE[wanted]))
+    if all(log.format == wanted for log in logs) and not must_rebuild:
         for log in logs:
             host.notice_repair.mend(log)
         return logs, notices
-    written = max(version for version in host.rebuilt_logs.WRITTEN_FORMATS if version <= spoken)
+    written = max(version for version in host.rebuilt_logs.WRITTEN_FORMATS if version <= wanted)
     rebuilt, lost = host.rebuilt_logs.rebuild(logs, written)
-    notices += [Reason("host-will-migrate", format=written)] if written < spoken else []
+    if written < wanted:
+        notices.append(Reason("host-will-migrate", format=written))
     notices += [Reason("not-carried-over", what=quote(what), count=count) for what, count in lost.items()]
     return rebuilt, notices
 

@@ -26,7 +26,7 @@ _REWOUND_MARK = re.compile(r" ?(\(rewound to [^()]*\)|（回退到[^（）]*）)
 
 @dataclass(frozen=True)
 class RewindOptions:
-    """All but `turn` and `keep_changes` are as in a rollback's request."""
+    """What is asked of a rewind. All but `turn` and `keep_changes` are as in a rollback's request."""
 
     turn: int
     keep_changes: bool = False
@@ -58,7 +58,7 @@ class Rewind:
 
     @property
     def is_possible(self) -> bool:
-        """Whether all the files can be rolled back. `--force` accepts turns that were not tracked."""
+        """Tell whether all the files can be rolled back. `--force` accepts turns that were not tracked."""
         return self.rollback is None or self.rollback.is_complete
 
 
@@ -97,10 +97,10 @@ def _requests(session: Session, log: Log, options: RewindOptions) -> list[rollba
 
 def _request(session: Session, selection: Selection, options: RewindOptions) -> rollback.Request:
     return rollback.Request(
-        "rollback",
-        session,
-        selection,
-        options.force,
+        kind="rollback",
+        session=session,
+        selection=selection,
+        force=options.force,
         uncertain=options.uncertain,
         answers=options.answers,
         command="rewind",
@@ -111,13 +111,13 @@ def _request(session: Session, selection: Selection, options: RewindOptions) -> 
 
 
 def _writing_turns(log: Log) -> set[int]:
-    return {
-        item.turn
-        for item in host.dialogue.items(log)
-        for part in item.parts
-        if isinstance(part, host.dialogue.CallPart)
-        and (host.tools.can_write(part.tool) or part.tool.startswith("subagent"))
-    }
+    """Return the turns with a call that may have changed a file."""
+    turns = set()
+    for item in host.dialogue.items(log):
+        tools = (part.tool for part in item.parts if isinstance(part, host.dialogue.CallPart))
+        if any(host.tools.can_write(tool) or tool.startswith("subagent") for tool in tools):
+            turns.add(item.turn)
+    return turns
 
 
 def _joined(reports: list[RollbackReport], options: RewindOptions) -> RollbackReport | None:
@@ -145,7 +145,14 @@ def _work_out(session: Session, log: Log, options: RewindOptions) -> tuple[Rewin
     forecast = rollback.Forecast()
     requests = _requests(session, log, options)
     reports = [rollback.RollbackPlan(session.project, request, forecast).preview for request in requests]
-    return Rewind(session.id, session.title, options.turn, numbers[-1], _joined(reports, options)), reports
+    rewind = Rewind(
+        source=session.id,
+        title=session.title,
+        turn=options.turn,
+        last_turn=numbers[-1],
+        rollback=_joined(reports, options),
+    )
+    return rewind, reports
 
 
 def _fingerprint(rewind: Rewind) -> str:
@@ -153,14 +160,16 @@ def _fingerprint(rewind: Rewind) -> str:
 
 
 class RewindPlan(Plan[Rewind]):
-    """Running it changes nothing unless all the files can be rolled back."""
+    """Rewinding a session. It changes nothing unless all the files can be rolled back."""
 
     def __init__(self, session: Session, options: RewindOptions) -> None:
         self._session = session
         self._options = options
 
     def _foresee(self) -> Rewind:
-        return _work_out(self._session, host.logs.read(self._session.logs[0].path), self._options)[0]
+        log = host.logs.read(self._session.logs[0].path)
+        rewind, _reports = _work_out(self._session, log, self._options)
+        return rewind
 
     @property
     def fingerprint(self) -> str:
@@ -175,6 +184,7 @@ class RewindPlan(Plan[Rewind]):
 
 
 def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewind:
+    """Write the record, roll back, make the new session, and then remove the record."""
     project = session.project
     file = project.store.rewind(session.id)
     with project.store.locked("removal"):
@@ -188,13 +198,7 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
             raise DshGitError("stale-plan", session=session.id)
         if not planned.is_possible:
             return planned
-        record = file.read()
-        if not record or (record.turn, record.keep_changes) != (options.turn, options.keep_changes):
-            new_id = f"session-{uuid.uuid4()}"
-            record = records.RewindRecord(
-                session.id, options.turn, options.keep_changes, new_id, options.force
-            )
-        record.may_leave_changes = options.may_leave_changes
+        record = _record_for(session, options, begun=file.read())
         file.write(record)
         with changing(Reason("rewind-incomplete", command=record.command)):
             done = [
@@ -208,6 +212,23 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
                 planned.id = record.new_session
             file.remove()
     return planned
+
+
+def _record_for(
+    session: Session, options: RewindOptions, begun: records.RewindRecord | None
+) -> records.RewindRecord:
+    """Return the record to write. A rewind that is run again keeps the id of its new session."""
+    record = begun
+    if not record or (record.turn, record.keep_changes) != (options.turn, options.keep_changes):
+        record = records.RewindRecord(
+            session=session.id,
+            turn=options.turn,
+            keep_changes=options.keep_changes,
+            new_session=f"session-{uuid.uuid4()}",
+            force=options.force,
+        )
+    record.may_leave_changes = options.may_leave_changes
+    return record
 
 
 def _prompt_after(log: Log, turn: int, project: Project) -> str:
@@ -232,43 +253,54 @@ def _title_of_copy(session: Session, log: Log, turn: int) -> str:
 
 
 def _publish(session: Session, whole: list[Log], record: records.RewindRecord) -> list[Reason]:
+    """Make the new session, unless an earlier run has. Returns what to say of it."""
     project = session.project
     if project.host_logs.find(record.new_session):
         return []
     title = _title_of_copy(session, whole[0], record.turn)
     logs, notices = new_session.in_hosts_format(project, host.turn_cuts.up_to_turn(whole, record.turn, title))
     host.imported_logs.carry_permissions(whole, logs)
-    origin = host.Origin(
-        session.origin.session if session.origin else "",
-        len(logs[0].events),
-        session.id,
-        int(time.time() * 1000),
-    )
-    origin.earlier = [original.id for original in session.copied_from]
-    if session.origin:
-        origin.rules = session.origin.rules
-        origin.recipients = session.origin.recipients
-    origin.turns = logs[0].events.types.count("turn/start")
     turns_from = save.originals.turns_from_each(session)
-    origin.turns_from_earlier = {name: int(min(origin.turns, turns_from[name])) for name in origin.earlier}
+    origin = _origin_of_copy(session, logs[0], turns_from)
     for source in (session, *session.copied_from):
         if record.turn < turns_from.get(source.id, inf):
-            project.home.mark(
-                source.id, turns_before_rewind=int(min(record.turn, source.turns_before_rewind))
-            )
+            turns_kept = int(min(record.turn, source.turns_before_rewind))
+            project.home.mark(source.id, turns_before_rewind=turns_kept)
     keeps_changes = record.keep_changes or record.force or record.may_leave_changes
     host.imported_logs.branch(logs, record.new_session, record.turn, keeps_changes=keeps_changes)
     return notices + new_session.publish(project, logs, origin, title)
 
 
+def _origin_of_copy(session: Session, conversation: Log, turns_from: dict[str, float]) -> host.Origin:
+    """Return the note of where a rewound copy came from. It takes over what its session was loaded from."""
+    turns = conversation.events.types.count("turn/start")
+    earlier = [original.id for original in session.copied_from]
+    origin = host.Origin(
+        session="",
+        events=len(conversation.events),
+        rewound_from=session.id,
+        time=int(time.time() * 1000),
+        turns=turns,
+        earlier=earlier,
+        turns_from_earlier={name: int(min(turns, turns_from[name])) for name in earlier},
+    )
+    if loaded_from := session.origin:
+        origin.session = loaded_from.session
+        origin.rules = loaded_from.rules
+        origin.recipients = loaded_from.recipients
+    return origin
+
+
 def resume_rewinds(project: Project) -> None:
     """Make the new session of each rewind that our own command began, and whose rollback is through."""
     for file in project.store.rewinds():
+        # After a failure the record stays, for the next start or for the command that is run again.
         with suppress(DshGitError, OSError), project.store.locked("removal"):
-            if not (record := file.read()) or file.trust(record) is not Trust.VOUCHED:
+            record = file.read()
+            if not record or file.trust(record) is not Trust.VOUCHED:
                 continue
             session = Catalog(project).session(record.session)
-            options = RewindOptions(record.turn, record.keep_changes, record.force)
+            options = RewindOptions(turn=record.turn, keep_changes=record.keep_changes, force=record.force)
             report = RewindPlan(session, options).preview.rollback
             if not report or (report.is_complete and not report.has_work):
                 _publish(session, save.read_logs(session, []), record)
