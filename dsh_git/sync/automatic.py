@@ -13,7 +13,7 @@ from dsh_git.sessions import Catalog, Session
 from dsh_git.sync import lineage
 from dsh_git.sync.outgoing import OutgoingPush
 from dsh_git.sync.push import PushPlan, push_new_save
-from dsh_git.sync.turn_choice import Chooser, TurnChoice
+from dsh_git.sync.turn_choice import TurnChoice, TurnChooser
 
 _LONGEST_TURN_SECONDS = 7 * 24 * 3600  # After that, its host has crashed.
 
@@ -35,11 +35,11 @@ def forecast(catalog: Catalog) -> list[Shared]:
     project = catalog.project
     if not (project.store.is_automatic() and refs.find_remote(project.repo)):
         return []
-    chooser = Chooser(catalog, OutgoingPush.of_this_branch(project.repo))
+    chooser = TurnChooser(catalog, OutgoingPush.of_this_branch(project.repo))
     rows = []
     for choice in filter(_has_something_to_say, _choices(catalog, chooser)):
         turns = _saved_turns(choice.session) if choice.sends_own_save else choice.last_turn
-        rows.append(Shared(choice.session.id, choice.session.title, turns, choice.held_back))
+        rows.append(Shared(choice.session.id, choice.session.title, turns=turns, held_back=choice.held_back))
     return rows
 
 
@@ -50,15 +50,16 @@ def share_with(project: Project, asked: OutgoingPush) -> list[Shared]:
     if push.is_dry_run or not (push.commits or project.store.cut_short()):
         return []
     catalog = Catalog(project)
-    chooser = Chooser(catalog, push)
+    chooser = TurnChooser(catalog, push)
     choices = _choices(catalog, chooser)
     due = list(filter(_has_something_to_say, choices))
     rows = [Shared("", "", held_back=error.reason) for error in chooser.damage if push.commits]
     # Until it is known to have gone, each stays on the list.
     kept = [] if push.goes_to_session_remote else project.store.cut_short()
     project.store.set_cut_short(list(dict.fromkeys([*kept, *(choice.session.id for choice in choices)])))
-    if obstacle := _obstacle(project, push, is_certain=sent is not None) or _catch_up(catalog, due):
-        return rows + [Shared(one.session.id, one.session.title, 0, obstacle) for one in due if one.is_behind]
+    obstacle = _obstacle(project, push, is_certain=sent is not None) or _catch_up(catalog, due)
+    if obstacle:
+        return rows + [_held_back(one.session, obstacle) for one in due if one.is_behind]
     failed = set()
     for earlier in due:
         # What was fetched may be a retraction, or a later save.
@@ -68,16 +69,17 @@ def share_with(project: Project, asked: OutgoingPush) -> list[Shared]:
             rows += _carry_out(refs.require_remote(project.repo), choice)
         except Exception as error:
             failed.add(choice.session.id)
-            rows.append(
-                Shared(choice.session.id, choice.session.title, held_back=explain(error).reason_and_hint)
-            )
-    project.store.set_cut_short(
-        [one.session.id for one in choices if one.session.id in failed or _is_cut_short(one)]
-    )
+            rows.append(_held_back(choice.session, explain(error).reason_and_hint))
+    unfinished = [one.session.id for one in choices if one.session.id in failed or _is_cut_short(one)]
+    project.store.set_cut_short(unfinished)
     return rows
 
 
-def _choices(catalog: Catalog, chooser: Chooser) -> list[TurnChoice]:
+def _held_back(session: Session, why: Reason) -> Shared:
+    return Shared(session.id, session.title, held_back=why)
+
+
+def _choices(catalog: Catalog, chooser: TurnChooser) -> list[TurnChoice]:
     behind = {session.id: session for session in chooser.sessions_behind()}
     retried = {session.id: session for session in chooser.with_successors(catalog.project.store.cut_short())}
     choices = (
@@ -87,12 +89,11 @@ def _choices(catalog: Catalog, chooser: Chooser) -> list[TurnChoice]:
 
 
 def _has_something_to_say(choice: TurnChoice) -> bool:
-    """A session that is only tried again is passed over until it has more to send."""
+    """Tell whether a session is worth a line. One that is only tried again must have more to send."""
     saved_turns = _saved_turns(choice.session)
-    has_more = choice.last_turn > saved_turns or (
-        choice.last_turn == saved_turns > 0 and _has_grown(choice.session)
-    )
-    return choice.is_behind or has_more
+    has_more_turns = choice.last_turn > saved_turns
+    has_longer_turn = choice.last_turn == saved_turns > 0 and _has_grown(choice.session)
+    return choice.is_behind or has_more_turns or has_longer_turn
 
 
 def _is_cut_short(choice: TurnChoice) -> bool:
@@ -107,6 +108,7 @@ def _is_cut_short(choice: TurnChoice) -> bool:
 
 
 def _obstacle(project: Project, push: OutgoingPush, *, is_certain: bool) -> Reason | None:
+    """Return why this push can share nothing, if it cannot."""
     if not project.store.is_automatic():
         return Reason("stays-without-home", home=project.home.dsh_home)
     if not push.goes_to_session_remote:
@@ -134,7 +136,7 @@ def _saved_turns(session: Session) -> int:
 
 
 def _carry_out(remote: Remote, choice: TurnChoice) -> list[Shared]:
-    """Returns the session's line, unless it was only tried again and has no news."""
+    """Send what was chosen. Returns the session's line, unless it was only tried again and has no news."""
     session = choice.session
     row = Shared(session.id, session.title, held_back=choice.held_back)
     has_news = False
@@ -149,12 +151,13 @@ def _send_own_save(session: Session, row: Shared) -> None:
     for outcome in PushPlan(session.catalog, [session], push_deleted=lambda _: True).run():
         if outcome.error:
             raise outcome.error
-        row.notices += outcome.result.notices if outcome.result else []
+        if outcome.result:
+            row.notices += outcome.result.notices
     row.turns = max(1, _saved_turns(session))
 
 
 def _send_turns(remote: Remote, choice: TurnChoice, row: Shared) -> bool:
-    """Returns whether the remote got anything new."""
+    """Save up to the chosen turn and send that. Returns whether the remote got anything new."""
     session = choice.session
     row.turns = _saved_turns(session)
     if row.turns > choice.last_turn:
@@ -173,6 +176,7 @@ def _send_turns(remote: Remote, choice: TurnChoice, row: Shared) -> bool:
 
 
 def _has_grown(session: Session) -> bool:
+    """Tell whether its log may have events that this clone's last save of it lacks."""
     note = session.project.store.save_note(session.id).read()
     return not (note and session.log_summary) or note.lengths.get(session.id) != session.log_summary.events
 

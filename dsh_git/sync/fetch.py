@@ -1,7 +1,7 @@
 """Bringing session refs from the one chosen remote."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dsh_git import git, plans, refs
 from dsh_git.errors import DshGitError
@@ -15,6 +15,8 @@ from dsh_git.sessions import Catalog
 
 @dataclass(frozen=True)
 class Fetched:
+    """The keys of the sessions that a fetch changed. `total` counts all that the remote shares."""
+
     remote: str
     updated: list[str]
     retracted: list[str]
@@ -35,6 +37,8 @@ def _drop_stale(repo: Repository) -> list[str]:
 
 
 class FetchPlan(Plan[Fetched]):
+    """Bringing every session from the chosen remote."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
 
@@ -47,7 +51,7 @@ class FetchPlan(Plan[Fetched]):
 
     @property
     def fingerprint(self) -> str:
-        """A save that arrives meanwhile is wanted too."""
+        """Return a digest of the remote's name alone, since a save that arrives meanwhile is wanted too."""
         return plans.digest(refs.chosen_remote(self._project.repo))
 
     def run(self, shown: str | None = None) -> Fetched:
@@ -68,7 +72,13 @@ def _fetch(project: Project) -> Fetched:
         project.store.caches.drop_texts()
     present = sum(tip.export is not None for tip in after.values())
     updated = [key for key in moved if after[key].export]
-    return Fetched(remote.name, updated, sorted(retracted), present, _retracted_since_loaded(project))
+    return Fetched(
+        remote=remote.name,
+        updated=updated,
+        retracted=sorted(retracted),
+        total=present,
+        notices=_retracted_since_loaded(project),
+    )
 
 
 def _retracted_since_loaded(project: Project) -> list[Reason]:
@@ -97,11 +107,12 @@ class FetchForkPlan(Plan[Fetched]):
         self._prefix = refs.fork_prefix(fork)
 
     def _kept(self) -> dict[str, str]:
+        """Return by key the commits that we have from this fork."""
         kept = refs.targets(self._project.repo, self._prefix)
         return {ref.removeprefix(self._prefix): commit for ref, commit in kept.items()}
 
     def _wanted(self) -> dict[str, str]:
-        """A session that we have from anywhere else is not the fork's to change."""
+        """Return by key the fork's commits. A session that we have from elsewhere is not its to change."""
         catalog = Catalog(self._project)
         ours = {key for key, ref in catalog.session_refs.items() if not ref.fork}
         ours |= {refs.key_for(name) for name in catalog.host_logs} | catalog.files_by_key.keys()
@@ -112,7 +123,7 @@ class FetchForkPlan(Plan[Fetched]):
     def _described(self, wanted: dict[str, str]) -> Fetched:
         kept = self._kept()
         updated = [key for key, commit in wanted.items() if kept.get(key) != commit]
-        return Fetched(self._fork.label, updated, [], len(wanted))
+        return Fetched(self._fork.label, updated, retracted=[], total=len(wanted))
 
     def _foresee(self) -> Fetched:
         return self._described(self._wanted())
@@ -135,13 +146,12 @@ class FetchForkPlan(Plan[Fetched]):
         if any(save.retraction for save in saves.values()):
             self._project.store.caches.drop_texts()
         updated = [key for key in fetched.updated if key not in retracted]
-        return Fetched(
-            fetched.remote, updated, retracted, fetched.total, _retracted_since_loaded(self._project)
-        )
+        notices = _retracted_since_loaded(self._project)
+        return replace(fetched, updated=updated, retracted=retracted, notices=notices)
 
 
 def plan_fetch(project: Project, source: str | None) -> Plan[Fetched]:
-    """Any remote but the chosen one is a fork."""
+    """Plan a fetch from a remote's name or a URL. Any but the chosen remote is a fork."""
     repo = project.repo
     chosen = refs.chosen_remote(repo)
     if source is None or source in (chosen, repo.maybe("remote", "get-url", "--", chosen)):
@@ -161,7 +171,8 @@ def fetch_if_possible(project: Project) -> list[Reason]:
 
 def catch_up(remote: Remote, keys: Sequence[str]) -> list[str]:
     """Learn where the remote has these sessions. Returns those that have been retracted there."""
-    tips, known = remote.tips(), _known_tips(remote.repo)
+    tips = remote.tips()
+    known = _known_tips(remote.repo)
     remote.fetch([key for key in keys if key in tips and tips[key] != known.get(key)])
     for key in keys:
         if key in known and key not in tips:

@@ -9,12 +9,14 @@ from dsh_git.sync.fetch import catch_up
 
 
 def parents_of(session: Session) -> list[str]:
+    """Return the ids that its log, its origin or its export names as what it was copied from."""
     found = []
     if stored := session.conversation:
         found += stored.copied_from()
     if origin := session.origin:
         found.append(origin.session)
-    if session.export and (summary := session.export.inner_summary()):
+    summary = session.export.inner_summary() if session.export else None
+    if summary:
         found += [summary.continues, *summary.originals]
     return [name for name in dict.fromkeys(found) if name]
 

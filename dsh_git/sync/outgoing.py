@@ -15,7 +15,7 @@ _NOT_CODE = (refs.NAMESPACE, "refs/notes/", "refs/remotes/", "refs/stash")
 
 @dataclass(frozen=True)
 class OutgoingPush:
-    """`remote` is a name or a URL, as Git gives it to the hook."""
+    """A push of some refs. `remote` is a name or a URL, as Git gives it to the hook."""
 
     repo: Repository
     remote: str
@@ -39,6 +39,7 @@ class OutgoingPush:
 
     @cached_property
     def new_tips(self) -> list[str]:
+        """Return the commits of code that the push sets a ref to."""
         sent = [update.new for update in self.updates if update.new and not update.ref.startswith(_NOT_CODE)]
         commits = self.repo.read_objects(f"{tip}^{{commit}}" for tip in sent)  # A tag may name anything.
         return [tip for tip in sent if f"{tip}^{{commit}}" in commits]
@@ -54,7 +55,7 @@ class OutgoingPush:
 
     @cached_property
     def commits(self) -> list[str]:
-        """Return those that the remote does not have yet."""
+        """Return the pushed commits that the remote does not have yet."""
         if not self.new_tips:
             return []
         replaced = [update.old for update in self.updates if update.old and self.repo.commit_id(update.old)]
@@ -63,6 +64,7 @@ class OutgoingPush:
 
     @property
     def tips_afterwards(self) -> list[str]:
+        """Return the commits at which the remote's branches will then stand."""
         replaced = {update.ref for update in self.updates}
         return [*self.new_tips, *(tip for ref, tip in self._known_tips.items() if ref not in replaced)]
 

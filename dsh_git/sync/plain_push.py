@@ -43,12 +43,15 @@ def problems_of_plain_push(project: Project, outgoing: Sequence[CheckedFile]) ->
 
 
 def _by_session(catalog: Catalog, outgoing: Sequence[CheckedFile]) -> dict[str, list[CheckedFile]]:
-    """A journal belongs to the export in its commit. The scan reports a file that cannot be read."""
+    """Group the files by session. A journal belongs to the export in its commit.
+
+    A file that cannot be read is left out, since the scan reports it.
+    """
     repo = catalog.project.repo
     saves = refs.saves(repo, {source.commit for source in outgoing if source.in_ref})
     found: dict[str, list[CheckedFile]] = {}
     for source in outgoing:
-        if source.in_ref and source.name == refs.JOURNAL:
+        if _is_journal(source):
             export = saves[source.commit].export
             session_id = StoredExport.in_blob(repo, export).id if export else ""
         else:
@@ -67,10 +70,8 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
         ]
     last = save.find_last_save(session)
     if last.is_tombstone:
-        return [
-            _problem(source, session, Reason("holds-retracted-text", session=session.id))
-            for source in sources
-        ]
+        retracted = Reason("holds-retracted-text", session=session.id)
+        return [_problem(source, session, retracted) for source in sources]
     if not last.export:
         if last.is_sealed_for_others:
             save.require_fit_unread(session, last)
@@ -81,25 +82,33 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
     for source in sources:
         if why := _why_unfit(plan, source):
             problems.append(_problem(source, session, why))
-    is_sending_tip = any(
-        source.in_ref and last.ref.local and source.commit == last.ref.local.commit for source in sources
-    )
-    if is_sending_tip and last.ref.is_waiting(session.project.repo) and save.is_file_deleted(session, last):
+    if _sends_unpushed_tip(session, last, sources) and save.is_file_deleted(session, last):
         why = Reason("saves-out-of-date", why=Reason("export-gone"))
-        problems.append(
-            Problem(last.ref.name, "invalid", why, Reason("fix-push-session", session=session.ref_key))
-        )
+        fix = Reason("fix-push-session", session=session.ref_key)
+        problems.append(Problem(last.ref.name, "invalid", why, fix))
     return problems
 
 
+def _sends_unpushed_tip(session: Session, last: save.LastSave, sources: list[CheckedFile]) -> bool:
+    tip = last.ref.local
+    if not tip or not any(source.in_ref and source.commit == tip.commit for source in sources):
+        return False
+    return last.ref.is_waiting(session.project.repo)
+
+
+def _is_journal(source: CheckedFile) -> bool:
+    return source.in_ref and source.name == refs.JOURNAL
+
+
 def _is_clear_export(source: CheckedFile) -> bool:
-    return not (source.in_ref and source.name == refs.JOURNAL) and not source.stored().is_sealed
+    return not _is_journal(source) and not source.stored().is_sealed
 
 
 def _why_unfit(plan: NextSave, source: CheckedFile) -> Reason | None:
+    """Return why a file may not leave, if it shows what the plan hides or seals."""
     if plan.recipients and _is_clear_export(source):
         return Reason("sealed-since")
-    if source.in_ref and source.name == refs.JOURNAL:
+    if _is_journal(source):
         try:
             document = journal.shared.read_document(plan.session.project, source.blob)
         except InvalidDataError:
@@ -115,6 +124,7 @@ def _why_unfit(plan: NextSave, source: CheckedFile) -> Reason | None:
 
 
 def _problem(source: CheckedFile, session: Session, why: Reason) -> Problem:
+    """Return a file's problem, with the fix that suits where the file is and whose it is."""
     pushed = session.ref.remote
     if not source.in_ref and not session.logs:
         fix = Reason("fix-hidden-text-of-another", session=session.ref_key)
@@ -132,18 +142,20 @@ def problems_of_history(repo: Repository) -> list[Problem]:
     problems = []
     for key, ref in refs.read_all(repo).items():
         tip = ref.newest(repo)
-        if not (tip and tip.export):
-            continue
-        earlier = refs.saves(repo, history.commits(repo, [tip.commit])[1:]).values()
-        for version in earlier:
-            if version.export and version.export.blob != tip.export.blob:
-                stored = (StoredExport.in_blob(repo, entry) for entry in (tip.export, version.export))
-                if save.exposure.has_secret_of(*stored):
-                    fix = Reason("fix-rotate-and-retract", session=key)
-                    problems.append(
-                        Problem(
-                            ref.name, "secret", Reason("secret-in-earlier-save"), fix, commit=version.commit
-                        )
-                    )
-                    break
+        exposed = _earlier_save_with_secret(repo, tip) if tip else None
+        if exposed:
+            why = Reason("secret-in-earlier-save")
+            fix = Reason("fix-rotate-and-retract", session=key)
+            problems.append(Problem(ref.name, "secret", why, fix, commit=exposed.commit))
     return problems
+
+
+def _earlier_save_with_secret(repo: Repository, tip: refs.Save) -> refs.Save | None:
+    if not tip.export:
+        return None
+    for earlier in refs.saves(repo, history.commits(repo, [tip.commit])[1:]).values():
+        if earlier.export and earlier.export.blob != tip.export.blob:
+            newest = StoredExport.in_blob(repo, tip.export)
+            if save.exposure.has_secret_of(newest, StoredExport.in_blob(repo, earlier.export)):
+                return earlier
+    return None

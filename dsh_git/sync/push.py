@@ -16,7 +16,10 @@ from dsh_git.sync import lineage
 
 @dataclass(frozen=True)
 class Pushed:
-    """`saves` is 1, or 0 if the remote has it all and there is only something to say."""
+    """What a push did with one session.
+
+    `saves` is 1, or 0 if the remote has it all and there is only something to say.
+    """
 
     id: str
     remote: str
@@ -114,8 +117,9 @@ def push_new_save(remote: Remote, plan: NextSave) -> bool:
     tree = plan.tree(writer, plan.stored.blob if plan.stored else None)
     commit = ref.next_commit(project.repo, writer, tree, save.commit_message(plan.session, ref.key))
     is_new = not ref.remote or ref.remote.commit != commit
-    if is_new and (refused := remote.push({ref.name: commit})):
-        raise _refusal(remote, ref.key, refused[ref.name])
+    if is_new:
+        if refused := remote.push({ref.name: commit}):
+            raise _refusal(remote, ref.key, refused[ref.name])
     remote.remember(ref.key, commit)
     ref.move_to(project.repo, commit)
     save.note_save(plan, tree[plan.name])
@@ -162,6 +166,7 @@ def _may_have_news(session: Session, *, is_named: bool) -> bool:
 
 
 def _tip_of(session: Session) -> str:
+    """Return the commit of a session's last save, or "" if it has none."""
     ref = session.catalog.session_refs.get(session.ref_key)
     tip = ref.newest(session.project.repo) if ref else None
     return tip.commit if tip else ""
@@ -175,26 +180,29 @@ def _bring_up_to_date(
     last = save.find_last_save(session)
     was_waiting = last.ref.is_waiting(repo)
     if was_waiting and session.is_private and not last.is_tombstone:
-        return Pushed(session.id, remote.name, 0, [Reason("session-private", session=session.id)])
+        notice = Reason("session-private", session=session.id)
+        return Pushed(session.id, remote.name, saves=0, notices=[notice])
     if last.is_tombstone or last.is_sealed_for_others:
         save.require_fit_unread(session, last)
         if last.tip and was_waiting and not dry_run:  # Earlier unpushed saves may be in the clear.
-            last.ref.commit(
-                repo, git.writer(repo), last.tip.files(), save.commit_message(session, last.ref.key)
-            )
-        return Pushed(session.id, remote.name, int(was_waiting), [])
+            message = save.commit_message(session, last.ref.key)
+            last.ref.commit(repo, git.writer(repo), last.tip.files(), message)
+        return Pushed(session.id, remote.name, saves=int(was_waiting), notices=[])
     plan = save.plan_save(session, SaveOptions(adds_events=False), last)
     if last.have_clones_parted:
         raise InvalidDataError("saved-from-another-clone", session=session.id)
-    if was_waiting and save.is_file_deleted(session, last) and not dry_run and not push_deleted(session.id):
+    may_be_unwanted = was_waiting and save.is_file_deleted(session, last)
+    if may_be_unwanted and not dry_run and not push_deleted(session.id):
         raise InvalidDataError("export-file-gone", session=session.id, ref=last.ref.name)
     _require_fit_size(plan)
     notices = _why_replaced(plan, dry_run=dry_run) + save.exposure.already_shared(plan)
     if dry_run:
-        is_new = was_waiting or not plan.stored or plan.stored_journal != (last.tip and last.tip.journal)
-        return Pushed(session.id, remote.name, int(is_new), notices)
-    save.write_save(plan, with_file=_is_file_a_copy(plan))
-    return Pushed(session.id, remote.name, int(session.ref.is_waiting(repo)), notices)
+        saved_journal = last.tip.journal if last.tip else None
+        is_new = was_waiting or not plan.stored or plan.stored_journal != saved_journal
+    else:
+        save.write_save(plan, with_file=_is_file_a_copy(plan))
+        is_new = session.ref.is_waiting(repo)
+    return Pushed(session.id, remote.name, saves=int(is_new), notices=notices)
 
 
 def _why_replaced(plan: NextSave, *, dry_run: bool) -> list[Reason]:
@@ -228,4 +236,5 @@ def paths_behind(session: Session) -> list[str]:
     entries = saved.entries if saved else []
     lacking = {entry.path for entry in entries if entry.withheld and entry.withheld.code == "not-in-git"}
     unsettled = {entry.path for entry in entries if not entry.certain}
-    return sorted(unsettled | (lacking and lacking & project.repo.tracked_paths()))
+    tracked_since = lacking & project.repo.tracked_paths() if lacking else set()
+    return sorted(unsettled | tracked_since)

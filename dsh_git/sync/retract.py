@@ -18,14 +18,17 @@ from dsh_git.sync import lineage
 
 @dataclass(frozen=True)
 class Continuation:
+    """A shared session that began as a copy of the one that is retracted."""
+
     id: str
     saved_by: str
 
 
 @dataclass(frozen=True)
 class Retraction:
-    """`id` is the ref's key. `remote_refs` is what the remote held, and is the lease for the push.
+    """What a retraction does, and what it leaves.
 
+    `id` is the ref's key. `remote_refs` is what the remote held, and is the lease for the push.
     `continuations` are the shared sessions that began as a copy of it, and `loaded` this machine's.
     """
 
@@ -40,7 +43,7 @@ class Retraction:
 
 
 class RetractPlan(Plan[Retraction]):
-    """`name` may be of a session that only the remote has. With `keep`, a freshly redacted copy stays."""
+    """Retracting a session, which only the remote may have. With `keep`, a freshly redacted copy stays."""
 
     def __init__(self, project: Project, name: str, cwd: Path, *, keep: bool) -> None:
         self._project = project
@@ -67,18 +70,20 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
     repo = project.repo
     remote = refs.require_remote(repo) if repo.config("dsh.remote") else refs.find_remote(repo)
     theirs = remote.refs() if remote else {}
-    catalog = Catalog(project, cwd, remote_keys=[ref.rpartition("/")[2] for ref in theirs])
+    remote_keys = [ref.rpartition("/")[2] for ref in theirs]
+    catalog = Catalog(project, cwd, remote_keys=remote_keys)
     session = sessions.resolve(catalog, name, Scope.SHARED)
     key = session.ref_key
-    if session.ref.fork and key not in {ref.rpartition("/")[2] for ref in theirs}:
+    if session.ref.fork and key not in remote_keys:
         raise DshGitError("session-of-a-fork", session=key)
     stays = _kept_text_test(session) if keep else None
     file = session.export_file
     if file and stays and stays(file):
         file = None
-    continuations = _continuations(
-        key, [*catalog.exports, *(_exports_on(remote, theirs) if remote else ())], catalog
-    )
+    stored = list(catalog.exports)
+    if remote:
+        stored += _exports_on(remote, theirs)
+    continuations = _continuations(key, stored, catalog)
     family = {key, *(other.id for other in continuations)}
     return Retraction(
         id=key,
@@ -98,6 +103,7 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
 
 
 def _exports_on(remote: refs.Remote, tips: dict[str, str]) -> list[StoredExport]:
+    """Return the exports at the remote's tips. Those that are not here are fetched, and no ref moves."""
     present = refs.saves(remote.repo, tips.values())
     remote.fetch_refspecs([ref for ref, commit in tips.items() if commit not in present])
     saves = refs.saves(remote.repo, tips.values()).values()
@@ -105,6 +111,7 @@ def _exports_on(remote: refs.Remote, tips: dict[str, str]) -> list[StoredExport]
 
 
 def _continuations(key: str, stored: list[StoredExport], catalog: Catalog) -> list[Continuation]:
+    """Return the copies of a session among these exports, then their copies, and so on."""
     children: dict[str, dict[str, Continuation]] = {}
     for export in stored:
         if export.summary:
@@ -127,7 +134,7 @@ def _kept_text_test(session: Session) -> Callable[[StoredExport], bool]:
             return lambda _stored: False
         plan = save.plan_save(session, SaveOptions(adds_events=False), last)
     except DshGitError:
-        return lambda _stored: False
+        return lambda _stored: False  # Every version is then listed, and the run says what is wrong.
     report = gate.CheckReport()
 
     def is_fit(stored: StoredExport) -> bool:
@@ -156,10 +163,11 @@ def _fresh_copy(session: Session, writer: ObjectWriter) -> dict[str, str]:
     last = save.find_last_save(session)
     if last.export:
         options = SaveOptions(adds_events=False)
-    elif session.logs and (turns := save.turns_last_saved(session, last)):
-        options = SaveOptions(last_turn=turns)
     else:
-        raise DshGitError("no-copy-to-redact")
+        turns = save.turns_last_saved(session, last) if session.logs else 0
+        if not turns:
+            raise DshGitError("no-copy-to-redact")
+        options = SaveOptions(last_turn=turns)
     plan = save.plan_save(session, options, last)
     return plan.tree(writer) | {refs.RETRACTION: writer.blob(save.retraction_mark(None))}
 
@@ -172,11 +180,13 @@ def _tombstone(session: Session, writer: ObjectWriter) -> dict[str, str]:
         if last.export:
             record = save.plan_save(session, SaveOptions(adds_events=False), last).standing_record
     except DshGitError:
-        record = None  # No damage may stand in the way of a retraction.
+        # No damage may stand in the way of a retraction. The floor still has what was hidden here.
+        record = None
     return {refs.RETRACTION: writer.blob(save.retraction_mark(record))}
 
 
 def _retract(project: Project, planned: Retraction) -> None:
+    """Replace the session's ref on the remote, and only then here."""
     repo = project.repo
     name = refs.LOCAL + planned.id
     # If the remote never had the session, it need not learn of it now.
@@ -188,20 +198,32 @@ def _retract(project: Project, planned: Retraction) -> None:
     writer = git.writer(repo)
     tree = _fresh_copy(session, writer) if planned.keep else _tombstone(session, writer)
     commit = writer.commit(None, tree, save.commit_message(session, planned.id))
-    updates = dict.fromkeys(planned.remote_refs, "") | {name: commit}
-    if remote and (refused := remote.push(updates, leases={name: "", **planned.remote_refs})):
-        error = DshGitError("retraction-refused", remote=remote.name, complaint=next(iter(refused.values())))
-        raise error if name in refused else error.after(Reason("mirrored-copy-remains", ref=name))
+    if remote:
+        _push_retraction(remote, planned, commit)
     with changing(Reason("retraction-incomplete", session=planned.id)):
         known = refs.targets(repo, refs.NAMESPACE)
         git.move_ref(repo, name, commit, known.pop(name, None))
-        for ref in (ref for ref in known if ref.endswith(f"/sessions/{planned.id}")):
-            git.move_ref(repo, ref, None, known[ref])
+        for ref, target in known.items():
+            if ref.endswith(f"/sessions/{planned.id}"):
+                git.move_ref(repo, ref, None, target)
         if remote:
             remote.remember(planned.id, commit)
         project.store.caches.drop_texts()
         if planned.keep and planned.file:
             _replace_file(session, tree)
+
+
+def _push_retraction(remote: refs.Remote, planned: Retraction, commit: str) -> None:
+    """Set the session's ref there, and delete its mirrored copies, if they are as the preview found them."""
+    name = refs.LOCAL + planned.id
+    updates = dict.fromkeys(planned.remote_refs, "") | {name: commit}
+    refused = remote.push(updates, leases={name: "", **planned.remote_refs})
+    if not refused:
+        return
+    error = DshGitError("retraction-refused", remote=remote.name, complaint=next(iter(refused.values())))
+    if name in refused:
+        raise error
+    raise error.after(Reason("mirrored-copy-remains", ref=name))
 
 
 def _replace_file(session: Session, tree: dict[str, str]) -> None:

@@ -31,7 +31,9 @@ class TurnChoice:
     pushed_lines: list[journal.PushedLines] = field(default_factory=list)
 
 
-class Chooser:
+class TurnChooser:
+    """What one push means for each session, judged by the changes that the remote will then hold."""
+
     def __init__(self, catalog: Catalog, push: OutgoingPush) -> None:
         self._catalog = catalog
         self._push = push
@@ -44,7 +46,7 @@ class Chooser:
         self._pushed_files = list(exports_in(project, (version.entry for version in versions)).values())
 
     def sessions_behind(self) -> list[Session]:
-        """Return those whose changes the commits hold, or the file of whose unpushed save."""
+        """Return the sessions whose changes the commits hold, or the file of whose unpushed save."""
         repo = self._catalog.project.repo
         by_commit = links.turns_by_commit(repo, self._authorship, self._push.commits)
         ids = [self._authorship.works[key].history.session for keys in by_commit.values() for key in keys]
@@ -63,13 +65,17 @@ class Chooser:
         return list(in_their_place.values())
 
     def _with_successor(self, session: Session) -> list[Session]:
-        """Once a rewound copy has gone on, it stands for its original. The original may have more to say."""
+        """Return a session, or the rewound copy that has gone on in its place.
+
+        The original comes too if the remote holds work of the turns that the rewind dropped.
+        """
         copies = [copy for copy in session.rewound_copies if not copy.is_untouched_copy]
         if not copies:
             return [session]
         turns = self._turns_on_remote(session)
         has_dropped_work = max(turns.held, default=0) > session.turns_before_rewind
-        return [*([session] if has_dropped_work else []), *self._with_successor(copies[0])]
+        successors = self._with_successor(copies[0])
+        return [session, *successors] if has_dropped_work else successors
 
     def _turns_on_remote(self, session: Session) -> TurnsOnRemote:
         turns_by_work: dict[Work, float] = {}
@@ -82,7 +88,7 @@ class Chooser:
         return self._judged[session.id]
 
     def choose(self, session: Session, *, is_behind: bool) -> TurnChoice | None:
-        """Return None for a session that only seemed to be behind the commits."""
+        """Decide what goes of a session. Returns None for one that only seemed to be behind the commits."""
         choice = TurnChoice(session, is_behind)
         has_own_save = session.ref.is_waiting(session.project.repo)
         turns = self._turns_on_remote(session)
@@ -103,7 +109,7 @@ class Chooser:
         return choice
 
     def _holds_file_of(self, session: Session) -> bool:
-        """An earlier version of the file does not count, since the save may have more turns."""
+        """Tell whether the commits hold its file. An earlier one does not count: the save may have more."""
         saved_at = session.export.saved_at if session.export else None
         return any(stored.id == session.id and stored.saved_at == saved_at for stored in self._pushed_files)
 
@@ -114,6 +120,7 @@ def _was_taken_out(session: Session) -> bool:
 
 
 def _choose_turns(choice: TurnChoice, turns: TurnsOnRemote) -> None:
+    """Set the last turn that goes, and why any later one stays."""
     session = choice.session
     last_held = max(turns.held)
     first_lacking = min(turns.lacking, default=inf)
