@@ -75,6 +75,8 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
     if not last.export:
         if last.is_sealed_for_others:
             save.require_fit_unread(session, last)
+        elif last.unreadable:  # It may hide what these files show.
+            raise last.unreadable[0]
         unsealed = [source for source in sources if last.recipients and _is_clear_export(source)]
         return [_problem(source, session, Reason("sealed-since")) for source in unsealed]
     plan = save.plan_save(session, SaveOptions(adds_events=False), last)

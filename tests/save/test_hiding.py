@@ -373,3 +373,25 @@ def test_a_save_asks_before_it_drops_turns_that_only_the_last_one_has(repo):
 
     assert "--yes" in repo.dsh("save", "--attachments", status=3).err
     assert "Second" in all_text(repo.export())
+
+
+def replace_in_ref(clone, log, name, text):
+    """Add a save in which one file has this text, as another release might have written it."""
+    ref = f"refs/dsh/sessions/{log.id}"
+    clone.write({".git/replacement": text})
+    blob = clone.git("hash-object", "-w", ".git/replacement")
+    others = [row for row in clone.git("ls-tree", ref).splitlines() if not row.endswith(f"\t{name}")]
+    clone.write({".git/listing": "\n".join([*others, f"100644 blob {blob}\t{name}\n"])})
+    clone.sh(f"git update-ref {ref} $(git commit-tree -m Save -p {ref} $(git mktree < .git/listing))")
+
+
+def test_an_outgoing_commit_is_stopped_while_the_last_save_cannot_be_read(author):
+    author.dsh("install", "--no-host")
+    log = author.session("Ask Zorblax")
+    author.dsh("save")
+    author.commit()
+    author.dsh("save", "--hide", "Zorblax")
+    replace_in_ref(author, log, author.exports()[0].name, '{"format": "dsh-session-git/v2"}')
+
+    assert "what that hid is not known" in author.run("git", "push", status=1).err
+    assert "Zorblax" not in remote_text(author)
