@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dsh_git import journal
+from dsh_git import host, journal
 from dsh_git.errors import InvalidDataError
 from dsh_git.exports import Export
 from dsh_git.jsontext import Object
@@ -67,10 +67,14 @@ def in_version(plan: NextSave, stored: StoredExport) -> Exposure:
 
 
 def _read(plan: NextSave, stored: StoredExport, blob: str) -> Export:
+    """Return a version with its streams joined. Its record is not read, as a scan passes a malformed one."""
     for version in plan.last.versions:
         if version.stored.blob == blob:
             return version.export
-    return SavedVersion.read(stored, is_file=True).export
+    export = stored.read()
+    for log in export.logs:
+        host.streams.join(log.events)
+    return export
 
 
 def in_journal(plan: NextSave, document: Object) -> bool:

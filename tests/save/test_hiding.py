@@ -395,3 +395,18 @@ def test_an_outgoing_commit_is_stopped_while_the_last_save_cannot_be_read(author
 
     assert "what that hid is not known" in author.run("git", "push", status=1).err
     assert "Zorblax" not in remote_text(author)
+
+
+def test_an_outgoing_file_is_compared_though_its_record_is_malformed(author):
+    author.dsh("install", "--no-host")
+    author.session("Ask Zorblax")
+    author.dsh("save")
+    export = author.export()
+    export["dshGit"]["record"] = {"removals": 1}
+    author.exports()[0].write_text(json.dumps(export))
+    author.commit()
+    author.sh("git rm -qr .dsh-sessions; git commit -qm Remove")
+    author.dsh("save", "--hide", "Zorblax")
+
+    assert "hid" in author.run("git", "push", status=1).err
+    assert "Zorblax" not in remote_text(author)
