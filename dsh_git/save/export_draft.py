@@ -1,7 +1,6 @@
 """Building the events of the next export, in memory."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from dsh_git import exports, host, privacy
@@ -47,8 +46,10 @@ def start(last: LastSave, logs: HostLogs, options: SaveOptions) -> Draft:
         sources = _as_far_as_saved(last, logs)
     copies = [log.copy() for log in sources]
     for log in copies:
-        with suppress(InvalidDataError):  # No host takes such a queue, and a load will say so.
+        try:
             host.inbox.blank_waiting_prompts(log)
+        except InvalidDataError:  # The queue cannot be replayed, so all that was never sent goes.
+            hidden_turns.hide_queued_prompts(log)
     return Draft(Export({}, copies), sources)
 
 

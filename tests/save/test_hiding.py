@@ -410,3 +410,14 @@ def test_an_outgoing_file_is_compared_though_its_record_is_malformed(author):
 
     assert "hid" in author.run("git", "push", status=1).err
     assert "Zorblax" not in remote_text(author)
+
+
+def test_a_waiting_prompt_stays_out_though_its_queue_cannot_be_replayed(repo):
+    content = [{"type": "text", "text": "Then ask Zorblax"}]
+    queued = {"id": "waiting", "role": "user", "source": {"kind": "user"}, "content": content}
+    log = turn(Log(repo.root), repo, "First")
+    log.add("agent/inbox/spliced", {"target": "next-turn", "start": 3, "inserted": [queued]}).store(repo.home)
+
+    repo.dsh("save")
+
+    assert "First" in all_text(repo.export()) and "Zorblax" not in all_text(repo.export())
