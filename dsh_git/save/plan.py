@@ -60,7 +60,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     paths = _private_paths(session, last, hidden, options)
     _leave_out(draft, session, last, hidden, sources, paths, options, reveals=bool(revealed))
     draft.export.head = head.build(draft.export, session, last, options)
-    evidence = _evidence(session, logs, draft, hidden)
+    evidence = _evidence(session, logs, draft, hidden, notices)
     export_draft.redact(draft, rules, hidden, evidence, _known_clean(session, last))
 
     last_journal = shared_journal.last_journal(session.project, last)
@@ -154,7 +154,9 @@ def _unreadable(last: LastSave) -> list[Reason]:
     return [Reason("reveals-unknown", why=error.reason.values["why"]) for error in last.unreadable]
 
 
-def _evidence(session: Session, logs: HostLogs, draft: Draft, hidden: Hidden) -> list[Log]:
+def _evidence(
+    session: Session, logs: HostLogs, draft: Draft, hidden: Hidden, notices: list[Reason]
+) -> list[Log]:
     """Return what the export lacks, and may show a value in it to be secret.
 
     That is hidden and later turns, and the turns of the sessions here that share its start.
@@ -169,8 +171,8 @@ def _evidence(session: Session, logs: HostLogs, draft: Draft, hidden: Hidden) ->
     for relative in (*session.copied_from, *copies):
         try:
             evidence += HostLogs(relative).current
-        except DshGitError:
-            continue  # Its damage is told when it is saved itself.
+        except DshGitError as error:
+            notices.append(Reason("related-log-unreadable", session=relative.id, why=error.reason))
     return evidence
 
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.support.logs import Log, all_text, pieces
+from dsh_git.compression import zstd
+from tests.support.logs import Log, all_text, pieces, stored_logs
 from tests.support.secrets import characters
 
 VALUE = characters(20) + "7Q"  # Nothing tells that it is a secret, until something names it.
@@ -421,3 +422,12 @@ def test_a_waiting_prompt_stays_out_though_its_queue_cannot_be_replayed(repo):
     repo.dsh("save")
 
     assert "First" in all_text(repo.export()) and "Zorblax" not in all_text(repo.export())
+
+
+def test_a_save_says_that_it_could_not_read_the_secrets_of_a_copy(repo):
+    log = turn(turn(Log(repo.root), repo, f"Try {VALUE}"), repo, "More")
+    copy = repo.dsh("rewind", log.id, "--to-turn", "1", "--keep-changes", "--yes", "--json").json["id"]
+    with stored_logs(repo.home)[copy].open("ab") as file:
+        file.write(zstd.compress(b"not an event\n" * 2))
+
+    assert "may name a secret" in repo.dsh("save", log.id).text
