@@ -63,7 +63,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     evidence = _evidence(session, logs, draft, hidden, notices)
     export_draft.redact(draft, rules, hidden, evidence, _known_clean(session, last))
 
-    last_journal = shared_journal.last_journal(session.project, last)
+    last_journal = shared_journal.last_journal(session.project, last, notices)
     document = _journal(session, draft, hidden, sources, last_journal, options)
     if document and not options.private_files:
         shared_journal.withhold_private(document, paths.checkout.private_tracked, draft.private_lines)

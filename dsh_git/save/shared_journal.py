@@ -33,15 +33,17 @@ def private_history(session: Session, notices: list[Reason]) -> History | None:
     return history.joined() if history and history.baseline else None
 
 
-def last_journal(project: Project, last: LastSave) -> Object | None:
-    """Return the last save's journal. One that cannot be read adds nothing to the next."""
+def last_journal(project: Project, last: LastSave, notices: list[Reason]) -> Object | None:
+    """Return the last save's journal. One that cannot be read adds nothing, and a notice says so."""
     if not (last.tip and last.tip.journal):
         return None
     try:
         document = journal.shared.read_document(project, last.tip.journal)
         journal.shared.entries(document)
         journal.shared.pushed_lines(document)
-    except DshGitError:
+    except DshGitError as error:
+        if not last.is_sealed_for_others:  # Then we never could open it.
+            notices.append(Reason("last-journal-unreadable", why=error.reason))
         return None
     return document
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from dsh_git import refs
 from dsh_git.compression import zstd
 from tests.support.logs import Log, all_text, pieces, stored_logs
 from tests.support.secrets import characters
@@ -431,3 +432,12 @@ def test_a_save_says_that_it_could_not_read_the_secrets_of_a_copy(repo):
         file.write(zstd.compress(b"not an event\n" * 2))
 
     assert "may name a secret" in repo.dsh("save", log.id).text
+
+
+def test_a_save_says_that_it_drops_a_journal_which_it_cannot_read(repo):
+    log = turn(Log(repo.root), repo, "First")
+    repo.dsh("save")
+    replace_in_ref(repo, log, refs.JOURNAL, '{"version": 99}')
+    turn(log, repo, "Second")
+
+    assert "last save's journal" in repo.dsh("save").text
