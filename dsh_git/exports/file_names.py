@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable
 from pathlib import PurePosixPath
 
+from dsh_git import platforms
 from dsh_git.redaction import placeholders, shapes
 
 FOLDER = ".dsh-sessions"
@@ -49,7 +50,8 @@ def file_name(title: str, session_id: str, taken: Container[str] = ()) -> str:
 
 def is_plain(name: str) -> bool:
     """Tell whether a name from a ref, which anyone may have written, can be a file in the folder."""
-    return bool(re.fullmatch(r"[^./\\:][^/\\:]*\.json", name, re.IGNORECASE))
+    is_json_file = bool(re.fullmatch(r"[^./\\:][^/\\:]*\.json", name, re.IGNORECASE))
+    return is_json_file and not platforms.leads_elsewhere(name)
 
 
 def own_words(name: str) -> str:

@@ -44,7 +44,7 @@ def files_under(paths: Sequence[Path]) -> Iterator[Path]:
     """
     for path in paths:
         if not os.path.lexists(path):
-            raise DshGitError("no-such-file", path=file_names.cautious(str(path)))
+            raise DshGitError("no-such-file", path=file_names.cautious(path.as_posix()))
         if path.is_symlink() or not path.is_dir():
             yield path
             continue

@@ -29,7 +29,7 @@ class RedactPlan(Plan[Redacted]):
     """Redacting one export in place. It is renamed to `rename_to`, or if its name holds a secret."""
 
     def __init__(self, path: Path, rules: Rules, rename_to: str | None = None) -> None:
-        self.label = file_names.cautious(str(path))
+        self.label = file_names.cautious(path.as_posix())
         self._path = path
         self._rules = rules
         self._rename_to = rename_to

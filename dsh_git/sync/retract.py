@@ -234,6 +234,7 @@ def _replace_file(session: Session, tree: dict[str, str]) -> None:
     repo = session.project.repo
     name = next(name for name in tree if name not in (refs.JOURNAL, refs.RETRACTION))
     kept = StoredExport.unread(repo, git.TreeEntry(name, git.FILE_MODES[0], tree[name]))
-    files.write(old.path.with_name(name), kept.chunks(), 0o666)
-    if old.path.name != name:
+    path = old.path.with_name(name)
+    files.write(path, kept.chunks(), 0o666)
+    if old.path != path:  # As paths, since Windows ignores their case.
         files.remove(old.path)
