@@ -8,15 +8,19 @@ HERE = Word(".", ".")
 
 
 class Arguments:
+    """The words after a program's name, and the directory that their paths start from."""
+
     def __init__(self, words: list[Word], cwd: Word) -> None:
-        self.words, self.cwd = words, cwd
+        self.words = words
+        self.cwd = cwd
         self.texts = [word.text for word in words]
 
     def has(self, *flags: str) -> bool:
+        """Tell whether one of these flags is given, alone or with a value after `=`."""
         return any(text.partition("=")[0] in flags for text in self.texts)
 
     def matching(self, option: str) -> Word | None:
-        """The value of the option that this pattern spells, whether it follows or is joined by `=`."""
+        """Return the value of the option that this pattern spells, whether it follows or is joined by `=`."""
         for word, following in zip(self.words, [*self.words[1:], None], strict=False):
             if re.fullmatch(option, word.text):
                 return following
@@ -30,20 +34,24 @@ class Arguments:
         return [] if index is None else self.words[index + 1 :]
 
     def value(self, *options: str) -> Word | None:
+        """Return the value of the first of these options that is given."""
         return self.matching("|".join(map(re.escape, options)))
 
     def path(self, *options: str) -> Word | None:
-        return value.under(self.cwd) if (value := self.value(*options)) else None
+        """Return an option's value as a path."""
+        value = self.value(*options)
+        return value.under(self.cwd) if value else None
 
     def paths(self, *options_with_values: str) -> list[Word]:
-        """The operands, as paths."""
-        found, is_value, has_ended = [], False, False
+        """Return the operands, as paths."""
+        found = []
+        is_value = False
+        have_options_ended = False
         for word in self.words:
-            is_option = not has_ended and word.text.startswith("-")
+            is_option = not have_options_ended and word.text.startswith("-")
             if not is_option and not is_value and word.text:
                 found.append(word.under(self.cwd))
-            is_value, has_ended = (
-                is_option and word.text in options_with_values,
-                has_ended or word.text == "--",
-            )
+            is_value = is_option and word.text in options_with_values
+            if word.text == "--":
+                have_options_ended = True
         return found

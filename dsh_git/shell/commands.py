@@ -53,6 +53,7 @@ class Command:
 
 
 def _name_of(word: Word) -> str:
+    """Return a program's name without its folder, its Windows ending, or Python's version."""
     name = re.sub(r"(?i)\.(exe|cmd)$", "", os.path.basename(word.text))
     return re.sub(r"^(python|pip)[\d.]+$", r"\1", name)
 
@@ -63,6 +64,7 @@ def read(script: Script, cwd: str) -> list[Command]:
 
 
 def pipelines(commands: list[Command]) -> list[list[Command]]:
+    """Group the commands that pipes connect."""
     found: list[list[Command]] = []
     for command in commands:
         if found and found[-1][-1].is_piped:
@@ -73,6 +75,7 @@ def pipelines(commands: list[Command]) -> list[list[Command]]:
 
 
 def _commands(script: Script, cwd: str, depth: int) -> Iterator[Command]:
+    """Yield a script's commands, with those of an inner shell's script in that shell's place."""
     text = powershell.as_bash(script.text) if script.is_powershell else script.text
     for parsed in bash.simple_commands(text, cwd):
         command = unwrap(Command(**vars(parsed)))
@@ -87,7 +90,7 @@ def _commands(script: Script, cwd: str, depth: int) -> Iterator[Command]:
         if commands:
             commands[-1].is_piped = command.is_piped
         yield from commands
-        if command.outputs:
+        if command.outputs:  # The inner shell's own redirections remain.
             yield replace(command, words=[])
 
 
@@ -96,12 +99,10 @@ def _inner_script(command: Command) -> Script | None:
     arguments = command.arguments
     words: list[Word] = []
     if command.program in programs.SHELLS:
-        given = arguments.matching("-[a-z]*c")
-        words = (
-            [given]
-            if given
-            else [Word.literal(command.typed)] * bool(command.typed and not arguments.paths())
-        )
+        if given := arguments.matching("-[a-z]*c"):
+            words = [given]
+        elif command.typed and not arguments.paths():
+            words = [Word.literal(command.typed)]
     elif command.program in programs.POWERSHELLS:
         words = arguments.after("(?i)-c(ommand)?")
     elif command.program == "eval":
@@ -110,12 +111,15 @@ def _inner_script(command: Command) -> Script | None:
         words = _without_options(arguments.words, programs.SSH_OPTIONS)[1:]
     if not words or not all(word.is_known for word in words):
         return None
-    return Script(" ".join(word.text for word in words), command.program in programs.POWERSHELLS)
+    text = " ".join(word.text for word in words)
+    return Script(text, is_powershell=command.program in programs.POWERSHELLS)
 
 
 def _without_options(words: list[Word], with_values: tuple[str, ...]) -> list[Word]:
+    """Return the words after any leading options, assignments and durations."""
     while words and re.match(r"-|\w+=|[\d.]+[smh]?$", words[0].text):
-        words = words[2 if words[0].text in with_values else 1 :]
+        length = 2 if words[0].text in with_values else 1
+        words = words[length:]
     return words
 
 
@@ -127,26 +131,27 @@ def unwrap(command: Command) -> Command:
 
 
 def _wrapped_by(command: Command) -> Command | None:
+    """Return the command inside the outermost wrapper, or None if there is no wrapper."""
     texts = [command.program, *command.texts[1:]]
+    if command.program == "python" and "-m" in texts[1:4]:
+        from_module = command.words[texts.index("-m") + 1 :]
+        return replace(command, words=from_module or [UNKNOWN])
     names = (" ".join(texts[:length]) for length in (3, 2, 1))
     name = next((name for name in names if name in programs.WRAPPERS), "")
-    if command.program == "python" and "-m" in texts[1:4]:
-        return replace(command, words=command.words[texts.index("-m") + 1 :] or [UNKNOWN])
     if not name:
         return None
     wrapper = programs.WRAPPERS[name]
     rest = command.words[len(name.split()) :]
-    own = rest[: len(rest) - len(_without_options(rest, wrapper.options))]
-    words = rest[len(own) + wrapper.operands :]
-    if wrapper.operands or wrapper.is_remote:
-        words = rest[[word.text for word in rest].index("--") + 1 :] if "--" in texts else words
+    option_count = len(rest) - len(_without_options(rest, wrapper.options))
+    words = rest[option_count + wrapper.operands :]
+    if (wrapper.operands or wrapper.is_remote) and "--" in texts:
+        separator = [word.text for word in rest].index("--")
+        words = rest[separator + 1 :]
     if not words:
         return None  # A bare `env` prints the environment.
-    directory = (
-        Arguments(own, command.directory).path(*wrapper.directory_options)
-        if wrapper.directory_options
-        else None
-    )
+    directory = None
+    if wrapper.directory_options:
+        directory = Arguments(rest[:option_count], command.directory).path(*wrapper.directory_options)
     return replace(
         command,
         words=words,

@@ -56,7 +56,7 @@ _PARAMETERS = """
 
 
 def as_bash(command: str) -> str:
-    """A statement that does more than call a program becomes one whose program is unknown."""
+    """Translate a command. A statement that does more than call a program gets an unknown program."""
     pieces: list[str] = []
     statement: list[re.Match[str]] = []
     piped_paths: list[str] = []
@@ -64,7 +64,9 @@ def as_bash(command: str) -> str:
         command = re.sub(expression, plainer, command, flags=re.IGNORECASE)
     for token in _TOKEN.finditer(command):
         if token.lastgroup == "operator":
-            pieces += [*_statement(statement, piped_paths), token[0].lstrip("\r")] if statement else []
+            if statement:
+                pieces += _statement(statement, piped_paths)
+                pieces.append(token[0].lstrip("\r"))
             piped_paths = _listed_by(statement) if token[0] == "|" else []
             statement = []
         elif token.lastgroup:
@@ -73,22 +75,38 @@ def as_bash(command: str) -> str:
 
 
 def _word(text: str) -> str:
+    """Translate one word, with its quotes and variables."""
     if text[:2] in ("@'", '@"'):
         return shlex.quote(text[2:-2].strip("\r\n"))
     parts = []
     for single, double, bare in _QUOTED_OR_BARE.findall(text):
-        for index, piece in enumerate([single] if single else _VARIABLE.split(double or bare)):
-            plain = piece.replace("''", "'") if single else re.sub(r'`(.)|"(")', r"\1\2", piece)
-            # The cmdlets expand wildcards themselves, quoted or not.
-            spelled = re.sub(r"[^*?]+", lambda run: shlex.quote(run[0]), plain.replace("\\", "/"))
-            parts.append(f'"${{{piece}}}"' if index % 2 else spelled)
+        if single:
+            parts.append(_quoted_path(single.replace("''", "'")))
+            continue
+        for index, piece in enumerate(_VARIABLE.split(double or bare)):
+            is_variable = index % 2 == 1
+            if is_variable:
+                parts.append(f'"${{{piece}}}"')
+            else:
+                unescaped = re.sub(r'`(.)|"(")', r"\1\2", piece)
+                parts.append(_quoted_path(unescaped))
     return "".join(parts) or "''"
+
+
+def _quoted_path(text: str) -> str:
+    """Quote all but the wildcards, since the cmdlets expand those themselves, quoted or not."""
+    return re.sub(r"[^*?]+", lambda run: shlex.quote(run[0]), text.replace("\\", "/"))
+
+
+def _has_other_syntax(tokens: list[re.Match[str]]) -> bool:
+    """Tell whether a statement has brackets, braces or anything else that a plain call lacks."""
+    return any(token.lastgroup == "other" for token in tokens)
 
 
 def _listed_by(tokens: list[re.Match[str]]) -> list[str]:
     """Return patterns for the files that a plain `Get-ChildItem` passes down a pipe."""
     words = [token[0] for token in tokens if token.lastgroup != "comma"]
-    if any(token.lastgroup == "other" for token in tokens) or "".join(words[:1]).lower() not in _LISTINGS:
+    if _has_other_syntax(tokens) or not words or words[0].lower() not in _LISTINGS:
         return []
     named, operands = _parameters(words[1:])
     if "exclude" in named:
@@ -106,35 +124,58 @@ def _listed_by(tokens: list[re.Match[str]]) -> list[str]:
 
 
 def _statement(tokens: list[re.Match[str]], piped_paths: list[str]) -> Iterator[str]:
-    words, redirections = list[str](), list[str]()
+    """Yield the Bash words for one statement. `piped_paths` are the files that a listing passes to it."""
+    words: list[str] = []
+    redirections: list[str] = []
     for previous, token in zip([None, *tokens], tokens, strict=False):
+        is_call_operator = not words and token[0] == "&"
         if previous and previous.lastgroup == "redirection" and "&" not in previous[0]:
-            redirections += [previous[0].lstrip("*"), "/dev/null" if token[0] == "$null" else _word(token[0])]
-        elif token.lastgroup == "word" and (words or token[0] != "&"):
+            target = "/dev/null" if token[0] == "$null" else _word(token[0])
+            redirections += [previous[0].lstrip("*"), target]
+        elif token.lastgroup == "word" and not is_call_operator:
             words.append(token[0])
-    if any(token.lastgroup == "other" for token in tokens):
+    if _has_other_syntax(tokens):
         # It may still print a file, or a variable.
         words = [word for word in words if not re.fullmatch(r"\.[A-Z]\w+", word)]  # A method.
         starts = [index for index, word in enumerate(words) if _PROGRAMS.get(word.lower()) in ("cat", "echo")]
-        yield from (*_command(words[starts[0] :]), ";") if starts else ()
+        if starts:
+            yield from _command(words[starts[0] :])
+            yield ";"
         yield _UNKNOWN
     elif words:
         command = _command(words)
         if command == ["rm -r"]:
             command += piped_paths or [_UNKNOWN]
-        yield from (*command, *redirections)
+        yield from command
+        yield from redirections
 
 
 def _command(words: list[str]) -> list[str]:
+    """Translate a statement that starts with a variable, a string, a cmdlet or another program."""
     name, *arguments = words
     if variable := _VARIABLE.fullmatch(name):
-        is_plain = len(arguments) == 2 and arguments[0] == "=" and arguments[1][0] in "'\""
-        assignment = ["export"] * name.lower().startswith("$env:") + [f"{variable[1]}={_word(words[-1])}"]
-        return assignment if is_plain else [_UNKNOWN] if arguments else ["echo", _word(name)]
+        return _variable_statement(variable, arguments)
     if not arguments and name[0] in "'\"@":
         return ["echo", _word(name)]
-    if not (program := _PROGRAMS.get(name.lower())):
-        return [_word(re.sub(r"(?i)\.(exe|cmd)$", "", name)), *map(_word, arguments)]
+    if program := _PROGRAMS.get(name.lower()):
+        return _cmdlet(program, arguments)
+    return [_word(re.sub(r"(?i)\.(exe|cmd)$", "", name)), *map(_word, arguments)]
+
+
+def _variable_statement(variable: re.Match[str], arguments: list[str]) -> list[str]:
+    """Translate a bare variable, which prints its value, or the assignment of a string to one."""
+    if not arguments:
+        return ["echo", _word(variable[0])]
+    assigns_string = len(arguments) == 2 and arguments[0] == "=" and arguments[1][0] in "'\""
+    if not assigns_string:
+        return [_UNKNOWN]
+    assignment = f"{variable[1]}={_word(arguments[1])}"
+    is_exported = variable[0].lower().startswith("$env:")
+    return ["export", assignment] if is_exported else [assignment]
+
+
+def _cmdlet(program: str, arguments: list[str]) -> list[str]:
+    """Translate a cmdlet's arguments into those of the program that stands for it."""
     named, operands = _parameters(arguments)
     if program == "ls" and "recurse" in named:
         program = "ls -R"
@@ -148,28 +189,42 @@ def _command(words: list[str]) -> list[str]:
         case "touch":
             path = "/".join([*paths, *operands[:1], *named.get("name", [])])
             kind = "".join(named.get("itemtype", named.get("type", []))).lower()
-            return (
-                ["mkdir -p", path] if kind.startswith("d") else ["echo", *named.get("value", []), ">", path]
-            )
+            if kind.startswith("d"):
+                return ["mkdir -p", path]
+            return ["echo", *named.get("value", []), ">", path]
         case "rename":
             old, new = [*paths, *operands, *named.get("newname", []), _UNKNOWN, _UNKNOWN][:2]
-            return ["mv", old, _UNKNOWN if "'" in old else posixpath.join(posixpath.dirname(old), new)]
+            target = _UNKNOWN if "'" in old else posixpath.join(posixpath.dirname(old), new)
+            return ["mv", old, target]
         case "curl":
-            return ["curl", *named.get("uri", operands), *(f"-o {path}" for path in named.get("outfile", []))]
+            outputs = [f"-o {path}" for path in named.get("outfile", [])]
+            return ["curl", *named.get("uri", operands), *outputs]
         case "grep":
             return ["grep", *named.get("pattern", []), *operands, *paths]
     return [program, *paths, *operands, *named.get("destination", []), *named.get("inputobject", [])]
 
 
 def _parameters(arguments: list[str]) -> tuple[dict[str, list[str]], list[str]]:
-    named, operands, waiting = dict[str, list[str]](), list[str](), None
-    for argument in (part for word in arguments for part in re.split(r"(?i)^(-\w*Path):", word) if part):
+    """Return the values of the named parameters, where a switch has none, and the operands."""
+    named: dict[str, list[str]] = {}
+    operands: list[str] = []
+    awaiting_value = ""
+    parts = (part for word in arguments for part in re.split(r"(?i)^(-\w*Path):", word) if part)
+    for argument in parts:
         if given := re.fullmatch(r"-([A-Za-z]+)", argument):
-            names = (name for name in _PARAMETERS if len(given[1]) > 1 and name.startswith(given[1].lower()))
-            name = next(names, "")
-            waiting = named.setdefault(name or given[1].lower(), [])
-            waiting = waiting if name else None
+            spelled = given[1].lower()
+            awaiting_value = _full_name(spelled)
+            named.setdefault(awaiting_value or spelled, [])
+        elif awaiting_value:
+            named[awaiting_value].append(_word(argument))
+            awaiting_value = ""
         else:
-            (operands if waiting is None else waiting).append(_word(argument))
-            waiting = None
+            operands.append(_word(argument))
     return named, operands
+
+
+def _full_name(start: str) -> str:
+    """Return the parameter whose name starts with these two or more letters, or "" for a switch."""
+    if len(start) < 2:
+        return ""
+    return next((name for name in _PARAMETERS if name.startswith(start)), "")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class Wrapper(NamedTuple):
-    """It runs the command that follows its own `options`, which take a value, and so many `operands`."""
+    """A program that runs the command after its own `options`, which take a value, and its `operands`."""
 
     options: tuple[str, ...] = ()
     operands: int = 0
@@ -17,7 +17,9 @@ class Wrapper(NamedTuple):
 
 
 _IN_A_CONTAINER = Wrapper(
-    ("-u", "--user", "-e", "--env", "-w", "--workdir", "-n", "--namespace", "-c"), 1, (), True
+    options=("-u", "--user", "-e", "--env", "-w", "--workdir", "-n", "--namespace", "-c"),
+    operands=1,
+    is_remote=True,
 )
 WRAPPERS = {
     **dict.fromkeys(
@@ -40,7 +42,9 @@ WRAPPERS = {
     "npx": Wrapper(("-p", "--package")),
     "sudo": Wrapper(("-u", "-g")),
     "timeout": Wrapper(("-s", "-k")),
-    "uv run": Wrapper(("--with", "--python", "-p", "--directory", "--extra", "--group"), 0, ("--directory",)),
+    "uv run": Wrapper(
+        ("--with", "--python", "-p", "--directory", "--extra", "--group"), directory_options=("--directory",)
+    ),
 }
 SHELLS = frozenset("ash bash dash fish ksh sh zsh".split())
 POWERSHELLS = frozenset(("pwsh", "powershell"))
@@ -59,15 +63,17 @@ PRINTERS = frozenset(
 
 
 class Filter(NamedTuple):
-    """It prints files too. Its first operand is a pattern or a program, unless an option gives that."""
+    """A program that prints files too. Its first operand is a pattern or a program, unless an option is."""
 
     with_pattern: tuple[str, ...] = ()
     with_value: tuple[str, ...] = ()
 
 
 _GREP = Filter(
-    ("-e", "--regexp", "-f", "--file"),
-    tuple("-A -B -C -m -g -t --context --max-count --include --exclude --exclude-dir --glob --type".split()),
+    with_pattern=("-e", "--regexp", "-f", "--file"),
+    with_value=tuple(
+        "-A -B -C -m -g -t --context --max-count --include --exclude --exclude-dir --glob --type".split()
+    ),
 )
 FILTERS = {
     **dict.fromkeys("grep egrep fgrep zgrep rg ag ack".split(), _GREP),
@@ -98,6 +104,7 @@ def edits_in_place(words: list[str]) -> bool:
 
 
 def only_counts(words: list[str]) -> bool:
+    """Tell whether a search prints counts, file names or nothing, and so no line of a file."""
     return _program(words) in _SEARCHERS and _has_option(words, r"-[a-zA-Z]*[clLq][a-zA-Z]*|--(count|quiet)")
 
 

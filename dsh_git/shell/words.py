@@ -8,7 +8,7 @@ _UNKNOWN = "\0"
 
 
 class Word(NamedTuple):
-    """`pattern` is the text as a glob, with quoted wildcards escaped."""
+    """A word's text, and its `pattern`: that text as a glob, with quoted wildcards escaped."""
 
     text: str
     pattern: str
@@ -19,10 +19,11 @@ class Word(NamedTuple):
 
     @property
     def is_known(self) -> bool:
-        """False if it depends on something that only running the command would tell."""
+        """Tell whether it depends on nothing that only running the command would tell."""
         return _UNKNOWN not in self.text
 
     def under(self, directory: "Word") -> "Word":
+        """Return it as a path that starts from this directory, unless it is absolute."""
         return Word(os.path.join(directory.text, self.text), os.path.join(directory.pattern, self.pattern))
 
 
