@@ -14,7 +14,7 @@ _KEPT = 256 * 1024
 
 @contextmanager
 def overheard(target: int) -> Iterator[tuple[int, bytearray]]:
-    """Yields a descriptor that leads to `target`, and the last of what has gone through it.
+    """Yield a descriptor that leads to `target`, and the last of what has gone through it.
 
     A terminal is handed over as it is, since programs behave differently without one.
     """
@@ -22,7 +22,8 @@ def overheard(target: int) -> Iterator[tuple[int, bytearray]]:
     if os.isatty(target) or not platforms.CAN_POLL_PIPES:
         yield target, heard
         return
-    (source, sink), has_ended = os.pipe(), threading.Event()
+    source, sink = os.pipe()
+    has_ended = threading.Event()
     thread = threading.Thread(target=_copy, args=(source, target, heard, has_ended))
     thread.start()
     try:
@@ -34,18 +35,21 @@ def overheard(target: int) -> Iterator[tuple[int, bytearray]]:
 
 
 def _copy(source: int, target: int, heard: bytearray, has_ended: threading.Event) -> None:
+    """Pass on what comes through the pipe, and keep its end in `heard`, until the command has ended."""
     with suppress(OSError), open(source, "rb", buffering=0) as pipe, open(target, "wb", closefd=False) as out:
         reads_left = 16  # After the command's end, which is more than a pipe holds.
         while reads_left:
             is_last = has_ended.is_set()
             if select.select([pipe], [], [], 0.02)[0]:
-                if not (chunk := pipe.read(65536)):
+                chunk = pipe.read(65536)
+                if not chunk:
                     return
                 out.write(chunk)
                 out.flush()
                 heard += chunk
                 del heard[:-_KEPT]
-                reads_left -= is_last
+                if is_last:
+                    reads_left -= 1
             elif is_last:
                 break
         # A background job still has the pipe, and would be killed by writing to it once we are gone.

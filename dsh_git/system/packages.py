@@ -16,14 +16,18 @@ from dsh_git import files
 
 @dataclass
 class InstalledPackage:
+    """One package. Its `paths` are relative to the dependency directory."""
+
     version: str
-    # Relative to the dependency directory.
     paths: list[str]
 
 
 @dataclass
 class Inventory:
-    """`containers` are the directories that installers add entries to, and `entries` are those entries."""
+    """What a dependency directory holds.
+
+    `containers` are the directories that installers add entries to, and `entries` are those entries.
+    """
 
     containers: list[str] = field(default_factory=list)
     entries: list[str] = field(default_factory=list)
@@ -31,6 +35,7 @@ class Inventory:
 
 
 def _names(directory: Path) -> list[str]:
+    """Return a directory's entries. A link, or a directory that cannot be read, has none."""
     try:
         return [] if directory.is_symlink() else sorted(os.listdir(directory))
     except OSError:
@@ -42,21 +47,24 @@ def _is_venv(root: Path) -> bool:
 
 
 def _containers(root: Path) -> list[str]:
-    if not _is_venv(root):
-        inner = [name for name in _names(root) if name.startswith("@") or name in (".bin", ".pnpm")]
-    else:
+    """Return the directories that installers add entries to. The first, "", is the root itself."""
+    if _is_venv(root):
         patterns = ("bin", "Scripts", "[Ll]ib", "lib/py*", "lib/py*/site-packages", "Lib/site-packages")
         inner = [path.relative_to(root).as_posix() for pattern in patterns for path in root.glob(pattern)]
-    return [
-        "",
-        *sorted({name for name in inner if (root / name).is_dir() and not (root / name).is_symlink()}),
-    ]
+    else:
+        inner = [name for name in _names(root) if name.startswith("@") or name in (".bin", ".pnpm")]
+    folders = {name for name in inner if (root / name).is_dir() and not (root / name).is_symlink()}
+    return ["", *sorted(folders)]
 
 
 def inventory(root: Path) -> Inventory:
-    """Installers add and rename entries, which shows in the containers' own times."""
+    """Return what a dependency directory holds.
+
+    Installers add and rename entries, which shows in the containers' own times. So those key the cache.
+    """
     try:
-        return _inventory(root, tuple(os.lstat(root / name).st_ctime_ns for name in _containers(root)))
+        stamps = tuple(os.lstat(root / name).st_ctime_ns for name in _containers(root))
+        return _inventory(root, stamps)
     except FileNotFoundError:
         return Inventory()
 
@@ -70,7 +78,10 @@ def _inventory(root: Path, _stamps: tuple[int, ...]) -> Inventory:
         for name in _names(root / container)
     )
     found.entries = [path for path in listed if path not in found.containers]
-    (_add_python_packages if _is_venv(root) else _add_node_packages)(root, found)
+    if _is_venv(root):
+        _add_python_packages(found)
+    else:
+        _add_node_packages(root, found)
     return found
 
 
@@ -84,23 +95,23 @@ def _add_node_packages(root: Path, found: Inventory) -> None:
             found.packages[entry] = InstalledPackage(version, [entry])
     for entry in found.entries:
         if stored := re.fullmatch(r"\.pnpm/(.[^@]*)@([^_(]*).*", entry):
-            found.packages.setdefault(
-                stored[1].replace("+", "/"), InstalledPackage(stored[2], [])
-            ).paths.append(entry)
+            name = stored[1].replace("+", "/")
+            package = found.packages.setdefault(name, InstalledPackage(version=stored[2], paths=[]))
+            package.paths.append(entry)
         elif entry.startswith(".bin/") and (root / entry).is_symlink():
             target = re.match(r"\.\./((?:@[^/]+/)?[^/]+)", os.readlink(root / entry))
             if target and target[1] in found.packages:
                 found.packages[target[1]].paths.append(entry)
 
 
-def _add_python_packages(root: Path, found: Inventory) -> None:
+def _add_python_packages(found: Inventory) -> None:
     for entry in found.entries:
         if described := re.fullmatch(r"(.*)/([^/-]+)-([^/]+)\.dist-info", entry):
             found.packages[_python_name(described[2])] = InstalledPackage(described[3], [entry])
 
 
 def _files_of(root: Path, package: InstalledPackage) -> list[str]:
-    """A package's paths, with every file that a Python package's RECORD lists."""
+    """Return a package's paths, with every file that a Python package's RECORD lists."""
     try:
         with open(root / package.paths[0] / "RECORD", newline="", encoding="utf-8", errors="replace") as file:
             recorded = [row[0] for row in csv.reader(file) if row]
@@ -116,11 +127,10 @@ def _files_of(root: Path, package: InstalledPackage) -> list[str]:
 
 
 def new_paths(root: Path, old: Inventory, new: Inventory) -> dict[str, str]:
-    """Each path that came with a new package, and that package's name if it has one."""
+    """Return each path that came with a new package, and that package's name if it has one."""
     owned = {name: _files_of(root, package) for name, package in new.packages.items()}
-    protected = {
-        part for name in old.packages for path in owned.get(name, ()) for part in (path, *files.parents(path))
-    }
+    of_old_packages = (path for name in old.packages for path in owned.get(name, ()))
+    protected = {part for path in of_old_packages for part in (path, *files.parents(path))}
     fresh = set(new.entries) - set(old.entries) - protected
     paths = dict.fromkeys(sorted(fresh), "")
     for name in new.packages.keys() - old.packages.keys():
@@ -134,45 +144,51 @@ def new_paths(root: Path, old: Inventory, new: Inventory) -> dict[str, str]:
 
 
 def needed_by_the_rest(root: Path, leaving: set[str]) -> dict[str, str]:
-    """Those of `leaving` that a remaining package depends on, directly or not, each with one that does."""
-    installed, users = inventory(root).packages, dict[str, str]()
+    """Return those of `leaving` that a remaining package needs, directly or not, each with one that does."""
+    installed = inventory(root).packages
     requirements = _python_requirements if _is_venv(root) else _node_requirements
-    waiting, visited = [(name, "") for name in sorted(installed.keys() - leaving)], set()
+    users: dict[str, str] = {}
+    waiting = [(name, "") for name in sorted(installed.keys() - leaving)]
+    visited = set()
     while waiting:
-        if (item := waiting.pop()) in visited or item[0] not in installed:
+        user, its_extra = waiting.pop()
+        if (user, its_extra) in visited or user not in installed:
             continue
-        visited.add(item)
-        for path in installed[item[0]].paths:
-            for name, extras in requirements(root / path, item[1]):
+        visited.add((user, its_extra))
+        for path in installed[user].paths:
+            for name, extras in requirements(root / path, its_extra):
                 waiting += [(name, extra) for extra in ("", *extras)]
-                if name in leaving and name in installed and name != item[0]:
-                    users.setdefault(name, item[0])
+                if name in leaving and name in installed and name != user:
+                    users.setdefault(name, user)
     return users
 
 
 def _python_requirements(folder: Path, extra: str) -> Iterator[tuple[str, list[str]]]:
-    """Each with the extras that are asked of it. A marker other than an extra's is taken to hold."""
+    """Yield each package that this one requires, with the extras that are asked of it.
+
+    A marker other than an extra's is taken to hold.
+    """
     with suppress(OSError):
         headers = email.message_from_string((folder / "METADATA").read_text("utf-8", "replace"))
         for line in headers.get_all("Requires-Dist", ()):
             only_for = re.findall(r"""extra\s*==\s*['"]([^'"]+)""", line)
-            if (required := re.match(r"\s*([\w.-]+)\s*(?:\[([^]]*)\])?", line)) and (
-                not only_for or extra in only_for
-            ):
+            applies = not only_for or extra in only_for
+            required = re.match(r"\s*([\w.-]+)\s*(?:\[([^]]*)\])?", line)
+            if required and applies:
                 yield _python_name(required[1]), re.findall(r"[\w.-]+", required[2] or "")
 
 
 def _python_name(name: str) -> str:
+    """Return a package's name in the one spelling that Python's installers compare."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _node_requirements(folder: Path, _extra: str) -> Iterator[tuple[str, list[str]]]:
-    """With those of the packages inside it, which look for theirs further up too."""
+    """Return what a package requires, and what those inside it do, which look further up too."""
     inner = [*folder.glob("node_modules/[!.@]*"), *folder.glob("node_modules/@*/*")]
-    bundled = {
-        path.relative_to(folder / "node_modules").as_posix() for path in inner if not path.is_symlink()
-    }
-    names = [name for path in inner if not path.is_symlink() for name, _ in _node_requirements(path, "")]
+    inner = [path for path in inner if not path.is_symlink()]
+    bundled = {path.relative_to(folder / "node_modules").as_posix() for path in inner}
+    names = [name for path in inner for name, _ in _node_requirements(path, "")]
     with suppress(OSError, ValueError, TypeError, AttributeError):
         manifest = json.loads((folder / "package.json").read_bytes())
         names += [

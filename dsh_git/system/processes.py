@@ -21,12 +21,15 @@ _GRACE_SECONDS = 3
 
 
 def _epoch() -> float:
-    """Linux counts a start time from boot, so its wall-clock value shifts whenever the clock is set."""
+    """Return the moment from which we count start times.
+
+    Linux counts a start time from boot, so its wall-clock value shifts whenever the clock is set.
+    """
     return psutil.boot_time() if psutil.LINUX else 0
 
 
 class Process(msgspec.Struct, frozen=True):
-    """A pid can be reused, so a process is its pid and its start time."""
+    """One process, known by its pid and its start time, since a pid can be reused."""
 
     pid: int
     started: float
@@ -34,9 +37,10 @@ class Process(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, process: psutil.Process) -> "Process":
-        return cls(process.pid, process.create_time() - _epoch(), process.name())
+        return cls(pid=process.pid, started=process.create_time() - _epoch(), name=process.name())
 
     def find(self) -> psutil.Process | None:
+        """Return the process if it still runs."""
         with suppress(psutil.Error):
             process = psutil.Process(self.pid)
             is_same = abs(process.create_time() - _epoch() - self.started) < 0.05
@@ -52,10 +56,13 @@ def current() -> Process:
 def agent_in(variables: Mapping[str, str]) -> str | None:
     """Return the agent whose call has this environment. A person's has none."""
     is_marked = any(map(variables.get, (CALL, _AGENTS_SHELL, WORKTREE)))
-    return (variables.get(SESSION) or None) if is_marked else None
+    if not is_marked:
+        return None
+    return variables.get(SESSION) or None
 
 
 def is_of_call(pid: int, agent: str, mark: str) -> bool:
+    """Tell whether a process is this agent's, and carries no other call's mark."""
     with suppress(psutil.Error):
         variables = psutil.Process(pid).environ()
         return agent_in(variables) == agent and variables.get(CALL, mark) == mark
@@ -100,24 +107,26 @@ def _is_bystander(process: psutil.Process) -> bool:
 
 
 def _is_idle_shell(process: psutil.Process) -> bool:
-    """A terminal tool keeps one open for the whole session."""
+    """Tell whether it is a shell with nothing to do. A terminal tool keeps one for the whole session."""
     has_work = any(word == "-c" or not word.startswith("-") for word in process.cmdline()[1:])
     return _is_shell(process) and not has_work and not process.children()
 
 
 def _environment(process: psutil.Process) -> dict[str, str]:
+    """Return a process's environment, which is empty if it hides it."""
     with suppress(psutil.AccessDenied):
         return process.environ()
     return {}
 
 
 def _is_spelled_by(process: psutil.Process, command: str) -> bool:
-    """Whether it is the shell that was given the command, or has one of that command's lines of arguments."""
+    """Tell whether it is the shell that was given the command, or has one of its lines of arguments."""
     program, *arguments = process.cmdline() or [""]
+    if not command or not arguments:
+        return False
     line = " ".join([os.path.basename(program), *arguments])
-    return bool(command and arguments) and (
-        command in arguments or f" {line} " in f" {' '.join(command.split())} "
-    )
+    evenly_spaced = " ".join(command.split())
+    return command in arguments or f" {line} " in f" {evenly_spaced} "
 
 
 def belonging_to(
@@ -129,8 +138,9 @@ def belonging_to(
     command: str = "",
     mark: str = "",
 ) -> list[Process]:
-    """Where a process hides its environment, as many do on macOS, the `command` that ran must spell it.
+    """Return the processes among `pids` that these agents started.
 
+    Where a process hides its environment, as many do on macOS, the `command` that ran must spell it.
     Strays, which no call was seen to start, count only in the worktree. Inside a multiplexer, only a process
     with this very call's `mark` counts.
     """
@@ -150,8 +160,10 @@ def belonging_to(
                 continue
             if not as_strays or Path(process.cwd()).is_relative_to(root):
                 found.append(Process.of(process))
+    if not found:
+        return []
     # A rollback may be run from one of the session's own shells.
-    ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())} if found else set()
+    ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
     return [process for process in found if process.pid not in ours]
 
 
@@ -168,7 +180,7 @@ def _family(process: psutil.Process) -> list[Process]:
 
 
 def survivors(recorded: Iterable[Process], agents: Iterable[str], root: Path, since: float) -> list[Process]:
-    """The recorded processes that still run, their descendants, and any that daemonised in the worktree."""
+    """Return the recorded processes that still run, their descendants, and daemons left in the worktree."""
     found: dict[int, Process] = {}
     for process in filter(None, (process.find() for process in recorded)):
         found |= {member.pid: member for member in _family(process)}
@@ -179,22 +191,23 @@ def survivors(recorded: Iterable[Process], agents: Iterable[str], root: Path, si
 
 
 def stop(processes: Iterable[Process]) -> list[Process]:
-    """Ask them to end, then make them. Returns those that would not."""
+    """Ask processes to end, then make them. Return those that would not."""
     remaining = list(processes)
     for signal in (psutil.Process.terminate, psutil.Process.kill):
-        alive = [found for process in remaining if (found := process.find())]
+        alive = list(filter(None, map(Process.find, remaining)))
         for process in alive:
             with suppress(psutil.Error):
                 signal(process)
         for _ in range(_GRACE_SECONDS * 20):
-            if not (remaining := [process for process in remaining if process.find()]):
+            remaining = [process for process in remaining if process.find()]
+            if not remaining:
                 return []
             psutil.wait_procs(alive, timeout=0.05)
     return remaining
 
 
 def ancestors_command_lines() -> Iterator[list[str]]:
-    """The nearest first."""
+    """Yield the command line of each process above this one, the nearest first."""
     for parent in psutil.Process().parents():
         with suppress(psutil.Error):
             yield parent.cmdline()

@@ -36,7 +36,10 @@ class Moment(NamedTuple):
 
 @dataclass
 class Writes:
-    """`changed` has, for each watched path, every time of change that it was seen to have."""
+    """The moments in which a call wrote.
+
+    `changed` has, for each watched path, every time of change that it was seen to have.
+    """
 
     start_ns: int
     end_ns: int = 0
@@ -44,6 +47,7 @@ class Writes:
     changed: dict[str, set[int]] = field(default_factory=dict)
 
     def at(self, time_ns: int) -> list[Moment]:
+        """Return the moments in which a file that bears this time can have been written."""
         first = bisect.bisect_left(self.moments, time_ns, key=lambda moment: moment.end_ns)
         last = bisect.bisect_right(self.moments, time_ns + _TICK_NS, key=lambda moment: moment.start_ns)
         return self.moments[first:last]
@@ -54,7 +58,15 @@ class Writes:
         return sum(moment.end_ns - moment.start_ns for moment in self.moments if moment.to_file)
 
     def was_quiet_at(self, time_ns: int) -> bool:
+        """Tell whether the call was being watched at this time, and wrote nothing."""
         return self.start_ns <= time_ns <= self.end_ns and not self.at(time_ns)
+
+
+class _Counts(NamedTuple):
+    """How many bytes were `written` in all, and how many were `dirtied`: bound for a disk."""
+
+    written: int
+    dirtied: int
 
 
 def _counts_file_writes(root: Path) -> bool:
@@ -62,20 +74,24 @@ def _counts_file_writes(root: Path) -> bool:
 
 
 class WriteWatch:
-    """Samples the descendants of `ancestor`, itself included, that `is_calls` accepts, and theirs."""
+    """A thread that samples a call's processes.
+
+    Those are the descendants of `ancestor`, itself included, that `is_calls` accepts, and theirs.
+    """
 
     def __init__(
         self, root: Path, ancestor: int, is_calls: Callable[[int], bool], paths: Sequence[str]
     ) -> None:
-        self._root, self._ancestor, self._is_calls = root, ancestor, is_calls
+        self._root = root
+        self._ancestor = ancestor
+        self._is_calls = is_calls
         self._is_write_pending = False
         self._members: dict[int, tuple[int, int]] = {}
-        self._writes, self._has_seen_any = (
-            Writes(time.time_ns(), changed={path: set() for path in paths}),
-            False,
-        )
-        self._stopping, self._thread = threading.Event(), threading.Thread(target=self._run, daemon=True)
-        with suppress(OSError, ValueError, IndexError):
+        self._writes = Writes(start_ns=time.time_ns(), changed={path: set() for path in paths})
+        self._has_seen_any = False
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        with suppress(OSError, ValueError, IndexError):  # This system cannot tell, and `stop` says so.
             platforms.require_write_counts(ancestor)
             self._counts_files = _counts_file_writes(root)
             self._sample()
@@ -84,7 +100,7 @@ class WriteWatch:
             self._thread.start()
 
     def stop(self) -> Writes | None:
-        """None where this system cannot tell, or none of the call's processes was seen."""
+        """Return what was seen, or None if this system cannot tell or no process of the call was seen."""
         if self._thread.ident is None:
             return None
         self._stopping.set()
@@ -92,28 +108,38 @@ class WriteWatch:
         return self._writes if self._has_seen_any else None
 
     def _run(self) -> None:
-        last, last_ns, is_stopping, retries = self._totals(), self._writes.start_ns, False, 0
+        """Sample until stopped, and note each interval in which the counts moved."""
+        last = self._totals()
+        last_ns = self._writes.start_ns
+        is_stopping = False
+        retries = 0
         while not is_stopping:
             is_stopping = self._stopping.wait(_INTERVAL_SECONDS)
-            started_ns, is_complete = time.time_ns(), self._sample()
+            started_ns = time.time_ns()
+            is_complete = self._sample()
             self._look_at_paths()
             totals = self._totals()
             # A count that falls or cannot be read hides what was written, or is on its way to a parent.
-            is_hidden = not is_complete or totals[0] < last[0]
+            is_hidden = not is_complete or totals.written < last.written
             if is_hidden and retries < _RETRIES and not is_stopping:
                 retries += 1
                 continue
-            has_written = totals[0] != last[0]
-            has_dirtied = totals[1] != last[1] or not self._counts_files
-            if totals != last or is_hidden:
-                self._note(
-                    last_ns, has_written=has_written or is_hidden, has_dirtied=has_dirtied or is_hidden
-                )
-            last, last_ns, retries = totals, started_ns, 0
+            if is_hidden:
+                self._note(last_ns, has_written=True, has_dirtied=True)
+            elif totals != last:
+                has_written = totals.written != last.written
+                has_dirtied = totals.dirtied != last.dirtied or not self._counts_files
+                self._note(last_ns, has_written=has_written, has_dirtied=has_dirtied)
+            last = totals
+            last_ns = started_ns
+            retries = 0
         self._writes.end_ns = last_ns
 
     def _note(self, start_ns: int, *, has_written: bool, has_dirtied: bool) -> None:
-        """A write dirties a page and is then counted. A read may dirty one too, for the time of access."""
+        """Add the moment that ends now.
+
+        A write dirties a page and is then counted. A read may dirty one too, for the time of access.
+        """
         moments = self._writes.moments
         now = time.time_ns()
         if has_written and self._is_write_pending and now - moments[-1].end_ns < _LONGEST_WRITE_NS:
@@ -122,15 +148,19 @@ class WriteWatch:
         moments.append(Moment(start_ns, now, to_file=has_written and has_dirtied))
         self._is_write_pending = has_dirtied and not has_written
 
-    def _totals(self) -> tuple[int, int]:
-        return sum(counts[0] for counts in self._members.values()), sum(
-            counts[1] for counts in self._members.values()
+    def _totals(self) -> _Counts:
+        counts = self._members.values()
+        return _Counts(
+            written=sum(written for written, _ in counts), dirtied=sum(dirtied for _, dirtied in counts)
         )
 
     def _sample(self) -> bool:
-        """Read every member's counts. Returns whether all could be read."""
-        earlier, self._members, is_complete = self._members, {}, True
-        waiting, visited = [(self._ancestor, False), *((pid, True) for pid in earlier)], set()
+        """Read every member's counts, and tell whether all could be read."""
+        earlier = self._members
+        self._members = {}
+        is_complete = True
+        waiting = [(self._ancestor, False), *((pid, True) for pid in earlier)]
+        visited = set()
         while waiting:
             pid, has_member_above = waiting.pop()
             if pid in visited:
@@ -143,12 +173,14 @@ class WriteWatch:
                     self._members[pid] = platforms.write_counts(pid)
                     self._has_seen_any |= pid not in earlier and not has_member_above
             except PermissionError:
-                self._members[pid], is_complete = earlier.get(pid, (0, 0)), False
+                self._members[pid] = earlier.get(pid, (0, 0))
+                is_complete = False
             except OSError:
                 is_complete &= pid in earlier  # It has ended, and its parent has its counts.
         return is_complete
 
     def _look_at_paths(self) -> None:
+        """Note the time of change that each watched file has now, unless it is empty."""
         for path, times in self._writes.changed.items():
             with suppress(OSError):
                 status = os.lstat(f"{self._root}/{path}")
