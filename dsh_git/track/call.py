@@ -33,15 +33,16 @@ class Call:
         return f"{self.agent} {self.id}"
 
     def key(self, kind: str = "call") -> str:
+        """Return the key of its activity in the store, or with "job" that of the job which it left."""
         return f"{kind}:{files.name_for(self.mark)}"
 
     def as_activity(self) -> Activity:
         return Activity(
-            self.session,
-            self.id,
-            self.turn,
-            self.tool,
-            [processes.current()],
+            session=self.session,
+            call=self.id,
+            turn=self.turn,
+            tool=self.tool,
+            processes=[processes.current()],
             started_ns=time.time_ns(),
             mark=self.mark,
         )

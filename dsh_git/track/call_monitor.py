@@ -25,6 +25,7 @@ _SHORT_NS = 1_000_000_000
 _BURST = 3
 _TOGETHER_NS = 20_000_000
 _MOST_WATCHED = 100
+_MOST_ECHOED = 2000
 _LONGEST_OUTPUT = 256 * limits.KIB
 _PATH = re.compile(r"""[^\s'"`()\[\]{}<>,;=|]+""")
 # A path with a line number is where something went wrong, not what was written.
@@ -37,13 +38,16 @@ def effect_of(change: Change) -> Effect:
 
 
 def roles_in(command: Claims, change: Change) -> frozenset[Role]:
+    """Return the roles of a command's claims that cover a change."""
     covering = [claim for claim in command.writes if claims.matches(claim, change.path)]
     effects = {effect for claim in covering for effect in claim.effects}
     # It may have been removed and made anew. Something of another kind in its place must have been.
     is_remade = {"deleted", "created"} <= effects and isinstance(change.after, Directory | File)
     possible = {"deleted", "created", "modified"} if change.action == "replaced" else {effect_of(change)}
     roles = frozenset(claim.role for claim in covering if not possible.isdisjoint(claim.effects))
-    return roles or frozenset(claim.role for claim in covering if is_remade and "created" in claim.effects)
+    if roles or not is_remade:
+        return roles
+    return frozenset(claim.role for claim in covering if "created" in claim.effects)
 
 
 def roles_seen(command: Claims, seen_change: SeenChange) -> frozenset[Role]:
@@ -53,7 +57,7 @@ def roles_seen(command: Claims, seen_change: SeenChange) -> frozenset[Role]:
 
 
 def recorded_evidence(activity: Activity, seen_change: SeenChange) -> Evidence:
-    """What any process can tell, from the records alone."""
+    """Return the evidence that any process can tell, from the records alone."""
     command = activity.claims
     name = seen_change.change.path.rpartition("/")[2]
     return Evidence(
@@ -89,12 +93,17 @@ def _in_bursts(changes: list[Change], moved: set[str]) -> list[bool]:
 
 
 class CallMonitor:
-    """Lives in the process that runs or reports the call. It may hold secrets, and is not stored."""
+    """The watcher of one call, in the process that runs or reports it.
+
+    It may hold secrets, and is not stored.
+    """
 
     def __init__(self, script: Script, cwd: Path, root: Path) -> None:
         self.command = claims.read(script, cwd, root)
-        self.output, self._ended_ns = "", 0
-        self._cwd, self._root = cwd, root
+        self.output = ""
+        self._ended_ns = 0
+        self._cwd = cwd
+        self._root = root
         self._watch: WriteWatch | None = None
         self._writes: Writes | None = None
 
@@ -112,10 +121,11 @@ class CallMonitor:
             self._watch = WriteWatch(self._root, ancestor, is_calls, paths[:_MOST_WATCHED])
 
     def stop(self) -> int:
-        """Returns when the call ended, which is when this was first called."""
+        """End the sampling, and return when the call ended, which is when this was first called."""
         self._ended_ns = self._ended_ns or time.time_ns()
         if self._watch:
-            self._writes, self._watch = self._watch.stop(), None
+            self._writes = self._watch.stop()
+            self._watch = None
         return self._ended_ns
 
     def evidence(
@@ -129,9 +139,8 @@ class CallMonitor:
         ]
         mentioned = self._mentioned(activity)
         echoed = self._echoed_claims()
-        bursts = _in_bursts(
-            changes, moved={seen_change.change.path for seen_change in seen_changes if seen_change.other_end}
-        )
+        moved = {seen_change.change.path for seen_change in seen_changes if seen_change.other_end}
+        bursts = _in_bursts(changes, moved)
         is_person_seen = Timing.QUIET in timings or Timing.MIXED in timings
         is_short = ended_ns - activity.started_ns < _SHORT_NS
         wrote_briefly = self._writes is not None and self._writes.busy_ns < _SHORT_NS
@@ -155,29 +164,35 @@ class CallMonitor:
         return found
 
     def mentioned_among(self, paths: Iterable[str]) -> list[Path]:
-        """Those that a program which we do not know may have been given."""
+        """Return the paths that a program which we do not know may have been given."""
         words = {part for word in self._words("") for part in (word, *files.parents(word))}
-        return [self._root / path for path in paths if words and not words.isdisjoint(self._spellings(path))]
+        if not words:
+            return []
+        return [self._root / path for path in paths if not words.isdisjoint(self._spellings(path))]
 
     def _words(self, output: str) -> set[str]:
+        """Return what may be paths in the texts of the unknown programs, and in this output."""
         texts = (*self.command.mentions, output)
         return {word.rstrip(".:/").removeprefix("./") for text in texts for word in _PATH.findall(text)}
 
     def says_install(self) -> bool:
-        """Whether a program that we do not know speaks of installing, in its text or its output."""
+        """Tell whether a program that we do not know speaks of installing, in its text or its output."""
         texts = (*self.command.mentions, self.output[-_LONGEST_OUTPUT:])
         return self.command.claims.reach == "anything" and any("install" in text.lower() for text in texts)
 
     def _timing(self, seen_change: SeenChange, change: Change) -> Timing:
-        writes, after = self._writes, change.after
-        if writes and change.sides == (ABSENT, IGNORED) and not is_cache(change.path):
-            return Timing.MIXED if self._holds_others_file(change.path, writes) else Timing.UNTOLD
-        has_bytes = isinstance(after, File | LargeFile) and after.size > 0 and change.action != "mode changed"
+        """Tell what the call's processes were doing when a change was written."""
+        writes = self._writes
         if writes is None:
             return Timing.UNSEEN
+        if change.sides == (ABSENT, IGNORED) and not is_cache(change.path):
+            return Timing.MIXED if self._holds_others_file(change.path, writes) else Timing.UNTOLD
+        after = change.after
+        has_bytes = isinstance(after, File | LargeFile) and after.size > 0 and change.action != "mode changed"
         if not has_bytes or seen_change.other_end or seen_change.doubt:
             return Timing.UNTOLD
-        if any(map(writes.was_quiet_at, times := writes.changed.get(change.path, set()))):
+        times = writes.changed.get(change.path, set())
+        if any(map(writes.was_quiet_at, times)):
             was_busy = any(
                 moment.to_file
                 for time_ns in (*times, seen_change.modified_ns)
@@ -194,7 +209,7 @@ class CallMonitor:
         return Timing.QUIET if is_own_time and not writes.at(seen_change.changed_ns) else Timing.UNTOLD
 
     def _holds_others_file(self, folder: str, writes: Writes) -> bool:
-        """Whether a file in it was written at a moment when the call wrote nothing."""
+        """Tell whether a file in a folder was written at a moment when the call wrote nothing."""
         paths = (Path(place, name) for place, _, names in os.walk(self._root / folder) for name in names)
         for path in paths:
             with suppress(OSError):
@@ -205,14 +220,16 @@ class CallMonitor:
         return False
 
     def _mentioned(self, activity: Activity) -> set[str]:
-        output = (
-            _DIAGNOSTIC.sub("", self.output[-_LONGEST_OUTPUT:]) if self.command.output_names_writes else ""
-        )
+        """Return the words of the command and its output that may name a file which it wrote."""
+        output = ""
+        if self.command.output_names_writes:
+            output = _DIAGNOSTIC.sub("", self.output[-_LONGEST_OUTPUT:])
         # A script is named in order to run it, and a person may well be editing it.
         scripts = {spelling for script in activity.claims.scripts for spelling in self._spellings(script)}
         return self._words(output) - scripts
 
     def _spellings(self, path: str) -> set[str]:
+        """Return the ways in which a command or its output may name a path of the worktree."""
         return {
             path,
             str(self._root / path),
@@ -221,11 +238,11 @@ class CallMonitor:
         }
 
     def _echoed_claims(self) -> Claims:
-        """`make` prints each command that it runs, and those say what they write."""
+        """Return the claims of the commands in the output. `make` prints each one that it runs."""
         echoed = Claims()
-        for line in (
-            self.output[-_LONGEST_OUTPUT:].splitlines()[:2000] if self.command.echoes_commands else ()
-        ):
+        if not self.command.echoes_commands:
+            return echoed
+        for line in self.output[-_LONGEST_OUTPUT:].splitlines()[:_MOST_ECHOED]:
             if re.match(r"[\w./+-]+ ", line):
                 of_line = claims.read(Script(line), self._cwd, self._root).claims
                 echoed.writes += of_line.writes

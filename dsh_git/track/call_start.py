@@ -29,7 +29,7 @@ def summary(project: Project, command: str) -> str:
 
 
 def cover_ignored_files(workspace: Workspace, claims: Claims, skipped: dict[str, UncoveredReason]) -> bool:
-    """Keep copies of the files that a command names where no scan goes. Returns whether that is all."""
+    """Keep copies of the files that a command names where no scan goes, and tell whether that is all."""
     folders = {path for path, why in skipped.items() if why is UncoveredReason.IGNORED_DIRECTORY}
     project = workspace.project
     root = project.repo.root
@@ -57,8 +57,10 @@ def uncovered_sources(
     holders = {place for path in uncovered for place in (".", *files.parents(path), path)}
 
     def is_covered(path: Path) -> bool:
-        name = path.relative_to(root).as_posix() if path.is_relative_to(root) else None
-        return name is not None and name not in holders and workspace.snapshot.reaches(name)
+        if not path.is_relative_to(root):
+            return False
+        name = path.relative_to(root).as_posix()
+        return name not in holders and workspace.snapshot.reaches(name)
 
     sources = (*monitor.command.sources, *monitor.mentioned_among(uncovered))
     return [str(path) for path in sources if not is_covered(path)]

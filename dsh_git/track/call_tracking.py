@@ -17,7 +17,7 @@ from dsh_git.track.workspace import open_workspace
 
 
 def is_inside_call(project: Project) -> bool:
-    """Whether this very command was started by one of the repository's tracked calls."""
+    """Tell whether this very command was started by one of the repository's tracked calls."""
     if not processes.agent_in(os.environ) or not project.store.has_database():
         return False
     with project.store.database() as database:
@@ -43,7 +43,10 @@ def require_trackable(project: Project) -> None:
 
 
 def begin(project: Project, call: Call) -> CallMonitor:
-    """Returns the monitor that `finish` needs. The caller may set it to watch, and give it the output."""
+    """Record a call's start, and return the monitor that `finish` needs.
+
+    The caller may set that to watch, and give it the output.
+    """
     monitor = CallMonitor(call.script, call.cwd, project.repo.root)
     require_trackable(project)
     with open_workspace(project) as workspace:
@@ -52,6 +55,7 @@ def begin(project: Project, call: Call) -> CallMonitor:
 
 
 def finish(project: Project, call: Call, monitor: CallMonitor) -> list[Attribution]:
+    """Record what a call did, and return it."""
     monitor.stop()
     if not project.repo.root.is_dir():  # The call has moved or removed this worktree.
         return []
@@ -60,12 +64,13 @@ def finish(project: Project, call: Call, monitor: CallMonitor) -> list[Attributi
 
 
 def abandon(project: Project, call: Call) -> None:
+    """Keep a call whose end could not be recorded from claiming any more changes."""
     with open_workspace(project, after_call=True) as workspace:
         Recorder(workspace).abandon(call)
 
 
 def unended_calls(project: Project) -> list[Gap]:
-    """Calls that were killed since the last scan, which will record them as gaps."""
+    """Return the calls that were killed since the last scan, which will record them as gaps."""
     if not project.store.has_database():
         return []
     with project.store.database() as database:
@@ -76,7 +81,7 @@ def unended_calls(project: Project) -> list[Gap]:
 
 
 def watch_jobs(project: Project, *, is_due: bool) -> bool:
-    """Scan if a background job has ended, or if a periodic scan is due. Returns whether any still runs."""
+    """Scan if a background job has ended, or if a periodic scan is due. Tell whether any still runs."""
     with open_workspace(project) as workspace:
         alive = [job.is_alive for job in workspace.database.activities().values() if job.is_job]
         if alive and (is_due or not all(alive)):
@@ -85,7 +90,7 @@ def watch_jobs(project: Project, *, is_due: bool) -> bool:
 
 
 def observe_running_calls(project: Project) -> list[str]:
-    """Record what they have changed so far, in every worktree, and return their ids."""
+    """Record what the running calls have changed so far, in every worktree, and return their ids."""
     found = []
     for worktree in project.every_worktree():
         with open_workspace(worktree) as workspace:

@@ -33,6 +33,7 @@ _PROGRAM_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90\x00")
 def of(
     workspace: Workspace, found: Sequence[Resource], activities: Collection[Activity], time: float
 ) -> list[SeenChange]:
+    """Return each change with its facts. Those that no running activity needs are not worked out."""
     changes = [resource.change for resource in found if resource.change]
     roles = {claim.role for activity in activities for claim in activity.claims.writes}
     leaves_artifacts = any(activity.claims.reach != "nothing" for activity in activities)
@@ -42,14 +43,18 @@ def of(
     seen_changes = []
     for resource, change in zip(found, changes, strict=True):
         other_end = min(resource.other_ends, default=None)
-        seen_change = SeenChange(time, change.to_record(), other_end, is_contested=is_contested)
+        seen_change = SeenChange(
+            time=time, change=change.to_record(), other_end=other_end, is_contested=is_contested
+        )
         with suppress(OSError):
             status = os.lstat(workspace.project.repo.root / change.path)
             seen_change.modified_ns = status.st_mtime_ns
             seen_change.changed_ns = status.st_ctime_ns
         if "restores" in roles:
-            was_gits, is_gits = (_is_among(workspace, side, held[change.path]) for side in change.sides)
-            seen_change.is_gits_version = is_gits and not (other_end and change.after == ABSENT)
+            was_gits = _is_among(workspace, change.before, held[change.path])
+            is_gits = _is_among(workspace, change.after, held[change.path])
+            is_moved_away = bool(other_end) and change.after == ABSENT
+            seen_change.is_gits_version = is_gits and not is_moved_away
             seen_change.is_beyond_git = was_gits and not is_gits and isinstance(change.after, File)
         seen_change.is_source_edit = any(held.get(change.path, ())) and _is_edit_of_source(change)
         seen_change.is_layout_only = "formats" in roles and _is_layout_only(workspace, change)
@@ -64,10 +69,9 @@ def note_others_edits(workspace: Workspace, paths: Sequence[str], now: float) ->
     for path in paths[:_MOST_EDITS]:
         with suppress(OSError):
             times[path] = os.lstat(workspace.project.repo.root / path).st_mtime
-    recent = sorted(
-        (item for item in times.items() if now - item[1] < _LATELY_SECONDS), key=lambda item: -item[1]
-    )
-    workspace.database.set_others_edits(dict(recent[:_MOST_EDITS]))
+    recent = [path for path, time in times.items() if now - time < _LATELY_SECONDS]
+    recent.sort(key=lambda path: -times[path])
+    workspace.database.set_others_edits({path: times[path] for path in recent[:_MOST_EDITS]})
 
 
 def _held_by_git(workspace: Workspace, changes: list[Change]) -> dict[str, list[str | None]]:
@@ -80,6 +84,7 @@ def _held_by_git(workspace: Workspace, changes: list[Change]) -> dict[str, list[
 
 
 def _is_among(workspace: Workspace, state: State, blobs: list[str | None]) -> bool:
+    """Tell whether a state is one of these blobs, with either kind of line end. None stands for no file."""
     if not isinstance(state, Copied):
         return state == ABSENT and None in blobs
     data = states.data_of(state, workspace.database.contents)
@@ -125,7 +130,7 @@ def _is_artifact(workspace: Workspace, change: Change) -> bool:
 def risky(
     changes: Collection[Change], moved_in: Collection[str], *, is_command_known: bool
 ) -> dict[str, Doubt]:
-    """Changes whose undoing could destroy or break what we do not cover, whoever made them."""
+    """Return the paths whose undoing could destroy or break what we do not cover, whoever changed them."""
     removed = (change.before for change in changes if change.after == ABSENT and not is_cache(change.path))
     lost = [
         state
@@ -140,15 +145,22 @@ def risky(
             for change in changes
             if change.before == ABSENT and not isinstance(change.after, Directory)
         }
-    # Files must stay with a .git that has moved, or that belongs to a submodule or a linked worktree.
+    if roots := _roots_tied_to_git(changes):
+        found |= {change.path: "tied-to-git" for change in changes if files.is_within(change.path, roots)}
+    return found
+
+
+def _roots_tied_to_git(changes: Collection[Change]) -> set[str]:
+    """Return the folders whose files must stay with their .git.
+
+    That is so if it has moved, or belongs to a submodule or a linked worktree.
+    """
     gits = [change for change in changes if coverage.is_nested_git(change.path)]
-    has_moved = len({change.after == ABSENT for change in gits}) > 1
+    is_one_gone = any(change.after == ABSENT for change in gits)
+    has_moved = is_one_gone and any(change.after != ABSENT for change in gits)
     tied = (
         change
         for change in gits
         if has_moved or why_uncovered(change.after) is UncoveredReason.LINK_TO_HISTORY
     )
-    roots = {change.path.rpartition("/")[0] for change in tied}
-    return found | {
-        change.path: "tied-to-git" for change in changes if roots and files.is_within(change.path, roots)
-    }
+    return {change.path.rpartition("/")[0] for change in tied}

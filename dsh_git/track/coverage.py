@@ -3,7 +3,6 @@
 import glob
 import os
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 
 from dsh_git import files, git
@@ -15,9 +14,9 @@ from dsh_git.track import path_patterns
 
 
 def is_nobodys(path: str) -> bool:
-    """Git's own directories, exports and our temporary files are never a session's work."""
+    """Tell whether it is Git's own directory, the exports or our temporary file: never a session's work."""
     name = path.rpartition("/")[2]
-    if name[:1] not in ".gG\u200c":
+    if name[:1] not in ".gG\u200c":  # This runs for every entry, and most are told by their first letter.
         return False
     is_ours = name.lower() == file_names.FOLDER or (name.startswith(".dsh-git-") and name.endswith(".tmp"))
     return is_ours or files.is_git_directory(name)
@@ -36,10 +35,17 @@ def named_in(folders: Collection[str], claims: Claims, root: Path) -> Iterator[s
         if ignored[0].rpartition("/")[2] in programs.CACHE_FOLDERS or _clears_a_build(claim, ignored[0]):
             continue
         for match in glob.iglob(claim.pattern, root_dir=root, include_hidden=True):
-            below = os.walk(root / match) if claim.is_tree and not (root / match).is_symlink() else ()
-            inside = (Path(folder, name) for folder, _, names in below for name in names)
-            paths = chain([root / match], inside)
-            yield from (path.relative_to(root).as_posix() for path in paths if _is_plain_file(path))
+            for path in _claimed_at(root / match, claim):
+                if _is_plain_file(path):
+                    yield path.relative_to(root).as_posix()
+
+
+def _claimed_at(path: Path, claim: Claim) -> Iterator[Path]:
+    """Yield a path that a claim matches and, if the claim is on a tree, the files below it."""
+    yield path
+    if claim.is_tree and not path.is_symlink():
+        for folder, _, names in os.walk(path):
+            yield from (Path(folder, name) for name in names)
 
 
 def _clears_a_build(claim: Claim, folder: str) -> bool:
@@ -48,10 +54,13 @@ def _clears_a_build(claim: Claim, folder: str) -> bool:
 
 
 def _is_plain_file(path: Path) -> bool:
+    """Tell whether a path is a file with no link on the way to it."""
     return path.is_file() and path.resolve() == path
 
 
 class Coverage:
+    """The rules by which a scan leaves paths alone: the policy's `exclude`, and Git's ignore rules."""
+
     def __init__(self, root: Path, exclude: Sequence[str]) -> None:
         self._root = root
         self._exclude = [
@@ -60,9 +69,10 @@ class Coverage:
         self._holding_tracked: dict[str, set[str]] = {}
 
     def is_excluded(self, path: str) -> bool:
-        """As in .gitignore, a pattern without a slash matches a name at any depth.
+        """Tell whether the policy's `exclude` matches a path.
 
-        Unlike there, `*` also matches a slash, so Git's own matcher would cover more than the policy says.
+        As in .gitignore, a pattern without a slash matches a name at any depth. Unlike there, `*` also
+        matches a slash, so Git's own matcher would cover more than the policy says.
         """
         for pattern in self._exclude:
             bare = pattern.rstrip("/").removeprefix("**/")
@@ -77,7 +87,7 @@ class Coverage:
         return False
 
     def _repository_of(self, path: str, known: dict[str, bool]) -> str:
-        """The innermost nested repository above a path. Its own ignore rules apply."""
+        """Return the innermost nested repository above a path, as a prefix. Its own ignore rules apply."""
         for parent in reversed(files.parents(path)):
             if parent not in known:
                 known[parent] = os.path.lexists(f"{self._root}/{parent}/.git")
@@ -86,7 +96,7 @@ class Coverage:
         return ""
 
     def skipped(self, directories: Sequence[str]) -> dict[str, UncoveredReason]:
-        """Those directories that are not to be walked, each with the reason."""
+        """Return the directories that are not to be walked, each with the reason."""
         reasons = {path: UncoveredReason.EXCLUDED for path in directories if self.is_excluded(path)}
         by_repository: dict[str, list[str]] = {}
         nested: dict[str, bool] = {}
@@ -99,10 +109,12 @@ class Coverage:
             except git.GitError:
                 if not prefix:
                     raise
+                # They are recorded as uncovered, so a plan lists them and never writes there.
                 reasons |= dict.fromkeys(paths, UncoveredReason.NESTED_UNREADABLE)
         return reasons
 
     def _skipped_in(self, prefix: str, paths: list[str]) -> dict[str, UncoveredReason]:
+        """Return one repository's dependency and ignored directories, unless it tracks a file in them."""
         ignored = git.ignore.ignored(self._root / prefix, [path.removeprefix(prefix) for path in paths])
         reasons = {}
         for path in paths:

@@ -7,6 +7,8 @@ from dsh_git.store.records import Reach, Rival, Role
 
 
 class Verdict(IntEnum):
+    """Whose a change is, in the order of how surely it is the session's."""
+
     SOMEONE_ELSE = auto()
     UNCERTAIN = auto()
     GUESSED = auto()
@@ -30,7 +32,7 @@ class Timing(Enum):
 
 @dataclass(frozen=True)
 class Evidence:
-    """About one change and one call that was running."""
+    """What is known about one change and one call that was running."""
 
     roles: frozenset[Role]  # How the programs that we know cover it.
     reach: Reach  # What else the call may write.
@@ -52,6 +54,7 @@ class Evidence:
 
 
 def weigh(facts: Evidence) -> Verdict:
+    """Return whose a change is, as far as one call's evidence tells."""
     if _is_someone_elses(facts):
         return Verdict.SOMEONE_ELSE
     is_disputed = facts.timing in (Timing.QUIET, Timing.MIXED) or facts.rival == "claims"
@@ -78,17 +81,20 @@ def _is_someone_elses(facts: Evidence) -> bool:
 
 
 def _is_proved(facts: Evidence) -> bool:
-    return (
-        "names" in facts.roles
-        or ("manages" in facts.roles and facts.timing is not Timing.NO_FILES)
-        or ("formats" in facts.roles and facts.is_layout_only)
-        or ("restores" in facts.roles and facts.is_gits_version)
-        or (facts.is_artifact and facts.reach != "nothing" and facts.rival == "none")
-    )
+    """Tell whether a program that we know accounts for the change."""
+    is_named = "names" in facts.roles
+    is_managed = "manages" in facts.roles and facts.timing is not Timing.NO_FILES
+    is_formatted = "formats" in facts.roles and facts.is_layout_only
+    is_restored = "restores" in facts.roles and facts.is_gits_version
+    is_own_artifact = facts.is_artifact and facts.reach != "nothing" and facts.rival == "none"
+    return any((is_named, is_managed, is_formatted, is_restored, is_own_artifact))
 
 
 def _may_be_guessed(facts: Evidence) -> bool:
-    """A program that rewrites files counts as an unknown one, for the files that it may touch."""
+    """Tell whether an unknown program is the only suspect, and some sign points to it.
+
+    A program that rewrites files counts as an unknown one, for the files that it may touch.
+    """
     has_suspect = facts.reach == "anything" or not facts.roles.isdisjoint(("formats", "fixes", "rewrites"))
     is_alone = not facts.runs_checks and not facts.is_contested and facts.rival == "none"
     is_pointed_at = (facts.is_mentioned or facts.is_in_burst) and facts.timing is not Timing.NO_FILES

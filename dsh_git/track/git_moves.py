@@ -15,7 +15,10 @@ _REFLOG_DEPTH = 500
 
 @dataclass
 class Move:
-    """Git took the worktree from one tree to another. `parked` holds the work on `start` that it put away."""
+    """Git's taking the worktree from one tree to another.
+
+    `parked` holds the work on `start` that it put away.
+    """
 
     start: str
     end: str
@@ -25,36 +28,51 @@ class Move:
 
 
 class GitMoves:
-    """`base` is the commit that the calls' changes were made on. For `own_base`, see `GitState`."""
+    """The `moves` that lead from one of Git's states to the next.
+
+    `base` is the commit that the calls' changes were made on. For `own_base`, see `GitState`.
+    """
 
     def __init__(
         self, repo: Repository, old: GitState, new: GitState, *, may_commit: bool, applies_stash: bool
     ) -> None:
-        self._repo, self._old = repo, old
+        self._repo = repo
+        self._old = old
         self.moves: list[Move] = []
-        self.base, self.own_base = old.head, old.own_base
-        stashes = (
-            (repo.maybe("rev-list", "-g", "refs/stash", "--") or "").split() if old.stash != new.stash else []
-        )
-        # If the old one is gone too, which of the others are new cannot be told.
-        pushed = stashes[: stashes.index(old.stash)] if old.stash in stashes else [] if old.stash else stashes
-        for stash in reversed([stash for stash in pushed if not self._is_another_worktrees(stash)]):
+        self.base = old.head
+        self.own_base = old.own_base
+        stashes: list[str] = []
+        if old.stash != new.stash:
+            stashes = (repo.maybe("rev-list", "-g", "refs/stash", "--") or "").split()
+        for stash in reversed(self._pushed_here(stashes)):
             parking = Parking(stash, is_stash=True)
             self.moves += [
                 Move(base, base, parked=tree, parking=parking) for base, tree in self._parts(stash)
             ]
-        if new.head and (old.head != new.head or 0 < old.reflog_size < new.reflog_size):
+        may_have_moved = old.head != new.head or 0 < old.reflog_size < new.reflog_size
+        if new.head and may_have_moved:
             self._follow_head(new.head, new.reflog_size, may_commit=may_commit)
         self.has_dropped_stash = old.stash not in (None, new.stash, *stashes)
         if old.stash and (self.has_dropped_stash or applies_stash):
-            self.moves += [Move(base, tree, "unstash") for base, tree in self._parts(old.stash)]
+            self.moves += [Move(base, tree, kind="unstash") for base, tree in self._parts(old.stash)]
+
+    def _pushed_here(self, stashes: list[str]) -> list[str]:
+        """Return the stashes that this worktree has made since the last scan, the newest first."""
+        if self._old.stash in stashes:
+            stashes = stashes[: stashes.index(self._old.stash)]
+        elif self._old.stash:
+            return []  # The old one is gone too, so which of the others are new cannot be told.
+        return [stash for stash in stashes if not self._is_another_worktrees(stash)]
 
     @cached_property
     def _empty_tree(self) -> str:
         return self._repo.git("hash-object", "-t", "tree", "--stdin").decode().strip()
 
     def _is_another_worktrees(self, stash: str) -> bool:
-        """All worktrees share the stash. Its subject names the branch that it was made on."""
+        """Tell whether a stash was made in another worktree.
+
+        All worktrees share the stash. Its subject names the branch that it was made on.
+        """
         if not (self._repo.common_dir / "worktrees").is_dir():
             return False
         subject = self._repo.text("log", "-1", "--no-show-signature", "--format=%s", stash, "--")
@@ -63,10 +81,11 @@ class GitMoves:
         return bool(holder) and Path(str(holder)).resolve() != self._repo.root
 
     def _parts(self, stash: str) -> list[tuple[str, str]]:
-        """A stash's tracked files and its untracked ones, each with what it is a change from."""
+        """Return a stash's tracked files and its untracked ones, each after what it is a change from."""
         return [(f"{stash}^", stash), (self._empty_tree, f"{stash}^3")]
 
     def _follow_head(self, head: str, reflog_size: int, *, may_commit: bool) -> None:
+        """Add a move for each step of HEAD's that made no commit of its own."""
         position = self._old.head or self._empty_tree
         for commit, action in self._reflog(head, reflog_size):
             if action.startswith(_OWN_WORK):
@@ -77,27 +96,36 @@ class GitMoves:
             position = commit
 
     def _reflog(self, head: str, size: int) -> list[tuple[str, str]]:
+        """Return the commit and the action of each step of HEAD's since the last scan, the oldest first."""
         options = ("-g", "--no-show-signature", f"-n{_REFLOG_DEPTH}", "--format=%H %gs", "HEAD", "--")
-        rows = [row.partition(" ")[::2] for row in (self._repo.maybe("log", *options) or "").splitlines()]
-        commits, old = [commit for commit, _ in rows], self._old.head
-        since = commits.index(old) if old in commits else 0 if old else len(rows)
+        rows = []
+        for line in (self._repo.maybe("log", *options) or "").splitlines():
+            commit, _, action = line.partition(" ")
+            rows.append((commit, action))
+        count = self._count_new([commit for commit, _ in rows], size)
+        if not count and head != self._old.head:  # The reflog is turned off, or was expired.
+            is_child = self._repo.commit_id(f"{head}~") == self._old.head
+            return [(head, "commit:" if is_child else "checkout")]
+        return rows[:count][::-1]
+
+    def _count_new(self, commits: list[str], size: int) -> int:
+        """Count the entries that the reflog has gained since the last scan, or return 0 if none tells."""
+        old = self._old.head
         if 0 < self._old.reflog_size < size:  # HEAD may have left its commit and come back.
-            added = (
-                (self._repo.git_dir / "logs" / "HEAD").read_bytes()[self._old.reflog_size : size].count(b"\n")
-            )
-            since = added if commits[added : added + 1] == [old] else since
-        if not since and head != old:  # The reflog is turned off, or was expired.
-            return [(head, "commit:" if self._repo.commit_id(f"{head}~") == old else "checkout")]
-        return rows[:since][::-1]
+            reflog = (self._repo.git_dir / "logs" / "HEAD").read_bytes()
+            added = reflog[self._old.reflog_size : size].count(b"\n")
+            if commits[added : added + 1] == [old]:
+                return added
+        if old in commits:
+            return commits.index(old)
+        return 0 if old else len(commits)
 
     def _add_move(self, start: str, end: str, action: str) -> None:
-        move = Move(start, end, "reset" if action.startswith("reset") else "checkout")
+        """Add a move of HEAD's. Checkouts in a row become one."""
+        move = Move(start, end, kind="reset" if action.startswith("reset") else "checkout")
+        may_leave_commits = action.startswith(("reset", "checkout"))
         # Leaving the session's own commits behind also takes away any uncommitted work that they swept up.
-        if (
-            self.own_base
-            and action.startswith(("reset", "checkout"))
-            and not self._repo.is_ancestor(start, end)
-        ):
+        if self.own_base and may_leave_commits and not self._repo.is_ancestor(start, end):
             move.start = self.own_base
             move.parked = start
             move.parking = Parking(start, is_stash=False)

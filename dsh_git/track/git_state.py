@@ -11,8 +11,10 @@ def _paths_between(repo: Repository, *commits: str) -> list[str]:
 
 
 def _unsettled(repo: Repository) -> list[str]:
-    if (repo.git_dir / "MERGE_HEAD").exists() and (base := repo.maybe("merge-base", "HEAD", "MERGE_HEAD")):
-        return _paths_between(repo, base, "MERGE_HEAD")
+    """Return the paths that an unfinished merge or rebase has written to."""
+    if (repo.git_dir / "MERGE_HEAD").exists():
+        if base := repo.maybe("merge-base", "HEAD", "MERGE_HEAD"):
+            return _paths_between(repo, base, "MERGE_HEAD")
     for folder in (repo.git_dir / "rebase-merge", repo.git_dir / "rebase-apply"):
         if (folder / "onto").exists():
             ends = (
@@ -24,7 +26,13 @@ def _unsettled(repo: Repository) -> list[str]:
 
 
 def read(repo: Repository) -> GitState:
+    """Return where HEAD and the stash stand now, and what is unfinished."""
     rows = repo.git("cat-file", "--batch-check", stdin=b"HEAD\nrefs/stash\n").decode().splitlines()
     head, stash = (words[0] if words[1] == "commit" else None for words in map(str.split, rows))
     reflog = repo.git_dir / "logs" / "HEAD"
-    return GitState(head, stash, None, _unsettled(repo), reflog.stat().st_size if reflog.is_file() else 0)
+    return GitState(
+        head=head,
+        stash=stash,
+        unsettled=_unsettled(repo),
+        reflog_size=reflog.stat().st_size if reflog.is_file() else 0,
+    )

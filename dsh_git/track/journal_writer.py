@@ -27,6 +27,8 @@ class Ending(NamedTuple):
 
 
 class Attribution(NamedTuple):
+    """The verdict on one resource for one activity. `doubt` says why, if it is uncertain."""
+
     resource: Resource
     verdict: Verdict
     activity: Activity
@@ -34,13 +36,25 @@ class Attribution(NamedTuple):
 
 
 def _may_be_copy(resource: Resource, activity: Activity) -> bool:
+    """Tell whether a resource may hold a copy of one of the activity's sources."""
     copies = (claim for claim in activity.claims.writes if claim.is_copy)
     is_new = bool(resource.change and resource.change.action == "created")
     return is_new or any(claims.covers(claim, resource.path, "modified") for claim in copies)
 
 
+def _interim_verdicts(activity: Activity, seen_changes: list[SeenChange]) -> list[Verdict]:
+    """Weigh changes by an activity's records alone. A running call keeps the uncertain ones for its end."""
+    evidence = [call_monitor.recorded_evidence(activity, seen_change) for seen_change in seen_changes]
+    verdicts = attribution.verdicts(seen_changes, evidence)
+    if activity.is_alive and not activity.is_job:
+        for seen_change, verdict in zip(seen_changes, verdicts, strict=True):
+            if verdict is Verdict.UNCERTAIN:
+                activity.seen_changes.append(seen_change)
+    return verdicts
+
+
 class JournalWriter:
-    """Collects lines, which `flush` commits together with the scan that they tell of."""
+    """A collector of lines, which `flush` commits together with the scan that they tell of."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -51,32 +65,46 @@ class JournalWriter:
         self._unwritten.append(records.PendingLine(session_id, line))
 
     def flush(self) -> None:
-        lines, self._unwritten = self._unwritten, []
+        lines = self._unwritten
+        self._unwritten = []
         self._workspace.project.store.record(self._workspace.database, lines)
 
     def write(
         self, findings: Sequence[Attribution], when: float, *, parked_in: records.Parking | None = None
     ) -> None:
+        """Add the resources that may be a session's to its journal. Those that are alike share a line."""
         lines: dict[Hashable, records.CallLine] = {}
         for resource, verdict, activity, doubt in findings:
             if verdict is Verdict.SOMEONE_ELSE:
                 continue
-            call = (activity.turn, activity.call, activity.tool, verdict.is_sessions)
             sources = activity.sources if activity.sources and _may_be_copy(resource, activity) else []
-            if (key := (id(activity), verdict, doubt, bool(sources))) not in lines:
+            key = (id(activity), verdict, doubt, bool(sources))
+            if key not in lines:
                 lines[key] = records.CallLine(
-                    *call, [], activity.command, self.head, sources, doubt, bool(parked_in), time=when
+                    turn=activity.turn,
+                    call=activity.call,
+                    tool=activity.tool,
+                    certain=verdict.is_sessions,
+                    resources=[],
+                    command=activity.command,
+                    head=self.head,
+                    sources=sources,
+                    doubt=doubt,
+                    is_set_aside=bool(parked_in),
+                    is_guess=verdict is Verdict.GUESSED,
+                    parked_in=parked_in or UNSET,
+                    time=when,
                 )
-                lines[key].parked_in = parked_in or UNSET
-                lines[key].is_guess = verdict is Verdict.GUESSED
                 self.append(activity.session, lines[key])
             lines[key].resources.append(resource.to_record())
 
     def keep_discarded(self, lost: list[Change], activity: Activity, reason: Reason) -> None:
-        """Work that only Git held, so no rollback brings it back unasked. The journal keeps a copy."""
-        found, now = resources.from_changes(lost), time.time()
+        """Keep a copy of discarded work. Only Git held it, so no rollback brings it back unasked."""
+        found = resources.from_changes(lost)
+        now = time.time()
         self.write([Attribution(resource, Verdict.UNCERTAIN, activity, "stash") for resource in found], now)
-        self.append(activity.session, records.VerdictLine([], [(now, resource.path) for resource in found]))
+        places = [(now, resource.path) for resource in found]
+        self.append(activity.session, records.VerdictLine(own=[], others=places))
         self.note_gap(activity, reason)
 
     def note_gap(self, activity: Activity, reason: Reason) -> None:
@@ -91,7 +119,7 @@ class JournalWriter:
     ) -> list[Attribution]:
         """Write each change to the journal of every session that may have made it, once for each.
 
-        A call that is still running gets it as uncertain, and keeps the seen_change until it ends.
+        A call that is still running gets it as uncertain, and keeps the change to weigh it again at its end.
         """
         now = time.time()
         seen = change_facts.of(self._workspace, found, activities, now)
@@ -103,38 +131,29 @@ class JournalWriter:
             if ending and activity is ending.activity:
                 verdicts = self._final_verdicts(ending, own)
             else:
-                verdicts = attribution.verdicts(
-                    own, [call_monitor.recorded_evidence(activity, seen_change) for seen_change in own]
-                )
-                if activity.is_alive and not activity.is_job:
-                    activity.seen_changes += [
-                        seen_change
-                        for seen_change, verdict in zip(own, verdicts, strict=True)
-                        if verdict is Verdict.UNCERTAIN
-                    ]
+                verdicts = _interim_verdicts(activity, own)
             for resource, seen_change, verdict in zip(found, own, verdicts, strict=True):
-                if (key := (activity.session, resource.path)) not in best or verdict > best[key].verdict:
-                    best[key] = Attribution(
-                        resource, verdict, activity, attribution.why_uncertain(activity, seen_change)
-                    )
+                key = (activity.session, resource.path)
+                if key not in best or verdict > best[key].verdict:
+                    doubt = attribution.why_uncertain(activity, seen_change)
+                    best[key] = Attribution(resource, verdict, activity, doubt)
         # What is plainly one session's is no other's.
         owned = {finding.resource.path for finding in best.values() if finding.verdict.is_sessions}
-        findings = [
-            finding
-            for (_, path), finding in best.items()
-            if finding.verdict > (Verdict.UNCERTAIN if path in owned else Verdict.SOMEONE_ELSE)
-        ]
+        findings = []
+        for (_, path), finding in best.items():
+            is_undecided = finding.verdict is Verdict.UNCERTAIN and path not in owned
+            if finding.verdict.is_sessions or is_undecided:
+                findings.append(finding)
         self.write(findings, now)
-        written = {finding.resource.path for finding in findings}
         for activity in activities:
             activity.seen_changes = [
                 seen_change
                 for seen_change in activity.seen_changes
                 if seen_change.time != now or seen_change.change.path not in owned
             ]
-        change_facts.note_others_edits(
-            self._workspace, [resource.path for resource in found if resource.path not in written], now
-        )
+        written = {finding.resource.path for finding in findings}
+        by_others = [resource.path for resource in found if resource.path not in written]
+        change_facts.note_others_edits(self._workspace, by_others, now)
         return findings
 
     def _final_verdicts(self, ending: Ending, latest: list[SeenChange]) -> list[Verdict]:
@@ -143,44 +162,47 @@ class JournalWriter:
             return [Verdict.UNCERTAIN if seen_change.doubt else Verdict.PROVED for seen_change in latest]
         earlier = ending.activity.seen_changes
         everything = [*earlier, *latest]
-        verdicts = attribution.verdicts(
-            everything, ending.monitor.evidence(ending.activity, everything, ending.time_ns)
-        )
-        line, cleared = records.VerdictLine([], []), dict[str, list[tuple[float, str]]]()
-        for seen_change, verdict in zip(earlier, verdicts, strict=False):
-            if verdict is Verdict.GUESSED:
-                line.guessed.append((seen_change.time, seen_change.change.path))
-            if verdict.is_sessions:
-                line.own.append((seen_change.time, seen_change.change.path))
-                for session in seen_change.rival_sessions:
-                    cleared.setdefault(session, []).append(line.own[-1])
-            elif verdict is Verdict.SOMEONE_ELSE and not seen_change.has_siblings:
-                line.others.append((seen_change.time, seen_change.change.path))
-        if line.own or line.others:
-            self.append(ending.activity.session, line)
-        for session, places in cleared.items():
-            self.append(session, records.VerdictLine([], places))
+        evidence = ending.monitor.evidence(ending.activity, everything, ending.time_ns)
+        verdicts = attribution.verdicts(everything, evidence)
+        self._settle(ending.activity.session, earlier, verdicts[: len(earlier)])
         return verdicts[len(earlier) :]
+
+    def _settle(self, session_id: str, earlier: list[SeenChange], verdicts: list[Verdict]) -> None:
+        """Write whose some uncertain changes turned out to be, and clear the rivals of the session's own."""
+        line = records.VerdictLine(own=[], others=[])
+        cleared: dict[str, list[tuple[float, str]]] = {}
+        for seen_change, verdict in zip(earlier, verdicts, strict=True):
+            place = (seen_change.time, seen_change.change.path)
+            if verdict is Verdict.GUESSED:
+                line.guessed.append(place)
+            if verdict.is_sessions:
+                line.own.append(place)
+                for rival in seen_change.rival_sessions:
+                    cleared.setdefault(rival, []).append(place)
+            elif verdict is Verdict.SOMEONE_ELSE and not seen_change.has_siblings:
+                line.others.append(place)
+        if line.own or line.others:
+            self.append(session_id, line)
+        for rival, places in cleared.items():
+            self.append(rival, records.VerdictLine(own=[], others=places))
 
     def attribute_packages(
         self, found: list[Resource], activities: Sequence[Activity], ending: Ending
     ) -> list[Attribution]:
-        """An installation stands or falls as a whole."""
-        activity, now = ending.activity, time.time()
+        """Write what a call did apart from changing covered files. An installation has one verdict in all."""
+        activity = ending.activity
+        now = time.time()
         is_only_cache = all(
             change_facts.is_cache(resource.path)
             for resource in found
             if resource.change and resource.change.is_of_package
         )
-        seen = attribution.as_seen_by(
-            activity,
-            [
-                SeenChange(now, resource.change.to_record(), is_artifact=is_only_cache)
-                for resource in found
-                if resource.change
-            ],
-            activities,
-        )
+        changes = [
+            SeenChange(time=now, change=resource.change.to_record(), is_artifact=is_only_cache)
+            for resource in found
+            if resource.change
+        ]
+        seen = attribution.as_seen_by(activity, changes, activities)
         verdict = Verdict.PROVED
         if seen and ending.monitor:
             evidence = ending.monitor.evidence(activity, seen, ending.time_ns)

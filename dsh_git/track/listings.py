@@ -16,6 +16,7 @@ class SeenFile(NamedTuple):
     facts: int | None = None
 
     def is_vouched_by(self, status: os.stat_result) -> bool:
+        """Tell whether this stat data shows that the entry is still in its state."""
         return (self.inode, self.facts) == (status.st_ino, facts_of(status))
 
 
@@ -28,6 +29,7 @@ def facts_of(status: os.stat_result) -> int:
 
 
 def read(database: Database, directory: str) -> Listing | None:
+    """Return a directory's listing, or None if no scan covers it."""
     if (record := database.listing(directory)) is None:
         return None
     listing = {}

@@ -24,72 +24,95 @@ from dsh_git.track import call_start, change_facts, claims, coverage, git_state,
 from dsh_git.track.call import Call
 from dsh_git.track.call_monitor import CallMonitor
 from dsh_git.track.evidence import Verdict
-from dsh_git.track.git_changes import GitChanges
+from dsh_git.track.git_changes import GitChanges, Remainder
 from dsh_git.track.git_moves import GitMoves
 from dsh_git.track.journal_writer import Attribution, Ending, JournalWriter
 from dsh_git.track.workspace import Workspace
 
 
 class Recorder:
+    """The recorder of calls' starts and ends, and of scans between them, in one open workspace."""
+
     def __init__(self, workspace: Workspace) -> None:
-        self._project, self._repo = workspace.project, workspace.project.repo
-        self._database, self._snapshot = workspace.database, workspace.snapshot
-        self._workspace, self._journals = workspace, JournalWriter(workspace)
+        self._workspace = workspace
+        self._project = workspace.project
+        self._repo = workspace.project.repo
+        self._database = workspace.database
+        self._snapshot = workspace.snapshot
+        self._journals = JournalWriter(workspace)
         # Recording can end an activity, which is all that shows who changed the policy file meanwhile.
         self._project.store.keep_settings(workspace.reviewed_settings)
 
     def take_baseline(self, session_id: str) -> bool:
-        """Start a session's journal, unless it has one."""
+        """Start a session's journal, unless it has one. Tell whether it was started."""
         mark = self._project.store.mark_worktree()
-        if (journal := self._project.store.journal(session_id)).exists():
+        journal = self._project.store.journal(session_id)
+        if journal.exists():
             return False
         self.observe()
         self._database.commit()
         uncovered = {path: why.value for path, why in self._snapshot.uncovered().items()}
-        facts = (self._repo.worktree_name, self._database.git_state().head, self._snapshot.file_count)
-        journal.start(records.BaselineLine(JOURNAL_VERSION, session_id, *facts, uncovered, mark or UNSET))
+        baseline = records.BaselineLine(
+            version=JOURNAL_VERSION,
+            session=session_id,
+            worktree=self._repo.worktree_name,
+            head=self._database.git_state().head,
+            files=self._snapshot.file_count,
+            uncovered=uncovered,
+            mark=mark or UNSET,
+        )
+        journal.start(baseline)
         self._database.set_last_turn_begun(session_id, None)
         return True
 
     def begin(self, call: Call, monitor: CallMonitor) -> None:
-        is_scanned, activity = self.take_baseline(call.session), call.as_activity()
+        """Bring the snapshot up to date, and record that a call is running."""
+        is_scanned = self.take_baseline(call.session)
+        activity = call.as_activity()
         if call.path:
-            paths = self._named_paths(call, call.path)
-            self.observe_paths(paths)
-            activity.named = {path: states.to_record(self._snapshot.capture(path)) for path in paths}
-            activity.claims = Claims(
-                [Claim(glob.escape(path), "names", [*claims.ANY]) for path in paths], "nothing"
-            )
+            self._begin_named(activity, self._named_paths(call, call.path))
         else:
             if not is_scanned:
                 self.observe()
-            facts = self._facts(call)
-            activity.memos = [kind.note_start(facts) for kind in resources.TYPES]
-            activity.claims = monitor.command.claims
-            activity.command = call_start.summary(self._project, call.script.text)
-            skipped = self._snapshot.uncovered()
-            activity.sources = call_start.uncovered_sources(self._workspace, monitor, skipped)
-            if not call_start.cover_ignored_files(self._workspace, activity.claims, skipped):
-                reason = Reason("too-many-ignored-files", count=call_start.MOST_IGNORED_FILES)
-                self._journals.note_gap(activity, reason)
-            activity.at_risk = worktrees.keep_work_at_risk(self._workspace, call)
-            if activity.claims.restores:
-                activity.staged = staged_work.keep(self._workspace)
+            self._begin_anywhere(activity, call, monitor)
         # A turn counts as tracked even if it changes nothing.
         if self._database.last_turn_begun(call.session) != call.turn:
             self._database.set_last_turn_begun(call.session, call.turn)
-            self._journals.append(call.session, records.CallLine(call.turn, call.id, call.tool, True, []))
+            line = records.CallLine(turn=call.turn, call=call.id, tool=call.tool, certain=True, resources=[])
+            self._journals.append(call.session, line)
         self._journals.flush()
         activity.started_ns = time.time_ns()
         self._database.set_activity(call.key(), activity)
 
+    def _begin_named(self, activity: Activity, paths: list[str]) -> None:
+        """Note the states of the paths that an edit tool will write."""
+        self.observe_paths(paths)
+        activity.named = {path: states.to_record(self._snapshot.capture(path)) for path in paths}
+        writes = [Claim(pattern=glob.escape(path), role="names", effects=[*claims.ANY]) for path in paths]
+        activity.claims = Claims(writes=writes, reach="nothing")
+
+    def _begin_anywhere(self, activity: Activity, call: Call, monitor: CallMonitor) -> None:
+        """Note what a call that may write anywhere claims, and copy what it may destroy beyond the scans."""
+        facts = self._facts(call)
+        activity.memos = [kind.note_start(facts) for kind in resources.TYPES]
+        activity.claims = monitor.command.claims
+        activity.command = call_start.summary(self._project, call.script.text)
+        skipped = self._snapshot.uncovered()
+        activity.sources = call_start.uncovered_sources(self._workspace, monitor, skipped)
+        if not call_start.cover_ignored_files(self._workspace, activity.claims, skipped):
+            reason = Reason("too-many-ignored-files", count=call_start.MOST_IGNORED_FILES)
+            self._journals.note_gap(activity, reason)
+        activity.at_risk = worktrees.keep_work_at_risk(self._workspace, call)
+        if activity.claims.restores:
+            activity.staged = staged_work.keep(self._workspace)
+
     def finish(self, call: Call, monitor: CallMonitor) -> list[Attribution]:
         """Record what a call did, and return it."""
-        activities, ended_ns = self._database.activities(), monitor.stop()
+        activities = self._database.activities()
+        ended_ns = monitor.stop()
+        activity = activities.get(call.key())
         found: list[Attribution] = []
-        if (activity := activities.get(call.key())) is None or not self._project.store.journal(
-            call.session
-        ).exists():
+        if activity is None or not self._project.store.journal(call.session).exists():
             self.take_baseline(call.session)
             self._journals.note_gap(call.as_activity(), Reason("store-lost-during-call"))
         elif activity.named is None:
@@ -101,19 +124,22 @@ class Recorder:
         return found
 
     def abandon(self, call: Call) -> None:
-        """A call whose end could not be recorded must not go on claiming changes."""
+        """Keep a call whose end could not be recorded from claiming any more changes."""
         if activity := self._database.activities().get(call.key()):
             self._database.set_activity(call.key(), replace(activity, processes=[]))
 
     def claim(self, call: Call) -> list[Attribution]:
         """Give a session whatever changed since the last scan."""
-        activities = self._database.activities() | {call.key(): (activity := call.as_activity())}
-        found = self._scan(activities, call, Ending(activity, None, time.time_ns()))
+        running = self._database.activities()
+        activity = call.as_activity()
+        ending = Ending(activity, monitor=None, time_ns=time.time_ns())
+        found = self._scan(running | {call.key(): activity}, call, ending)
         self._database.set_activity(call.key(), None)
         self._journals.flush()
         return found
 
     def _finish_named(self, activity: Activity) -> list[Attribution]:
+        """Record what an edit tool did to the paths that it named."""
         earlier = {path: states.from_record(state) for path, state in (activity.named or {}).items()}
         self._snapshot.refresh(earlier)
         changes = [Change(path, state, self._snapshot.capture(path)) for path, state in earlier.items()]
@@ -121,24 +147,20 @@ class Recorder:
             if not self._snapshot.reaches(change.path):  # In an ignored directory, it stays covered.
                 self._database.set_named_path(change.path, states.to_record(change.after))
         unsettled = self._database.git_state().unsettled
-        found = [
-            Attribution(
-                resource,
-                Verdict.UNCERTAIN if resource.path in unsettled else Verdict.PROVED,
-                activity,
-                "unsettled",
-            )
-            for resource in resources.from_changes(
-                [change for change in changes if change.before != change.after]
-            )
-        ]
+        made = [change for change in changes if change.before != change.after]
+        found = []
+        for resource in resources.from_changes(made):
+            verdict = Verdict.UNCERTAIN if resource.path in unsettled else Verdict.PROVED
+            found.append(Attribution(resource, verdict, activity, doubt="unsettled"))
         self._journals.write(found, time.time())
         return found
 
     def _finish_anywhere(
         self, call: Call, activities: dict[str, Activity], ending: Ending
     ) -> list[Attribution]:
-        scanned, facts = self._scan(activities, call, ending), self._facts(call)
+        """Record what a scan finds, the work that the call discarded, and what else it left behind."""
+        scanned = self._scan(activities, call, ending)
+        facts = self._facts(call)
         for path, change in staged_work.discarded(self._workspace, ending.activity.staged).items():
             reason = Reason("staged-discarded", path=path, copy=change.path)
             self._journals.keep_discarded([change], ending.activity, reason)
@@ -156,6 +178,7 @@ class Recorder:
         return scanned + self._journals.attribute_packages(others, [*activities.values()], ending)
 
     def observe_paths(self, paths: list[str]) -> None:
+        """Look at these paths alone, and attribute what changed."""
         self._attribute(self._snapshot.refresh(paths), self._database.activities(), {})
         self._journals.flush()
 
@@ -167,53 +190,68 @@ class Recorder:
     def _scan(
         self, activities: dict[str, Activity], call: Call | None = None, ending: Ending | None = None
     ) -> list[Attribution]:
+        """Scan, take out Git's part, and attribute the rest. Return what goes to the call's session."""
         now = time.time_ns()
         changes = self._snapshot.scan(self._database.last_scan_ns()) + self._named_changes()
-        old, new = self._database.git_state(), git_state.read(self._repo)
+        old = self._database.git_state()
+        new = git_state.read(self._repo)
         doubts: dict[str, Doubt] = dict.fromkeys((*old.unsettled, *new.unsettled), "unsettled")
-        set_aside: dict[records.Parking, list[Change]] = {}
-        afterwards: list[Change] = []
         new.own_base = old.own_base if new.head == old.head else None
-        if commands := [activity.claims for activity in activities.values()]:
-            moves = GitMoves(
-                self._repo,
-                old,
-                new,
-                may_commit=any(claims.commits or claims.reach == "anything" for claims in commands),
-                applies_stash=any(claims.applies_stash for claims in commands),
-            )
+        rest = Remainder(changes=changes)
+        if activities:
+            moves = self._git_moves(old, new, activities)
             rest = GitChanges(self._workspace, moves.moves).remainder(changes, but=doubts)
-            changes = rest.changes
-            set_aside = rest.set_aside
-            afterwards = rest.afterwards
-            new.own_base, self._journals.head = moves.own_base, moves.base
+            new.own_base = moves.own_base
+            self._journals.head = moves.base
             if moves.has_dropped_stash and rest.unapplied:
                 doubts |= {change.path: "stash" for change in rest.unapplied}
                 activity = ending.activity if ending else next(iter(activities.values()))
                 reason = Reason("stash-dropped", stash=str(old.stash)[:12])
                 self._journals.keep_discarded(rest.unapplied, activity, reason)
         if new.head and new.head != old.head:
-            for activity in {activity.session: activity for activity in activities.values()}.values():
-                self._journals.append(
-                    activity.session, records.HeadLine(activity.turn, old.head or "nothing", new.head)
-                )
+            self._note_new_head(old.head, new.head, activities)
         self._database.set_scanned(now, new)
-        found = self._attribute(changes, activities, doubts, call, ending)
-        for parking, parked in set_aside.items():
+        found = self._attribute(rest.changes, activities, doubts, call, ending)
+        for parking, parked in rest.set_aside.items():
             self._note_set_aside(parked, parking, [*activities.values()])
-        if afterwards:
-            found += self._attribute(afterwards, activities, doubts, call, ending)
+        if rest.afterwards:
+            found += self._attribute(rest.afterwards, activities, doubts, call, ending)
+        self._drop_ended(activities)
+        return found
+
+    def _git_moves(
+        self, old: records.GitState, new: records.GitState, activities: dict[str, Activity]
+    ) -> GitMoves:
+        commands = [activity.claims for activity in activities.values()]
+        return GitMoves(
+            self._repo,
+            old,
+            new,
+            may_commit=any(command.commits or command.reach == "anything" for command in commands),
+            applies_stash=any(command.applies_stash for command in commands),
+        )
+
+    def _note_new_head(self, old: str | None, new: str, activities: dict[str, Activity]) -> None:
+        """Write HEAD's move to the journal of each session that is running, once."""
+        turns = {activity.session: activity.turn for activity in activities.values()}
+        for session_id, turn in turns.items():
+            self._journals.append(session_id, records.HeadLine(turn=turn, start=old or "nothing", end=new))
+
+    def _drop_ended(self, activities: dict[str, Activity]) -> None:
+        """Forget the activities whose processes are gone. A call among them leaves a gap."""
         for key, activity in activities.items():
             if not activity.is_alive:
                 self._database.set_activity(key, None)
                 if not activity.is_job:
                     self._journals.note_gap(activity, Reason("call-unended"))
-        return found
 
     def _note_set_aside(
         self, changes: list[Change], parking: records.Parking, activities: list[Activity]
     ) -> None:
-        """Where no call can have run Git, a person put the work away, and it waits for them."""
+        """Record the work that Git put away, for the call that most surely ran it.
+
+        Where no call can have run Git, a person put the work away, and it waits for them.
+        """
         findings = []
         for activity in activities:
             if activity.claims.restores or activity.claims.reach == "anything":
@@ -225,7 +263,7 @@ class Recorder:
             self._journals.write(found, time.time(), parked_in=parking)
 
     def _named_changes(self) -> list[Change]:
-        """At the paths that edit tools have named where no scan goes."""
+        """Return the changes at the paths that calls have named where no scan goes."""
         changes = []
         for path, record in self._database.named_paths().items():
             is_behind_link = any(os.path.islink(self._repo.root / parent) for parent in files.parents(path))
@@ -235,10 +273,10 @@ class Recorder:
             change = Change(path, states.from_record(record), self._snapshot.capture(path))
             if change.before != change.after:
                 changes.append(change)
-            if change.before != change.after or change.after == ABSENT:
-                self._database.set_named_path(
-                    path, None if change.after == ABSENT else states.to_record(change.after)
-                )
+            if change.after == ABSENT:
+                self._database.set_named_path(path, None)
+            elif change.before != change.after:
+                self._database.set_named_path(path, states.to_record(change.after))
         return changes
 
     def _attribute(
@@ -249,11 +287,11 @@ class Recorder:
         call: Call | None = None,
         ending: Ending | None = None,
     ) -> list[Attribution]:
+        """Weigh changes against the running activities, and return what goes to the call's session."""
         if not activities:
             if changes:
-                change_facts.note_others_edits(
-                    self._workspace, [change.path for change in changes], time.time()
-                )
+                paths = [change.path for change in changes]
+                change_facts.note_others_edits(self._workspace, paths, time.time())
             return []
         everyone = [*activities.values()]
         being_edited = {path for activity in everyone if activity.is_alive for path in activity.named or ()}
@@ -267,7 +305,7 @@ class Recorder:
             for kind in resources.TYPES:
                 found = kind.recognise(found, facts)
         findings = self._journals.attribute(found, everyone, doubts, ending)
-        lost = [
+        lost_histories = [
             change.path
             for change in changes
             if change.after == ABSENT and coverage.is_nested_git(change.path)
@@ -275,27 +313,28 @@ class Recorder:
         for key, activity in activities.items():
             if activity.seen_changes:
                 self._database.set_activity(key, activity)
-            for path in lost if activity.named is None else ():
-                self._journals.note_gap(activity, Reason("nested-history-lost", path=path))
-        return [finding for finding in findings if call and finding.activity.session == call.session]
+            if activity.named is None:
+                for path in lost_histories:
+                    self._journals.note_gap(activity, Reason("nested-history-lost", path=path))
+        if call is None:
+            return []
+        return [finding for finding in findings if finding.activity.session == call.session]
 
     def _named_paths(self, call: Call, named: Path) -> list[str]:
-        """The file that an edit tool will write, and any directory that it will have to create."""
-        root, paths = self._repo.root, list[str]()
+        """Return the file that an edit tool will write, and any directory that it will have to create."""
         if worktrees.others_named_by(self._project, call):
             return []  # That worktree's own journal has it.
+        root = self._repo.root
+        paths: list[str] = []
         # If it is a symlink, the tool may replace the link or write to its target.
         for spelling in {Path(os.path.realpath(named.parent), named.name), Path(os.path.realpath(named))}:
             path = spelling.relative_to(root).as_posix() if spelling.is_relative_to(root) else ""
             if not path or files.escape_reason(path):
-                self._journals.note_gap(
-                    call.as_activity(), Reason("wrote-outside", path=self._mask(str(spelling)))
-                )
+                reason = Reason("wrote-outside", path=self._mask(str(spelling)))
+                self._journals.note_gap(call.as_activity(), reason)
             elif not any(map(coverage.is_nobodys, path.split("/"))):
-                paths += [
-                    *(parent for parent in files.parents(path) if not os.path.lexists(root / parent)),
-                    path,
-                ]
+                paths += [parent for parent in files.parents(path) if not os.path.lexists(root / parent)]
+                paths.append(path)
         return paths
 
     def _mask(self, text: str) -> str:
@@ -321,7 +360,10 @@ class Recorder:
 
 
 def _is_recorded(change: Change) -> bool:
-    """A new dependency directory is recorded as its packages, and a .git is nobody's."""
+    """Tell whether a change is recorded as it is.
+
+    A new dependency directory is recorded as its packages, and a .git is nobody's.
+    """
     is_new_dependencies = (
         change.before == ABSENT and states.why_uncovered(change.after) is UncoveredReason.DEPENDENCY_DIRECTORY
     )

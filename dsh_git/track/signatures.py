@@ -24,9 +24,10 @@ def of(statuses: Iterable[os.stat_result]) -> bytes:
 
 
 def _current(directory: Directory) -> bytes | None:
-    """An unchanged directory still has the same names, so it need not be listed."""
+    """Return a directory's signature now. An unchanged one has the same names, so it need not be listed."""
+    path, names = directory
     try:
-        return of(platforms.statuses(directory[0], directory[1].split(b"/") if directory[1] else []))
+        return of(platforms.statuses(path, names.split(b"/") if names else []))
     except OSError:
         return None
 
@@ -40,6 +41,7 @@ def start_helper() -> None:
 
 
 def current(directories: list[Directory]) -> list[bytes | None]:
+    """Return each directory's signature now, or None where it or one of those entries cannot be read."""
     if not _helpers or len(directories) < _WORTH_SHARING:
         return _of_all(directories)
     half = len(directories) // 2

@@ -30,7 +30,7 @@ _FRESH_COARSE_NS = 2_100_000_000
 
 
 class BudgetError(DshGitError):
-    pass
+    """The worktree has more files, or more to copy, than the settings allow."""
 
 
 def _join(directory: str, name: str) -> str:
@@ -55,6 +55,8 @@ class _Reading(NamedTuple):
 
 @dataclass
 class _Scan:
+    """What one scan has found so far."""
+
     previous_ns: int = 0
     started_ns: int = field(default_factory=time.time_ns)
     changes: list[Change] = field(default_factory=list)
@@ -69,35 +71,42 @@ class _Scan:
             self.departed.add(seen.inode)
 
     def moved_in(self) -> set[str]:
+        """Return the paths of the files that came from a place which we do not cover."""
         return {path for path, inode in self.arrived.items() if inode not in self.departed}
 
     def findings(self) -> list[Change]:
-        """A file that came from a place we do not cover is someone's, and may be their only copy."""
+        """Return the changes. A file that was moved in is someone's and may be their only copy, not new."""
         foreign = self.moved_in()
-        return [
-            Change(change.path, Uncovered(UncoveredReason.MOVED_IN), change.after)
-            if change.path in foreign and change.before == ABSENT
-            else change
-            for change in self.changes
-        ]
+        found = []
+        for change in self.changes:
+            if change.path in foreign and change.before == ABSENT:
+                change = Change(change.path, Uncovered(UncoveredReason.MOVED_IN), change.after)
+            found.append(change)
+        return found
 
     def is_fresh(self, status: os.stat_result) -> bool:
+        """Tell whether an entry changed so lately that another edit could leave its stat data the same."""
         newest = status.st_ctime_ns
         if newest < status.st_mtime_ns < time.time_ns():  # On Windows, ctime is the time of creation.
             newest = status.st_mtime_ns
-        return newest > self.started_ns - (_FRESH_NS if newest % 1_000_000_000 else _FRESH_COARSE_NS)
+        margin = _FRESH_NS if newest % 1_000_000_000 else _FRESH_COARSE_NS
+        return newest > self.started_ns - margin
 
 
 class Snapshot:
+    """One worktree as it was last scanned. All its sessions share it."""
+
     def __init__(self, root: Path, database: Database, settings: TrackingSettings) -> None:
-        self._root, self._database, self._settings = root, database, settings
+        self._root = root
+        self._database = database
+        self._settings = settings
         self._worktree = Worktree(root, settings.max_file_size)
         self._coverage = coverage.Coverage(root, settings.exclude)
         self.file_count = 0
         self.moved_in: set[str] = set()
 
     def reaches(self, path: str) -> bool:
-        """Whether a scan looks at this path."""
+        """Tell whether a scan looks at this path."""
         return self._database.listing(path.rpartition("/")[0]) is not None
 
     def last_seen(self, path: str) -> State:
@@ -105,11 +114,12 @@ class Snapshot:
         return (listings.read(self._database, directory) or {}).get(name, NOTHING_SEEN).state
 
     def uncovered(self) -> dict[str, UncoveredReason]:
-        """Everything that the last scan saw and keeps no copy of."""
-        records = self._database.uncovered().items()
-        return {
-            path: why for path, record in records if (why := states.why_uncovered(states.from_record(record)))
-        }
+        """Return everything that the last scan saw and keeps no copy of."""
+        reasons = {}
+        for path, record in self._database.uncovered().items():
+            if why := states.why_uncovered(states.from_record(record)):
+                reasons[path] = why
+        return reasons
 
     def capture(self, path: str, status: os.stat_result | None = None) -> State:
         """Read one path from the disk, and keep its bytes."""
@@ -135,7 +145,8 @@ class Snapshot:
 
     def _refresh_entry(self, scan: _Scan, listing: Listing, path: str) -> None:
         name = path.rpartition("/")[2]
-        before, after = listing.get(name, NOTHING_SEEN).state, self.capture(path)
+        before = listing.get(name, NOTHING_SEEN).state
+        after = self.capture(path)
         if isinstance(after, Directory) and isinstance(before, Uncovered):
             return
         if isinstance(after, Directory) and not isinstance(before, Directory):
@@ -151,13 +162,15 @@ class Snapshot:
 
     def scan(self, previous_ns: int) -> list[Change]:
         """Walk the worktree. The first scan is the starting point, and reports nothing."""
-        scan, is_first = _Scan(previous_ns), not self.reaches("")
+        scan = _Scan(previous_ns)
+        is_first = not self.reaches("")
         if is_first:
             self._database.contents.start_borrowing()
         unchanged = self._unchanged_directories()
-        level = [_Visit("", is_first)]
+        level = [_Visit("", is_newly_covered=is_first)]
         while level:
-            stale, following = [], []
+            stale = []
+            following = []
             for visit in level:
                 if visit.directory in unchanged:
                     file_count, folders = unchanged[visit.directory]
@@ -174,21 +187,22 @@ class Snapshot:
         return scan.findings()
 
     def _unchanged_directories(self) -> dict[str, tuple[int, list[str]]]:
-        """Each with the number of its files, and the names of its covered subdirectories."""
-        rows, root = self._database.signed_directories(), os.fsencode(self._root)
+        """Return each unchanged directory's number of files, and the names of its covered subdirectories."""
+        rows = self._database.signed_directories()
+        root = os.fsencode(self._root)
         now = signatures.current([(b"%b/%b" % (root, row.path), row.names) for row in rows])
         unchanged = {}
         for row, signature in zip(rows, now, strict=True):
             if row.signature == signature:
-                inner = os.fsdecode(row.folders).split("/") if row.folders else []
-                unchanged[os.fsdecode(row.path)] = (
-                    row.names.count(b"/") + bool(row.names) - len(inner),
-                    inner,
-                )
+                folders = os.fsdecode(row.folders).split("/") if row.folders else []
+                entry_count = row.names.count(b"/") + 1 if row.names else 0
+                unchanged[os.fsdecode(row.path)] = (entry_count - len(folders), folders)
         return unchanged
 
     def _read_directory(self, visit: _Visit) -> _Reading | None:
-        path, entries = f"{self._root}/{visit.directory}", {}
+        """Return the stat data of a directory and its entries, or None if it cannot be read."""
+        path = f"{self._root}/{visit.directory}"
+        entries = {}
         try:
             status = os.lstat(path)
             for name in sorted(os.listdir(path)):
@@ -199,11 +213,16 @@ class Snapshot:
                         continue
         except OSError:
             return None
-        return _Reading(visit, status, entries, listings.read(self._database, visit.directory) or {})
+        last = listings.read(self._database, visit.directory) or {}
+        return _Reading(visit=visit, status=status, entries=entries, last=last)
 
     def _compare_level(self, scan: _Scan, stale: list[_Visit]) -> list[_Visit]:
-        """One depth at a time, so that a single `git check-ignore` judges all its new directories."""
-        readings, unjudged = [], []
+        """Compare the stale directories of one depth, and return their subdirectories.
+
+        They go together, so that a single `git check-ignore` judges all the new directories in them.
+        """
+        readings = []
+        unjudged = []
         for reading in filter(None, map(self._read_directory, stale)):
             readings.append(reading)
             for name, status in reading.entries.items():
@@ -217,14 +236,15 @@ class Snapshot:
 
     def _compare(self, scan: _Scan, reading: _Reading, skipped: dict[str, UncoveredReason]) -> list[_Visit]:
         """Note what has changed in one directory, and return its subdirectories."""
-        (directory, is_newly_covered), following = reading.visit, []
+        directory, is_newly_covered = reading.visit
+        following = []
         listing: Listing = {}
         for name, status in reading.entries.items():
-            path, last = _join(directory, name), reading.last.pop(name, NOTHING_SEEN)
+            path = _join(directory, name)
+            last = reading.last.pop(name, NOTHING_SEEN)
             state = self._state(scan, path, status, last, skipped.get(path))
-            listing[name] = SeenFile(
-                state, status.st_ino, None if scan.is_fresh(status) else listings.facts_of(status)
-            )
+            facts = None if scan.is_fresh(status) else listings.facts_of(status)
+            listing[name] = SeenFile(state, status.st_ino, facts)
             if not is_newly_covered and state != last.state:
                 self._note(scan, Change(path, last.state, state))
                 self._note_move(scan, path, status, last, state)
@@ -233,9 +253,8 @@ class Snapshot:
         for name, last in reading.last.items():
             scan.note_departure(last)
             self._note(scan, Change(_join(directory, name), last.state, ABSENT))
-        is_settled = not scan.is_fresh(reading.status) and all(
-            seen.facts is not None for seen in listing.values()
-        )
+        has_fresh_entry = any(seen.facts is None for seen in listing.values())
+        is_settled = not has_fresh_entry and not scan.is_fresh(reading.status)
         signature = signatures.of([reading.status, *reading.entries.values()]) if is_settled else None
         listings.write(self._database, directory, listing, signature)
         if scan.file_count > 5000:
@@ -245,13 +264,12 @@ class Snapshot:
     def _state(
         self, scan: _Scan, path: str, status: os.stat_result, last: SeenFile, skip: UncoveredReason | None
     ) -> State:
+        """Return an entry's state now. A file is read only if its stat data cannot vouch for the last one."""
+        is_directory = stat.S_ISDIR(status.st_mode)
         if coverage.is_nested_git(path):
-            return Uncovered(
-                UncoveredReason.NESTED_HISTORY
-                if stat.S_ISDIR(status.st_mode)
-                else UncoveredReason.LINK_TO_HISTORY
-            )
-        if stat.S_ISDIR(status.st_mode):
+            why = UncoveredReason.NESTED_HISTORY if is_directory else UncoveredReason.LINK_TO_HISTORY
+            return Uncovered(why)
+        if is_directory:
             if not os.access(f"{self._root}/{path}", os.R_OK | os.X_OK):
                 skip = UncoveredReason.UNREADABLE
             if skip or self._coverage.is_excluded(path):
@@ -265,32 +283,34 @@ class Snapshot:
     def _note_move(
         self, scan: _Scan, path: str, status: os.stat_result, last: SeenFile, state: State
     ) -> None:
-        if last.inode != status.st_ino:
-            scan.note_departure(last)
+        """Note a changed entry's old inode as departed, and its new one as arrived if that file is old."""
+        if last.inode == status.st_ino:
+            return
+        scan.note_departure(last)
         is_only_name = isinstance(state, Copied | LargeFile) and status.st_nlink == 1
-        if (
-            last.inode != status.st_ino
-            and is_only_name
-            and birth.predates(f"{self._root}/{path}", status, scan.previous_ns)
-        ):
+        if is_only_name and birth.predates(f"{self._root}/{path}", status, scan.previous_ns):
             scan.arrived[path] = status.st_ino
 
     def _note(self, scan: _Scan, change: Change) -> None:
+        """Add a change to the scan. A directory that is gone takes all that it held with it."""
         if isinstance(change.before, Directory) and not isinstance(change.after, Directory):
             inside = list(self._forget(scan, change.path))
-            scan.changes += () if isinstance(change.after, Uncovered) else inside
+            if not isinstance(change.after, Uncovered):
+                scan.changes += inside
         if change.before != change.after and not all(isinstance(side, Uncovered) for side in change.sides):
             scan.changes.append(change)
             scan.rules_changed |= change.path.rpartition("/")[2] in (".gitignore", POLICY_FILE)
 
     def _forget(self, scan: _Scan, directory: str) -> Iterator[Change]:
+        """Drop the listings at and below a directory, and yield the removal of each of their entries."""
         waiting = [directory]
         while waiting:
             directory = waiting.pop()
             for name, seen in (listings.read(self._database, directory) or {}).items():
                 scan.note_departure(seen)
                 yield Change(_join(directory, name), seen.state, ABSENT)
-                waiting += [_join(directory, name)] if isinstance(seen.state, Directory) else []
+                if isinstance(seen.state, Directory):
+                    waiting.append(_join(directory, name))
             self._database.drop_listing(directory)
 
     def _require_budget(self, scan: _Scan) -> None:

@@ -24,7 +24,10 @@ from dsh_git.track.workspace import open_workspace
 
 @dataclass
 class TrackedTurn:
-    """`status` is the command's, as a shell would report it. `warning` says why tracking failed."""
+    """The result of `git dsh track`.
+
+    `status` is the command's, as a shell would report it. `warning` says why tracking failed.
+    """
 
     session: str
     turn: int
@@ -38,29 +41,49 @@ class TrackedTurn:
 def track(
     project: Project, session_id: str, command: Sequence[str], cwd: Path, *, output: int | None = None
 ) -> TrackedTurn:
-    """With no command, take the baseline, or else claim what has changed since the last scan."""
+    """Run a command as a session's next turn.
+
+    With no command, take the baseline, or else claim what has changed since the last scan.
+    """
     call_tracking.require_trackable(project)
     history = journal.private.read(project, session_id)
-    result = TrackedTurn(session_id, history.last_turn + 1 if history else 1, took_baseline=history is None)
-    call_id = f"track-{os.urandom(4).hex()}"
+    turn = history.last_turn + 1 if history else 1
+    result = TrackedTurn(session=session_id, turn=turn, took_baseline=history is None)
     call = Call(
-        session_id, session_id, call_id, result.turn, "track", cwd, None, _script(command), dict(os.environ)
+        session=session_id,
+        agent=session_id,
+        id=f"track-{os.urandom(4).hex()}",
+        turn=turn,
+        tool="track",
+        cwd=cwd,
+        script=_script(command),
+        host_environment=dict(os.environ),
     )
     found: list[Attribution] = []
     if command:
         found = _run_tracked(project, call, command, output, result)
     else:
         with open_workspace(project) as workspace:
-            if not (recorder := Recorder(workspace)).take_baseline(session_id):
+            recorder = Recorder(workspace)
+            if not recorder.take_baseline(session_id):
                 found = recorder.claim(call)
     result.changes = journal.change_rows(
-        Entry("", call.turn, call.id, call.tool, 0, finding.verdict.is_sessions, finding.resource)
+        Entry(
+            key="",
+            turn=call.turn,
+            call=call.id,
+            tool=call.tool,
+            time=0,
+            certain=finding.verdict.is_sessions,
+            resource=finding.resource,
+        )
         for finding in found
     )
     return result
 
 
 def _script(command: Sequence[str]) -> Script:
+    """Return the script that `sh -c` is given, or else the command as a line of shell."""
     is_shell = len(command) > 2 and Path(command[0]).name in programs.SHELLS and command[1].endswith("c")
     return Script(command[2] if is_shell else shlex.join(command))
 
@@ -68,6 +91,7 @@ def _script(command: Sequence[str]) -> Script:
 def _run_tracked(
     project: Project, call: Call, command: Sequence[str], output: int | None, result: TrackedTurn
 ) -> list[Attribution]:
+    """Run the command between two scans of each worktree, and put its status and failures in `result`."""
     projects = [project, *worktrees.others_to_track(project, call)]
     monitors = [call_tracking.begin(one, call) for one in projects]
     own_pid = os.getpid()
@@ -80,7 +104,8 @@ def _run_tracked(
         monitor.watch(own_pid, lambda pid: pid == own_pid)
     try:
         with echo.overheard(1 if output is None else output) as (descriptor, heard):
-            result.status = _wait(subprocess.Popen(command, env=os.environ | variables, stdout=descriptor))
+            process = subprocess.Popen(command, env=os.environ | variables, stdout=descriptor)
+            result.status = _wait(process)
         for monitor in monitors:
             monitor.stop()
             monitor.output = heard.decode(errors="replace")
@@ -92,12 +117,13 @@ def _run_tracked(
         try:
             found += call_tracking.finish(one, call, monitor)
         except (DshGitError, OSError) as error:
+            # The status stays the command's. The next scan records the unended call as a gap.
             result.warning = explain(error).reason
     return found
 
 
 def _wait(process: subprocess.Popen[bytes]) -> int:
-    # We outlive an interrupted command, to record what it did.
+    """Return a process's status as a shell would. We outlive an interrupted one, to record what it did."""
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     on_terminate = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
     try:

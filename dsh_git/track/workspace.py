@@ -10,8 +10,10 @@ from dsh_git.track.snapshot import Snapshot
 
 class Workspace:
     def __init__(self, project: Project, settings: records.SettingsRecord, database: Database) -> None:
-        self.project, self.database = project, database
-        self.reviewed_settings, self.settings = settings, settings.in_force
+        self.project = project
+        self.database = database
+        self.reviewed_settings = settings
+        self.settings = settings.in_force
         self.snapshot = Snapshot(project.repo.root, database, self.settings)
 
 

@@ -15,12 +15,12 @@ from dsh_git.track.workspace import Workspace
 
 
 def others_named_by(project: Project, call: Call) -> list[Project]:
-    """Return those that the call names or runs in, and may write to."""
+    """Return the other worktrees that the call names or runs in, and may write to."""
     return [other for other in _others(project, call) if _is_named(other, project, call)]
 
 
 def others_to_track(project: Project, call: Call) -> list[Project]:
-    """Return those that it names, and those that the session has worked in and this call may write to."""
+    """Return the other worktrees that the call names, and those with a journal that it may write to."""
     return [
         other
         for other in _others(project, call)
@@ -44,14 +44,17 @@ def _others(project: Project, call: Call) -> Iterator[Project]:
 
 
 def _is_named(other: Project, project: Project, call: Call) -> bool:
+    """Tell whether the call names another worktree or runs in it, and may write to it."""
     root = other.repo.root
     # Of two worktrees, one may lie within the other.
-    inner = project.repo.root if project.repo.root.is_relative_to(root) else None
-    places = [path for path in _places(call) if not (inner and path.is_relative_to(inner))]
+    places = list(_places(call))
+    if project.repo.root.is_relative_to(root):
+        places = [path for path in places if not path.is_relative_to(project.repo.root)]
     return any(path.is_relative_to(root) for path in places) and _may_write(call, root)
 
 
 def _may_reach_covered(other: Project, call: Call) -> bool:
+    """Tell whether the session has a journal of another worktree, and this call may write there."""
     if call.path or not other.store.journal(call.session).exists():
         return False
     claimed = claims.read(call.script, call.cwd, other.repo.root).claims
@@ -59,11 +62,14 @@ def _may_reach_covered(other: Project, call: Call) -> bool:
 
 
 def _places(call: Call) -> Iterator[Path]:
+    """Yield an edit tool's file, or else the call's directory and each word of its command as a path."""
     if call.path:
         yield Path(os.path.realpath(call.path))
         return
     yield call.cwd
-    for command in shell.read(call.script, str(call.cwd)) if call.script.text else ():
+    if not call.script.text:
+        return
+    for command in shell.read(call.script, str(call.cwd)):
         values = [shell.Word.literal(word.text.partition("=")[2]) for word in command.words]
         for word in (*command.words, *command.outputs, *values):
             place = word.under(command.directory)
@@ -95,6 +101,7 @@ def changed_before_covered(project: Project, call: Call) -> list[Path]:
 
 
 def _has_own_work(repo: git.Repository) -> bool:
+    """Tell whether a worktree has had a commit, a new file or an edit since it was checked out."""
     subjects = repo.maybe("log", "-g", "--no-show-signature", "--format=%gs", "HEAD", "--") or ""
     has_commits = any(line.startswith("commit") for line in subjects.splitlines())
     # `git status` would run the repository's filters, which an agent can set.
@@ -111,7 +118,7 @@ def _has_newer_files(repo: git.Repository) -> bool:
 
 
 def keep_work_at_risk(workspace: Workspace, call: Call) -> dict[str, dict[str, str]]:
-    """Copy the uncommitted files of each worktree that the call may remove. Returns their contents' ids."""
+    """Copy the uncommitted files of each worktree that the call may remove, and return their content ids."""
     if not re.search(r"(?i)\b(remove|rm)\b", call.script.text):
         return {}
     kept: dict[str, dict[str, str]] = {}
@@ -130,9 +137,9 @@ def _uncommitted(repo: git.Repository) -> set[str]:
         ("diff-files", "--name-only"),
         ("diff-index", "--cached", "--name-only", "HEAD"),
     ]
-    paths = {
-        path for words in listings for path in git.split_paths(git.attempt(repo.root, *words, "-z").stdout)
-    }
+    paths: set[str] = set()
+    for words in listings:
+        paths.update(git.split_paths(git.attempt(repo.root, *words, "-z").stdout))
     return paths | set(git.ignore.loose_ignored_files(repo.root))
 
 

@@ -17,8 +17,9 @@ _MOST_MATCHES = 100
 
 
 class CommandWrites:
-    """`claims` is stored while the call runs. The rest may hold a secret, and stays in memory.
+    """What one command will write, as far as it has been read.
 
+    `claims` is stored while the call runs. The rest may hold a secret, and stays in memory.
     `mentions` is text in which an unknown program may have been given a path. `sources` are the files that
     the command copies from. `output_names_writes` says whether a path in its output is one that it wrote.
     """
@@ -36,7 +37,13 @@ class CommandWrites:
         self.command: Command | None = None
         self.is_in_test_script = False
 
+    @property
+    def everywhere(self) -> Word:
+        """Return the worktree's root as a word, for a claim on all of it."""
+        return Word.literal(str(self.root))
+
     def reach(self, reach: Reach) -> None:
+        """Widen what the command may write beyond its claims to at least this."""
         self.claims.reach = max(self.claims.reach, reach, key=get_args(Reach).index)
 
     def claim(
@@ -48,21 +55,23 @@ class CommandWrites:
         is_tree: bool = False,
         endings: str = "",
     ) -> None:
+        """Note that the command writes a path, as far as that lies in the worktree."""
         if not path.is_known:
             self.unknown()
             return
-        # A write may replace a symlink or go through it, and the directories above may be links too.
-        plain = os.path.normpath(path.pattern)
-        is_literal = path.pattern == glob.escape(path.text)
-        parent, name = os.path.split(os.path.normpath(path.text))
-        real = (
-            (os.path.join(os.path.realpath(parent), name), os.path.realpath(path.text)) if is_literal else ()
-        )
-        for pattern in dict.fromkeys((plain, *map(glob.escape, real))):
-            inside = Path(pattern).is_relative_to(root := glob.escape(str(self.root)))
-            if inside or (is_tree and Path(root).is_relative_to(pattern)):
-                relative = Path(pattern).relative_to(root).as_posix() if inside else "."
-                self.claims.writes.append(Claim(relative, role, [*effects], is_tree, endings.split()))
+        root = glob.escape(str(self.root))
+        for pattern in _patterns_for(path):
+            if Path(pattern).is_relative_to(root):
+                relative = Path(pattern).relative_to(root).as_posix()
+            elif is_tree and Path(root).is_relative_to(pattern):
+                relative = "."
+            else:
+                continue
+            self.claims.writes.append(
+                Claim(
+                    pattern=relative, role=role, effects=[*effects], is_tree=is_tree, endings=endings.split()
+                )
+            )
 
     def unknown(self) -> None:
         """Take the present program for one that may write anything."""
@@ -88,16 +97,32 @@ class CommandWrites:
         self.output_names_writes = False
 
 
+def _patterns_for(path: Word) -> list[str]:
+    """Return a pattern for each place that a write to this path may reach.
+
+    A write may replace a symlink or go through it, and the directories above may be links too.
+    """
+    patterns = [os.path.normpath(path.pattern)]
+    is_literal = path.pattern == glob.escape(path.text)
+    if is_literal:
+        parent, name = os.path.split(os.path.normpath(path.text))
+        patterns.append(glob.escape(os.path.join(os.path.realpath(parent), name)))
+        patterns.append(glob.escape(os.path.realpath(path.text)))
+    return list(dict.fromkeys(patterns))
+
+
 def existing(pattern: str, root: Path | None = None, most: int = _MOST_MATCHES) -> list[str]:
     """Return some paths that a pattern matches. `**` counts as `*`, since links may lead in a circle."""
     return list(islice(glob.iglob(pattern, root_dir=root, include_hidden=True), most))
 
 
 def covers(claim: Claim, path: str, effect: Effect) -> bool:
+    """Tell whether a claim allows for this effect at this path."""
     return effect in claim.effects and matches(claim, path)
 
 
 def matches(claim: Claim, path: str) -> bool:
+    """Tell whether a claim is about this path, whatever its effects."""
     if claim.endings and not path.endswith(tuple(claim.endings)):
         return False
     if claim.pattern == ".":

@@ -5,12 +5,13 @@ import os
 import re
 import shlex
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from dsh_git import limits, platforms, shell
 from dsh_git.shell import HERE, Arguments, Command, Word, programs
 from dsh_git.store.records import Effect, Role
-from dsh_git.track.claims import file_programs
+from dsh_git.track.claims import file_programs, git_commands
 from dsh_git.track.claims.command_writes import ANY, WRITTEN, CommandWrites, existing
 
 _DEEPEST = 4  # Scripts that run scripts.
@@ -18,7 +19,7 @@ _LONGEST_SCRIPT = 256 * limits.KIB
 
 
 def read(script: shell.Script, cwd: Path, root: Path) -> CommandWrites:
-    """A call with no command is another kind of tool's, and may write anything."""
+    """Return what a script writes. A call with none is another kind of tool's, and may write anything."""
     writes = CommandWrites(root)
     try:
         if script.text:
@@ -31,124 +32,104 @@ def read(script: shell.Script, cwd: Path, root: Path) -> CommandWrites:
 
 
 def _read(writes: CommandWrites, script: shell.Script, cwd: str) -> None:
+    """Add the claims of each command in a script."""
     if writes.depth >= _DEEPEST:
-        return writes.unknown()
+        writes.unknown()
+        return
     writes.depth += 1
     for command in shell.read(script, cwd):
-        claim_count, source_count = len(writes.claims.writes), len(writes.sources)
+        claim_count = len(writes.claims.writes)
+        source_count = len(writes.sources)
         writes.command = command
         for output in command.outputs:
             writes.claim(output.under(command.directory), WRITTEN)
-        _run(writes, command)
+        _read_program(writes, command)
+        has_sources = len(writes.sources) > source_count
         for claim in writes.claims.writes[claim_count:]:
-            claim.is_copy = len(writes.sources) > source_count
+            claim.is_copy = has_sources
     writes.depth -= 1
-    return None
 
 
-def _run(writes: CommandWrites, command: Command) -> None:
+def _read_program(writes: CommandWrites, command: Command) -> None:
+    """Add what a command's program writes, apart from its redirections."""
     if command.is_remote:  # A container may have the worktree mounted anywhere.
         writes.delegates = True
         writes.unknown()
-    if command.is_remote or not command.words:
         return
-    program, arguments = command.program, command.arguments
-    writes.output_names_writes &= program not in programs.LISTERS
-    writes.delegates |= program in programs.DELEGATORS and (
-        program != "curl" or not arguments.value("-o", "--output")
-    )
+    if not command.words:
+        return
+    program = command.program
+    arguments = command.arguments
+    if program in programs.LISTERS:
+        writes.output_names_writes = False
+    is_download = program == "curl" and arguments.value("-o", "--output") is not None
+    if program in programs.DELEGATORS and not is_download:
+        writes.delegates = True
     if handler := _HANDLERS.get(program):
         handler(writes, program, arguments)
     elif program not in programs.READERS and not _tool(writes, program, arguments):
-        _script(
-            writes, command.words[0].under(command.directory) if "/" in command.texts[0] else None, arguments
-        )
+        file = command.words[0].under(command.directory) if "/" in command.texts[0] else None
+        _script(writes, file, arguments)
 
 
 def _for_each_file(writes: CommandWrites, program: str, arguments: Arguments) -> None:
-    """`find` and `xargs` run a command on files that only running them would tell."""
-    texts, words, places = arguments.texts, arguments.words, [Word.literal(str(writes.root))]
-    start = next(
-        (index for index, text in enumerate(texts) if not re.fullmatch(r"-\S*|\d+|\{\}", text)), len(texts)
-    )
-    if program == "find":
-        first_option = next((index for index, text in enumerate(texts) if text[:1] in "-(!"), len(texts))
-        places = [word.under(arguments.cwd) for word in words[:first_option]] or [arguments.cwd]
-        start = next(
-            (index + 1 for index, text in enumerate(texts) if text in ("-exec", "-execdir")), len(texts)
-        )
+    """Read `find` or `xargs`, which run a command on files that only running them would tell."""
     inner = CommandWrites(writes.root)
-    inner_words = [word for word in words[start:] if word.text not in ("{}", ";", "+")] + [
-        Word.literal("file")
-    ]
-    _run(inner, shell.unwrap(Command(inner_words, Word.literal(str(writes.root)))))
-    effects = {effect for claim in inner.claims.writes for effect in claim.effects} | (
-        {"deleted"} if "-delete" in texts else set()
-    )
-    name = (
-        arguments.value("-name")
-        if texts.count("-name") == 1 and not arguments.has("-o", "-not", "!")
-        else None
-    )
-    claimed = [effect for effect in ANY if effect in effects]
-    for place in places if effects else ():
-        if len(claimed) == len(ANY):
-            writes.copies_from(place)  # As `cp` and `mv` do, it writes somewhere else.
-            writes.unknown()
-        elif name and claimed == ["deleted"]:
-            writes.claim(Word(f"**/{name.text}", f"**/{name.text}").under(place), claimed, is_tree=True)
-        else:
-            writes.claim(
-                place, claimed, "rewrites", is_tree=True, endings=name.text.rpartition("*")[2] if name else ""
-            )
+    inner_words = [*_words_run_by(program, arguments), Word.literal("file")]
+    _read_program(inner, shell.unwrap(Command(inner_words, writes.everywhere)))
+    effects = {effect for claim in inner.claims.writes for effect in claim.effects}
+    if "-delete" in arguments.texts:
+        effects.add("deleted")
+    if effects:
+        places = _places_searched(arguments) if program == "find" else [writes.everywhere]
+        name = _only_name(arguments)
+        for place in places:
+            _claim_found(writes, place, name, [effect for effect in ANY if effect in effects])
     if inner.claims.reach == "anything":
         writes.unknown()
     writes.reach(inner.claims.reach)
     writes.claims.checks |= inner.claims.checks
 
 
-def _git(writes: CommandWrites, _program: str, arguments: Arguments) -> None:
-    while arguments.texts[:1] and arguments.texts[0].startswith("-"):
-        cwd = (
-            arguments.words[1].under(arguments.cwd)
-            if arguments.texts[0] == "-C" and arguments.words[1:]
-            else arguments.cwd
-        )
-        arguments = Arguments(arguments.words[2 if arguments.texts[0] in ("-C", "-c") else 1 :], cwd)
-    verb, rest, everywhere = (
-        "".join(arguments.texts[:1]),
-        Arguments(arguments.words[1:], arguments.cwd),
-        Word.literal(str(writes.root)),
-    )
-    writes.claims.applies_stash |= verb == "stash" and rest.has("apply", "pop")
-    writes.claims.commits |= verb in programs.GIT_COMMITTING
-    if verb in ("rm", "mv"):
-        _HANDLERS[verb](writes, verb, rest)
-    elif verb in programs.GIT_RESTORING:
-        writes.claim(everywhere, ANY, "restores", is_tree=True)
-        for path in rest.paths("-s", "--source", "-b", "-B") if verb in ("checkout", "restore") else ():
-            writes.claim(path, ANY, "rewrites" if os.path.isdir(path.text) else "names", is_tree=True)
-        writes.reach("artifacts")
-    elif verb in programs.GIT_MERGING:
-        # What a merge removes only follows HEAD. A commit of the session's own may remove files too.
-        effects: tuple[Effect, ...] = ANY if verb in programs.GIT_COMMITTING else (*WRITTEN, "mode")
-        writes.claim(everywhere, effects, "restores", is_tree=True)
-        writes.reach("artifacts")
-    elif verb in programs.GIT_PATCHING or verb in programs.GIT_CREATING:
-        writes.claim(everywhere, ANY, "restores", is_tree=True)
-        writes.claim(
-            everywhere, ANY if verb in programs.GIT_PATCHING else ("created",), "rewrites", is_tree=True
-        )
-        writes.reach("artifacts")
-    elif verb in programs.GIT_WITH_HOOKS:
-        writes.claim(everywhere, ("modified",), "formats", is_tree=True)
-        writes.reach("artifacts")
-    elif verb not in programs.GIT_READING:  # An alias, or an extension.
+def _words_run_by(program: str, arguments: Arguments) -> list[Word]:
+    """Return the command that `find` or `xargs` runs, without the marks for its files."""
+    numbered = enumerate(arguments.texts)
+    if program == "find":
+        starts = (index + 1 for index, text in numbered if text in ("-exec", "-execdir"))
+    else:
+        starts = (index for index, text in numbered if not re.fullmatch(r"-\S*|\d+|\{\}", text))
+    start = next(starts, len(arguments.texts))
+    return [word for word in arguments.words[start:] if word.text not in ("{}", ";", "+")]
+
+
+def _places_searched(arguments: Arguments) -> list[Word]:
+    """Return the folders that `find` is given before its first option."""
+    places = takewhile(lambda word: word.text[:1] not in "-(!", arguments.words)
+    return [word.under(arguments.cwd) for word in places] or [arguments.cwd]
+
+
+def _only_name(arguments: Arguments) -> Word | None:
+    """Return the pattern of `-name`, if every file that is found must match it."""
+    if arguments.texts.count("-name") == 1 and not arguments.has("-o", "-not", "!"):
+        return arguments.value("-name")
+    return None
+
+
+def _claim_found(writes: CommandWrites, place: Word, name: Word | None, effects: list[Effect]) -> None:
+    """Claim these effects on the files that a search of one place finds."""
+    if len(effects) == len(ANY):
+        writes.copies_from(place)  # As `cp` and `mv` do, it writes somewhere else.
         writes.unknown()
+    elif name and effects == ["deleted"]:
+        pattern = f"**/{name.text}"
+        writes.claim(Word(pattern, pattern).under(place), effects, is_tree=True)
+    else:
+        endings = name.text.rpartition("*")[2] if name else ""
+        writes.claim(place, effects, "rewrites", is_tree=True, endings=endings)
 
 
 def _tool(writes: CommandWrites, program: str, arguments: Arguments) -> bool:
-    """Read a formatter, package manager, test runner or build. Returns whether it is one."""
+    """Read a formatter, package manager, test runner or build, and tell whether it is one."""
     verb = next((text for text in arguments.texts if not text.startswith("-")), "")
     rewriter = programs.REWRITERS.get(f"{program} {verb}") or programs.REWRITERS.get(program)
     is_asked = rewriter is not None and (not rewriter.flags or arguments.has(*rewriter.flags.split()))
@@ -164,6 +145,7 @@ def _tool(writes: CommandWrites, program: str, arguments: Arguments) -> bool:
 
 
 def _rewrite(writes: CommandWrites, rewriter: programs.Rewriter, arguments: Arguments) -> None:
+    """Read a formatter or a fixer, which modifies its kinds of file in the places that it is given."""
     known = (path for path in arguments.paths() if path.is_known)
     places = [path for path in known if "**" in path.pattern or existing(path.pattern, most=1)]
     role: Role = "formats" if rewriter.only_layout else "fixes"
@@ -176,7 +158,7 @@ def _rewrite(writes: CommandWrites, rewriter: programs.Rewriter, arguments: Argu
 def _check(writes: CommandWrites, program: str, arguments: Arguments) -> None:
     """Read a test run or a build, with the reports, bundles and snapshots that it is told to write."""
     writes.check()
-    everywhere = Word.literal(str(writes.root))
+    everywhere = writes.everywhere
     endings = programs.BUNDLE_ENDINGS if program in programs.BUNDLERS else ""
     if output := arguments.matching(programs.OUTPUT_OPTION):
         place = output.under(arguments.cwd)
@@ -193,11 +175,13 @@ def _check(writes: CommandWrites, program: str, arguments: Arguments) -> None:
 
 
 def _manage(writes: CommandWrites, program: str, verb: str, arguments: Arguments) -> bool:
-    manager, everywhere = programs.MANAGERS[program], Word.literal(str(writes.root))
+    """Read a package manager's command, and tell whether that explains all that it does."""
+    manager = programs.MANAGERS[program]
     # A bare `npm install` adds nothing to the manifest, which a person may be editing meanwhile.
-    edits = verb in programs.EDITING_VERBS and (verb not in ("install", "i") or len(arguments.paths()) > 1)
-    if names := f"{manager.locks} {manager.manifests * edits}".strip():
-        writes.claim(everywhere, ANY, "manages", is_tree=True, endings=names)
+    is_bare_install = verb in ("install", "i") and len(arguments.paths()) <= 1
+    manifests = manager.manifests if verb in programs.EDITING_VERBS and not is_bare_install else ""
+    if names := f"{manager.locks} {manifests}".strip():
+        writes.claim(writes.everywhere, ANY, "manages", is_tree=True, endings=names)
     installs = verb in programs.INSTALLING_VERBS or program in ("pip", "venv", "virtualenv")
     writes.claims.installs |= installs
     if manager.manifests == "package.json" and not installs and verb != "pack":
@@ -212,6 +196,7 @@ def _manage(writes: CommandWrites, program: str, verb: str, arguments: Arguments
 
 
 def _package_script(writes: CommandWrites, arguments: Arguments) -> bool:
+    """Read the script of `package.json` that a command runs, and tell whether there is one."""
     operands = [text for text in arguments.texts if not text.startswith("-")]
     if operands[:1] in (["run"], ["run-script"]):
         operands = operands[1:]
@@ -237,7 +222,7 @@ def _package_script(writes: CommandWrites, arguments: Arguments) -> bool:
 
 
 def _run_tasks(writes: CommandWrites, program: str, arguments: Arguments) -> None:
-    """A task is a test or a build only if its name says so and nothing else."""
+    """Read `make` and the like. A task is a test or a build only if its name says so and nothing else."""
     writes.echoes_commands |= program in programs.ECHOING
     cwd = arguments.path("-C") or arguments.cwd
     tasks = [
@@ -258,25 +243,28 @@ def _run_tasks(writes: CommandWrites, program: str, arguments: Arguments) -> Non
 
 
 def _interpret(writes: CommandWrites, program: str, arguments: Arguments) -> None:
-    is_shell = program not in ("python", "node", "ruby", "deno")
+    """Read a shell or another interpreter, by the script that it is given."""
     if program == "node" and arguments.has("--test"):
         writes.check()
-    else:
-        script_file = None if arguments.has("-c", "-e", "-") else next(iter(arguments.paths()), None)
-        _script(writes, script_file, arguments, is_shell=is_shell)
+        return
+    is_inline = arguments.has("-c", "-e", "-")
+    file = None if is_inline else next(iter(arguments.paths()), None)
+    _script(writes, file, arguments, is_shell=program not in ("python", "node", "ruby", "deno"))
 
 
 def _script(
     writes: CommandWrites, file: Word | None, arguments: Arguments, *, is_shell: bool = False
 ) -> None:
-    """A program that we do not know. Its own text, and a shell script's commands, still tell something."""
+    """Read a program that we do not know. Its text, and a shell script's commands, still tell something."""
     text = ""
-    with suppress(OSError, ValueError):
-        text = _small_file(Path(file.text)) if file else ""
-    name = os.path.basename(file.text) if file else ""
+    name = ""
     if file:
+        with suppress(OSError, ValueError):  # Without its text, it is judged by its name alone.
+            text = _small_file(Path(file.text))
+        name = os.path.basename(file.text)
         writes.claims.scripts.append(platforms.relative(file.text, writes.root) if file.is_known else "")
-    if text and (is_shell or re.match(r"#!\S*(/| )(ba|da|z)?sh\b", text)) and arguments.cwd.is_known:
+    is_shell_script = is_shell or re.match(r"#!\S*(/| )(ba|da|z)?sh\b", text)
+    if text and is_shell_script and arguments.cwd.is_known:
         _read(writes, shell.Script(text), arguments.cwd.text)
     elif _is_test_or_build(name, arguments):
         _check(writes, name, arguments)
@@ -296,11 +284,12 @@ _HANDLERS: dict[str, file_programs.Handler] = {
     **dict.fromkeys(("find", "xargs"), _for_each_file),
     **dict.fromkeys(programs.TASK_RUNNERS, _run_tasks),
     **dict.fromkeys(". bash dash deno node python ruby sh source zsh".split(), _interpret),
-    "git": _git,
+    "git": git_commands.read,
 }
 
 
 def _small_file(path: Path) -> str:
+    """Return a script's text, or raise ValueError if it is no file or is too long."""
     if not path.is_file() or path.stat().st_size > _LONGEST_SCRIPT:
         raise ValueError
     return path.read_text("utf-8")
