@@ -1,29 +1,23 @@
-"""Reading private files to compare them with a session, within limits, and telling which lines are public."""
+"""Taking passages from private files and texts, within limits, to compare them with a session."""
 
 import csv
-import json
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_git import files, git, limits, platforms
-from dsh_git.errors import DshGitError
-from dsh_git.patterns import linear
-from dsh_git.privacy import own_files, passages
+from dsh_git import limits, platforms
+from dsh_git.privacy import own_files, text_files
 from dsh_git.privacy.own_files import OwnFiles
 from dsh_git.privacy.passages import Passage, PrivateWhen
 from dsh_git.privacy.printed import Printed
-from dsh_git.privacy.private_paths import Checkout, PrivatePaths
+from dsh_git.privacy.private_paths import PrivatePaths
+from dsh_git.privacy.text_files import LARGEST_FILE, SNIFFED
 
-LARGEST_FILE = 4 * limits.MIB
 _MOST_GLANCED_AT = 24 * limits.MIB
 _MOST_COMPARED = 8 * limits.MIB
-_MOST_PUBLIC = 64 * limits.MIB
-_MOST_SEARCHED_FOR = 500
 _SHORTEST_VALUE = 10
 _JSON_VALUE = re.compile(r'"(?:[^"\\]|\\.)*+"\s*:|"((?:[^"\\]|\\.)*+)"?')
 _LABELLED_VALUE = re.compile(r"(?m)^[-* \t]*+\w[\w -]{0,40}(?:: |：)(?!.*(?:localhost|127\.0\.0\.1))(.+)")
@@ -31,34 +25,7 @@ _STARTS_AS_JSON = re.compile(r'[\[{\s]*\{\s*"|\[\s*"')
 _TAG = re.compile(r'</?[\w:-]+(?: [\w:-]+="[^"\n]*")* ?/?>')
 _HOSTS_REMARK = re.compile(r"\[.*\]|\(.*\)|</?\w+>(.*</\w+>)?|[\w-]+: .*: No such.*")
 _LIST_MARK = re.compile(r"\A\s*(?:[-*]|\[\d+\]|\d+[.)])\s+")
-_SNIFFED = 8000
 _NUMBERED = re.compile(r"(?m)^ *\d+(?:: |\t)(.*)$")
-
-
-def _is_text(start: bytes) -> bool:
-    """A stray NUL, as a crash leaves in a log, does not make a file binary."""
-    return not (b"\0" in start and re.search(rb"[\x01-\x06\x0e-\x19\xf8-\xff]", start))
-
-
-def _read(path: str) -> str:
-    """Return a text file's contents. Any other file, or one that is too large, counts as empty."""
-    with suppress(OSError, ValueError, DshGitError), files.open_regular(Path(os.path.realpath(path))) as file:
-        start = file.read(_SNIFFED)
-        encoding = json.detect_encoding(start) if start.startswith((b"\xff\xfe", b"\xef\xbb")) else "utf-8"
-        if os.fstat(file.fileno()).st_size <= LARGEST_FILE and (encoding != "utf-8" or _is_text(start)):
-            return (start + file.read()).decode(encoding, errors="replace")
-    return ""
-
-
-def lines_of(path: str) -> list[str]:
-    return list(filter(None, map(str.strip, _read(path).splitlines())))
-
-
-def is_as_it_was(path: str, time: float) -> bool:
-    """Tell whether we can read a file today as a call read it then."""
-    with suppress(OSError):
-        return os.stat(path).st_mtime <= time + 1 and bool(_read(path) or not os.stat(path).st_size)
-    return False
 
 
 def lines_shown(output: str) -> list[str]:
@@ -70,16 +37,18 @@ def lines_shown(output: str) -> list[str]:
 
 def _values_in(path: str, text: str) -> list[str]:
     """Return a table's cells, a JSON file's strings or the values behind labels. They travel one by one."""
+    name = path.lower()
     values: list[str] = []
-    if path.lower().endswith((".csv", ".tsv")):
-        with suppress(csv.Error):
-            rows = csv.reader(text.splitlines()[1:], delimiter=max(",;\t|", key=text[:_SNIFFED].count))
+    if name.endswith((".csv", ".tsv")):
+        delimiter = max(",;\t|", key=text[:SNIFFED].count)
+        with suppress(csv.Error):  # Its whole lines are still compared.
+            rows = csv.reader(text.splitlines()[1:], delimiter=delimiter)
             values = [cell.strip() for row in rows for cell in row]
-    elif path.lower().endswith(".txt"):
+    elif name.endswith(".txt"):
         values = [cell.strip() for line in text.splitlines() if "," in line for cell in line.split(",")]
-    elif path.lower().endswith((".json", ".jsonl", ".ndjson")):
+    elif name.endswith((".json", ".jsonl", ".ndjson")):
         values = _JSON_VALUE.findall(text)
-    if path.lower().endswith((".yaml", ".yml", ".md", ".txt")):
+    if name.endswith((".yaml", ".yml", ".md", ".txt")):
         values += [value.strip("\"' \r") for value in _LABELLED_VALUE.findall(text)]
     return [
         value for value in dict.fromkeys(values) if len(value.encode(errors="replace")) >= _SHORTEST_VALUE
@@ -87,16 +56,16 @@ def _values_in(path: str, text: str) -> list[str]:
 
 
 def passages_of_source(
-    text: str, origin: str, time: float, standing: PrivateWhen = PrivateWhen.IF_ONLY_TOLD
+    text: str, origin: str, time: float, private_when: PrivateWhen = PrivateWhen.IF_ONLY_TOLD
 ) -> list[Passage]:
     """Return the lines of a text that no file need hold today, without the markup around them."""
     lines = _values_in(".json", text) if _STARTS_AS_JSON.match(text) else _TAG.sub("\n", text).splitlines()
     texts = [_LIST_MARK.sub("", line).strip() for line in lines] + _values_in(origin, text)
-    return [Passage(line, origin, standing, time) for line in texts if line]
+    return [Passage(line, origin, private_when, time) for line in texts if line]
 
 
-def standing_of(name: str) -> PrivateWhen:
-    """A log repeats what programs print, so only what it adds to the session is private."""
+def when_private(name: str) -> PrivateWhen:
+    """Return when a file's lines are private. A log repeats what programs print, so only its new ones are."""
     return PrivateWhen.IF_NEW if own_files.is_log(name) else PrivateWhen.ALWAYS
 
 
@@ -109,19 +78,23 @@ class Named(NamedTuple):
 
 @dataclass
 class Comparison:
-    """`left_out` names the files that a call named or searched, and that were too large or unreadable."""
+    """The passages of the private files that were read, and the `room` that is left for more.
+
+    `left_out` names the files that a call named or searched, and that were too large or unreadable.
+    """
 
     passages: list[Passage] = field(default_factory=list, repr=False)
     left_out: list[str] = field(default_factory=list)
     room: int = _MOST_COMPARED
 
-    def add(self, path: str, name: str, text: str, standing: PrivateWhen, time: float = 0) -> None:
+    def add(self, path: str, name: str, text: str, private_when: PrivateWhen, time: float = 0) -> None:
+        """Take in a file's lines and values, if there is room for them."""
         if len(text) > self.room:
             self.left_out.append(name)
             return
         self.room -= len(text)
         lines = dict.fromkeys([*map(str.strip, text.splitlines()), *_values_in(path, text)])
-        self.passages += [Passage(line, name, standing, time) for line in lines if line]
+        self.passages += [Passage(line, name, private_when, time) for line in lines if line]
 
 
 def compare(
@@ -135,7 +108,7 @@ def compare(
         if sizes[path] > LARGEST_FILE or not os.access(path, os.R_OK):
             found.left_out.append(name)
         else:
-            found.add(path, name, _read(path), standing_of(name), time)
+            found.add(path, name, text_files.read(path), when_private(name), time)
     if outputs:
         done = {str(paths.located(path)) for path in named}
         _add_those_printed(found, paths, own, done, searched, outputs)
@@ -150,9 +123,11 @@ def _add_those_printed(
     searched: set[str],
     outputs: list[str],
 ) -> None:
+    """Add the private files that no call named, and of which a program may have printed a line."""
     folders = {str(paths.located(folder)) for folder in searched}
     outside = [folder for folder in paths.among(folders) if not Path(folder).is_relative_to(paths.root)]
-    sizes, unlisted = paths.files_under([*(str(paths.root / name) for name in paths.in_worktree()), *outside])
+    inside = [str(paths.root / name) for name in paths.in_worktree()]
+    sizes, unlisted = paths.files_under([*inside, *outside])
     prefixes = tuple(os.path.join(folder, "") for folder in folders)
     unread = [folder for folder in unlisted if os.path.join(folder, "").startswith(prefixes)]
     unnamed = sorted(sizes.keys() - done, key=sizes.__getitem__)
@@ -167,60 +142,11 @@ def _add_those_printed(
             if is_searched:
                 unread.append(path)
             continue
-        text = _read(path)
-        room -= max(len(text), _SNIFFED)
-        if printed.may_have_line_of("\n".join([text, *_values_in(path, text)])) and not own.has(path):
+        text = text_files.read(path)
+        room -= max(len(text), SNIFFED)
+        with_values = "\n".join([text, *_values_in(path, text)])
+        if printed.may_have_line_of(with_values) and not own.has(path):
             texts[path] = text
     for path, name in paths.among(texts).items():
         found.add(path, name, texts[path], PrivateWhen.IF_PRINTED_FIRST)
     found.left_out += [platforms.relative(path, paths.root) for path in unread]
-
-
-def public_among(texts: set[str], checkout: Checkout, *, is_committed: bool) -> set[str]:
-    """Return the texts that a tracked file has too, in HEAD or else as it is now.
-
-    The shortest are also looked for inside lines, in any case and punctuation, as passages are.
-    """
-    if not texts:
-        return set()
-    whole_lines = {text.encode(errors="replace"): text for text in texts}
-    by_words: dict[tuple[str, ...], set[str]] = {}
-    for text in sorted(texts, key=len)[:_MOST_SEARCHED_FOR]:
-        by_words.setdefault(tuple(passages.words_of(text)), set()).add(text)
-    spellings = (
-        r"(?:[[:punct:]\s]|[\x{2000}-\x{303f}\x{ff01}-\x{ff1f}])*".join(words)
-        for words in reversed(by_words)
-        if words
-    )
-    anywhere = linear(f"(?i){'|'.join(spellings)}", utf8=True)
-    public = set()
-    for data in _tracked_contents(checkout, is_committed=is_committed):
-        public |= {whole_lines[line] for line in whole_lines.keys() & map(bytes.strip, data.splitlines())}
-        for spelled in {data[slice(*match.span())] for match in anywhere.finditer(data)}:
-            public |= by_words.get(tuple(passages.words_of(spelled.decode(errors="replace"))), set())
-    return public
-
-
-def _tracked_contents(checkout: Checkout, *, is_committed: bool) -> Iterator[bytes]:
-    repo = checkout.repo
-    has_head = repo.commit_id("HEAD") is not None
-    changed = (
-        set(git.split_paths(repo.git("diff-index", "--name-only", "-z", "HEAD")))
-        if has_head
-        else checkout.tracked
-    )
-    from_git = checkout.private_tracked | changed
-    if is_committed and has_head:
-        yield from repo.read_objects(f"HEAD:{name}" for name in from_git if "\n" not in name).values()
-    names = checkout.tracked - from_git if is_committed else changed - checkout.private_tracked
-    room = _MOST_PUBLIC
-    for name in sorted(names, key=lambda name: name.count("/")):
-        data = (
-            _read(str(repo.root / name)).encode(errors="replace")
-            if not (repo.root / name).is_symlink()
-            else b""
-        )
-        room -= len(data)
-        if room < 0:
-            return
-        yield data

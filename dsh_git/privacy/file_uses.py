@@ -23,7 +23,7 @@ _DOCUMENT = re.compile(
 
 @dataclass
 class FileUses:
-    """Each field has absolute paths.
+    """The files that one call uses, by their absolute paths.
 
     | Field | Holds |
     |---|---|
@@ -56,6 +56,7 @@ class FileUses:
 
 
 def of(call: ToolCall, cwd: str) -> FileUses:
+    """Return what a call that ran in this directory does with files."""
     uses = FileUses(last_directory=cwd)
     cwd = os.path.join(cwd, host.tools.working_directory(call.arguments))
     script = host.tools.shell_script(call.tool, call.arguments)
@@ -79,6 +80,7 @@ def of(call: ToolCall, cwd: str) -> FileUses:
 
 
 def _mentioned(text: str, cwd: str) -> list[str]:
+    """Return the existing files that any word or quoted string of a text names."""
     words = dict.fromkeys([*_PATH_LIKE.findall(text), *_QUOTED.findall(text)])
     paths = (
         os.path.join(cwd, os.path.expanduser(word.removeprefix("file://")))
@@ -89,6 +91,7 @@ def _mentioned(text: str, cwd: str) -> list[str]:
 
 
 def _paths(words: list[Word]) -> Iterator[str]:
+    """Yield what each known word matches today, or else its own text."""
     for word in words:
         if word.is_known:
             yield from list(islice(glob.iglob(word.pattern), _MOST_PATHS)) or [word.text]
@@ -100,8 +103,10 @@ def _is_plausible(path: str) -> bool:
 
 
 def _read_script(uses: FileUses, script: shell.Script, cwd: str) -> None:
+    """Add what a shell script names, writes and prints."""
     uses.runs_programs = True
-    uses.named += _mentioned(script.text.replace("\\", "/") if script.is_powershell else script.text, cwd)
+    text = script.text.replace("\\", "/") if script.is_powershell else script.text
+    uses.named += _mentioned(text, cwd)
     commands = [command for command in shell.read(script, cwd) if not command.is_remote]
     for command in commands:
         _note_names(uses, command, cwd)
@@ -111,14 +116,19 @@ def _read_script(uses: FileUses, script: shell.Script, cwd: str) -> None:
         _note_written(uses, pipeline)
     for pipeline in printing:
         sources = [path for command in pipeline for path in _printed_by(command, pipeline)]
-        is_verbatim = all(map(programs.prints_lines_unchanged, (command.texts for command in pipeline)))
-        (uses.printed if is_verbatim and len(printing) > 1 else uses.shown).extend(sources)
+        is_verbatim = all(programs.prints_lines_unchanged(command.texts) for command in pipeline)
+        if is_verbatim and len(printing) > 1:
+            uses.printed += sources
+        else:
+            uses.shown += sources
         uses.is_bare = len(printing) == 1 and is_verbatim and len(sources) == 1
 
 
 def _note_names(uses: FileUses, command: Command, cwd: str) -> None:
+    """Add the files that a command names, the folders that it searches, and where it leaves the shell."""
     directory = command.directory
-    operands = list(_paths([*command.arguments.paths(), *(one.under(directory) for one in command.inputs)]))
+    inputs = [word.under(directory) for word in command.inputs]
+    operands = list(_paths([*command.arguments.paths(), *inputs]))
     uses.named += filter(os.path.isfile, operands)
     if directory.is_known and directory.text != cwd:
         uses.named += _mentioned(command.source, directory.text)
@@ -127,11 +137,18 @@ def _note_names(uses: FileUses, command: Command, cwd: str) -> None:
         uses.searched += folders
         if not folders and not any(map(os.path.isfile, operands)):
             uses.searched.append(directory.text)
-    verb = command.texts[1:3] if command.program == "git" else ["dsh", *command.texts[1:2]]
-    if command.program in ("git", "git-dsh") and verb[:1] == ["dsh"] and command.is_shown:
-        uses.shows_sessions |= not programs.SESSION_SHOWING_VERBS.isdisjoint(verb[1:])
+    if command.is_shown and _our_verb(command) in programs.SESSION_SHOWING_VERBS:
+        uses.shows_sessions = True
     if command.program in ("cd", "pushd") and len(operands) == 1:
         uses.last_directory = os.path.normpath(operands[0])
+
+
+def _our_verb(command: Command) -> str:
+    """Return the verb of `git dsh` or `git-dsh`, or "" for any other command."""
+    match [command.program, *command.texts[1:]]:
+        case ["git", "dsh", verb, *_] | ["git-dsh", verb, *_]:
+            return verb
+    return ""
 
 
 def _files_given(command: Command) -> list[Word]:
@@ -150,17 +167,15 @@ def _printed_by(command: Command, pipeline: list[Command]) -> Iterator[str]:
     program = command.program
     operands = command.arguments.paths()
     inputs = [word.under(command.directory) for word in command.inputs]
-    if program in programs.PRINTERS or (
-        program in programs.FILTERS and not programs.edits_in_place(command.texts)
-    ):
+    is_printing_filter = program in programs.FILTERS and not programs.edits_in_place(command.texts)
+    if program in programs.PRINTERS or is_printing_filter:
         if not programs.only_counts(command.texts):
             yield from filter(_is_plausible, _paths([*_files_given(command), *inputs]))
     elif program in ("find", "ls") and _hands_files_to_a_printer(command, pipeline):
         yield from _paths(operands[:1])
     elif program not in programs.KNOWN and command.directory.is_known:
-        yield from filter(
-            _DOCUMENT.search, _mentioned(f"{command.source} {command.typed}", command.directory.text)
-        )
+        mentioned = _mentioned(f"{command.source} {command.typed}", command.directory.text)
+        yield from filter(_DOCUMENT.search, mentioned)
 
 
 def _hands_files_to_a_printer(lister: Command, pipeline: list[Command]) -> bool:
@@ -170,6 +185,7 @@ def _hands_files_to_a_printer(lister: Command, pipeline: list[Command]) -> bool:
 
 
 def _note_written(uses: FileUses, pipeline: list[Command]) -> None:
+    """Add the files that a pipeline writes, and the text that it spells out for them."""
     typed = ""  # What an `echo` or a here-document has put into the pipe.
     for command in pipeline:
         is_in_place = programs.edits_in_place(command.texts)
@@ -190,13 +206,12 @@ def _note_written(uses: FileUses, pipeline: list[Command]) -> None:
 
 
 def _made_by_options(command: Command) -> list[Word]:
+    """Return what a command makes other than by a redirection."""
     if command.program in ("mkdir", "touch"):
         return command.arguments.paths()
     if command.program == "cp" or command.texts[:2] == ["git", "clone"]:
         return command.arguments.paths()[-1:]
-    target = (
-        command.arguments.matching(programs.OUTPUT_OPTION)
-        if command.program not in programs.READERS
-        else None
-    )
+    if command.program in programs.READERS:
+        return []
+    target = command.arguments.matching(programs.OUTPUT_OPTION)
     return [target.under(command.directory)] if target else []

@@ -36,20 +36,26 @@ def readings(line: str) -> set[str]:
 
 
 def labelled_lines(output: str) -> Iterator[Labelled]:
-    heading = block = ""
+    """Yield each reading of an output's lines as a path and a text. The caller tells which paths are real."""
+    block_path = ""  # From the heading that `head` or a diff puts above a file's lines.
     is_patch = False
+    heading = ""  # A line that may be the path above a search's numbered matches.
     for index, line in enumerate(without_colours(output).split("\n")):
         line = line.removesuffix("\r")
         if opened := _HEADING.fullmatch(line):
-            block = opened[1] or opened[2]
+            block_path = opened[1] or opened[2]
             is_patch = bool(opened[2])
-        elif block and (not is_patch or _IN_A_PATCH.match(line)):
-            yield Labelled(index, block, line[is_patch:])
-        elif heading and (numbered := _NUMBERED.fullmatch(line)):
+            continue
+        if block_path and (not is_patch or _IN_A_PATCH.match(line)):
+            yield Labelled(index, block_path, line[1:] if is_patch else line)
+            continue
+        numbered = _NUMBERED.fullmatch(line) if heading else None
+        if numbered:
             yield Labelled(index, heading, numbered[1])
-        else:
-            block = ""
-            heading = line if 0 < len(line) <= 300 and ": " not in line else heading * (line == "--")
-            for found in filter(None, (_MATCH.fullmatch(line), _CONTEXT.fullmatch(line))):
-                if not _DIAGNOSTIC.match(found["text"]):
-                    yield Labelled(index, found["path"], found["text"], is_plain=not found["number"])
+            continue
+        block_path = ""
+        may_be_path = len(line) <= 300 and ": " not in line
+        heading = line if may_be_path else ""
+        for found in filter(None, (_MATCH.fullmatch(line), _CONTEXT.fullmatch(line))):
+            if not _DIAGNOSTIC.match(found["text"]):
+                yield Labelled(index, found["path"], found["text"], is_plain=not found["number"])

@@ -19,7 +19,10 @@ _EVENTS = ("user/message", "agent/inbox/spliced")
 
 @dataclass
 class Given:
-    """`names` are the files, skills and plugins, `texts` what stood there, and `passages` its lines."""
+    """The private texts that the model was given.
+
+    `names` are the files, skills and plugins, `texts` what stood there, and `passages` its lines.
+    """
 
     names: set[str] = field(default_factory=set)
     texts: list[str] = field(default_factory=list, repr=False)
@@ -33,9 +36,11 @@ def withhold(logs: Sequence[Log], directory: str, tracked: Collection[str]) -> G
     for log in logs:
         editor.format = log.format
         editor.kept_ids = _replacing_ids(log)
-        log.events.replace(
-            {event["seq"]: event for event in log.events.select(*_EVENTS) if editor.edit(event)}
-        )
+        edited = {}
+        for event in log.events.select(*_EVENTS):
+            if editor.edit(event):
+                edited[event["seq"]] = event
+        log.events.replace(edited)
         log.events.edit(b"<skill_content name=", editor.edit_result)
     return editor.withheld
 
@@ -49,7 +54,10 @@ def _replacing_ids(log: Log) -> set[str]:
 
 
 def drop_command_output(log: Log) -> None:
-    """A slash command may print anything, other turns and sessions too, and the model never saw it."""
+    """Leave out what slash commands printed.
+
+    One may print anything, other turns and sessions too, and the model never saw it.
+    """
     emptied = {}
     for event in log.events.select("command/done"):
         if dig(event, "data", "text"):
@@ -59,10 +67,14 @@ def drop_command_output(log: Log) -> None:
 
 
 def drop_system_prompts(log: Log) -> None:
-    """Empty them, since nothing tells the host's own words there from a plugin's. Each writes its own."""
+    """Empty the system prompts, since nothing tells the host's own words there from a plugin's.
+
+    Each host writes its own.
+    """
     emptied = {}
     for event in log.events.select("system/message", "request/header"):
-        message, header = (dig(event, "data", key) for key in ("message", "header"))
+        message = dig(event, "data", "message")
+        header = dig(event, "data", "header")
         if isinstance(message, dict) and message.get("content"):
             message["content"] = []
             emptied[event["seq"]] = event
@@ -72,15 +84,19 @@ def drop_system_prompts(log: Log) -> None:
 
 
 class _Editor:
+    """The editor of a session's messages. `format` and `kept_ids` are those of the present log."""
+
     def __init__(self, root: str, tracked: Collection[str]) -> None:
-        self._root, self._tracked, self.withheld = root, tracked, Given()
+        self._root = root
+        self._tracked = tracked
+        self.withheld = Given()
         self.format = 0
         self.kept_ids: set[str] = set()
         skills = (re.search(r"(?:^|/)skills/([^/]+?)(?:/SKILL)?\.md$", path) for path in tracked)
         self._skills = {skill[1] for skill in skills if skill}
 
     def edit(self, event: Object) -> bool:
-        """Returns whether the event has changed."""
+        """Withhold the private messages in an event, and tell whether it has changed."""
         count = len(self.withheld.texts)
         for message in objects([event["data"], *objects(dig(event, "data", "inserted"))]):
             if "content" in message:
@@ -88,11 +104,12 @@ class _Editor:
         return len(self.withheld.texts) > count
 
     def edit_result(self, event: Object) -> None:
+        """Withhold the private skills that a tool has loaded."""
         if event["type"] == "tool/result":
             self._edit_skills(dig(event, "data", "message", "content"), event["time"])
 
     def _withhold(self, parts: dict[str, str], texts: list[str], time: float) -> str:
-        """Record private texts by their origins, so that quotations go too. Returns the note for them."""
+        """Record private texts by their origins, so that quotations go too, and return the note for them."""
         self.withheld.names |= parts.keys()
         self.withheld.texts += texts or [""]
         for name, text in parts.items():
@@ -112,6 +129,7 @@ class _Editor:
             message.update(content=[{"type": "text", "text": note}], source=formats.own_source(self.format))
 
     def _private_parts(self, message: Object, text: str) -> dict[str, str]:
+        """Return the private texts in a message, by the file, skill or plugin that each came from."""
         source = dig(message, "source")
         kind = sources.name_of(source)
         if kind == "agent-instructions":
@@ -122,7 +140,9 @@ class _Editor:
                 str(one.get("name")): one.get("description", "") for one in objects(source.get("entries"))
             }
             return {name: str(about) for name, about in skills.items() if name not in self._skills}
-        return {} if str(message.get("id")) in self.kept_ids else sources.unknown_parts(source, text)
+        if str(message.get("id")) in self.kept_ids:
+            return {}
+        return sources.unknown_parts(source, text)
 
     def _edit_skills(self, content: Json, time: float) -> None:
         for block in objects(content):

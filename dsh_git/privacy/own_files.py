@@ -17,33 +17,36 @@ _SPILL = "dsh-spill-"  # The host keeps the whole of a long output there.
 
 
 class OwnFiles:
-    """Scratch files in the temporary folder, and logs of its commands. It is given the calls in order."""
+    """A session's scratch files in the temporary folder, and the logs of its commands.
+
+    It is given the calls in order.
+    """
 
     def __init__(self, started: float) -> None:
         self._started = started
-        self._folders = {
-            Path(os.path.realpath(folder)) for folder in (tempfile.gettempdir(), "/tmp", "/var/tmp")
-        }
+        self._temporary_folders = {_real(folder) for folder in (tempfile.gettempdir(), "/tmp", "/var/tmp")}
         self._made: set[Path] = set()
         self._private: set[Path] = set()
         self._derived: set[Path] = set()  # From a private file.
         self._runs: list[tuple[float, float]] = []
 
     def _is_temporary(self, path: Path) -> bool:
-        is_at_home = path.is_relative_to(Path.home()) and not any(
-            one.is_relative_to(Path.home()) for one in self._folders
-        )
-        return not is_at_home and not self._folders.isdisjoint(path.parents)
+        """Tell whether a path is in a temporary folder, and not in a home that lies in one."""
+        home = Path.home()
+        if path.is_relative_to(home) and not any(one.is_relative_to(home) for one in self._temporary_folders):
+            return False
+        return not self._temporary_folders.isdisjoint(path.parents)
 
     def note(self, uses: FileUses, private: dict[str, str]) -> None:
         """Take in what a call makes. What it makes from a private file is private too."""
-        written = {Path(os.path.realpath(path)) for path in uses.written}
-        read = {Path(os.path.realpath(path)) for path in uses.read if path in private and not self.has(path)}
-        read -= {path for path in read if not written.isdisjoint((path, *path.parents))}
+        written = {_real(path) for path in uses.written}
+        read = {_real(path) for path in uses.read if path in private and not self.has(path)}
+        read = {path for path in read if not _is_within(path, written)}
         self._private |= read
         for name in uses.written:
-            path = Path(os.path.realpath(name))
-            is_outside = private.get(name, "").startswith(("/", "~")) or os.path.isabs(private.get(name, ""))
+            path = _real(name)
+            shown_as = private.get(name, "")
+            is_outside = shown_as.startswith(("/", "~")) or os.path.isabs(shown_as)
             is_scratch = is_outside and self._is_temporary(path)
             if (path.is_dir() or name in uses.touched) and self._is_older(path):
                 continue  # It was there before the session, and may hold anything.
@@ -55,9 +58,11 @@ class OwnFiles:
                 self._made.add(path)
 
     def _is_older(self, path: Path) -> bool:
+        """Tell whether a file was there before the session began."""
         return path.exists() and birth.predates(str(path), path.stat(), int(self._started * 1e9))
 
     def _is_unchanged(self, path: str) -> bool:
+        """Tell whether a file has not been written since the session began."""
         return os.path.exists(path) and os.path.getmtime(path) < self._started
 
     def note_run(self, start: float, end: float) -> None:
@@ -65,6 +70,7 @@ class OwnFiles:
         self._runs.append((start, end + _JOB_START_SECONDS))
 
     def _was_begun_by_a_call(self, path: Path) -> bool:
+        """Tell whether a file came into being while one of the calls ran."""
         if not path.is_file() or self._is_older(path):
             return False
         born = birth.born_ns(str(path), path.stat()) / 1e9
@@ -72,20 +78,28 @@ class OwnFiles:
 
     def is_fresh_build(self, path: str, name: str) -> bool:
         """Tell whether a file was built in the session."""
-        is_private = Path(os.path.realpath(path)) in self._derived
+        is_private = _real(path) in self._derived
         return is_built_from_code(name) and not (is_private or self._is_unchanged(path))
 
     def note_withheld(self, output: str) -> None:
-        self._private |= {
-            Path(os.path.realpath(path)) for path in re.findall(rf"\S*/{_SPILL}\S*[\w]", output)
-        }
+        """Take in an output that was withheld. The file that holds the whole of it is private too."""
+        self._private |= {_real(path) for path in re.findall(rf"\S*/{_SPILL}\S*[\w]", output)}
 
     def has(self, name: str) -> bool:
-        path = Path(os.path.realpath(name))
-        if not self._private.isdisjoint((path, *path.parents)):
+        """Tell whether a file holds only what the session itself made."""
+        path = _real(name)
+        if _is_within(path, self._private):
             return False
-        is_made = _SPILL in name or not self._made.isdisjoint((path, *path.parents))
+        is_made = _SPILL in name or _is_within(path, self._made)
         return is_made or (is_log(name) and self._was_begun_by_a_call(path))
+
+
+def _real(path: str) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _is_within(path: Path, places: set[Path]) -> bool:
+    return not places.isdisjoint((path, *path.parents))
 
 
 def is_log(name: str) -> bool:

@@ -36,15 +36,17 @@ class Passage:
 
     text: str
     origin: str
-    standing: PrivateWhen = PrivateWhen.ALWAYS
+    private_when: PrivateWhen = PrivateWhen.ALWAYS
     time: float = 0
 
 
 def _weight(words: Iterable[str]) -> int:
+    """Count the letters and digits of some words. An ideograph counts for three."""
     return sum(3 if word >= "\u3040" and len(word) == 1 else len(word) for word in words)
 
 
 def _is_distinctive(text: str, words: list[str]) -> bool:
+    """Tell whether a line is too unusual to stand in another text by chance."""
     is_plain_word = len(words) == 1 and words[0].isalpha()
     is_number = all(word.isdigit() for word in words) and _weight(words) < 11
     return _weight(words) >= _SHORTEST and not (is_plain_word or is_number or _STOCK.fullmatch(text))
@@ -62,23 +64,27 @@ def unescaped(text: str) -> str:
 
 
 def words_of(plain: str) -> list[str]:
+    """Return the words of an unescaped text, in small letters."""
     return _WORD.findall(plain.replace("\0", "").lower())
 
 
 class Passages:
+    """An index of passages by their words, which finds and replaces them in other texts."""
+
     def __init__(self, passages: Iterable[Passage] = ()) -> None:
         self._whole: dict[tuple[str, ...], Passage] = {}
         self._lengths: dict[str, set[int]] = {}  # Of the passages that start with a word.
         self._runs: dict[tuple[str, ...], Passage] = {}
         self._first_words: set[str] = set()
         # Of two that read alike, the first counts.
-        for passage in sorted(passages, key=lambda passage: passage.standing):
+        for passage in sorted(passages, key=lambda passage: passage.private_when):
             self._add(passage)
 
     def __bool__(self) -> bool:
         return bool(self._first_words)
 
     def _add(self, passage: Passage) -> None:
+        """Index a short passage as a whole, and a long one by each run of words in it."""
         words = words_of(unescaped(passage.text))
         if not _is_distinctive(passage.text, words):
             return
@@ -93,44 +99,53 @@ class Passages:
 
     def _stretches(self, words: list[str]) -> Iterator[tuple[int, int, Passage]]:
         """Yield each range of words that is a passage, or a long part of one."""
-        run_start = run_end = 0
+        run_start = 0
+        run_end = 0
         run: Passage | None = None
         for index in (index for index, word in enumerate(words) if word in self._first_words):
             for length in self._lengths.get(words[index], ()):
                 if passage := self._whole.get(tuple(words[index : index + length])):
                     yield index, min(index + length, len(words)), passage
-            if self._runs and (passage := self._runs.get(tuple(words[index : index + _RUN]))):
-                if run and index > run_end - _RUN + 1:
-                    if _weight(words[run_start:run_end]) >= _SHORTEST_RUN:
+            if not self._runs:
+                continue
+            if passage := self._runs.get(tuple(words[index : index + _RUN])):
+                continues_run = run is not None and index <= run_end - _RUN + 1
+                if not continues_run:
+                    if run and _weight(words[run_start:run_end]) >= _SHORTEST_RUN:
                         yield run_start, run_end, run
-                    run = None
-                run_start = run_start if run else index
+                    run_start = index
                 run_end = index + _RUN
                 run = passage
         if run and _weight(words[run_start:run_end]) >= _SHORTEST_RUN:
             yield run_start, run_end, run
 
     def _spans(self, text: str) -> list[tuple[int, int, Passage]]:
+        """Return each range of characters that holds a passage, in order, and the longest first."""
         plain = unescaped(text)
         words = words_of(plain)
-        stretches = [] if self._first_words.isdisjoint(words) else list(self._stretches(words))
-        places = [word.span() for word in _WORD_WITH_FILLING.finditer(plain)] if stretches else []
+        if self._first_words.isdisjoint(words):
+            return []
+        stretches = list(self._stretches(words))
+        if not stretches:
+            return []
+        places = [word.span() for word in _WORD_WITH_FILLING.finditer(plain)]
         if len(places) != len(words):  # A letter whose small form is two characters has split a word.
             return [(0, len(text), passage) for _, _, passage in stretches]
         found = []
         for first, end, passage in stretches:
-            start, stop = places[first][0], places[end - 1][1]
+            start = places[first][0]
+            stop = places[end - 1][1]
             exact = text.find(passage.text, max(0, stop - len(passage.text)), start + len(passage.text))
             if exact >= 0:
                 found.append((exact, exact + len(passage.text), passage))
-            elif (
-                _weight(words[first:end]) >= _SHORTEST_RESPELLED
-                or plain[start:stop].replace("\0", "") in passage.text
-            ):
+                continue
+            may_be_respelled = _weight(words[first:end]) >= _SHORTEST_RESPELLED
+            if may_be_respelled or plain[start:stop].replace("\0", "") in passage.text:
                 found.append((start, stop, passage))
         return sorted(found, key=lambda span: (span[0], -span[1]))
 
     def found_in(self, text: str) -> set[Passage]:
+        """Return the passages that stand in a text, outside the notes that it already has."""
         return {passage for part in notes.split_at_notes(text)[::2] for _, _, passage in self._spans(part)}
 
     def replace(self, text: str) -> str:

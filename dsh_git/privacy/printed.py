@@ -15,7 +15,9 @@ _SHORTEST = 8
 def _spaced(text: str) -> bytes:
     """Return a text in small letters, with a space for each mark and before each ideograph."""
     data = text.lower().encode(errors="replace").translate(_TO_SPACES, delete=b"\0")
-    for start in () if data.isascii() else _IDEOGRAPH_STARTS:
+    if data.isascii():
+        return data
+    for start in _IDEOGRAPH_STARTS:
         data = data.replace(start, b" " + start)
     return data
 
@@ -32,13 +34,11 @@ class Printed:
         return set(pairwise(self._in_order))
 
     def may_have_line_of(self, text: str) -> bool:
+        """Tell whether each word of some line was printed, and each pair of neighbours in it too."""
         lines = map(bytes.split, _spaced(text).split(b"\n"))
         for words in filter(self._words.issuperset, lines):
             is_plain_word = len(words) == 1 and words[0].isalpha()
-            if (
-                sum(map(len, words)) >= _SHORTEST
-                and not is_plain_word
-                and self._pairs.issuperset(pairwise(words))
-            ):
+            is_distinctive = sum(map(len, words)) >= _SHORTEST and not is_plain_word
+            if is_distinctive and self._pairs.issuperset(pairwise(words)):
                 return True
         return False

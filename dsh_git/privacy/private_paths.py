@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dsh_git import files, git
-from dsh_git.git import Repository
+from dsh_git.privacy.checkout import Checkout
 from dsh_git.project import Project
 from dsh_git.shell import programs
 
@@ -22,21 +22,22 @@ _VENDORED = {"vendor": ("go.mod", "composer.json", "Gemfile", "Cargo.toml"), "Po
 _SYSTEM = re.compile(
     r"/(usr|s?bin|lib\w*|(private/)?etc|sys|nix/store|System|opt/homebrew)(/|$)|/proc/[a-z]+$"
 )
-_ENCRYPTING_FILTER = re.compile(r"(?i)crypt|sops|gpg|secret|vault|cipher|\bage|\benc")
-_SUBMODULE_MODE = "160000"
 MOST_LISTED = 20_000
 
 
 def _is_installed(path: Path, root: Path) -> bool:
+    """Tell whether a path is part of an installed package."""
     is_vendored = any(
         (folder.parent / manifest).exists()
         for folder in (path, *path.parents)
         for manifest in _VENDORED.get(folder.name, ())
     )
-    return is_vendored or bool(_INSTALLED.search(f"{path.as_posix().removeprefix(root.as_posix())}/"))
+    below_root = path.as_posix().removeprefix(root.as_posix())
+    return is_vendored or bool(_INSTALLED.search(f"{below_root}/"))
 
 
 def _is_public_system_file(path: str) -> bool:
+    """Tell whether a path is a device, or one of the system's files that anyone may read."""
     if path.startswith("/dev/") and not path.startswith("/dev/shm/"):
         return True
     with suppress(OSError):
@@ -49,120 +50,62 @@ def is_build_output(name: str) -> bool:
     return not programs.GENERATED_FOLDERS.isdisjoint(name.split("/")[:-1])
 
 
-class Checkout:
-    """One worktree, and which of the paths in it are private."""
-
-    def __init__(self, repo: Repository) -> None:
-        self.repo = repo
-        self.tracked: set[str] = set()
-        self.submodules: set[str] = set()
-        self._skipped: dict[str, str] = {}
-        for row in git.split_paths(repo.git("ls-files", "-vsz")):
-            facts, _, name = row.partition("\t")
-            mark, mode, blob, _ = facts.split()
-            (self.submodules if mode == _SUBMODULE_MODE else self.tracked).add(name)
-            if mark == "S" or mark.islower():
-                self._skipped[name] = blob
-
-    @cached_property
-    def private_tracked(self) -> set[str]:
-        """Return the files under an encrypting filter, or with local edits that Git is told to skip."""
-        return self._encrypted() | {name for name, blob in self._skipped.items() if self._differs(name, blob)}
-
-    def _encrypted(self) -> set[str]:
-        filtered = self.repo.git("ls-files", "-z", "--", ".", ":(exclude,attr:!filter)")
-        answers = (
-            git.split_paths(self.repo.git("check-attr", "--stdin", "-z", "filter", stdin=filtered))
-            if filtered
-            else []
-        )
-        return {
-            name
-            for name, value in zip(answers[::3], answers[2::3], strict=True)
-            if _ENCRYPTING_FILTER.search(value)
-        }
-
-    def _differs(self, name: str, blob: str) -> bool:
-        path = self.repo.root / name
-        if not path.is_file():
-            return False  # A sparse checkout leaves it out.
-        return self.repo.blob_id(files.read_chunks(path), path.stat().st_size) != blob
-
-    @cached_property
-    def _folders(self) -> set[str]:
-        return {folder for name in self.tracked for folder in files.parents(name)}
-
-    def untracked_among(self, names: set[str]) -> set[str]:
-        return names - self.tracked - self._folders - {"."}
-
-    def private_among(self, names: set[str]) -> set[str]:
-        untracked = self.untracked_among(names)
-        foreign = {name for name in untracked if self._is_in_another_repository(name)}
-        ignored = git.ignore.ignored(self.repo.root, sorted(untracked - foreign))
-        return foreign | ignored | (names & self.tracked and names & self.private_tracked)
-
-    def _is_in_another_repository(self, name: str) -> bool:
-        folders = [*files.parents(name), name]
-        is_nested = any(os.path.lexists(self.repo.root / folder / ".git") for folder in folders)
-        return is_nested or ".git" in name.split("/") or not self.submodules.isdisjoint(folders)
-
-    def others(self, *options: str) -> list[str]:
-        """Return the untracked paths, or with `--ignored` the ignored ones. A whole folder stands as one."""
-        listing = self.repo.git("ls-files", "-z", "--others", "--exclude-standard", "--directory", *options)
-        return [name.removesuffix("/") for name in git.split_paths(listing)]
-
-
 class PrivatePaths:
-    """`earlier` were private at the last save, and stay so on a branch that lacks their ignore rule.
+    """The judge of which paths are private, for a session that ran in `cwd`.
 
+    `earlier` were private at the last save, and stay so on a branch that lacks their ignore rule.
     With `made`, every untracked file is private, except for these, which the session made in each worktree.
     """
 
     def __init__(
         self, project: Project, cwd: str, earlier: Collection[str], made: dict[Path, set[str]] | None = None
     ) -> None:
-        """A session may have run in another worktree or repository, or in this one before it was moved."""
+        # A session may have run in another worktree or repository, or in this one before it was moved.
         is_elsewhere = os.path.isdir(cwd) and project.worktree_holding(cwd) != project.repo.root
-        self.checkout = Checkout((git.find(Path(cwd)) if is_elsewhere else None) or project.repo)
+        other_repo = git.find(Path(cwd)) if is_elsewhere else None
+        self.checkout = Checkout(other_repo or project.repo)
         self.root = self.checkout.repo.root
         self._checkouts = {self.root: self.checkout}
         self._earlier = earlier
         self._made = made
-        former = (
-            [] if os.path.isdir(cwd) else [*project.store.former_roots(), *_removed_worktree(project, cwd)]
-        )
-        self._former_root = next((root for root in former if Path(cwd).is_relative_to(root)), None)
+        self._former_root: str | None = None
+        if not os.path.isdir(cwd):
+            former = [*project.store.former_roots(), *_removed_worktree(project, cwd)]
+            self._former_root = next((root for root in former if Path(cwd).is_relative_to(root)), None)
 
     @cached_property
     def _worktrees(self) -> list[Path]:
-        """One may lie inside another, so the deepest comes first."""
+        """Return the worktrees' roots. One may lie inside another, so the deepest comes first."""
         return sorted(self.checkout.repo.worktrees(), key=lambda root: -len(root.parts))
 
     def located(self, path: str) -> Path:
+        """Return where a path leads today, through links and after a move of the worktree."""
         if self._former_root and Path(path).is_relative_to(self._former_root):
             path = str(self.root / Path(path).relative_to(self._former_root))
         return Path(os.path.realpath(path))
 
     def _checkout_holding(self, path: Path) -> Checkout | None:
         root = next((root for root in self._worktrees if path.is_relative_to(root)), None)
-        if root and root not in self._checkouts and (repo := git.find(root) if root.is_dir() else None):
-            self._checkouts[root] = Checkout(repo)
-        return self._checkouts.get(root) if root else None
+        if root is None:
+            return None
+        if root not in self._checkouts and root.is_dir():
+            if repo := git.find(root):
+                self._checkouts[root] = Checkout(repo)
+        return self._checkouts.get(root)
 
     def among(self, paths: Iterable[str]) -> dict[str, str]:
         """Return those of these absolute paths that are private, each with the name to show for it."""
         found = {}
         names_by_checkout: dict[Checkout, dict[str, str]] = {}
         for path in set(paths):
-            if "\0" in path or path.encode(errors="ignore").decode() != path:
+            if not _is_well_formed(path):
                 continue
             real = self.located(path)
             if _is_installed(real, self.root):
                 continue
             if checkout := self._checkout_holding(real):
-                names_by_checkout.setdefault(checkout, {})[path] = real.relative_to(
-                    checkout.repo.root
-                ).as_posix()
+                name = real.relative_to(checkout.repo.root).as_posix()
+                names_by_checkout.setdefault(checkout, {})[path] = name
             elif not _is_public_system_file(str(real)):
                 found[path] = _from_home(os.path.normpath(path))
         for checkout, names in names_by_checkout.items():
@@ -175,7 +118,8 @@ class PrivatePaths:
         private = checkout.private_among(names) | {name for name in untracked if name in self._earlier}
         if self._made is not None:
             made = self._made.get(checkout.repo.root, set())
-            private |= untracked - made - {folder for name in made for folder in files.parents(name)}
+            their_folders = {folder for name in made for folder in files.parents(name)}
+            private |= untracked - made - their_folders
         return private
 
     def in_worktree(self) -> Iterator[str]:
@@ -212,11 +156,17 @@ class PrivatePaths:
         return sizes, unlisted
 
     def _is_searched(self, folder: Path) -> bool:
+        """Tell whether a folder may hold a person's own files."""
         is_generated = folder.name in programs.GENERATED_FOLDERS or folder.name == ".git"
         is_environment = (folder / "pyvenv.cfg").exists() or (folder / "CACHEDIR.TAG").exists()
         return not (
             is_generated or is_environment or folder in self._worktrees or _is_installed(folder, self.root)
         )
+
+
+def _is_well_formed(path: str) -> bool:
+    """Tell whether a path has no NUL and no lone surrogate."""
+    return "\0" not in path and path.encode(errors="ignore").decode() == path
 
 
 def _removed_worktree(project: Project, cwd: str) -> list[str]:
@@ -227,5 +177,6 @@ def _removed_worktree(project: Project, cwd: str) -> list[str]:
 
 
 def _from_home(path: str) -> str:
+    """Return a path with `~` in the place of the home folder."""
     is_at_home = Path(path).is_relative_to(Path.home())
     return f"~/{Path(path).relative_to(Path.home()).as_posix()}" if is_at_home else path

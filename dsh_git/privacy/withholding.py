@@ -7,7 +7,7 @@ from dsh_git import host
 from dsh_git.eventlog import Log
 from dsh_git.host import calls
 from dsh_git.jsontext import Object, dig
-from dsh_git.privacy import contents, messages
+from dsh_git.privacy import contents, messages, public_lines
 from dsh_git.privacy.calls import CallEditor, Findings
 from dsh_git.privacy.own_files import OwnFiles
 from dsh_git.privacy.passages import Passage, Passages, PrivateWhen
@@ -16,8 +16,9 @@ from dsh_git.privacy.private_paths import PrivatePaths
 
 @dataclass
 class Withheld:
-    """`files` and `sources` name what was withheld. `not_compared` names files that could not be compared.
+    """What a save withholds.
 
+    `files` and `sources` name what was withheld. `not_compared` names files that could not be compared.
     `evidence` is what stood in the log, since a secret in it may stand elsewhere too. `candidates` are the
     lines that go wherever they stand, unless they turn out to be public.
     """
@@ -32,12 +33,13 @@ class Withheld:
 
 def withhold(logs: Sequence[Log], paths: PrivatePaths, directory: str) -> Withheld:
     """Put notes where private text came in. It goes by paths, so the logs must be unredacted."""
-    given = messages.withhold(logs, directory, paths.checkout.tracked - paths.checkout.private_tracked)
+    public_files = paths.checkout.tracked - paths.checkout.private_tracked
+    given = messages.withhold(logs, directory, public_files)
     loaded_at = host.imported_logs.cleaned_until(logs[0])
-    own = OwnFiles(logs[0].header["createdAt"] / 1000)
+    own = OwnFiles(started=logs[0].header["createdAt"] / 1000)
     found = Findings()
     for log in logs:
-        CallEditor(log, paths, own, loaded_at, found).edit()
+        CallEditor(log, paths, own, since=loaded_at, found=found).edit()
     comparison = contents.compare(paths, own, found.named, found.searched, found.printed)
     return Withheld(
         files=found.names,
@@ -50,27 +52,31 @@ def withhold(logs: Sequence[Log], paths: PrivatePaths, directory: str) -> Withhe
 
 
 def follow(logs: Sequence[Log], withheld: Withheld, paths: PrivatePaths, patches: Iterable[str]) -> Passages:
-    """Put notes wherever else the private lines stand. Returns those lines, for the journal's patches."""
+    """Put notes wherever else the private lines stand, and return those lines, for the journal's patches."""
     candidates = Passages(withheld.candidates)
     if not candidates:
         return candidates
     present = _present(candidates, logs)
     for patch in patches:
         present |= candidates.found_in(patch)
-    public = contents.public_among({passage.text for passage in present}, paths.checkout, is_committed=True)
+    public = public_lines.among({passage.text for passage in present}, paths.checkout, is_committed=True)
     # A file that no call named may be a generated copy of work that is not committed yet.
     unnamed = {one.text for one in present if one.origin not in withheld.named and one.text not in public}
-    public |= contents.public_among(unnamed, paths.checkout, is_committed=False)
-    kept = sorted(
-        (passage for passage in present if passage.text not in public), key=lambda one: (one.origin, one.text)
-    )
-    private = Passages(kept)
-    for log in logs if private else ():
-        _replace_in_titles(log, private)
-        host.texts.rewrite(log.events, lambda text, _: host.texts.change_plain_parts(text, private.replace))
-    withheld.files |= {passage.origin for passage in kept if passage.origin not in withheld.sources}
-    withheld.evidence.append({"type": "", "seq": 0, "data": [passage.text for passage in kept]})
+    public |= public_lines.among(unnamed, paths.checkout, is_committed=False)
+    not_public = [passage for passage in present if passage.text not in public]
+    not_public.sort(key=lambda passage: (passage.origin, passage.text))
+    private = Passages(not_public)
+    if private:
+        for log in logs:
+            _replace_in_log(log, private)
+    withheld.files |= {passage.origin for passage in not_public if passage.origin not in withheld.sources}
+    withheld.evidence.append({"type": "", "seq": 0, "data": [passage.text for passage in not_public]})
     return private
+
+
+def _replace_in_log(log: Log, private: Passages) -> None:
+    _replace_in_titles(log, private)
+    host.texts.rewrite(log.events, lambda text, _: host.texts.change_plain_parts(text, private.replace))
 
 
 def _present(candidates: Passages, logs: Sequence[Log]) -> set[Passage]:
@@ -95,7 +101,7 @@ def _shows_it_known(event: Object, passage: Passage, *, is_first: bool) -> bool:
     is_result = event["type"] in calls.RESULTS
     is_typed = event["type"] == "user/message" and host.conversation.is_typed(event)
     is_earlier: bool = event["time"] < passage.time
-    match passage.standing:
+    match passage.private_when:
         case PrivateWhen.ALWAYS:
             return False
         case PrivateWhen.IF_NEW:
@@ -107,7 +113,10 @@ def _shows_it_known(event: Object, passage: Passage, *, is_first: bool) -> bool:
 
 
 def _replace_in_titles(log: Log, private: Passages) -> None:
-    """The host cuts a title from a prompt, and so maybe from the middle of a private line."""
+    """End each title with a note where a private line begins in it.
+
+    The host cuts a title from a prompt, and so maybe from the middle of a private line.
+    """
     messages = log.events.select("user/message")
     prompts = [" ".join(text.split()) for event in messages for text in calls.texts_of(event)]
     for event in log.events.select("session/title"):
