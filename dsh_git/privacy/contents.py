@@ -105,10 +105,12 @@ def compare(
     sizes = {path: os.path.getsize(path) for path in named if os.path.isfile(path)}
     for path in sorted(sizes, key=sizes.__getitem__):
         name, time = named[path]
-        if sizes[path] > LARGEST_FILE or not os.access(path, os.R_OK):
+        text = text_files.read(path) if sizes[path] <= LARGEST_FILE else None
+        if text is None:
             found.left_out.append(name)
         else:
-            found.add(path, name, text_files.read(path), when_private(name), time)
+            found.add(path, name, text, when_private(name), time)
+    found.left_out += [named[path].name for path in named.keys() - sizes if text_files.is_out_of_reach(path)]
     if outputs:
         done = {str(paths.located(path)) for path in named}
         _add_those_printed(found, paths, own, done, searched, outputs)
@@ -138,11 +140,11 @@ def _add_those_printed(
         is_searched = path.startswith(prefixes)
         if not is_searched and own_files.is_generated(platforms.relative(path, paths.root)):
             continue
-        if sizes[path] > min(room, LARGEST_FILE):
+        text = text_files.read(path) if sizes[path] <= min(room, LARGEST_FILE) else None
+        if text is None:
             if is_searched:
                 unread.append(path)
             continue
-        text = text_files.read(path)
         room -= max(len(text), SNIFFED)
         with_values = "\n".join([text, *_values_in(path, text)])
         if printed.may_have_line_of(with_values) and not own.has(path):

@@ -134,16 +134,16 @@ class PrivatePaths:
         )
 
     def files_under(self, tops: Iterable[str]) -> tuple[dict[str, int], list[str]]:
-        """Return the sizes of the files at and below these paths, and the folders that were past the limit.
+        """Return the sizes of the files at and below these paths, and the folders that could not be listed.
 
-        Packages, build output, other worktrees and Git's own files are passed over.
+        Those were past the limit, or closed to us. Packages, build output, other worktrees and Git's own
+        files are passed over.
         """
         sizes: dict[str, int] = {}
         unlisted = []
         waiting = list(tops)
         for path in waiting:
-            # What we may not read, the session's programs could not read either.
-            with suppress(OSError, ValueError):
+            try:
                 status = os.lstat(path)
                 if stat.S_ISREG(status.st_mode):
                     sizes[path] = status.st_size
@@ -153,6 +153,10 @@ class PrivatePaths:
                     waiting += [os.path.join(path, name) for name in names[:room]]
                     if len(names) >= room:
                         unlisted.append(path)
+            except PermissionError:
+                unlisted.append(path)
+            except (OSError, ValueError):
+                continue  # It is gone, or is no file's name.
         return sizes, unlisted
 
     def _is_searched(self, folder: Path) -> bool:

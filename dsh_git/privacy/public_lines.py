@@ -53,7 +53,8 @@ def _tracked_contents(checkout: Checkout, *, is_committed: bool) -> Iterator[byt
     room = _MOST_PUBLIC
     for name in sorted(from_disk, key=lambda name: name.count("/")):
         path = repo.root / name
-        data = b"" if path.is_symlink() else text_files.read(str(path)).encode(errors="replace")
+        text = None if path.is_symlink() else text_files.read(str(path))
+        data = (text or "").encode(errors="replace")  # A file that we cannot read makes nothing public.
         room -= len(data)
         if room < 0:
             return

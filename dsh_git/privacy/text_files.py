@@ -11,6 +11,7 @@ from dsh_git.errors import DshGitError
 
 LARGEST_FILE = 4 * limits.MIB
 SNIFFED = 8000  # So much of a file's start tells what kind it is.
+_BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xef\xbb")
 
 
 def _is_text(start: bytes) -> bool:
@@ -18,20 +19,41 @@ def _is_text(start: bytes) -> bool:
     return not (b"\0" in start and re.search(rb"[\x01-\x06\x0e-\x19\xf8-\xff]", start))
 
 
-def read(path: str) -> str:
-    """Return a text file's contents. Any other file, or one that is too large, counts as empty."""
-    with suppress(OSError, ValueError, DshGitError), files.open_regular(Path(os.path.realpath(path))) as file:
-        start = file.read(SNIFFED)
-        encoding = json.detect_encoding(start) if start.startswith((b"\xff\xfe", b"\xef\xbb")) else "utf-8"
-        is_small = os.fstat(file.fileno()).st_size <= LARGEST_FILE
-        if is_small and (encoding != "utf-8" or _is_text(start)):
-            return (start + file.read()).decode(encoding, errors="replace")
-    return ""
+def read(path: str) -> str | None:
+    """Return a text file's contents, or None if it is there and cannot be read.
+
+    Any other file, or one that is too large, counts as empty.
+    """
+    try:
+        with files.open_regular(Path(os.path.realpath(path))) as file:
+            start = file.read(SNIFFED)
+            encoding = json.detect_encoding(start) if start.startswith(_BYTE_ORDER_MARKS) else "utf-8"
+            is_small = os.fstat(file.fileno()).st_size <= LARGEST_FILE
+            if is_small and (encoding != "utf-8" or _is_text(start)):
+                return (start + file.read()).decode(encoding, errors="replace")
+            return ""
+    except (FileNotFoundError, NotADirectoryError, ValueError, DshGitError):
+        return ""  # No regular file has this name, so there is nothing to compare.
+    except OSError:
+        return None
+
+
+def is_out_of_reach(path: str) -> bool:
+    """Tell whether a folder above a path is closed to us, so that a file may be there unseen."""
+    try:
+        os.stat(path)
+    except (OSError, ValueError) as error:
+        return isinstance(error, PermissionError)
+    return False
 
 
 def lines_of(path: str) -> list[str]:
-    """Return a file's lines that are not blank, stripped."""
-    return list(filter(None, map(str.strip, read(path).splitlines())))
+    """Return a file's lines that are not blank, stripped.
+
+    One that cannot be read has none. It is then not `is_as_it_was`, and all of an output goes.
+    """
+    text = read(path) or ""
+    return list(filter(None, map(str.strip, text.splitlines())))
 
 
 def is_as_it_was(path: str, time: float) -> bool:

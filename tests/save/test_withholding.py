@@ -6,7 +6,9 @@ import time
 import pytest
 
 from tests.support.logs import Log, all_text, pieces
+from tests.support.programs import require
 from tests.support.secrets import characters
+from tests.support.systems import IS_ROOT, IS_WINDOWS
 
 ROW = "Ann Example,12 Harbour Road"
 
@@ -555,3 +557,25 @@ def test_a_cell_is_followed_whatever_separates_it(repo, separator):
     conversation(repo, bash("wc private/a.csv", "2"), answer="It is the Globex Takeover.")
 
     assert "Globex" not in exported(repo)
+
+
+@pytest.mark.skipif(IS_WINDOWS, reason="a mode does not close a file there")
+@pytest.mark.parametrize(
+    ("command", "closed"),
+    [
+        ("python show.py private/customers.csv", "private/customers.csv"),
+        ("python show.py; cat private/customers.csv", "private"),
+        ("grep -rh Ann .", "private/customers.csv"),
+        ("grep -rh Ann .", "private"),
+    ],
+)
+def test_a_private_file_that_cannot_be_read_is_named(repo, command, closed):
+    conversation(repo, bash(command))
+    # Without these two capabilities, root is bound by a file's mode too.
+    as_user = [require("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if IS_ROOT else []
+    repo.sh(f"chmod 0 {closed}")
+
+    done = repo.run(*as_user, "git-dsh", "save", status=None)
+
+    repo.sh(f"chmod 700 {closed}")
+    assert done.status == 0 and f"not compared with the session: 1 ({closed}" in done.err
