@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from dsh_git import files, git
@@ -11,6 +12,15 @@ _ENCRYPTING_FILTER = re.compile(r"(?i)crypt|sops|gpg|secret|vault|cipher|\bage|\
 _SUBMODULE_MODE = "160000"
 
 
+def alike_but_for_case(names: set[str], others: Iterable[str]) -> set[str]:
+    """Return the names that are among the others in any letter case.
+
+    Windows and macOS open a file by any of these. Elsewhere, a namesake is withheld needlessly at worst.
+    """
+    folded = {other.casefold() for other in others}
+    return {name for name in names if name.casefold() in folded}
+
+
 class Checkout:
     """One worktree, and which of the paths in it are private."""
 
@@ -18,7 +28,7 @@ class Checkout:
         self.repo = repo
         self.tracked: set[str] = set()
         self.submodules: set[str] = set()
-        self._skipped: dict[str, str] = {}
+        self._skipped: dict[str, str] = {}  # Their blobs, by name.
         for row in git.split_paths(repo.git("ls-files", "-vsz")):
             facts, _, name = row.partition("\t")
             mark, mode, blob, _ = facts.split()
@@ -65,16 +75,15 @@ class Checkout:
         untracked = self.untracked_among(names)
         foreign = {name for name in untracked if self._is_in_another_repository(name)}
         ignored = git.ignore.ignored(self.repo.root, sorted(untracked - foreign))
-        private = foreign | ignored
-        if names & self.tracked:  # Otherwise Git need not be asked.
-            private |= names & self.private_tracked
-        return private
+        respelled = alike_but_for_case(untracked, self.private_tracked)
+        return foreign | ignored | respelled | (names & self.private_tracked)
 
     def _is_in_another_repository(self, name: str) -> bool:
         """Tell whether a path is in a nested repository, in a submodule or in `.git`."""
         folders = [*files.parents(name), name]
         is_nested = any(os.path.lexists(self.repo.root / folder / ".git") for folder in folders)
-        return is_nested or ".git" in name.split("/") or not self.submodules.isdisjoint(folders)
+        is_gits_own = any(map(files.is_git_directory, name.split("/")))
+        return is_nested or is_gits_own or not self.submodules.isdisjoint(folders)
 
     def others(self, *options: str) -> list[str]:
         """Return the untracked paths, or with `--ignored` the ignored ones. A whole folder stands as one."""

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dsh_git import files, git
-from dsh_git.privacy.checkout import Checkout
+from dsh_git.privacy.checkout import Checkout, alike_but_for_case
 from dsh_git.project import Project
 from dsh_git.shell import programs
 
@@ -115,7 +115,7 @@ class PrivatePaths:
 
     def _private_in(self, checkout: Checkout, names: set[str]) -> set[str]:
         untracked = checkout.untracked_among(names)
-        private = checkout.private_among(names) | {name for name in untracked if name in self._earlier}
+        private = checkout.private_among(names) | alike_but_for_case(untracked, self._earlier)
         if self._made is not None:
             made = self._made.get(checkout.repo.root, set())
             their_folders = {folder for name in made for folder in files.parents(name)}

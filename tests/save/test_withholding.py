@@ -579,3 +579,30 @@ def test_a_private_file_that_cannot_be_read_is_named(repo, command, closed):
 
     repo.sh(f"chmod 700 {closed}")
     assert done.status == 0 and f"not compared with the session: 1 ({closed}" in done.err
+
+
+@pytest.mark.parametrize(
+    ("make_private", "spelling"),
+    [
+        ("echo 'notes.txt filter=git-crypt' > .gitattributes", "NOTES.txt"),
+        ("git update-index --skip-worktree notes.txt; echo more >> notes.txt", "Notes.TXT"),
+        ("true", ".GIT/notes"),
+    ],
+    ids=["encrypted", "skipped", "in .git"],
+)
+def test_a_private_file_is_withheld_in_any_letter_case(repo, make_private, spelling):
+    repo.commit({"notes.txt": "x\n"})
+    repo.sh(make_private)
+    conversation(repo, ("read", {"file_path": spelling}, "1: Bob Gone,3 Quay"))
+
+    assert "Bob Gone" not in exported(repo)
+
+
+def test_a_withheld_file_stays_so_in_any_letter_case_once_its_ignore_rule_is_gone(repo):
+    log = conversation(repo, ("read", {"file_path": "private/customers.csv"}, ROW))
+    repo.dsh("save")
+    repo.sh("git rm -q .gitignore")
+
+    log.user("Again").tool("read", {"file_path": "Private/Customers.csv"}, "Bob Gone,3 Quay").store(repo.home)
+
+    assert "Bob Gone" not in exported(repo)
