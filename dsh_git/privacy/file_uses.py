@@ -73,10 +73,20 @@ def of(call: ToolCall, cwd: str) -> FileUses:
     elif script.text:
         _read_script(uses, script, cwd)
     elif host.tools.can_read_files(call.tool):
-        arguments = json.dumps(call.arguments, ensure_ascii=False)
-        uses.named = _mentioned(arguments.replace("\\n", " ").replace("\\\\", "/").replace("\\", " "), cwd)
+        for text in _readings(json.dumps(call.arguments, ensure_ascii=False)):
+            uses.named += _mentioned(text, cwd)
         uses.runs_programs = True
     return uses
+
+
+def _readings(arguments: str) -> list[str]:
+    """Return a call's arguments, given as JSON, with `/` in its paths and a space for each other escape.
+
+    A backslash before an `n` may be a line break in a program's string, or a separator in a Windows path.
+    """
+    as_break = arguments.replace("\\n", " ").replace("\\\\", "/")
+    as_separator = arguments.replace("\\\\", "/").replace("\\n", " ")
+    return [text.replace("\\", " ") for text in dict.fromkeys((as_break, as_separator))]
 
 
 def _mentioned(text: str, cwd: str) -> list[str]:

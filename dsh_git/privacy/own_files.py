@@ -5,6 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from dsh_git import files
 from dsh_git.privacy.file_uses import FileUses
 from dsh_git.privacy.private_paths import is_build_output
 from dsh_git.system import birth
@@ -14,6 +15,8 @@ _TABLE = re.compile(r"(?i).*\.(csv|tsv|sql|jsonl|ndjson|xlsx?|parquet|sqlite3?|d
 _JOB_START_SECONDS = 2
 _CLOCK_TICK_SECONDS = 0.025
 _SPILL = "dsh-spill-"  # The host keeps the whole of a long output there.
+# The path above that folder may have spaces, so a text does not tell where it starts.
+_FROM_SPILL_ON = re.compile(rf"{_SPILL}\S*\w")
 
 
 class OwnFiles:
@@ -28,6 +31,7 @@ class OwnFiles:
         self._made: set[Path] = set()
         self._private: set[Path] = set()
         self._derived: set[Path] = set()  # From a private file.
+        self._private_spills: set[str] = set()
         self._runs: list[tuple[float, float]] = []
 
     def _is_temporary(self, path: Path) -> bool:
@@ -83,15 +87,23 @@ class OwnFiles:
 
     def note_withheld(self, output: str) -> None:
         """Take in an output that was withheld. The file that holds the whole of it is private too."""
-        self._private |= {_real(path) for path in re.findall(rf"\S*/{_SPILL}\S*[\w]", output)}
+        self._private_spills |= _spills_in(output)
 
     def has(self, name: str) -> bool:
         """Tell whether a file holds only what the session itself made."""
         path = _real(name)
-        if _is_within(path, self._private):
+        is_private_spill = any(
+            files.is_within(spill, self._private_spills) for spill in _spills_in(str(path))
+        )
+        if is_private_spill or _is_within(path, self._private):
             return False
         is_made = _SPILL in name or _is_within(path, self._made)
         return is_made or (is_log(name) and self._was_begun_by_a_call(path))
+
+
+def _spills_in(text: str) -> set[str]:
+    """Return the host's files of whole outputs that a text names, each in one spelling."""
+    return {re.sub(r"[\\/]+", "/", path).lower() for path in _FROM_SPILL_ON.findall(text)}
 
 
 def _real(path: str) -> Path:

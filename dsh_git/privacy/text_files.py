@@ -11,7 +11,7 @@ from dsh_git.errors import DshGitError
 
 LARGEST_FILE = 4 * limits.MIB
 SNIFFED = 8000  # So much of a file's start tells what kind it is.
-_BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xef\xbb")
+_BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\xef\xbb")
 
 
 def _is_text(start: bytes) -> bool:

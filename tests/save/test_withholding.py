@@ -606,3 +606,36 @@ def test_a_withheld_file_stays_so_in_any_letter_case_once_its_ignore_rule_is_gon
     log.user("Again").tool("read", {"file_path": "Private/Customers.csv"}, "Bob Gone,3 Quay").store(repo.home)
 
     assert "Bob Gone" not in exported(repo)
+
+
+def test_a_private_file_that_a_tool_is_given_with_backslashes_is_followed(repo):
+    repo.write({"private/names.md": f"{PLAN}\n"})
+    conversation(repo, ("mcp__fs__count", {"paths": ["private\\names.md"]}, "1"), answer=f"It says: {PLAN}.")
+
+    assert "Globex" not in exported(repo)
+
+
+@pytest.mark.parametrize(("folder", "separator"), [("temp", "/"), ("temp", "\\"), ("Ann Lee", "/")])
+def test_the_whole_of_a_withheld_output_is_private_however_its_path_is_spelled(repo, folder, separator):
+    spilled, other = (
+        repo.root.parent / folder / "dsh-spill-x/session-1" / name for name in ("a.txt", "b.txt")
+    )
+    stored_at = spilled.as_posix().replace("/", separator)
+    conversation(
+        repo,
+        bash(
+            "base64 private/customers.csv", f"QW5u\n(Full formatted result stored at: {stored_at}. Read it.)"
+        ),
+        ("read", {"file_path": str(spilled)}, "1: SGFyYm91cg"),
+        ("read", {"file_path": str(other)}, "1: NEEDED"),
+    )
+
+    assert "SGFyYm91cg" not in exported(repo) and "NEEDED" in exported(repo)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_private_file_with_a_byte_order_mark_is_compared(repo, encoding):
+    repo.write({"private/n.md": f"\ufeff{PLAN}\r\n".encode(encoding)})
+    conversation(repo, bash("python show.py private/n.md", PLAN))
+
+    assert "Globex" not in exported(repo)
