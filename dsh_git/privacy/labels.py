@@ -54,8 +54,9 @@ def labelled_lines(output: str) -> Iterator[Labelled]:
             yield Labelled(index, heading, numbered[1])
             continue
         block_path = ""
-        may_be_path = len(line) <= 300 and ": " not in line
-        heading = line if may_be_path else ""
+        if line != "--":  # That only parts two groups of one file's matches.
+            may_be_path = len(line) <= 300 and ": " not in line
+            heading = line if may_be_path else ""
         for found in filter(None, (_MATCH.fullmatch(line), _CONTEXT.fullmatch(line))):
             if not _DIAGNOSTIC.match(found["text"]):
                 yield Labelled(index, found["path"], found["text"], is_plain=not found["number"])

@@ -639,3 +639,10 @@ def test_a_private_file_with_a_byte_order_mark_is_compared(repo, encoding):
     conversation(repo, bash("python show.py private/n.md", PLAN))
 
     assert "Globex" not in exported(repo)
+
+
+def test_every_group_of_matches_under_a_private_files_heading_is_withheld(repo):
+    output = "private/old.csv\n1:Bob First\n2-Next\n--\n7:Bob Later\n\nsrc/app.py\n1:print(1)"
+    conversation(repo, bash("rg --heading -n -A1 Bob", output))
+
+    assert "Bob Later" not in exported(repo) and "print(1)" in exported(repo)
