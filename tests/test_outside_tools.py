@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 from pathlib import PureWindowsPath
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -16,7 +17,7 @@ from ruamel.yaml import YAML
 from dsh_git import git, platforms
 from dsh_git.gate import sizes
 from dsh_git.shell import Script
-from dsh_git.system import processes
+from dsh_git.system import packages, processes
 from dsh_git.track import claims
 from tests.conftest import PROJECT
 from tests.support.logs import Log, stored_logs
@@ -375,3 +376,16 @@ def test_a_size_that_git_cannot_read_is_named(author):
     author.git("config", "dsh.maxFileSize", "200 KiB")
 
     assert "dsh.maxfilesize" in author.dsh("save", status=3).err.lower()
+
+
+def test_a_new_package_is_seen_where_ctime_is_the_time_of_creation(tmp_path, monkeypatch):
+    def lstat(path):
+        return SimpleNamespace(st_ctime_ns=1, st_mtime_ns=os.stat(path).st_mtime_ns)
+
+    monkeypatch.setattr(packages, "os", SimpleNamespace(lstat=lstat, listdir=os.listdir))
+    os.utime(tmp_path, (1, 1))
+    assert not packages.inventory(tmp_path).packages
+
+    (tmp_path / "left-pad").mkdir()
+
+    assert list(packages.inventory(tmp_path).packages) == ["left-pad"]

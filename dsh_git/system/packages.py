@@ -63,14 +63,16 @@ def inventory(root: Path) -> Inventory:
     Installers add and rename entries, which shows in the containers' own times. So those key the cache.
     """
     try:
-        stamps = tuple(os.lstat(root / name).st_ctime_ns for name in _containers(root))
+        statuses = (os.lstat(root / name) for name in _containers(root))
+        # On Windows, ctime is the time of creation.
+        stamps = tuple((status.st_ctime_ns, status.st_mtime_ns) for status in statuses)
         return _inventory(root, stamps)
     except FileNotFoundError:
         return Inventory()
 
 
 @lru_cache(maxsize=256)
-def _inventory(root: Path, _stamps: tuple[int, ...]) -> Inventory:
+def _inventory(root: Path, _stamps: tuple[tuple[int, int], ...]) -> Inventory:
     found = Inventory(_containers(root))
     listed = (
         f"{container}/{name}".lstrip("/")
