@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 from dsh_git import git, platforms
 from dsh_git.gate import sizes
 from dsh_git.shell import Script
-from dsh_git.system import packages, processes
+from dsh_git.system import birth, packages, processes
 from dsh_git.track import claims
 from tests.conftest import PROJECT
 from tests.support.logs import Log, stored_logs
@@ -389,3 +389,11 @@ def test_a_new_package_is_seen_where_ctime_is_the_time_of_creation(tmp_path, mon
     (tmp_path / "left-pad").mkdir()
 
     assert list(packages.inventory(tmp_path).packages) == ["left-pad"]
+
+
+def test_an_old_file_that_was_just_written_is_still_old_on_windows(monkeypatch):
+    monkeypatch.setattr(platforms, "SYSTEM", "win32")
+    monkeypatch.setattr(platforms, "statx", lambda: None)
+    as_python_3_11_has_it = SimpleNamespace(st_ctime=100.5, st_mtime=900.5)
+
+    assert birth.predates("prod.log", as_python_3_11_has_it, 500 * 10**9)

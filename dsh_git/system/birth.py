@@ -18,7 +18,9 @@ def born_ns(path: str, status: os.stat_result) -> int:
     """Return a file's birth time. Where the file system has none, the last edit stands in."""
     if (born := _born_by_statx(path)) is not None:
         return born
-    return int(getattr(status, "st_birthtime", status.st_mtime) * 1e9)
+    # Before Python 3.12, Windows gives the birth time only as ctime.
+    stand_in = status.st_ctime if platforms.SYSTEM == "win32" else status.st_mtime
+    return int(getattr(status, "st_birthtime", stand_in) * 1e9)
 
 
 def _born_by_statx(path: str) -> int | None:
