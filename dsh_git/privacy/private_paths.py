@@ -3,14 +3,14 @@
 import os
 import re
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from dsh_git import files, git
+from dsh_git.git import Repository
 from dsh_git.privacy.checkout import Checkout, alike_but_for_case
-from dsh_git.project import Project
 from dsh_git.shell import programs
 
 _INSTALLED = re.compile(
@@ -55,22 +55,31 @@ class PrivatePaths:
 
     `earlier` were private at the last save, and stay so on a branch that lacks their ignore rule.
     With `made`, every untracked file is private, except for these, which the session made in each worktree.
+    `worktree_holding` tells which of the repository's worktrees a directory is in, and `former_roots` where
+    this one stood before it was moved.
     """
 
     def __init__(
-        self, project: Project, cwd: str, earlier: Collection[str], made: dict[Path, set[str]] | None = None
+        self,
+        repo: Repository,
+        cwd: str,
+        earlier: Collection[str],
+        made: dict[Path, set[str]] | None = None,
+        *,
+        worktree_holding: Callable[[str], Path | None],
+        former_roots: Callable[[], list[str]],
     ) -> None:
         # A session may have run in another worktree or repository, or in this one before it was moved.
-        is_elsewhere = os.path.isdir(cwd) and project.worktree_holding(cwd) != project.repo.root
+        is_elsewhere = os.path.isdir(cwd) and worktree_holding(cwd) != repo.root
         other_repo = git.find(Path(cwd)) if is_elsewhere else None
-        self.checkout = Checkout(other_repo or project.repo)
+        self.checkout = Checkout(other_repo or repo)
         self.root = self.checkout.repo.root
         self._checkouts = {self.root: self.checkout}
         self._earlier = earlier
         self._made = made
         self._former_root: str | None = None
         if not os.path.isdir(cwd):
-            former = [*project.store.former_roots(), *_removed_worktree(project, cwd)]
+            former = [*former_roots(), *_removed_worktree(cwd, worktree_holding)]
             self._former_root = next((root for root in former if Path(cwd).is_relative_to(root)), None)
 
     @cached_property
@@ -173,10 +182,10 @@ def _is_well_formed(path: str) -> bool:
     return "\0" not in path and path.encode(errors="ignore").decode() == path
 
 
-def _removed_worktree(project: Project, cwd: str) -> list[str]:
+def _removed_worktree(cwd: str, worktree_holding: Callable[[str], Path | None]) -> list[str]:
     """Return the outermost folder that is gone around a directory, unless it was part of a worktree."""
     gone = [folder for folder in (Path(cwd), *Path(cwd).parents) if not folder.exists()]
-    is_subfolder = not gone or project.worktree_holding(str(gone[-1].parent)) is not None
+    is_subfolder = not gone or worktree_holding(str(gone[-1].parent)) is not None
     return [] if is_subfolder else [str(gone[-1])]
 
 

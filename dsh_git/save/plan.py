@@ -146,7 +146,14 @@ def _keeping_extras(options: SaveOptions, last: LastSave) -> SaveOptions:
 def _private_paths(session: Session, last: LastSave, hidden: Hidden, options: SaveOptions) -> PrivatePaths:
     cwd = session.logs[0].cwd if session.logs else str(session.project.repo.root)
     made = originals.files_made_by(session) if options.is_automatic else None
-    return PrivatePaths(session.project, cwd, hidden.private_files | set(last.note.private_files), made)
+    return PrivatePaths(
+        session.project.repo,
+        cwd,
+        earlier=hidden.private_files | set(last.note.private_files),
+        made=made,
+        worktree_holding=session.project.worktree_holding,
+        former_roots=session.project.store.former_roots,
+    )
 
 
 def _unreadable(last: LastSave) -> list[Reason]:
