@@ -74,6 +74,17 @@ def is_held_open(path: Path) -> bool:
     return False
 
 
+def can_list(directory: str) -> bool:
+    """Tell whether we may read a directory. Windows' `access` says yes to any that exists."""
+    if SYSTEM != "win32":
+        return os.access(directory, os.R_OK | os.X_OK)
+    try:
+        os.scandir(directory).close()
+    except OSError:
+        return False
+    return True
+
+
 def is_sharing_violation(error: OSError) -> bool:
     return getattr(error, "winerror", None) in _SHARING_VIOLATIONS
 

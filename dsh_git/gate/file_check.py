@@ -1,6 +1,7 @@
 """Validating and scanning one file. Every gate comes down to this."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Literal
@@ -116,7 +117,8 @@ def _examine_place(result: Examination) -> None:
     source = result.source
     if source.mode not in FILE_MODES:
         raise InvalidDataError("export-is-link-or-submodule")
-    folders = source.path.partition(f"{file_names.FOLDER}/")[2].removesuffix(source.name)
+    _, *inside = re.split(f"(?i){re.escape(file_names.FOLDER)}/", source.path, maxsplit=1)
+    folders = "".join(inside).removesuffix(source.name)
     if folders and redaction.mask(folders, result.rules) != folders:
         result.file = f"{file_names.FOLDER}/***"
         raise InvalidDataError("secret-in-folder-name")

@@ -48,6 +48,7 @@ class NextSave:
     last_journal: Object | None
     revealed: list[Reason]
     reveals_removals: bool
+    unread: list[Reason]  # What could not be read, which a push says too.
     notices: list[Reason]
 
     @property

@@ -86,7 +86,8 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         last_journal=last_journal,
         revealed=[*removals_back, *revealed, *_unreadable(last)],
         reveals_removals=bool(removals_back or last.unreadable),
-        notices=notices + _notices(last, inherited_from, options, hidden) + _not_compared(session, draft),
+        unread=notices + _not_compared(session, draft),
+        notices=_notices(last, inherited_from, options, hidden),
     )
 
 

@@ -73,7 +73,7 @@ def describe(plan: NextSave) -> Saved:
     """Say what a save would do."""
     export = plan.export
     policy = plan.session.project.policy
-    notices = plan.notices + (exposure.already_shared(plan) if plan.stored is None else [])
+    notices = plan.unread + plan.notices + (exposure.already_shared(plan) if plan.stored is None else [])
     if too_large := excess(plan):
         notices.append(gate.sizes.advice(export, *too_large))
     return Saved(

@@ -167,7 +167,9 @@ def _send_turns(remote: Remote, choice: TurnChoice, row: Shared) -> bool:
     )
     with session.project.store.locked("save"):
         plan = save.plan_addition(session, options)
-        row.notices = save.exposure.already_shared(plan) if plan.stored is None else []
+        row.notices = list(plan.unread)
+        if plan.stored is None:
+            row.notices += save.exposure.already_shared(plan)
         has_news = push_new_save(remote, plan)
     row.title = plan.export.title or row.title
     row.turns = choice.last_turn

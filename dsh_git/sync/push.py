@@ -195,7 +195,7 @@ def _bring_up_to_date(
     if may_be_unwanted and not dry_run and not push_deleted(session.id):
         raise InvalidDataError("export-file-gone", session=session.id, ref=last.ref.name)
     _require_fit_size(plan)
-    notices = _why_replaced(plan, dry_run=dry_run) + save.exposure.already_shared(plan)
+    notices = _why_replaced(plan, dry_run=dry_run) + plan.unread + save.exposure.already_shared(plan)
     if dry_run:
         saved_journal = last.tip.journal if last.tip else None
         is_new = was_waiting or not plan.stored or plan.stored_journal != saved_journal

@@ -236,5 +236,5 @@ def _replace_file(session: Session, tree: dict[str, str]) -> None:
     kept = StoredExport.unread(repo, git.TreeEntry(name, git.FILE_MODES[0], tree[name]))
     path = old.path.with_name(name)
     files.write(path, kept.chunks(), 0o666)
-    if old.path != path:  # As paths, since Windows ignores their case.
+    if not old.path.samefile(path):  # Windows and macOS ignore the case of a name.
         files.remove(old.path)

@@ -18,6 +18,8 @@ WORKTREE = "DSH_GIT_WORKTREE"
 # A person can open a window of their own in these, which then has the same environment.
 _MULTIPLEXERS = ("tmux", "screen", "zellij")
 _GRACE_SECONDS = 3
+# Windows raises a plain OSError for a process that is just starting or ending.
+_OUT_OF_REACH = (psutil.Error, OSError)
 
 
 def _epoch() -> float:
@@ -41,7 +43,7 @@ class Process(msgspec.Struct, frozen=True):
 
     def find(self) -> psutil.Process | None:
         """Return the process if it still runs."""
-        with suppress(psutil.Error):
+        with suppress(*_OUT_OF_REACH):
             process = psutil.Process(self.pid)
             is_same = abs(process.create_time() - _epoch() - self.started) < 0.05
             if is_same and process.status() != psutil.STATUS_ZOMBIE:
@@ -63,7 +65,7 @@ def agent_in(variables: Mapping[str, str]) -> str | None:
 
 def is_of_call(pid: int, agent: str, mark: str) -> bool:
     """Tell whether a process is this agent's, and carries no other call's mark."""
-    with suppress(psutil.Error):
+    with suppress(*_OUT_OF_REACH):
         variables = psutil.Process(pid).environ()
         return agent_in(variables) == agent and variables.get(CALL, mark) == mark
     return False
@@ -73,7 +75,7 @@ def carrying(mark: str) -> list[Process]:
     """Return the processes of one call, wherever they have forked to."""
     found = []
     for pid in psutil.pids():
-        with suppress(psutil.Error):
+        with suppress(*_OUT_OF_REACH):
             process = psutil.Process(pid)
             if process.environ().get(CALL) == mark and not _is_bystander(process):
                 found.append(Process.of(process))
@@ -83,9 +85,9 @@ def carrying(mark: str) -> list[Process]:
 def shell_directory(host: int, agent: str) -> Path | None:
     """Return where an agent's open shell stands, if it has exactly one."""
     found = set()
-    with suppress(psutil.Error):
+    with suppress(*_OUT_OF_REACH):
         for process in psutil.Process(host).children(recursive=True):
-            with suppress(psutil.Error):
+            with suppress(*_OUT_OF_REACH):
                 variables = process.environ() if _is_shell(process) else {}
                 is_outermost = not any(map(_is_shell, process.parents()[:1]))
                 if agent_in(variables) == agent and CALL not in variables and is_outermost:
@@ -147,7 +149,7 @@ def belonging_to(
     agents = set(agents)
     found = []
     for pid in pids:
-        with suppress(psutil.Error):
+        with suppress(*_OUT_OF_REACH):
             process = psutil.Process(pid)
             if variables := _environment(process):
                 is_here = variables.get(WORKTREE, str(root)) == str(root)
@@ -172,7 +174,7 @@ def _family(process: psutil.Process) -> list[Process]:
     family = []
     waiting = [process]
     for member in waiting:
-        with suppress(psutil.Error):
+        with suppress(*_OUT_OF_REACH):
             if not _is_multiplexer(member):
                 waiting += member.children()
                 family.append(Process.of(member))
@@ -196,7 +198,7 @@ def stop(processes: Iterable[Process]) -> list[Process]:
     for signal in (psutil.Process.terminate, psutil.Process.kill):
         alive = list(filter(None, map(Process.find, remaining)))
         for process in alive:
-            with suppress(psutil.Error):
+            with suppress(*_OUT_OF_REACH):
                 signal(process)
         for _ in range(_GRACE_SECONDS * 20):
             remaining = [process for process in remaining if process.find()]
@@ -209,5 +211,5 @@ def stop(processes: Iterable[Process]) -> list[Process]:
 def ancestors_command_lines() -> Iterator[list[str]]:
     """Yield the command line of each process above this one, the nearest first."""
     for parent in psutil.Process().parents():
-        with suppress(psutil.Error):
+        with suppress(*_OUT_OF_REACH):
             yield parent.cmdline()

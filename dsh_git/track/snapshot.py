@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_git import limits, progress
+from dsh_git import limits, platforms, progress
 from dsh_git.config import POLICY_FILE, TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Change, State, Worktree, states
@@ -270,7 +270,7 @@ class Snapshot:
             why = UncoveredReason.NESTED_HISTORY if is_directory else UncoveredReason.LINK_TO_HISTORY
             return Uncovered(why)
         if is_directory:
-            if not os.access(f"{self._root}/{path}", os.R_OK | os.X_OK):
+            if not platforms.can_list(f"{self._root}/{path}"):
                 skip = UncoveredReason.UNREADABLE
             if skip or self._coverage.is_excluded(path):
                 return Uncovered(skip or UncoveredReason.EXCLUDED, is_directory=True)

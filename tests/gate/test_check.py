@@ -180,6 +180,12 @@ def test_no_title_or_folder_name_gets_a_secret_past_a_gate_or_into_output(repo):
     assert not recoverable(token(), checked.text + repo.dsh("list").text + repo.dsh("load").text)
 
 
+def test_a_secret_in_a_folders_name_is_found_however_the_export_folder_is_spelled(repo):
+    repo.write({f".DSH-Sessions/{token()}/README.md": ""})
+
+    assert not recoverable(token(), repo.dsh("check", status=1).text)
+
+
 def test_a_file_whose_scan_fails_is_one_problem_and_the_others_are_still_checked(tmp_path, monkeypatch):
     def scrub(export, *arguments, real=exports.scrub, **options):
         return [][0] if export.title == "breaks" else real(export, *arguments, **options)
