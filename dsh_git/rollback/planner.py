@@ -210,10 +210,9 @@ def _plan_session(
     request: Request, history: History, disk: Disk, *, forced: Container[str]
 ) -> PlannedRollback:
     report = RollbackReport(history.session, request.kind, uncovered=history.uncovered())
-    gaps = [
-        *history.gaps,
-        *(uncertainty.untracked_turns(request.session, history) if request.session else ()),
-    ]
+    gaps = list(history.gaps)
+    if request.session:
+        gaps += uncertainty.untracked_turns(request.session, history, request.selection)
     report.gaps = [
         gap for gap in gaps if request.selection.has_turn(gap.turn or 0) and gap.time >= request.not_before
     ]

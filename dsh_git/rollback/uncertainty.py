@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from dsh_git import git, host, journal, track
-from dsh_git.errors import DshGitError
-from dsh_git.journal import Change, Entry, Gap, History
+from dsh_git.errors import DshGitError, explain
+from dsh_git.journal import Change, Entry, Gap, History, Selection
 from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, Uncovered, UncoveredReason
 from dsh_git.messages import Reason
 from dsh_git.rollback.disk import Disk
@@ -124,19 +125,35 @@ def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, 
     return found
 
 
-def untracked_turns(session: Session, history: History) -> Iterator[Gap]:
-    """Those in which the log has a call that could write here, and the journal has none."""
-    log, baseline, root = session.conversation, history.baseline, history.project.repo.root
+def untracked_turns(session: Session, history: History, selection: Selection) -> Iterator[Gap]:
+    """Yield a gap for each turn in which the log has a call that could write here, and the journal has none.
+
+    If the log cannot be read, the first selected turn that the journal lacks stands for all that it may hide.
+    """
+    log = session.conversation
+    baseline = history.baseline
+    root = history.project.repo.root
     if log is None or baseline is None or not history.is_main:
         return
-    with suppress(DshGitError, OSError):
-        origin, reported = log.origin(), set(history.turns)
+    accounted_for = set(history.turns)
+    try:
+        origin = log.origin()
         for call in host.logs.tool_calls(log.path, skip=origin.events if origin else 0):
             # A journal of version 1 has nothing for a tracked turn that changed nothing.
-            is_told = baseline.notes_every_turn or call.time < baseline.time - 60
-            if call.turn not in reported and is_told and _could_write(call, Path(log.cwd), root):
-                reported.add(call.turn)
+            absence_tells = baseline.notes_every_turn or call.time < baseline.time - 60
+            if call.turn not in accounted_for and absence_tells and _could_write(call, Path(log.cwd), root):
+                accounted_for.add(call.turn)
                 yield Gap(session.id, call.turn, call.name, Reason("turn-not-tracked"), time=call.time)
+    except (DshGitError, OSError) as error:
+        turn = _first_selected_turn(selection, outside=accounted_for)
+        if turn is not None:
+            reason = Reason("turns-not-checked", why=explain(error).reason)
+            yield Gap(session.id, turn, "?", reason, time=log.modified)
+
+
+def _first_selected_turn(selection: Selection, *, outside: set[int]) -> int | None:
+    turns = sorted(selection.turns) or count(selection.since_turn or 1)
+    return next((turn for turn in turns if turn not in outside and selection.has_turn(turn)), None)
 
 
 def _could_write(call: host.logs.LoggedCall, cwd: Path, root: Path) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.rollback.test_rollback import roll_back
+from tests.support.logs import Log
 from tests.support.packages import node_package, wheel
 from tests.support.programs import require
 from tests.support.running import KILLED
@@ -228,3 +229,17 @@ def test_a_save_into_a_new_ignored_folder_during_the_call_that_made_it_is_asked_
 
     assert roll_back(repo, "fix", status=1)["uncertain"] == ["out"]
     assert repo.read("out/notes") == "mine\n"
+
+
+def test_a_damaged_log_is_no_proof_that_every_turn_was_tracked(repo):
+    log = Log(repo.root).user("First").user("Second").tool("write", {"file_path": "untracked"}, "Done")
+    path = log.store(repo.home)
+    repo.agent(log.id, writes={"tracked": "x"})
+    path.write_bytes(path.read_bytes() + b"not zstd")
+
+    roll_back(repo, log.id, "--turn", "1")
+    (gap,) = roll_back(repo, log.id, status=1)["gaps"]
+
+    assert gap["turn"] == 2 and "damaged" in gap["reason"] and not repo.exists("tracked")
+    assert "Not finished" in repo.dsh("delete", log.id, "--yes", status=1).out
+    repo.dsh("delete", log.id, "--yes", "--force")
