@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from dsh_git import host, journal, rollback, track
@@ -150,11 +150,24 @@ def clear_away(run: RemovalRun) -> None:
 
 
 def _had_log(run: RemovalRun) -> bool:
-    """Whether DSH ran this session, rather than `track` alone."""
-    with suppress(DshGitError):
+    """Tell whether DSH ran this session, rather than `track` alone. In doubt, it did."""
+    if run.session.logs:
+        return True
+    try:
         history = journal.private.read(run.project, run.session.id)
-        return bool(run.session.logs or (history and any(entry.tool != "track" for entry in history.entries)))
-    return bool(run.session.logs)
+    except DshGitError:
+        return _readable_tools(run) != {"track"}
+    return history is not None and any(entry.tool != "track" for entry in history.entries)
+
+
+def _readable_tools(run: RemovalRun) -> set[str]:
+    """Return the tools of those calls that can still be read in the session's damaged journals."""
+    tools = set()
+    for file in run.project.store.journals_of(run.session.id):
+        for _, line in file.lines(skip_damaged=True):
+            if isinstance(line, records.CallLine):
+                tools.add(line.tool)
+    return tools
 
 
 def bring_back(run: RemovalRun) -> None:

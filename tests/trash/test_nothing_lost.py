@@ -111,6 +111,18 @@ def test_a_purge_that_has_not_found_the_log_has_not_purged_it(repo, monkeypatch)
     repo.dsh("purge", "elsewhere", "--yes", "--force")
 
 
+@pytest.mark.parametrize("redirection", [">>", ">"])
+def test_a_damaged_journal_is_no_proof_that_there_was_no_log_to_purge(repo, monkeypatch, redirection):
+    repo.dsh("install")
+    tool_call(repo, monkeypatch, "elsewhere", repo.root, "new")
+    repo.sh(f"for j in .git/dsh/journals/*; do echo junk {redirection} $j; done")
+
+    done = repo.dsh("purge", "elsewhere", "--yes", "--keep-changes", status=1)
+
+    assert "Purged" not in done.out and "DSH_HOME" in done.out
+    repo.dsh("purge", "elsewhere", "--yes", "--keep-changes", "--force")
+
+
 def test_a_purge_removes_spilled_output_and_names_a_schedule(repo, tmp_path):
     log = repo.session()
     spill = f"tmp/dsh-spill-x/session-{hashlib.sha256(log.id.encode()).hexdigest()[:12]}/out"
