@@ -78,9 +78,19 @@ def _holders(
         bulks = ((step.path, side) for step in intent.steps for side in step.sides if isinstance(side, Bulk))
         items |= {project.store.held(path, bulk.fingerprint) for path, bulk in bulks}
         holders.append(_Holder(intent.file.path, items, None if is_needed else intent.file.remove))
-    for kept in project.store.all_kept():
-        holders.append(_Holder(kept.path, {*project.store.contents_named_in(kept.path)}, kept.remove))
+    holders += _purge_holders(project)
     return sorted(holders, key=lambda holder: holder.path.lstat().st_mtime)
+
+
+def _purge_holders(project: Project) -> Iterator[_Holder]:
+    """Yield one for the copies that each purge kept. A damaged one still goes when it is old."""
+    for kept in project.store.all_kept():
+        holder = _Holder(kept.path, {*project.store.contents_named_in(kept.path)}, kept.remove)
+        try:
+            kept.read()
+        except DshGitError:
+            holder.is_damaged = True
+        yield holder
 
 
 def _journal_holders(project: Project, busy: set[str]) -> Iterator[_Holder]:
@@ -147,10 +157,11 @@ def _collect(project: Project, *, dry_run: bool, prune_now: bool = False, spare:
             result.after = store.disk_use(project.store.root)
         sizes: dict[_Item, int] = {path: store.disk_use(path) for path in project.store.all_held()}
         sizes |= database.contents.sizes().items()
-        if any(holder.is_damaged for holder in holders):  # It may need whatever nothing else accounts for.
+        old = [holder for holder in holders if holder.drop and (prune_now or holder.is_old)]
+        # A damaged record that stays may need whatever nothing else accounts for.
+        if any(holder.is_damaged and holder not in old for holder in holders):
             users.update(sizes.keys() - users.keys())
         result.after -= sum(size for item, size in sizes.items() if not users[item])
-        old = [holder for holder in holders if holder.drop and (prune_now or holder.is_old)]
         # Sessions share contents, so one journal may free nothing until the next has gone too.
         staying = users - Counter(item for holder in old for item in holder.items)
         for holder in sorted(old, key=lambda holder: holder.session is not None):

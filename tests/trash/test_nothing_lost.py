@@ -170,6 +170,22 @@ def test_copies_go_when_they_are_old_or_when_asked(repo, days, options):
     assert repo.dsh("recover", "--json").json["copies"] == []
 
 
+@pytest.mark.parametrize(("options", "status"), [((), 0), (("--prune=now", "--yes"), 3)])
+def test_the_copies_of_a_purge_outlive_damage_to_their_record_until_they_are_pruned(repo, options, status):
+    repo.write({"notes": "precious"})
+    repo.agent("fix", "rm notes")
+    repo.dsh("purge", "fix", "--yes", "--keep-changes")
+    (record,) = repo.root.glob(".git/dsh/kept/*.json")
+    backup = record.read_bytes()
+    record.write_bytes(bytes(len(backup)))
+
+    repo.dsh("gc", *options)
+
+    record.write_bytes(backup)
+    repo.dsh("recover", "notes", "--yes", status=status)
+    assert repo.exists("notes") == (status == 0)
+
+
 def test_pruning_now_destroys_no_copy_unasked(repo):
     repo.write({"notes": "precious"})
     repo.agent("fix", "rm notes")
