@@ -178,6 +178,14 @@ def leads_elsewhere(path: str, system: str = SYSTEM) -> bool:
     return system == "win32" and bool(re.search(rf"(?i)[\\:]|[. ](?:/|$)|{device}", path))
 
 
+def mode_once_written(path: str, mode: int, system: str = SYSTEM) -> int:
+    """Return the mode that a file shows once it is written with `mode`. Windows goes by its name instead."""
+    if system != "win32":
+        return mode
+    is_program = path.lower().endswith((".exe", ".bat", ".cmd", ".com"))
+    return mode | 0o111 if is_program else mode & ~0o111
+
+
 def semaphore_name(lock: str) -> str:
     """What DSH holds on Windows in place of a session's lock file, whose path must be absolute."""
     return "Local\\dsh-session-lock-" + hashlib.sha256(ntpath.normpath(lock).lower().encode()).hexdigest()

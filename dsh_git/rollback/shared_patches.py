@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from dsh_git import line_ends
+from dsh_git import line_ends, platforms
 from dsh_git.git import patches
 from dsh_git.journal import Change, Entry, History, State, states
 from dsh_git.journal.states import ABSENT, Copied, Directory, File
@@ -137,6 +137,8 @@ def _localised(entry: Entry, texts: _Texts, current: State, disk: Disk) -> Chang
     """Only the executable bit is shared. The rest of a mode is this clone's own."""
 
     def localise(state: State, data: bytes) -> State:
+        if isinstance(state, File):
+            state = File(platforms.mode_once_written(entry.path, state.mode), state.content, state.size)
         if (
             isinstance(state, File)
             and isinstance(current, File)

@@ -1,13 +1,14 @@
 """What a rollback cannot be sure of: changes to ask about, and turns that were never tracked."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from dsh_git import git, host, journal, track
+from dsh_git import git, host, journal, platforms, track
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal import Change, Entry, Gap, History, Selection
 from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, Uncovered, UncoveredReason
@@ -98,12 +99,25 @@ def _holds_only_files_from(folder: Path, start: float, end: float) -> bool:
         statuses = (
             os.lstat(Path(directory, name)) for directory, _, names in os.walk(folder) for name in names
         )
-        return all(start - 2 <= status.st_mtime and status.st_ctime <= end for status in statuses)
+        return all(start - 2 <= status.st_mtime and _last_changed(status) <= end for status in statuses)
     return False
+
+
+def _last_changed(status: os.stat_result) -> float:
+    """Return when a file was last touched. On Windows, its ctime is only the time of its creation."""
+    is_edited_since = status.st_ctime < status.st_mtime < time.time()
+    return status.st_mtime if is_edited_since else status.st_ctime
+
+
+def _may_have_been_moved(status: os.stat_result, *, session_began: float, recorded_at: float) -> bool:
+    """Tell whether a file's times fit one that a call made, and that was moved after it was recorded."""
+    # A move renews the ctime, except on Windows, where that stays the time of creation.
+    return status.st_ctime > (session_began if platforms.SYSTEM == "win32" else recorded_at)
 
 
 def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, str]:
     """The files that the session made and that are gone, each with the new path that has its very text."""
+    assert history.baseline is not None
     gone: dict[int, dict[str, Entry]] = {}
     runs = journal.states.joined(
         [entry.change for entry in entries if entry.change and not entry.is_set_aside]
@@ -119,8 +133,11 @@ def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, 
             status = os.lstat(disk.root / path)
             alike = gone.get(status.st_size, {})
             entry = alike.get(journal.states.content_of(disk.read(path)[0])) if alike else None
+            if entry is None:
+                continue
             # A file that was there already is no move, however alike.
-            if entry and status.st_ctime > entry.time and not repo.blob_ids([f"{entry.head}:{path}"]):
+            is_new = _may_have_been_moved(status, session_began=history.baseline.time, recorded_at=entry.time)
+            if is_new and not repo.blob_ids([f"{entry.head}:{path}"]):
                 found[entry.path] = path
     return found
 

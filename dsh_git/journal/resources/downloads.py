@@ -15,6 +15,7 @@ from dsh_git.journal.states import File, LargeFile
 from dsh_git.messages import Reason
 
 _URL = re.compile(r"([a-z]{3,5}://)(?:[^/]*@)?([^?#]*).*", re.DOTALL)
+_NOWHERE = ("/dev/null", os.devnull)  # On Windows too, the shell's reader gives the first for `$null`.
 # For each program: the options that name the target, and those that name its directory.
 _OPTIONS = {
     "curl": (r"--output|-[a-zA-Z]*o", r"--output-dir"),
@@ -76,7 +77,7 @@ def _targets(script: shell.Script, cwd: Path) -> Iterator[tuple[Path, str]]:
         if (program := command.program) not in _OPTIONS:
             continue
         named, directory = (_option(words, spelling) for spelling in _OPTIONS[program])
-        output = next((word.text for word in command.outputs if word.text != os.devnull), None)
+        output = next((word.text for word in command.outputs if word.text not in _NOWHERE), None)
         for url in filter(None, map(_URL.fullmatch, words)):
             # A query is dropped whole: a signed URL carries its credential there.
             target = (named if named != "-" else None) or output or unquote(url[2].rpartition("/")[2])
