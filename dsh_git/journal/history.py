@@ -1,12 +1,11 @@
 """A journal as it is read, whether it is this machine's own or one that a teammate shared."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import msgspec
 
-from dsh_git import files
 from dsh_git.errors import DshGitError
 from dsh_git.journal import states
 from dsh_git.journal.resources import Resource
@@ -51,7 +50,7 @@ class Entry:
 
     @property
     def path(self) -> str:
-        """Empty for a resource that stands at none."""
+        """Return its path, which is empty for a resource that stands at none."""
         return self.resource.path
 
 
@@ -69,6 +68,8 @@ class Gap:
 
 
 class HeadMove(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"}):
+    """A move of HEAD from one commit to another during a turn."""
+
     turn: int
     start: str
     end: str
@@ -98,7 +99,7 @@ class Baseline:
 
 @dataclass
 class History:
-    """A shared journal has no baseline.
+    """A session's journal, once it has been read. A shared one has no baseline.
 
     `marked` says by key when a rollback undid an entry, which the worktree may show again.
     `disowned` has the changes that turned out to be someone else's. `turns` are those with a tracked call.
@@ -125,6 +126,7 @@ class History:
     is_main: bool = True  # It is of the worktree in which the session began.
 
     def add_worktree(self, other: "History") -> None:
+        """Take in the session's history in another worktree, and give that one its `place`."""
         assert other.baseline is not None
         if self.has_worktree and other.has_worktree:
             other.place = self.project.way_to(other.project)
@@ -153,14 +155,17 @@ class History:
     def is_worktree_registered(self) -> bool:
         """Tell whether Git still lists its linked worktree, wherever that now is."""
         baseline = self.baseline
-        return bool(baseline and baseline.mark == self._project.store.worktree_mark(baseline.worktree) != "")
+        if baseline is None:
+            return False
+        mark_now = self._project.store.worktree_mark(baseline.worktree)
+        return mark_now != "" and mark_now == baseline.mark
 
     @property
     def has_worktree(self) -> bool:
         """Tell whether the worktree that it speaks of still exists."""
         try:
             return bool(self.project)
-        except DshGitError:
+        except DshGitError:  # That is how `project` says that it is gone.
             return False
 
     @property
@@ -169,7 +174,7 @@ class History:
 
     @cached_property
     def project(self) -> Project:
-        """At the worktree that the journal speaks of."""
+        """Return the project at the worktree that the journal speaks of, or raise if that is gone."""
         if self.baseline is None:
             return self._project
         repo = self._project.repo.worktree_named(self.baseline.worktree)
@@ -182,90 +187,26 @@ class History:
         return self.project if self.has_worktree else self._project
 
     def contents(self) -> set[str]:
+        """Return the ids of all the contents that it names, those of disowned changes too."""
         entries = (*self.entries, *self.disowned)
         return {content for entry in entries if entry.change for content in entry.change.contents}
 
     def standing_changes(self, undone: Container[str]) -> list[Change]:
-        """The changes to files' contents that are or may be the session's, and are not `undone`."""
+        """Return the changes to files' contents that are or may be the session's, and are not `undone`."""
         entries = (entry for entry in self.entries if not entry.is_set_aside and entry.key not in undone)
         return [entry.change for entry in entries if entry.change and entry.change.contents]
 
     def uncovered(self) -> dict[str, Reason]:
-        """The paths that a rollback cannot restore."""
+        """Return the paths that a rollback cannot restore, each with the reason."""
         if self.baseline is None:
             withheld = (entry for entry in self.entries if entry.withheld)
             return {entry.resource.name: Reason("not-shared", why=entry.withheld) for entry in withheld}
         whys = dict(self.baseline.uncovered)
-        for change in (entry.change for entry in self.entries if entry.change):
+        for entry in self.entries:
+            change = entry.change
+            if change is None:
+                continue
             side = change.after if isinstance(change.after, Uncovered) else change.before
             if why := states.why_uncovered(side):
                 whys[change.path] = why
         return {path: why.reason for path, why in whys.items()}
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The turns and paths that a person asked for. With none, it is everything.
-
-    Both together mean those paths in those turns, or with `is_union` all of those turns and those paths.
-    """
-
-    turns: tuple[int, ...] = ()
-    since_turn: int | None = None
-    paths: tuple[str, ...] = ()
-    is_union: bool = False
-
-    @property
-    def is_everything(self) -> bool:
-        return self == Selection()
-
-    def has_turn(self, turn: int) -> bool:
-        return (not self.turns or turn in self.turns) and turn >= (self.since_turn or 0)
-
-    def within(self, place: str, places: Sequence[str]) -> "Selection | None":
-        """Return what it selects in one of several worktrees, or None if that is nothing."""
-        paths = tuple(paths_within(place, places, self.paths))
-        if self.paths and not paths and not self.is_union:
-            return None
-        return replace(self, paths=paths, is_union=self.is_union and bool(paths))
-
-    def choose(self, entries: Sequence[Entry]) -> list[Entry]:
-        if places := sorted({entry.place for entry in entries} - {""}):
-            keys = set()
-            for place in ("", *places):
-                there = [replace(entry, place="") for entry in entries if entry.place == place]
-                if selection := self.within(place, places):
-                    keys |= {entry.key for entry in selection.choose(there)}
-            return [entry for entry in entries if entry.key in keys]
-        if self.is_union:
-            halves = Selection(self.turns, self.since_turn), Selection(paths=self.paths)
-            keys = {entry.key for half in halves for entry in half.choose(entries)}
-            return [entry for entry in entries if entry.key in keys]
-        in_turns = [entry for entry in entries if self.has_turn(entry.turn)]
-        if not self.paths:
-            return in_turns
-        paths = set(self.paths)
-        for entry in reversed(in_turns):
-            if files.is_within(entry.path, paths):
-                paths |= entry.resource.other_ends  # Half a move would lose the file or leave it twice.
-        above = {parent for path in paths for parent in files.parents(path)}
-
-        def is_chosen(change: Change) -> bool:
-            is_needed_parent = change.path in above and change.action in ("created", "deleted")
-            return is_needed_parent or files.is_within(change.path, paths)
-
-        return [entry for entry in in_turns if entry.change and is_chosen(entry.change)]
-
-    def names(self, entry: Entry) -> bool:
-        """Whether the user asked for this very path, which an uncertain change needs."""
-        return entry.place + entry.path in self.paths
-
-
-def paths_within(place: str, places: Sequence[str], paths: Iterable[str]) -> list[str]:
-    """Return the paths in the worktree at `place`, as it spells them. One place may lie within another."""
-    longest_first = sorted(places, key=len, reverse=True)
-    found = []
-    for path in paths:
-        if next((one for one in longest_first if path.startswith(one)), "") == place:
-            found.append(path.removeprefix(place))
-    return found

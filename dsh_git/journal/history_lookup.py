@@ -8,27 +8,34 @@ from dsh_git.sessions import Session
 
 
 class UntrackedError(DshGitError):
-    pass
+    """No journal speaks for the session."""
 
 
 def find_history(session: Session) -> History | None:
-    """This machine's own journal, or else the one in the session's ref."""
+    """Read this machine's own journal, or else the one in the session's ref."""
     return private.read(session.project, session.id) or shared.read(session.project, session.id, session.ref)
 
 
 def history_of(session: Session) -> History:
-    """As `find_history`, but a loaded copy that has changed nothing has its export's history."""
+    """Return the history that `find_history` finds, or raise and say why there is none.
+
+    A loaded copy that has changed nothing has its export's history.
+    """
     project = session.project
     if history := find_history(session):
         return history
-    if (origin := session.origin) and not origin.rewound_from:
+    origin = session.origin
+    if origin and not origin.rewound_from:
         source = session.catalog.session(origin.session)
         if history := shared.read(project, source.id, source.ref):
             return history
-    if gaps := [gap for gap in private.plugin_gaps(project) if gap.session == session.id]:
+    gaps = [gap for gap in private.plugin_gaps(project) if gap.session == session.id]
+    if gaps:
         raise UntrackedError("untracked-after-gap", session=session.id, why=gaps[-1].reason)
     if not session.logs:
         advice = Reason("fetch-the-journal")
+    elif project.store.is_installed():
+        advice = Reason("wrote-nothing")
     else:
-        advice = Reason("wrote-nothing" if project.store.is_installed() else "install-to-track")
+        advice = Reason("install-to-track")
     raise UntrackedError("session-untracked", session=session.id).with_hint(advice)

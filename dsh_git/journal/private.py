@@ -10,6 +10,7 @@ from dsh_git.journal.states import Change, UncoveredReason
 from dsh_git.project import Project
 from dsh_git.store import JournalFile, records
 
+# After these, a change in the worktree may be missing from the journal.
 _HIDING_GAPS = (
     "store-lost-during-call",
     "wrote-in-other-worktree",
@@ -43,29 +44,33 @@ def read(project: Project, session_id: str) -> History | None:
 
 
 def plugin_gaps(project: Project) -> list[Gap]:
-    return [Gap(gap.session, gap.turn, gap.tool, gap.reason, gap.cwd) for gap in project.home.gaps()]
+    """Return the calls, of any repository, that the plugin could not have tracked."""
+    return [
+        Gap(session=gap.session, turn=gap.turn, tool=gap.tool, reason=gap.reason, cwd=gap.cwd)
+        for gap in project.home.gaps()
+    ]
 
 
 def read_file(project: Project, file: JournalFile) -> History:
-    history, verdicts = History(file.baseline().session, project, None), list[records.VerdictLine]()
+    """Read one journal, which speaks of one worktree."""
+    history = History(file.baseline().session, project, baseline=None)
+    verdicts = []
     for number, line in file.lines():
         try:
-            _fold(history, number, line)
+            _add_line(history, number, line)
         except ValueError:
             raise file.damaged(number) from None
-        verdicts += [line] if isinstance(line, records.VerdictLine) else []
+        if isinstance(line, records.VerdictLine):
+            verdicts.append(line)
     if verdicts:
-        _settle(history, verdicts)
+        _apply_verdicts(history, verdicts)
     return history
 
 
-def _fold(history: History, number: int, line: records.JournalLine) -> None:
+def _add_line(history: History, number: int, line: records.JournalLine) -> None:
     match line:
         case records.BaselineLine() if number == 1:
-            uncovered = {path: UncoveredReason(why) for path, why in line.uncovered.items()}
-            history.baseline = Baseline(
-                line.worktree, line.time, line.head, line.files, uncovered, line.version > 1, line.mark or ""
-            )
+            history.baseline = _baseline(line)
             history.first_commit = line.head
         case records.CallLine():
             history.last_turn = max(history.last_turn, line.turn)
@@ -78,15 +83,43 @@ def _fold(history: History, number: int, line: records.JournalLine) -> None:
             for key in line.redone:
                 history.marked.pop(key, None)
         case records.GapLine():
-            hides = line.reason.code in _HIDING_GAPS
-            history.gaps.append(Gap(history.session, line.turn, line.tool, line.reason, "", line.time, hides))
+            history.gaps.append(_gap(history.session, line))
         case records.HeadLine():
             history.head_moves.append(HeadMove(line.turn, line.start, line.end))
 
 
+def _baseline(line: records.BaselineLine) -> Baseline:
+    return Baseline(
+        worktree=line.worktree,
+        time=line.time,
+        head=line.head,
+        file_count=line.files,
+        uncovered={path: UncoveredReason(why) for path, why in line.uncovered.items()},
+        notes_every_turn=line.version > 1,
+        mark=line.mark or "",
+    )
+
+
+def _gap(session_id: str, line: records.GapLine) -> Gap:
+    return Gap(
+        session=session_id,
+        turn=line.turn,
+        tool=line.tool,
+        reason=line.reason,
+        time=line.time,
+        hides_changes=line.reason.code in _HIDING_GAPS,
+    )
+
+
 def _entry(key: str, line: records.CallLine, record: records.ResourceRecord) -> Entry:
     return Entry(
-        *(key, line.turn, line.call, line.tool, line.time, line.certain, _resource(record)),
+        key=key,
+        turn=line.turn,
+        call=line.call,
+        tool=line.tool,
+        time=line.time,
+        certain=line.certain,
+        resource=_resource(record),
         command=line.command,
         head=line.head,
         sources=line.sources,
@@ -97,38 +130,43 @@ def _entry(key: str, line: records.CallLine, record: records.ResourceRecord) -> 
     )
 
 
-def _settle(history: History, verdicts: list[records.VerdictLine]) -> None:
-    """Only a person can take away a change that is certain."""
-    at = {(entry.time, entry.path): entry for entry in history.entries}
+def _apply_verdicts(history: History, verdicts: list[records.VerdictLine]) -> None:
+    """Confirm or disown the entries that the verdicts name, each by its time and path.
+
+    Only a person can take away a change that is certain.
+    """
+    by_name = {(entry.time, entry.path): entry for entry in history.entries}
     disowned: set[tuple[float, str]] = set()
     withdrawn = {line.withdraws for line in verdicts}
-    for line in (line for line in verdicts if line.time not in withdrawn):
-        for place in at.keys() & line.kept:
-            at[place] = replace(at[place], is_kept=True)
+    for line in verdicts:
+        if line.time in withdrawn:
+            continue
+        for name in by_name.keys() & line.kept:
+            by_name[name] = replace(by_name[name], is_kept=True)
         guessed = set(line.guessed)
-        for place in at.keys() & line.own:
-            at[place] = replace(
-                at[place], certain=True, is_confirmed=line.by_person, is_guess=place in guessed
+        for name in by_name.keys() & line.own:
+            by_name[name] = replace(
+                by_name[name], certain=True, is_confirmed=line.by_person, is_guess=name in guessed
             )
-            disowned.discard(place)
-        for place in at.keys() & line.others:
-            if line.by_person or not at[place].certain:
-                at[place] = replace(at[place], certain=False)
-                disowned.add(place)
-    settled = {entry.key: entry for entry in at.values()}
-    history.disowned = [at[place] for place in disowned]
+            disowned.discard(name)
+        for name in by_name.keys() & line.others:
+            if line.by_person or not by_name[name].certain:
+                by_name[name] = replace(by_name[name], certain=False)
+                disowned.add(name)
+    settled = {entry.key: entry for entry in by_name.values()}
+    history.disowned = [by_name[name] for name in disowned]
     history.entries = [
         settled.get(entry.key, entry) for entry in history.entries if (entry.time, entry.path) not in disowned
     ]
 
 
 def salvage(file: JournalFile) -> list[Change]:
-    """Every change in a journal, whoever made it, as far as its lines can be read."""
+    """Return every change in a journal, whoever made it, as far as its lines can be read."""
     changes = []
     for _, line in file.lines(skip_damaged=True):
-        with suppress(ValueError):
-            found = line.resources if isinstance(line, records.CallLine) else ()
-            changes += [Change.from_record(record.change) for record in found if record.change]
+        if isinstance(line, records.CallLine):
+            with suppress(ValueError):
+                changes += [Change.from_record(record.change) for record in line.resources if record.change]
     return changes
 
 
@@ -142,4 +180,11 @@ def in_order(entries: list[Entry]) -> list[Entry]:
 
 def _resource(record: records.ResourceRecord) -> resources.Resource:
     change = Change.from_record(record.change) if record.change else None
-    return resources.restore(record.type, record.name, record.action, record.owner, change, record.details)
+    return resources.restore(
+        kind=record.type,
+        name=record.name,
+        action=record.action,
+        owner=record.owner,
+        change=change,
+        details=record.details,
+    )

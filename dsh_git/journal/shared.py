@@ -57,11 +57,14 @@ class NoPatchReason(StrEnum):
 
 
 def _reason(withheld: str) -> Reason:
+    """Return the reason that a journal spells so. One from a later release is quoted."""
     known = next((member for member in NoPatchReason if member == withheld), None)
     return Reason(known.name.lower().replace("_", "-")) if known else quote(withheld)
 
 
 class _Row(msgspec.Struct, omit_defaults=True):
+    """One entry, as a shared journal has it."""
+
     turn: int
     tool: str
     time: Annotated[float, msgspec.Meta(ge=0, lt=2**37)]
@@ -89,40 +92,64 @@ def build(
     committed: Container[str],
     rules: Rules,
 ) -> Object:
-    """`tracked` has the paths that Git tracks, and `committed` the ids of their blobs in commits."""
-    redactor, room = Redactor(rules), limits.SHARED_JOURNAL_BYTES // 2
+    """Build the shared journal of these entries.
+
+    `tracked` has the paths that Git tracks, and `committed` the ids of their blobs in commits.
+    """
+    redactor = Redactor(rules)
+    room = limits.SHARED_JOURNAL_BYTES // 2
     rows: list[tuple[Object, list[str]]] = []
-    for entry in (entry for entry in entries if not entry.is_set_aside):
-        row, texts = _row(entry), list[str]()
-        if (
-            row.before
-            and entry.change
-            and not all(isinstance(side, Absent | Directory) for side in entry.change.sides)
-        ):
-            found = _texts(entry.change, contents) if entry.path in tracked else NoPatchReason.NOT_IN_GIT
-            if isinstance(found, NoPatchReason) or room < 0:
-                row.withheld = (
-                    found if isinstance(found, NoPatchReason) else NoPatchReason.JOURNAL_FULL
-                ).value
+    for entry in entries:
+        if entry.is_set_aside:
+            continue
+        row = _row(entry)
+        texts: list[str] = []
+        change = entry.change
+        if row.before and change and _needs_patch(change):
+            found = _texts(change, contents) if entry.path in tracked else NoPatchReason.NOT_IN_GIT
+            if isinstance(found, NoPatchReason):
+                row.withheld = found.value
+            elif room < 0:
+                row.withheld = NoPatchReason.JOURNAL_FULL.value
             else:
                 texts = found
-                patch = git.patches.between(texts[0].encode(), texts[1].encode()).decode()
-                row.patch = _HUNK_HEADING.sub(r"\1", patch)
-                row.blobs = (states.content_of(entry.change.before), states.content_of(entry.change.after))
+                row.patch = _patch_between(*texts)
+                row.blobs = (states.content_of(change.before), states.content_of(change.after))
                 room -= len(jsontext.dump(row.patch))
         fields = recordfile.encode(row)
         redactor.read([fields, *texts])
         rows.append((fields, texts))
+    if redactor.settle():
+        _withhold_secrets(rows, redactor, committed)
+    return {"version": VERSION, "session": session_id, "changes": [fields for fields, _ in rows]}
+
+
+def _needs_patch(change: Change) -> bool:
+    return not all(isinstance(side, Absent | Directory) for side in change.sides)
+
+
+def _patch_between(before: str, after: str) -> str:
+    patch = git.patches.between(before.encode(), after.encode()).decode()
+    return _HUNK_HEADING.sub(r"\1", patch)
+
+
+def _withhold_secrets(
+    rows: list[tuple[Object, list[str]]], redactor: Redactor, committed: Container[str]
+) -> None:
+    """Redact each row in place, and drop its patch if the row or a side of its file has a secret.
+
+    A blob's id would let a secret beside the patch be guessed, unless a commit has that secret anyway.
+    """
     published: set[Secret] = set()
-    for fields, texts in rows if redactor.settle() else ():
-        sides = [redactor.rewrite(text)[1] for text in texts]
-        published.update(sides[0] if sides and fields["blobs"][0] in committed else ())
-        # A blob's id would let a secret beside the patch be guessed, unless a commit has that secret anyway.
-        has_new_secret = not published.issuperset(secret for side in sides for secret in side)
-        if (redactor.rewrite(fields)[1] or has_new_secret) and "patch" in fields:
+    for fields, texts in rows:
+        secrets_by_side = [redactor.rewrite(text)[1] for text in texts]
+        if secrets_by_side and fields["blobs"][0] in committed:
+            published.update(secrets_by_side[0])
+        has_new_secret = not published.issuperset(secret for side in secrets_by_side for secret in side)
+        secrets_in_row = redactor.rewrite(fields)[1]
+        if (secrets_in_row or has_new_secret) and "patch" in fields:
             del fields["patch"], fields["blobs"]
             fields["withheld"] = NoPatchReason.HOLDS_SECRET.value
-    return {"version": VERSION, "session": session_id, "changes": [fields for fields, _ in rows]}
 
 
 def _row(entry: Entry) -> _Row:
@@ -130,8 +157,17 @@ def _row(entry: Entry) -> _Row:
     details = {
         key: value for key, value in resource.detail_fields().items() if key in resource.SHARED_DETAILS
     }
-    about = (resource.type, resource.name, resource.action, resource.owner, details)
-    row = _Row(entry.turn, entry.tool, int(entry.time), entry.certain, *about)
+    row = _Row(
+        turn=entry.turn,
+        tool=entry.tool,
+        time=int(entry.time),
+        certain=entry.certain,
+        type=resource.type,
+        name=resource.name,
+        action=resource.action,
+        owner=resource.owner,
+        details=details,
+    )
     if resource.change and resource.IS_IN_FILES:
         row.before, row.after = map(_kind, resource.change.sides)
     return row
@@ -149,12 +185,13 @@ def _kind(state: State) -> _Kind:
 
 
 def _texts(change: Change, contents: store.Contents) -> list[str] | NoPatchReason:
-    """Both sides of a change, or why they cannot be shared."""
+    """Return both sides of a change, or why they cannot be shared."""
     texts = []
     for side in change.sides:
         if states.why_uncovered(side) or (isinstance(side, Copied) and side.size > _LARGEST_FILE):
             return NoPatchReason.TOO_LARGE_TO_SHARE
-        if (data := contents.read(side.content) if isinstance(side, Copied) else b"") is None:
+        data = contents.read(side.content) if isinstance(side, Copied) else b""
+        if data is None:
             return NoPatchReason.COPY_GONE
         try:
             texts.append(data.decode())
@@ -166,11 +203,14 @@ def _texts(change: Change, contents: store.Contents) -> list[str] | NoPatchReaso
 
 
 def encode(document: Object) -> bytes:
+    """Return a journal as JSON, with one line for each change."""
     head = jsontext.dump({key: value for key, value in document.items() if key != "changes"})
-    return b'%b,"changes":[\n%b\n]}\n' % (head[:-1], b",\n".join(map(jsontext.dump, document["changes"])))
+    changes = b",\n".join(map(jsontext.dump, document["changes"]))
+    return b'%b,"changes":[\n%b\n]}\n' % (head[:-1], changes)
 
 
 def withheld(document: Object) -> dict[str, Reason]:
+    """Return the paths whose patch a journal lacks, each with the reason."""
     return {row["name"]: _reason(row["withheld"]) for row in document["changes"] if "withheld" in row}
 
 
@@ -178,7 +218,9 @@ def withheld(document: Object) -> dict[str, Reason]:
 
 
 def read(project: Project, session_id: str, ref: refs.SessionRef) -> History | None:
-    if not (tip := ref.to_read(project.repo)) or not tip.journal:
+    """Read the journal in a session's ref, if it has one."""
+    tip = ref.to_read(project.repo)
+    if not tip or not tip.journal:
         return None
     try:
         return history_in(project, session_id, read_document(project, tip.journal))
@@ -195,13 +237,19 @@ def read_document(project: Project, blob: str) -> Object:
 
 
 def history_in(project: Project, session_id: str, document: Object) -> History:
-    found, base = entries(document), document.get("base")
-    history = History(
-        session_id, project, None, found, last_turn=max((entry.turn for entry in found), default=0)
+    """Return the history that a parsed journal tells."""
+    found = entries(document)
+    base = document.get("base")
+    is_commit_id = isinstance(base, str) and re.fullmatch("[0-9a-f]{40,64}", base)
+    return History(
+        session_id,
+        project,
+        baseline=None,
+        entries=found,
+        last_turn=max((entry.turn for entry in found), default=0),
+        first_commit=base if is_commit_id else None,
+        pushed_lines=pushed_lines(document),
     )
-    history.first_commit = base if isinstance(base, str) and re.fullmatch("[0-9a-f]{40,64}", base) else None
-    history.pushed_lines = pushed_lines(document)
-    return history
 
 
 def pushed_lines(document: Object) -> list[PushedLines]:
@@ -213,18 +261,25 @@ def pushed_lines(document: Object) -> list[PushedLines]:
 
 
 def read_all(project: Project, tips: Mapping[str, refs.Save]) -> dict[str, History]:
-    """By ref key, those that can be read, with one call of Git for all."""
+    """Return the journals that can be read, by ref key, with one call of Git for all.
+
+    One that is malformed, or sealed for others, is left out. So this serves to credit lines and commits to
+    sessions, and not to check what is shared.
+    """
     blobs = {key: tip.journal for key, tip in tips.items() if tip.journal}
     sizes = project.repo.blob_sizes(blobs.values())
-    texts, found = project.repo.read_objects(blob for blob, size in sizes.items() if size <= LARGEST_BLOB), {}
+    texts = project.repo.read_objects(blob for blob, size in sizes.items() if size <= LARGEST_BLOB)
+    found = {}
     for key, blob in blobs.items():
-        with suppress(DshGitError):
+        with suppress(DshGitError):  # One teammate's journal must not stop `log` or `blame` for all.
             found[key] = history_in(project, key, _opened(texts.get(blob, b"")))
     return found
 
 
 def _opened(data: bytes) -> Object:
-    if "ciphertext" not in (document := parse(data)):
+    """Parse a journal, and unseal it if it is sealed."""
+    document = parse(data)
+    if "ciphertext" not in document:
         return document
     unsealed = exports.sealing.unseal(exports.Envelope.of(document), store.read_key())
     return parse(unsealed.read(limits.SHARED_JOURNAL_BYTES + 1))
@@ -243,6 +298,7 @@ def parse(data: bytes) -> Object:
 
 
 def entries(document: Object) -> list[Entry]:
+    """Return a parsed journal's entries, or raise if any is not acceptable."""
     if document.get("version") != VERSION:
         raise InvalidDataError("newer-shared-journal")
     try:
@@ -258,26 +314,32 @@ def _entry(key: str, row: _Row) -> Entry:
         if why := files.escape_reason(row.name):
             raise InvalidDataError("shared-journal-escapes", why=why)
         os.fsencode(row.name)  # Raises if no file can have this name.
-        change = Change(row.name, *map(_state, (row.before, row.after), row.blobs or ("", "")))
+        blob_before, blob_after = row.blobs or ("", "")
+        change = Change(row.name, _state(row.before, blob_before), _state(row.after, blob_after))
     patch = None if row.patch is None else row.patch.encode()
     if not git.patches.is_well_formed(patch or b""):
         raise ValueError
-    resource = resources.restore(row.type, row.name, row.action, row.owner, change, row.details)
+    resource = resources.restore(
+        kind=row.type, name=row.name, action=row.action, owner=row.owner, change=change, details=row.details
+    )
     return Entry(
-        key,
-        row.turn,
-        "",
-        row.tool,
-        row.time,
-        row.certain,
-        resource,
-        patch,
-        _reason(row.withheld) if row.withheld else None,
+        key=key,
+        turn=row.turn,
+        call="",
+        tool=row.tool,
+        time=row.time,
+        certain=row.certain,
+        resource=resource,
+        patch=patch,
+        withheld=_reason(row.withheld) if row.withheld else None,
     )
 
 
 def _state(kind: _Kind | None, blob: str) -> State:
-    """Sizes are not shared, and of a mode only the executable bit. A withheld file has no content id."""
+    """Return the state that one side of a row stands for.
+
+    Sizes are not shared, and of a mode only the executable bit. A withheld file has no content id.
+    """
     known: dict[_Kind | None, State] = {
         "absent": ABSENT,
         "file": File(0o644, blob, 0),

@@ -31,11 +31,11 @@ class UncoveredReason(StrEnum):
 
 
 class Absent(Struct, frozen=True):
-    pass
+    """Nothing stands at the path."""
 
 
 class File(Struct, frozen=True):
-    """`content` is the id of its bytes in the store."""
+    """A regular file. `content` is the id of its bytes in the store."""
 
     mode: int
     content: str
@@ -58,6 +58,8 @@ class Directory(Struct, frozen=True):
 
 
 class LargeFile(Struct, frozen=True):
+    """A file that is too large to keep a copy of."""
+
     fingerprint: str
     size: int
 
@@ -86,29 +88,28 @@ _SOME_DIRECTORY = 0o755
 
 
 def content_of(state: State) -> str:
-    """The id of its bytes, or nothing if it has none."""
+    """Return the id of a state's bytes, or an empty string if it has none."""
     return state.content if isinstance(state, Copied) else ""
 
 
 def data_of(state: State, contents: Contents) -> bytes:
-    """Empty if it has no bytes, or their copy is lost."""
-    return (contents.read(state.content) if isinstance(state, Copied) else None) or b""
+    """Return a state's bytes. They are empty if it has none, or their copy is lost."""
+    if not isinstance(state, Copied):
+        return b""
+    return contents.read(state.content) or b""
 
 
 def holding(data: bytes, like: Copied) -> Copied:
-    """The same kind of state, with other bytes."""
+    """Return the same kind of state as `like`, with other bytes."""
     content = content_id(data)
     return File(like.mode, content, len(data)) if isinstance(like, File) else Symlink(content, len(data))
 
 
 def why_uncovered(state: State) -> UncoveredReason | None:
-    return (
-        state.why
-        if isinstance(state, Uncovered)
-        else UncoveredReason.TOO_LARGE
-        if isinstance(state, Bulk)
-        else None
-    )
+    """Return why we have no copy of what stands there, or None if it is covered."""
+    if isinstance(state, Uncovered):
+        return state.why
+    return UncoveredReason.TOO_LARGE if isinstance(state, Bulk) else None
 
 
 def to_record(state: State) -> records.StateRecord:
@@ -124,12 +125,12 @@ def to_record(state: State) -> records.StateRecord:
         case PackagePart(fingerprint):
             return records.StateRecord("bulk", 0, fingerprint)
         case Uncovered(why, is_directory):
-            return records.StateRecord("unknown", _SOME_DIRECTORY * is_directory, why.value)
+            return records.StateRecord("unknown", _SOME_DIRECTORY if is_directory else 0, why.value)
     return records.StateRecord("absent")
 
 
 def from_record(record: records.StateRecord) -> State:
-    """Raises ValueError for a record that we cannot have written."""
+    """Return a stored state, or raise ValueError for a record that we cannot have written."""
     kind, mode, content, size = record
     if kind in ("file", "link", "bulk") and not content.isalnum():
         raise ValueError
@@ -148,6 +149,8 @@ def from_record(record: records.StateRecord) -> State:
 
 
 class Change(Struct, frozen=True):
+    """A path's passage from one state to another."""
+
     path: str
     before: State
     after: State
@@ -168,6 +171,7 @@ class Change(Struct, frozen=True):
 
     @property
     def contents(self) -> set[str]:
+        """Return the ids of the bytes on either side."""
         return {side.content for side in self.sides if isinstance(side, Copied)}
 
     @property
@@ -182,14 +186,14 @@ class Change(Struct, frozen=True):
             return "deleted"
         if type(self.before) is not type(self.after):
             return "replaced"
-        is_same = isinstance(self.before, File | Directory) and content_of(self.before) == content_of(
-            self.after
-        )
-        return "mode changed" if is_same else "modified"
+        has_mode = isinstance(self.before, File | Directory)
+        if has_mode and content_of(self.before) == content_of(self.after):
+            return "mode changed"
+        return "modified"
 
 
 def joined(changes: list[Change]) -> dict[str, list[Change]]:
-    """Each path's changes, oldest first, made one wherever nobody else came between them."""
+    """Return each path's changes, oldest first, made one wherever nobody else came between them."""
     runs: dict[str, list[Change]] = {}
     for change in changes:
         run = runs.setdefault(change.path, [])

@@ -13,7 +13,10 @@ from dsh_git.messages import Reason
 
 @dataclass(frozen=True)
 class ChangeRow:
-    """`label` and `remarks` put `name` and `details` into words. Only a net effect has `present`."""
+    """One entry, or one resource's net effect, as it is listed.
+
+    `label` and `remarks` put `name` and `details` into words. Only a net effect has `present`.
+    """
 
     turn: int
     call: str
@@ -34,14 +37,23 @@ class ChangeRow:
     @classmethod
     def of(cls, entry: Entry, *, undone: bool) -> "ChangeRow":
         resource = entry.resource
+        remarks = resource.remarks()
+        if entry.is_set_aside:
+            remarks = [*remarks, Reason("set-aside")]
         return cls(
-            *(entry.turn, entry.call, entry.tool, entry.time),
-            *(resource.type, entry.place + resource.name, resource.action, resource.owner),
+            turn=entry.turn,
+            call=entry.call,
+            tool=entry.tool,
+            time=entry.time,
+            type=resource.type,
+            name=entry.place + resource.name,
+            action=resource.action,
+            owner=resource.owner,
             certain=entry.certain,
             undone=undone,
             details=resource.detail_fields(),
             label=entry.place + resource.label(),
-            remarks=resource.remarks() + [Reason("set-aside")] * entry.is_set_aside,
+            remarks=remarks,
             command=entry.command,
         )
 
@@ -57,7 +69,7 @@ def change_rows(entries: Iterable[Entry], undone: Container[str] = ()) -> list[C
 
 @dataclass(frozen=True)
 class Effect:
-    """`preexisting` counts the files of the baseline that the session left alone."""
+    """A session's net effect. `preexisting` counts the files of the baseline that it left alone."""
 
     session: str
     shared: bool
@@ -69,14 +81,21 @@ class Effect:
 
 
 def effect(history: History, undone: Container[str], left_by_rollbacks: Mapping[str, State]) -> Effect:
+    """Return one row for each resource: all that the session did to it, and how it stands now."""
     chains: dict[Hashable, list[Entry]] = {}
-    for entry in (entry for entry in history.entries if not entry.is_set_aside):
-        chains.setdefault(entry.resource.identity, []).append(entry)
+    for entry in history.entries:
+        if not entry.is_set_aside:
+            chains.setdefault(entry.resource.identity, []).append(entry)
     worktree = Worktree(history.project.repo.root, history.project.settings_in_force().max_file_size)
-    rows, listed, touched = [], set[Hashable](), 0
+    rows = []
+    listed: set[Hashable] = set()
+    touched = 0
     for chain in chains.values():
-        net = chain[-1].resource.following(chain[0].resource) if len(chain) > 1 else chain[0].resource
-        touched += bool(net.change and isinstance(net.change.before, Copied | Bulk))
+        net = chain[0].resource
+        if len(chain) > 1:
+            net = chain[-1].resource.net_effect_since(net)
+        if net.change and isinstance(net.change.before, Copied | Bulk):
+            touched += 1
         if (net.change and _is_nothing(net.change)) or not net.is_listed(listed):
             continue
         if not history.is_main and not net.change:  # The main journal has the processes and variables too.
@@ -108,14 +127,17 @@ def _is_nothing(change: Change) -> bool:
 
 
 def _present(change: Change, left: State | None, worktree: Worktree, history: History) -> Reason:
+    """Say how a changed path stands now. `left` is what a rollback left there, if one did."""
     is_shared = history.is_shared
     now = worktree.read(change.path, as_package=change.is_of_package)[0]
 
     def is_now(side: State) -> bool:
-        if is_shared and isinstance(side, File) and isinstance(now, File):  # It knows no size or whole mode.
-            return (side.content, side.is_executable) == (now.content, now.is_executable)
-        is_alike = type(side) is type(now) and states.content_of(side) == states.content_of(now)
-        return is_alike if is_shared else side == now
+        if not is_shared:
+            return side == now
+        # A shared journal knows no size or whole mode.
+        if isinstance(side, File) and isinstance(now, File):
+            return side.content == now.content and side.is_executable == now.is_executable
+        return type(side) is type(now) and states.content_of(side) == states.content_of(now)
 
     if isinstance(now, File) and any(map(_is_withheld, change.sides)):
         return Reason("present")

@@ -27,16 +27,23 @@ _JUNCTION = 0xA0000003  # Windows' other kind of link, which looks like a direct
 
 
 class Worktree:
+    """A reader of the states of the paths below one root."""
+
     def __init__(self, root: Path, max_file_size: int) -> None:
-        self.root, self._max_file_size = root, max_file_size
+        self.root = root
+        self._max_file_size = max_file_size
         self._folds_case = os.path.lexists(root / ".GIT")
 
     def read(self, path: str, *, as_package: bool = False) -> tuple[State, bytes]:
-        """The state and its bytes, never through a symlink: what lies behind one is not at this path."""
+        """Return a path's state and its bytes.
+
+        No symlink is followed, since what lies behind one is not at this path.
+        """
         if obstacle := self.obstacle_above(path):
             above = (self.root / obstacle).parent
             is_hidden = above.is_dir() and not os.access(above, os.X_OK)
-            return Uncovered(UncoveredReason.UNREADABLE) if is_hidden else ABSENT, b""
+            state = Uncovered(UncoveredReason.UNREADABLE) if is_hidden else ABSENT
+            return state, b""
         if not self._is_spelled_so(self.root / path):
             return ABSENT, b""
         if as_package and os.path.lexists(self.root / path):
@@ -44,7 +51,7 @@ class Worktree:
         return self.read_last_name(path)
 
     def read_last_name(self, path: str, status: os.stat_result | None = None) -> tuple[State, bytes]:
-        """As `read`, for a caller that has walked the directories above the path itself."""
+        """Do as `read` does, for a caller that has walked the directories above the path itself."""
         location = f"{self.root}/{path}"
         try:
             status = status or os.lstat(location)
@@ -69,7 +76,7 @@ class Worktree:
             return Uncovered(UncoveredReason.UNREADABLE), b""
 
     def obstacle_above(self, path: str) -> str | None:
-        """The first parent that is not a real directory."""
+        """Return the first parent that is not a real directory."""
         return next((parent for parent in files.parents(path) if not self._is_directory(parent)), None)
 
     def _is_directory(self, path: str) -> bool:
@@ -81,16 +88,19 @@ class Worktree:
         return is_real and self._is_spelled_so(self.root / path)
 
     def _is_spelled_so(self, path: Path) -> bool:
-        """Where case is folded, `a.txt` also opens after `mv a.txt A.txt`, but is not what is there."""
+        """Tell whether a path's last name is spelled as its directory lists it.
+
+        Where case is folded, `a.txt` also opens after `mv a.txt A.txt`, but is not what is there.
+        """
         if not self._folds_case or not os.path.lexists(path):
             return True
-        return unicodedata.normalize("NFC", path.name) in _names_in(
-            path.parent, path.parent.stat().st_mtime_ns
-        )
+        names = _names_in(path.parent, path.parent.stat().st_mtime_ns)
+        return unicodedata.normalize("NFC", path.name) in names
 
 
 @lru_cache(maxsize=64)
 def _names_in(directory: Path, _modified_ns: int) -> frozenset[str]:
+    """List a directory. Its time is only a part of the cache's key."""
     return frozenset(unicodedata.normalize("NFC", name) for name in os.listdir(directory))
 
 
@@ -114,7 +124,10 @@ def _describe(status: os.stat_result) -> str:
 
 
 def package_part(path: Path) -> PackagePart:
-    """Its fingerprint survives a move, and changes when anything inside is edited."""
+    """Return the state of a file or folder that a package owns.
+
+    Its fingerprint survives a move, and changes when anything inside is edited.
+    """
     if path.name in _INSTALLERS_NOTES:
         facts = [path.name]
     elif path.is_symlink():
@@ -125,6 +138,7 @@ def package_part(path: Path) -> PackagePart:
         facts = [str(path.lstat().st_ino)]
         for directory, folders, names in os.walk(path):
             folders[:] = sorted(set(folders) - {"__pycache__"})
-            for file in (os.path.join(directory, name) for name in sorted(names)):
+            for name in sorted(names):
+                file = os.path.join(directory, name)
                 facts.append(f"{file.removeprefix(str(path))}-{_describe(os.lstat(file))}")
     return PackagePart(_fingerprint(facts))

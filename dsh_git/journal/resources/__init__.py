@@ -21,6 +21,9 @@ TYPES: tuple[type[Resource], ...] = (Package, Variable, StartedProcess, PathReso
 def restore(
     kind: str, name: str, action: str, owner: str, change: Change | None, details: Object
 ) -> Resource:
-    """A resource from its stored fields, or ValueError. A type from a later release is only listed."""
+    """Make a resource from its stored fields, or raise ValueError.
+
+    A type from a later release is only listed.
+    """
     cls = next((cls for cls in TYPES if kind in cls.KINDS), Resource)
     return cls(kind, name, action, owner, change, recordfile.decode(details, cls.Details))

@@ -69,17 +69,17 @@ class Resource:
 
     @classmethod
     def note_start(cls, call: CallFacts) -> Json:
-        """A memo for `find`. It is stored while the call runs, so it may hold no secret."""
+        """Return a memo for `find`. It is stored while the call runs, so it may hold no secret."""
         return None
 
     @classmethod
     def find(cls, call: CallFacts, memo: Json) -> "Sequence[Resource]":
-        """What a call has done that a scan of the files does not show."""
+        """Return what a call has done that a scan of the files does not show."""
         return []
 
     @classmethod
     def recognise(cls, scanned: "list[Resource]", call: CallFacts) -> "list[Resource]":
-        """The resources from a scan, with those that are of this type made so."""
+        """Return the resources from a scan, with those that belong to this type turned into it."""
         return scanned
 
     # Storing it
@@ -90,7 +90,12 @@ class Resource:
     def to_record(self) -> store.records.ResourceRecord:
         change = self.change.to_record() if self.change else None
         return store.records.ResourceRecord(
-            self.type, self.name, self.action, self.owner, change, self.detail_fields()
+            type=self.type,
+            name=self.name,
+            action=self.action,
+            owner=self.owner,
+            change=change,
+            details=self.detail_fields(),
         )
 
     # Listing it
@@ -105,16 +110,16 @@ class Resource:
 
     @property
     def other_ends(self) -> set[str]:
-        """The other paths of the moves that it is part of."""
+        """Return the other paths of the moves that it is part of."""
         return set()
 
     @property
     def identity(self) -> Hashable:
-        """The same for every entry about one thing."""
+        """Return a value that is the same for every entry about one thing."""
         return self.path or (self.type, self.name)
 
     def is_listed(self, listed: set[Hashable]) -> bool:
-        """Whether it gets a row. `listed` lets a type note what already has one."""
+        """Tell whether it gets a row. `listed` lets a type note what already has one."""
         return True
 
     def label(self) -> str:
@@ -123,12 +128,12 @@ class Resource:
     def remarks(self) -> list[Reason]:
         return []
 
-    def following(self, first: "Resource") -> "Resource":
-        """The net effect of the entries about one thing, from `first` to this one."""
+    def net_effect_since(self, first: "Resource") -> "Resource":
+        """Return the net effect of the entries about one thing, from `first` to this one."""
         return self
 
     def present(self) -> Reason:
-        """What has become of one that has no path."""
+        """Say what has become of one that has no path."""
         return Reason("reported-only")
 
     # Undoing it

@@ -25,6 +25,8 @@ _OPTIONS = {
 
 @dataclass(frozen=True)
 class Download(Resource):
+    """A file that a call fetched, with its address."""
+
     class Details(Resource.Details, frozen=True):
         url: str = ""
         size: int | None = None
@@ -42,27 +44,29 @@ class Download(Resource):
             return scanned
         urls = dict(_targets(call.script, call.cwd))
 
-        def mark(resource: Resource) -> Resource:
-            path, change = call.root / resource.name, resource.change
+        def as_download(resource: Resource) -> Resource:
+            path = call.root / resource.name
+            change = resource.change
             if path not in urls or not change or not isinstance(change.after, File | LargeFile):
                 return resource
             digest = None
             if isinstance(change.after, File) and path.is_file():
                 with open(path, "rb") as file:
                     digest = hashlib.file_digest(file, "sha256").hexdigest()
-            details = cls.Details(call.mask(urls[path]), change.after.size, digest)
+            details = cls.Details(url=call.mask(urls[path]), size=change.after.size, sha256=digest)
             return cls("download", resource.name, resource.action, resource.owner, change, details)
 
-        return [mark(resource) for resource in scanned]
+        return [as_download(resource) for resource in scanned]
 
     def remarks(self) -> list[Reason]:
         return [Reason("downloaded-from", url=self.details.url)]
 
-    def following(self, first: Resource) -> Resource:
+    def net_effect_since(self, first: Resource) -> Resource:
         return net_change(first, self)
 
 
 def _option(words: list[str], spelling: str) -> str | None:
+    """Return the value of the first option that matches `spelling`, be it attached or the next word."""
     for word, following in zip(words, [*words[1:], None], strict=True):
         if re.fullmatch(spelling, word):
             return following
@@ -72,16 +76,21 @@ def _option(words: list[str], spelling: str) -> str | None:
 
 
 def _targets(script: shell.Script, cwd: Path) -> Iterator[tuple[Path, str]]:
+    """Yield each file that a script would download, with its URL."""
     for command in shell.read(script, str(cwd)):
         words = command.texts
-        if (program := command.program) not in _OPTIONS:
+        program = command.program
+        if program not in _OPTIONS:
             continue
-        named, directory = (_option(words, spelling) for spelling in _OPTIONS[program])
+        target_option, directory_option = _OPTIONS[program]
+        named = _option(words, target_option)
+        if named == "-":  # It goes to standard output.
+            named = None
+        directory = _option(words, directory_option) or ""
         output = next((word.text for word in command.outputs if word.text not in _NOWHERE), None)
         for url in filter(None, map(_URL.fullmatch, words)):
             # A query is dropped whole: a signed URL carries its credential there.
-            target = (named if named != "-" else None) or output or unquote(url[2].rpartition("/")[2])
-            yield (
-                Path(os.path.normpath(Path(command.directory.text, directory or "", target))),
-                url[1] + url[2],
-            )
+            scheme, address = url.groups()
+            target = named or output or unquote(address.rpartition("/")[2])
+            path = os.path.normpath(Path(command.directory.text, directory, target))
+            yield Path(path), scheme + address

@@ -23,13 +23,18 @@ from dsh_git.system import birth, packages
 
 
 class _Memo(msgspec.Struct):
+    """When a call began, and what each dependency directory then held."""
+
     time: int
     inventories: dict[str, packages.Inventory]
 
 
 @dataclass(frozen=True)
 class Package(Resource):
-    """A new package has one resource for each of its paths. A path that no package owns has no version."""
+    """A package that a call installed, upgraded or removed.
+
+    A new package has one resource for each of its paths. A path that no package owns has no version.
+    """
 
     class Details(Resource.Details, frozen=True, rename={"directory": "in"}):
         directory: str = ""
@@ -52,27 +57,31 @@ class Package(Resource):
         found: list[Resource] = []
         for directory in dict.fromkeys([*start.inventories, *call.dependency_directories]):
             path = call.root / directory
-            old, new = start.inventories.get(directory, packages.Inventory()), packages.inventory(path)
-            was_moved_here = directory not in start.inventories and birth.predates(
-                str(path), path.lstat(), start.time
-            )
+            old = start.inventories.get(directory, packages.Inventory())
+            new = packages.inventory(path)
+            has_appeared = directory not in start.inventories
+            was_moved_here = has_appeared and birth.predates(str(path), path.lstat(), start.time)
             if old != new and not was_moved_here:
                 found += [*cls._altered(directory, old, new), *cls._installed(call, directory, old, new)]
         return found
 
     @classmethod
     def _altered(cls, directory: str, old: packages.Inventory, new: packages.Inventory) -> Iterator[Resource]:
+        """Yield the packages that were there before, and are gone or have another version."""
         for name, package in old.packages.items():
             now = new.packages.get(name)
-            if not now or now.version != package.version:
-                details = cls.Details(directory, package.version, now.version if now else None)
-                action, owner = ("upgraded", "session_modified") if now else ("removed", "session_deleted")
-                yield cls("dependency", name, action, owner, None, details)
+            if not now:
+                details = cls.Details(directory, before=package.version, version=None)
+                yield cls("dependency", name, "removed", "session_deleted", None, details)
+            elif now.version != package.version:
+                details = cls.Details(directory, before=package.version, version=now.version)
+                yield cls("dependency", name, "upgraded", "session_modified", None, details)
 
     @classmethod
     def _installed(
         cls, call: CallFacts, directory: str, old: packages.Inventory, new: packages.Inventory
     ) -> Iterator[Resource]:
+        """Yield one resource for each path that came with the new packages."""
         if old.containers and new.packages.keys() <= old.packages.keys():
             return  # What else appears there is a tool's cache.
         root = call.root / directory
@@ -84,7 +93,8 @@ class Package(Resource):
 
         for container in new.containers:
             if container not in old.containers:
-                yield created("", container, Directory(stat.S_IMODE(os.lstat(root / container).st_mode)))
+                mode = stat.S_IMODE(os.lstat(root / container).st_mode)
+                yield created("", container, Directory(mode))
         for path, name in packages.new_paths(root, old, new).items():
             if os.path.lexists(root / path):
                 yield created(name, path, package_part(root / path))
@@ -94,18 +104,20 @@ class Package(Resource):
         return self.path or (self.type, self.name, self.details.directory)
 
     def is_listed(self, listed: set[Hashable]) -> bool:
-        """A package is listed once, however many paths it has."""
+        """Tell whether it gets a row. A package is listed once, however many paths it has."""
         if not self.change:
             return True
-        is_first = (key := (self.details.directory, self.name)) not in listed
+        key = (self.details.directory, self.name)
+        is_first = key not in listed
         listed.add(key)
         return is_first and self.details.version is not UNSET
 
     def label(self) -> str:
         versions = (self.details.before, self.details.version)
-        return f"{self.name} {' -> '.join(text for text in versions if text and isinstance(text, str))}"
+        known = [version for version in versions if version and isinstance(version, str)]
+        return f"{self.name} {' -> '.join(known)}"
 
-    def following(self, first: Resource) -> Resource:
+    def net_effect_since(self, first: Resource) -> Resource:
         if isinstance(first, Package) and first.details.before is not None:
             return replace(self, details=msgspec.structs.replace(self.details, before=first.details.before))
         return net_change(first, self)

@@ -18,7 +18,7 @@ _CONFIGURATION = """
 
 @dataclass(frozen=True)
 class PathResource(Resource):
-    """A move is a deletion and a creation that name each other."""
+    """A change at one path. A move is a deletion and a creation that name each other."""
 
     class Details(Resource.Details, frozen=True, rename={"source": "from", "target": "to"}):
         source: str | None = None
@@ -44,14 +44,14 @@ class PathResource(Resource):
     def label(self) -> str:
         if self.moved_from:
             return f"{self.moved_from} -> {self.name}"
-        return self.name + "/" * (self.type == "directory")
+        return f"{self.name}/" if self.type == "directory" else self.name
 
-    def following(self, first: Resource) -> Resource:
+    def net_effect_since(self, first: Resource) -> Resource:
         return net_change(first, self)
 
 
 def net_change(first: Resource, last: Resource) -> Resource:
-    """One resource for all that happened at a path."""
+    """Return one resource for all that happened at a path."""
     if not first.change or not last.change:
         return last
     change = Change(first.change.path, first.change.before, last.change.after)
@@ -63,11 +63,12 @@ def net_change(first: Resource, last: Resource) -> Resource:
 
 
 def from_changes(changes: Sequence[Change]) -> list[Resource]:
-    """One resource for each changed path."""
+    """Return one resource for each changed path."""
     moves = _moves(changes)
     resources: list[Resource] = []
     for change in changes:
-        kind, details = _kind(change), moves.get(change.path, PathResource.Details())
+        kind = _kind(change)
+        details = moves.get(change.path, PathResource.Details())
         action: str = change.action
         if details.source and change.before == ABSENT:
             is_beside = details.source.rpartition("/")[0] == change.path.rpartition("/")[0]
@@ -76,32 +77,37 @@ def from_changes(changes: Sequence[Change]) -> list[Resource]:
     return resources
 
 
-def _moves(changes: Sequence[Change]) -> dict[str, PathResource.Details]:
-    def likeness(state: State) -> Hashable:
-        """What a move keeps. Empty files are all alike, so they have none."""
-        if isinstance(state, Copied) and state.size:
-            return type(state), state.content
-        return state if isinstance(state, LargeFile) else None
+def _likeness(state: State) -> Hashable:
+    """Return what a move keeps of a file. Empty files are all alike, so they have nothing."""
+    if isinstance(state, Copied) and state.size:
+        return type(state), state.content
+    return state if isinstance(state, LargeFile) else None
 
+
+def _moves(changes: Sequence[Change]) -> dict[str, PathResource.Details]:
+    """Pair each file that vanished with a like one that appeared, and return both ends by path."""
     vanished: dict[Hashable, list[str]] = {}
     for change in changes:
-        if change.after == ABSENT and (key := likeness(change.before)):
-            vanished.setdefault(key, []).append(change.path)
+        if change.after != ABSENT:
+            continue
+        if likeness := _likeness(change.before):
+            vanished.setdefault(likeness, []).append(change.path)
     moves = {}
     for change in changes:
-        if sources := vanished.get(likeness(change.after)):
-            moves[change.path] = PathResource.Details(source=(source := sources.pop(0)))
+        if sources := vanished.get(_likeness(change.after)):
+            source = sources.pop(0)
+            moves[change.path] = PathResource.Details(source=source)
             moves[source] = PathResource.Details(target=change.path)
     return moves
 
 
+def _is_directory(state: State) -> bool:
+    return isinstance(state, Directory) or (isinstance(state, Uncovered) and state.is_directory)
+
+
 def _kind(change: Change) -> str:
     if all(isinstance(side, Directory | Absent | Uncovered) for side in change.sides):
-        folders = (
-            isinstance(side, Directory) or (isinstance(side, Uncovered) and side.is_directory)
-            for side in change.sides
-        )
-        return "directory" if any(folders) else "file"
+        return "directory" if any(map(_is_directory, change.sides)) else "file"
     name = change.path.rpartition("/")[2]
     return "configuration" if any(fnmatchcase(name, pattern) for pattern in _CONFIGURATION) else "file"
 

@@ -13,7 +13,7 @@ from dsh_git.system import Process, processes
 
 @dataclass(frozen=True)
 class StartedProcess(Resource):
-    """Only the program's name is recorded: its arguments may hold a secret."""
+    """A process that a call left running. Only its name is recorded: its arguments may hold a secret."""
 
     class Details(Resource.Details, frozen=True):
         pid: int = 0
@@ -31,11 +31,15 @@ class StartedProcess(Resource):
 
     @classmethod
     def find(cls, call: CallFacts, memo: Json) -> Sequence[Resource]:
+        new_pids = set(psutil.pids()) - set(memo)
+        own = processes.belonging_to(
+            [call.agent], new_pids, call.root, command=call.script.text, mark=call.mark
+        )
         found = []
-        for process in processes.belonging_to(
-            [call.agent], set(psutil.pids()) - set(memo), call.root, command=call.script.text, mark=call.mark
-        ):
-            details = cls.Details(process.pid, process.started, process.name, call.agent)
+        for process in own:
+            details = cls.Details(
+                pid=process.pid, started=process.started, name=process.name, agent=call.agent
+            )
             found.append(cls("process", process.name, "started", "session_created", None, details))
         return found
 

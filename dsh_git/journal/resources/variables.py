@@ -22,7 +22,10 @@ _changed: dict[tuple[str, str | None], str | None] = {}
 
 
 class VariableChange(msgspec.Struct):
-    """A secret-like value stands as its fingerprint, and None for a variable that is not set."""
+    """A variable's passage from one value to another.
+
+    A secret-like value stands as its fingerprint, and None for a variable that is not set.
+    """
 
     name: str
     before: str | None
@@ -31,6 +34,8 @@ class VariableChange(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Variable(Resource):
+    """An environment variable that a call set or unset."""
+
     class Details(Resource.Details, frozen=True, omit_defaults=False):
         scope: Scope = "shell"
         before: str | None = None
@@ -49,35 +54,40 @@ class Variable(Resource):
 
     @classmethod
     def find(cls, call: CallFacts, memo: Json) -> Sequence[Resource]:
-        now, variables = cls.note_start(call), call.host_environment
-        in_host = [
-            cls._of(call, name, _by_fingerprint.get(memo.get(name, "")), variables.get(name), "host")
-            for name in sorted({*memo, *now})
-            if memo.get(name) != now.get(name)
-        ]
-        in_shell = (
-            cls._of(call, name, variables.get(name), value, "shell") for name, value in _set_by(call.script)
-        )
-        return [*in_host, *in_shell]
+        now = cls.note_start(call)
+        variables = call.host_environment
+        found = []
+        for name in sorted({*memo, *now}):
+            if memo.get(name) != now.get(name):
+                before = _by_fingerprint.get(memo.get(name, ""))
+                found.append(cls._of(call, name, before=before, after=variables.get(name), scope="host"))
+        for name, value in _set_by(call.script):
+            found.append(cls._of(call, name, before=variables.get(name), after=value, scope="shell"))
+        return found
 
     @classmethod
     def _of(cls, call: CallFacts, name: str, before: str | None, after: str | None, scope: Scope) -> Resource:
         details = cls.Details(scope, _shown(call, name, before), _shown(call, name, after))
         if scope == "host":
-            _changed.update({(name, details.before): before, (name, details.after): after})
-        return cls(
-            "environment", name, "unset" if after is None else "set", "session_configured", None, details
-        )
+            _changed[name, details.before] = before
+            _changed[name, details.after] = after
+        action = "unset" if after is None else "set"
+        return cls("environment", name, action, "session_configured", None, details)
 
     @staticmethod
     def restorable(changes: Sequence[VariableChange], present: dict[str, str]) -> dict[str, str | None]:
-        """The real values to go back to. A journal can be forged, so only what this process saw counts."""
-        return {
-            change.name: _changed[change.name, change.before]
-            for change in changes
-            if {(change.name, change.before), (change.name, change.after)} <= _changed.keys()
-            and present.get(change.name) == _changed[change.name, change.after]
-        }
+        """Return the real values to go back to, of the variables that are still as a call left them.
+
+        A journal can be forged, so only what this process saw counts.
+        """
+        values = {}
+        for change in changes:
+            before = (change.name, change.before)
+            after = (change.name, change.after)
+            was_seen = before in _changed and after in _changed
+            if was_seen and present.get(change.name) == _changed[after]:
+                values[change.name] = _changed[before]
+        return values
 
     @property
     def identity(self) -> Hashable:
@@ -86,7 +96,7 @@ class Variable(Resource):
     def remarks(self) -> list[Reason]:
         return [Reason("shell-scope" if self.details.scope == "shell" else "host-scope")]
 
-    def following(self, first: Resource) -> Resource:
+    def net_effect_since(self, first: Resource) -> Resource:
         assert isinstance(first, Variable)
         return replace(self, details=msgspec.structs.replace(self.details, before=first.details.before))
 
@@ -99,8 +109,9 @@ class Variable(Resource):
                 Reason("set-in-shell" if self.action == "set" else "unset-in-shell", name=self.name)
             )
         else:
-            first = VariableChange(self.name, self.details.before, None)
-            aftermath.variables.setdefault(self.name, first).after = self.details.after
+            first = VariableChange(self.name, before=self.details.before, after=None)
+            net = aftermath.variables.setdefault(self.name, first)
+            net.after = self.details.after
 
 
 def _mark(call: CallFacts, value: str) -> str:
@@ -108,6 +119,7 @@ def _mark(call: CallFacts, value: str) -> str:
 
 
 def _shown(call: CallFacts, name: str, value: str | None) -> str | None:
+    """Return a value as the journal may have it: itself, or its fingerprint if it may be a secret."""
     if value is None:
         return None
     is_safe = not _SECRET_LIKE.search(name) and call.mask(f"{name}={value}") == f"{name}={value}"
@@ -115,10 +127,18 @@ def _shown(call: CallFacts, name: str, value: str | None) -> str | None:
 
 
 def _set_by(script: shell.Script) -> Iterator[tuple[str, str | None]]:
+    """Yield each variable that a script exports, with its value, or unsets, with None."""
     if not re.search(r"(?i)export|unset|\$env:", script.text):
         return
-    for words in (command.texts for command in shell.read(script, "")):
-        for word in words[1:] if words[:1] in (["export"], ["unset"]) else ():
+    for command in shell.read(script, ""):
+        words = command.texts
+        if not words or words[0] not in ("export", "unset"):
+            continue
+        for word in words[1:]:
             name, is_assigned, value = word.partition("=")
-            if name.isidentifier() and (is_assigned or words[0] == "unset"):
-                yield name, value.replace(shell.UNKNOWN.text, "...") if is_assigned else None
+            if not name.isidentifier():
+                continue
+            if is_assigned:
+                yield name, value.replace(shell.UNKNOWN.text, "...")
+            elif words[0] == "unset":
+                yield name, None
