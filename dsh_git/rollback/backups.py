@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from dsh_git import files, journal, store
 from dsh_git.errors import DshGitError, UsageError
@@ -18,8 +19,9 @@ KEPT_DAYS = 30
 
 @dataclass(frozen=True)
 class CopyRow:
-    """`id` is shared by the copies that one command made, and `command` is that command.
+    """One kept copy, as `recover` lists it.
 
+    `id` is shared by the copies that one command made, and `command` is that command.
     `path` starts with its `place`, the way to its worktree. That of a removed one comes back in this one.
     One that `is_from_before` is what a purged session had itself overwritten or removed.
     """
@@ -34,8 +36,17 @@ class CopyRow:
     place: str = ""
 
 
+class _Origin(NamedTuple):
+    """The command that made some copies, as their rows name it."""
+
+    id: str
+    time: float
+    command: str
+    session: str
+
+
 def _all(project: Project) -> Iterator[tuple[CopyRow, Change]]:
-    """Yield those of every worktree, since one may have been removed."""
+    """Yield the copies of every worktree, since one may have been removed."""
     places = {
         files.name_for(worktree.repo.worktree_name): project.way_to(worktree)
         for worktree in project.every_worktree()
@@ -58,55 +69,73 @@ def _of_rollbacks(project: Project) -> Iterator[tuple[str, _Copies]]:
         except DshGitError:
             continue  # `status` names a damaged record.
         record = intent.record
+        if record.phase == "aborted":
+            continue
         worktree = file.path.parent.name
-        name = f"{worktree[:4]}-" * (file.path not in own) + str(int(intent.number))
-        origin = (
-            name,
-            record.time or file.path.stat().st_mtime,
-            record.command or record.kind,
-            record.session,
+        prefix = "" if file.path in own else f"{worktree[:4]}-"
+        origin = _Origin(
+            id=f"{prefix}{int(intent.number)}",
+            time=record.time or file.path.stat().st_mtime,
+            command=record.command or record.kind,
+            session=record.session,
         )
-        if record.phase != "aborted":
-            yield worktree, [copy for step in intent.steps for copy in _copy(project, step, origin)]
+        yield worktree, [copy for step in intent.steps for copy in _copy(project, step, origin)]
 
 
 def _of_purges(project: Project) -> Iterator[tuple[str, _Copies]]:
+    """Yield the copies that each purge kept in each worktree, with the digest of that worktree's name."""
     for kept in project.store.all_kept():
+        # A damaged record must not hide the others. `gc` keeps its copies, for when it has been restored.
         with suppress(DshGitError, ValueError):
-            destroyed = kept.read() or records.KeptCopies("", [])
+            destroyed = kept.read()
+            if destroyed is None:
+                continue
+            origin = _Origin(
+                id=f"p{kept.path.stem[:6]}",
+                time=kept.path.stat().st_mtime,
+                command="purge",
+                session=destroyed.session,
+            )
             for worktree, changes in {"": destroyed.changes, **destroyed.linked}.items():
-                seen = Counter[str]()
-                copies: _Copies = []
-                for change in (change for change in changes if not files.escape_reason(change.path)):
-                    name = f"p{kept.path.stem[:6]}" + f".{seen[change.path]}" * bool(seen[change.path])
-                    seen[change.path] += 1  # A path's second copy needs an id of its own.
-                    origin = (name, kept.path.stat().st_mtime, "purge", destroyed.session)
-                    copies += _copy(project, Change.from_record(change), origin)
-                yield (
-                    files.name_for(worktree),
-                    [(replace(row, is_from_before=True), one) for row, one in copies],
-                )
+                yield files.name_for(worktree), _copies_from_before(project, changes, origin)
 
 
-def _copy(
-    project: Project, change: Change, origin: tuple[str, float, str, str]
-) -> Iterator[tuple[CopyRow, Change]]:
+def _copies_from_before(project: Project, changes: list[records.ChangeRecord], origin: _Origin) -> _Copies:
+    """Return the copies of what a purged session had destroyed in one worktree."""
+    seen = Counter[str]()
+    copies = []
+    for record in changes:
+        if files.escape_reason(record.path):
+            continue
+        earlier = seen[record.path]
+        seen[record.path] += 1
+        # A path's second copy needs an id of its own.
+        copy_id = f"{origin.id}.{earlier}" if earlier else origin.id
+        for row, change in _copy(project, Change.from_record(record), origin):
+            copies.append((replace(row, id=copy_id, is_from_before=True), change))
+    return copies
+
+
+def _copy(project: Project, change: Change, origin: _Origin) -> Iterator[tuple[CopyRow, Change]]:
+    """Yield the copy of what a change replaced, if we have one."""
     state = change.before
-    if isinstance(state, Bulk) and not project.store.held(change.path, state.fingerprint).exists():
+    if not isinstance(state, Copied | Bulk):
         return
-    if isinstance(state, Copied | Bulk):
-        yield (
-            CopyRow(*origin, change.path, states.to_record(state).size or _held_size(project, change)),
-            change,
-        )
-
-
-def _held_size(project: Project, change: Change) -> int:
-    return (
-        store.disk_use(project.store.held(change.path, change.before.fingerprint))
-        if isinstance(change.before, Bulk)
-        else 0
+    size = states.to_record(state).size
+    if isinstance(state, Bulk):
+        held = project.store.held(change.path, state.fingerprint)
+        if not held.exists():
+            return
+        size = size or store.disk_use(held)
+    row = CopyRow(
+        id=origin.id,
+        time=origin.time,
+        command=origin.command,
+        session=origin.session,
+        path=change.path,
+        size=size,
     )
+    yield row, change
 
 
 def _newest_first(project: Project) -> list[tuple[CopyRow, Change]]:
@@ -118,56 +147,72 @@ def listing(project: Project) -> list[CopyRow]:
 
 
 def choose(project: Project, paths: Sequence[str], source: str | None) -> list[tuple[CopyRow, Change]]:
-    """The newest copy of each path at or below `paths`, among those with the id `source` if it is given.
+    """Return the newest copy of each path at or below `paths`, with the change that replaced it.
 
-    Each comes with the change that replaced it.
+    With `source`, only the copies that have this id count.
     """
     copies = [(row, change) for row, change in _newest_first(project) if source in (None, row.id)]
     if source and not copies:
         raise UsageError("no-such-copy", id=source)
-    # A folder that was moved aside whole comes back whole.
+    if paths:
+        copies = _at_paths(copies, paths)
+    newest = {row.path: (row, change) for row, change in reversed(copies)}
+    return list(newest.values())
+
+
+def _at_paths(copies: _Copies, paths: Sequence[str]) -> _Copies:
+    """Return the copies that these paths ask for, or raise if one of the paths has none."""
+    wanted = set(paths)
     above = {parent for path in paths for parent in files.parents(path)}
-    copies = [
-        (row, change)
-        for row, change in copies
-        if not paths
-        or files.is_within(row.path, set(paths))
-        or (row.path in above and isinstance(change.before, Bulk))
-    ]
+    found = []
+    for row, change in copies:
+        # A folder that was moved aside whole comes back whole.
+        holds_wanted_path = row.path in above and isinstance(change.before, Bulk)
+        if holds_wanted_path or files.is_within(row.path, wanted):
+            found.append((row, change))
     for path in paths:
-        if not any(
-            files.is_within(row.path, {path}) or files.is_within(path, {row.path}) for row, _ in copies
-        ):
+        if not any(_overlap(row.path, path) for row, _ in found):
             raise DshGitError("no-copy-of", path=path)
-    return [*{row.path: (row, change) for row, change in reversed(copies)}.values()]
+    return found
+
+
+def _overlap(one: str, other: str) -> bool:
+    return files.is_within(one, {other}) or files.is_within(other, {one})
 
 
 def keep_what_was_destroyed(project: Project, session_id: str) -> None:
-    """Before a journal goes: what only it still has of the files that others wrote."""
+    """Keep copies of the files that others wrote, and that only a journal still has, before that goes."""
     lost: dict[str, list[records.ChangeRecord]] = {}
     for file in project.store.journals_of(session_id):
-        if file.exists() and (changes := _destroyed(project, file)):
+        if not file.exists():
+            continue
+        if changes := _destroyed(project, file):
             lost.setdefault(_worktree_of(project, file), []).extend(change.to_record() for change in changes)
     if lost:
-        project.store.kept(session_id).write(records.KeptCopies(session_id, lost.pop("", []), lost))
+        in_main_worktree = lost.pop("", [])
+        project.store.kept(session_id).write(records.KeptCopies(session_id, in_main_worktree, linked=lost))
 
 
 def _worktree_of(project: Project, file: store.JournalFile) -> str:
     try:
         return file.baseline().worktree
-    except DshGitError:
+    except DshGitError:  # The copies are kept all the same, and come back in this worktree.
         return project.repo.worktree_name
 
 
 def _destroyed(project: Project, file: store.JournalFile) -> list[Change]:
+    """Return a journal's changes that replaced contents which the worktree does not have now."""
     worktree = None
     with suppress(DshGitError):  # If the journal is damaged or its worktree is gone, all is kept.
         root = journal.private.read_file(project, file).project.repo.root
         worktree = Worktree(root, project.settings_in_force().max_file_size)
-    return [
-        change
-        for path, run in sorted(states.joined(journal.private.salvage(file)).items())
-        for change in run
-        if isinstance(change.before, Copied)
-        and not (worktree and change.before.content == states.content_of(worktree.read(path)[0]))
-    ]
+    runs = states.joined(journal.private.salvage(file))
+    destroyed = []
+    for path in sorted(runs):
+        for change in runs[path]:
+            if not isinstance(change.before, Copied):
+                continue
+            is_back = worktree and change.before.content == states.content_of(worktree.read(path)[0])
+            if not is_back:
+                destroyed.append(change)
+    return destroyed

@@ -22,9 +22,12 @@ class Forecast:
 
 
 class Disk(Worktree):
+    """The worktree as a forecast leaves it, with the store's contents and the merges that a plan needs."""
+
     def __init__(self, workspace: Workspace, forecast: Forecast | None = None) -> None:
         super().__init__(workspace.project.repo.root, workspace.settings.max_file_size)
-        self._store, self._contents = workspace.project.store, workspace.database.contents
+        self._store = workspace.project.store
+        self._contents = workspace.database.contents
         self._forecast = forecast or Forecast()
         # Bytes that a plan computed, such as merges. They are stored only if the plan runs.
         self.computed = self._forecast.computed
@@ -35,6 +38,7 @@ class Disk(Worktree):
         return (session_id, key) in self._forecast.undone
 
     def assume(self, steps: Iterable[Change], undone: Iterable[tuple[str, str]]) -> None:
+        """Add a plan's steps, and the entries that it undoes, to the forecast."""
         self._forecast.undone.update(undone)
         self._forecast.states |= {self.root / step.path: step.after for step in steps}
 
@@ -43,31 +47,37 @@ class Disk(Worktree):
         return super()._is_directory(path) if foreseen is None else isinstance(foreseen, Directory)
 
     def read(self, path: str, *, as_package: bool = False) -> tuple[State, bytes]:
-        if (foreseen := self._forecast.states.get(self.root / path)) is None:
+        foreseen = self._forecast.states.get(self.root / path)
+        if foreseen is None:
             state, data = super().read(path, as_package=as_package)
             self._present = {states.content_of(state): data}  # The store may not have these bytes yet.
             return state, data
-        return foreseen, self.data(path, foreseen) if isinstance(foreseen, Copied) else b""
+        data = self.data(path, foreseen) if isinstance(foreseen, Copied) else b""
+        return foreseen, data
 
     def children(self, path: str) -> list[str]:
-        directory, foreseen = self.root / path, self._forecast.states
-        names = {
-            *(os.listdir(directory) if directory.is_dir() else ()),
-            *(child.name for child in foreseen if child.parent == directory),
-        }
+        """Return the paths of what a directory holds, once the forecast has come true."""
+        directory = self.root / path
+        foreseen = self._forecast.states
+        names = {child.name for child in foreseen if child.parent == directory}
+        if directory.is_dir():
+            names.update(os.listdir(directory))
         return [f"{path}/{name}" for name in names if foreseen.get(directory / name) != ABSENT]
 
     def data(self, path: str, state: Copied) -> bytes:
+        """Return a state's bytes, or raise if their copy is lost."""
         data = self.computed.get(state.content) or self._present.get(state.content)
         return self._contents.require(state.content, path) if data is None else data
 
     def remember(self, data: bytes, like: Copied) -> Copied:
+        """Return a state like this one with other bytes, and keep those for when the plan runs."""
         state = states.holding(data, like)
         self.computed[state.content] = data
         return state
 
     def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-        if (key := (content_id(base), content_id(ours), content_id(theirs))) not in self._merges:
+        key = (content_id(base), content_id(ours), content_id(theirs))
+        if key not in self._merges:
             self._merges[key] = git.merge(base, ours, theirs, self._store.root)
         return self._merges[key]
 
@@ -78,5 +88,5 @@ class Disk(Worktree):
         return self._store.held(path, state.fingerprint)
 
     def can_hold(self) -> bool:
-        """A bulk is moved in one step, which only works within one file system."""
+        """Tell whether the store can take a bulk. It moves in one step, so only within one file system."""
         return self.root.stat().st_dev == self._store.root.stat().st_dev

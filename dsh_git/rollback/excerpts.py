@@ -16,7 +16,7 @@ _LARGEST_FILE = limits.MIB
 
 
 def hunks_of(chain: Sequence[Entry], disk: Disk) -> bytes:
-    """What some entries did to one path."""
+    """Return the hunks of what some entries did to one path."""
     if any(entry.patch is not None for entry in chain):
         return b"".join(entry.patch or b"" for entry in chain)
     changes = states.joined([entry.change for entry in chain if entry.change]).get(chain[0].path, ())
@@ -24,7 +24,8 @@ def hunks_of(chain: Sequence[Entry], disk: Disk) -> bytes:
 
 
 def hunks_between(change: Change, disk: Disk) -> bytes:
-    with suppress(DshGitError):
+    """Return a change's hunks. A binary or large file has none."""
+    with suppress(DshGitError):  # A lost copy has no lines to show. A plan that needs it raises.
         texts = [disk.data(change.path, side) if isinstance(side, Copied) else b"" for side in change.sides]
         if not any(git.is_binary(text) or len(text) > _LARGEST_FILE for text in texts):
             return git.patches.between(*texts)
@@ -32,30 +33,36 @@ def hunks_between(change: Change, disk: Disk) -> bytes:
 
 
 def _whole_texts(path: str, changes: Sequence[Change], disk: Disk) -> Iterator[bytes]:
+    """Yield a file as it is now, and each version of it that these changes have."""
     yield disk.read(path)[1]
     for side in {side for change in changes for side in change.sides if isinstance(side, Copied)}:
-        with suppress(DshGitError):
+        with suppress(DshGitError):  # No hunk was made from a lost copy, so it has nothing to give away.
             yield disk.data(path, side)
 
 
 def shown(
     hunks: Mapping[str, bytes], changes: Mapping[str, Sequence[Change]], disk: Disk, project: Project
 ) -> dict[str, list[str]]:
-    """Redacted, and cut short. Each version is read whole too, since a hunk can lack a secret's name."""
+    """Return the lines of each path's hunks, redacted and cut short.
+
+    Each version is read whole too, since a hunk can lack a secret's name.
+    """
     texts = [data.decode(errors="replace") for data in hunks.values()]
     if any(texts):
-        context = [
-            text[:_LARGEST_FILE].decode(errors="replace")
-            for path in hunks
-            if hunks[path]
-            for text in _whole_texts(path, changes.get(path, ()), disk)
-        ]
+        context = []
+        for path in hunks:
+            if hunks[path]:
+                versions = _whole_texts(path, changes.get(path, ()), disk)
+                context += [version[:_LARGEST_FILE].decode(errors="replace") for version in versions]
         texts = redaction.mask([texts, context], project.rules_for_names)[0]
-    return {
-        path: _cut(line_ends.to_lf(text).removesuffix("\n").split("\n")) if text else []
-        for path, text in zip(hunks, texts, strict=True)
-    }
+    return {path: _first_lines(text) for path, text in zip(hunks, texts, strict=True)}
 
 
-def _cut(lines: list[str]) -> list[str]:
-    return [line[:_LONGEST_LINE] for line in lines[:_MOST_LINES]] + ["..."] * (len(lines) > _MOST_LINES)
+def _first_lines(text: str) -> list[str]:
+    if not text:
+        return []
+    lines = line_ends.to_lf(text).removesuffix("\n").split("\n")
+    first = [line[:_LONGEST_LINE] for line in lines[:_MOST_LINES]]
+    if len(lines) > _MOST_LINES:
+        first.append("...")
+    return first

@@ -17,6 +17,7 @@ from dsh_git.track import Workspace
 
 
 def start(intent: Intent, workspace: Workspace, disk: Disk) -> list[Conflict]:
+    """Keep the copies, write the intent and carry it out. Return the steps that failed."""
     worktree_writes.require_closed((step.path for step in intent.steps), disk)
     for step in intent.steps:
         if isinstance(step.before, Copied):
@@ -24,7 +25,8 @@ def start(intent: Intent, workspace: Workspace, disk: Disk) -> list[Conflict]:
             if found != step.before:
                 raise DshGitError("path-changed-since-plan", path=step.path)
             workspace.database.contents.keep(data)
-        if (content := states.content_of(step.after)) in disk.computed:
+        content = states.content_of(step.after)
+        if content in disk.computed:
             workspace.database.contents.keep(disk.computed[content])
     workspace.database.commit()
     try:
@@ -37,22 +39,40 @@ def start(intent: Intent, workspace: Workspace, disk: Disk) -> list[Conflict]:
 
 def settle(intent: Intent, workspace: Workspace, *, abort: bool) -> list[Conflict]:
     """Take an intent to its end, or back to its start."""
-    record, store = intent.record, workspace.project.store
+    record = intent.record
+    store = workspace.project.store
     with changing(Reason("rollback-stopped")):
-        if abort != (record.phase == "aborting"):
+        was_aborting = record.phase == "aborting"
+        if abort != was_aborting:
             intent.enter("aborting" if abort else "running")
-        failures = worktree_writes.carry_out(
-            [step.inverse() for step in intent.steps] if abort else intent.steps, Disk(workspace)
-        )
+        steps = [step.inverse() for step in intent.steps] if abort else intent.steps
+        failures = worktree_writes.carry_out(steps, Disk(workspace))
         # What we wrote is nobody's work, so the next scan must not find it new.
         workspace.snapshot.refresh(step.path for step in intent.steps)
         workspace.database.commit()
-        failed = {failure.path for failure in failures}
-        keys = [key for path, keys in record.entries.items() if path not in failed for key in keys]
-        if keys and (journal := store.journal(record.session)).exists():
-            is_redo = (record.kind == "undo") != abort
-            journal.append(records.RollbackLine([], keys) if is_redo else records.RollbackLine(keys, []))
-        if record.reverses and (earlier := store.intent(record.reverses)).exists():
-            Intent.read(earlier).enter("done" if abort or failures else "undone")
+        _mark_in_journal(record, workspace, failures, abort=abort)
+        if record.reverses:
+            earlier = store.intent(record.reverses)
+            if earlier.exists():
+                Intent.read(earlier).enter("done" if abort or failures else "undone")
         intent.enter("aborted" if abort else "done")
     return failures
+
+
+def _mark_in_journal(
+    record: records.IntentRecord, workspace: Workspace, failures: list[Conflict], *, abort: bool
+) -> None:
+    """Note which of the session's entries are now undone, or are back."""
+    failed = {failure.path for failure in failures}
+    keys = [key for path, keys in record.entries.items() if path not in failed for key in keys]
+    if not keys:
+        return
+    journal = workspace.project.store.journal(record.session)
+    if not journal.exists():
+        return
+    is_undo = record.kind == "undo"
+    brings_back = is_undo != abort  # So does an aborted rollback, and an aborted undo does not.
+    if brings_back:
+        journal.append(records.RollbackLine(undone=[], redone=keys))
+    else:
+        journal.append(records.RollbackLine(undone=keys, redone=[]))

@@ -22,17 +22,22 @@ from dsh_git.journal.states import (
 from dsh_git.messages import Reason
 from dsh_git.rollback import reversal
 from dsh_git.rollback.disk import Disk
-from dsh_git.rollback.reversal import Stretch
+from dsh_git.rollback.reversal import JoinedChange
 
 
 class EveryPath:
+    """A container that holds all paths."""
+
     def __contains__(self, path: object) -> bool:
         return True
 
 
 @dataclass(frozen=True)
 class Conflict:
-    """`lines` are hunks, redacted: "-" for what is there now, and "+" for what the rollback wants."""
+    """A path where someone else's work is in the way.
+
+    `lines` are hunks, redacted: "-" for what is there now, and "+" for what the rollback wants.
+    """
 
     path: str
     expected: Reason
@@ -43,8 +48,9 @@ class Conflict:
 
 @dataclass
 class FileSteps:
-    """Each step leads from what is at a path now to what will be there.
+    """What a plan does at each path, and where it cannot.
 
+    Each step leads from what is at a path now to what will be there.
     `clashes` has the hunks in which someone else's work is in the way, as a conflict or to be overwritten.
     They are of the `clashing` changes.
     `not_undone` has the paths, of those left alone, where a change stands that should have gone.
@@ -59,18 +65,21 @@ class FileSteps:
     not_undone: set[str] = field(default_factory=set)
 
     def refuse(self, path: str, expected: State, found: State, why: Reason) -> None:
+        """Make a conflict of a path, in place of any step there."""
         self.steps.pop(path, None)
-        self.conflicts[path] = Conflict(path, describe(expected), describe(found), why)
+        self.conflicts[path] = Conflict(path, expected=describe(expected), found=describe(found), reason=why)
 
     def note_clash(self, change: Change, hunks: bytes) -> None:
         self.clashes[change.path] = self.clashes.get(change.path, b"") + hunks
         self.clashing.setdefault(change.path, []).append(change)
 
     def leave(self, path: str, why: Reason) -> None:
+        """Leave a path alone, with no harm to the result."""
         self.steps.pop(path, None)
         self.left_alone[path] = why
 
     def give_up(self, path: str, why: Reason) -> None:
+        """Leave a path alone, and count its change as not undone unless it is a cache."""
         self.leave(path, why)
         if not track.is_cache(path):
             self.not_undone.add(path)
@@ -111,14 +120,16 @@ def make(
     for path, run in sorted(reversal.joined(changes, soft).items()):
         if why := files.escape_reason(path):
             raise InvalidDataError("journal-escapes", why=why, path=path[:200])
-        if run:
-            _plan_path(plan, disk, path, run, force=path in forced and path not in blocked)
-        if run and path in blocked:
+        if not run:
+            continue
+        _plan_path(plan, disk, path, run, force=path in forced and path not in blocked)
+        if path in blocked:
             plan.refuse(path, run[-1].change.after, disk.read(path)[0], blocked[path])
     for path in sorted(plan.steps):
         _require_parents(plan, disk, path)
     for new_path, old_path in moves.items():
-        if new_path in plan.steps and (old_path in plan.conflicts or old_path in plan.left_alone):
+        is_way_back_closed = old_path in plan.conflicts or old_path in plan.left_alone
+        if new_path in plan.steps and is_way_back_closed:
             plan.give_up(new_path, Reason("move-cannot-go-back", source=old_path))
     _keep_occupied_directories(plan, disk)
     for step in plan.steps.values():
@@ -127,47 +138,67 @@ def make(
     return plan
 
 
-def _plan_path(plan: FileSteps, disk: Disk, path: str, run: list[Stretch], *, force: bool) -> None:
+def _plan_path(plan: FileSteps, disk: Disk, path: str, run: list[JoinedChange], *, force: bool) -> None:
+    """Add the step that undoes one path's changes, or the reason why there is none."""
     current = disk.read(path, as_package=run[-1].change.is_of_package)[0]
-    if current == ABSENT == run[0].change.before and len(run) == 1:
-        return None
+    original = run[0].change.before
+    if len(run) == 1 and original == ABSENT and current == ABSENT:
+        return
     for state in (current, *(side for change, _ in run for side in change.sides)):
         if isinstance(state, Uncovered):
-            return _leave_uncovered(plan, Change(path, run[0].change.before, current), state.why)
-    target, is_cache = current, track.is_cache(path)  # A cache is rewritten by whoever runs the tool next.
+            _leave_uncovered(plan, Change(path, original, current), state.why)
+            return
+    target = _undo_or_refuse(plan, disk, run, current, force=force)
+    if target is None or target == current:
+        return
+    if isinstance(target, Bulk) and not os.path.lexists(disk.held(path, target)):
+        plan.give_up(path, Reason("cannot-be-restored", why=UncoveredReason.TOO_LARGE.reason))
+        return
+    if isinstance(current, Bulk) and not disk.can_hold():
+        plan.give_up(path, Reason("cannot-be-held"))
+        return
+    known_contents = (states.content_of(original), states.content_of(current))
+    if isinstance(target, File) and target.content not in known_contents:
+        plan.merged.add(path)
+    plan.steps[path] = Change(path, current, target)
+
+
+def _undo_or_refuse(
+    plan: FileSteps, disk: Disk, run: list[JoinedChange], current: State, *, force: bool
+) -> State | None:
+    """Return the `current` state without a path's changes, or None once a conflict is in the plan."""
+    path = run[0].change.path
+    is_cache = track.is_cache(path)  # A cache is rewritten by whoever runs the tool next.
+    target = current
     for change, is_soft in reversed(run):
-        if (earlier := reversal.undo(disk, change, target)) is None and not is_soft:
+        earlier = reversal.undo(disk, change, target)
+        if earlier is None and not is_soft:
             earlier, hunks = reversal.overwrite(disk, change, target)
             if not is_cache:
                 plan.note_clash(change, hunks)
-            if not force and not is_cache:
-                return plan.refuse(path, change.after, current, _why_not(change, target))
+                if not force:
+                    plan.refuse(path, change.after, current, _why_not(change, target))
+                    return None
         target = earlier or target
-    if target == current:
-        return None
-    if isinstance(target, Bulk) and not os.path.lexists(disk.held(path, target)):
-        return plan.give_up(path, Reason("cannot-be-restored", why=UncoveredReason.TOO_LARGE.reason))
-    if isinstance(current, Bulk) and not disk.can_hold():
-        return plan.give_up(path, Reason("cannot-be-held"))
-    if isinstance(target, File) and target.content not in map(
-        states.content_of, (run[0].change.before, current)
-    ):
-        plan.merged.add(path)
-    plan.steps[path] = Change(path, current, target)
-    return None
+    return target
 
 
 def _leave_uncovered(plan: FileSteps, effect: Change, why: UncoveredReason) -> None:
+    """Leave a path that is not covered. It counts as not undone if what stood there is lost."""
     if effect.after != ABSENT:
-        return plan.leave(effect.path, why.reason)
+        plan.leave(effect.path, why.reason)
+        return
+    reason = Reason("cannot-be-restored", why=why.reason)
     # Whoever installs next brings dependencies back.
     is_loss = effect.before != ABSENT and why is not UncoveredReason.DEPENDENCY_DIRECTORY
-    return (plan.give_up if is_loss else plan.leave)(
-        effect.path, Reason("cannot-be-restored", why=why.reason)
-    )
+    if is_loss:
+        plan.give_up(effect.path, reason)
+    else:
+        plan.leave(effect.path, reason)
 
 
 def _why_not(change: Change, found: State) -> Reason:
+    """Say what someone else has done that keeps a change from being undone."""
     if found == ABSENT:
         return Reason("deleted-by-someone")
     if change.after == ABSENT:
@@ -177,13 +208,16 @@ def _why_not(change: Change, found: State) -> Reason:
 
 
 def _require_parents(plan: FileSteps, disk: Disk, path: str) -> None:
+    """Keep or make the directories above a step's path, or refuse the step if something else is there."""
     step = plan.steps[path]
     if step.after == ABSENT:
-        return None
+        return
     missing = []
     for parent in files.parents(path):
-        state = plan.steps[parent].after if parent in plan.steps else disk.read(parent)[0]
-        if state == ABSENT and parent in plan.steps and isinstance(plan.steps[parent].before, Directory):
+        parent_step = plan.steps.get(parent)
+        state = parent_step.after if parent_step else disk.read(parent)[0]
+        is_directory_now = parent_step and isinstance(parent_step.before, Directory)
+        if state == ABSENT and is_directory_now:
             del plan.steps[parent]
         elif state == ABSENT:
             missing.append(parent)
@@ -191,18 +225,23 @@ def _require_parents(plan: FileSteps, disk: Disk, path: str) -> None:
             why = Reason(
                 "parent-is-symlink" if isinstance(state, Symlink) else "parent-not-directory", parent=parent
             )
-            return plan.refuse(path, step.after, state, why)
+            plan.refuse(path, step.after, state, why)
+            return
     for parent in missing:
         before = plan.steps[parent].before if parent in plan.steps else ABSENT
         plan.steps[parent] = Change(parent, before, Directory(0o755))
-    return None
 
 
 def _keep_occupied_directories(plan: FileSteps, disk: Disk) -> None:
+    """Drop each step that would remove or replace a directory in which something stays."""
+
+    def stays(path: str) -> bool:
+        return path not in plan.steps or plan.steps[path].after != ABSENT
+
     for path, step in sorted(plan.steps.items(), reverse=True):
         if not isinstance(step.before, Directory) or isinstance(step.after, Directory):
             continue
-        if any(child not in plan.steps or plan.steps[child].after != ABSENT for child in disk.children(path)):
+        if any(map(stays, disk.children(path))):
             if step.after == ABSENT:
                 plan.leave(path, Reason("directory-not-empty"))
             else:

@@ -14,20 +14,26 @@ from dsh_git.store import Trust, VouchedFile, records
 
 @dataclass
 class Intent:
+    """A rollback's record, with its file and its steps."""
+
     file: VouchedFile[records.IntentRecord]
     record: records.IntentRecord
     steps: list[Change]
 
     @classmethod
     def new(cls, project: Project, record: records.IntentRecord) -> "Intent":
+        """Give a record this worktree's next number. Nothing is written yet."""
         last = max((int(file.path.stem) for file in project.store.intents()), default=0)
-        return cls(project.store.intent(f"{last + 1:08}"), record, [*map(Change.from_record, record.steps)])
+        file = project.store.intent(f"{last + 1:08}")
+        return cls(file, record, steps=[*map(Change.from_record, record.steps)])
 
     @classmethod
     def read(cls, file: VouchedFile[records.IntentRecord]) -> "Intent":
+        """Read an intent. One with a step that leaves the worktree counts as damaged."""
         with suppress(ValueError):
-            if (record := file.read()) and not any(files.escape_reason(step.path) for step in record.steps):
-                return cls(file, record, [*map(Change.from_record, record.steps)])
+            record = file.read()
+            if record and not any(files.escape_reason(step.path) for step in record.steps):
+                return cls(file, record, steps=[*map(Change.from_record, record.steps)])
         raise DshGitError("damaged-record", path=file.path)
 
     @property
@@ -48,11 +54,14 @@ class Intent:
 
     @property
     def is_undoable(self) -> bool:
+        """Tell whether `--undo` can take it back. Of an undo, that is so only if it overwrote something."""
         record = self.record
         has_effect = bool(self.steps or record.answered_at)
-        return record.phase == "done" and (record.kind != "undo" or record.overwrites) and has_effect
+        is_plain_undo = record.kind == "undo" and not record.overwrites
+        return record.phase == "done" and not is_plain_undo and has_effect
 
     def enter(self, phase: records.Phase) -> None:
+        """Write the record, with this phase."""
         self.record.phase = phase
         self.file.write(self.record)
 
@@ -62,9 +71,15 @@ def _newest_first(project: Project) -> Iterator[Intent]:
 
 
 def unfinished(project: Project) -> Intent | None:
-    """Only the newest can be: none starts while another is unfinished. A damaged one cannot be finished."""
+    """Return this worktree's interrupted rollback, if it has one.
+
+    Only the newest can be that, since none starts while another is unfinished.
+    """
+    # A damaged one cannot be finished, and must not block all others. `status` names it, `gc` keeps its
+    # copies, and the next rollback plans from the worktree as it is.
     with suppress(DshGitError):
-        if (newest := next(_newest_first(project), None)) and newest.is_unfinished:
+        newest = next(_newest_first(project), None)
+        if newest and newest.is_unfinished:
             return newest
     return None
 
@@ -94,26 +109,29 @@ def standing_with(project: Project, intent: Intent) -> list[Intent]:
 
 
 def last_undoable(project: Project, session_id: str | None) -> Intent | None:
-    """Raises at a damaged record rather than pass on to an older rollback."""
+    """Return the newest intent that can be undone, of this session or of any.
+
+    A damaged record raises, rather than let an older rollback be taken for the newest.
+    """
     candidates = (intent for intent in _newest_first(project) if intent.is_undoable)
     return next((intent for intent in candidates if session_id in (None, intent.session)), None)
 
 
 def undoable_after(project: Project, intent: Intent) -> list[Intent]:
-    """Oldest first, and so with the one to undo first at the end."""
+    """Return the later intents that can be undone, oldest first, and so with the one to undo first last."""
     later = takewhile(lambda other: other.number != intent.number, _newest_first(project))
     return [other for other in later if other.is_undoable][::-1]
 
 
 def standing_rollbacks(project: Project, session_id: str) -> list[Intent]:
-    """A session's, that have not been undone, oldest first."""
-    with suppress(DshGitError):
+    """Return a session's rollbacks that have not been undone, oldest first."""
+    with suppress(DshGitError):  # They only label what is listed, and `status` names a damaged record.
         own = [intent for intent in _newest_first(project) if intent.session == session_id]
         return [intent for intent in reversed(own) if intent.is_undoable and intent.record.kind == "rollback"]
     return []
 
 
 def can_undo(project: Project, session_id: str) -> bool:
-    with suppress(DshGitError):
+    with suppress(DshGitError):  # An undo would stop at the same damaged record.
         return last_undoable(project, session_id) is not None
     return False

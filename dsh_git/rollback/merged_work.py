@@ -17,11 +17,13 @@ def add_to(history: History, disk: Disk) -> History:
 
 
 def _arrived_from(other: History, history: History, disk: Disk) -> list[Entry]:
+    """Return the entries of another worktree whose work has come into HEAD here since the baseline."""
     assert history.baseline is not None and other.baseline is not None
     own = [entry for entry in other.entries if entry.certain and entry.change and not entry.is_set_aside]
     chains: dict[str, list[Entry]] = {}
-    for entry in (entry for entry in own if entry.change and entry.change.contents):
-        chains.setdefault(entry.path, []).append(entry)
+    for entry in own:
+        if entry.change and entry.change.contents:
+            chains.setdefault(entry.path, []).append(entry)
     first = history.baseline.head
     texts = history.project.repo.read_objects(
         f"{commit}:{path}" for path in chains for commit in ("HEAD", first)

@@ -8,6 +8,8 @@ from dsh_git.store.records import Parking
 
 
 class ParkedWork:
+    """A reader of the stash and of HEAD's reflog, which asks Git each question once."""
+
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         self._is_in_head: dict[str, bool] = {}
@@ -23,6 +25,7 @@ class ParkedWork:
 
     @cached_property
     def _checked_out(self) -> set[str]:
+        """Return the commits that a checkout, a reset or a merge has moved HEAD to."""
         return {
             commit
             for (commit, action), (before, _) in pairwise(self._reflog("HEAD"))

@@ -29,7 +29,7 @@ class RollbackPlan(Plan[RollbackReport]):
         return worktrees.split(self._project, self._request)
 
     def _joined(self, reports: list[RollbackReport]) -> RollbackReport:
-        places = [request.part.place if request.part else "" for request in self._requests]
+        places = [request.place for request in self._requests]
         report = worktrees.join_reports(reports, places)
         worktrees.note_missing(self._request, report)
         return report
@@ -46,8 +46,10 @@ class RollbackPlan(Plan[RollbackReport]):
     @property
     def is_idle(self) -> bool:
         report = self.preview
-        settles = report.answered or report.kept or self._request.answers or self._request.uncertain
-        return report.is_held_back or not (report.has_work or report.reverses or settles)
+        if report.is_held_back:
+            return True
+        has_answers = report.answered or report.kept or self._request.answers or self._request.uncertain
+        return not (report.has_work or report.reverses or has_answers)
 
     def run(self, shown: str | None = None) -> RollbackReport:
         first = self._requests[0]

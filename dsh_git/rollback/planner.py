@@ -8,9 +8,9 @@ import msgspec
 
 from dsh_git import git, journal
 from dsh_git.errors import DshGitError
-from dsh_git.journal import Change, Entry, History, Selection
+from dsh_git.journal import Change, Entry, Gap, History, Selection
 from dsh_git.journal.resources import Aftermath
-from dsh_git.journal.states import Directory, File
+from dsh_git.journal.states import Directory, File, PackagePart
 from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.rollback import (
@@ -37,8 +37,9 @@ _MOST_PREVIEWS = 50
 
 @dataclass
 class PlannedRollback:
-    """`entries` lists, by path, the journal entries that the plan undoes. An undo `reverses` an intent.
+    """A plan for one worktree, with its report and all that running it records.
 
+    `entries` lists, by path, the journal entries that the plan undoes. An undo `reverses` an intent.
     `returned` is as in `Timeline`, by session. `lines` go into the journals first, and so does the
     `verdict`, which holds the person's answers.
     """
@@ -60,9 +61,15 @@ class PlannedRollback:
     def has_answers(self) -> bool:
         return bool(self.verdict.own or self.verdict.others or self.verdict.kept)
 
+    @property
+    def needs_intent(self) -> bool:
+        """Tell whether running it changes anything that an undo would have to take back."""
+        return bool(self.plan.steps or self.entries or self.reverses or self.has_answers)
+
     def intent(self, request: Request) -> records.IntentRecord:
         part = request.part
-        is_partial = not self.report.is_complete or bool(part and not part.is_last)
+        has_worktrees_left = part is not None and not part.is_last
+        is_partial = not self.report.is_complete or has_worktrees_left
         return records.IntentRecord(
             session=self.report.session,
             kind=self.kind,
@@ -82,29 +89,28 @@ class PlannedRollback:
 
 
 def _conflict_mode(project: Project) -> str:
-    if (mode := (project.repo.config("dsh.conflict") or "skip").lower()) not in ("skip", "abort", "force"):
+    mode = (project.repo.config("dsh.conflict") or "skip").lower()
+    if mode not in ("skip", "abort", "force"):
         raise DshGitError("invalid-conflict-mode", mode=mode)
     return mode
 
 
 def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
+    """Work out what a request would do in one worktree, and change none of its files."""
     if unfinished := intents.unfinished(workspace.project):
         raise DshGitError("rollback-interrupted", session=unfinished.session)
     mode = _conflict_mode(workspace.project)
-    forced = (
-        file_steps.EveryPath()
-        if request.force or (mode == "force" and not request.keep_mine)
-        else request.forced
-    )
+    forces_all = request.force or (mode == "force" and not request.keep_mine)
+    forced = file_steps.EveryPath() if forces_all else request.forced
     if request.kind == "undo":
         planned = _plan_undo(request, workspace.project, disk, forced=forced)
     elif request.kind == "recover":
         planned = _plan_recovery(request, workspace.project, disk)
     else:
         assert request.history is not None
-        planned = _plan_session(
-            request, merged_work.add_to(_up_to_date(request.history, workspace), disk), disk, forced=forced
-        )
+        history = _up_to_date(request.history, workspace)
+        history = merged_work.add_to(history, disk)
+        planned = _plan_session(request, history, disk, forced=forced)
     if request.force:
         planned.plan.not_undone.clear()
     _keep_files(planned, file_steps.EveryPath() if request.keep_mine else request.kept)
@@ -135,19 +141,20 @@ def _keep_files(planned: PlannedRollback, chosen: Container[str]) -> None:
 
 
 def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRollback:
+    """Plan to bring copies back, by undoing the change from each copy to what is there now."""
     asker = (request.part and request.part.asker) or project
-    place = request.part.place if request.part else ""
     copies = backups.choose(asker, request.selection.paths, request.source)
-    chosen = [(row, change) for row, change in copies if row.place == place]
-    present = {
-        path: disk.read(path, as_package=Change(path, copy, copy).is_of_package)[0]
-        for path, copy in ((change.path, change.before) for _, change in chosen)
-    }
-    changes = [Change(change.path, change.before, present[change.path]) for _, change in chosen]
+    chosen = [(row, replacement) for row, replacement in copies if row.place == request.place]
+    changes = []
+    for _, replacement in chosen:
+        copy = replacement.before
+        present = disk.read(replacement.path, as_package=isinstance(copy, PackagePart))[0]
+        changes.append(Change(replacement.path, copy, present))
     made = file_steps.make(changes, disk)
-    for (_, replaced), change in zip(chosen, changes, strict=True):
-        if change.path in made.steps and isinstance(change.after, File) and change.after != replaced.after:
-            made.note_clash(change, excerpts.hunks_between(change.inverse(), disk))  # It is newer work.
+    for (_, replacement), change in zip(chosen, changes, strict=True):
+        is_newer_work = isinstance(change.after, File) and change.after != replacement.after
+        if change.path in made.steps and is_newer_work:
+            made.note_clash(change, excerpts.hunks_between(change.inverse(), disk))
     sessions = {row.session for row, _ in chosen}
     report = RollbackReport(sessions.pop() if len(sessions) == 1 else "", "recover")
     shown = [step for step in made.steps.values() if step.path not in made.clashes][:_MOST_PREVIEWS]
@@ -158,23 +165,22 @@ def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRol
 
 
 def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Container[str]) -> PlannedRollback:
+    """Plan to take back the last intent that still stands."""
     session_id = request.session_id
-    if (last := intents.last_undoable(project, session_id)) is None:
-        raise (
-            DshGitError("nothing-to-undo-for", session=session_id)
-            if session_id
-            else DshGitError("nothing-to-undo")
-        )
+    last = intents.last_undoable(project, session_id)
+    if last is None and session_id:
+        raise DshGitError("nothing-to-undo-for", session=session_id)
+    if last is None:
+        raise DshGitError("nothing-to-undo")
     if request.source not in (None, last.number, last.record.group):
         raise DshGitError("undo-is-for-another", session=last.session)
     # Force would not help with a later rollback's path: undoing that one afterwards would read backwards.
     clashing = file_steps.make(last.steps, disk).conflicts
-    blocked = {
-        step.path: Reason("undo-later-first", session=later.session)
-        for later in intents.undoable_after(project, last)
-        for step in later.steps
-        if step.path in clashing and later.session != last.session
-    }
+    blocked = {}
+    for later in intents.undoable_after(project, last):
+        for step in later.steps:
+            if step.path in clashing and later.session != last.session:
+                blocked[step.path] = Reason("undo-later-first", session=later.session)
     made = file_steps.make(last.steps, disk, blocked=blocked, forced=forced)
     overwrites = any(path in forced for path in clashing.keys() - blocked.keys())
     entries = {path: keys for path, keys in last.record.entries.items() if path not in made.conflicts}
@@ -184,7 +190,9 @@ def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Contai
         entries = {path: keys for path, keys in entries.items() if path in made.steps}
     reverses = Reversed(last.record.command or last.record.kind, last.record.time)
     report = RollbackReport(last.session, "undo", reverses=reverses)
-    planned = PlannedRollback(report, made, kind, entries, last.number, overwrites)
+    planned = PlannedRollback(
+        report, made, kind, entries=entries, reverses=last.number, overwrites=overwrites
+    )
     if answered_at := last.record.answered_at:
         withdrawal = records.VerdictLine([], [], withdraws=answered_at)
         planned.lines.append(records.PendingLine(last.session, withdrawal))
@@ -192,6 +200,7 @@ def _plan_undo(request: Request, project: Project, disk: Disk, *, forced: Contai
 
 
 def _up_to_date(history: History, workspace: Workspace) -> History:
+    """Return the history as it is now that we hold the lock, or raise if one of its calls is running."""
     activities = workspace.database.activities().values()
     own = [activity for activity in activities if activity.session == history.session]
     if any(activity.is_alive and not activity.is_job for activity in own):
@@ -209,13 +218,9 @@ def _up_to_date(history: History, workspace: Workspace) -> History:
 def _plan_session(
     request: Request, history: History, disk: Disk, *, forced: Container[str]
 ) -> PlannedRollback:
+    """Plan a rollback or an apply of a session's entries."""
     report = RollbackReport(history.session, request.kind, uncovered=history.uncovered())
-    gaps = list(history.gaps)
-    if request.session:
-        gaps += uncertainty.untracked_turns(request.session, history, request.selection)
-    report.gaps = [
-        gap for gap in gaps if request.selection.has_turn(gap.turn or 0) and gap.time >= request.not_before
-    ]
+    report.gaps = _selected_gaps(request, history)
     timeline = Timeline(history, disk)
     choice = entry_choice.choose(request, history, timeline, disk)
     if history.is_shared:
@@ -232,17 +237,34 @@ def _plan_session(
     planned.answered = [
         entry for entry in (*choice.confirmed, *choice.declined) if entry.path in request.answers
     ]
-    if history.is_shared:
-        for entry in choice.wanted if request.kind == "rollback" else ():
+    if not history.is_shared:
+        report.notes += _held_by_git(history.project.repo, {entry.path for entry in choice.wanted}, made)
+        _add_journal_notes(planned, choice, timeline)
+    elif request.kind == "rollback":
+        for entry in choice.wanted:
             if entry.path in made.steps:
                 planned.entries.setdefault(entry.path, []).append(entry.key)
-        return planned
-    report.notes += _held_by_git(history.project.repo, {entry.path for entry in choice.wanted}, made)
+    return planned
+
+
+def _selected_gaps(request: Request, history: History) -> list[Gap]:
+    gaps = list(history.gaps)
+    if request.session:
+        gaps += uncertainty.untracked_turns(request.session, history, request.selection)
+    return [
+        gap for gap in gaps if request.selection.has_turn(gap.turn or 0) and gap.time >= request.not_before
+    ]
+
+
+def _add_journal_notes(
+    planned: PlannedRollback, choice: entry_choice.EntryChoice, timeline: Timeline
+) -> None:
+    """Add what the private journals are to record: what is undone, the answers, and the work that is back."""
+    made = planned.plan
     # Only what this rollback changes has been undone by it. A directory that must wait is noted too.
     for entry in choice.wanted:
-        is_waiting = (
-            entry.change and isinstance(entry.change.after, Directory) and entry.path in made.left_alone
-        )
+        is_directory = entry.change and isinstance(entry.change.after, Directory)
+        is_waiting = is_directory and entry.path in made.left_alone
         if entry.path in made.steps or is_waiting:
             planned.entries.setdefault(entry.path, []).append(entry.key)
     planned.verdict.own = [(entry.time, entry.path) for entry in choice.confirmed]
@@ -251,26 +273,27 @@ def _plan_session(
     for session, key in sorted(timeline.returned(made.steps)):
         planned.returned.setdefault(session, []).append(key)
     planned.lines += [
-        records.PendingLine(session, records.RollbackLine(keys, []))
+        records.PendingLine(session, records.RollbackLine(undone=keys, redone=[]))
         for session, keys in planned.returned.items()
     ]
-    return planned
 
 
 def _held_by_git(repo: git.Repository, paths: set[str], made: FileSteps) -> Iterator[Reason]:
-    """The index and the stash are never touched, and either can bring a change back."""
+    """Yield notes on the paths that the index or the stash holds.
+
+    Neither is ever touched, and either can bring a change back.
+    """
 
     def among(wanted: Collection[str], *command: str) -> str:
-        listed = (
-            git.split_paths(git.attempt(repo.root, *command, "--name-only", "-z").stdout) if wanted else []
-        )
+        if not wanted:
+            return ""
+        listed = git.split_paths(git.attempt(repo.root, *command, "--name-only", "-z").stdout)
         return ", ".join([path for path in listed if path in wanted][:10])
 
     if staged := among(made.steps, "diff-index", "--cached", "HEAD"):
         yield Reason("still-staged", paths=staged)
-    if stashed := among(
-        paths - made.steps.keys() - made.conflicts.keys(), "stash", "show", "--include-untracked"
-    ):
+    untouched = paths - made.steps.keys() - made.conflicts.keys()
+    if stashed := among(untouched, "stash", "show", "--include-untracked"):
         yield Reason("also-in-stash", paths=stashed)
 
 
@@ -278,17 +301,20 @@ def _add_aftermath(
     history: History, wanted: list[Entry], selection: Selection, report: RollbackReport
 ) -> None:
     """Add what has no path: processes, variables, existing packages and commits."""
-    repo, baseline, aftermath = history.project.repo, history.baseline, Aftermath()
+    repo = history.project.repo
+    baseline = history.baseline
     assert baseline is not None
-    for entry in (entry for entry in wanted if not entry.change):
-        entry.resource.undo(aftermath)
+    aftermath = Aftermath()
+    for entry in wanted:
+        if not entry.change:
+            entry.resource.undo(aftermath)
     agents = {history.session, *aftermath.agents} if selection.is_everything else set()
     report.processes = processes.survivors(aftermath.processes, agents, repo.root, baseline.time)
     report.variables = list(aftermath.variables.values()) if history.is_main else []
     report.notes += dict.fromkeys(aftermath.notes)
-    for move in (move for move in history.head_moves if selection.has_turn(move.turn)):
-        report.notes.append(Reason("head-stays", start=move.start[:8], end=move.end[:8], turn=move.turn))
+    for move in history.head_moves:
+        if selection.has_turn(move.turn):
+            report.notes.append(Reason("head-stays", start=move.start[:8], end=move.end[:8], turn=move.turn))
     since = [f"^{baseline.head}"] if baseline.head else []
-    report.commits_since = (
-        repo.maybe("log", "--no-show-signature", "-n50", "--format=%h", "HEAD", *since, "--") or ""
-    ).split()
+    commits = repo.maybe("log", "--no-show-signature", "-n50", "--format=%h", "HEAD", *since, "--") or ""
+    report.commits_since = commits.split()

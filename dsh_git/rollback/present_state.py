@@ -24,7 +24,10 @@ class TurnOrPath:
 
 @dataclass(frozen=True)
 class PresentState:
-    """`conflicts` are those that a rollback would meet, and `overwritten` those that one has forced."""
+    """How a session's changes stand now.
+
+    `conflicts` are those that a rollback would meet, and `overwritten` those that one has forced.
+    """
 
     effect: Effect
     turns: dict[int, TurnOrPath]
@@ -35,6 +38,7 @@ class PresentState:
 
 
 def effect(history: History) -> Effect:
+    """Return a session's net effect in all of its worktrees that still exist."""
     whole = _effect_in_worktree(history)
     for other in history.elsewhere:
         if other.has_worktree:
@@ -49,6 +53,7 @@ def _effect_in_worktree(history: History) -> Effect:
 
 
 def standing(session: Session) -> PresentState:
+    """Return how a session's changes stand now."""
     request = Request("rollback", session)
     history = request.history
     assert history is not None
@@ -56,15 +61,19 @@ def standing(session: Session) -> PresentState:
     undone = timeline.undone(whole)
     turns: dict[int, TurnOrPath] = {}
     paths: dict[str, TurnOrPath] = {}
-    for entry in (entry for entry in whole.entries if not entry.is_set_aside):
+    for entry in whole.entries:
+        if entry.is_set_aside:
+            continue
         turn = turns.setdefault(entry.turn, TurnOrPath())
         if entry.resource.IS_IN_FILES:
             name = entry.place + entry.resource.name
             path = paths.setdefault(name, TurnOrPath())
-            turn.others[name] = path.others[entry.turn] = None
+            turn.others[name] = None
+            path.others[entry.turn] = None
             for part in (turn, path):
                 part.changes += 1
-                part.undone += entry.key in undone
+                if entry.key in undone:
+                    part.undone += 1
     conflicts = {}
     with suppress(DshGitError):  # As while a call is running. The plan itself then says why.
         report = RollbackPlan(session.project, request).preview

@@ -23,8 +23,9 @@ StepAction = Literal["remove", "restore", "write", "merge", "chmod"]
 
 @dataclass(frozen=True)
 class Step:
-    """A directory's path ends in a slash. `turn` and `command` are of the last call that changed it.
+    """One change that a plan makes, as it is shown.
 
+    A directory's path ends in a slash. `turn` and `command` are of the last call that changed it.
     With `is_guess`, a change there counts as the session's without proof. `turns` has all that changed it.
     """
 
@@ -102,15 +103,11 @@ class RollbackReport:
 
     @property
     def is_complete(self) -> bool:
-        """Whether nothing is left in doubt."""
-        return not (
-            self.conflicts
-            or self.uncertain
-            or self.hiding_gaps
-            or self.not_undone
-            or self.is_partial
-            or (self.kind == "recover" and self.left_alone)
-        )
+        """Tell whether nothing is left in doubt."""
+        needs_a_person = self.conflicts or self.uncertain
+        may_leave_changes = self.hiding_gaps or self.not_undone or self.is_partial
+        misses_a_copy = self.kind == "recover" and self.left_alone
+        return not (needs_a_person or may_leave_changes or misses_a_copy)
 
     def add(self, other: "RollbackReport", place: str = "") -> None:
         """Take in another report. `place` is the way to its worktree."""
@@ -137,24 +134,22 @@ class RollbackReport:
         ]
 
     def hold_back(self) -> None:
-        self.is_held_back, self.steps, self.processes, self.variables = True, [], [], []
+        """Take all the work out of it, as `dsh.conflict` asks while there is a conflict."""
+        self.is_held_back = True
+        self.steps = []
+        self.processes = []
+        self.variables = []
         self.notes.append(Reason("conflict-mode-abort"))
 
     def describe(self, plan: FileSteps, causes: Sequence[Entry] = ()) -> None:
-        guessed = {entry.path for entry in causes if entry.is_guess}
-        turns: dict[str, set[int]] = {}
-        for entry in causes:
-            turns.setdefault(entry.path, set()).add(entry.turn)
-        last_entries = {entry.path: entry for entry in causes}
-        calls = {
-            path: (entry.turn, entry.command or entry.tool, path in guessed, tuple(sorted(turns[path])))
-            for path, entry in last_entries.items()
-        }
+        """Take in a plan's steps and conflicts, and set the id. `causes` are the entries behind it."""
+        causes_by_path = _by_path(causes)
         self.steps = [
-            Step(*self._step(step, plan), *calls.get(path, ())) for path, step in sorted(plan.steps.items())
+            self._step(step, plan, causes_by_path.get(path, [])) for path, step in sorted(plan.steps.items())
         ]
         self.conflicts = [plan.conflicts[path] for path in sorted(plan.conflicts)]
-        self.left_alone, self.not_undone = plan.left_alone, sorted(plan.not_undone)
+        self.left_alone = plan.left_alone
+        self.not_undone = sorted(plan.not_undone)
         facts = ascii((sorted(plan.steps.items()), sorted(plan.conflicts)))
         self.id = hashlib.sha256(facts.encode()).hexdigest()[:16]
 
@@ -173,27 +168,50 @@ class RollbackReport:
         ]
         self.overwritten = {path: lines for path, lines in clashes.items() if path in plan.steps}
         self.uncertain = sorted({entry.path for entry in uncertain})
-        self.questions, self.answered = (_questions(some, disk, project) for some in (uncertain, answered))
+        self.questions = _questions(uncertain, disk, project)
+        self.answered = _questions(answered, disk, project)
 
-    def _step(self, step: Change, plan: FileSteps) -> tuple[str, StepAction]:
+    def _step(self, step: Change, plan: FileSteps, causes: list[Entry]) -> Step:
+        subject = step.before if step.after == ABSENT else step.after
+        path = f"{step.path}/" if isinstance(subject, Directory) else step.path
+        action = self._action(step, plan)
+        if not causes:
+            return Step(path, action)
+        last = causes[-1]
+        return Step(
+            path=path,
+            action=action,
+            turn=last.turn,
+            command=last.command or last.tool,
+            is_guess=any(entry.is_guess for entry in causes),
+            turns=tuple(sorted({entry.turn for entry in causes})),
+        )
+
+    def _action(self, step: Change, plan: FileSteps) -> StepAction:
         if step.after == ABSENT:
-            return (step.path + "/" * isinstance(step.before, Directory), "remove")
-        path = step.path + "/" * isinstance(step.after, Directory)
+            return "remove"
         if step.action == "mode changed":
-            return (path, "chmod")
+            return "chmod"
         if step.path in plan.merged:
-            return (path, "merge")
-        return (path, "write" if self.kind == "apply" else "restore")
+            return "merge"
+        return "write" if self.kind == "apply" else "restore"
 
 
-def _questions(entries: Sequence[Entry], disk: Disk, project: Project) -> list[Question]:
+def _by_path(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     chains: dict[str, list[Entry]] = {}
     for entry in entries:
         chains.setdefault(entry.path, []).append(entry)
+    return chains
+
+
+def _questions(entries: Sequence[Entry], disk: Disk, project: Project) -> list[Question]:
+    """Return one question for each path of these uncertain entries."""
+    chains = _by_path(entries)
     # A directory goes with what it holds, and a move is asked about at its new place.
     above = {parent for path in chains for parent in files.parents(path)}
-    moved = {source for entry in entries if (source := entry.resource.moved_from)}
-    asked = sorted(chains.keys() - above - moved or chains)
+    moved = {entry.resource.moved_from for entry in entries if entry.resource.moved_from}
+    worth_asking = chains.keys() - above - moved
+    asked = sorted(worth_asking or chains)
     hunks = {path: excerpts.hunks_of(chains[path], disk) for path in asked[:_MOST_SHOWN]}
     changes = {
         path: [entry.change for entry in chains[path] if entry.change and entry.patch is None]
@@ -201,7 +219,16 @@ def _questions(entries: Sequence[Entry], disk: Disk, project: Project) -> list[Q
     }
     lines = excerpts.shown(hunks, changes, disk, project)
     questions = []
-    for path, last in ((path, chains[path][-1]) for path in asked):
-        call = (last.turn, last.command or last.tool, Reason(f"doubt-{last.doubt}"))
-        questions.append(Question(path, last.resource.action, *call, lines.get(path, []), last.call))
+    for path in asked:
+        last = chains[path][-1]
+        question = Question(
+            path=path,
+            action=last.resource.action,
+            turn=last.turn,
+            command=last.command or last.tool,
+            why=Reason(f"doubt-{last.doubt}"),
+            lines=lines.get(path, []),
+            call=last.call,
+        )
+        questions.append(question)
     return questions

@@ -17,8 +17,9 @@ Uncertain = Literal["undo", "keep"]
 
 @dataclass(frozen=True)
 class Request:
-    """With no `session`, an undo reverses the last rollback of any.
+    """A rollback, an apply, an undo or a recovery, as it was asked for.
 
+    With no `session`, an undo reverses the last rollback of any.
     `source` is the id of the copies to recover, or of the rollback that an undo is meant for.
     `answers` says of each uncertain path whether to undo it, and `uncertain` answers for the rest. With
     `paths_answer`, to select such a path is to say that it is the session's.
@@ -50,10 +51,14 @@ class Request:
 
     @cached_property
     def history(self) -> History | None:
-        """An undo needs none. It goes by the intent, and a history only tells it which session and where."""
+        """Return the history that the request is about. An apply takes the shared one.
+
+        An undo needs none. It goes by the intent, and a history only tells it which session and where.
+        """
         if self.part:
             return self.part.history
-        if (session := self.session) is None:
+        session = self.session
+        if session is None:
             return None
         try:
             history = journal.history_of(session)
@@ -73,7 +78,13 @@ class Request:
             return self.history.session
         return self.session.id if self.session else None
 
+    @property
+    def place(self) -> str:
+        """Return the way to its worktree, which comes before its paths where they are shown."""
+        return self.part.place if self.part else ""
+
     def worktree(self, project: Project) -> Project:
+        """Return the project at the worktree that it changes, or `project` if nothing names another."""
         if self.part:
             return self.part.project
         return self.history.project if self.history else project

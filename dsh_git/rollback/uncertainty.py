@@ -19,7 +19,10 @@ from dsh_git.sessions import Session
 
 
 def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry]:
-    """With what only the present shows: whether a copy's original is gone, or an ignored folder was used."""
+    """Judge the entries again by what only the present shows.
+
+    That is whether a copy's original is gone, and whether someone has used a new ignored folder.
+    """
     entries = list(_with_returns(entries))
     unignores = any(entry.path.rpartition("/")[2] == ".gitignore" for entry in entries)
     last_at = {entry.path: entry for entry in entries}
@@ -29,35 +32,34 @@ def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry
     }
     found = []
     for entry in entries:
-        if not (change := entry.change) or not history.baseline:
+        change = entry.change
+        if not change or not history.baseline:
             found.append(entry)
             continue
-        is_doubted = (
-            has_lost_source[tuple(entry.sources)]
-            and change.after != ABSENT
-            and not isinstance(change.after, Directory)
-        )
-        if (
-            change.sides == (ABSENT, IGNORED)
-            and last_at[entry.path] is entry
-            and _is_directory(folder := disk.root / entry.path)
-        ):
-            is_untouched = track.is_cache(entry.path) or _holds_only_files_from(
-                folder, history.baseline.time, entry.time
-            )
+        may_be_copy = change.after != ABSENT and not isinstance(change.after, Directory)
+        may_be_only_copy = may_be_copy and has_lost_source[tuple(entry.sources)]
+        made_ignored_folder = change.sides == (ABSENT, IGNORED) and last_at[entry.path] is entry
+        if made_ignored_folder and _is_directory(disk.root / entry.path):
+            is_untouched = _is_untouched(entry, disk, since=history.baseline.time)
             # Left in place without the rule that hid it, it would turn up as untracked.
             if is_untouched or unignores or entry.is_confirmed:
-                whole = Change(entry.path, ABSENT, journal.package_part(folder))
-                entry, is_doubted = (
-                    replace(entry, resource=replace(entry.resource, change=whole)),
-                    is_doubted or not is_untouched,
-                )
-        found.append(
-            replace(entry, certain=False, doubt="only-copy")
-            if is_doubted and not entry.is_confirmed
-            else entry
-        )
+                entry = _with_whole_folder(entry, disk)
+                may_be_only_copy = may_be_only_copy or not is_untouched
+        if may_be_only_copy and not entry.is_confirmed:
+            entry = replace(entry, certain=False, doubt="only-copy")
+        found.append(entry)
     return found
+
+
+def _is_untouched(entry: Entry, disk: Disk, *, since: float) -> bool:
+    """Tell whether the ignored folder that an entry made holds nobody else's work."""
+    return track.is_cache(entry.path) or _holds_only_files_from(disk.root / entry.path, since, entry.time)
+
+
+def _with_whole_folder(entry: Entry, disk: Disk) -> Entry:
+    """Return the entry with its ignored folder as one bulk, which a rollback can move aside."""
+    whole = Change(entry.path, ABSENT, journal.package_part(disk.root / entry.path))
+    return replace(entry, resource=replace(entry.resource, change=whole))
 
 
 def with_lost_stashes(entries: list[Entry], history: History, parked_work: ParkedWork) -> list[Entry]:
@@ -77,14 +79,17 @@ def with_lost_stashes(entries: list[Entry], history: History, parked_work: Parke
 
 
 def _with_returns(entries: list[Entry]) -> Iterator[Entry]:
-    """A file that was moved out of the worktree and back is no stranger's, and we hold a copy of it."""
+    """Yield the entries, with a file that was moved out of the worktree and back known for what it is.
+
+    Such a file is no stranger's, and we hold a copy of it.
+    """
     last_at: dict[str, Entry] = {}
     for entry in entries:
         last = last_at.get(entry.path)
         last_at[entry.path] = entry
         change = entry.change
-        if last and last.change and change and change.before == Uncovered(UncoveredReason.MOVED_IN):
-            if last.change.sides == (change.after, ABSENT):
+        if change and change.before == Uncovered(UncoveredReason.MOVED_IN):
+            if last and last.change and last.change.sides == (change.after, ABSENT):
                 resource = replace(entry.resource, change=last.change.inverse())
                 entry = replace(entry, resource=resource, certain=last.certain, sources=())
         yield entry
@@ -95,6 +100,7 @@ def _is_directory(path: Path) -> bool:
 
 
 def _holds_only_files_from(folder: Path, start: float, end: float) -> bool:
+    """Tell whether every file below a folder was written between these times. In doubt, it was not."""
     with suppress(OSError):
         statuses = (
             os.lstat(Path(directory, name)) for directory, _, names in os.walk(folder) for name in names
@@ -116,23 +122,25 @@ def _may_have_been_moved(status: os.stat_result, *, session_began: float, record
 
 
 def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, str]:
-    """The files that the session made and that are gone, each with the new path that has its very text."""
+    """Return the files that the session made and that are gone, each with the new path of its very text."""
     assert history.baseline is not None
-    gone: dict[int, dict[str, Entry]] = {}
-    runs = journal.states.joined(
-        [entry.change for entry in entries if entry.change and not entry.is_set_aside]
-    )
-    for path, last in {entry.path: entry for entry in entries}.items():
-        made = runs[path][-1].after if runs.get(path) and runs[path][0].before == ABSENT else None
-        if isinstance(made, File) and made.size and disk.read(path)[0] == ABSENT:
-            gone.setdefault(made.size, {})[made.content] = last
-    repo, found = history.project.repo, {}
-    listing = repo.git("ls-files", "-z", "--cached", "--others", "--exclude-standard") if gone else b""
-    for path in (path for path in git.split_paths(listing) if path not in runs):
-        with suppress(OSError):
+    changes = [entry.change for entry in entries if entry.change and not entry.is_set_aside]
+    runs = journal.states.joined(changes)
+    gone = _made_and_gone(entries, runs, disk)
+    if not gone:
+        return {}
+    repo = history.project.repo
+    listing = repo.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    found = {}
+    for path in git.split_paths(listing):
+        if path in runs:
+            continue
+        with suppress(OSError):  # The index also lists files that are gone.
             status = os.lstat(disk.root / path)
-            alike = gone.get(status.st_size, {})
-            entry = alike.get(journal.states.content_of(disk.read(path)[0])) if alike else None
+            same_size = gone.get(status.st_size)
+            if not same_size:
+                continue
+            entry = same_size.get(journal.states.content_of(disk.read(path)[0]))
             if entry is None:
                 continue
             # A file that was there already is no move, however alike.
@@ -140,6 +148,22 @@ def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, 
             if is_new and not repo.blob_ids([f"{entry.head}:{path}"]):
                 found[entry.path] = path
     return found
+
+
+def _made_and_gone(
+    entries: list[Entry], runs: dict[str, list[Change]], disk: Disk
+) -> dict[int, dict[str, Entry]]:
+    """Return the last entry of each file that the session made and that is gone, by size and content."""
+    gone: dict[int, dict[str, Entry]] = {}
+    last_at = {entry.path: entry for entry in entries}
+    for path, last in last_at.items():
+        run = runs.get(path)
+        if not run or run[0].before != ABSENT:
+            continue
+        made = run[-1].after
+        if isinstance(made, File) and made.size and disk.read(path)[0] == ABSENT:
+            gone.setdefault(made.size, {})[made.content] = last
+    return gone
 
 
 def untracked_turns(session: Session, history: History, selection: Selection) -> Iterator[Gap]:
@@ -174,6 +198,7 @@ def _first_selected_turn(selection: Selection, *, outside: set[int]) -> int | No
 
 
 def _could_write(call: host.logs.LoggedCall, cwd: Path, root: Path) -> bool:
+    """Tell whether a call in the log could have changed the worktree at `root`."""
     if not host.tools.can_write(call.name, call.arguments):
         return False
     cwd /= host.tools.working_directory(call.arguments)

@@ -19,7 +19,7 @@ def _are_directories(*states: State) -> bool:
 
 
 def _needs_removal_first(step: Change) -> bool:
-    """A rename replaces a file or a link in one move. Everything else passes through nothing."""
+    """Tell whether a step must empty its path first. A rename replaces only a file or a link in one move."""
     is_replaced = all(isinstance(side, Copied) for side in step.sides)
     return step.before != ABSENT and not is_replaced and not _are_directories(*step.sides)
 
@@ -28,7 +28,9 @@ def _is_same(found: State, expected: State) -> bool:
     return found == expected or _are_directories(found, expected)
 
 
-class _Run:
+class _Writer:
+    """The four phases that each step goes through: `prepare`, `remove`, `create` and `set_mode`."""
+
     def __init__(self, disk: Disk) -> None:
         self._disk = disk
 
@@ -39,11 +41,15 @@ class _Run:
         return (self._disk.root / step.path).with_name(f".dsh-git-{files.name_for(step.path)}.tmp")
 
     def prepare(self, step: Change) -> None:
+        """Remove what a killed run left, and make a directory writable."""
         if not self._disk.obstacle_above(step.path):
             files.remove(self._temporary(step))
-        if isinstance(step.before, Directory) and isinstance(found := self.look(step), Directory):
-            if found.mode & 0o700 != 0o700:  # The agent made it read-only, and we must write inside.
-                os.chmod(self._disk.root / step.path, found.mode | 0o700)
+        if not isinstance(step.before, Directory):
+            return
+        found = self.look(step)
+        # The agent may have made it read-only, and we must write inside.
+        if isinstance(found, Directory) and found.mode & 0o700 != 0o700:
+            os.chmod(self._disk.root / step.path, found.mode | 0o700)
 
     def remove(self, step: Change) -> None:
         path = self._disk.root / step.path
@@ -66,7 +72,8 @@ class _Run:
         return self.look(step) == expected and not self._disk.obstacle_above(step.path)
 
     def create(self, step: Change) -> None:
-        path, target = self._disk.root / step.path, step.after
+        path = self._disk.root / step.path
+        target = step.after
         if target == ABSENT or not self._may_write(step) or _are_directories(*step.sides):
             return
         if isinstance(target, Directory):
@@ -95,7 +102,10 @@ class _Run:
 
 
 def require_closed(paths: Iterable[str], disk: Disk) -> None:
-    """An open file is no conflict: once it is closed, the same plan works."""
+    """Raise if a program holds one of these files open.
+
+    That is no conflict: once the file is closed, the same plan works.
+    """
     for path in paths:
         if platforms.is_held_open(disk.root / path):
             raise DshGitError("file-held-open", path=path)
@@ -103,24 +113,24 @@ def require_closed(paths: Iterable[str], disk: Disk) -> None:
 
 def carry_out(steps: Sequence[Change], disk: Disk) -> list[Conflict]:
     """Do what can be done, verify, and return what did not reach its target."""
-    run = _Run(disk)
+    writer = _Writer(disk)
     downward = sorted(steps, key=lambda step: step.path)
     upward = downward[::-1]
     for phase, ordered in (
-        (run.prepare, downward),
-        (run.remove, upward),
-        (run.create, downward),
-        (run.set_mode, upward),
+        (writer.prepare, downward),
+        (writer.remove, upward),
+        (writer.create, downward),
+        (writer.set_mode, upward),
     ):
         for count, step in enumerate(ordered):
             with suppress(PermissionError):  # The verification below reports it.
                 phase(step)
             if count % 200 == 199:
                 progress.report("restoring-files", done=f"{count + 1:,}", total=f"{len(steps):,}")
-    failures = [
-        Conflict(step.path, describe(step.after), describe(found), Reason("step-failed"))
-        for step in downward
-        if not _is_same(found := run.look(step), step.after)
-    ]
+    failures = []
+    for step in downward:
+        found = writer.look(step)
+        if not _is_same(found, step.after):
+            failures.append(Conflict(step.path, describe(step.after), describe(found), Reason("step-failed")))
     require_closed((failure.path for failure in failures), disk)
     return failures

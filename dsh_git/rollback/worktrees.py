@@ -37,6 +37,7 @@ def split(project: Project, request: Request) -> list[Request]:
 
 
 def _for_part(request: Request, part: WorktreeRequest, places: list[str], selection: Selection) -> Request:
+    """Return a request's share for one worktree, with its paths spelled as they are there."""
     answered = journal.paths_within(part.place, places, request.answers)
     return replace(
         request,
@@ -49,6 +50,7 @@ def _for_part(request: Request, part: WorktreeRequest, places: list[str], select
 
 
 def _rollbacks(request: Request) -> list[Request]:
+    """Return one for each worktree with something selected, if the session has worked in several."""
     history = request.history
     if not history or not history.elsewhere or not history.has_worktree:
         return []
@@ -57,9 +59,8 @@ def _rollbacks(request: Request) -> list[Request]:
     requests = []
     for one in present:
         if selection := request.selection.within(one.place, places):
-            requests.append(
-                _for_part(request, WorktreeRequest(one.project, one.place, history=one), places, selection)
-            )
+            part = WorktreeRequest(one.project, one.place, history=one)
+            requests.append(_for_part(request, part, places, selection))
     return requests
 
 
@@ -98,6 +99,7 @@ def _undos(project: Project, request: Request) -> list[Request]:
 
 
 def _recoveries(project: Project, request: Request) -> list[Request]:
+    """Return one for each worktree that has a chosen copy, unless all of those are this worktree's."""
     chosen = backups.choose(project, request.selection.paths, request.source)
     places = {row.place for row, _ in chosen}
     if places <= {""}:
@@ -108,8 +110,9 @@ def _recoveries(project: Project, request: Request) -> list[Request]:
 
 def note_missing(request: Request, report: RollbackReport) -> None:
     """Name the other worktrees that the session changed, and that cannot be reached."""
-    history = request.history if request.kind == "rollback" else None
-    for other in history.elsewhere if history else ():
+    if request.kind != "rollback" or request.history is None:
+        return
+    for other in request.history.elsewhere:
         if not other.has_worktree and other.contents():
             _note_missing(other, report, is_accepted=request.force)
 
