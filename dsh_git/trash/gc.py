@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,13 +14,15 @@ from dsh_git.plans import Plan
 from dsh_git.project import Project
 from dsh_git.rollback import backups, intents
 from dsh_git.sessions import Catalog
-from dsh_git.store import Database
+from dsh_git.store import Database, records
 
 _Item = str | Path  # The id of some contents, or the path of something held.
 
 
 @dataclass
 class Collected:
+    """The store's size in bytes before and after a pruning, its limit, and what was dropped."""
+
     before: int
     after: int
     limit: int
@@ -39,47 +41,69 @@ class _Holder:
     is_damaged: bool = False
 
     @property
+    def is_journal(self) -> bool:
+        return self.session is not None
+
+    @property
     def is_old(self) -> bool:
         return time.time() - self.path.lstat().st_mtime > backups.KEPT_DAYS * 24 * 3600
 
 
 def _damaged(project: Project, path: Path) -> _Holder:
+    """Return the holder for a record that cannot be read. It stays, with whatever it seems to name."""
     return _Holder(path, {*project.store.contents_named_in(path)}, is_damaged=True)
 
 
 def _holders(
     project: Project, database: Database, spare: str = "", *, prune_now: bool = False
 ) -> list[_Holder]:
-    """Oldest first."""
-    removals, rollbacks, holders = Catalog(project).removals, [], []
+    """Return all that keeps items alive, oldest first. The journal of the session `spare` must stay."""
+    removals = Catalog(project).removals
+    rollbacks = []
+    holders = []
     for file in project.store.intents(of_all_worktrees=True):
         try:
             rollbacks.append(intents.Intent.read(file))
         except DshGitError:
             holders.append(_damaged(project, file.path))
-    busy = {
-        spare,
-        *database.sessions_running(),
-        *(intent.session for intent in rollbacks if intent.is_unfinished),
-    }
-    busy |= {
-        removal.session
-        for removal in removals.values()
-        if removal.logs == "in_trash" or removal.state != "complete"
-    }
+    busy = {spare, *database.sessions_running()}
+    busy |= {intent.session for intent in rollbacks if intent.is_unfinished}
+    busy |= {removal.session for removal in removals.values() if _needs_journal(removal)}
     holders += _journal_holders(project, busy)
-    latest = {intent.file.path.parent: intent for intent in rollbacks if intent.is_undoable}
-    for intent in rollbacks:
-        is_purged = intent.session in removals and removals[intent.session].purge
-        is_needed = intent.is_unfinished or (
-            intent is latest.get(intent.file.path.parent) and not is_purged and not prune_now
-        )
-        items: set[_Item] = {content for step in intent.steps for content in step.contents}
-        bulks = ((step.path, side) for step in intent.steps for side in step.sides if isinstance(side, Bulk))
-        items |= {project.store.held(path, bulk.fingerprint) for path, bulk in bulks}
-        holders.append(_Holder(intent.file.path, items, None if is_needed else intent.file.remove))
+    holders += _rollback_holders(project, rollbacks, removals, prune_now=prune_now)
     holders += _purge_holders(project)
     return sorted(holders, key=lambda holder: holder.path.lstat().st_mtime)
+
+
+def _needs_journal(removal: records.Removal) -> bool:
+    return removal.logs == "in_trash" or removal.state != "complete"
+
+
+def _rollback_holders(
+    project: Project,
+    rollbacks: list[intents.Intent],
+    removals: Mapping[str, records.Removal],
+    *,
+    prune_now: bool,
+) -> Iterator[_Holder]:
+    """Yield one for each rollback. An unfinished one must stay, and so must each worktree's next `--undo`."""
+    latest = {intent.file.path.parent: intent for intent in rollbacks if intent.is_undoable}
+    for intent in rollbacks:
+        is_latest = intent is latest.get(intent.file.path.parent)
+        is_purged = intent.session in removals and removals[intent.session].purge
+        stays_for_undo = is_latest and not is_purged and not prune_now
+        drop = None if intent.is_unfinished or stays_for_undo else intent.file.remove
+        yield _Holder(intent.file.path, _items_of(project, intent), drop)
+
+
+def _items_of(project: Project, intent: intents.Intent) -> set[_Item]:
+    items: set[_Item] = set()
+    for step in intent.steps:
+        items.update(step.contents)
+        for side in step.sides:
+            if isinstance(side, Bulk):
+                items.add(project.store.held(step.path, side.fingerprint))
+    return items
 
 
 def _purge_holders(project: Project) -> Iterator[_Holder]:
@@ -138,18 +162,17 @@ def _collect(project: Project, *, dry_run: bool, prune_now: bool = False, spare:
 
     With `prune_now`, everything counts as old.
     """
-    result = Collected(
-        before := store.disk_use(project.store.root), before, project.settings_in_force().max_store_size
-    )
+    before = store.disk_use(project.store.root)
+    result = Collected(before=before, after=before, limit=project.settings_in_force().max_store_size)
     if not project.store.has_database():
         return result
     with project.store.database() as database:
         if not dry_run:
             database.drop_missing_worktrees()
         holders = _holders(project, database, spare, prune_now=prune_now)
-        users = Counter[_Item](
-            [*database.contents_in_use(), *(item for holder in holders for item in holder.items)]
-        )
+        users = Counter[_Item](database.contents_in_use())
+        for holder in holders:
+            users.update(holder.items)
         if dry_run:
             result.after -= database.contents.unshared_size()
         else:
@@ -162,17 +185,7 @@ def _collect(project: Project, *, dry_run: bool, prune_now: bool = False, spare:
         if any(holder.is_damaged and holder not in old for holder in holders):
             users.update(sizes.keys() - users.keys())
         result.after -= sum(size for item, size in sizes.items() if not users[item])
-        # Sessions share contents, so one journal may free nothing until the next has gone too.
-        staying = users - Counter(item for holder in old for item in holder.items)
-        for holder in sorted(old, key=lambda holder: holder.session is not None):
-            frees = any(sizes.get(item) and not staying[item] for item in holder.items)
-            if holder.drop and (holder.session is None or (frees and result.after > result.limit)):
-                users.subtract(holder.items)
-                result.after -= sum(sizes.get(item, 0) for item in holder.items if not users[item])
-                result.sessions_dropped += [holder.session] if holder.session else []
-                result.rollbacks_dropped += not holder.session
-                if not dry_run:
-                    holder.drop()
+        _drop_old(old, users, sizes, result, dry_run=dry_run)
         if dry_run:
             return result
         unused = [item for item in sizes if not users[item]]
@@ -182,12 +195,31 @@ def _collect(project: Project, *, dry_run: bool, prune_now: bool = False, spare:
     return result
 
 
+def _drop_old(
+    old: list[_Holder], users: Counter[_Item], sizes: dict[_Item, int], result: Collected, *, dry_run: bool
+) -> None:
+    """Drop the old copies, then old journals while that helps. Keep `users` and `result` up to date."""
+    # Sessions share contents, so one journal may free nothing until the next has gone too.
+    staying = users - Counter(item for holder in old for item in holder.items)
+    for holder in sorted(old, key=lambda holder: holder.is_journal):
+        frees_room = any(sizes.get(item) and not staying[item] for item in holder.items)
+        helps_to_fit = frees_room and result.after > result.limit
+        if holder.is_journal and not helps_to_fit:
+            continue
+        users.subtract(holder.items)
+        result.after -= sum(sizes.get(item, 0) for item in holder.items if not users[item])
+        if holder.session:
+            result.sessions_dropped.append(holder.session)
+        else:
+            result.rollbacks_dropped += 1
+        if holder.drop and not dry_run:
+            holder.drop()
+
+
 def keep_within_limit(project: Project, session_id: str) -> None:
-    """After a call: free what may be freed if the store is over its limit. Tracking goes on either way."""
-    if (
-        project.store.database_size() > project.settings_in_force().max_store_size
-        and project.store.take_turn_to_prune()
-    ):
+    """Free what may be freed after a call, if the store is over its limit. Tracking goes on either way."""
+    is_over_limit = project.store.database_size() > project.settings_in_force().max_store_size
+    if is_over_limit and project.store.take_turn_to_prune():
         _collect(project, dry_run=False, spare=session_id)
 
 
@@ -200,6 +232,7 @@ def forget_session(project: Project, session_id: str) -> None:
         holders = _holders(project, database)
         own = {item for holder in holders if holder.path in paths for item in holder.items}
         others = (holder.items for holder in holders if holder.path not in paths)
-        database.contents.discard(map(str, own.difference(database.contents_in_use(), *others)))
+        only_own = own.difference(database.contents_in_use(), *others)
+        database.contents.discard(map(str, only_own))
         database.commit()
         project.store.remove_journal(session_id)

@@ -16,7 +16,7 @@ from dsh_git.store.records import Removal
 
 
 def _places(project: Project, removal: Removal) -> Iterator[tuple[Path, Path]]:
-    """Each log's folder in the host's store and in the trash."""
+    """Yield each log's folder in the host's store and in the trash. Raise at one that leads elsewhere."""
     root = project.host_logs.root
     for log_id, folder in removal.folders.items():
         path = root / folder
@@ -27,7 +27,7 @@ def _places(project: Project, removal: Removal) -> Iterator[tuple[Path, Path]]:
 
 
 def require_own_folders(session: Session, removal: Removal) -> None:
-    """For a record that anyone may have written: it must name only this session's own logs."""
+    """Raise unless a record, which anyone may have written, names only this session's own logs."""
     project = session.project
     own = {log.path for log in session.logs} if session.is_own else set()
     for log_id, (in_host, in_trash) in zip(removal.folders, _places(project, removal), strict=True):
@@ -36,14 +36,15 @@ def require_own_folders(session: Session, removal: Removal) -> None:
             is_orphan = log.parent in removal.folders and project.owns(log)
             if log.path not in own and not is_orphan:
                 raise DshGitError("not-own-folder", path=log.path.parent)
-        # A directory that is gone may be this repository's own, from before it was moved.
-        if (
-            log_id == removal.session
-            and (trashed := LogStore.log_in(in_trash))
-            and os.path.isdir(trashed.cwd)
-            and not project.owns(trashed)
-        ):
+        if log_id == removal.session and _holds_foreign_log(project, in_trash):
             raise DshGitError("not-own-folder", path=in_host)
+
+
+def _holds_foreign_log(project: Project, folder: Path) -> bool:
+    """Tell whether the log in a folder is known to be another repository's."""
+    log = LogStore.log_in(folder)
+    # A directory that is gone may be this repository's own, from before it was moved.
+    return log is not None and os.path.isdir(log.cwd) and not project.owns(log)
 
 
 def require_unaltered(project: Project, removal: Removal) -> None:
@@ -52,6 +53,7 @@ def require_unaltered(project: Project, removal: Removal) -> None:
 
 
 def _copy(source: Path, target: Path) -> None:
+    """Copy a file or a whole folder durably, and follow no symlink."""
     if target.is_symlink():
         target.unlink()
     if source.is_symlink():
@@ -59,8 +61,9 @@ def _copy(source: Path, target: Path) -> None:
     elif source.is_dir():
         files.make_directory(target)
         logs = LogStore.logs_oldest_first(source)
-        # The newest log comes before the others, so that the host never sees an older one alone.
-        for child in (*(child for child in source.iterdir() if child not in logs), *reversed(logs)):
+        not_logs = [child for child in source.iterdir() if child not in logs]
+        # The newest log comes before the other logs, so that the host never sees an older one alone.
+        for child in (*not_logs, *reversed(logs)):
             _copy(child, target / child.name)
     else:
         files.remove_leftovers(target)
@@ -69,9 +72,11 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def copy_in(project: Project, removal: Removal) -> None:
+    """Copy the logs that the host still has into the trash."""
     if removal.logs == "in_store":
         empty(project, removal)
-    if places := [(in_host, in_trash) for in_host, in_trash in _places(project, removal) if in_host.is_dir()]:
+    places = [(in_host, in_trash) for in_host, in_trash in _places(project, removal) if in_host.is_dir()]
+    if places:
         with project.store.changing_trash(removal.session):
             for in_host, in_trash in places:
                 _copy(in_host, in_trash)
@@ -83,18 +88,21 @@ def remove_from_host(project: Project, removal: Removal) -> None:
             files.remove(log)
         if in_host.exists():
             platforms.remove_tree(in_host)
-        with suppress(OSError):
+        with suppress(OSError):  # The project's folder stays while it has other sessions.
             in_host.parent.rmdir()
 
 
 def copy_out(project: Project, removal: Removal) -> None:
+    """Copy the logs from the trash back to the host, the conversation last."""
     for in_host, in_trash in reversed(list(_places(project, removal))):
         if in_trash.is_dir():
             _copy(in_trash, in_host)
 
 
 def empty(project: Project, removal: Removal) -> None:
+    """Destroy what the trash holds of the session."""
     with project.store.changing_trash(removal.session):
-        if (folder := project.store.trash(removal.session)).exists():
+        folder = project.store.trash(removal.session)
+        if folder.exists():
             platforms.remove_tree(folder)
             files.sync_directory(folder.parent)

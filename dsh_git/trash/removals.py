@@ -47,48 +47,63 @@ def _is_vouched(project: Project, removal: records.Removal) -> bool:
 
 
 def _on_record(session: Session) -> tuple[records.Removal | None, bool]:
-    """The session's removal, if it may be acted on, and whether we can vouch for it."""
+    """Return the session's removal, if it may be acted on, and whether we can vouch for it."""
     # It is read afresh: another command may have moved it on, and a damaged one must not pass for none.
     removal = session.project.store.removal(session.id).read()
     if removal is None or removal.state == "active" or removal.session != session.id:
         return None, False
-    if not (is_vouched := _is_vouched(session.project, removal)):
+    is_vouched = _is_vouched(session.project, removal)
+    if not is_vouched:
         log_folders.require_own_folders(session, removal)
     return removal, is_vouched
 
 
 def _prepare(session: Session, options: RemovalOptions) -> RemovalRun:
-    """The removal to carry out: what is on record, with this command's options."""
+    """Return the removal to carry out: what is on record, with this command's options."""
     logs = session.logs if session.is_own else []
     removal, is_vouched = _on_record(session)
-    removal = removal or records.Removal(
-        session.id, session.title, logs[0].cwd if logs else "", {}, time.time()
-    )
-    if (stage := Stage.of(removal)) not in stages.REMOVAL_STARTS:
+    if removal is None:
+        cwd = logs[0].cwd if logs else ""
+        removal = records.Removal(
+            session=session.id, title=session.title, cwd=cwd, folders={}, time=time.time()
+        )
+    stage = Stage.of(removal)
+    if stage not in stages.REMOVAL_STARTS:
         raise DshGitError("restore-interrupted", session=session.id)
     for log in logs:
         removal.folders.setdefault(log.id, log.folder)
-    # An earlier run's choices hold, if it was interrupted. One that destroys must be vouched for.
-    goes_on = stage.is_interrupted and not options.overrules
     if options.overrules:
         removal.settled_until = 0.0
     elif stage is Stage.COMPLETE:
         removal.settled_until = removal.settled_until or removal.time
-    removal.keep_changes = options.keep_changes or (goes_on and removal.keep_changes)
-    removal.keep_changes |= not session.project.settings_in_force().rollback_on_delete
-    removal.committed = options.committed or (goes_on and is_vouched and removal.committed)
-    removal.force = options.force or (goes_on and is_vouched and removal.force)
-    still_purges = (is_vouched and not options.overrules) or removal.logs == "destroyed"
-    removal.purge = options.purge or (removal.purge and still_purges)
+    # An earlier run's choices hold, if it was interrupted. One that destroys must be vouched for.
+    earlier_choices_hold = stage.is_interrupted and not options.overrules
+    destructive_choices_hold = earlier_choices_hold and is_vouched
+    removal.keep_changes = options.keep_changes or (earlier_choices_hold and removal.keep_changes)
+    if not session.project.settings_in_force().rollback_on_delete:
+        removal.keep_changes = True
+    removal.committed = options.committed or (destructive_choices_hold and removal.committed)
+    removal.force = options.force or (destructive_choices_hold and removal.force)
+    removal.purge = options.purge or _earlier_purge_holds(removal, options, is_vouched=is_vouched)
     return RemovalRun(session, removal, options)
 
 
+def _earlier_purge_holds(removal: records.Removal, options: RemovalOptions, *, is_vouched: bool) -> bool:
+    """Tell whether the record is of a purge that goes on, even if this command is only a delete."""
+    if not removal.purge:
+        return False
+    if removal.logs == "destroyed":  # It is too late to make a delete of it.
+        return True
+    return is_vouched and not options.overrules
+
+
 def usually_keeps_changes(sessions: Sequence[Session]) -> bool:
-    """Whether removing these leaves the files alone, as it does once an earlier removal has settled them."""
-    earlier = (removal for session in sessions if (removal := session.removal))
-    return any(removal.keep_changes or removal.state == "complete" for removal in earlier) or any(
-        not session.project.settings_in_force().rollback_on_delete for session in sessions[:1]
-    )
+    """Tell whether removing these leaves the files alone, as it does once a removal has settled them."""
+    for session in sessions:
+        earlier = session.removal
+        if earlier and (earlier.keep_changes or earlier.state == "complete"):
+            return True
+    return bool(sessions) and not sessions[0].project.settings_in_force().rollback_on_delete
 
 
 class RemovalPlan(Plan[RemovalResult]):
@@ -145,22 +160,27 @@ def plan_removals(sessions: Sequence[Session], options: RemovalOptions) -> list[
 
 
 def _last_worked(session: Session) -> float:
-    with suppress(DshGitError, OSError):
+    """Return the time of the session's last change, or 0 if none is known."""
+    with suppress(DshGitError, OSError):  # This only sets the order. Its rollback reports the damage.
         if history := journal.private.read(session.project, session.id):
             return max((entry.time for entry in history.joined().entries), default=0)
     return 0
 
 
 def _remove(run: RemovalRun, rollback_id: str | None = None) -> RemovalResult:
-    """With a `rollback_id`, its rollback must still be that one. An empty one stands for none."""
-    project, removal, result = run.project, run.removal, run.result
+    """Carry out a delete or a purge.
+
+    With a `rollback_id`, its rollback must still be that one. An empty one stands for none.
+    """
+    removal = run.removal
+    result = run.result
     result.notices += _release(run)
     is_shared = run.session.export is not None  # Asking later would put its title back into a cache.
     if rollback_id is not None and rollback_id != _id_of_rollback(run):
         raise DshGitError("stale-removal")
     start = Stage.REQUESTED if run.options.overrules else stages.REMOVAL_STARTS[Stage.of(removal)]
     if run.rollback_request:
-        project.store.vouch_for_journal(removal.session)
+        run.project.store.vouch_for_journal(removal.session)
     run.enter(start.state if start is Stage.REQUESTED else removal.state)
     try:
         stages.advance(run, start)
@@ -172,7 +192,8 @@ def _remove(run: RemovalRun, rollback_id: str | None = None) -> RemovalResult:
             session=removal.session,
         )
         raise InterruptedWorkError(explain(error).reason).after(stopped).with_hint(stopped.hint) from None
-    result.state, result.failures = removal.state, removal.failures
+    result.state = removal.state
+    result.failures = removal.failures
     if is_shared:
         result.notices.append(Reason("export-stays", session=removal.session))
     return result
@@ -184,7 +205,10 @@ def _id_of_rollback(run: RemovalRun) -> str:
 
 
 def _previewed_request(run: RemovalRun) -> rollback.Request | None:
-    """An interrupted rollback is finished first, and what is left after it cannot be foreseen."""
+    """Return the request for the removal's rollback, if it has one that can be foreseen.
+
+    An interrupted rollback is finished first, and what is left after it cannot be foreseen.
+    """
     is_foreseeable = run.options.overrules or not rollback.intents.unfinished_anywhere(run.project)
     return run.rollback_request if is_foreseeable else None
 
@@ -193,11 +217,9 @@ def _release(run: RemovalRun) -> list[Reason]:
     """Have running hosts close the session. Without its folder it would take prompts that are never saved."""
     session = run.session
     logs = session.logs if session.is_own else []
-    answers = (
-        session.project.home.ask_hosts({"op": "release", "sessions": list(run.removal.folders)})
-        if logs
-        else []
-    )
+    if not logs:
+        return []
+    answers = session.project.home.ask_hosts({"op": "release", "sessions": list(run.removal.folders)})
     if any(log.is_locked() for log in logs) or any(answer.get("loaded") for answer in answers):
         raise DshGitError("session-loaded", session=session.id)
     if not any(log.may_be_loaded_without_lock() for log in logs):
@@ -233,7 +255,9 @@ class RestorePlan(Plan[RemovalResult]):
 
 
 def _prepare_restore(session: Session) -> RemovalRun:
-    if (removal := _on_record(session)[0]) is None:
+    """Return the restore to carry out, or raise if the session cannot come back."""
+    removal, _ = _on_record(session)
+    if removal is None:
         raise DshGitError("not-in-trash", session=session.id)
     if removal.logs == "destroyed" or (removal.purge and removal.logs == "in_trash"):
         raise DshGitError("purged-for-good", session=session.id)
@@ -270,13 +294,19 @@ def resume_interrupted(project: Project) -> list[Outcome[RemovalResult]]:
 
 
 def _may_go_on_unasked(run: RemovalRun) -> bool:
-    """Everything that the remaining steps would act on must be as we left it."""
-    project, removal, stage = run.project, run.removal, Stage.of(run.removal)
+    """Tell whether everything that the remaining steps would act on is as we left it."""
+    project = run.project
+    removal = run.removal
+    stage = Stage.of(removal)
     if not stage.is_interrupted or not _is_vouched(project, removal):
         return False
     if stage is Stage.RESTORING:
         return removal.logs != "in_trash" or project.store.trash_trust(removal.session) is Trust.VOUCHED
-    if stage not in (Stage.REQUESTED, Stage.ROLLING_BACK) or (request := run.rollback_request) is None:
+    is_past_rollback = stage not in (Stage.REQUESTED, Stage.ROLLING_BACK)
+    if is_past_rollback:
+        return True
+    request = run.rollback_request
+    if request is None:
         return True
     if project.store.journal_trust(removal.session) is not Trust.VOUCHED:
         return False

@@ -14,6 +14,8 @@ from dsh_git.trash.steps import RemovalRun
 
 
 class Stage(Enum):
+    """How far a removal or a restore has come."""
+
     ACTIVE = auto()
     REQUESTED = auto()
     ROLLING_BACK = auto()
@@ -27,9 +29,9 @@ class Stage(Enum):
     @staticmethod
     def of(removal: records.Removal) -> "Stage":
         stage = next(stage for stage, state in _STATES.items() if state == removal.state)
-        return (
-            Stage.AWAITING_RETRY if stage is Stage.NOT_ROLLED_BACK and removal.logs != "in_store" else stage
-        )
+        if stage is Stage.NOT_ROLLED_BACK and removal.logs != "in_store":
+            return Stage.AWAITING_RETRY
+        return stage
 
     @property
     def state(self) -> records.RemovalState:
@@ -37,7 +39,7 @@ class Stage(Enum):
 
     @property
     def is_interrupted(self) -> bool:
-        """Whether a record that is found at this stage was left there by a kill."""
+        """Tell whether a record that is found at this stage was left there by a kill."""
         return self in TRANSITIONS
 
 
@@ -56,7 +58,10 @@ _STATES: dict[Stage, records.RemovalState] = {
 
 
 class Transition(NamedTuple):
-    """After `step` comes `then`, or `after_failed_rollback` if there is one and the rollback did fail."""
+    """The way on from one stage.
+
+    After `step` comes `then`, or `after_failed_rollback` if there is one and the rollback did fail.
+    """
 
     step: Callable[[RemovalRun], None] | None
     then: Stage
@@ -90,5 +95,8 @@ def advance(run: RemovalRun, stage: Stage) -> None:
     while transition := TRANSITIONS.get(stage):
         if transition.step:
             transition.step(run)
-        stage = (transition.after_failed_rollback if run.has_failed else None) or transition.then
+        if run.has_failed and transition.after_failed_rollback:
+            stage = transition.after_failed_rollback
+        else:
+            stage = transition.then
         run.enter(stage.state)

@@ -30,8 +30,9 @@ class RemovalResult:
 
 @dataclass(frozen=True)
 class RemovalOptions:
-    """`uncertain` and `keep_mine` are as in a rollback's request. So are the three dictionaries, by session.
+    """What a person has asked of a delete or a purge.
 
+    `uncertain` and `keep_mine` are as in a rollback's request. So are the three dictionaries, by session.
     With `overrules`, these options hold whatever an earlier removal of the session chose or settled.
     """
 
@@ -53,11 +54,15 @@ class RemovalRun:
     def __init__(
         self, session: Session, removal: records.Removal, options: RemovalOptions | None = None
     ) -> None:
-        self.session, self.project, self.removal = session, session.project, removal
+        self.session = session
+        self.project = session.project
+        self.removal = removal
         self.options = options or RemovalOptions()
-        self.result = RemovalResult(session.id, removal.title, "active", max(0, len(removal.folders) - 1))
+        subagents = max(0, len(removal.folders) - 1)
+        self.result = RemovalResult(id=session.id, title=removal.title, state="active", subagents=subagents)
 
     def enter(self, state: records.RemovalState) -> None:
+        """Write the record, with this state."""
         self.removal.state = state
         self.project.store.removal(self.session.id).write(self.removal)
 
@@ -67,6 +72,7 @@ class RemovalRun:
 
     @property
     def rollback_request(self) -> rollback.Request | None:
+        """Return the request for its rollback, or None if the files are to be left alone."""
         if self.removal.keep_changes or not self.session.is_tracked:
             return None
         return rollback.Request(
@@ -85,35 +91,51 @@ class RemovalRun:
 
 
 def roll_back(run: RemovalRun) -> None:
+    """Undo the session's changes, and note in the record whatever is left unsettled."""
     removal = run.removal
-    removal.conflicts, removal.uncertain, removal.failures = [], [], []
-    if (request := run.rollback_request) is None:
+    removal.conflicts = []
+    removal.uncertain = []
+    removal.failures = []
+    request = run.rollback_request
+    if request is None:
         return
     try:
-        worktree = request.worktree(run.project)
-        rollback.finish_for(worktree, removal.session)
-        others = request.history.elsewhere if request.history else []
-        for project in (worktree, *(other.project for other in others if other.has_worktree)):
-            track.catch_up(project, removal.session)
-        run.project.store.vouch_for_journal(removal.session)
-        report = run.result.rollback = rollback.RollbackPlan(worktree, request).run()
-        removal.conflicts = [conflict.path for conflict in report.conflicts]
-        removal.uncertain = report.uncertain
-        if report.hiding_gaps and not removal.force:
-            turns = ", ".join(sorted({str(gap.turn) for gap in report.hiding_gaps}))
-            removal.failures = [Reason("turns-not-covered", turns=turns)]
-        if report.not_undone:
-            removal.failures.append(Reason("not-undone", paths=", ".join(report.not_undone[:10])))
+        report = _run_rollback(run, request)
     except InterruptedWorkError:
         raise
     except DshGitError as error:
         removal.failures = [error.reason]
+        return
+    run.result.rollback = report
+    removal.conflicts = [conflict.path for conflict in report.conflicts]
+    removal.uncertain = report.uncertain
+    if report.hiding_gaps and not removal.force:
+        turns = ", ".join(sorted({str(gap.turn) for gap in report.hiding_gaps}))
+        removal.failures.append(Reason("turns-not-covered", turns=turns))
+    if report.not_undone:
+        removal.failures.append(Reason("not-undone", paths=", ".join(report.not_undone[:10])))
+
+
+def _run_rollback(run: RemovalRun, request: rollback.Request) -> RollbackReport:
+    """Finish an interrupted rollback of the session, bring its journals up to date, and roll it back."""
+    session_id = run.removal.session
+    worktree = request.worktree(run.project)
+    rollback.finish_for(worktree, session_id)
+    histories_elsewhere = request.history.elsewhere if request.history else []
+    other_worktrees = [other.project for other in histories_elsewhere if other.has_worktree]
+    for project in (worktree, *other_worktrees):
+        track.catch_up(project, session_id)
+    run.project.store.vouch_for_journal(session_id)
+    return rollback.RollbackPlan(worktree, request).run()
 
 
 def set_logs_aside(run: RemovalRun) -> None:
-    project, removal, outline = run.project, run.removal, run.session.log_summary
-    if outline:  # Otherwise the session's own export would look new here, and a bare `load` would revive it.
-        project.home.mark_seen(removal.session, outline.events)
+    """Copy the logs into the trash, unless they are to be purged. The host still has them."""
+    project = run.project
+    removal = run.removal
+    summary = run.session.log_summary
+    if summary:  # Otherwise the session's own export would look new here, and a bare `load` would revive it.
+        project.home.mark_seen(removal.session, summary.events)
     if not removal.purge:
         log_folders.copy_in(project, removal)
     if removal.logs == "in_store":
@@ -122,31 +144,49 @@ def set_logs_aside(run: RemovalRun) -> None:
 
 
 def clear_away(run: RemovalRun) -> None:
-    project, removal = run.project, run.removal
-    if removal.purge and not removal.folders and not removal.force and _had_log(run):
+    """Take the session out of the host. A purge also destroys its text and, if all went well, its journal."""
+    project = run.project
+    removal = run.removal
+    purges_no_log = removal.purge and not removal.folders
+    if purges_no_log and not removal.force and _had_log(run):
         removal.failures.append(Reason("log-not-found", home=project.home.dsh_home))
     log_folders.remove_from_host(project, removal)
-    for log_id in removal.folders if removal.purge else ():
-        project.home.sidebar.drop_cache(log_id)
+    if removal.purge:
+        for log_id in removal.folders:
+            project.home.sidebar.drop_cache(log_id)
     if removal.folders:
         with _updating_sidebar(run):
             project.home.sidebar.withdraw(removal.session)
     if removal.purge:
-        log_folders.empty(project, removal)
-        project.store.caches.drop_texts()
-        project.store.notice(removal.session).remove()
-        removal.logs = "destroyed"
-        host.leftovers.remove_spilled_output(removal.folders)
-        places = host.leftovers.remaining(project.home.dsh_home, removal.folders)
-        run.result.notices += [Reason("text-may-remain", path=path) for path in places]
-        if not run.has_failed:
-            removal.title = ""  # Until now it named the clean-up that was left to finish.
-            rollback.backups.keep_what_was_destroyed(project, removal.session)
-            rows = rollback.backups.listing(project)
-            run.result.copies = sorted({row.path for row in rows if row.session == removal.session})
-            gc.forget_session(project, removal.session)
-    if not run.has_failed:
-        removal.settled_until = time.time()
+        _destroy_text(run)
+    if run.has_failed:
+        return
+    if removal.purge:
+        removal.title = ""  # Until now it named the clean-up that was left to finish.
+        _destroy_journal(run)
+    removal.settled_until = time.time()
+
+
+def _destroy_text(run: RemovalRun) -> None:
+    """Destroy the session's text outside the host's logs, and name the places where some may remain."""
+    project = run.project
+    removal = run.removal
+    log_folders.empty(project, removal)
+    project.store.caches.drop_texts()
+    project.store.notice(removal.session).remove()
+    removal.logs = "destroyed"
+    host.leftovers.remove_spilled_output(removal.folders)
+    places = host.leftovers.remaining(project.home.dsh_home, removal.folders)
+    run.result.notices += [Reason("text-may-remain", path=path) for path in places]
+
+
+def _destroy_journal(run: RemovalRun) -> None:
+    """Destroy the journal, once there are copies of what only it still had."""
+    session_id = run.removal.session
+    rollback.backups.keep_what_was_destroyed(run.project, session_id)
+    rows = rollback.backups.listing(run.project)
+    run.result.copies = sorted({row.path for row in rows if row.session == session_id})
+    gc.forget_session(run.project, session_id)
 
 
 def _had_log(run: RemovalRun) -> bool:
@@ -171,7 +211,9 @@ def _readable_tools(run: RemovalRun) -> set[str]:
 
 
 def bring_back(run: RemovalRun) -> None:
-    project, removal = run.project, run.removal
+    """Move the logs from the trash back into the host, and show the session in its sidebar again."""
+    project = run.project
+    removal = run.removal
     if removal.logs == "in_trash":
         log_folders.copy_out(project, removal)
         removal.logs = "in_store"
@@ -182,11 +224,13 @@ def bring_back(run: RemovalRun) -> None:
             if removal.was_archived:
                 project.home.sidebar.set_archived(removal.session, archive=True)
     log_folders.empty(project, removal)
-    removal.purge, removal.title = False, ""
+    removal.purge = False
+    removal.title = ""
 
 
 @contextmanager
 def _updating_sidebar(run: RemovalRun) -> Iterator[None]:
+    """Turn a failure in the block into a notice, since the logs are where they belong all the same."""
     try:
         yield
     except DshGitError as error:

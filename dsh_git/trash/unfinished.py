@@ -12,6 +12,8 @@ from dsh_git.store import records
 
 @dataclass(frozen=True)
 class Unfinished:
+    """A command that has stopped part-way, with its session and its record."""
+
     command: Literal["rollback", "rewind", "delete", "purge", "restore"]
     session: str
     title: str
@@ -20,7 +22,7 @@ class Unfinished:
 
 
 def unfinished(catalog: Catalog) -> list[Unfinished]:
-    """A rollback comes first, since nothing else can go on before it is settled."""
+    """List the work that waits. A rollback is first, since nothing else can go on before it is settled."""
     found = []
     if intent := rollback.intents.unfinished_anywhere(catalog.project):
         found.append(Unfinished("rollback", intent.session, catalog.session(intent.session).title))
@@ -29,6 +31,7 @@ def unfinished(catalog: Catalog) -> list[Unfinished]:
             if record := file.read():
                 title = catalog.session(record.session).title
                 found.append(Unfinished("rewind", record.session, title, rewind=record))
-    for removal in (removal for removal in catalog.removals.values() if removal.state != "complete"):
-        found.append(Unfinished(removal.command, removal.session, removal.title, removal))
+    for removal in catalog.removals.values():
+        if removal.state != "complete":
+            found.append(Unfinished(removal.command, removal.session, removal.title, removal=removal))
     return found
