@@ -7,5 +7,6 @@ from dsh_git.store.home import SILENCE, Home
 from dsh_git.store.journals import VERSION as JOURNAL_VERSION
 from dsh_git.store.journals import JournalFile
 from dsh_git.store.keys import key_path, read_key, write_key
-from dsh_git.store.private import PrivateStore, disk_use
+from dsh_git.store.private import PrivateStore
+from dsh_git.store.sizes import disk_use
 from dsh_git.store.trust import Trust, VouchedFile, unless_sandboxed

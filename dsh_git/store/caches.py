@@ -13,6 +13,8 @@ _CLEAN_RESULT_SECONDS = 30 * 24 * 3600
 
 
 class Caches:
+    """The places of the caches. `folder` gives the private store's folder, or a path inside it."""
+
     def __init__(self, folder: Callable[..., Path]) -> None:
         self._folder = folder
 
@@ -40,7 +42,10 @@ class Caches:
             files.remove(path)
 
     def drop_texts(self) -> None:
-        """The surest way to take a session's text out of them. Each is made again when it is needed."""
+        """Remove every cache that holds sessions' text.
+
+        That is the surest way to take one session's text out of them. Each is made again when it is needed.
+        """
         self.titles.remove()
         self.drop_readings()
         files.remove(self.blob_summaries)
@@ -48,14 +53,17 @@ class Caches:
             files.remove(self.search_index)
 
     def is_known_clean(self, facts: str) -> bool:
+        """Tell whether an earlier scan of what `facts` describe found nothing."""
         return (self._folder("clean") / files.name_for(facts)).exists()
 
     def mark_clean(self, facts: str) -> None:
-        with suppress(OSError):
-            files.make_directory(folder := self._folder("clean"))
+        with suppress(OSError):  # Without the mark, it is only scanned again.
+            folder = self._folder("clean")
+            files.make_directory(folder)
             files.write_new(folder / files.name_for(facts), [], 0o600)
 
     def stale(self) -> list[Path]:
+        """Return the files that `gc` removes."""
         oldest = time.time() - _CLEAN_RESULT_SECONDS
         aged = (path for path in self._folder("clean").glob("*") if path.lstat().st_mtime < oldest)
         return [*aged, self.blob_summaries, *self._readings()]

@@ -23,15 +23,16 @@ if TYPE_CHECKING:
 
 
 def content_id(data: bytes) -> str:
-    """Git's name for these bytes, so that the repository's own packs can stand in for copies."""
+    """Return Git's name for these bytes, so that the repository's own packs can stand in for copies."""
     digest = hashlib.sha1(b"blob %d\0" % len(data))
     digest.update(data)
     return digest.hexdigest()
 
 
 class Contents:
+    """The contents that the store keeps. `folder` gives the folder of links, or one inside it."""
+
     def __init__(self, repo: Repository, database: sqlite3.Connection, folder: Callable[..., Path]) -> None:
-        """`folder` gives the folder of links, or one inside it."""
         self._folder = cache(folder)
         self._database = database
         self._objects = repo.common_dir / "objects"
@@ -41,7 +42,7 @@ class Contents:
         self.bytes_added = 0
 
     @cached_property
-    def _library(self) -> "pygit2.OdbBackendPack | None":
+    def _linked_packs(self) -> "pygit2.OdbBackendPack | None":
         if not any(self._borrowed.glob("pack/*.idx")):
             return None
         import pygit2
@@ -51,61 +52,75 @@ class Contents:
     def start_borrowing(self) -> None:
         """Link the repository's packs. Where links fail, contents are copied one by one instead."""
         self._is_borrowing = self._may_borrow
-        for index in self._objects.glob("pack/*.idx") if self._may_borrow else ():
-            files.make_directory(self._folder("pack"))
-            with suppress(OSError):
-                for source in (index.with_suffix(".pack"), index):
-                    if not (target := self._folder("pack") / source.name).exists():
-                        os.link(source, target)
-            files.sync_directory(self._folder("pack"))
-        vars(self).pop("_library", None)
+        if self._may_borrow:
+            for index in self._objects.glob("pack/*.idx"):
+                self._link_pack(index)
+        self._close_linked_packs()
 
-    def _loose(self, content: str) -> str:
+    def _link_pack(self, index: Path) -> None:
+        folder = self._folder("pack")
+        files.make_directory(folder)
+        with suppress(OSError):
+            for source in (index.with_suffix(".pack"), index):
+                target = folder / source.name
+                if not target.exists():
+                    os.link(source, target)
+        files.sync_directory(folder)
+
+    def _close_linked_packs(self) -> None:
+        vars(self).pop("_linked_packs", None)
+
+    def _loose_path(self, content: str) -> str:
         return f"{self._folder(content[:2])}/{content[2:]}"
 
     def _borrow(self, content: str) -> bool:
-        if self._library is not None and self._library.exists(content):
+        """Link the repository's object with this id, and tell whether the store now has it."""
+        if self._linked_packs is not None and self._linked_packs.exists(content):
             return True
         source = f"{self._objects}/{content[:2]}/{content[2:]}"
         if not os.path.exists(source):
             return False
         with suppress(OSError):
             os.makedirs(self._folder(content[:2]), 0o700, exist_ok=True)
-            os.link(source, self._loose(content))
-        return os.path.exists(self._loose(content))
+            os.link(source, self._loose_path(content))
+        return os.path.exists(self._loose_path(content))
 
     def add(self, content: str, data: bytes) -> None:
+        """Hold these bytes: by a link where that is possible, and else by a copy."""
         if self._is_borrowing and self._borrow(content):
             return
         if not self._database.execute("SELECT 1 FROM contents WHERE id = ?", (content,)).fetchone():
-            self._database.execute("INSERT INTO contents VALUES (?, ?)", (content, packed := frame(data)))
+            packed = frame(data)
+            self._database.execute("INSERT INTO contents VALUES (?, ?)", (content, packed))
             self.bytes_added += len(packed)
 
     def keep(self, data: bytes) -> str:
         """Make sure of an intact copy, for bytes that are about to be replaced."""
-        if self._own(content := content_id(data)) != data:
+        content = content_id(data)
+        if self._read_copy(content) != data:
             self._database.execute("REPLACE INTO contents VALUES (?, ?)", (content, frame(data)))
         return content
 
-    def _own(self, content: str) -> bytes | None:
+    def _read_copy(self, content: str) -> bytes | None:
         row = self._database.execute("SELECT data FROM contents WHERE id = ?", (content,)).fetchone()
         with suppress(zstd.ZstdError, TypeError):
             return zstd.decompress(row[0]) if row else None
         return None
 
-    def _linked(self, content: str) -> bytes | None:
+    def _read_linked(self, content: str) -> bytes | None:
         with suppress(OSError, zlib.error):
-            return zlib.decompress(Path(self._loose(content)).read_bytes()).partition(b"\0")[2]
+            return zlib.decompress(Path(self._loose_path(content)).read_bytes()).partition(b"\0")[2]
         import pygit2
 
         with suppress(KeyError, OSError, ValueError, pygit2.GitError):
-            return self._library.read(content)[1] if self._library is not None else None
+            return self._linked_packs.read(content)[1] if self._linked_packs is not None else None
         return None
 
     def read(self, content: str) -> bytes | None:
-        """The bytes, or None if they are missing or damaged."""
-        for source in (self._own, self._linked):
-            if (data := source(content)) is not None and content_id(data) == content:
+        """Return the bytes, or None if they are missing or damaged."""
+        for read_from in (self._read_copy, self._read_linked):
+            data = read_from(content)
+            if data is not None and content_id(data) == content:
                 return data
         return None
 
@@ -124,6 +139,7 @@ class Contents:
         return sum(path.stat().st_size for paths in self._unshared() for path in paths)
 
     def _unshared(self) -> tuple[list[Path], list[Path]]:
+        """Return the linked packs and the linked loose objects that the repository no longer has."""
         packs = [pack for pack in self._folder("pack").glob("*.pack") if pack.stat().st_nlink == 1]
         folders = [self._folder(path.name) for path in self._borrowed.glob("??")]
         loose = [path for folder in folders for path in folder.glob("*") if path.stat().st_nlink == 1]
@@ -134,24 +150,36 @@ class Contents:
         packs, loose = self._unshared()
         if not packs and not loose:
             return
-        import pygit2
-
         self.start_borrowing()
         current = self._folder("current")
+        self._link_staying_packs(current, leaving=packs)
+        self._copy_what_would_be_lost(needed, staying=current, leaving=loose)
+        self._close_linked_packs()
+        platforms.remove_tree(current)
+        indexes = [pack.with_suffix(".idx") for pack in packs]
+        for path in (*indexes, *packs, *loose):
+            platforms.unlink(path)
+
+    def _link_staying_packs(self, folder: Path, *, leaving: list[Path]) -> None:
+        """Fill a folder with the other packs, so that they alone can be asked what they hold."""
         with suppress(FileNotFoundError):
-            platforms.remove_tree(current)
-        files.make_directory(current / "pack")
+            platforms.remove_tree(folder)
+        files.make_directory(folder / "pack")
         for path in self._folder("pack").glob("*"):
-            if path.with_suffix(".pack") not in packs:
-                os.link(path, current / "pack" / path.name)
-        staying, leaving = pygit2.OdbBackendPack(str(current)), {str(path) for path in loose}
+            if path.with_suffix(".pack") not in leaving:
+                os.link(path, folder / "pack" / path.name)
+
+    def _copy_what_would_be_lost(self, needed: set[str], *, staying: Path, leaving: list[Path]) -> None:
+        """Commit a copy of all that is needed, unless a staying pack or loose object has it."""
+        import pygit2
+
+        staying_packs = pygit2.OdbBackendPack(str(staying))
+        leaving_paths = {str(path) for path in leaving}
         for content in needed - self.sizes().keys():
-            stays_loose = os.path.exists(self._loose(content)) and self._loose(content) not in leaving
-            if not stays_loose and not staying.exists(content) and (data := self.read(content)) is not None:
+            loose = self._loose_path(content)
+            stays_loose = os.path.exists(loose) and loose not in leaving_paths
+            if stays_loose or staying_packs.exists(content):
+                continue
+            if (data := self.read(content)) is not None:
                 self.keep(data)
         self._database.commit()
-        del staying
-        vars(self).pop("_library", None)
-        platforms.remove_tree(current)
-        for path in (*(pack.with_suffix(".idx") for pack in packs), *packs, *loose):
-            platforms.unlink(path)

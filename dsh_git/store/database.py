@@ -44,7 +44,10 @@ ListingRecord = dict[str, tuple[StateRecord, str]]
 
 
 class DirectoryRecord(NamedTuple):
-    """`names` and `folders` are its entries and its covered subdirectories, joined by slashes."""
+    """A directory as it was last scanned.
+
+    `names` and `folders` are its entries and its covered subdirectories, joined by slashes.
+    """
 
     path: bytes
     names: bytes
@@ -54,6 +57,7 @@ class DirectoryRecord(NamedTuple):
 
 @contextmanager
 def connect(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open the database, which is made if need be, and commit if the block succeeds."""
     os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
     try:
         with closing(sqlite3.connect(path)) as connection:
@@ -81,14 +85,15 @@ class Database:
     """One worktree's view of the database."""
 
     def __init__(self, connection: sqlite3.Connection, root: Path, contents: Contents) -> None:
-        self._connection, self._worktree = connection, os.fsencode(root)
+        self._connection = connection
+        self._worktree = os.fsencode(root)
         self.contents = contents
 
     def commit(self) -> None:
         self._connection.commit()
 
     def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
-        """The statement's first parameter is this worktree."""
+        """Run a statement whose first parameter is this worktree."""
         return self._connection.execute(statement, (self._worktree, *values))
 
     # The last scan
@@ -99,10 +104,11 @@ class Database:
         return None if row is None else _decode(row[0], ListingRecord)
 
     def set_listing(self, directory: str, listing: ListingRecord, signature: bytes | None) -> None:
-        path, kinds = os.fsencode(directory), {name: state.kind for name, (state, _) in listing.items()}
-        folders = [name for name, kind in kinds.items() if kind == "directory"]
-        joined = (os.fsencode("/".join(listing)), os.fsencode("/".join(folders)))
-        self._run("REPLACE INTO directories VALUES (?, ?, ?, ?, ?)", path, signature, *joined)
+        path = os.fsencode(directory)
+        kinds = {name: state.kind for name, (state, _) in listing.items()}
+        names = os.fsencode("/".join(listing))
+        folders = os.fsencode("/".join([name for name, kind in kinds.items() if kind == "directory"]))
+        self._run("REPLACE INTO directories VALUES (?, ?, ?, ?, ?)", path, signature, names, folders)
         has_uncovered = not _UNCOPIED.isdisjoint(kinds.values())
         self._run("REPLACE INTO listings VALUES (?, ?, ?, ?)", path, has_uncovered, json.dumps(listing))
 
@@ -111,7 +117,7 @@ class Database:
             self._run(f"DELETE FROM {table} WHERE worktree = ? AND path = ?", os.fsencode(directory))
 
     def uncovered(self) -> dict[str, StateRecord]:
-        """By path, the entries of which no copy is kept."""
+        """Return by path the entries of which no copy is kept."""
         rows = self._run("SELECT path, entries FROM listings WHERE worktree = ? AND has_uncovered = 1")
         return {
             posixpath.join(os.fsdecode(directory), name): state
@@ -131,17 +137,20 @@ class Database:
     # Small facts that outlive a process
 
     def _notes(self, prefix: str, record_type: type[Record]) -> dict[str, Record]:
+        """Return the notes whose names have this prefix, by the rest of the name, oldest first."""
         query = "SELECT name, value FROM notes WHERE worktree = ? AND name >= ? AND name < ? ORDER BY rowid"
         rows = self._run(query, prefix, prefix + "\U0010ffff")
         return {name.removeprefix(prefix): _decode(value, record_type) for name, value in rows}
 
-    def _note(self, name: str, record: object) -> None:
+    def _set_note(self, name: str, record: object) -> None:
+        """Write a note, or with None remove it."""
         if record is None:
             self._run("DELETE FROM notes WHERE worktree = ? AND name = ?", name)
         else:
             self._run("REPLACE INTO notes VALUES (?, ?, ?)", name, json.dumps(recordfile.encode(record)))
 
     def activities(self) -> dict[str, Activity]:
+        """Return the calls and jobs that are on record as running, with `is_alive` brought up to date."""
         found = self._notes("running:", Activity)
         for activity in found.values():
             # From inside an agent's sandbox, no process of the host's can be seen.
@@ -155,33 +164,34 @@ class Database:
         return found
 
     def set_activity(self, key: str, activity: Activity | None) -> None:
-        self._note(f"running:{key}", activity)
+        self._set_note(f"running:{key}", activity)
 
     def named_paths(self) -> dict[str, StateRecord]:
-        """The paths that edit tools have named where no scan goes, as last seen."""
+        """Return the paths that edit tools have named where no scan goes, as last seen."""
         return self._notes("named:", StateRecord)
 
     def set_named_path(self, path: str, state: StateRecord | None) -> None:
-        self._note(f"named:{path}", state)
+        self._set_note(f"named:{path}", state)
 
     def others_edits(self) -> dict[str, float]:
-        """When someone other than a session last changed each path, for those changed lately."""
+        """Return when someone other than a session last changed each path, for those changed lately."""
         return self._notes("others", dict[str, float]).get("", {})
 
     def set_others_edits(self, times: dict[str, float]) -> None:
-        self._note("others", times or None)
+        self._set_note("others", times or None)
 
     def last_turn_begun(self, session_id: str) -> int | None:
         return self._notes(f"turn:{session_id}", int).get("")
 
     def set_last_turn_begun(self, session_id: str, turn: int | None) -> None:
-        self._note(f"turn:{session_id}", turn)
+        self._set_note(f"turn:{session_id}", turn)
 
     def outbox(self) -> list[PendingLine]:
+        """Return the lines that are committed here, and may not be in their journals yet."""
         return self._notes("outbox", list[PendingLine]).get("", [])
 
     def set_outbox(self, lines: list[PendingLine]) -> None:
-        self._note("outbox", lines or None)
+        self._set_note("outbox", lines or None)
 
     def git_state(self) -> GitState:
         return self._notes("git", GitState).get("", GitState())
@@ -190,8 +200,8 @@ class Database:
         return self._notes("scanned", int).get("", 0)
 
     def set_scanned(self, time_ns: int, git_state: GitState) -> None:
-        self._note("scanned", time_ns)
-        self._note("git", git_state)
+        self._set_note("scanned", time_ns)
+        self._set_note("git", git_state)
 
     # Across all worktrees
 
@@ -203,7 +213,7 @@ class Database:
         return {activity.session for activity in self._all_notes("running:", Activity)}
 
     def contents_in_use(self) -> set[str]:
-        """What the last scans and the running calls refer to: the "before" of the next change."""
+        """Return what the last scans and the running calls refer to: the "before" of the next change."""
         states = self._all_notes("named:", StateRecord)
         staged: set[str] = set()
         for activity in self._all_notes("running:", Activity):
@@ -216,5 +226,7 @@ class Database:
 
     def drop_missing_worktrees(self) -> None:
         for (worktree,) in self._connection.execute("SELECT DISTINCT worktree FROM directories").fetchall():
-            for table in () if os.path.isdir(worktree) else ("directories", "listings", "notes"):
+            if os.path.isdir(worktree):
+                continue
+            for table in ("directories", "listings", "notes"):
                 self._connection.execute(f"DELETE FROM {table} WHERE worktree = ?", (worktree,))

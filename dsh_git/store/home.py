@@ -22,6 +22,8 @@ SILENCE = {"error": Reason("host-did-not-answer").to_record()}
 
 
 class Home:
+    """The paths and records in `$DSH_HOME/dsh-git/`, which a sandboxed agent cannot write."""
+
     def __init__(self) -> None:
         self.dsh_home = host.default_home()
         self.folder = self.dsh_home / "dsh-git"
@@ -33,6 +35,7 @@ class Home:
         self.sidebar = host.Sidebar(self.dsh_home, self.ask_hosts, self.folder / "sidebar.lock")
 
     def host_logs(self) -> host.LogStore:
+        # Without a report, the logs are looked for as before any host has started. The next one writes it.
         with suppress(DshGitError, OSError):
             return host.LogStore(self.dsh_home, self.host_report.read())
         return host.LogStore(self.dsh_home)
@@ -40,33 +43,30 @@ class Home:
     def remove_plugin(self) -> None:
         for path in (self.plugin, self.plugin_manifest, self.plugin_settings.path, self.host_report.path):
             files.remove(path)
-        files.remove(
-            self.plugin_client
-        )  # Last, since the host does not start if the manifest names it in vain.
+        # This goes last, since the host does not start if the manifest names it in vain.
+        files.remove(self.plugin_client)
         shutil.rmtree(self.folder / "repositories", ignore_errors=True)
         with suppress(OSError):
             self.folder.rmdir()
 
     def registration(self, common_dir: Path) -> RecordFile[Registration]:
-        """The worker tracks a repository only if it has one."""
-        return RecordFile(
-            self.folder / "repositories" / f"{files.name_for(str(common_dir))}.json", Registration
-        )
+        """Return a repository's registration. The worker tracks it only if that exists."""
+        name = files.name_for(str(common_dir))
+        return RecordFile(self.folder / "repositories" / f"{name}.json", Registration)
 
     def guarded_folder(self, common_dir: Path) -> Path:
-        """For what an agent must not be able to change about one repository."""
+        """Return the folder for what an agent must not be able to change about one repository."""
         return self.folder / "repositories" / files.name_for(str(common_dir))
 
     def registrations(self) -> Iterator[tuple[RecordFile[Registration], Registration]]:
-        for file in (
-            RecordFile(path, Registration) for path in sorted(self.folder.glob("repositories/*.json"))
-        ):
+        for path in sorted(self.folder.glob("repositories/*.json")):
+            file = RecordFile(path, Registration)
             if record := file.read():
                 yield file, record
 
     @staticmethod
-    def is_at_home(record: Registration) -> bool:
-        """Whether a repository is still where it was registered."""
+    def is_still_in_place(record: Registration) -> bool:
+        """Tell whether a repository is still where it was registered."""
         try:
             git_dir = Path(record.root, ".git")
             return git_dir.is_file() or git_dir.stat().st_ino == record.inode
@@ -74,19 +74,21 @@ class Home:
             return False
 
     def registered_roots(self) -> list[Path]:
-        return sorted(root for _, record in self.registrations() if (root := Path(record.root)).is_dir())
+        roots = (Path(record.root) for _, record in self.registrations())
+        return sorted(root for root in roots if root.is_dir())
 
-    def _seen(self, session_id: str) -> RecordFile[SeenEvents]:
+    def _seen_file(self, session_id: str) -> RecordFile[SeenEvents]:
         return RecordFile(self.folder / "seen" / f"{files.name_for(session_id)}.json", SeenEvents)
 
     def events_seen(self, session_id: str) -> int | None:
         with suppress(DshGitError):  # At worst its export looks new again.
-            if record := self._seen(session_id).read():
+            if record := self._seen_file(session_id).read():
                 return record.events
         return None
 
     def mark_seen(self, session_id: str, events: int) -> None:
-        self._seen(session_id).write(SeenEvents(max(events, self.events_seen(session_id) or 0)))
+        most = max(events, self.events_seen(session_id) or 0)
+        self._seen_file(session_id).write(SeenEvents(most))
 
     def _marks_file(self, session_id: str) -> RecordFile[Marks]:
         return RecordFile(self.folder / "marks" / f"{files.name_for(session_id)}.json", Marks)
@@ -95,12 +97,15 @@ class Home:
         return self._marks_file(session_id).read() or Marks()
 
     def mark(self, session_id: str, **fields: bool | int | str) -> None:
-        self._marks_file(session_id).write(msgspec.structs.replace(self.marks(session_id), **fields))
+        """Change these fields of a session's marks, and keep the others."""
+        changed = msgspec.structs.replace(self.marks(session_id), **fields)
+        self._marks_file(session_id).write(changed)
 
     def floor(self, session_id: str) -> RecordFile[FloorRecord]:
         return RecordFile(self.folder / "hidden" / f"{files.name_for(session_id)}.json", FloorRecord)
 
     def gaps(self) -> list[PluginGap]:
+        """Return the calls that the plugin could not have tracked, of those tools that can write."""
         found: list[PluginGap] = []
         with suppress(FileNotFoundError), open(self.folder / "gaps.jsonl", "rb") as file:
             for line in file:
@@ -112,6 +117,7 @@ class Home:
     # passes the requests that it finds there on to its plugin.
 
     def live_mailboxes(self) -> list[Path]:
+        """Return the running workers' mailboxes, and remove those of workers that have died."""
         live = []
         for lock in self.folder.glob("workers/*/alive.lock"):
             if files.is_locked(lock):
@@ -121,7 +127,7 @@ class Home:
         return live
 
     def ask_hosts(self, request: Object) -> list[Object]:
-        """One answer from each running host. An answer with `error` means that it failed or kept silent."""
+        """Return one answer from each running host. One with `error` means that it failed or kept silent."""
         return [_ask(mailbox, request) for mailbox in self.live_mailboxes()]
 
     @contextmanager
@@ -131,7 +137,7 @@ class Home:
 
         def answer_waiting(answer: Callable[[Object], Object]) -> None:
             for path in folder.glob("*.request"):
-                with suppress(DshGitError, OSError):
+                with suppress(DshGitError, OSError):  # Whoever asked takes the silence for a failure.
                     request = RecordFile(path, dict).read()
                     path.unlink()
                     RecordFile(path.with_suffix(".answer"), dict).write(answer(request or {}))
@@ -146,8 +152,10 @@ def _ask(mailbox: Path, request: Object) -> Object:
     reply = RecordFile(question.path.with_suffix(".answer"), dict)
     question.write(request)
     deadline = time.monotonic() + _ANSWER_SECONDS
-    while (answer := reply.read()) is None and time.monotonic() < deadline and mailbox.exists():
+    answer = reply.read()
+    while answer is None and time.monotonic() < deadline and mailbox.exists():
         time.sleep(0.02)
+        answer = reply.read()
     for leftover in (question.path, reply.path):
         leftover.unlink(missing_ok=True)
     return dict(SILENCE) if answer is None else answer

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from dsh_git import files, recordfile
 from dsh_git.errors import DshGitError
@@ -32,10 +33,7 @@ class JournalFile:
         if self.path.is_symlink():
             raise DshGitError("symlink-in-store", path=self.path)
         with files.open_regular(self.path, "r+b") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
-            if file.read(1) != b"\n":  # A crash tore the last line.
-                file.seek(0)
-                file.seek(file.truncate(file.read().rfind(b"\n") + 1))
+            _seek_past_whole_lines(file)
             file.write(_encode(line))
             file.flush()
             files.sync(file.fileno())
@@ -48,7 +46,7 @@ class JournalFile:
         return DshGitError("damaged-journal", path=self.path, line=number)
 
     def lines(self, *, skip_damaged: bool = False) -> Iterator[tuple[int, JournalLine]]:
-        """Each line with its number. A torn last one is left out."""
+        """Yield each line with its number. A torn last one is left out."""
         with files.open_regular(self.path) as file:
             for number, line in enumerate(file, start=1):
                 if not line.endswith(b"\n") and number > 1:
@@ -57,7 +55,8 @@ class JournalFile:
                 try:
                     if int(checksum, 16) != zlib.crc32(body):
                         raise ValueError
-                    if (fields := dict(json.loads(body))).get("version", 0) > VERSION:
+                    fields = dict(json.loads(body))
+                    if fields.get("version", 0) > VERSION:
                         raise DshGitError(Reason("newer-record", path=self.path))
                     yield number, recordfile.decode(fields, JournalLine)
                 except (ValueError, TypeError, RecursionError):
@@ -71,12 +70,23 @@ class JournalFile:
         return first
 
 
+def _seek_past_whole_lines(file: BinaryIO) -> None:
+    """Go to the end of a file, and cut off a last line that a crash tore."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(0, size - 1))
+    if file.read(1) != b"\n":
+        file.seek(0)
+        end = file.read().rfind(b"\n") + 1
+        file.truncate(end)
+        file.seek(end)
+
+
 def _encode(line: JournalLine) -> bytes:
     body = json.dumps(recordfile.encode(line), separators=(",", ":")).encode()
     return b"%08x %b\n" % (zlib.crc32(body), body)
 
 
 def contents_named_in(damaged: Path) -> set[str]:
-    """Whatever looks like the id of a file's contents, in a record that cannot be parsed."""
+    """Return whatever looks like the id of a file's contents, in a record that cannot be parsed."""
     data = damaged.read_bytes() if damaged.is_file() else b""
     return {match.decode() for match in re.findall(rb"[0-9a-f]{40}", data)}

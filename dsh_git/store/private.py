@@ -1,6 +1,5 @@
 """One repository's private store, `<common git dir>/dsh/`. No other code builds a path in it."""
 
-import hashlib
 import hmac
 import os
 import time
@@ -10,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from dsh_git import files, platforms, recordfile
+from dsh_git import files, platforms
 from dsh_git.config import TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
 from dsh_git.recordfile import Record, RecordFile
-from dsh_git.store import database, records, trust
+from dsh_git.store import database, digests, records, registrations, trust
 from dsh_git.store.caches import Caches
 from dsh_git.store.contents import Contents
 from dsh_git.store.database import Database
@@ -24,22 +23,33 @@ from dsh_git.store.journals import JournalFile, contents_named_in
 from dsh_git.store.records import IntentRecord, Removal, SettingsRecord
 from dsh_git.store.trust import Trust, VouchedFile, Vouchers
 
+_PRUNE_INTERVAL_SECONDS = 3600
+
 
 class PrivateStore:
+    """The paths and records of one repository, as one of its worktrees sees them."""
+
     contents_named_in = staticmethod(contents_named_in)
 
     def __init__(self, repo: Repository, home: Home) -> None:
-        self._repo, self._home, self.caches = repo, home, Caches(self._folder)
+        self._repo = repo
+        self._home = home
+        self.caches = Caches(self._folder)
         self._guarded = home.guarded_folder(repo.common_dir)
         self.registration = home.registration(repo.common_dir)
         self._vouchers = Vouchers(home.dsh_home, home.folder / "vouchers" / self._guarded.name)
 
     def _folder(self, *names: str) -> Path:
-        """A symlink here would lead our writes, which are outside the agent's sandbox, anywhere."""
-        if not (path := self._repo.common_dir).is_dir():  # Making it anew would take the real one's place.
+        """Return a path in the store, unless it leads through a symlink.
+
+        One would lead our writes, which are outside the agent's sandbox, anywhere.
+        """
+        path = self._repo.common_dir
+        if not path.is_dir():  # Making it anew would take the real one's place.
             raise DshGitError("repository-unusable", root=self._repo.root)
         for name in ("dsh", *names):
-            if (path := path / name).is_symlink():
+            path = path / name
+            if path.is_symlink():
                 raise DshGitError("symlink-in-store", path=path)
         return path
 
@@ -67,18 +77,27 @@ class PrivateStore:
 
     @property
     def automatic_mark(self) -> Path:
-        """A hook that lacks DSH's home then says so. An agent could write it, so it turns nothing on."""
+        """Return the file by which a hook that lacks DSH's home knows of `--auto`, and can say so.
+
+        An agent could write it, so it turns nothing on.
+        """
         return self.root / "auto"
 
+    def _cut_short_file(self) -> RecordFile[records.CutShort]:
+        return RecordFile(self.root / "cut-short.json", records.CutShort)
+
     def cut_short(self) -> list[str]:
-        with suppress(DshGitError):  # At worst, a session waits for the next commit with its changes.
-            if record := RecordFile(self.root / "cut-short.json", records.CutShort).read():
+        """Return the sessions that an automatic push could not share whole."""
+        # Without the list, less is shared and nothing is lost: a session waits for the next commit with
+        # its changes, or for `push --save`.
+        with suppress(DshGitError):
+            if record := self._cut_short_file().read():
                 return record.sessions
         return []
 
     def set_cut_short(self, session_ids: list[str]) -> None:
         if session_ids != self.cut_short():
-            RecordFile(self.root / "cut-short.json", records.CutShort).write(records.CutShort(session_ids))
+            self._cut_short_file().write(records.CutShort(session_ids))
 
     def is_automatic(self) -> bool:
         if self.automatic_mark.exists():
@@ -96,46 +115,24 @@ class PrivateStore:
             self.set_cut_short([])
 
     def register(self, *more_roots: str) -> None:
-        root, former = str(self._repo.root), [*self._former_roots(), *more_roots]
-        self.registration.write(records.Registration(root, self._repo.common_dir.stat().st_ino, former))
-
-    def _former_roots(self) -> list[str]:
-        with suppress(DshGitError):
-            return record.former_roots if (record := self.registration.read()) else []
-        return []
+        """Have the worker track this repository. `more_roots` are places where it once was."""
+        registrations.register(self._home, self._repo, *more_roots)
 
     def is_registered(self) -> bool:
-        """A repository that was moved or renamed takes its registration along."""
+        """Tell whether it is registered. One that was moved or renamed takes its registration along."""
         if self.registration.exists():
             return True
         inode = self._repo.common_dir.stat().st_ino
-        for file, record in self._home.registrations() if self.installation.exists() else ():
-            if record.inode == inode and not self._home.is_at_home(record):
-                with trust.unless_sandboxed():
-                    if (guarded := file.path.with_suffix("")).is_dir() and not self._guarded.exists():
-                        files.rename(guarded, self._guarded)
-                    self.register(*record.former_roots, record.root)
-                    file.remove()
+        if self.installation.exists():
+            registrations.follow_move(self._home, self._repo, inode)
         return self.registration.exists()
 
     def former_roots(self) -> list[str]:
-        return self._former_roots() if self.is_registered() else []
+        return registrations.former_roots(self._home, self._repo) if self.is_registered() else []
 
     def is_own_git_dir(self) -> bool:
-        """Whether the Git directory is this worktree's. An agent can point `.git` at any other."""
-        repo = self._repo
-        if repo.common_dir.is_relative_to(repo.root):
-            return True
-        # What lies outside the worktree must lead back to it: a linked worktree's `gitdir` file, or the
-        # `core.worktree` of a submodule. Or else a person has installed dsh-git right here.
-        back, registration = repo.git_dir / "gitdir", self.registration.read()
-        if repo.git_dir.parent.parent == repo.common_dir and back.is_file():
-            return (
-                repo.git_dir / os.fsdecode(back.read_bytes()).rstrip("\r\n")
-            ).resolve().parent == repo.root
-        if repo.git_dir == repo.common_dir and repo.config("core.worktree"):
-            return True
-        return registration is not None and registration.root == str(repo.root)
+        """Tell whether the Git directory is this worktree's. An agent can point `.git` at any other."""
+        return registrations.is_own_git_dir(self._home, self._repo)
 
     def hook_script(self, hook: str) -> Path:
         return self._folder("hooks") / hook
@@ -165,10 +162,13 @@ class PrivateStore:
             self._deliver(opened, lines, after_crash=False)
 
     def _deliver(self, opened: Database, lines: list[records.PendingLine], *, after_crash: bool) -> None:
+        """Append the outbox's lines to their journals, and empty it."""
         for pending in lines:
-            if (journal := self.journal(pending.session)).exists() and not (
-                after_crash and journal.holds(pending.line)
-            ):
+            journal = self.journal(pending.session)
+            if not journal.exists():
+                continue
+            is_delivered = after_crash and journal.holds(pending.line)
+            if not is_delivered:
                 journal.append(pending.line)
         if lines:
             opened.set_outbox([])
@@ -202,12 +202,14 @@ class PrivateStore:
         return record.mark if record else ""
 
     def mark_worktree(self) -> str:
+        """Return this worktree's mark. A linked worktree that has none is given one."""
         name = self._repo.worktree_name
         if name and not self.worktree_mark(name):
             self._worktree_mark_file(name).write(records.WorktreeMark(os.urandom(8).hex()))
         return self.worktree_mark(name)
 
     def is_worktree_of(self, baseline: records.BaselineLine) -> bool:
+        """Tell whether the journal with this baseline was begun in this worktree."""
         is_marked_alike = not baseline.mark or baseline.mark == self.worktree_mark(baseline.worktree)
         return baseline.worktree == self._repo.worktree_name and is_marked_alike
 
@@ -222,12 +224,13 @@ class PrivateStore:
         return [JournalFile(path) for path in sorted(self._folder("journals").glob("*.jsonl"))]
 
     # A journal says which files to write and which processes to stop, so a removal that goes on unasked
-    # needs the one that it began with. A rollback's own lines do not count, since it adds them itself.
+    # needs the one that it began with.
 
     def _journal_digest(self, session_id: str) -> str:
+        # All journals that cannot be read have the same digest. One gains nothing by passing for another:
+        # a rollback reads the same lines, and refuses if any is damaged.
         with suppress(DshGitError, FileNotFoundError):
-            lines = (line for file in self.journals_of(session_id) for _, line in file.lines())
-            return recordfile.digest([line for line in lines if not isinstance(line, records.RollbackLine)])
+            return digests.of_journals(self.journals_of(session_id))
         return ""
 
     def vouch_for_journal(self, session_id: str) -> None:
@@ -246,12 +249,12 @@ class PrivateStore:
         return RecordFile(folder / f"{files.name_for(self._repo.worktree_name)}.json", SettingsRecord)
 
     def review_settings(self, requested: TrackingSettings | None, *, after_call: bool) -> SettingsRecord:
-        """What is in force, given what the policy file asks for now, or None if it cannot be read.
+        """Return what is in force, given what the policy file asks for now: None if it cannot be read.
 
         This takes the database's lock, so it comes before `database`.
         """
         first = requested or TrackingSettings()
-        last = SettingsRecord(first, first)
+        last = SettingsRecord(in_force=first, requested=first)
         with suppress(DshGitError):
             last = self._settings_file().read() or last
         if requested == last.requested and not last.broken_by_session:
@@ -263,23 +266,24 @@ class PrivateStore:
         return trust.accept_settings(last, requested, by_session=by_session)
 
     def keep_settings(self, settings: SettingsRecord) -> None:
-        with suppress(DshGitError):
+        with suppress(DshGitError):  # A damaged record is replaced.
             if self._settings_file().read() == settings:
                 return
         with trust.unless_sandboxed():
             self._settings_file().write(settings)
 
     def fingerprint(self, text: str) -> str:
-        """Recognises a secret again without keeping it."""
-        return hmac.digest(self._key, text.encode("utf-8", "surrogatepass"), "sha256").hex()[:32]
+        """Return a keyed hash, by which a secret is recognised again without being kept."""
+        return hmac.digest(self._fingerprint_key, text.encode("utf-8", "surrogatepass"), "sha256").hex()[:32]
 
     @cached_property
-    def _key(self) -> bytes:
+    def _fingerprint_key(self) -> bytes:
         file = RecordFile(self.root / "fingerprint.json", records.FingerprintKey)
         with suppress(DshGitError):  # Only caches depend on it, so a damaged one is replaced.
             if record := file.read():
                 return bytes.fromhex(record.key)
-        file.write(records.FingerprintKey((key := os.urandom(32)).hex()))
+        key = os.urandom(32)
+        file.write(records.FingerprintKey(key.hex()))
         return key
 
     # Rollbacks
@@ -289,7 +293,7 @@ class PrivateStore:
         return self._vouched(folder / f"{number}.json", IntentRecord)
 
     def intents(self, *, of_all_worktrees: bool = False) -> list[VouchedFile[IntentRecord]]:
-        """Oldest first."""
+        """Return the rollbacks' intents, oldest first."""
         pattern = "*" if of_all_worktrees else files.name_for(self._repo.worktree_name)
         folders = [self._folder("rollbacks", path.name) for path in self._folder("rollbacks").glob(pattern)]
         paths = sorted(path for folder in folders for path in folder.glob("*.json") if path.stem.isdecimal())
@@ -302,7 +306,7 @@ class PrivateStore:
         return [RecordFile(path, records.KeptCopies) for path in sorted(self._folder("kept").glob("*.json"))]
 
     def held(self, path: str, fingerprint: str) -> Path:
-        """Where a large file or a package waits after a rollback has moved it out of the worktree."""
+        """Return where a large file or a package waits after a rollback has moved it out of the worktree."""
         return self._folder("held") / files.name_for(f"{fingerprint} {path}")
 
     def all_held(self) -> list[Path]:
@@ -315,10 +319,8 @@ class PrivateStore:
         return self._vouched(self._of_session("rewinds", session_id), records.RewindRecord)
 
     def rewinds(self) -> list[VouchedFile[records.RewindRecord]]:
-        return [
-            self._vouched(path, records.RewindRecord)
-            for path in sorted(self._folder("rewinds").glob("*.json"))
-        ]
+        paths = sorted(self._folder("rewinds").glob("*.json"))
+        return [self._vouched(path, records.RewindRecord) for path in paths]
 
     # Removals
 
@@ -326,8 +328,9 @@ class PrivateStore:
         return self._vouched(self._of_session("removals", session_id), Removal)
 
     def removals(self) -> tuple[list[Removal], list[DshGitError]]:
-        """Those that are begun and not restored, newest first, and why any others cannot be read."""
-        found, damaged = [], []
+        """Return the removals that are begun and not restored, newest first, and why any cannot be read."""
+        found: list[Removal] = []
+        damaged: list[DshGitError] = []
         for path in self._folder("removals").glob("*.json"):
             try:
                 removal = RecordFile(path, Removal).read()
@@ -338,17 +341,21 @@ class PrivateStore:
         return sorted(found, key=lambda removal: -removal.time), damaged
 
     def trash(self, session_id: str, *log_ids: str) -> Path:
-        """A session's folder in the trash, or one log's folder in that."""
+        """Return a session's folder in the trash, or one log's folder in that."""
         return self._folder("trash", *map(files.name_for, (session_id, *log_ids)))
 
     def trash_trust(self, session_id: str) -> Trust:
-        """A log carries its session's permissions, so an altered one must not get back into the host."""
+        """Tell whether a session's trash is as we left it.
+
+        A log carries its session's permissions, so an altered one must not get back into the host.
+        """
         return self._vouchers.check(f"trash {session_id}", self._trash_digest(session_id))
 
     @contextmanager
     def changing_trash(self, session_id: str) -> Iterator[None]:
         """Vouch for what the block leaves in the trash, unless that still holds something altered."""
-        subject, was_altered = f"trash {session_id}", self.trash_trust(session_id) is Trust.ALTERED
+        subject = f"trash {session_id}"
+        was_altered = self.trash_trust(session_id) is Trust.ALTERED
         if not was_altered:
             self._vouchers.revoke(subject)
         yield
@@ -358,13 +365,7 @@ class PrivateStore:
             self._vouchers.issue(subject, self._trash_digest(session_id))
 
     def _trash_digest(self, session_id: str) -> str:
-        digest = hashlib.sha256()
-        for path in sorted(self.trash(session_id).rglob("*")):
-            contents = files.read_chunks(path) if path.is_file() and not path.is_symlink() else ()
-            link = os.readlink(path) if path.is_symlink() else ""
-            for piece in (os.fsencode(f"\0{path}\0{link}\0"), *contents):
-                digest.update(piece)
-        return digest.hexdigest()
+        return digests.of_folder(self.trash(session_id))
 
     # Saves
 
@@ -372,7 +373,7 @@ class PrivateStore:
         return self._vouched(self._of_session("saved", session_id), records.SaveNote)
 
     def export_in_making(self, name: str) -> Path:
-        """Where an export is written on its way into a ref, when it has no place in the worktree."""
+        """Return where an export is written on its way into a ref, if it has no place in the worktree."""
         return self._folder("saving") / name
 
     @property
@@ -381,31 +382,33 @@ class PrivateStore:
 
     @property
     def uncommitted_list(self) -> Path:
-        """The hook script reads this list of paths, so that most commits never start Python."""
+        """Return the list of paths that the hook script reads, so that most commits never start Python."""
         return self.root / "uncommitted.txt"
 
+    def _uncommitted_file(self) -> RecordFile[records.Uncommitted]:
+        return RecordFile(self.root / "uncommitted.json", records.Uncommitted)
+
     def uncommitted(self) -> dict[str, list[str]]:
+        """Return by path the saved sessions whose change to it may not be committed yet."""
         with suppress(DshGitError):  # At worst a trailer is missed, until the next save.
-            if record := RecordFile(self.root / "uncommitted.json", records.Uncommitted).read():
+            if record := self._uncommitted_file().read():
                 return record.paths
         return {}
 
     def add_uncommitted(self, session_id: str, paths: set[str]) -> None:
         with self.database():  # For its lock, which the commit-msg hook holds too.
             waiting = self.uncommitted()
-            self._set_uncommitted(
-                waiting | {path: sorted({*waiting.get(path, ()), session_id}) for path in paths}
-            )
+            added = {path: sorted({*waiting.get(path, ()), session_id}) for path in paths}
+            self._set_uncommitted(waiting | added)
 
     def drop_uncommitted(self, paths: set[str]) -> None:
         with self.database():
-            self._set_uncommitted(
-                {path: ids for path, ids in self.uncommitted().items() if path not in paths}
-            )
+            remaining = {path: ids for path, ids in self.uncommitted().items() if path not in paths}
+            self._set_uncommitted(remaining)
 
     def _set_uncommitted(self, sessions_by_path: dict[str, list[str]]) -> None:
         paths = {path: sessions for path, sessions in sessions_by_path.items() if sessions}
-        RecordFile(self.root / "uncommitted.json", records.Uncommitted).write(records.Uncommitted(paths))
+        self._uncommitted_file().write(records.Uncommitted(paths))
         files.write(self.uncommitted_list, [os.fsencode(path) + b"\n" for path in paths])
 
     # Upkeep
@@ -422,20 +425,10 @@ class PrivateStore:
         return (self.root / "store.db").stat().st_size
 
     def take_turn_to_prune(self) -> bool:
-        """True at most once an hour: a store can stay over its limit for days."""
+        """Return True at most once an hour, since a store can stay over its limit for days."""
         with suppress(OSError):
-            if abs(time.time() - (self.root / "pruned").lstat().st_mtime) < 3600:
+            last_pruned = (self.root / "pruned").lstat().st_mtime
+            if abs(time.time() - last_pruned) < _PRUNE_INTERVAL_SECONDS:
                 return False
         files.write(self.root / "pruned", [])
         return True
-
-
-def disk_use(path: Path) -> int:
-    """The bytes at or below a path. Hard links into the repository's own objects cost nothing."""
-    total = 0
-    for directory, _, names in os.walk(path):
-        for name in names:
-            with suppress(OSError):
-                status = os.lstat(os.path.join(directory, name))
-                total += status.st_size if status.st_nlink == 1 else 0
-    return total or (path.lstat().st_size if path.is_file() else 0)

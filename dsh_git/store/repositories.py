@@ -31,6 +31,7 @@ def forget(root: Path) -> None:
 def roots() -> list[Path]:
     found = []
     for path in _folder().glob("*.json"):
-        with suppress(DshGitError):
-            found += [Path(record.root)] if (record := RecordFile(path, KnownRepository).read()) else []
+        with suppress(DshGitError):  # At worst the menu lacks a repository.
+            if record := RecordFile(path, KnownRepository).read():
+                found.append(Path(record.root))
     return found

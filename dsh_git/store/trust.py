@@ -27,7 +27,10 @@ class Trust(Enum):
 
 @contextmanager
 def unless_sandboxed() -> Iterator[None]:
-    """An agent may run our commands itself. They work, and what they write stays unvouched."""
+    """Let a write to DSH's home fail quietly if it is refused.
+
+    An agent may run our commands itself. They work, and what they write stays unvouched.
+    """
     try:
         yield
     except OSError as error:
@@ -37,6 +40,8 @@ def unless_sandboxed() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Vouchers:
+    """One repository's vouchers. Each has a subject, such as a record's path."""
+
     dsh_home: Path
     folder: Path
 
@@ -44,7 +49,7 @@ class Vouchers:
         return RecordFile(self.folder / f"{files.name_for(subject)}.json", Voucher)
 
     def digests(self, subject: str) -> list[str]:
-        with suppress(DshGitError):
+        with suppress(DshGitError):  # A damaged voucher counts as none, so nothing is done unasked.
             if voucher := self._file(subject).read():
                 return voucher.digests
         return []
@@ -73,7 +78,7 @@ class VouchedFile(RecordFile[Record]):
     def trust(self, record: Record) -> Trust:
         trust = self.vouchers.check(str(self.path), recordfile.digest(record))
         if trust is Trust.ALTERED:
-            # An earlier release wrote other fields, and vouched for those.
+            # An earlier release wrote other fields, and vouched for those. If this fails, it stays altered.
             with suppress(DshGitError, ValueError):
                 fields = self.read_fields()
                 if recordfile.decode(fields, self.record_type) == record:
@@ -83,7 +88,8 @@ class VouchedFile(RecordFile[Record]):
     def write(self, record: Record) -> None:
         # Both versions are good while the file is replaced, so that a crash loses no trust. Afterwards
         # only the new one is, so that a copy of the old one cannot be put back.
-        subject, digest = str(self.path), recordfile.digest(record)
+        subject = str(self.path)
+        digest = recordfile.digest(record)
         self.vouchers.issue(subject, *self.vouchers.digests(subject), digest)
         files.remove_leftovers(self.path)
         super().write(record)
@@ -97,9 +103,13 @@ class VouchedFile(RecordFile[Record]):
 def accept_settings(
     last: SettingsRecord, requested: TrackingSettings | None, *, by_session: bool
 ) -> SettingsRecord:
-    """A setting comes into force when a person changes it. One that a session changed never does."""
+    """Return the settings after a change to the policy file.
+
+    A setting comes into force when a person changes it. One that a session changed never does.
+    """
     if requested is None:  # Whoever mends the file may not notice what else a session put there.
         return SettingsRecord(last.in_force, last.requested, broken_by_session=by_session)
     earlier = asdict(last.requested)
     changed = {key: value for key, value in asdict(requested).items() if value != earlier[key]}
-    return SettingsRecord(last.in_force if by_session else replace(last.in_force, **changed), requested)
+    in_force = last.in_force if by_session else replace(last.in_force, **changed)
+    return SettingsRecord(in_force=in_force, requested=requested)
