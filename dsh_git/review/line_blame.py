@@ -21,7 +21,7 @@ _RUN = re.compile(r"(?ms)^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)$.*?^filename ([^\n
 
 @dataclass(frozen=True)
 class BlamedLine:
-    """`session` is None when we do not know."""
+    """A line of a file, and who wrote it. `session` is None when we do not know."""
 
     line: int
     text: str
@@ -69,8 +69,15 @@ def blame(catalog: Catalog, path: str, spans: Sequence[tuple[int, int | None]] =
     for number, origin in origins.items():
         writer = writers.get(origin)
         text = rows[number - 1].removesuffix(b"\r").decode(errors="replace")
-        by = (writer.session, writer.turn) if writer else (None, None)
-        lines.append(BlamedLine(number, text, origin.commit, *by))
+        lines.append(
+            BlamedLine(
+                line=number,
+                text=text,
+                commit=origin.commit,
+                session=writer.session if writer else None,
+                turn=writer.turn if writer else None,
+            )
+        )
     return BlamedFile(path, lines, _turns_of(catalog, writers))
 
 
@@ -98,6 +105,7 @@ def _git_blame(repo: Repository, path: str, spans: list[range]) -> Iterator[tupl
 
 
 def _writers_at(catalog: Catalog, origins: set[_Origin], in_worktree: bytes) -> dict[_Origin, LineAuthor]:
+    """Return who wrote the line at each origin, where that is known."""
     repo = catalog.project.repo
     commits = sorted({origin.commit for origin in origins if origin.commit})
     named = links.named_by(catalog.project, commits)
@@ -108,13 +116,13 @@ def _writers_at(catalog: Catalog, origins: set[_Origin], in_worktree: bytes) -> 
     for commit, path in {(origin.commit, origin.path) for origin in origins}:
         if commit is None:
             by_number = writers.of_lines(path, FileText(in_worktree), None, time.time(), [])
-        elif named[commit] or writers.authorship.may_be_in(path, commit, links.commit_time(objects[commit])):
-            version = FileText(repo.read_objects([f"{commit}:{path}"]).get(f"{commit}:{path}"))
-            by_number = writers.of_lines(
-                path, version, commit, links.commit_time(objects[commit]), named[commit]
-            )
         else:
-            continue
+            committed_at = links.commit_time(objects[commit])
+            if not named[commit] and not writers.authorship.may_be_in(path, commit, committed_at):
+                continue
+            name = f"{commit}:{path}"
+            version = FileText(repo.read_objects([name]).get(name))
+            by_number = writers.of_lines(path, version, commit, committed_at, named[commit])
         found |= {_Origin(commit, path, number): writer for number, writer in by_number.items()}
     return {origin: writer for origin, writer in found.items() if origin in origins}
 
@@ -123,5 +131,6 @@ def _turns_of(catalog: Catalog, writers: dict[_Origin, LineAuthor]) -> list[Blam
     written = sorted({(writer.session, writer.turn) for writer in writers.values()})
     prompts = {key: turns.prompts_of(catalog.session_with_key(key)) for key in dict(written)}
     return [
-        BlamedTurn(key, prompts[key].title, turn, prompts[key].typed.get(turn, "")) for key, turn in written
+        BlamedTurn(session=key, title=prompts[key].title, turn=turn, prompt=prompts[key].typed.get(turn, ""))
+        for key, turn in written
     ]

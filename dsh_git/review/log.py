@@ -17,7 +17,7 @@ from dsh_git.sessions import Catalog, Session
 
 @dataclass
 class LinkedSession:
-    """`available` says whether this clone has the session, saved or not."""
+    """A session behind some commits. `available` says whether this clone has it, saved or not."""
 
     id: str
     title: str = ""
@@ -28,24 +28,24 @@ class LinkedSession:
 
 
 def log(catalog: Catalog, revisions: str, paths: Sequence[str] = ()) -> list[LinkedSession]:
+    """Return the sessions behind these revisions, or only those that changed these paths."""
     repo = catalog.project.repo
     if revisions == "HEAD" and repo.commit_id("HEAD") is None:
         return []
     # As in Git, a path may be a pattern. It goes by the files that are tracked now.
     patterns = [path for path in paths if re.search(r"[*?[]", path)]
-    paths = [
-        *paths,
-        *(file for pattern in patterns for file in fnmatch.filter(repo.tracked_paths(), pattern)),
-    ]
+    matching = [file for pattern in patterns for file in fnmatch.filter(repo.tracked_paths(), pattern)]
+    paths = [*paths, *matching]
     commits = history.commits(repo, ["--end-of-options", revisions], paths)
     return sessions_behind(catalog, commits, paths)
 
 
 def sessions_behind(catalog: Catalog, commits: list[str], paths: Sequence[str] = ()) -> list[LinkedSession]:
-    """Return them with the newest commit's first."""
+    """Return the sessions behind these commits, with the newest commit's first."""
     by_commit = keys_by_commit(catalog, commits, paths)
     ids = _ids_by_key(catalog)
-    if lacking := [commit for commit, keys in by_commit.items() if not ids.keys() >= set(keys)]:
+    lacking = [commit for commit, keys in by_commit.items() if any(key not in ids for key in keys)]
+    if lacking:
         catalog.add_exports_of(lacking)
         ids = _ids_by_key(catalog)
     linked: dict[str, LinkedSession] = {}
@@ -85,24 +85,25 @@ def keys_by_commit(catalog: Catalog, commits: list[str], paths: Sequence[str] = 
     authorship = Authorship(catalog)
     named = links.named_by(catalog.project, commits)
     keys = {key for found in named.values() for key in found}
-    wanted = {key for key in keys if not paths or _edited(catalog, authorship, key, paths)}
+    wanted = {key for key in keys if not paths or _may_have_edited(catalog, authorship, key, paths)}
 
     def is_wanted(path: str) -> bool:
         return not paths or "." in paths or files.is_within(path, set(paths))
 
     held = links.turns_by_commit(catalog.project.repo, authorship, commits, is_wanted)
-    return {
-        commit: list(dict.fromkeys([*(key for key in named[commit] if key in wanted), *held[commit]]))
-        for commit in commits
-    }
+    by_commit = {}
+    for commit in commits:
+        named_and_wanted = [key for key in named[commit] if key in wanted]
+        by_commit[commit] = list(dict.fromkeys([*named_and_wanted, *held[commit]]))
+    return by_commit
 
 
-def _edited(catalog: Catalog, authorship: Authorship, key: str, paths: Sequence[str]) -> bool:
-    """For a session with no patches here, whether it changed these paths as far as this clone can tell."""
+def _may_have_edited(catalog: Catalog, authorship: Authorship, key: str, paths: Sequence[str]) -> bool:
+    """Tell whether a session changed these paths without a patch here, as far as this clone can tell."""
     selection = Selection(paths=() if "." in paths else tuple(paths))
     if work := authorship.works.get(key):
         return any(entry.withheld for entry in selection.choose(work.history.entries))
-    with suppress(DshGitError):
+    with suppress(DshGitError):  # One that cannot be read is listed, since it may have.
         session = catalog.session(key)
         return not session.export or bool(log_edits.edits_in_log(session, selection))
     return True

@@ -24,15 +24,20 @@ def _patch(path: str, hunks: list[tuple[str, str]]) -> FilePatch:
 
 
 def _hunks(arguments: Object, details: Object) -> list[tuple[str, str]]:
+    """Return an edit's old and new texts: those that its result shows, or else those that it asked for."""
     if shown := objects(dig(details, "diffs")):
         return [(str(hunk.get("oldText") or ""), str(hunk.get("newText") or "")) for hunk in shown]
-    return [
-        (str(arguments.get(old, "")), str(arguments[new])) for old, new in _TEXT_ARGUMENTS if new in arguments
-    ][:1]
+    for old, new in _TEXT_ARGUMENTS:
+        if new in arguments:
+            return [(str(arguments.get(old, "")), str(arguments[new]))]
+    return []
 
 
-class Answered(NamedTuple):
-    """A call with its result. `turn` is the conversation's, and `subagent` counts from 1."""
+class AnsweredCall(NamedTuple):
+    """A call with its result.
+
+    `turn` is the conversation's, and `subagent` counts from 1. `path` is the file that the call writes.
+    """
 
     turn: int
     subagent: int
@@ -42,25 +47,40 @@ class Answered(NamedTuple):
     path: str
 
 
-def answered_calls(export: Export) -> Iterator[Answered]:
-    """A subagent's count for the turn in which they were made. `path` is the file that a call writes."""
+def _path_written(call: CallPart, cwd: str, root: str) -> str:
+    """Return the file that a call names, from the repository's root if it is inside that."""
+    named = host.tools.named_path(call.tool, host.calls.parse_arguments(call.arguments))
+    if not named:
+        return ""
+    path = posixpath.join(cwd, named.replace("\\", "/"))
+    return posixpath.normpath(path).removeprefix(f"{root}/")
+
+
+def answered_calls(export: Export) -> Iterator[AnsweredCall]:
+    """Yield each call that has a result. A subagent's count for the turn in which they were made."""
     cwd = str(export.conversation.header.get("cwd", "")).replace("\\", "/")
     root = cwd.removesuffix(f"/{export.detail('directory')}")
     turn_at = host.dialogue.turn_at(export.conversation)
     for position, log in enumerate(export.logs):
         asked: dict[str, tuple[CallPart, int]] = {}
         first = host.conversation.inherited_events(log)
-        for item in (item for item in host.dialogue.items(log) if item.seq >= first):
+        for item in host.dialogue.items(log):
+            if item.seq < first:
+                continue
             asked |= {part.id: (part, item.time) for part in item.parts if isinstance(part, CallPart)}
             if item.role == "result" and item.answers in asked:
                 call, asked_at = asked.pop(item.answers)
-                named = host.tools.named_path(call.tool, host.calls.parse_arguments(call.arguments))
-                path = named and posixpath.normpath(posixpath.join(cwd, named.replace("\\", "/")))
-                turn = turn_at(item.time) if position else item.turn
-                yield Answered(turn, position, call, asked_at, item, path.removeprefix(f"{root}/"))
+                yield AnsweredCall(
+                    turn=turn_at(item.time) if position else item.turn,
+                    subagent=position,
+                    call=call,
+                    asked_at=asked_at,
+                    result=item,
+                    path=_path_written(call, cwd, root),
+                )
 
 
-def edit_in(answered: Answered) -> FilePatch | None:
+def edit_in(answered: AnsweredCall) -> FilePatch | None:
     if not answered.path or answered.result.failed:
         return None
     hunks = _hunks(host.calls.parse_arguments(answered.call.arguments), answered.result.details)
@@ -68,16 +88,17 @@ def edit_in(answered: Answered) -> FilePatch | None:
 
 
 def by_turn(export: Export) -> Iterator[tuple[int, FilePatch]]:
-    return ((answered.turn, edit) for answered in answered_calls(export) if (edit := edit_in(answered)))
+    """Yield each edit with its turn."""
+    for answered in answered_calls(export):
+        if edit := edit_in(answered):
+            yield answered.turn, edit
 
 
 def edits_in_log(session: Session, selection: Selection) -> list[FilePatch]:
-    """Those of its export, redacted."""
+    """Return the chosen edits of a session's export, redacted."""
     assert session.export is not None
-    exports.scrub(export := session.export.read(), session.project.rules)
-    return [
-        edit
-        for turn, edit in by_turn(export)
-        if selection.has_turn(turn)
-        and (not selection.paths or files.is_within(edit.path, set(selection.paths)))
-    ]
+    export = session.export.read()
+    exports.scrub(export, session.project.rules)
+    paths = set(selection.paths)
+    edits = (edit for turn, edit in by_turn(export) if selection.has_turn(turn))
+    return [edit for edit in edits if not paths or files.is_within(edit.path, paths)]

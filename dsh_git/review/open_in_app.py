@@ -42,17 +42,21 @@ class Opened:
 
 
 def _command(program: str, bundle: str, windows_path: str) -> list[str] | None:
+    """Return the words that start an application, if it is installed."""
     if command := next(platforms.installed_commands(bundle, windows_path), None):
         return command
     found = shutil.which(program)
+    if not found or not os.path.isabs(found):
+        return None
     # Windows runs a batch file through cmd.exe, which would interpret the file's name.
-    return (
-        [found] if found and os.path.isabs(found) and not found.lower().endswith((".cmd", ".bat")) else None
-    )
+    is_batch_file = found.lower().endswith((".cmd", ".bat"))
+    return None if is_batch_file else [found]
 
 
 def applications() -> dict[str, list[str]]:
-    return {name: command for name, places in _APPLICATIONS.items() if (command := _command(*places))}
+    """Return the command of each known application that is installed."""
+    commands = {name: _command(*places) for name, places in _APPLICATIONS.items()}
+    return {name: command for name, command in commands.items() if command}
 
 
 def _reveal(path: Path) -> list[str]:
@@ -69,7 +73,7 @@ def _worktree_of(session: Session) -> Path:
 
 
 def _application(name: str) -> list[str]:
-    """By our name for it, or by its program's."""
+    """Return an application's command, by our name for it or by its program's."""
     installed = applications()
     by_program = {Path(command[0]).name: command for command in installed.values()}
     if command := installed.get(name.lower()) or by_program.get(name):
@@ -78,7 +82,7 @@ def _application(name: str) -> list[str]:
 
 
 class OpenPlan(Plan[Opened]):
-    """A relative path starts at the root of the session's worktree."""
+    """Opening a session's files. A relative path starts at the root of the session's worktree."""
 
     def __init__(self, session: Session, paths: Sequence[Path], app: str | None) -> None:
         self._session = session
@@ -105,18 +109,22 @@ def _start(command: list[str]) -> None:
             raise DshGitError("application-failed", program=Path(command[0]).name, status=status)
 
 
+def _is_in_worktree(path: Path, root: Path) -> bool:
+    """Tell whether a path is below a root, and in no Git directory."""
+    return path.is_relative_to(root) and not any(map(files.is_git_directory, path.relative_to(root).parts))
+
+
 def _commands_for(session: Session, paths: Sequence[Path], app: str | None) -> Opened:
     root = _worktree_of(session)
     targets = [(root / path).resolve() for path in paths] or [root]
     for target in targets:
-        if not target.is_relative_to(root) or any(
-            map(files.is_git_directory, target.relative_to(root).parts)
-        ):
+        if not _is_in_worktree(target, root):
             raise UsageError("outside-session-worktree", path=target, root=root)
         if not target.exists():
             raise DshGitError("path-missing", path=target)
     if app is None:
-        commands = [list(command) for command in dict.fromkeys(tuple(_reveal(target)) for target in targets)]
+        distinct = dict.fromkeys(tuple(_reveal(target)) for target in targets)
+        commands = [list(command) for command in distinct]
     else:
         commands = [[*_application(app), *map(str, targets)]]
-    return Opened([*map(str, targets)], commands)
+    return Opened(paths=[*map(str, targets)], commands=commands)

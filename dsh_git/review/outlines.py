@@ -1,5 +1,6 @@
 """A session's table of contents: each turn with its prompt, what it changed, and the subagents it started."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from dsh_git import host, journal
@@ -9,7 +10,7 @@ from dsh_git.jsontext import dig
 from dsh_git.messages import Reason
 from dsh_git.redaction import Rules
 from dsh_git.review import log_edits, turns
-from dsh_git.review.log_edits import Answered
+from dsh_git.review.log_edits import AnsweredCall
 
 _SLACK_MS = 2000  # A shared journal's times are whole seconds, taken as a call ends.
 
@@ -32,7 +33,10 @@ class TurnChange:
 
 @dataclass(frozen=True)
 class Subagent:
-    """`number` counts from 1. It was started in this `turn` of its `parent`, where 0 is the conversation."""
+    """A subagent, whose `number` counts from 1.
+
+    It was started in this `turn` of its `parent`, where 0 is the conversation.
+    """
 
     number: int
     name: str
@@ -42,7 +46,7 @@ class Subagent:
 
 @dataclass
 class Outline:
-    """`changes` are by turn, and `files` has the turns that changed each."""
+    """A session's table of contents. `changes` are by turn, and `files` has the turns that changed each."""
 
     prompts: dict[int, str]
     subagents: list[Subagent]
@@ -52,31 +56,65 @@ class Outline:
 
 
 def outline(export: Export, history: History | None, rules: Rules, inherited_turns: int) -> Outline:
-    """`history` is a shared one. The turns that a continuation inherited are in its ancestor's journal."""
-    calls, changes = dict[int, list[Answered]](), dict[int, list[TurnChange]]()
-    for answered in log_edits.answered_calls(export):
-        calls.setdefault(answered.turn, []).append(answered)
-        if (history is None or answered.turn <= inherited_turns) and (edit := log_edits.edit_in(answered)):
-            change = TurnChange(answered.turn, edit.path, edit.patch, answered.subagent, is_partial=True)
-            changes.setdefault(change.turn, []).append(change)
-    for entry, masked in journal.shared_patches(history, rules) if history else ():
-        resource = entry.resource
-        maker = _maker(entry, calls.get(entry.turn, [])) if export.subagents else 0
-        about = (resource.type, resource.action, resource.remarks(), entry.withheld, entry.certain)
-        changes.setdefault(entry.turn, []).append(
-            TurnChange(entry.turn, masked.path, masked.patch, maker, *about)
+    """Return the outline of an export, with its shared `history`.
+
+    The turns that a continuation inherited are in its ancestor's journal, so the log's edits stand in.
+    """
+    calls = list(log_edits.answered_calls(export))
+    without_journal = [call for call in calls if history is None or call.turn <= inherited_turns]
+    found = list(_changes_in_log(without_journal))
+    if history:
+        found += _changes_in_journal(history, rules, calls if export.subagents else [])
+    changes: dict[int, list[TurnChange]] = {}
+    for change in sorted(found, key=lambda change: change.turn):
+        changes.setdefault(change.turn, []).append(change)
+    prompts = dict.fromkeys(changes, "") | turns.prompts_in(export.conversation)
+    return Outline(
+        prompts=dict(sorted(prompts.items())),
+        subagents=_subagents(export),
+        changes=changes,
+        files=_turns_by_file(found),
+        withdrawn=host.conversation.withdrawn_turns(export.conversation),
+    )
+
+
+def _changes_in_log(calls: list[AnsweredCall]) -> Iterator[TurnChange]:
+    for call in calls:
+        if edit := log_edits.edit_in(call):
+            yield TurnChange(
+                turn=call.turn, name=edit.path, patch=edit.patch, subagent=call.subagent, is_partial=True
+            )
+
+
+def _changes_in_journal(history: History, rules: Rules, calls: list[AnsweredCall]) -> Iterator[TurnChange]:
+    """Yield a shared journal's rows, redacted. `calls` tell which subagent made each."""
+    calls_by_turn: dict[int, list[AnsweredCall]] = {}
+    for call in calls:
+        calls_by_turn.setdefault(call.turn, []).append(call)
+    for entry, masked in journal.shared_patches(history, rules):
+        yield TurnChange(
+            turn=entry.turn,
+            name=masked.path,
+            patch=masked.patch,
+            subagent=_subagent_behind(entry, calls_by_turn.get(entry.turn, [])),
+            type=entry.resource.type,
+            action=entry.resource.action,
+            remarks=entry.resource.remarks(),
+            withheld=entry.withheld,
+            certain=entry.certain,
         )
-    changes, files = dict(sorted(changes.items())), dict[str, dict[int, None]]()
-    for change in (change for group in changes.values() for change in group if change.patch):
-        files.setdefault(change.name, {})[change.turn] = None
-    prompts = dict(sorted((dict.fromkeys(changes, "") | turns.prompts_in(export.conversation)).items()))
-    by_file = {name: [*files[name]] for name in sorted(files)}
-    withdrawn = host.conversation.withdrawn_turns(export.conversation)
-    return Outline(prompts, _subagents(export), changes, by_file, withdrawn)
 
 
-def _maker(entry: Entry, calls: list[Answered]) -> int:
-    """The subagent whose call alone fits an entry, or else 0. A shared journal does not say."""
+def _turns_by_file(changes: list[TurnChange]) -> dict[str, list[int]]:
+    found: dict[str, set[int]] = {}
+    for change in changes:
+        if change.patch:
+            found.setdefault(change.name, set()).add(change.turn)
+    return {name: sorted(found[name]) for name in sorted(found)}
+
+
+def _subagent_behind(entry: Entry, calls: list[AnsweredCall]) -> int:
+    """Return the subagent whose call alone fits an entry, or else 0. A shared journal does not say."""
     makers = {
         answered.subagent
         for answered in calls
@@ -100,5 +138,6 @@ def _subagents(export: Export) -> list[Subagent]:
     for log in export.subagents:
         parent = positions[log.header["parentSession"]]
         turn = turn_at[parent](listed.get(log.id) or log.header["createdAt"])
-        found.append(Subagent(positions[log.id], host.conversation.subagent_name(log), parent, turn))
+        name = host.conversation.subagent_name(log)
+        found.append(Subagent(number=positions[log.id], name=name, parent=parent, turn=turn))
     return found

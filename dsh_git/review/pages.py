@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from threading import Lock
 from typing import NamedTuple
 
@@ -24,13 +24,13 @@ from dsh_git.sessions import Session
 _PAGE_MESSAGES = 80
 _PAGE_CHANGES = 200
 _PAGE_CHARACTERS = 150_000
-_KEPT = 4
+_SESSIONS_KEPT = 4
 _AROUND = 60  # Characters on each side of a match.
 Page = list[Message]
 
 
 class PageMatch(NamedTuple):
-    """In one log's page, the message at `position`. `log` is 0 for the conversation."""
+    """A match: in one log's page, the message at `position`. `log` is 0 for the conversation."""
 
     log: int
     page: int
@@ -41,7 +41,10 @@ class PageMatch(NamedTuple):
 
 @dataclass
 class PagedSession:
-    """For a preview, `save` says what the save would do, and `journal_text` is the journal that it shares."""
+    """A redacted session, cut into pages as they are asked for.
+
+    For a preview, `save` says what the save would do, and `journal_text` is the journal that it shares.
+    """
 
     overview: Overview
     outline: Outline
@@ -55,7 +58,7 @@ class PagedSession:
 
     @cached_property
     def logs(self) -> list[list[Page]]:
-        """The pages of the conversation and of each subagent."""
+        """Return the pages of the conversation and of each subagent."""
         conversation, *subagents = (transcript.messages for transcript in self.overview.transcript or ())
         return [[*_pages(messages)] for messages in (self._with_every_turn(conversation), *subagents)]
 
@@ -65,17 +68,19 @@ class PagedSession:
         return [*_pages(self._with_every_turn(messages))]
 
     def _with_every_turn(self, messages: list[Message]) -> list[Message]:
-        """A turn in which nothing was said may still have changed files."""
+        """Add a blank message for each turn in which nothing was said, but files were changed."""
         silent = self.outline.changes.keys() - {message.turn for message in messages}
         blanks = [Message(turn, "", "") for turn in silent]
         return sorted([*messages, *blanks], key=lambda message: message.turn) if silent else messages
 
     @cached_property
     def changes(self) -> list[list[TurnChange]]:
-        pages, size = [list[TurnChange]()], 0
-        for change in (change for changes in self.outline.changes.values() for change in changes):
+        pages: list[list[TurnChange]] = [[]]
+        size = 0
+        for change in chain.from_iterable(self.outline.changes.values()):
             if len(pages[-1]) >= _PAGE_CHANGES or size > _PAGE_CHARACTERS:
-                pages, size = [*pages, []], 0
+                pages.append([])
+                size = 0
             pages[-1].append(change)
             size += len(change.patch)
         return pages
@@ -89,17 +94,20 @@ class PagedSession:
         return math.ceil(sum(map(len, self._raw_chunks())) / _PAGE_CHARACTERS)
 
     def raw_page(self, number: int) -> str:
-        """Part of the bytes themselves. A character belongs to the page on which it starts."""
-        start, data = number * _PAGE_CHARACTERS, b""
+        """Return a page of the bytes themselves. A character belongs to the page on which it starts."""
+        to_skip = number * _PAGE_CHARACTERS
+        data = b""
         for chunk in self._raw_chunks():
-            data, start = data + chunk[start:], max(0, start - len(chunk))
-            if len(data) > _PAGE_CHARACTERS + 3:
+            data += chunk[to_skip:]
+            to_skip = max(0, to_skip - len(chunk))
+            if len(data) > _PAGE_CHARACTERS + 3:  # The last character may have three more bytes.
                 break
-        first, end = (_character_start(data, offset) for offset in (0, _PAGE_CHARACTERS))
+        first = _character_start(data, 0)
+        end = _character_start(data, _PAGE_CHARACTERS)
         return data[first:end].decode(errors="replace")
 
     def find(self, words: str, most: int) -> list[PageMatch]:
-        """The messages that hold these words, in any letter case."""
+        """Return the first messages that hold these words, in any letter case."""
         return [*islice(self._matches(pattern_for(words)), most)]
 
     def _matches(self, pattern: re.Pattern[str]) -> Iterator[PageMatch]:
@@ -122,10 +130,11 @@ def pattern_for(words: str) -> re.Pattern[str]:
 
 
 def page_of_turn(pages: Sequence[Sequence[Message | TurnChange]], turn: int) -> int:
-    """The one on which it starts."""
-    return next(
-        (number for number, page in enumerate(pages) if page and page[-1].turn >= turn), len(pages) - 1
-    )
+    """Return the number of the page on which a turn starts, or else of the last."""
+    for number, page in enumerate(pages):
+        if page and page[-1].turn >= turn:
+            return number
+    return len(pages) - 1
 
 
 def _pages(messages: Iterable[Message]) -> Iterator[Page]:
@@ -138,7 +147,8 @@ def _pages(messages: Iterable[Message]) -> Iterator[Page]:
             room = _PAGE_MESSAGES // 2 if page and page[-1].turn != part.turn else _PAGE_MESSAGES
             if page and (len(page) >= room or size + len(part.text) > _PAGE_CHARACTERS):
                 yield page
-                page, size = [], 0
+                page = []
+                size = 0
             page.append(part)
             size += len(part.text)
     yield page
@@ -149,28 +159,32 @@ _reading = Lock()
 
 
 def _cached(session: Session, version: object, read: Callable[[], PagedSession]) -> PagedSession:
+    """Return what `read` gave, while the session, the rules and `version` are the same."""
     project = session.project
     key = (project.repo.root, project.policy, project.rules_stamp, session.version, session.ref, version)
     with _reading:
         if key not in _recent:
             _recent[key] = read()
-            if len(_recent) > _KEPT:
+            if len(_recent) > _SESSIONS_KEPT:
                 _recent.popitem(last=False)
         _recent.move_to_end(key)
         return _recent[key]
 
 
 def forget() -> None:
-    """A preview also depends on the worktree, which is too dear to look at for each page."""
+    """Drop all that was read. A preview also depends on the worktree, which is too dear to check per page."""
     with _reading:
         _recent.clear()
 
 
 def of_export(session: Session) -> PagedSession:
+    """Return a session's export in pages."""
+
     def read() -> PagedSession:
         assert session.export is not None
-        project, history = session.project, None
+        project = session.project
         export, overview = transcripts.read_redacted(session.export, project.rules, transcript=True)
+        history = None
         with suppress(DshGitError):  # A transcript is worth reading without its journal.
             history = journal.shared.read(project, session.id, session.ref)
         outline = outlines.outline(export, history, project.rules, overview.inherited_turns or 0)
@@ -180,7 +194,10 @@ def of_export(session: Session) -> PagedSession:
 
 
 def of_next_save(session: Session, options: save.SaveOptions, fingerprint: str | None = None) -> PagedSession:
-    """What a save would let leave the machine. It is read afresh if it lacks a plan's `fingerprint`."""
+    """Return what a save would let leave the machine.
+
+    It is read afresh if it lacks a plan's `fingerprint`.
+    """
 
     def read() -> PagedSession:
         plan = save.plan_save(session, options)
@@ -188,7 +205,7 @@ def of_next_save(session: Session, options: save.SaveOptions, fingerprint: str |
         inherited = (session.origin and session.origin.turns) or 0
         outline = outlines.outline(plan.export, plan.history(), session.project.rules, inherited)
         text = journal.shared.encode(plan.journal) if plan.journal else b""
-        return PagedSession(overview, outline, plan.export, save.describe(plan), text)
+        return PagedSession(overview, outline, plan.export, save=save.describe(plan), journal_text=text)
 
     journals = session.project.store.journals_of(session.id)
     paths = [*(file.path for file in journals), session.project.repo.git_dir / "index"]
@@ -196,6 +213,8 @@ def of_next_save(session: Session, options: save.SaveOptions, fingerprint: str |
         "ls-files", "--others", "--ignored", "--directory", "--exclude-standard"
     )
     version = (options, ignored, *(path.exists() and path.stat().st_mtime_ns for path in paths))
-    if fingerprint and (kept := _cached(session, version, read).save) and kept.fingerprint != fingerprint:
-        forget()
+    if fingerprint:
+        kept = _cached(session, version, read).save
+        if kept and kept.fingerprint != fingerprint:
+            forget()
     return _cached(session, version, read)

@@ -9,7 +9,7 @@ from dsh_git.git import Repository, history
 
 @dataclass(frozen=True)
 class CommitRange:
-    """`commits` are newest first. `base` is where they parted from the start, if they share any history."""
+    """Some commits, newest first. `base` is where they parted from the start, if they share any history."""
 
     name: str
     base: str | None
@@ -39,16 +39,18 @@ def of_branch(repo: Repository, name: str) -> CommitRange | None:
     if end is None:
         return None
     on_remote = [f"refs/remotes/{remote}/{branch}" for branch in ("HEAD", "main", "master")]
-    return _between(repo, name, _first_of(repo, *on_remote, "refs/heads/main", "refs/heads/master"), end)
+    default_branch = _first_of(repo, *on_remote, "refs/heads/main", "refs/heads/master")
+    return _between(repo, name, default_branch, end)
 
 
 def _first_of(repo: Repository, *names: str) -> str | None:
+    """Return the commit of the first of these refs that exists."""
     present = refs.targets(repo, *names)
     return next((present[name] for name in names if name in present), None)
 
 
 def _between(repo: Repository, name: str, start: str | None, end: str) -> CommitRange:
     if start is None:
-        return CommitRange(name, None, end, history.commits(repo, [end]))
+        return CommitRange(name, base=None, end=end, commits=history.commits(repo, [end]))
     base = repo.maybe("merge-base", start, end)
-    return CommitRange(name, base, end, history.commits(repo, [end, f"^{start}"]))
+    return CommitRange(name, base=base, end=end, commits=history.commits(repo, [end, f"^{start}"]))

@@ -29,11 +29,13 @@ def remembered(
     commits = [save.commit for saves in tips for save in saves if save]
     stamp = project.store.fingerprint(repr((project.rules_stamp, session.version, commits, facts)))
     file = RecordFile(project.store.caches.reading(f"{what} {session.id}"), _Entry)
-    with suppress(DshGitError, OSError, ValueError):
-        if (entry := file.read()) and entry.stamp == stamp:
+    with suppress(DshGitError, OSError, ValueError):  # What is damaged is read again.
+        entry = file.read()
+        if entry and entry.stamp == stamp:
             return recordfile.decode(entry.value, kind)
     value = read()
-    if not (project.policy.seal or (session.export and session.export.is_sealed)):
-        with suppress(DshGitError, OSError):
+    is_sealed = project.policy.seal or (session.export and session.export.is_sealed)
+    if not is_sealed:
+        with suppress(DshGitError, OSError):  # At worst the next command reads it again.
             file.write(_Entry(stamp, recordfile.encode(value)))
     return value

@@ -70,7 +70,7 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class SearchHit:
-    """`marked` has the spans of the snippet that match."""
+    """A turn that matches. `marked` has the spans of the snippet that do."""
 
     session: str
     title: str
@@ -82,10 +82,12 @@ class SearchHit:
 
 
 def _storable(text: str) -> str:
+    """Return a text without the characters that SQLite cannot hold, and without our own marks."""
     return re.sub("[\0\x02\x03\ud800-\udfff]", " ", text)
 
 
 def _as_words(text: str) -> str:
+    """Return a text with each ideograph made a word."""
     return _IDEOGRAPH.sub(rf"{_SEPARATOR}\g<0>{_SEPARATOR}", _storable(text))
 
 
@@ -96,13 +98,14 @@ def _in_parts(texts: Sequence[str]) -> str:
 
 
 def _match_query(words: Sequence[str]) -> str:
+    """Return FTS5's query for all these words, each either whole or in its parts."""
     phrases = ['"{}"'.format(_as_words(word).replace('"', '""')) for word in words]
     return " AND ".join(f"({phrase} OR {_SEAM.sub(_SEPARATOR, phrase)})" for phrase in phrases)
 
 
 @contextmanager
 def opened(path: Path) -> Iterator["Index"]:
-    """A file that is damaged, or of another version, is begun afresh."""
+    """Open the index. A file that is damaged, or of another version, is begun afresh."""
     try:
         with closing(sqlite3.connect(path)) as probe:
             is_usable = probe.execute("PRAGMA user_version").fetchone()[0] == VERSION
@@ -111,7 +114,9 @@ def opened(path: Path) -> Iterator["Index"]:
     if not is_usable:
         files.write(path, [])
     with closing(sqlite3.connect(path)) as connection, connection:
-        connection.executescript("PRAGMA secure_delete = ON;" + _SCHEMA * (not is_usable))
+        connection.executescript("PRAGMA secure_delete = ON")
+        if not is_usable:
+            connection.executescript(_SCHEMA)
         index = Index(connection)
         yield index
         if index.has_removed:  # Until its segments are merged, FTS5 keeps the words of a deleted row.
@@ -120,37 +125,41 @@ def opened(path: Path) -> Iterator["Index"]:
 
 class Index:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection, self.has_removed = connection, False
+        self._connection = connection
+        self.has_removed = False
 
     def stamps(self) -> dict[str, str]:
         return dict(self._connection.execute("SELECT name, stamp FROM sources"))
 
     def put(self, source: IndexedSession, turns: Sequence[Turn]) -> None:
-        """Only the turns that differ are written."""
+        """Make these the turns of a source. Only those that differ are written."""
         run = self._connection.execute
         wanted = {files.name_for(ascii((source.title, *turn))): turn for turn in turns}
         present = dict(run("SELECT digest, id FROM turns WHERE source = ?", (source.name,)))
         self._delete([row for digest, row in present.items() if digest not in wanted])
-        for digest, turn in (item for item in wanted.items() if item[0] not in present):
-            paths = _storable("".join(f"\n{path}" for path in turn.paths) + "\n")
-            row = run(
-                "INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?)",
-                (source.name, turn.turn, turn.time, paths, digest),
-            )
-            said = (source.title, turn.prompt, turn.answer, turn.commands, paths, turn.delegated)
-            texts = [_as_words(text) for text in said]
-            run(
-                "INSERT INTO texts (rowid, title, prompt, answer, commands, paths, delegated, parts)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (row.lastrowid, *texts, _in_parts(texts)),
-            )
+        for digest, turn in wanted.items():
+            if digest not in present:
+                self._insert(source, turn, digest)
         stored = [_storable(value) if isinstance(value, str) else value for value in source]
         run("REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?)", stored)
 
-    def remove(self, name: str) -> None:
-        self._delete(
-            [row for (row,) in self._connection.execute("SELECT id FROM turns WHERE source = ?", (name,))]
+    def _insert(self, source: IndexedSession, turn: Turn, digest: str) -> None:
+        paths = _storable("".join(f"\n{path}" for path in turn.paths) + "\n")
+        row = self._connection.execute(
+            "INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?)",
+            (source.name, turn.turn, turn.time, paths, digest),
         )
+        said = (source.title, turn.prompt, turn.answer, turn.commands, paths, turn.delegated)
+        texts = [_as_words(text) for text in said]
+        self._connection.execute(
+            "INSERT INTO texts (rowid, title, prompt, answer, commands, paths, delegated, parts)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (row.lastrowid, *texts, _in_parts(texts)),
+        )
+
+    def remove(self, name: str) -> None:
+        found = self._connection.execute("SELECT id FROM turns WHERE source = ?", (name,))
+        self._delete([row for (row,) in found])
         self._connection.execute("DELETE FROM sources WHERE name = ?", (name,))
 
     def _delete(self, rows: list[int]) -> None:
@@ -159,6 +168,7 @@ class Index:
         self.has_removed |= bool(rows)
 
     def sessions(self, words: Sequence[str], filters: Filters) -> set[str]:
+        """Return the id of every session that matches."""
         return {row[0] for row in self._rows(_match_query(words), filters)}
 
     def _rows(self, query: str, filters: Filters) -> sqlite3.Cursor:
@@ -172,16 +182,29 @@ class Index:
         return self._connection.execute(_QUERY, values)
 
     def matches(self, words: Sequence[str], filters: Filters) -> Iterator[SearchHit]:
-        """Best first. A turn that a continuation inherited is given once."""
+        """Yield the turns that match, best first. One that a continuation inherited is given once."""
         query = _match_query(words)
         seen = set()
-        for session, title, by, turn, time, digest, row in self._rows(query, filters):
-            if digest not in seen:
-                seen.add(digest)
-                yield SearchHit(session, title, by, turn, time, *self._snippet(query, row))
+        for session, title, author, turn, time, digest, row in self._rows(query, filters):
+            if digest in seen:
+                continue
+            seen.add(digest)
+            snippet, marked = self._snippet(query, row)
+            yield SearchHit(
+                session=session,
+                title=title,
+                author=author,
+                turn=turn,
+                time=time,
+                snippet=snippet,
+                marked=marked,
+            )
 
     def _snippet(self, query: str, row: int) -> tuple[str, list[tuple[int, int]]]:
-        """From what was said, if it matches there, rather than from the title."""
+        """Return a snippet, and its spans that match.
+
+        It is from what was said, if that matches, rather than from the title.
+        """
         columns = ", ".join(
             f"snippet(texts, {column}, char(2), char(3), '...', 32)" for column in range(1, 7)
         )
@@ -189,10 +212,12 @@ class Index:
             f"SELECT {columns} FROM texts WHERE texts MATCH ? AND rowid = ?", (query, row)
         )
         best: str = max(found.fetchone(), key=lambda text: text.count(_MARKS[0]))
-        text, marked = "", []
-        for number, piece in enumerate(
-            re.split("|".join(_MARKS), " ".join(best.replace(_SEPARATOR, "").split()))
-        ):
-            marked += [(len(text), len(text) + len(piece))] * (number % 2)
+        line = " ".join(best.replace(_SEPARATOR, "").split())
+        text = ""
+        marked = []
+        for number, piece in enumerate(re.split("|".join(_MARKS), line)):
+            is_match = number % 2 == 1
+            if is_match:
+                marked.append((len(text), len(text) + len(piece)))
             text += piece
         return text, marked

@@ -17,7 +17,7 @@ from dsh_git.sessions import Session
 
 
 def show(session: Session, *, transcript: bool, brief: bool = False, turns: Sequence[int] = ()) -> Overview:
-    """A session or a turn that is not saved is shown as a save would share it."""
+    """Return a session's overview. A session or turn that is not saved is shown as a save would share it."""
     if brief:
         overview = brief_through(session, max(turns, default=0))
         return briefs.only_turns(overview, turns) if turns else overview
@@ -40,7 +40,7 @@ def brief_through(session: Session, last_wanted: int) -> Overview:
 
 
 def _what_git_publishes(session: Session) -> list[object]:
-    """The diffs of this machine's own session also follow its journal, and which files are ignored."""
+    """Return what else the diffs of this machine's own session follow: its journal, and what is ignored."""
     if not (session.logs and session.is_tracked):
         return []
     repo = session.project.repo
@@ -54,9 +54,13 @@ def would_be_sealed(session: Session) -> bool:
 
 
 def show_with_changes(session: Session, *, brief: bool, turns: Sequence[int]) -> tuple[Overview, Outline]:
+    """Return a session's overview with its transcript and diffs, and its outline."""
     overview, outline = _with_changes(session, max(turns, default=0))
-    overview = briefs.briefly(overview) if brief else overview
-    return briefs.only_turns(overview, turns) if turns else overview, outline
+    if brief:
+        overview = briefs.briefly(overview)
+    if turns:
+        overview = briefs.only_turns(overview, turns)
+    return overview, outline
 
 
 def _with_changes(session: Session, last_wanted: int) -> tuple[Overview, Outline]:
@@ -70,33 +74,47 @@ def _with_changes(session: Session, last_wanted: int) -> tuple[Overview, Outline
 def _read(
     session: Session, *, transcript: bool, last_wanted: int
 ) -> tuple[Export, Overview, save.NextSave | None]:
-    summary, plan = session.export.inner_summary() if session.export and session.logs else None, None
-    if session.export and not (summary and last_wanted > summary.turns):
-        export, overview = transcripts.read_redacted(
-            session.export, session.project.rules, transcript=transcript
-        )
+    """Read a session's export. If it has none with the turn `last_wanted`, plan its next save instead."""
+    summary = session.export.inner_summary() if session.export and session.logs else None
+    lacks_wanted_turn = summary is not None and last_wanted > summary.turns
+    plan = None
+    if session.export and not lacks_wanted_turn:
+        rules = session.project.rules
+        export, overview = transcripts.read_redacted(session.export, rules, transcript=transcript)
     else:
         plan = save.plan_save(session, save.SaveOptions(with_journal=transcript))
         export = plan.export
         overview = replace(transcripts.describe(export, "", transcript=transcript), saved_at=0)
-    if last_wanted > overview.stats["turns"]:
-        raise UsageError("turn-not-there", session=session.id, turn=last_wanted, last=overview.stats["turns"])
-    link, notices = session.link, [Reason("export-retracted")] if session.is_retracted and not plan else []
-    if (own := session.log_summary) and own.turns > overview.stats["turns"] and not plan:
-        notices.append(Reason("later-turns-unsaved", saved=overview.stats["turns"], turns=own.turns))
-    return (
-        export,
-        replace(overview, continued_by=link.continued_by, has_split=link.has_split, notices=notices),
-        plan,
-    )
+    last_turn = overview.stats["turns"]
+    if last_wanted > last_turn:
+        raise UsageError("turn-not-there", session=session.id, turn=last_wanted, last=last_turn)
+    link = session.link
+    notices = [] if plan else _notices_about_export(session, last_turn)
+    overview = replace(overview, continued_by=link.continued_by, has_split=link.has_split, notices=notices)
+    return export, overview, plan
+
+
+def _notices_about_export(session: Session, saved_turns: int) -> list[Reason]:
+    notices = []
+    if session.is_retracted:
+        notices.append(Reason("export-retracted"))
+    own = session.log_summary
+    if own and own.turns > saved_turns:
+        notices.append(Reason("later-turns-unsaved", saved=saved_turns, turns=own.turns))
+    return notices
 
 
 def _shared_history(session: Session, plan: save.NextSave | None, last_turn: int) -> History | None:
-    """Never the private journal itself, which has ignored files: a brief goes into a pull request."""
-    with suppress(DshGitError):
+    """Return the journal that a session has shared, or would share.
+
+    It is never the private journal itself, which has ignored files: a brief goes into a pull request.
+    """
+    with suppress(DshGitError):  # The export's own edits then stand in, and are marked as partial.
         if not (session.logs and session.is_tracked):
             return journal.shared.read(session.project, session.id, session.ref)
-        if history := (plan or save.plan_save(session, save.SaveOptions())).history():
+        plan = plan or save.plan_save(session, save.SaveOptions())
+        history = plan.history()
+        if history:
             history.entries = [entry for entry in history.entries if entry.turn <= last_turn]
         return history
     return None

@@ -28,7 +28,7 @@ class StoryTurn:
 
 @dataclass(frozen=True)
 class StorySession:
-    """One that is `absent` has only its id."""
+    """A session's part in a story. One that is `absent` has only its id."""
 
     id: str
     absent: Absence | None = None
@@ -41,7 +41,10 @@ class StorySession:
 
 @dataclass(frozen=True)
 class Story:
-    """`unexplained` has, by file, the spans of added lines that no session is known to have written."""
+    """The story of a range of commits.
+
+    `unexplained` has, by file, the spans of added lines that no session is known to have written.
+    """
 
     range: str
     commits: int
@@ -56,7 +59,7 @@ def story(catalog: Catalog, commits: CommitRange) -> Story:
     turns = _turns_behind(catalog, writers, commits.commits, named)
     sessions = [_session_story(catalog.session_with_key(key), numbers) for key, numbers in turns.items()]
     unexplained = _unexplained(catalog, writers, commits, list(turns))
-    return Story(commits.name, len(commits.commits), sessions, unexplained)
+    return Story(range=commits.name, commits=len(commits.commits), sessions=sessions, unexplained=unexplained)
 
 
 def _turns_behind(
@@ -76,6 +79,7 @@ def _turns_behind(
 
 
 def _absence(session: Session) -> Absence | None:
+    """Return why a session's words cannot be shown, if they cannot."""
     if session.is_retracted:
         return "retracted"
     if session.is_private:
@@ -91,19 +95,25 @@ def _session_story(session: Session, changing: set[int]) -> StorySession:
         if absence := _absence(session):
             return StorySession(session.ref_key, absence)
         # Its own machine may have turns behind these commits that no push has sent yet.
-        overview = session_view.brief_through(session, max(changing, default=0) if session.logs else 0)
+        last_wanted = max(changing, default=0) if session.logs else 0
+        overview = session_view.brief_through(session, last_wanted)
     except DshGitError:
         return StorySession(session.ref_key, "unreadable")
     turns = [_turn_of(overview, number) for number in _with_their_discussion(overview, changing)]
-    count = overview.stats["turns"]
     return StorySession(
-        session.ref_key, None, overview.title, overview.saved_by, count, turns, overview.continues
+        id=session.ref_key,
+        title=overview.title,
+        author=overview.saved_by,
+        turn_count=overview.stats["turns"],
+        turns=turns,
+        continues=overview.continues,
     )
 
 
 def _with_their_discussion(overview: Overview, changing: set[int]) -> list[int]:
-    """A turn that changed nothing often gives the reason for the next one. With no known change, all do.
+    """Return the changing turns, and the turns that led up to them.
 
+    A turn that changed nothing often gives the reason for the next one. With no known change, all do.
     Turns that came with a load are their own author's to show, or to retract.
     """
     numbers = range((overview.inherited_turns or 0) + 1, overview.stats["turns"] + 1)
@@ -111,7 +121,8 @@ def _with_their_discussion(overview: Overview, changing: set[int]) -> list[int]:
         return list(numbers)
     kept: set[int] = set()
     for number in reversed(numbers):
-        if number in changing or (number + 1 in kept and number not in overview.diffs):
+        leads_up_to_kept = number + 1 in kept and number not in overview.diffs
+        if number in changing or leads_up_to_kept:
             kept.add(number)
     return sorted(kept)
 
@@ -120,13 +131,19 @@ def _turn_of(overview: Overview, number: int) -> StoryTurn:
     messages = [message for message in (overview.transcript or [])[0].messages if message.turn == number]
     prompt = "\n\n".join(message.text for message in messages if message.role == "user")
     answers = [message.text for message in messages if message.role == "assistant"]
-    diffs = overview.diffs.get(number, [])
-    return StoryTurn(number, prompt, "".join(answers[-1:]), diffs, number in overview.withdrawn_turns)
+    return StoryTurn(
+        turn=number,
+        prompt=prompt,
+        answer=answers[-1] if answers else "",
+        diffs=overview.diffs.get(number, []),
+        is_withdrawn=number in overview.withdrawn_turns,
+    )
 
 
 def _unexplained(
     catalog: Catalog, writers: Writers, commits: CommitRange, keys: list[str]
 ) -> dict[str, list[tuple[int, int]]]:
+    """Return by file the spans of added lines that none of these sessions wrote."""
     repo = catalog.project.repo
     time = links.commit_time(repo.read_objects([commits.end])[commits.end])
     added = history.added_lines(repo, commits.base, commits.end)

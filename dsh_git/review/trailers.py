@@ -10,7 +10,10 @@ from dsh_git.sessions import Catalog
 
 
 def add_trailers(project: Project, message_file: Path) -> None:
-    """Add one for each saved session whose changes are staged. Any other id would tell a reader nothing."""
+    """Add a trailer for each saved session whose changes are staged.
+
+    Any other id would tell a reader nothing.
+    """
     above_scissors = re.split(rb"(?m)^. -+ >8 -+$", message_file.read_bytes())[0]
     text = project.repo.git("stripspace", "--strip-comments", stdin=above_scissors)
     if not text.strip():
@@ -27,7 +30,7 @@ def add_trailers(project: Project, message_file: Path) -> None:
 
 
 def _stop_waiting_for_committed(project: Project) -> None:
-    """A path whose every edit is in this commit need not start Python again."""
+    """Take each path whose every edit is in this commit off the hook's list, so it starts Python no more."""
     repo = project.repo
     staged = {change.path for change in history.staged_changes(repo)}
     unstaged = repo.git("diff", "--name-only", "-z", "--no-ext-diff", env=history.index_environment())

@@ -15,7 +15,7 @@ from dsh_git.sessions import Session, StoredExport
 
 @dataclass(frozen=True)
 class Transcript:
-    """Of one log: the conversation, or a subagent."""
+    """The messages of one log: the conversation, or a subagent."""
 
     id: str
     messages: list[conversation.Message]
@@ -59,30 +59,31 @@ def overview(stored: StoredExport, rules: Rules, *, transcript: bool) -> Overvie
 
 
 def read_redacted(stored: StoredExport, rules: Rules, *, transcript: bool) -> tuple[Export, Overview]:
-    """Whoever wrote the export, what is shown has been redacted."""
+    """Return an export and its overview. Whoever wrote it, both have been redacted."""
     redaction.warm_up()
     export = stored.read()
     scrubbed = exports.scrub(export, rules)
-    name = (
-        file_names.masked(stored.name)
-        if file_names.leaks(stored.name, export.title, scrubbed.values)
-        else stored.name
-    )
+    name = stored.name
+    if file_names.leaks(name, export.title, scrubbed.values):
+        name = file_names.masked(name)
     return export, describe(export, name, transcript=transcript, unredacted=scrubbed.kinds.total())
 
 
 def newest_redacted(session: Session) -> Export:
-    """From its logs if this machine has them, and else from its export."""
+    """Return a session, redacted: from its logs if this machine has them, and else from its export."""
     if session.logs:
         return save.plan_save(session, save.SaveOptions(with_journal=False)).export
     if not session.export:
         raise DshGitError("session-not-saved", session=session.id)
-    exports.scrub(export := session.export.read(), session.project.rules)
+    export = session.export.read()
+    exports.scrub(export, session.project.rules)
     return export
 
 
 def describe(export: Export, name: str, *, transcript: bool, unredacted: int = 0) -> Overview:
-    events, summary = export.conversation.events, Summary.of(export.head)
+    """Return the overview of an export that is already redacted."""
+    events = export.conversation.events
+    summary = Summary.of(export.head)
     transcripts = (Transcript(log.id, list(conversation.messages(log))) for log in export.logs)
     return Overview(
         id=export.id,
@@ -107,5 +108,6 @@ def describe(export: Export, name: str, *, transcript: bool, unredacted: int = 0
 
 
 def _counts(value: Json) -> dict[str, int]:
-    members = value.items() if isinstance(value, dict) else ()
-    return {name: count for name, count in members if type(count) is int}
+    if not isinstance(value, dict):
+        return {}
+    return {name: count for name, count in value.items() if type(count) is int}

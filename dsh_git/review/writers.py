@@ -15,6 +15,8 @@ from dsh_git.sessions import Catalog
 
 
 class Writers:
+    """The authors of lines. It reads each session's edits at most once."""
+
     def __init__(self, catalog: Catalog) -> None:
         self.authorship = Authorship(catalog)
         self._catalog = catalog
@@ -26,7 +28,7 @@ class Writers:
         def read() -> list[tuple[int, FilePatch]]:
             return list(log_edits.by_turn(transcripts.newest_redacted(session)))
 
-        with suppress(DshGitError):
+        with suppress(DshGitError):  # Its lines are then shown as having no known writer.
             return remembered(session, "edits", list[tuple[int, FilePatch]], read)
         return []
 
@@ -44,17 +46,21 @@ class Writers:
         found: dict[int, LineAuthor] = {}
         for key in named:
             for turn, edit in self.edits_without_patch(key, path):
-                writer = LineAuthor(0, turn, key)
+                writer = LineAuthor(time=0, turn=turn, session=key)
                 for number in _lines_added(os.fsencode(edit.patch), version):
                     found[number] = max(writer, found.get(number, writer))
         return found | self.authorship.of_lines(path, version, commit, time)
 
 
 def _lines_added(patch: bytes, version: FileText) -> set[int]:
-    """An edit call shows little of what stood around a line, so one that stands just once is enough."""
+    """Return the numbers of the lines that a patch added, in this version of its file.
+
+    An edit call shows little of what stood around a line, so one that stands just once is enough.
+    """
     found = set()
     for edit in links.edits_in(patch):
         for line in edit.added:
             same = version.indexes_of_text(line.text)
-            found |= {version.numbers[index] for index in (same if len(same) == 1 else version.find(line))}
+            indexes = same if len(same) == 1 else version.find(line)
+            found |= {version.numbers[index] for index in indexes}
     return found
