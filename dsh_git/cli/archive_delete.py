@@ -34,9 +34,11 @@ def _say_done(text: str, done: RemovalResult) -> None:
     output.notices(done.notices)
 
 
-def _tidy(
+def _carry_out_for_each(
     names: tuple[str, ...], plan_for: Callable[[Session], Plan[RemovalResult]], text: str, *, dry_run: bool
 ) -> int:
+    """Run a plan that needs no question for each named session, and say `text` of each."""
+
     def work(session: Session) -> RemovalResult:
         return options.carry_out(plan_for(session), dry_run=dry_run)
 
@@ -50,7 +52,7 @@ def _tidy(
 def archive_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Set DSH's own archive flag on sessions."""
     text = _("Would archive {session}") if dry_run else _("Archived {session}")
-    return _tidy(names, partial(trash.ArchivePlan, archive=True), text, dry_run=dry_run)
+    return _carry_out_for_each(names, partial(trash.ArchivePlan, archive=True), text, dry_run=dry_run)
 
 
 @options.command("unarchive", "4f2a9c1e")
@@ -59,7 +61,7 @@ def archive_command(names: tuple[str, ...], dry_run: bool) -> int:
 def unarchive_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Take sessions out of DSH's archive."""
     text = _("Would unarchive {session}") if dry_run else _("Unarchived {session}")
-    return _tidy(names, partial(trash.ArchivePlan, archive=False), text, dry_run=dry_run)
+    return _carry_out_for_each(names, partial(trash.ArchivePlan, archive=False), text, dry_run=dry_run)
 
 
 def _say_removal(planned: RemovalResult, *, purge: bool) -> None:
@@ -69,11 +71,8 @@ def _say_removal(planned: RemovalResult, *, purge: bool) -> None:
         else _("Delete {session}: move its log to the trash{subagents}.")
     )
     subagents = ngettext(", with {count} subagent", ", with {count} subagents", planned.subagents)
-    say(
-        text.format(
-            session=output.titled(planned.id, planned.title), subagents=subagents if planned.subagents else ""
-        )
-    )
+    session = output.titled(planned.id, planned.title)
+    say(text.format(session=session, subagents=subagents if planned.subagents else ""))
     if planned.rollback:
         say_plan(planned.rollback)
     for notice in planned.notices:
@@ -101,11 +100,13 @@ def _say_removed(done: RemovalResult, planned: RemovalResult, *, purge: bool) ->
 def _plan_removals(
     sessions: list[Session], settings: RemovalOptions
 ) -> tuple[dict[str, trash.RemovalPlan], list[Outcome[RemovalResult]]]:
+    """Return each session's plan by its id, and each plan's preview or error."""
     plans = {plan.session.id: plan for plan in trash.plan_removals(sessions, settings)}
     return plans, outcomes.each(plans, lambda session_id: plans[session_id].preview)
 
 
 def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, yes: bool) -> int:
+    """Plan a delete or a purge, ask, carry it out, and return the exit status."""
     if settings.force and settings.keep_mine:
         raise UsageError("force-or-keep-mine")
     names = names or (picking.session_id(),)
@@ -136,7 +137,8 @@ def _remove(names: tuple[str, ...], settings: RemovalOptions, *, dry_run: bool, 
     status = output.outcomes(
         done, lambda result: _say_removed(result, ready[result.id], purge=settings.purge)
     )
-    return status or int(any(outcome.result and outcome.result.state != "complete" for outcome in done))
+    has_unfinished = any(outcome.result and outcome.result.state != "complete" for outcome in done)
+    return status or int(has_unfinished)
 
 
 def _removal_options(function: Callable[..., int]) -> Callable[..., int]:
@@ -167,12 +169,8 @@ def delete_command(
 
     Changes that are already committed stay. So do exports and refs; see `retract`.
     """
-    return _remove(
-        names,
-        RemovalOptions(purge=False, uncertain=uncertain, answers={}, forced={}, kept={}, **choices),
-        dry_run=dry_run,
-        yes=yes,
-    )
+    settings = RemovalOptions(purge=False, uncertain=uncertain, answers={}, forced={}, kept={}, **choices)
+    return _remove(names, settings, dry_run=dry_run, yes=yes)
 
 
 @options.command("purge", "4f2a9c1e")
@@ -184,12 +182,8 @@ def purge_command(
 
     Copies of the files that the rollback or the session replaced stay for 30 days; see `recover`.
     """
-    return _remove(
-        names,
-        RemovalOptions(purge=True, uncertain=uncertain, answers={}, forced={}, kept={}, **choices),
-        dry_run=dry_run,
-        yes=yes,
-    )
+    settings = RemovalOptions(purge=True, uncertain=uncertain, answers={}, forced={}, kept={}, **choices)
+    return _remove(names, settings, dry_run=dry_run, yes=yes)
 
 
 @options.command("restore", "4f2a9c1e")
@@ -198,7 +192,7 @@ def purge_command(
 def restore_command(names: tuple[str, ...], dry_run: bool) -> int:
     """Bring sessions back from the trash, ready to resume."""
     text = _("Would restore {session}") if dry_run else _("Restored {session}")
-    return _tidy(names, trash.RestorePlan, text, dry_run=dry_run)
+    return _carry_out_for_each(names, trash.RestorePlan, text, dry_run=dry_run)
 
 
 @options.command("open", "fix", "fix src/app.py --app vscode", "--list-apps")
@@ -212,13 +206,7 @@ def open_command(
 ) -> None:
     """Show a session's files in the file manager or an application."""
     if list_apps:
-        output.document({"apps": (installed := review.open_in_app.applications())})
-        if installed:
-            output.table(
-                (_("APP"), _("COMMAND")), [(known, " ".join(words)) for known, words in installed.items()]
-            )
-        else:
-            say(_("No known application is installed."))
+        _list_applications()
         return
     if not name:
         raise UsageError("session-or-list-apps")
@@ -226,3 +214,12 @@ def open_command(
     opened = options.carry_out(plan, dry_run=dry_run)
     output.document(opened)
     output.listing(_("Would open:") if dry_run else _("Opened:"), opened.paths)
+
+
+def _list_applications() -> None:
+    installed = review.open_in_app.applications()
+    output.document({"apps": installed})
+    if installed:
+        output.table((_("APP"), _("COMMAND")), [(name, " ".join(words)) for name, words in installed.items()])
+    else:
+        say(_("No known application is installed."))

@@ -44,10 +44,13 @@ def check_command(
     repository. Exits with 1 if it finds anything.
     """
     output.wants_json |= style == "json"
-    report, here = gate.CheckReport(), Path.cwd()
+    report = gate.CheckReport()
+    here = Path.cwd()
+    has_range = revision_range is not None
+    checks_worktree = not (paths or staged or refs or has_range)
     if paths:
         gate.check_paths(report, paths, gate.rules_at(here))
-    if staged or refs or revision_range is not None or not paths:
+    if staged or refs or has_range or checks_worktree:
         if (repo := git.find(here)) is None:
             raise DshGitError("not-in-a-repository", path=here)
         if revision_range is not None:
@@ -57,21 +60,22 @@ def check_command(
 
             gate.check_refs(report, repo)
             report.problems += sync.problems_of_history(repo)
-        if staged or not (paths or refs or revision_range is not None):
+        if staged or checks_worktree:
             project = options.project()
-            (gate.check_staged if staged else gate.check_worktree)(report, project.repo, project.rules)
+            check = gate.check_staged if staged else gate.check_worktree
+            check(report, project.repo, project.rules)
     output.document({"clean": not report.problems, **to_json(report)})
     if style == "sarif" and not output.wants_json:
         output.write_json(reports.sarif(report))
     else:
-        for line in (reports.github if style == "github" else reports.text)(
-            report, with_refs=refs or bool(report.refs)
-        ):
+        lines_of = reports.github if style == "github" else reports.text
+        for line in lines_of(report, with_refs=refs or bool(report.refs)):
             say(line)
     return int(bool(report.problems))
 
 
 def _sessions_behind(repo: git.Repository, commits: list[str]) -> set[str]:
+    """Return the ref keys of the sessions behind these commits."""
     from dsh_git import review
 
     return {key for keys in review.keys_by_commit(Catalog(Project(repo)), commits).values() for key in keys}

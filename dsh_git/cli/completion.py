@@ -26,8 +26,7 @@ def completion_command(context: click.Context, shell: str) -> None:
     """Print a shell completion script."""
     completer = get_completion_class(shell)
     assert completer is not None
-    script = (
-        completer(context.find_root().command, {}, "git-dsh", "_GIT_DSH_COMPLETE").source() + _FOR_GIT[shell]
-    )
+    completion = completer(context.find_root().command, {}, "git-dsh", "_GIT_DSH_COMPLETE")
+    script = completion.source() + _FOR_GIT[shell]
     output.document({"script": script})
     output.say(script)

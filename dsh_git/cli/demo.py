@@ -50,7 +50,20 @@ else:
 """
 
 
+def _command_line(words: tuple[str, ...]) -> list[str]:
+    """Return what to start for words as a person would type them."""
+    if words[:2] == ("git", "dsh"):
+        command = [*shipped.python_command(), "-m", "dsh_git", *words[2:]]
+    elif words[0] == "git":
+        command = [git.command.program(), *words[1:]]
+    else:
+        command = list(words)
+    return [sys.executable if word == "python" else word for word in command]
+
+
 class _Story:
+    """The demo's folder, and the steps that have been shown so far."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.steps: list[Object] = []
@@ -59,14 +72,10 @@ class _Story:
         say(f"\n# {heading}")
 
     def run(self, person: str, *words: str, status: int = 0, quietly: bool = False) -> None:
-        command = (
-            [*shipped.python_command(), "-m", "dsh_git", *words[2:]]
-            if words[:2] == ("git", "dsh")
-            else [git.command.program() if words[0] == "git" else words[0], *words[1:]]
-        )
+        """Run a command in a person's clone, which must exit with `status`, and show it."""
         clone = self.folder / person
         result = subprocess.run(
-            [sys.executable if word == "python" else word for word in command],
+            _command_line(words),
             cwd=clone if clone.exists() else self.folder,
             env=git.environment(None, self.environment(person)),
             stdin=subprocess.DEVNULL,
@@ -129,9 +138,8 @@ def _work(story: _Story, token: str) -> None:
             "Added `test_client.py`.",
         ),
     ]
-    LogStore(story.folder / "author-dsh").publish(
-        [sample.log(_SESSION, author, "Retry requests that time out", exchanges)], None
-    )
+    log = sample.log(_SESSION, author, "Retry requests that time out", exchanges)
+    LogStore(story.folder / "author-dsh").publish([log], None)
 
 
 def _share(story: _Story, token: str) -> None:
@@ -146,9 +154,8 @@ def _share(story: _Story, token: str) -> None:
     story.run("author", "git", "dsh", "save", quietly=True)
     export = next((story.folder / "author" / ".dsh-sessions").glob("*.json"))
     leaky = export.with_name("leaky.json")
-    leaky.write_text(
-        export.read_text(encoding="utf-8").replace("Add a test too.", f"Use {token}"), encoding="utf-8"
-    )
+    with_token = export.read_text(encoding="utf-8").replace("Add a test too.", f"Use {token}")
+    leaky.write_text(with_token, encoding="utf-8")
     story.run("author", "git", "dsh", "check", status=1)
     leaky.unlink()
 
@@ -170,7 +177,8 @@ def demo_command(in_browser: bool, no_open: bool) -> None:
     It runs the real commands, needs no DSH and no network, and touches nothing of yours.
     """
     with tempfile.TemporaryDirectory(prefix="dsh-git-demo-", ignore_cleanup_errors=True) as folder:
-        story, token = _Story(Path(folder).resolve()), "ghp_" + secrets.token_hex(18)
+        story = _Story(Path(folder).resolve())
+        token = "ghp_" + secrets.token_hex(18)
         _work(story, token)
         _share(story, token)
         _undo(story)

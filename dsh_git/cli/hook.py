@@ -40,7 +40,8 @@ def _pre_commit(_arguments: tuple[str, ...]) -> int:
     return int(bool(checked.problems))
 
 
-def _verdict(report: CheckReport, *, is_quiet: bool) -> int:
+def _report_on_push(report: CheckReport, *, is_quiet: bool) -> int:
+    """Say what the check of a push found, and return the hook's exit status."""
     output.document(report)
     if report.problems or report.unscanned or not is_quiet:
         note("\n".join(reports.text(report)))
@@ -49,15 +50,16 @@ def _verdict(report: CheckReport, *, is_quiet: bool) -> int:
     return int(bool(report.problems))
 
 
-def _rows() -> list[list[str]]:
-    return [
-        line.split() for line in sys.stdin.buffer.read().decode(errors="surrogateescape").splitlines() if line
-    ]
+def _rows_from_git() -> list[list[str]]:
+    """Return the fields of each line on standard input."""
+    text = sys.stdin.buffer.read().decode(errors="surrogateescape")
+    return [line.split() for line in text.splitlines() if line]
 
 
 def _pre_push(arguments: tuple[str, ...]) -> int:
-    updates = [RefUpdate.of(ref, old, new) for *_local, new, ref, old in _rows()]
-    project, remote = Project(git.require_any_worktree(Path.cwd())), arguments[0] if arguments else ""
+    updates = [RefUpdate.of(ref, old, new) for *_local, new, ref, old in _rows_from_git()]
+    project = Project(git.require_any_worktree(Path.cwd()))
+    remote = arguments[0] if arguments else ""
     _say_if_outdated(project, "pre-push")
     report, leaving = gate.before_push(project, remote, updates)
     if leaving:
@@ -65,17 +67,17 @@ def _pre_push(arguments: tuple[str, ...]) -> int:
 
         report.problems += sync.problems_of_plain_push(project, leaving)
     if not report.problems and (project.store.is_automatic() or project.store.automatic_mark.exists()):
-        _share(project, remote, updates)
+        _share_automatically(project, remote, updates)
     elif not report.problems and leaving:
         from dsh_git import sync
 
         if sync.automatic.has_unpushed_saves(project, sync.OutgoingPush(project.repo, remote, updates)):
             note(f"dsh-git: {Reason('ref-is-behind')}")
-    return _verdict(report, is_quiet=True)
+    return _report_on_push(report, is_quiet=True)
 
 
-def _share(project: Project, remote: str, updates: list[RefUpdate]) -> None:
-    """No failure here stops the push."""
+def _share_automatically(project: Project, remote: str, updates: list[RefUpdate]) -> None:
+    """Share the sessions behind a push. No failure here stops the push."""
     from dsh_git import sync
     from dsh_git.cli.push_fetch import describe_share
 
@@ -90,11 +92,11 @@ def _share(project: Project, remote: str, updates: list[RefUpdate]) -> None:
 
 
 def _merge(arguments: tuple[str, ...]) -> int:
-    """Git's base, ours and theirs. Where this fails, the driver goes on to Git's own merge."""
+    """Merge Git's base, ours and theirs by taking the longer version."""
     from dsh_git import save
 
     base, ours, theirs = map(Path, arguments)
-    with suppress(DshGitError):
+    with suppress(DshGitError):  # With status 1, the driver goes on to Git's own merge.
         if longer := save.merge_driver.longer_version(base, ours, theirs):
             ours.write_bytes(longer.read_bytes())
             return 0
@@ -104,8 +106,9 @@ def _merge(arguments: tuple[str, ...]) -> int:
 def _pre_receive(_arguments: tuple[str, ...]) -> int:
     if (repo := git.find(Path.cwd())) is None:
         raise DshGitError("pre-receive-outside-repository")
-    report = gate.before_receive(repo, [RefUpdate.of(ref, old, new) for old, new, ref in _rows()])
-    return _verdict(report, is_quiet=not report.checked and not report.refs)
+    updates = [RefUpdate.of(ref, old, new) for old, new, ref in _rows_from_git()]
+    report = gate.before_receive(repo, updates)
+    return _report_on_push(report, is_quiet=not report.checked and not report.refs)
 
 
 def _commit_message(arguments: tuple[str, ...]) -> int:
@@ -119,24 +122,26 @@ def _commit_message(arguments: tuple[str, ...]) -> int:
 
 
 def _was_export_named() -> bool:
-    """Git does not tell a filter why it runs, so this reads the command line of the Git above it."""
+    """Tell whether the person asked Git for an export by its path.
+
+    Git does not tell a filter why it runs, so this reads the command line of the Git above it.
+    """
     gits = (words for words in processes.ancestors_command_lines() if words and Path(words[0]).stem == "git")
     words = next(gits, None)
-    return words is None or any(
-        file_names.FOLDER in word for word in [*words, os.environ.get("GIT_PREFIX", "")]
-    )
+    if words is None:
+        return True
+    return any(file_names.FOLDER in word for word in [*words, os.environ.get("GIT_PREFIX", "")])
 
 
 def _in_one_line(project: Project, stored: StoredExport) -> str:
-    """Its blob's id makes the line differ whenever the file does."""
+    """Describe an export in one line. Its blob's id makes the line differ whenever the file does."""
     assert stored.summary is not None
     title = sessions.captions(project, {stored: stored.summary})[stored].title
+    turns = stored.summary.turns
     return _(
         "session {session}, {turns}, version {blob}; name this file to see its transcript",
         session=output.titled(stored.id, title),
-        turns=ngettext("{count} turn", "{count} turns", stored.summary.turns)
-        if stored.summary.turns
-        else "?",
+        turns=ngettext("{count} turn", "{count} turns", turns) if turns else "?",
         blob=stored.blob_id(project.repo)[:8],
     )
 
@@ -184,6 +189,8 @@ def hook_command(name: str, arguments: tuple[str, ...]) -> int:
     NAME is pre-commit, pre-push, commit-msg, pre-receive, textconv or merge. Pass on Git's arguments
     and standard input.
     """
-    if (name in ("commit-msg", "textconv") and not arguments) or (name == "merge" and len(arguments) != 3):
+    lacks_file = name in ("commit-msg", "textconv") and not arguments
+    lacks_versions = name == "merge" and len(arguments) != 3
+    if lacks_file or lacks_versions:
         raise UsageError("hook-needs-a-file", hook=name)
     return _HOOKS[name](arguments)

@@ -10,11 +10,15 @@ from dsh_git.cli.track_changes import describe_gap
 from dsh_git.messages import _, ngettext
 from dsh_git.terminal import one_line, short
 
+_MOST_IDS = 5
+
 
 def _say_hooks(hooks: list[setup.HookHealth]) -> None:
     if active := [health.hook for health in hooks if health.active]:
         say(_("Git hooks: {hooks} active", hooks=", ".join(active)))
-    for health in (health for health in hooks if health.advice):
+    for health in hooks:
+        if not health.advice:
+            continue
         text = (
             _("Git hook {hook} is active, but {advice}")
             if health.active
@@ -91,12 +95,13 @@ def uninstall_command(dry_run: bool) -> None:
     say(text.format(what=what))
 
 
-def _names(ids: list[str]) -> str:
-    return (
-        f"{len(ids)} ({', '.join(map(short, ids[:5]))}{', ...' if len(ids) > 5 else ''})"
-        if ids
-        else _("none")
-    )
+def _count_and_ids(ids: list[str]) -> str:
+    if not ids:
+        return _("none")
+    shown = [short(session_id) for session_id in ids[:_MOST_IDS]]
+    if len(ids) > _MOST_IDS:
+        shown.append("...")
+    return f"{len(ids)} ({', '.join(shown)})"
 
 
 @options.command("status", "")
@@ -104,22 +109,33 @@ def status_command() -> None:
     """Show what is waiting, what is wrong, and what to run next."""
     status = setup.status(options.project())
     output.document(status)
-    say(_("Unsaved sessions: {sessions}", sessions=_names(status.unsaved)))
-    say(_("New exports: {sessions}", sessions=_names(status.new_exports)))
-    say(_("Not pushed to {remote}: {sessions}", remote=status.remote, sessions=_names(status.unpushed)))
+    say(_("Unsaved sessions: {sessions}", sessions=_count_and_ids(status.unsaved)))
+    say(_("New exports: {sessions}", sessions=_count_and_ids(status.new_exports)))
+    say(
+        _(
+            "Not pushed to {remote}: {sessions}",
+            remote=status.remote,
+            sessions=_count_and_ids(status.unpushed),
+        )
+    )
     if status.automatic:
         _say_automatic(status.remote)
         say_forecast(status.next_push)
     else:
         say(_("Automatic sharing: off"))
     _say_installation(status)
+    _say_unfinished(status)
+    gaps = [f"{short(gap.session)} {describe_gap(gap)}" for gap in status.gaps]
+    output.listing(_("Gaps in tracking:"), list(dict.fromkeys(reversed(gaps))), most=5)
+    output.listing(_("Damaged or unreadable:"), status.damaged)
+    if status.next:
+        say(_("Next: {command}", command=status.next))
+
+
+def _say_unfinished(status: setup.Status) -> None:
     if status.unfinished_rollback:
-        say(
-            _(
-                "An interrupted rollback of {session} needs --continue or --abort.",
-                session=short(status.unfinished_rollback),
-            )
-        )
+        session = short(status.unfinished_rollback)
+        say(_("An interrupted rollback of {session} needs --continue or --abort.", session=session))
     for command in status.unfinished_rewinds:
         say(_("A rewind was interrupted. `{command}` finishes it.", command=one_line(command)))
     for clean_up in status.clean_ups:
@@ -132,11 +148,6 @@ def status_command() -> None:
             "Clean-up of {session}: {state}", session=short(clean_up.session), state=_(clean_up.state)
         )
         output.listing(heading, problems or [_("interrupted")])
-    gaps = [f"{short(gap.session)} {describe_gap(gap)}" for gap in status.gaps]
-    output.listing(_("Gaps in tracking:"), list(dict.fromkeys(reversed(gaps))), most=5)
-    output.listing(_("Damaged or unreadable:"), status.damaged)
-    if status.next:
-        say(_("Next: {command}", command=status.next))
 
 
 def _say_installation(status: setup.Status) -> None:
@@ -155,22 +166,11 @@ def _say_installation(status: setup.Status) -> None:
         else _("Tracking: off, {sessions}", sessions=tracked)
     )
     if keys := ", ".join(status.settings_not_in_force):
-        say(
-            "  "
-            + _(
-                "Changed during a session's call, so not in force until you run `git dsh install`: {keys}",
-                keys=keys,
-            )
-        )
-    say(
-        _(
-            "Private store: {used} of {limit}",
-            used=limits.describe(status.disk_use),
-            limit=limits.describe(status.disk_limit),
-        )
-    )
+        text = _("Changed during a session's call, so not in force until you run `git dsh install`: {keys}")
+        say("  " + text.format(keys=keys))
+    used = limits.describe(status.disk_use)
+    limit = limits.describe(status.disk_limit)
+    say(_("Private store: {used} of {limit}", used=used, limit=limit))
     if status.disk_use > status.disk_limit > 0:
-        say(
-            "  "
-            + _("Over the limit. Tracking goes on. Only `gc --prune=now` frees what is under 30 days old.")
-        )
+        text = _("Over the limit. Tracking goes on. Only `gc --prune=now` frees what is under 30 days old.")
+        say("  " + text)

@@ -92,14 +92,11 @@ def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ..
     else:
         overview = review.show(session, transcript=bool(style), brief=brief, turns=turns)
         output.document(overview)
+        lines_of = transcripts.markdown if style == "markdown" else transcripts.text
         with output.paged():
-            for line in transcripts.markdown(overview) if style == "markdown" else transcripts.text(overview):
+            for line in lines_of(overview):
                 say(line)
     output.notices(overview.notices)
     if overview.unredacted:
-        output.warn(
-            _(
-                "the file holds {secrets}, hidden here; run `git dsh redact`",
-                secrets=transcripts.secrets(overview),
-            )
-        )
+        secrets = transcripts.secrets(overview)
+        output.warn(_("the file holds {secrets}, hidden here; run `git dsh redact`", secrets=secrets))

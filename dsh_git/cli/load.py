@@ -48,16 +48,14 @@ def load_command(
     catalog = options.catalog()
     if not (names or dry_run):
         output.notices(sync.fetch_if_possible(catalog.project))
-    settings = load.LoadOptions(int(log_format) if log_format else None, to_turn, force)
+    settings = load.LoadOptions(
+        log_format=int(log_format) if log_format else None, to_turn=to_turn, keeps_format=force
+    )
 
     def load_one(name: str) -> load.Loaded:
         if host.store.is_log_file(Path(name)):
             return options.carry_out(load.LoadLogPlan(catalog.project, Path(name), settings), dry_run=dry_run)
-        session = _behind(catalog, name, fetches=not dry_run) or (
-            sessions.resolve(catalog, name, Scope.EXPORTED)
-            if dry_run
-            else load.resolve_or_fetch(catalog, name)
-        )
+        session = _session_named(catalog, name, fetches=not dry_run)
         return options.carry_out(load.LoadPlan(session, settings), dry_run=dry_run)
 
     if names:
@@ -81,7 +79,16 @@ def load_command(
     return status
 
 
-def _behind(catalog: Catalog, name: str, *, fetches: bool) -> Session | None:
+def _session_named(catalog: Catalog, name: str, *, fetches: bool) -> Session:
+    """Return the session that a range, a branch or an export's name stands for."""
+    if session := _newest_behind(catalog, name, fetches=fetches):
+        return session
+    if fetches:
+        return load.resolve_or_fetch(catalog, name)
+    return sessions.resolve(catalog, name, Scope.EXPORTED)
+
+
+def _newest_behind(catalog: Catalog, name: str, *, fetches: bool) -> Session | None:
     """Return the newest session behind a range or a branch. A branch's name may also be part of a title."""
     from dsh_git import review
 

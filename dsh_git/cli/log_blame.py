@@ -21,11 +21,10 @@ from dsh_git.terminal import one_line, short
 def log_command(words: tuple[str, ...]) -> None:
     """List the sessions behind a range of commits, or those that changed some paths."""
     catalog = options.catalog()
-    # Click drops the `--`, and only it tells a path from a revision.
-    count = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else max(0, len(words) - 1)
-    if len(revisions := words[: len(words) - count]) > 1:
+    revisions, typed_paths = _revisions_and_paths(words)
+    if len(revisions) > 1:
         raise UsageError("one-range-only")
-    paths = [catalog.project.repo.relative(Path(path)) for path in words[len(words) - count :]]
+    paths = [catalog.project.repo.relative(Path(path)) for path in typed_paths]
     linked = review.log(catalog, revisions[0] if revisions else "HEAD", paths)
     output.document({"sessions": linked})
     for session in linked:
@@ -34,13 +33,23 @@ def log_command(words: tuple[str, ...]) -> None:
             facts = ", ".join(filter(None, (session.saved_by, saved)))
             say(one_line(f"{short(session.id)}  {session.title}  ({facts})"))
         else:
-            say(
-                f"{short(session.id)}  "
-                + _("(not in this clone; try `git dsh fetch`, with its URL for a fork)")
-            )
+            advice = _("(not in this clone; try `git dsh fetch`, with its URL for a fork)")
+            say(f"{short(session.id)}  {advice}")
         say("  " + _("commits: {commits}", commits=" ".join(commit[:10] for commit in session.commits)))
     if not linked:
         say(_("No sessions are linked to these commits."))
+
+
+def _revisions_and_paths(words: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Split the words at `--`, or without one after the first.
+
+    Click drops the `--`, and only it tells a path from a revision.
+    """
+    if "--" not in sys.argv:
+        return words[:1], words[1:]
+    path_count = len(sys.argv) - sys.argv.index("--") - 1
+    first_path = len(words) - path_count
+    return words[:first_path], words[first_path:]
 
 
 @options.command("blame", "src/app.py", "-L 40,60 src/app.py", "src/app.py:42")
@@ -64,12 +73,14 @@ def blame_command(place: str, spans: tuple[str, ...]) -> None:
 
 def _span(typed: str) -> tuple[int, int | None]:
     """Read `A,B`, `A,+N`, `A` or `,B`, as Git does."""
-    if not (match := re.fullmatch(r"(\d{0,9})(?:,(\+?)(\d{0,9}))?", typed, re.ASCII)) or match[3] == "0":
+    match = re.fullmatch(r"(?P<start>\d{0,9})(?:,(?P<plus>\+?)(?P<end>\d{0,9}))?", typed, re.ASCII)
+    if not match or match["end"] == "0":
         raise UsageError("lines-malformed")
-    first = int(match[1] or 1)
-    if not match[3]:
+    first = int(match["start"] or 1)
+    if not match["end"]:
         return first, None
-    last = first + int(match[3]) - 1 if match[2] else int(match[3])
+    end = int(match["end"])
+    last = first + end - 1 if match["plus"] else end
     return min(first, last), max(first, last)
 
 
@@ -98,4 +109,7 @@ def _say_line(blamed: review.BlamedFile) -> None:
         return
     say(_("Session: {session} {title}", session=short(line.session), title=one_line(title)).rstrip())
     say(_("Turn: {turn}", turn=line.turn))
-    say(_("Prompt:") + "\n" + textwrap.indent(prompt, "    ") if prompt else _("Prompt: not available"))
+    if prompt:
+        say(_("Prompt:") + "\n" + textwrap.indent(prompt, "    "))
+    else:
+        say(_("Prompt: not available"))

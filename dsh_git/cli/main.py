@@ -39,7 +39,17 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     "Look": {"web": ("web",)},
 }
 _EVERY_DAY = ("install", "save", "load", "show", "rollback", "status")
-_MODULES = {name: module for group in GROUPS.values() for module, names in group.items() for name in names}
+
+
+def _module_by_command() -> dict[str, str]:
+    found: dict[str, str] = {}
+    for group in GROUPS.values():
+        for module, names in group.items():
+            found |= dict.fromkeys(names, module)
+    return found
+
+
+_MODULES = _module_by_command()
 
 
 class _Commands(click.Group):

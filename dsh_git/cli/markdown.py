@@ -9,10 +9,12 @@ _ACTIVE = re.compile(r"://|www\.|:[\w+-]+:|mailto:|\b[A-Z]{2,}-\d")  # Links, em
 
 
 def _ticks(words: str, least: int) -> str:
+    """Return a run of backticks that is longer than any in these words."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", words))])
 
 
 def inline(words: str) -> str:
+    """Return words as code, on one line."""
     line = one_line(words)
     ticks = _ticks(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
@@ -24,7 +26,10 @@ def as_typed(words: str) -> str:
 
 
 def fenced(words: str, language: str = "text") -> str:
-    """A quick action starts its line. The indent prevents that, and Markdown takes it off again."""
+    """Return words as a block of code.
+
+    A quick action starts its line. The indent prevents that, and Markdown takes it off again.
+    """
     fence = _ticks(words, 3)
     lines = [fence + language, *re.split(r"\r\n?|\n", words.rstrip()), fence]
     indent = " " if any(line.startswith("/") for line in lines) else ""
@@ -32,5 +37,5 @@ def fenced(words: str, language: str = "text") -> str:
 
 
 def folded(summary: str, body: str) -> str:
-    """`summary` must be words of ours."""
+    """Return a body that opens on a click. `summary` is not escaped, so it must be words of ours."""
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"

@@ -33,7 +33,7 @@ def _set_json(_context: click.Context, _parameter: click.Parameter, value: bool)
 
 
 def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], TranslatedCommand]:
-    """The function returns its exit status, or None for success."""
+    """Make a function a command, with `--json`. It returns its exit status, or None for success."""
 
     def decorate(function: Callable[..., int | None]) -> TranslatedCommand:
         made = click.command(name, cls=TranslatedCommand)(function)
@@ -75,6 +75,7 @@ def session(name: str, scope: Scope = Scope.ANY) -> Session:
 def for_each(
     known: Catalog, names: Sequence[str], scope: Scope, work: Callable[[Session], Result]
 ) -> list[Outcome[Result]]:
+    """Do some work for each named session. One that fails, or matches none, stops no other."""
     return outcomes.each(names, lambda name: work(sessions.resolve(known, name, scope)))
 
 
@@ -91,6 +92,7 @@ def confirm(plan: Plan[Result], question: str) -> Result:
 
 
 def selection(at: Project, turns: tuple[int, ...], since: int | None, chosen: tuple[Path, ...]) -> Selection:
+    """Return the turns and paths that the options choose."""
     if turns and since:
         raise UsageError("turn-or-since-turn")
-    return Selection(turns, since, tuple(map(at.spelling_of, chosen)))
+    return Selection(turns, since, paths=tuple(map(at.spelling_of, chosen)))

@@ -30,13 +30,14 @@ _is_progress_shown = False
 
 
 def show_progress() -> None:
-    """On a terminal, once the command has taken a second."""
+    """Show progress from now on: on a terminal, once the command has taken a second."""
 
     def show(activity: Reason) -> None:
         global _is_progress_shown
         if time.monotonic() - _started > 1:
             _is_progress_shown = True
-            sys.stderr.write(f"\r\x1b[K{str(activity)[: shutil.get_terminal_size().columns - 5]}...")
+            room = shutil.get_terminal_size().columns - 5
+            sys.stderr.write(f"\r\x1b[K{str(activity)[:room]}...")
             sys.stderr.flush()
 
     if sys.stderr.isatty():
@@ -52,13 +53,14 @@ def clear_progress() -> None:
 
 
 def say(text: str = "") -> None:
-    """A line of the result. With --json, the document takes its place."""
+    """Print a line of the result. With --json, the document takes its place."""
     if not wants_json:
         clear_progress()
         sys.stdout.write(escape(text) + "\n")
 
 
 def note(text: str) -> None:
+    """Print a line that is no part of the result."""
     clear_progress()
     sys.stdout.flush()
     sys.stderr.write(escape(text) + "\n")
@@ -89,7 +91,7 @@ def error(failure: DshGitError) -> None:
 
 @contextmanager
 def reassuring() -> Iterator[None]:
-    """Around work on the user's files: an error that does not say what it changed has changed none."""
+    """Wrap work on the user's files: an error that does not say what it changed has changed none."""
     try:
         yield
     except (DshGitError, OSError) as caught:
@@ -103,6 +105,7 @@ def write_json(value: object) -> None:
 
 
 def document(value: object) -> None:
+    """Print the result as JSON, if --json was given."""
     if wants_json:
         write_json(value)
 
@@ -115,9 +118,8 @@ def outcomes(found: Sequence[Outcome[Result]], present: Callable[[Result], None]
         elif outcome.result is not None:
             present(outcome.result)
     failed = [{"name": outcome.name, "error": outcome.error} for outcome in found if outcome.error]
-    document(
-        {"results": [outcome.result for outcome in found if not outcome.error], "failed": failed, **extra}
-    )
+    results = [outcome.result for outcome in found if not outcome.error]
+    document({"results": results, "failed": failed, **extra})
     statuses = {outcome.error.status if outcome.error else 0 for outcome in found}
     return 1 if len(statuses) > 1 else max(statuses, default=0)
 
@@ -135,7 +137,7 @@ def padded(text: str, width: int) -> str:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Nothing is cut or wrapped, so ids can be copied and output can be searched."""
+    """Print a table. Nothing is cut or wrapped, so ids can be copied and output can be searched."""
     lines = [list(headings), *([one_line(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for line in lines:
@@ -143,6 +145,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def listing(title: str, lines: Sequence[object], *, most: int | None = None) -> None:
+    """Print some lines under a title, or nothing if there are none."""
     if lines:
         say(title)
         for line in lines[:most]:
@@ -164,23 +167,25 @@ def counts(by_kind: Mapping[str, int]) -> str:
 
 
 def without_caches(rows: Sequence[Result], path: Callable[[Result], str]) -> tuple[list[Result], list[str]]:
-    """The rows that a person wants to read, and at most one line that stands for all the others."""
+    """Return the rows that a person wants to read, and at most one line that stands for all the others."""
     from dsh_git.track import is_cache
 
     shown = [row for row in rows if not is_cache(path(row))]
-    if (hidden := len(rows) - len(shown)) < 2:
+    hidden = len(rows) - len(shown)
+    if hidden < 2:
         return list(rows), []
     return shown, [_("and {count} paths in caches (--json lists them)", count=hidden)]
 
 
+def _pager() -> str:
+    """Return Git's pager as it is outside any repository. A repository's own setting could run anything."""
+    return git.attempt(Path(os.sep), "var", "GIT_PAGER").stdout.decode().strip()
+
+
 @contextmanager
 def paged() -> Iterator[None]:
-    """On a terminal, send the results through Git's pager. A repository's own setting could run anything."""
-    pager = (
-        git.attempt(Path(os.sep), "var", "GIT_PAGER").stdout.decode().strip()
-        if sys.stdout.isatty()
-        else "cat"
-    )
+    """Send the results through Git's pager, on a terminal."""
+    pager = _pager() if sys.stdout.isatty() else ""
     if wants_json or pager in ("", "cat"):
         yield
         return
@@ -202,7 +207,9 @@ def moment(seconds: float) -> str:
 
 
 def titled(session_id: str, title: str) -> str:
-    return f'{one_line(short(session_id))} "{one_line(title)}"' if title else one_line(short(session_id))
+    """Return a session's short id, with its title if it has one."""
+    name = one_line(short(session_id))
+    return f'{name} "{one_line(title)}"' if title else name
 
 
 def translate_help(command: click.Command, examples: Sequence[str]) -> None:

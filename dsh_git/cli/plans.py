@@ -25,6 +25,22 @@ keep_mine_option = click.option(
 )
 
 
+def _plan_lines(report: RollbackReport) -> list[str]:
+    """Return a line for each process, path and variable that a rollback changes."""
+    steps, caches = output.without_caches(report.steps, lambda step: step.path)
+    rows = []
+    for process in report.processes:
+        rows.append((_("stop"), _("process {pid} ({name})", pid=process.pid, name=process.name)))
+    for step in steps:
+        what = step.path
+        if step.command:
+            what += f"  ({_describe_call(step.turn, step.command, is_guess=step.is_guess)})"
+        rows.append((_(step.action), what))
+    for variable in report.variables:
+        rows.append((_("restore"), _("the host's variable {name}", name=variable.name)))
+    return [f"{output.padded(action, 8)} {what}" for action, what in rows] + caches
+
+
 def say_plan(report: RollbackReport) -> None:
     headings = {
         "rollback": _("Roll back {session}:"),
@@ -33,27 +49,8 @@ def say_plan(report: RollbackReport) -> None:
         "recover": _("Bring back:"),
         "abort": _("Reverse the rollback of {session}:"),
     }
-    steps, caches = output.without_caches(report.steps, lambda step: step.path)
-    rows = [
-        (_("stop"), _("process {pid} ({name})", pid=process.pid, name=process.name))
-        for process in report.processes
-    ]
-    rows += [
-        (
-            _(step.action),
-            step.path
-            + (f"  ({_call(step.turn, step.command, is_guess=step.is_guess)})" if step.command else ""),
-        )
-        for step in steps
-    ]
-    rows += [
-        (_("restore"), _("the host's variable {name}", name=variable.name)) for variable in report.variables
-    ]
-    lines = [f"{output.padded(action, 8)} {what}" for action, what in rows] + caches
-    output.listing(
-        headings[report.kind].format(session=one_line(short(report.session))),
-        lines or [_("nothing to change")],
-    )
+    heading = headings[report.kind].format(session=one_line(short(report.session)))
+    output.listing(heading, _plan_lines(report) or [_("nothing to change")])
     for path, lines in report.overwritten.items():
         say(one_line(_("Overwrites someone else's work in {path}:", path=path)))
         _say_lines(lines)
@@ -78,16 +75,15 @@ def say_plan(report: RollbackReport) -> None:
         say(_("Note: {note}", note=one_line(str(note))))
 
 
-def _call(turn: int | None, command: str, *, is_guess: bool = False) -> str:
+def _describe_call(turn: int | None, command: str, *, is_guess: bool = False) -> str:
     text = _("turn {turn}, by a guess: {command}") if is_guess else _("turn {turn}: {command}")
     shown = command if len(command) <= _LONGEST_COMMAND else f"{command[:_LONGEST_COMMAND]}..."
     return text.format(turn=turn, command=shown)
 
 
 def _describe(question: Question) -> str:
-    return (
-        f"{question.path}  {_(question.action)}  ({_call(question.turn, question.command)}): {question.why}"
-    )
+    call = _describe_call(question.turn, question.command)
+    return f"{question.path}  {_(question.action)}  ({call}): {question.why}"
 
 
 def _say_lines(lines: Sequence[str]) -> None:
@@ -110,8 +106,10 @@ def say_conflicts(report: RollbackReport) -> None:
 
 def ask_about(report: RollbackReport) -> dict[str, bool]:
     """Ask once for each call whether to undo its uncertain paths. Those that are skipped stay uncertain."""
+    if not output.can_ask() or output.wants_json:
+        return {}
     by_call: dict[tuple[int, str], list[Question]] = {}
-    for question in report.questions if output.can_ask() and not output.wants_json else ():
+    for question in report.questions:
         by_call.setdefault((question.turn, question.call), []).append(question)
     answers: dict[str, bool] = {}
     for questions in by_call.values():
@@ -131,12 +129,14 @@ def _ask_about_call(questions: list[Question]) -> dict[str, bool]:
     if answer in ("y", "yes", "n", "no"):
         return {question.path: answer.startswith("y") for question in questions}
     answers: dict[str, bool] = {}
-    for question in questions if answer == "f" else ():
-        answers |= _ask_about_call([question])
+    if answer == "f":
+        for question in questions:
+            answers |= _ask_about_call([question])
     return answers
 
 
 def hint_at_settling(report: RollbackReport, *, is_forced: bool) -> None:
+    """Name the options that would settle what a rollback has left."""
     if report.conflicts and not is_forced:
         output.hint(_("--force overwrites the clashing lines; `git dsh recover` keeps a copy of them"))
         output.hint(_("--keep-mine settles it the other way, and leaves those files as they are"))

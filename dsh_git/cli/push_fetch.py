@@ -64,7 +64,7 @@ def _save_and_push(names: tuple[str, ...], *, dry_run: bool, yes: bool) -> int:
         return options.confirm(plan, _("Send all its turns to {remote}?", remote=remote))
 
     def present(saved: save.Saved) -> None:
-        shared = sync.automatic.Shared(saved.id, saved.title, max(1, saved.turns))
+        shared = sync.automatic.Shared(id=saved.id, title=saved.title, turns=max(1, saved.turns))
         say(describe_share(shared, is_forecast=dry_run))
 
     return output.outcomes(options.for_each(catalog, names, Scope.STORED, send), present)
@@ -149,20 +149,28 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
     project = options.project()
     plan = sync.RetractPlan(project, name, Path.cwd(), keep=keep)
     planned = plan.preview
+    _say_retraction(planned, keep=keep)
+    if not dry_run:
+        if keep:
+            confirm_recipients(project, yes=yes)
+        if yes:
+            plan.run()
+        else:
+            options.confirm(plan, _("Retract it?"))
+        say(_("Retracted {session}.", session=short(planned.id)))
+    output.document({**to_json(planned), "ran": not dry_run})
+
+
+def _say_retraction(planned: sync.Retraction, *, keep: bool) -> None:
+    """Say what a retraction replaces, and what is beyond its reach."""
     places = (
         _("here and on {remote}", remote=planned.remote)
         if planned.remote_refs
         else _("here; no remote has it")
     )
     replacement = _("a freshly redacted copy") if keep else _("a tombstone")
-    say(
-        _(
-            "Replace every save of {session} by {replacement}, {places}.",
-            session=short(planned.id),
-            replacement=replacement,
-            places=places,
-        )
-    )
+    text = _("Replace every save of {session} by {replacement}, {places}.")
+    say(text.format(session=short(planned.id), replacement=replacement, places=places))
     beyond_reach = [
         _("copies in other clones, and sessions that were loaded from them"),
         _("the forge's cache, and the remote's old objects until it runs `git gc`"),
@@ -189,12 +197,3 @@ def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
         for own in planned.loaded
     ]
     output.listing(_("This cannot take back:"), beyond_reach)
-    if not dry_run:
-        if keep:
-            confirm_recipients(project, yes=yes)
-        if yes:
-            plan.run()
-        else:
-            options.confirm(plan, _("Retract it?"))
-        say(_("Retracted {session}.", session=short(planned.id)))
-    output.document({**to_json(planned), "ran": not dry_run})

@@ -34,24 +34,29 @@ _RULES = {
 _SHOWN_PER_FILE = 20
 
 
-def _what(problem: Problem) -> str:
-    places = [_("commit {commit}", commit=problem.commit[:10])] if problem.commit else []
-    places += [_("subagent {number}", number=problem.subagent)] if problem.subagent else []
-    places += [_("event {number}", number=problem.event)] if problem.event is not None else []
-    return str(problem.message) + (f" ({', '.join(places)})" if places else "")
+def _describe(problem: Problem) -> str:
+    places = []
+    if problem.commit:
+        places.append(_("commit {commit}", commit=problem.commit[:10]))
+    if problem.subagent:
+        places.append(_("subagent {number}", number=problem.subagent))
+    if problem.event is not None:
+        places.append(_("event {number}", number=problem.event))
+    return f"{problem.message} ({', '.join(places)})" if places else str(problem.message)
 
 
 def _with_fix(problem: Problem) -> str:
-    return _("{problem}. Fix: {fix}", problem=_what(problem), fix=problem.fix)
+    return _("{problem}. Fix: {fix}", problem=_describe(problem), fix=problem.fix)
 
 
 def problem_lines(problems: Sequence[Problem]) -> Iterator[str]:
+    """Yield a line for each problem. Those of one version of a file share the line that gives their fix."""
     groups: dict[tuple[str, str, str], list[Problem]] = {}
     for problem in problems:
         groups.setdefault((problem.file, problem.commit, str(problem.fix)), []).append(problem)
     for (file, _commit, fix), group in groups.items():
         for problem in group[:_SHOWN_PER_FILE]:
-            yield one_line(f"{file}:{problem.line}: {_what(problem)}")
+            yield one_line(f"{file}:{problem.line}: {_describe(problem)}")
         if len(group) > _SHOWN_PER_FILE:
             yield "  " + output.more(len(group) - _SHOWN_PER_FILE)
         yield "  " + _("fix: {fix}", fix=one_line(fix))
@@ -64,9 +69,8 @@ def _summary(report: CheckReport, *, with_refs: bool) -> str:
             "{files} and {count} session ref", "{files} and {count} session refs", report.refs, files=checked
         )
     problems = ngettext("{count} problem", "{count} problems", len(report.problems))
-    return _(
-        "Checked {checked}: {verdict}.", checked=checked, verdict=problems if report.problems else _("clean")
-    )
+    verdict = problems if report.problems else _("clean")
+    return _("Checked {checked}: {verdict}.", checked=checked, verdict=verdict)
 
 
 def text(report: CheckReport, *, with_refs: bool = False) -> Iterator[str]:

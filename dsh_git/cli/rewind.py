@@ -43,13 +43,16 @@ def rewind_command(
     session = options.session(name or picking.session_id(), Scope.STORED)
     if turn is None:
         turn = picking.turn(session)
-    settings = RewindOptions(turn, keep_changes, force, uncertain, keep_mine=keep_mine)
+    settings = RewindOptions(
+        turn=turn, keep_changes=keep_changes, force=force, uncertain=uncertain, keep_mine=keep_mine
+    )
     plan = load.RewindPlan(session, settings)
     if yes or dry_run:
         planned = options.carry_out(plan, dry_run=dry_run)
         _say_plan(planned)
     else:
-        if plan.preview.rollback and (answers := ask_about(plan.preview.rollback)):
+        answers = ask_about(plan.preview.rollback) if plan.preview.rollback else {}
+        if answers:
             plan = load.RewindPlan(session, replace(settings, answers=answers))
         _say_plan(plan.preview)
         planned = plan.preview if plan.is_idle else options.confirm(plan, _("Go ahead?"))
@@ -73,11 +76,8 @@ def rewind_command(
 
 def _say_plan(planned: Rewind) -> None:
     text = _("Rewind {session} to turn {turn} of {last}.")
-    say(
-        text.format(
-            session=output.titled(planned.source, planned.title), turn=planned.turn, last=planned.last_turn
-        )
-    )
+    session = output.titled(planned.source, planned.title)
+    say(text.format(session=session, turn=planned.turn, last=planned.last_turn))
     if planned.rollback:
         say_plan(planned.rollback)
     else:

@@ -26,12 +26,13 @@ _force = click.option("--force", is_flag=True, help="Overwrite the lines that co
 
 
 def _carry_out(project: Project, request: Request, *, dry_run: bool, yes: bool) -> int:
+    """Run a request, or with -n only show its plan, and return the exit status."""
     if dry_run:
         report = RollbackPlan(project, request).preview
         say_plan(report)
     else:
         with output.reassuring():
-            report = _run(project, request, yes=yes)
+            report = _ask_and_run(project, request, yes=yes)
     output.document(report)
     if report.ran and report.has_work:
         paths = ngettext("{count} path", "{count} paths", len(report.steps))
@@ -44,7 +45,7 @@ def _carry_out(project: Project, request: Request, *, dry_run: bool, yes: bool) 
     return int(not report.is_complete)
 
 
-def _run(project: Project, request: Request, *, yes: bool) -> RollbackReport:
+def _ask_and_run(project: Project, request: Request, *, yes: bool) -> RollbackReport:
     plan = RollbackPlan(project, request)
     if yes:
         report = plan.run()
@@ -59,6 +60,15 @@ def _run(project: Project, request: Request, *, yes: bool) -> RollbackReport:
     if report.conflicts != plan.preview.conflicts:
         say_conflicts(report)
     return report
+
+
+def _settle_interrupted(project: Project, *, abort: bool, dry_run: bool) -> int:
+    report = options.carry_out(rollback.SettlePlan(project, abort=abort), dry_run=dry_run)
+    say_plan(report)
+    output.document(report)
+    if report.ran:
+        say(_("Reversed.") if abort else _("Finished."))
+    return int(not report.is_complete)
 
 
 @options.command("rollback", "fix", "fix --turn 3 -- src/app.py", "--undo")
@@ -98,19 +108,14 @@ def rollback_command(
     if action and not selection.is_everything:
         raise UsageError("takes-no-selection", option=f"--{action}")
     if action in ("continue", "abort"):
-        report = options.carry_out(rollback.SettlePlan(project, abort=action == "abort"), dry_run=dry_run)
-        say_plan(report)
-        output.document(report)
-        if report.ran:
-            say(_("Reversed.") if action == "abort" else _("Finished."))
-        return int(not report.is_complete)
+        return _settle_interrupted(project, abort=action == "abort", dry_run=dry_run)
     if not name and not action:
         name = picking.session_id(with_journal=True)
     request = Request(
-        "undo" if action else "rollback",
-        options.session(name) if name else None,
-        selection,
-        force,
+        kind="undo" if action else "rollback",
+        session=options.session(name) if name else None,
+        selection=selection,
+        force=force,
         uncertain=uncertain,
         keep_mine=keep_mine,
     )
@@ -144,10 +149,10 @@ def apply_command(
     """
     session = options.session(name)
     request = Request(
-        "apply",
-        session,
-        options.selection(session.project, turns, since_turn, paths),
-        force,
+        kind="apply",
+        session=session,
+        selection=options.selection(session.project, turns, since_turn, paths),
+        force=force,
         uncertain=uncertain,
         keep_mine=keep_mine,
     )
@@ -168,28 +173,30 @@ def recover_command(paths: tuple[Path, ...], source: str | None, dry_run: bool, 
     project = options.project()
     if paths or source:
         selection = options.selection(project, (), None, paths)
-        return _carry_out(
-            project, Request("recover", None, selection, source=source), dry_run=dry_run, yes=yes
-        )
-    output.document({"copies": (rows := rollback.backups.listing(project))})
-    if rows:
-        output.table(
-            (_("ID"), _("WHEN"), _("REPLACED BY"), _("SESSION"), _("SIZE"), _("PATH")),
-            [
-                (
-                    row.id,
-                    output.moment(row.time),
-                    _("the session") if row.is_from_before else row.command,
-                    short(row.session),
-                    limits.describe(row.size),
-                    row.path,
-                )
-                for row in rows
-            ],
-        )
-    else:
-        say(_("No copies are kept."))
+        request = Request(kind="recover", session=None, selection=selection, source=source)
+        return _carry_out(project, request, dry_run=dry_run, yes=yes)
+    _list_copies(project)
     return 0
+
+
+def _list_copies(project: Project) -> None:
+    copies = rollback.backups.listing(project)
+    output.document({"copies": copies})
+    if not copies:
+        say(_("No copies are kept."))
+        return
+    rows = [
+        (
+            copy.id,
+            output.moment(copy.time),
+            _("the session") if copy.is_from_before else copy.command,
+            short(copy.session),
+            limits.describe(copy.size),
+            copy.path,
+        )
+        for copy in copies
+    ]
+    output.table((_("ID"), _("WHEN"), _("REPLACED BY"), _("SESSION"), _("SIZE"), _("PATH")), rows)
 
 
 @options.command("gc", "", "-n", "--prune=now")
@@ -215,7 +222,9 @@ def gc_command(prune: str | None, dry_run: bool, yes: bool) -> None:
     else:
         done = options.carry_out(plan, dry_run=dry_run)
     output.document(done)
-    before, after, limit = map(limits.describe, (done.before, max(0, done.after), done.limit))
+    before = limits.describe(done.before)
+    after = limits.describe(max(0, done.after))
+    limit = limits.describe(done.limit)
     if dry_run:
         sizes = _("Private store: {before} would become {after}; the limit is {limit}.")
         heading = _("These would no longer be rolled back:")

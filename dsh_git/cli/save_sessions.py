@@ -27,7 +27,8 @@ Result = TypeVar("Result")
 @click.option("--all", "view", flag_value="all", help="List active, archived and deleted sessions.")
 def sessions_command(view: str | None) -> None:
     """List this repository's DSH sessions."""
-    everything = sessions.session_rows(catalog := options.catalog())
+    catalog = options.catalog()
+    everything = sessions.session_rows(catalog)
     rows = [row for row in everything if (view or "active") in ("all", row.view)]
     totals = Counter[str](dict.fromkeys(sessions.VIEWS, 0))
     totals.update(row.view for row in everything)
@@ -42,13 +43,8 @@ def sessions_command(view: str | None) -> None:
         if row.problem:
             output.warn(row.problem)
     if not everything:
-        store = catalog.project.host_logs.root
-        output.hint(
-            _(
-                "{store} has no session that ran here; start DSH in this repository, or `git dsh load`",
-                store=store,
-            )
-        )
+        text = _("{store} has no session that ran here; start DSH in this repository, or `git dsh load`")
+        output.hint(text.format(store=catalog.project.host_logs.root))
 
 
 def _what_can_be_undone(row: SessionRow) -> str:
@@ -77,6 +73,7 @@ def _cells(row: SessionRow) -> tuple[str, ...]:
 
 
 def confirm_recipients(project: Project, *, yes: bool) -> None:
+    """Have a person agree to whom saves are sealed for, if that has changed."""
     plan = save.keys.RecipientsPlan(project)
     if not plan.is_idle:
         lines = [one_line(str(recipient)) for recipient in plan.preview]
@@ -144,23 +141,43 @@ def save_command(
     catalog = options.catalog()
     project = catalog.project
     if never:
-
-        def mark(session: Session) -> save.MarkedPrivate:
-            return options.carry_out(save.PrivateMarkPlan(session), dry_run=dry_run)
-
-        marked = _for_chosen(catalog, names, mark, everything=everything)
-        return output.outcomes(marked, partial(_say_private, dry_run=dry_run))
-    in_files = project.policy.store == "files"
-    if unseal and not (dry_run or yes or project.policy.seal):
+        return _mark_private(catalog, names, everything=everything, dry_run=dry_run)
+    policy = project.policy  # One that cannot be read stops the command here.
+    if unseal and not (dry_run or yes or policy.seal):
         output.require_consent(_("Anyone who can read the repository could then read it. Save it unsealed?"))
     if not dry_run:
         confirm_recipients(project, yes=yes)
     save.require_host_store(project)
     redaction.warm_up()
     asked = save.SaveOptions(
-        attachments, private_files, afresh, unseal, hide, hide_turns, lifts_private_mark=bool(names)
+        attachments=attachments,
+        private_files=private_files,
+        afresh=afresh,
+        unseal=unseal,
+        hide=hide,
+        hide_turns=hide_turns,
+        lifts_private_mark=bool(names),
     )
+    return _save(catalog, names, asked, everything=everything, dry_run=dry_run, yes=yes)
 
+
+def _mark_private(catalog: Catalog, names: tuple[str, ...], *, everything: bool, dry_run: bool) -> int:
+    def mark(session: Session) -> save.MarkedPrivate:
+        return options.carry_out(save.PrivateMarkPlan(session), dry_run=dry_run)
+
+    marked = _for_chosen(catalog, names, mark, everything=everything)
+    return output.outcomes(marked, partial(_say_private, dry_run=dry_run))
+
+
+def _save(
+    catalog: Catalog,
+    names: tuple[str, ...],
+    asked: save.SaveOptions,
+    *,
+    everything: bool,
+    dry_run: bool,
+    yes: bool,
+) -> int:
     def save_one(session: Session) -> save.Saved:
         plan = save.SavePlan(session, asked)
         if dry_run:
@@ -174,24 +191,24 @@ def save_command(
         say(_("No sessions to save."))
     saves = [outcome.result for outcome in done if outcome.result]
     if not dry_run and any(saved.changed and not saved.is_too_large for saved in saves):
-        output.hint(
-            _("share it with `git add .dsh-sessions` and a commit, or `git dsh push`")
-            if in_files
-            else _("share it with `git dsh push`")
-        )
+        if catalog.project.policy.store == "files":
+            output.hint(_("share it with `git add .dsh-sessions` and a commit, or `git dsh push`"))
+        else:
+            output.hint(_("share it with `git dsh push`"))
     return status
 
 
 def _for_chosen(
     catalog: Catalog, names: tuple[str, ...], work: Callable[[Session], Result], *, everything: bool
 ) -> list[Outcome[Result]]:
-    if not names and not everything and (current := os.environ.get("DSH_SESSION_ID")):
+    """Do some work for the named sessions. With no name: all, or else the calling one, or else the newest."""
+    current = os.environ.get("DSH_SESSION_ID")
+    if current and not names and not everything:
         names = (current,)
     if names:
         return options.for_each(catalog, names, Scope.STORED, work)
-    return outcomes.each(
-        save.choose_sessions(catalog, everything=everything), work, lambda session: session.id
-    )
+    chosen = save.choose_sessions(catalog, everything=everything)
+    return outcomes.each(chosen, work, lambda session: session.id)
 
 
 def _say_private(marked: save.MarkedPrivate, *, dry_run: bool) -> None:
@@ -219,19 +236,22 @@ def _describe_place(place: exports.PlaceholderPlace) -> str:
     where = (
         _("subagent {number}", number=place.subagent) if place.subagent else _("turn {turn}", turn=place.turn)
     )
-    more = " " + ngettext("(and {count} more place)", "(and {count} more places)", place.count - 1)
-    return f"  {where}: {place.context}{more * (place.count > 1)}"
+    line = f"  {where}: {place.context}"
+    if place.count > 1:
+        line += " " + ngettext("(and {count} more place)", "(and {count} more places)", place.count - 1)
+    return line
 
 
 def say_saved(saved: save.Saved, *, dry_run: bool) -> None:
     heading = _("Would save {session}") if dry_run else _("Saved {session}")
+    if not saved.changed:
+        heading = _("Unchanged: {session}")
     events = ngettext("{count} event", "{count} events", saved.events)
+    subagents = ngettext("{count} subagent", "{count} subagents", saved.subagents)
     lines = [
-        (heading if saved.changed else _("Unchanged: {session}")).format(
-            session=output.titled(saved.id, saved.title)
-        ),
+        heading.format(session=output.titled(saved.id, saved.title)),
         one_line(saved.file or saved.ref),
-        f"{events}, {ngettext('{count} subagent', '{count} subagents', saved.subagents)}",
+        f"{events}, {subagents}",
         _("redacted: {kinds}", kinds=output.counts(saved.redactions) or _("nothing")),
     ]
     if saved.allowed_values_used:
@@ -239,20 +259,13 @@ def say_saved(saved: save.Saved, *, dry_run: bool) -> None:
         lines.append(_("kept {values} that .dsh-git.yaml allows", values=values))
     if saved.left_out:
         words = {"providerData": _("pieces of provider data"), "privateFiles": _("private files")}
-        lines.append(
-            _(
-                "left out: {things}",
-                things=output.counts({words.get(kind, _(kind)): n for kind, n in saved.left_out.items()}),
-            )
-        )
+        left_out = {words.get(kind, _(kind)): count for kind, count in saved.left_out.items()}
+        lines.append(_("left out: {things}", things=output.counts(left_out)))
     if saved.images:
-        lines.append(
-            ngettext(
-                "took {count} image along, not scanned",
-                "took {count} images along, not scanned",
-                saved.images,
-            )
+        images = ngettext(
+            "took {count} image along, not scanned", "took {count} images along, not scanned", saved.images
         )
+        lines.append(images)
     if saved.sealed_for:
         lines.append(_("sealed for {names}", names=one_line(", ".join(saved.sealed_for))))
     say("\n  ".join(lines))

@@ -36,7 +36,11 @@ def search_command(
     project = options.project()
     path = project.repo.relative(file) if file else ""
     query = session_search.Query(
-        words, author, since.timestamp() if since else 0, "" if path == "." else path, most=limit
+        words=words,
+        author=author,
+        since=since.timestamp() if since else 0,
+        file="" if path == "." else path,
+        most=limit,
     )
     hits = session_search.search(project, query, rebuild=rebuild)
     output.document({"results": hits})
@@ -45,13 +49,8 @@ def search_command(
         say(f"{output.titled(hit.session, hit.title)}  {one_line(', '.join(filter(None, about)))}")
         say(f"    {one_line(hit.snippet)}")
     if hits:
-        output.hint(
-            _(
-                "`git dsh show {session} --turn {turn}` shows the first",
-                session=short(hits[0].session),
-                turn=hits[0].turn,
-            )
-        )
+        text = _("`git dsh show {session} --turn {turn}` shows the first")
+        output.hint(text.format(session=short(hits[0].session), turn=hits[0].turn))
     elif words:
         say(_("Nothing matches."))
         if sealed := session_search.count_unopened(project):

@@ -58,6 +58,7 @@ def _share_of_turns(session: StorySession) -> str:
 
 
 def _size_of(diffs: list[FilePatch]) -> str:
+    """Return the count of added and removed lines, or `*` if there are none."""
     rows = [row for diff in diffs for row in diff.patch.partition("\n@@")[2].split("\n")]
     added = sum(row.startswith("+") for row in rows)
     removed = sum(row.startswith("-") for row in rows)
@@ -66,7 +67,9 @@ def _size_of(diffs: list[FilePatch]) -> str:
 
 def _spans(spans: list[tuple[int, int]]) -> str:
     shown = [f"{first}-{last}" if last > first else str(first) for first, last in spans[:_SPANS_A_FILE]]
-    return ", ".join(shown + ["..."] * (len(spans) > _SPANS_A_FILE))
+    if len(spans) > _SPANS_A_FILE:
+        shown.append("...")
+    return ", ".join(shown)
 
 
 def _wrapped(label: str, words: str, length: int) -> str:
@@ -108,9 +111,8 @@ class _Page:
         parts = [f"## {_heading(story)}"]
         for session in story.sessions[: self._room.rows]:
             parts += self._session(session)
-        self._rows_cut += len(story.sessions[self._room.rows :]) + max(
-            0, len(story.unexplained) - self._room.rows
-        )
+        self._rows_cut += max(0, len(story.sessions) - self._room.rows)
+        self._rows_cut += max(0, len(story.unexplained) - self._room.rows)
         if files := list(story.unexplained.items())[: self._room.rows]:
             parts.append("### " + _("Added lines that no session is known to have written:").rstrip(":："))
             parts.append("\n".join(f"- {marked.inline(path)}: {_spans(spans)}" for path, spans in files))
@@ -153,8 +155,11 @@ class _Page:
             yield f"**{label}**\n\n{marked.fenced(words)}"
 
 
-def _less(room: _Room) -> _Room:
-    """Diffs give way first, since the pull request has them too. Then long messages do, and then rows."""
+def _smaller(room: _Room) -> _Room:
+    """Return the room for the next attempt.
+
+    Diffs give way first, since the pull request has them too. Then long messages do, and then rows.
+    """
     if room.diff:
         return replace(room, diff=room.diff // 2 if room.diff > _SHORTEST_TEXT else 0)
     if room.text > _SHORTEST_TEXT:
@@ -165,9 +170,9 @@ def _less(room: _Room) -> _Room:
 def markdown(story: Story, size: int) -> str:
     """Return at most `size` bytes, with its last line end."""
     rows = max([len(story.sessions), len(story.unexplained), *(len(one.turns) for one in story.sessions)])
-    room = _Room(size, size, rows)
+    room = _Room(diff=size, text=size, rows=rows)
     while True:
         page = _Page(room).write(story, size)
         if len(page.encode()) < size or not room.rows:
             return page
-        room = _less(room)
+        room = _smaller(room)

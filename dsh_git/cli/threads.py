@@ -7,9 +7,11 @@ from dsh_git.terminal import short
 
 def describe(link: ThreadPosition | ExportRow | SessionRow) -> str:
     later = ", ".join(map(short, link.continued_by))
-    parts = [_("continues {session}", session=short(link.continues))] if link.continues else []
+    parts = []
     if isinstance(link, SessionRow) and link.rewound_from:
-        parts.insert(0, _("rewound from {session}", session=short(link.rewound_from)))
+        parts.append(_("rewound from {session}", session=short(link.rewound_from)))
+    if link.continues:
+        parts.append(_("continues {session}", session=short(link.continues)))
     if link.has_split:
         parts.append(_("split: continued in {sessions}", sessions=later))
     elif later:

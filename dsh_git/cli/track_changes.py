@@ -15,10 +15,17 @@ from dsh_git.journal import ChangeRow, Gap
 from dsh_git.messages import _, ngettext
 from dsh_git.terminal import escape, one_line
 
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
-def _what(row: ChangeRow) -> str:
-    remarks = [*map(str, row.remarks), _("uncertain") * (not row.certain), _("rolled back") * row.undone]
-    return row.label + (f" ({', '.join(filter(None, remarks))})" if any(remarks) else "")
+
+def _label_with_remarks(row: ChangeRow) -> str:
+    remarks = [str(remark) for remark in row.remarks]
+    if not row.certain:
+        remarks.append(_("uncertain"))
+    if row.undone:
+        remarks.append(_("rolled back"))
+    said = ", ".join(filter(None, remarks))
+    return f"{row.label} ({said})" if said else row.label
 
 
 def describe_gap(gap: Gap) -> str:
@@ -43,7 +50,8 @@ def track_command(session: str, command: tuple[str, ...], dry_run: bool) -> int:
     SESSION is any name. The command's exit status is passed on. With no COMMAND: take the baseline,
     or claim for SESSION what has changed since the last scan.
     """
-    project = (catalog := options.catalog()).project
+    catalog = options.catalog()
+    project = catalog.project
     if not session.strip():
         raise UsageError("session-needs-a-name")
     if re.fullmatch("[0-9a-f]{8}", session):  # As `sessions` shows an id, so it is no new name.
@@ -59,9 +67,8 @@ def track_command(session: str, command: tuple[str, ...], dry_run: bool) -> int:
         )
         say(text.format(session=session))
         return 0
-    done = track.track(
-        project, session, command, Path.cwd(), output=sys.stderr.fileno() if output.wants_json else None
-    )
+    redirected_to = sys.stderr.fileno() if output.wants_json else None
+    done = track.track(project, session, command, Path.cwd(), output=redirected_to)
     try:
         trash.gc.keep_within_limit(project, session)
     except (DshGitError, OSError) as error:
@@ -76,28 +83,15 @@ def _say_turn(done: track.TrackedTurn, *, ran_command: bool) -> None:
     if done.launch_failure:
         note(f"git dsh track: {done.launch_failure}")
     if ran_command:  # Standard output is the command's.
-        note(
-            _(
-                "dsh-git: turn {turn} of {session}: {changes}",
-                turn=done.turn,
-                session=done.session,
-                changes=changes,
-            )
-        )
+        text = _("dsh-git: turn {turn} of {session}: {changes}")
+        note(text.format(turn=done.turn, session=done.session, changes=changes))
     elif done.took_baseline:
         say(_("Took the baseline of {session}.", session=done.session))
     else:
-        heading = _(
-            "Turn {turn} of {session}: {changes}", turn=done.turn, session=done.session, changes=changes
-        )
-        say(
-            "\n  ".join(
-                [
-                    heading,
-                    *(f"{output.padded(_(row.action), 9)} {one_line(_what(row))}" for row in done.changes),
-                ]
-            )
-        )
+        text = _("Turn {turn} of {session}: {changes}")
+        say(text.format(turn=done.turn, session=done.session, changes=changes))
+        for row in done.changes:
+            say(f"  {output.padded(_(row.action), 9)} {one_line(_label_with_remarks(row))}")
     if done.warning:
         output.warn(_("tracking failed: {reason}", reason=done.warning))
 
@@ -127,21 +121,15 @@ def changes_command(
     if rows:
         output.table(
             (_("TURN"), _("TOOL"), _("TYPE"), _("ACTION"), _("WHAT")),
-            [(row.turn, row.tool, _(row.type), _(row.action), _what(row)) for row in rows],
+            [(row.turn, row.tool, _(row.type), _(row.action), _label_with_remarks(row)) for row in rows],
         )
     elif not caches:
         say(_("No changes."))
     for line in caches:
         say(line)
     for move in history.head_moves:
-        say(
-            _(
-                "HEAD moved from {start} to {end} in turn {turn}.",
-                start=move.start[:8],
-                end=move.end[:8],
-                turn=move.turn,
-            )
-        )
+        text = _("HEAD moved from {start} to {end} in turn {turn}.")
+        say(text.format(start=move.start[:8], end=move.end[:8], turn=move.turn))
     say_gaps(history.gaps)
 
 
@@ -154,18 +142,16 @@ def resources_command(name: str) -> None:
     if effect.resources:
         output.table(
             (_("TYPE"), _("ACTION"), _("OWNER"), _("NOW"), _("WHAT")),
-            [(_(row.type), _(row.action), _(row.owner), row.present, _what(row)) for row in effect.resources],
+            [
+                (_(row.type), _(row.action), _(row.owner), row.present, _label_with_remarks(row))
+                for row in effect.resources
+            ],
         )
     else:
         say(_("No net changes."))
     if effect.preexisting is not None:
-        say(
-            ngettext(
-                "{count} preexisting file untouched.",
-                "{count} preexisting files untouched.",
-                effect.preexisting,
-            )
-        )
+        count = effect.preexisting
+        say(ngettext("{count} preexisting file untouched.", "{count} preexisting files untouched.", count))
     output.reasons(_("Not covered:"), effect.uncovered, most=20)
     say_gaps(effect.gaps)
 
@@ -178,7 +164,8 @@ def resources_command(name: str) -> None:
 def diff_command(name: str, turns: tuple[int, ...], since_turn: int | None, paths: tuple[Path, ...]) -> None:
     """Show a session's present effect as a patch, with secrets redacted."""
     session = options.session(name)
-    selection, is_partial = options.selection(session.project, turns, since_turn, paths), False
+    selection = options.selection(session.project, turns, since_turn, paths)
+    is_partial = False
     try:
         history = journal.history_of(session).joined()
         files = journal.diff(history, selection, session.project.rules, rollback.undone(history))
@@ -187,23 +174,24 @@ def diff_command(name: str, turns: tuple[int, ...], since_turn: int | None, path
 
         if not session.export:
             raise
-        files, is_partial = review.edits_in_log(session, selection), True
+        files = review.edits_in_log(session, selection)
+        is_partial = True
         output.warn(
             _("this clone has no journal for it, so these are only the edits that the conversation shows")
         )
         output.hint(
             _("for shell commands' changes too, ask its author to `git dsh push`, and run `git dsh fetch`")
         )
-    output.document(
-        {"session": session.id if is_partial else history.session, "files": files, "partial": is_partial}
-    )
-    for file in () if output.wants_json else files:
-        if sys.stdout.isatty():
-            for line in escape(line_ends.to_lf(file.patch)).splitlines():
-                click.secho(
-                    line,
-                    fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]),
-                    bold=line.startswith("diff"),
-                )
-        else:  # Line ends and encodings stay, so that the patch applies.
-            sys.stdout.buffer.write(file.patch.replace("\x1b", "\\x1b").encode(errors="surrogateescape"))
+    session_id = session.id if is_partial else history.session
+    output.document({"session": session_id, "files": files, "partial": is_partial})
+    if not output.wants_json:
+        for file in files:
+            _print_patch(file.patch)
+
+
+def _print_patch(patch: str) -> None:
+    if sys.stdout.isatty():
+        for line in escape(line_ends.to_lf(patch)).splitlines():
+            click.secho(line, fg=_COLOURS.get(line[:1]), bold=line.startswith("diff"))
+    else:  # Line ends and encodings stay, so that the patch applies.
+        sys.stdout.buffer.write(patch.replace("\x1b", "\\x1b").encode(errors="surrogateescape"))

@@ -16,13 +16,21 @@ from dsh_git.review import Overview
 from dsh_git.sessions import ThreadPosition
 from dsh_git.terminal import one_line, short
 
+_LONGEST_PROMPT = 500
+
 
 def secrets(overview: Overview) -> str:
     return ngettext("{count} secret", "{count} secrets", overview.unredacted)
 
 
 def _facts(overview: Overview, *, with_file: bool = True) -> list[str]:
-    stats, saved = overview.stats, moment(overview.saved_at / 1000)
+    stats = overview.stats
+    thread = ThreadPosition(
+        continues=overview.continues, continued_by=overview.continued_by, has_split=overview.has_split
+    )
+    first_prompt = overview.first_prompt
+    if len(first_prompt) > _LONGEST_PROMPT:
+        first_prompt = first_prompt[:_LONGEST_PROMPT] + "..."
     figures = (
         ngettext("{count} turn", "{count} turns", stats["turns"]),
         ngettext("{count} user message", "{count} user messages", stats["userMessages"]),
@@ -35,22 +43,20 @@ def _facts(overview: Overview, *, with_file: bool = True) -> list[str]:
         _("Session"): short(overview.id),
         _("File"): overview.file if with_file else "",
         _("Author"): overview.saved_by,
-        _("Saved"): saved if overview.saved_at else _("not yet"),
-        _("Thread"): threads.describe(
-            ThreadPosition(overview.continues, overview.continued_by, overview.has_split)
-        ),
+        _("Saved"): moment(overview.saved_at / 1000) if overview.saved_at else _("not yet"),
+        _("Thread"): threads.describe(thread),
         _("Base commit"): overview.base_commit[:12],
         _("Statistics"): ", ".join(figures),
         _("Tools"): counts(overview.tools),
         _("Redacted"): counts(overview.redactions),
         _("Left out"): counts({_(kind): count for kind, count in overview.left_out.items()}),
-        _("First prompt"): overview.first_prompt[:500] + "..." * (len(overview.first_prompt) > 500),
+        _("First prompt"): first_prompt,
     }
     return [padded(f"{name}:", 14) + one_line(value) for name, value in facts.items() if value]
 
 
 def _conversation(overview: Overview) -> Iterator[str | conversation.Message | list[FilePatch]]:
-    """Headings, messages and each turn's diffs, in reading order."""
+    """Yield headings, messages and each turn's diffs, in reading order."""
     for index, transcript in enumerate(overview.transcript or ()):
         for turn, messages in groupby(transcript.messages, lambda message: message.turn):
             heading = _("Subagent {index}, turn {number}") if index else _("Turn {number}")
@@ -63,15 +69,17 @@ def _conversation(overview: Overview) -> Iterator[str | conversation.Message | l
 
 
 def _index(overview: Overview) -> list[str]:
-    """A brief's turns, each with its prompt and its files."""
-    typed = [message for message in (overview.transcript or [])[0].messages if message.role == "user"]
+    """Return the lines that list a brief's turns, each with its prompt and its files."""
+    prompts: dict[int, str] = {}
+    for message in (overview.transcript or [])[0].messages:
+        if message.role == "user":
+            prompts.setdefault(message.turn, message.text)
     lines = []
-    for turn, prompt in sorted({message.turn: message.text for message in reversed(typed)}.items()):
-        lines.append(f"{turn:>3}  {one_line(' '.join(prompt[:400].split())[:80])}")
-        lines += [
-            f"       {one_line(path)}"
-            for path in dict.fromkeys(diff.path for diff in overview.diffs.get(turn, ()))
-        ]
+    for turn, prompt in sorted(prompts.items()):
+        start = " ".join(prompt[:400].split())[:80]
+        lines.append(f"{turn:>3}  {one_line(start)}")
+        paths = dict.fromkeys(diff.path for diff in overview.diffs.get(turn, ()))
+        lines += [f"       {one_line(path)}" for path in paths]
     return lines
 
 
@@ -101,7 +109,9 @@ def _label(message: conversation.Message) -> str:
 def text(overview: Overview, *, with_file: bool = True) -> Iterator[str]:
     yield one_line(overview.title or _("(untitled)"))
     yield from (f"  {fact}" for fact in _facts(overview, with_file=with_file))
-    yield from ["", *_index(overview)] if overview.is_brief else ()
+    if overview.is_brief:
+        yield ""
+        yield from _index(overview)
     yield from _partial_note(overview)
     for item in _conversation(overview):
         if isinstance(item, str):
@@ -116,10 +126,11 @@ def text(overview: Overview, *, with_file: bool = True) -> Iterator[str]:
 
 
 def markdown(overview: Overview) -> Iterator[str]:
-    """All session text is fenced or escaped, so that it cannot load an image or mention anyone."""
+    """Yield Markdown. All session text is fenced or escaped, so it cannot load an image or mention anyone."""
     yield "# " + marked.as_typed(overview.title or _("Untitled session")) + "\n"
     yield marked.fenced("\n".join(_facts(overview)))
-    yield from ["\n" + marked.fenced("\n".join(_index(overview)))] if overview.is_brief else ()
+    if overview.is_brief:
+        yield "\n" + marked.fenced("\n".join(_index(overview)))
     yield from _partial_note(overview)
     for item in _conversation(overview):
         if isinstance(item, str):
