@@ -28,11 +28,12 @@ class Channel:
             sys.stdout.buffer.flush()
 
     def still_working(self, _activity: object) -> None:
-        """The plugin takes a long silence for a hang."""
+        """Send an empty message now and then, since the plugin takes a long silence for a hang."""
         if time.monotonic() - self._last_sent > 1:
             self.send({})
 
     def requests(self) -> Iterator[Object]:
+        """Yield the plugin's requests, and hand its answers to the threads that wait for them."""
         for line in sys.stdin.buffer:
             message = json.loads(line)
             if "answers" not in message:
@@ -42,7 +43,9 @@ class Channel:
 
     def ask(self, request: Object) -> Object:
         """Have the plugin do something inside the host."""
-        answer = self._waiting[serial := next(self._serial)] = queue.SimpleQueue[Object]()
+        serial = next(self._serial)
+        answer = queue.SimpleQueue[Object]()
+        self._waiting[serial] = answer
         self.send({**request, "ask": serial})
         try:
             return answer.get(timeout=_ANSWER_SECONDS)

@@ -24,16 +24,18 @@ _shown: dict[str, tuple[str, str]] = {}
 
 
 def run(request: Object) -> Object:
+    """Run a slash command, and return the text that DSH shows for it."""
     messages.speak(request.get("language") or "en")
     try:
         catalog = Catalog(Project.at(Path(request["home"])))
-        lines = list(
-            _COMMANDS[request["command"]](catalog.session(request["session"]), request["input"].strip())
-        )
+        command = _COMMANDS[request["command"]]
+        lines = list(command(catalog.session(request["session"]), request["input"].strip()))
     except Exception as error:
         failure = explain(error)
-        return {"kind": "error", "text": "\n".join(map(str, filter(None, (failure.reason, failure.hint))))}
-    lines = lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "...", lines[-1]]
+        parts = [str(part) for part in (failure.reason, failure.hint) if part]
+        return {"kind": "error", "text": "\n".join(parts)}
+    if len(lines) > _MOST_LINES:
+        lines = [*lines[: _MOST_LINES - 1], "...", lines[-1]]
     text = "\n".join(one_line(line) for line in lines)  # A title must not pass for a line of ours.
     return {"kind": "success", "text": redaction.mask(text, catalog.project.rules_for_names)}
 
@@ -59,11 +61,10 @@ def _save(current: Session, typed: str) -> Iterator[str]:
     session = sessions.resolve(current.catalog, name or current.id, Scope.STORED)
     plan = save.SavePlan(session, save.SaveOptions())
     command = f"/dsh-save {name}".strip()
-    saved = (
-        _run_if_confirmed(plan, current, command, typed.split())
-        if plan.destroys
-        else plan.run(plan.fingerprint)
-    )
+    if plan.destroys:
+        saved = _run_if_confirmed(plan, current, command, typed.split())
+    else:
+        saved = plan.run(plan.fingerprint)
     if saved is None:
         yield _("Its unpushed save has turns that DSH's log no longer has. Replace it?")
         yield _how_to_confirm(command)
@@ -78,9 +79,11 @@ def _save(current: Session, typed: str) -> Iterator[str]:
 
 
 def _load(current: Session, name: str) -> Iterator[str]:
-    catalog, options = current.catalog, load.LoadOptions()
+    catalog = current.catalog
+    options = load.LoadOptions()
     if name:
-        loaded = [load.LoadPlan(sessions.resolve(catalog, name, Scope.EXPORTED), options).run()]
+        session = sessions.resolve(catalog, name, Scope.EXPORTED)
+        loaded = [load.LoadPlan(session, options).run()]
     else:
         plans = load.plan_new(catalog, options, everything=False)[0]
         done = outcomes.each(plans, load.LoadPlan.run, lambda plan: plan.label)
@@ -102,12 +105,11 @@ def _rewind(session: Session, typed: str) -> Iterator[str]:
         yield _("Type /dsh-rewind N to see what going back to the end of turn N would do.")
         return
     number, *words = typed.split()
-    if not (number.isascii() and number.isdigit() and len(number) < 10) or {*words} - {
-        "confirm",
-        "keep-changes",
-    }:
+    is_number = number.isascii() and number.isdigit() and len(number) < 10
+    unknown_words = set(words) - {"confirm", "keep-changes"}
+    if not is_number or unknown_words:
         raise UsageError("rewind-usage")
-    options = RewindOptions(int(number), "keep-changes" in words)
+    options = RewindOptions(turn=int(number), keep_changes="keep-changes" in words)
     plan = load.RewindPlan(session, options)
     command = f"/dsh-rewind {number}{' keep-changes' * options.keep_changes}"
     planned = _run_if_confirmed(plan, session, command, words) or plan.preview

@@ -12,24 +12,34 @@ from dsh_git.jsontext import Json, Object
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope
 
-_ROWS = 50
-_TEXT = 2000
-_TOTAL = 16_000
+_MOST_ROWS = 50
+_LONGEST_PROMPT = 2000
+_LONGEST_ANSWER = 16_000
+_LONGEST_ARGUMENT = 4096
+_TYPES = {"string": str, "boolean": bool}
 
 
 def run(request: Object) -> Object:
-    tool, arguments = request["tool"], _arguments(request["tool"], request.get("args"))
-    project = _project(request, arguments.get("path"), writes=tool == "session_git_save")
+    """Run a tool, and return its result as redacted JSON."""
+    tool = request["tool"]
+    arguments = _checked_arguments(tool, request.get("args"))
+    project = _permitted_project(request, arguments.get("path"), writes=tool == "session_git_save")
     rules = project.rules  # A policy that cannot be read stops the tool before it does anything.
     result = _TOOLS[tool](Catalog(project), arguments, request)
     text = json.dumps(redaction.mask(result, rules), ensure_ascii=False)
-    return {"text": text if len(text) <= _TOTAL else f"{text[:_TOTAL]} (cut short)"}
+    return {"text": text if len(text) <= _LONGEST_ANSWER else f"{text[:_LONGEST_ANSWER]} (cut short)"}
 
 
-def _arguments(tool: str, given: Json) -> Object:
-    schema = next(
-        spec["parameters"] for spec in json.loads(shipped.read("tools.json")) if spec["name"] == tool
-    )
+def _is_acceptable(value: Json, expected_type: str) -> bool:
+    if type(value) is not _TYPES[expected_type]:
+        return False
+    return "\0" not in str(value) and len(str(value)) <= _LONGEST_ARGUMENT
+
+
+def _checked_arguments(tool: str, given: Json) -> Object:
+    """Return the arguments that are not empty, if they fit the tool's schema."""
+    specs = json.loads(shipped.read("tools.json"))
+    schema = next(spec["parameters"] for spec in specs if spec["name"] == tool)
     if not isinstance(given or {}, dict):
         raise UsageError("arguments-not-an-object")
     arguments = {name: value for name, value in (given or {}).items() if value not in (None, "")}
@@ -37,11 +47,7 @@ def _arguments(tool: str, given: Json) -> Object:
         if name not in schema["properties"]:
             raise UsageError("unknown-argument", known=", ".join(schema["properties"]))
         expected = schema["properties"][name]["type"]
-        if (
-            type(value) is not {"string": str, "boolean": bool}[expected]
-            or "\0" in str(value)
-            or len(str(value)) > 4096
-        ):
+        if not _is_acceptable(value, expected):
             raise UsageError("argument-of-wrong-type", name=name, type=expected)
     for name in schema.get("required", ()):
         if name not in arguments:
@@ -49,8 +55,8 @@ def _arguments(tool: str, given: Json) -> Object:
     return arguments
 
 
-def _project(request: Object, path: str | None, *, writes: bool) -> Project:
-    """The repository that a tool works in, within what the calling session's sandbox allows."""
+def _permitted_project(request: Object, path: str | None, *, writes: bool) -> Project:
+    """Return the repository that a tool works in, within what the calling session's sandbox allows."""
     mode = request.get("mode")
     workspace = Path(os.path.realpath(request["home"]))
     directory = Path(os.path.realpath(Path(request["cwd"], path or "")))
@@ -99,15 +105,19 @@ def _list_exports(catalog: Catalog, _arguments: Object, _request: Object) -> Jso
 
 
 def _exported(catalog: Catalog, name: str) -> sessions.Session:
-    """A retracted session's file may be left on a branch. Only a person may still ask for it."""
-    if (session := sessions.resolve(catalog, name, Scope.EXPORTED)).is_retracted:
+    """Return the exported session of this name, unless it is retracted.
+
+    A retracted session's file may be left on a branch. Only a person may still ask for it.
+    """
+    session = sessions.resolve(catalog, name, Scope.EXPORTED)
+    if session.is_retracted:
         raise DshGitError("export-retracted")
     return session
 
 
 def _show(catalog: Catalog, arguments: Object, _request: Object) -> Json:
     overview = review.show(_exported(catalog, arguments["file"]), transcript=False)
-    return {**to_json(overview), "first_prompt": overview.first_prompt[:_TEXT]}
+    return {**to_json(overview), "first_prompt": overview.first_prompt[:_LONGEST_PROMPT]}
 
 
 def _search(catalog: Catalog, arguments: Object, _request: Object) -> Json:
@@ -117,7 +127,8 @@ def _search(catalog: Catalog, arguments: Object, _request: Object) -> Json:
 
 
 def _load(catalog: Catalog, arguments: Object, _request: Object) -> Json:
-    return _bounded([load.LoadPlan(_exported(catalog, arguments["file"]), load.LoadOptions()).run()])
+    plan = load.LoadPlan(_exported(catalog, arguments["file"]), load.LoadOptions())
+    return _bounded([plan.run()])
 
 
 _TOOLS: dict[str, Callable[[Catalog, Object, Object], Json]] = {
@@ -131,4 +142,5 @@ _TOOLS: dict[str, Callable[[Catalog, Object, Object], Json]] = {
 
 
 def _bounded(rows: Sequence[object]) -> Object:
-    return {"count": len(rows), "items": to_json(rows[:_ROWS])}
+    """Return the first rows, with the count of all."""
+    return {"count": len(rows), "items": to_json(rows[:_MOST_ROWS])}

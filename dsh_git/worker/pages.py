@@ -40,6 +40,7 @@ def _respond(app: Flask, request: Object) -> Response:
 
 
 def serve() -> None:
+    """Answer each request on a thread of its own, until the plugin closes the line or we are upgraded."""
     channel = Channel()
     progress.listeners.append(channel.still_working)
     app = web.create_inside()

@@ -29,9 +29,10 @@ _Handler = Callable[[Object], Object]
 
 
 def _note_store(request: Object) -> Object:
-    """The plugin says where the host would put a log, which tells its format and its sessions root."""
+    """Keep where the host would put a log, which tells its format and its sessions root."""
     log = Path(request["log"])
-    Home().host_report.write(host.format_clues.HostReport(str(log.parents[2]), log.name, time.time()))
+    report = host.format_clues.HostReport(str(log.parents[2]), log.name, time.time())
+    Home().host_report.write(report)
     return {}
 
 
@@ -44,7 +45,10 @@ _BESIDE_TRACKING: dict[str, _Handler] = {
 
 
 def _answer(handler: _Handler, request: Object) -> Object:
-    """A failure has `error` for the model, and `reason` for the plugin to keep with a gap."""
+    """Return a handler's answer.
+
+    A failure has `error` for the model, and `reason` for the plugin to keep with a gap.
+    """
     try:
         return handler(request)
     except Exception as error:
@@ -59,7 +63,9 @@ def _in_background(work: Callable[..., object], *args: object) -> threading.Thre
 
 
 def serve() -> None:
-    channel, to_track = Channel(), queue.SimpleQueue[Object | None]()
+    """Answer the plugin until it closes the line."""
+    channel = Channel()
+    to_track = queue.SimpleQueue[Object | None]()
     if Home().plugin.exists() and setup.plugin.is_outdated(Home()):
         sys.stderr.write(f"dsh-git: plugin: {Reason('plugin-outdated')}\n")
     track.signatures.start_helper()
@@ -82,7 +88,7 @@ def _reply(channel: Channel, handler: _Handler, request: Object) -> None:
 
 
 def _track(channel: Channel, requests: "queue.SimpleQueue[Object | None]") -> None:
-    """One request at a time, in the order in which the host made them."""
+    """Answer one request at a time, in the order in which the host made them. None ends it."""
     files.lock_seconds.set(_LOCK_SECONDS)
     calls = Calls()
     handlers = {"start": calls.start, "before": calls.before, "after": calls.after, "step": calls.step}
@@ -102,14 +108,16 @@ def _track(channel: Channel, requests: "queue.SimpleQueue[Object | None]") -> No
 
 def _resume_removals() -> None:
     for project in Projects().resuming():
-        with suppress(DshGitError, OSError):
+        with suppress(DshGitError, OSError):  # What is unfinished stays on record, and `status` shows it.
             trash.resume_interrupted(project)
             load.resume_rewinds(project)
 
 
 def _watch_mailbox(channel: Channel, answer_waiting: Callable[[_Handler], None]) -> None:
     def handle(request: Object) -> Object:
-        return channel.ask(request) if request["op"] in _PASSED_ON else _restore_environment(channel, request)
+        if request["op"] in _PASSED_ON:
+            return channel.ask(request)
+        return _restore_environment(channel, request)
 
     while True:
         time.sleep(_MAILBOX_SECONDS)
@@ -117,7 +125,9 @@ def _watch_mailbox(channel: Channel, answer_waiting: Callable[[_Handler], None])
 
 
 def _restore_environment(channel: Channel, request: Object) -> Object:
+    """Put back those of the host's variables that may be restored, and return their names."""
     changes: list[VariableChange] = recordfile.decode(request["variables"], list[VariableChange])
-    values = Variable.restorable(changes, channel.ask({"op": "environment"})["variables"])
+    present = channel.ask({"op": "environment"})["variables"]
+    values = Variable.restorable(changes, present)
     channel.ask({"op": "set-environment", "variables": values})
     return {"restored": list(values)}
