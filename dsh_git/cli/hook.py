@@ -51,9 +51,12 @@ def _report_on_push(report: CheckReport, *, is_quiet: bool) -> int:
 
 
 def _rows_from_git() -> list[list[str]]:
-    """Return the fields of each line on standard input."""
-    text = sys.stdin.buffer.read().decode(errors="surrogateescape")
-    return [line.split() for line in text.splitlines() if line]
+    """Return the fields of each line on standard input.
+
+    They are split as bytes, since a ref's name may hold Unicode's other spaces and line ends.
+    """
+    lines = sys.stdin.buffer.read().splitlines()
+    return [[field.decode(errors="surrogateescape") for field in line.split()] for line in lines if line]
 
 
 def _pre_push(arguments: tuple[str, ...]) -> int:

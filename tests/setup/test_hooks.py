@@ -295,3 +295,13 @@ def test_a_client_that_asks_for_literal_pathspecs_is_protected(author):
     author.commit({EXPORT: LEAKY}, "Leak", "--no-verify")
 
     author.git("--literal-pathspecs", "push", status=1)
+
+
+def test_pre_push_checks_a_branch_with_a_wide_space_in_its_name(author):
+    author.dsh("install", "--no-host")
+    author.git("checkout", "-qb", branch := "main\u3000修复")
+    author.commit({EXPORT: LEAKY}, "Leak", "--no-verify")
+
+    pushed = author.run("git", "push", "origin", branch, status=None)
+
+    assert not recoverable(token(), author.objects("../origin.git")) and "secret found" in pushed.err
