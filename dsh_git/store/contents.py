@@ -174,10 +174,9 @@ class Contents:
         import pygit2
 
         staying_packs = pygit2.OdbBackendPack(str(staying))
-        leaving_paths = {str(path) for path in leaving}
+        leaving_contents = {path.parent.name + path.name for path in leaving}
         for content in needed - self.sizes().keys():
-            loose = self._loose_path(content)
-            stays_loose = os.path.exists(loose) and loose not in leaving_paths
+            stays_loose = os.path.exists(self._loose_path(content)) and content not in leaving_contents
             if stays_loose or staying_packs.exists(content):
                 continue
             if (data := self.read(content)) is not None:

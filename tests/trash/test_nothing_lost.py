@@ -253,3 +253,18 @@ def test_a_purge_keeps_copies_even_if_the_worktree_is_gone_or_the_journal_damage
     repo.dsh("recover", "notes", "--yes", cwd=place)
 
     assert repo.read(f"{place}/notes") == "precious\n"
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_gc_keeps_contents_that_git_has_since_pruned(repo, is_packed):
+    repo.commit({"notes": "only copy\n"})
+    if is_packed:
+        repo.git("gc", "-q")
+    repo.agent("fix", "rm notes")
+    repo.sh("git reset -q HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now")
+    assert "only copy" not in repo.objects()
+
+    repo.dsh("gc")
+    repo.dsh("rollback", "fix", "--yes")
+
+    assert repo.read("notes") == "only copy\n"
