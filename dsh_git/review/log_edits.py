@@ -3,6 +3,7 @@
 import difflib
 import posixpath
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from dsh_git import exports, files, host
@@ -52,7 +53,9 @@ def _path_written(call: CallPart, cwd: str, root: str) -> str:
     named = host.tools.named_path(call.tool, host.calls.parse_arguments(call.arguments))
     if not named:
         return ""
-    path = posixpath.join(cwd, named.replace("\\", "/"))
+    path = named.replace("\\", "/")
+    if not PureWindowsPath(path).is_absolute():  # The log may be from any system.
+        path = posixpath.join(cwd, path)
     return posixpath.normpath(path).removeprefix(f"{root}/")
 
 

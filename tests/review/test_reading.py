@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.logs import Log
+
 
 @pytest.fixture
 def log(author):
@@ -58,3 +60,12 @@ def test_caches_take_one_line(author, log):
     shown = author.dsh("changes", log.id).out
 
     assert ".pyc" not in shown and shown.count("caches") == 1
+
+
+@pytest.mark.parametrize("named", [r"C:\work\app\src\app.py", "C:/work/app/src/app.py", r"src\app.py"])
+def test_an_edit_that_was_made_on_windows_has_its_path_in_the_repository(repo, named):
+    log = Log(r"C:\work\app").user("Retry more")
+    log.tool("edit", {"file_path": named, "old_string": "retries = 1", "new_string": "retries = 3"}, "ok")
+    repo.write({".dsh-sessions/theirs.json": log.text()})
+
+    assert [file["path"] for file in repo.dsh("diff", log.id, "--json").json["files"]] == ["src/app.py"]
