@@ -37,6 +37,9 @@ def update(index: Index, project: Project) -> None:
     for name in stamps.keys() - wanted.keys():
         index.remove(name)
     stale = [source for source in wanted.values() if stamps.get(source.name) != source.stamp]
+    if stale:
+        # This raises if the policy cannot be read. Below, every source would then pass for damaged.
+        project.rules  # noqa: B018
     for done, source in enumerate(stale):
         progress.report("indexing", done=done, total=len(stale))
         try:

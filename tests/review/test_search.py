@@ -135,3 +135,12 @@ def test_a_part_of_a_name_is_found_and_so_is_what_a_subagent_said(repo, word):
     (hit,) = repo.dsh("search", word, "--json").json["results"]
 
     assert hit["session"] == log.id and word.lower() in hit["snippet"].lower()
+
+
+def test_a_broken_policy_is_named_and_hides_no_session_once_it_is_mended(author, log):
+    author.write({".dsh-git.yaml": "rules: [\n"})
+
+    assert ".dsh-git.yaml" in author.dsh("search", "herd", status=3).err
+
+    author.sh("rm .dsh-git.yaml")
+    assert found(author, "herd") == [(log.id, 2)]
