@@ -520,3 +520,14 @@ def test_a_redirected_worktree_is_never_written(repo):
 def test_a_git_directory_that_a_call_has_moved_is_not_made_anew(repo):
     assert "tracking failed" in repo.agent("fix", "mv .git .git.bak").err
     assert not repo.exists(".git")
+
+
+def test_a_damaged_record_of_the_settings_does_not_let_a_call_turn_tracking_off(repo):
+    through_worker(repo, SESSION, f"echo 'tracking: false' > {POLICY}")
+    (record,) = repo.home.glob("dsh-git/repositories/*/*.json")
+    record.write_text("garbage")
+    through_worker(repo, SESSION, "rm notes")
+
+    repo.dsh("rollback", SESSION, "--yes", "--", "notes")
+
+    assert repo.read("notes") == "mine\n"

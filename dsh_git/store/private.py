@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -253,10 +254,7 @@ class PrivateStore:
 
         This takes the database's lock, so it comes before `database`.
         """
-        first = requested or TrackingSettings()
-        last = SettingsRecord(in_force=first, requested=first)
-        with suppress(DshGitError):
-            last = self._settings_file().read() or last
+        last = self._last_settings(first=requested or TrackingSettings())
         if requested == last.requested and not last.broken_by_session:
             return last
         by_session = after_call or last.broken_by_session
@@ -264,6 +262,14 @@ class PrivateStore:
             with self.database() as opened:
                 by_session = bool(opened.activities())
         return trust.accept_settings(last, requested, by_session=by_session)
+
+    def _last_settings(self, *, first: TrackingSettings) -> SettingsRecord:
+        """Return the settings on record. Where there are none, the `first` come into force."""
+        try:
+            return self._settings_file().read() or SettingsRecord(in_force=first, requested=first)
+        except DshGitError:
+            # Nothing tells any more whether a session turned tracking off, so that waits for `install`.
+            return SettingsRecord(in_force=replace(first, tracking=True), requested=first)
 
     def keep_settings(self, settings: SettingsRecord) -> None:
         with suppress(DshGitError):  # A damaged record is replaced.
