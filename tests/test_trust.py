@@ -531,3 +531,38 @@ def test_a_damaged_record_of_the_settings_does_not_let_a_call_turn_tracking_off(
     repo.dsh("rollback", SESSION, "--yes", "--", "notes")
 
     assert repo.read("notes") == "mine\n"
+
+
+def gaps_of_call(repo, script, *, home, cwd):
+    """The errors for which the plugin would note a gap."""
+    facts = {"tool": "bash", "call": "c", "args": {"command": script}, "environment": repo.env}
+    facts |= {"home": str(home), "cwd": str(cwd)}
+    with worker(repo) as ask:
+        replies = [ask("before", **facts)]
+        repo.sh(script, cwd=cwd)
+        replies.append(ask("after", **facts))
+    return [reply["error"] for reply in replies if "reason" in reply]
+
+
+def test_a_broken_repository_inside_a_sessions_folder_leaves_a_gap_and_the_others_are_tracked(repo):
+    other = neighbour(repo)
+    other.dsh("install")
+    other.write({".git/config": "[broken"})
+    above = repo.root.parent
+
+    (gap,) = gaps_of_call(repo, f"rm {repo.root.name}/notes", home=above, cwd=above)
+
+    assert f"Git no longer takes {other.root}" in gap
+    repo.dsh("rollback", SESSION, "--yes", "--uncertain", "undo")
+    assert repo.read("notes") == "mine\n"
+
+
+@pytest.mark.parametrize("script", ["echo '[broken' > .git/config", "mv ../linked ../linked-moved"])
+def test_a_linked_worktree_that_cannot_be_used_leaves_a_gap(repo, script):
+    repo.git("worktree", "add", "-q", "../linked")
+    repo.sh(script)
+    (linked,) = repo.root.parent.glob("linked*")
+
+    (gap,) = gaps_of_call(repo, "rm README", home=linked, cwd=linked)
+
+    assert f"Git no longer takes {linked}" in gap

@@ -56,13 +56,21 @@ class Calls:
         self._abandon_unended()
         if not tools.can_write(request["tool"], request.get("args")):
             return {}
-        projects = self._projects.of_request(request)
-        if not projects:
-            return {}
-        call = _call_of(request)
-        projects = self._with_other_worktrees(_concerned(projects, call), call)
+        failures: list[DshGitError] = []
+        projects = self._projects.of_request(request, failures)
+        if projects:
+            call = _call_of(request)
+            projects = self._with_other_worktrees(_concerned(projects, call), call, failures)
+            self._begin(_key_of(request), call, projects)
+            if _edits_one_of(projects, call):
+                return {}
+        if failures:
+            raise failures[0]  # The plugin notes a gap. What was begun goes on until `after`.
+        return {}
+
+    def _begin(self, key: str, call: Call, projects: list[Project]) -> None:
         begun: list[_Begun] = []
-        self._running[_key_of(request)] = begun
+        self._running[key] = begun
         for project in projects:
             self._repeat_recent_refusal(project)
             with self._within_budget(project):
@@ -70,7 +78,6 @@ class Calls:
         if call.script.text:
             for one in begun:
                 one.monitor.watch(os.getppid(), lambda pid: processes.is_of_call(pid, call.agent, call.mark))
-        return {}
 
     def _repeat_recent_refusal(self, project: Project) -> None:
         refusal = self._refusals.get(project.repo.root)
@@ -80,11 +87,13 @@ class Calls:
         if is_recent and refusal.settings == project.settings_in_force():
             raise refusal.error
 
-    def _with_other_worktrees(self, projects: list[Project], call: Call) -> list[Project]:
+    def _with_other_worktrees(
+        self, projects: list[Project], call: Call, failures: list[DshGitError]
+    ) -> list[Project]:
         by_root = {project.repo.root: project for project in projects}
         for project in projects:
             for other in track.others_to_track(project, call):
-                if checked := self._projects.around(other.repo.root):
+                if checked := self._projects.usable_around(other.repo.root, failures):
                     by_root.setdefault(checked.repo.root, checked)
         return [project for project in by_root.values() if project.settings_in_force().tracking]
 
@@ -134,7 +143,7 @@ class Calls:
         """Return what the model is to be told of rollbacks. A subagent is told nothing."""
         if request.get("agent") != request.get("session"):
             return {}
-        projects = self._projects.of_request(request)
+        projects = self._projects.of_request(request, failures=[])  # A notice that is not taken waits.
         notices = [rollback.model_notices.take(project, request["session"]) for project in projects]
         return {"notice": "".join(notices)}
 
@@ -194,6 +203,14 @@ def _concerned(projects: list[Project], call: Call) -> list[Project]:
     path = Path(os.path.realpath(call.path))
     holding = [project for project in projects if path.is_relative_to(project.repo.root)]
     return holding[-1:]
+
+
+def _edits_one_of(projects: list[Project], call: Call) -> bool:
+    """Tell whether a call writes only one file, which is in one of these projects."""
+    if not call.path:
+        return False
+    path = Path(os.path.realpath(call.path))
+    return any(path.is_relative_to(project.repo.root) for project in projects)
 
 
 def _directory_of(request: Object) -> Path:

@@ -52,19 +52,34 @@ class Projects:
         if root in self._known:
             _, project = self._known[root]
             return project if project.store.is_registered() else None
-        if root in self._home.registered_roots():  # Tracking must not stop in silence.
-            raise DshGitError("repository-unusable", root=root)
+        if root in self._home.registered_roots() or self._is_linked_to_registered(root):
+            raise DshGitError("repository-unusable", root=root)  # Tracking must not stop in silence.
         return None
 
-    def of_request(self, request: Object) -> list[Project]:
-        """Return the session's own repository, or if it has none, those inside its directory."""
+    def _is_linked_to_registered(self, root: Path) -> bool:
+        """Tell whether a folder's `.git` says that it is a linked worktree of a registered repository."""
+        folder = git.git_dir_of(root).parent
+        return folder.name == "worktrees" and self._home.registration(folder.parent).exists()
+
+    def usable_around(self, directory: Path, failures: list[DshGitError]) -> Project | None:
+        """Do as `around` does, but add its error to `failures`, so that other repositories are tracked."""
+        try:
+            return self.around(directory)
+        except DshGitError as error:
+            failures.append(error)
+            return None
+
+    def of_request(self, request: Object, failures: list[DshGitError]) -> list[Project]:
+        """Return the session's own repository, or if it has none, those inside its directory.
+
+        For each that is installed and cannot be used, an error is added to `failures`.
+        """
         directories = [Path(os.path.realpath(request[key])) for key in ("home", "cwd") if request.get(key)]
-        found = [self.around(directory) for directory in directories]
+        found = [self.usable_around(directory, failures) for directory in directories]
         if directories and not found[0]:
             for root in self._home.registered_roots():
                 if root.is_relative_to(directories[0]):
-                    with suppress(DshGitError):
-                        found.append(self.around(root))
+                    found.append(self.usable_around(root, failures))
         tracked = [project for project in found if project and project.settings_in_force().tracking]
         by_root = {project.repo.root: project for project in tracked}
         return list(by_root.values())
