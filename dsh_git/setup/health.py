@@ -190,6 +190,9 @@ def _add_clean_ups(project: Project, result: Status) -> None:
     removals, errors = project.store.removals()
     result.clean_ups = [CleanUp.of(removal) for removal in removals if removal.state != "complete"]
     result.damaged += [error.reason for error in errors]
+    for kept in project.store.all_kept():
+        with result.noting_damage():
+            kept.read()
 
 
 def _add_rewinds(project: Project, result: Status) -> None:

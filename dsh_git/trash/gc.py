@@ -69,6 +69,9 @@ def _holders(
     busy = {spare, *database.sessions_running()}
     busy |= {intent.session for intent in rollbacks if intent.is_unfinished}
     busy |= {removal.session for removal in removals.values() if _needs_journal(removal)}
+    _, unreadable_removals = project.store.removals()
+    if unreadable_removals:  # Any session may be the one that they speak of.
+        busy |= set(Catalog(project).tracked_ids)
     holders += _journal_holders(project, busy)
     holders += _rollback_holders(project, rollbacks, removals, prune_now=prune_now)
     holders += _purge_holders(project)

@@ -179,11 +179,24 @@ def test_the_copies_of_a_purge_outlive_damage_to_their_record_until_they_are_pru
     backup = record.read_bytes()
     record.write_bytes(bytes(len(backup)))
 
+    assert record.name in repo.dsh("status", status=None).text
     repo.dsh("gc", *options)
 
     record.write_bytes(backup)
     repo.dsh("recover", "notes", "--yes", status=status)
     assert repo.exists("notes") == (status == 0)
+
+
+def test_gc_keeps_the_journals_while_a_removals_record_is_damaged(repo):
+    repo.write({"notes": "precious" * 1000})
+    repo.agent(repo.session(id="fix").id, "rm notes")
+    repo.dsh("delete", "fix", "--yes", "--keep-changes")
+    repo.write({".dsh-git.yaml": "max_store_size: 1\n"})
+    (record,) = repo.root.glob(".git/dsh/removals/*.json")
+    record.write_bytes(b"{")
+    repo.age_store(31)
+
+    assert repo.dsh("gc", "--json").json["sessions_dropped"] == []
 
 
 def test_pruning_now_destroys_no_copy_unasked(repo):
