@@ -21,7 +21,7 @@ class ToolCall(NamedTuple):
 
 
 def parse_arguments(arguments: Json) -> Object:
-    """A model may send anything, and a call that was cut off is no JSON."""
+    """Return a call's arguments, or none. A model may send anything, and a cut-off call is no JSON."""
     try:
         fields = json.loads(arguments) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
@@ -32,18 +32,19 @@ def parse_arguments(arguments: Json) -> Object:
 def call_in(event: Object) -> ToolCall:
     data = event["data"]
     call_id = dig(data, "subCallId") or dig(data, "callId")
-    return ToolCall(str(call_id), str(dig(data, "name")), parse_arguments(dig(data, "arguments")))
+    arguments = parse_arguments(dig(data, "arguments"))
+    return ToolCall(id=str(call_id), tool=str(dig(data, "name")), arguments=arguments)
 
 
 def id_answered_by(result: Object) -> str:
-    """Before format 4, a result's id is in its one block."""
+    """Return the id of the call that a result answers. Before format 4, that is in its one block."""
     message = dig(result, "data", "message")
     ids = (dig(part, "toolCallId") for part in (message, *objects(dig(message, "content"))))
     return str(next(filter(None, ids), dig(result, "data", "subCallId")))
 
 
 def text_blocks(event: Object) -> list[Object]:
-    """Those of a message or a tool's result, each as it is stored."""
+    """Return the text blocks of a message or a tool's result, each as it is stored."""
     blocks = objects(dig(event, "data", "message", "content") or dig(event, "data", "content"))
     inner = [part for block in blocks for part in objects(block.get("content"))]
     return [
@@ -52,16 +53,16 @@ def text_blocks(event: Object) -> list[Object]:
 
 
 def texts_of(event: Object) -> list[str]:
-    """A `read` stores each line too."""
+    """Return the texts of a message or a tool's result, with the lines that a `read` stores too."""
     parts = (*text_blocks(event), *objects(dig(event, "data", "meta", "lines")))
     return [part["text"] for part in parts if isinstance(part.get("text"), str)]
 
 
 class Pairing(Generic[T]):
-    """Carries a mark from a call to each event that holds its output. It is given one log's events in order.
+    """A carrier of marks from a call to each event that holds its output.
 
-    The output of a background job or a terminal comes with a later call, and
-    that of a program's call with the program's.
+    It is given one log's events in order. The output of a background job or a terminal comes with a later
+    call, and that of a program's call with the program's.
     """
 
     def __init__(self) -> None:
@@ -69,18 +70,28 @@ class Pairing(Generic[T]):
         self._by_job: dict[str, list[T]] = {}
 
     def mark(self, event: Object, call: ToolCall, marks: list[T]) -> None:
+        """Give a call these marks, and those of the job or terminal whose output it reads."""
         marks = marks + self._by_job.get(str(call.arguments.get("job_id")), [])
         if call.tool.startswith("terminal_"):
             screen = self._by_job.setdefault(f"terminal {call.arguments.get('sessionId')}", [])
             screen += marks
-            marks = screen if call.tool == "terminal_read" else marks
+            if call.tool == "terminal_read":
+                marks = screen
         self._by_call.pop(call.id, None)
-        for call_id in filter(None, (call.id, dig(event, "data", "rootCallId"))) if marks else ():
+        if not marks:
+            return
+        for call_id in filter(None, (call.id, dig(event, "data", "rootCallId"))):
             self._by_call.setdefault(str(call_id), []).extend(marks)
 
     def marks_of(self, result: Object) -> list[T]:
-        marks = self._by_call.get(id_answered_by(result), []) if self._by_call else []
-        for text in texts_of(result)[:1] if marks else ():
-            for job in _JOB.findall(text[:200] + " " + text[-400:]):
+        """Return the marks of the call that a result answers, and pass them on to any job that it names."""
+        if not self._by_call:
+            return []
+        marks = self._by_call.get(id_answered_by(result), [])
+        if not marks:
+            return []
+        if texts := texts_of(result):
+            both_ends = texts[0][:200] + " " + texts[0][-400:]
+            for job in _JOB.findall(both_ends):
                 self._by_job.setdefault(job, marks)
         return marks

@@ -22,9 +22,10 @@ _LONGEST_SUBJECT = 120
 
 @dataclass(frozen=True)
 class Message:
-    """`role` is user, context, assistant, reasoning, call, result, error or interrupted.
+    """One thing that was said or done in a turn.
 
-    A call's `subject` is the file, command or the like that it is about.
+    `role` is user, context, assistant, reasoning, call, result, error or interrupted. A call's `subject` is
+    the file, command or the like that it is about.
     """
 
     turn: int
@@ -45,7 +46,9 @@ def statistics(events: EventLog) -> dict[str, int]:
 
 
 def tools_used(events: EventLog) -> dict[str, int]:
-    return dict(Counter(str(dig(call, "data", "name")) for call in events.select("tool/call")).most_common())
+    """Count the calls of each tool, the most used first."""
+    counts = Counter(str(dig(call, "data", "name")) for call in events.select("tool/call"))
+    return dict(counts.most_common())
 
 
 def first_prompt(log: Log) -> str:
@@ -68,42 +71,51 @@ def withdrawn_turns(log: Log) -> list[int]:
 
 
 def is_typed(event: Object) -> bool:
+    """Tell whether a person wrote a user's message, and not the host or a plugin."""
     return dig(event, "data", "source", "kind") in ("user", None)
 
 
-def _arguments(arguments: Json) -> str:
+def _arguments_as_text(arguments: Json) -> str:
+    """Return a call's arguments one to a line, or as they are if they are no JSON object."""
     try:
-        fields = (json.loads(arguments) if isinstance(arguments, str) else arguments).items()
-        return "\n".join(
-            f"{key}: {value if isinstance(value, str) else json.dumps(value)}" for key, value in fields
-        )
+        fields = json.loads(arguments) if isinstance(arguments, str) else arguments
+        lines = []
+        for key, value in fields.items():
+            shown = value if isinstance(value, str) else json.dumps(value)
+            lines.append(f"{key}: {shown}")
     except (ValueError, AttributeError, RecursionError):
         return str(arguments)
+    return "\n".join(lines)
 
 
 def _subject(call: CallPart) -> str:
+    """Return what a call is about: the first of the usual arguments, or else its first text."""
     arguments = calls.parse_arguments(call.arguments)
-    named = (
-        value for value in (*map(arguments.get, _SUBJECTS), *arguments.values()) if isinstance(value, str)
-    )
-    return shortened(next(named, ""), _LONGEST_SUBJECT)
+    candidates = (*map(arguments.get, _SUBJECTS), *arguments.values())
+    subject = next((value for value in candidates if isinstance(value, str)), "")
+    return shortened(subject, _LONGEST_SUBJECT)
 
 
 def shortened(text: str, length: int) -> str:
-    """Its start, on one line."""
+    """Return the start of a text, on one line."""
     line = " ".join(text[: 10 * length].split())
-    return line[:length] + "..." * (len(line) > length)
+    return f"{line[:length]}..." if len(line) > length else line
 
 
 def subagent_name(log: Log) -> str:
-    labels = (dig(event, "data", "label") for event in log.events.select("subagent/descriptor"))
-    prompts = (message.text for message in messages(log) if message.role == "user")
-    label = [label for label in labels if isinstance(label, str) and label][-1:]
-    return shortened("".join(label) or next(prompts, ""), 60)
+    """Return the start of a subagent's last label, or else of its first prompt."""
+    name = ""
+    for event in log.events.select("subagent/descriptor"):
+        label = dig(event, "data", "label")
+        if isinstance(label, str) and label:
+            name = label
+    if not name:
+        name = next((message.text for message in messages(log) if message.role == "user"), "")
+    return shortened(name, 60)
 
 
 def inherited_events(log: Log) -> int:
-    """How many events a forked subagent copied from its parent."""
+    """Count the events that a forked subagent copied from its parent."""
     if log.header.get("origin") != "subagent":
         return 0
     marks = (event for event in log.events.select("session/end-seed") if dig(event, "data", "inherited"))
@@ -111,15 +123,24 @@ def inherited_events(log: Log) -> int:
 
 
 def messages(log: Log, *, until: int | None = None) -> Iterator[Message]:
-    """Those of the events before the seq `until`."""
+    """Yield the messages of a log's own events, before the seq `until`."""
     first = inherited_events(log)
     for item in dialogue.items(log):
-        if item.seq < first or (until is not None and item.seq >= until) or item.role == "system":
+        is_in_range = item.seq >= first and (until is None or item.seq < until)
+        if not is_in_range or item.role == "system":
             continue
-        if item.role != "assistant":
+        if item.role == "assistant":
+            yield from _messages_in_reply(item)
+        else:
             yield Message(item.turn, "error" if item.failed else item.role, item.text)
-        for part in item.parts if item.role == "assistant" else ():
-            if isinstance(part, CallPart):
-                yield Message(item.turn, "call", _arguments(part.arguments), part.tool, _subject(part))
-            elif isinstance(part, Text | Reasoning) and part.text:
-                yield Message(item.turn, "assistant" if isinstance(part, Text) else "reasoning", part.text)
+
+
+def _messages_in_reply(reply: dialogue.Item) -> Iterator[Message]:
+    for part in reply.parts:
+        if isinstance(part, CallPart):
+            text = _arguments_as_text(part.arguments)
+            yield Message(reply.turn, "call", text, tool=part.tool, subject=_subject(part))
+        elif isinstance(part, Text) and part.text:
+            yield Message(reply.turn, "assistant", part.text)
+        elif isinstance(part, Reasoning) and part.text:
+            yield Message(reply.turn, "reasoning", part.text)

@@ -8,6 +8,7 @@ from dsh_git.jsontext import Json
 
 
 def variables(home: Path) -> Iterator[tuple[str, str]]:
+    """Yield each text in the host's credentials file, with a name that tells whether it is a secret."""
     path = home / ".credentials.yaml"
     if not path.is_file():
         return
@@ -24,7 +25,8 @@ def variables(home: Path) -> Iterator[tuple[str, str]]:
 def _leaves(value: Json, name: str, *, is_credential: bool) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _leaves(item, str(key), is_credential=name == "refs" or key == "key")
+            # Every entry under `refs` is a credential, whatever its name.
+            holds_credential = name == "refs" or key == "key"
+            yield from _leaves(item, str(key), is_credential=holds_credential)
     elif isinstance(value, str):
-        # Every entry under `refs` is a credential, whatever its name.
         yield (f"{name}_SECRET" if is_credential else name), value

@@ -21,6 +21,12 @@ Role = Literal["system", "user", "context", "assistant", "result", "interrupted"
 
 _EVENTS = ("system/message", "developer/message", "user/message", "assistant/message", "tool/result")
 _PIECES = ("assistant/attempt", "assistant/chunk")
+_ROLES: dict[str, Role] = {
+    "assistant": "assistant",
+    "tool": "result",
+    "system": "system",
+    "developer": "system",
+}
 
 
 @dataclass(frozen=True)
@@ -82,12 +88,17 @@ def parts_of(content: Json) -> list[Part]:
     parts: list[Part] = []
     for block in objects(content):
         match block.get("type"):
-            case "text" | "reasoning" as kind:
-                parts.append((Text if kind == "text" else Reasoning)(str(block.get("text", ""))))
+            case "text":
+                parts.append(Text(str(block.get("text", ""))))
+            case "reasoning":
+                parts.append(Reasoning(str(block.get("text", ""))))
             case "tool-call":
-                parts.append(
-                    CallPart(str(block.get("id")), str(block.get("name")), str(block.get("arguments", "{}")))
+                call = CallPart(
+                    id=str(block.get("id")),
+                    tool=str(block.get("name")),
+                    arguments=str(block.get("arguments", "{}")),
                 )
+                parts.append(call)
             case "tool-result":
                 parts += parts_of(block.get("content"))
             case kind:
@@ -96,17 +107,28 @@ def parts_of(content: Json) -> list[Part]:
 
 
 def number_of(turn_start: Object, previous: int) -> int:
+    """Return the number of the turn that an event starts. If it states none, it follows the previous one."""
     number = dig(turn_start, "data", "turn")
     return number if type(number) is int else previous + 1
 
 
 def turn_at(log: Log) -> Callable[[float], int]:
-    """A function that tells which turn had last begun at a time, in milliseconds."""
-    times, numbers = list[float](), list[int]()
+    """Return a function that tells which turn had last begun at a time, in milliseconds."""
+    times: list[float] = []
+    numbers: list[int] = []
+    number = 0
     for start in log.events.select("turn/start"):
-        times.append(max([start["time"], *times[-1:]]))
-        numbers.append(number_of(start, numbers[-1] if numbers else 0))
-    return lambda time: numbers[max(0, bisect_right(times, time) - 1)] if numbers else 1
+        number = number_of(start, number)
+        numbers.append(number)
+        # The times must stay in order, even if the clock was set back.
+        times.append(max(start["time"], times[-1]) if times else start["time"])
+
+    def last_begun(time: float) -> int:
+        if not numbers:
+            return 1
+        return numbers[max(0, bisect_right(times, time) - 1)]
+
+    return last_begun
 
 
 def _replaced_range(event: Object) -> tuple[int, int] | None:
@@ -118,43 +140,54 @@ def _replaced_range(event: Object) -> tuple[int, int] | None:
 
 
 def _item(event: Object, turn: int) -> Item:
-    kind = event["type"].partition("/")[0]
-    message = event["data"] if kind == "user" else dig(event, "data", "message")
-    source, content = next(iter(objects([dig(message, "source")])), {}), dig(message, "content")
-    roles: dict[str, Role] = {
-        "assistant": "assistant",
-        "tool": "result",
-        "system": "system",
-        "developer": "system",
-    }
-    role = roles.get(kind) or ("user" if source.get("kind", "user") == "user" else "context")
-    item = Item(event["seq"], event["time"], turn, role, parts_of(content), source, _replaced_range(event))
+    party = event["type"].partition("/")[0]
+    message = event["data"] if party == "user" else dig(event, "data", "message")
+    content = dig(message, "content")
+    source = dig(message, "source")
+    if not isinstance(source, dict):
+        source = {}
+    role = _ROLES.get(party)
+    if role is None:
+        role = "user" if source.get("kind", "user") == "user" else "context"
+    item = Item(
+        seq=event["seq"],
+        time=event["time"],
+        turn=turn,
+        role=role,
+        parts=parts_of(content),
+        source=source,
+        replaces=_replaced_range(event),
+    )
     if role == "result":
-        item.answers, item.details = calls.id_answered_by(event), dig(event, "data", "meta")
+        item.answers = calls.id_answered_by(event)
+        item.details = dig(event, "data", "meta")
         item.failed = any(dig(part, "isError") for part in (message, *objects(content)))
     return item
 
 
 def items(log: Log) -> Iterator[Item]:
-    """In order. A reply that was cut off is `interrupted`, and the model never saw it again."""
-    turn, known = 0, set[str]()
-    for group in streams.replies(
-        log.events.select("turn/start", "turn/end", "tool/call", *_EVENTS, *_PIECES)
-    ):
+    """Yield a log's items in order. A cut-off reply is `interrupted`, and the model never saw it again."""
+    turn = 0
+    calls_in_last_reply: set[str] = set()
+    events = log.events.select("turn/start", "turn/end", "tool/call", *_EVENTS, *_PIECES)
+    for group in streams.replies(events):
         for event in group:
-            turn = number_of(event, turn) if event["type"] == "turn/start" else turn
-            if event["type"] in _EVENTS:
+            if event["type"] == "turn/start":
+                turn = number_of(event, turn)
+            elif event["type"] in _EVENTS:
                 item = _item(event, turn)
-                known = (
-                    {part.id for part in item.parts if isinstance(part, CallPart)}
-                    if item.role == "assistant"
-                    else known
-                )
+                if item.role == "assistant":
+                    calls_in_last_reply = {part.id for part in item.parts if isinstance(part, CallPart)}
                 yield item
-            elif event["type"] == "tool/call" and (call := calls.call_in(event)).id not in known:
-                # Other tools write logs in which no reply holds the call.
-                made = CallPart(call.id, call.tool, str(dig(event, "data", "arguments")))
-                yield Item(event["seq"], event["time"], turn, "assistant", [made])
-        if group[0]["type"] in _PIECES and group[-1]["type"] != "assistant/message":
-            if text := "\n".join("".join(block.pieces) for block in streams.blocks(group)):
-                yield Item(group[0]["seq"], group[0]["time"], turn, "interrupted", [Text(text)])
+            elif event["type"] == "tool/call":
+                call = calls.call_in(event)
+                if call.id not in calls_in_last_reply:
+                    # Other tools write logs in which no reply holds the call.
+                    part = CallPart(call.id, call.tool, arguments=str(dig(event, "data", "arguments")))
+                    yield Item(event["seq"], event["time"], turn, role="assistant", parts=[part])
+        first = group[0]
+        is_cut_off = first["type"] in _PIECES and group[-1]["type"] != "assistant/message"
+        if is_cut_off:
+            text = "\n".join("".join(block.pieces) for block in streams.blocks(group))
+            if text:
+                yield Item(first["seq"], first["time"], turn, role="interrupted", parts=[Text(text)])

@@ -31,11 +31,15 @@ _KNOWN = {
 
 
 def unknown_in(log: Log) -> set[str]:
+    """Return the types of a log's events that some release of its format would not know."""
     return set(log.events.types) - _KNOWN[log.format]
 
 
 def drop_ignorable(log: Log) -> None:
     """Empty the unknown events that a host may pass over. A newer host would obey them."""
-    unknown = log.events.select(*unknown_in(log)) if unknown_in(log) else ()
+    unknown_types = unknown_in(log)
+    if not unknown_types:
+        return
+    unknown = log.events.select(*unknown_types)
     ignorable = [event for event in unknown if event.get("ignorable") is True and "surfaceOp" not in event]
     log.events.replace({event["seq"]: formats.inert(event) for event in ignorable})

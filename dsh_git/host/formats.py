@@ -33,9 +33,8 @@ def require_known(version: Json) -> None:
     if not is_count(version):
         raise InvalidDataError("header-without-version")
     if version not in FORMATS:
-        raise UnknownFormatError(
-            "newer-log-format" if version > FORMATS[-1] else "older-log-format", format=version
-        )
+        code = "newer-log-format" if version > FORMATS[-1] else "older-log-format"
+        raise UnknownFormatError(code, format=version)
 
 
 def check_header(header: Json) -> None:
@@ -69,7 +68,7 @@ def check_event(event: Json, seq: int) -> None:
 
 
 def are_plain_events(events: list[Json], first: int) -> bool:
-    """Whether `check_event` would pass each. It is several times quicker, and says nothing of why not."""
+    """Tell whether `check_event` would pass each. It is several times quicker, and does not say why not."""
     try:
         kinds, seqs, times, _ = zip(*map(itemgetter("type", "seq", "time", "data"), events), strict=True)
     except (KeyError, TypeError):
@@ -83,11 +82,12 @@ def are_plain_events(events: list[Json], first: int) -> bool:
 
 
 def has_ranges(row: Object) -> bool:
+    """Tell whether a stored row abbreviates the seqs of its sources as ranges."""
     return "sourceEventSeqs" in row and list in map(type, row["sourceEventSeqs"])
 
 
 def logical_events(row: Object) -> Iterator[Object]:
-    """The events that a stored row stands for. It is yielded itself if it needs no expanding."""
+    """Yield the events that a stored row stands for. It is yielded itself if it needs no expanding."""
     if "seq0" in row and (row["type"] in _PACKED or row["type"] == _PACKED_CALL):
         yield from _unpack(row)
     elif has_ranges(row):
@@ -97,7 +97,9 @@ def logical_events(row: Object) -> Iterator[Object]:
 
 
 def _unpack(row: Object) -> Iterator[Object]:
-    data, time = row["data"], row["time0"]
+    """Yield an event for each of the pieces of a reply that format 0 packs into one row."""
+    data = row["data"]
+    time = row["time0"]
     is_call = row["type"] == _PACKED_CALL
     pieces = data["args" if is_call else "texts"]
     for offset, (piece, gap) in enumerate(zip(pieces, [0, *data["dt"]], strict=True)):
@@ -112,6 +114,7 @@ def _unpack(row: Object) -> Iterator[Object]:
 
 
 def _expand(items: list[Json], own_seq: int) -> list[int]:
+    """Spell out a list of seqs and ranges of seqs, all of which must come before the event's own."""
     seqs: list[int] = []
     for item in items:
         first, last = item if isinstance(item, list) else (item, item)
@@ -122,12 +125,12 @@ def _expand(items: list[Json], own_seq: int) -> list[int]:
 
 
 def own_source(version: int) -> Object:
-    """The source of a message of ours. The wrong spelling corrupts a log, or stops its migration."""
+    """Return the source of a message of ours. The wrong spelling corrupts a log, or stops its migration."""
     return {"kind": "plugin:dsh-git"} if version >= 4 else {"kind": "plugin", "plugin": "dsh-git"}
 
 
 def inert(event: Object) -> Object:
-    """An event that does nothing, to stand in for one that must go: other events refer to its seq.
+    """Return an event that does nothing, to stand in for one that must go: other events refer to its seq.
 
     An empty inbox splice is valid anywhere in every format. An unknown type marked `ignorable`
     would stop a later migration of the log.

@@ -37,15 +37,16 @@ class Utterance(NamedTuple):
 
 
 def utterances(log: Log) -> Iterator[Utterance]:
-    turn = index = 0
+    turn = 0
+    position = 0
     for event in log.events.select("turn/start", "user/message", "assistant/message"):
         if event["type"] == "turn/start":
             turn = dialogue.number_of(event, turn)
-            index = 0
+            position = 0
         elif event["type"] == "assistant/message" or conversation.is_typed(event):
             is_hidden = calls.texts_of(event) == [notes.HIDDEN_TURN]
-            yield Utterance(turn, index, event["seq"], event["time"], is_hidden)
-            index += 1
+            yield Utterance(turn, position, seq=event["seq"], time=event["time"], is_hidden=is_hidden)
+            position += 1
 
 
 def turns_with(log: Log, is_chosen: Callable[[Utterance], bool]) -> Turns:
@@ -88,6 +89,7 @@ class Span(NamedTuple):
 
 
 def spans(log: Log, turns: Mapping[int, int]) -> list[Span]:
+    """Return the stretches of a log that hiding these turns takes out."""
     last_kept = {one.turn: one.seq for one in utterances(log) if turns.get(one.turn) == one.position + 1}
     first_hidden = {one.turn: one.seq for one in utterances(log) if turns.get(one.turn) == one.position}
     found: list[Span] = []
@@ -96,8 +98,8 @@ def spans(log: Log, turns: Mapping[int, int]) -> list[Span]:
     kinds = ("turn/start", "turn/end", "step/start", "user/message", "assistant/message")
     for event in log.events.select(*kinds):
         if opening and event["type"] in ("turn/start", "turn/end"):
-            stop = event["seq"] + (event["type"] == "turn/end")
-            found.append(Span(range(opening["seq"], stop), opening["time"], event["time"]))
+            stop = event["seq"] + 1 if event["type"] == "turn/end" else event["seq"]
+            found.append(Span(range(opening["seq"], stop), start=opening["time"], end=event["time"]))
             opening = None
         if event["type"] == "turn/start":
             turn = dialogue.number_of(event, turn)
@@ -105,7 +107,7 @@ def spans(log: Log, turns: Mapping[int, int]) -> list[Span]:
         elif not opening and event["seq"] == first_hidden.get(turn):
             opening = _with_its_pieces(log, event, last_kept.get(turn, 0))
     if opening:
-        found.append(Span(range(opening["seq"], len(log.events)), opening["time"], inf))
+        found.append(Span(range(opening["seq"], len(log.events)), start=opening["time"], end=inf))
     return found
 
 
@@ -156,32 +158,23 @@ def hide_queued_prompts(log: Log) -> None:
 
 def _echoes(log: Log, hidden: set[int], subagents: Collection[str]) -> set[int]:
     """Find the titles, summaries, goals and notices of jobs and subagents that repeat hidden events."""
-    first = min(hidden, default=len(log.events))
-    has_lost_its_start = first <= next((one.seq for one in utterances(log)), 0)
-    jobs = {
-        dig(event, "data", "jobId") for event in log.events.select("job/registered") if event["seq"] in hidden
-    }
-    names = [name for name in (*jobs, *subagents, *_state_set_in(log, hidden)) if isinstance(name, str)]
-    spellings = [jsontext.dump(name)[1:-1] for name in names]
+    first_hidden = min(hidden, default=len(log.events))
+    first_spoken = next((one.seq for one in utterances(log)), 0)
+    has_lost_its_start = first_hidden <= first_spoken
+    spellings = _spellings_of_names(log, hidden, subagents)
+    prefixes = ("session/title", "compaction/", "job/", *_STATES)
+    kinds = {kind for kind in log.events.types if kind.startswith(prefixes)}
     found = set()
-    kinds = {
-        kind
-        for kind in log.events.types
-        if kind.startswith(("session/title", "compaction/", "job/", *_STATES))
-    }
     for event in log.events.select("user/message", *kinds):
-        if event["type"].startswith("session/title"):
-            sources = dig(event, "data", "messageSeqs")
-            quotes_it = isinstance(sources, list) and any(
-                seq in hidden for seq in sources if type(seq) is int
-            )
-            is_echo = (
-                has_lost_its_start or quotes_it or (event["type"] != "session/title" and event["seq"] > first)
-            )
-        elif event["type"] == "user/message" and conversation.is_typed(event):
+        kind = event["type"]
+        is_later = event["seq"] > first_hidden
+        if kind.startswith("session/title"):
+            is_later_request = kind != "session/title" and is_later
+            is_echo = has_lost_its_start or _is_made_from(event, hidden) or is_later_request
+        elif kind == "user/message" and conversation.is_typed(event):
             is_echo = False
-        elif event["type"].startswith("compaction/") or isinstance(event.get("surfaceOp"), dict):
-            is_echo = event["seq"] > first
+        elif kind.startswith("compaction/") or isinstance(event.get("surfaceOp"), dict):
+            is_echo = is_later
         else:
             is_echo = any(spelling in jsontext.dump(event) for spelling in spellings)
         if is_echo:
@@ -189,16 +182,32 @@ def _echoes(log: Log, hidden: set[int], subagents: Collection[str]) -> set[int]:
     return found
 
 
+def _spellings_of_names(log: Log, hidden: set[int], subagents: Collection[str]) -> list[bytes]:
+    """Return, as JSON spells them, the jobs, subagents, goals and plans that began with hidden events."""
+    registrations = log.events.select("job/registered")
+    jobs = {dig(event, "data", "jobId") for event in registrations if event["seq"] in hidden}
+    names = (*jobs, *subagents, *_state_set_in(log, hidden))
+    return [jsontext.dump(name)[1:-1] for name in names if isinstance(name, str)]
+
+
+def _is_made_from(title: Object, seqs: set[int]) -> bool:
+    """Tell whether a title's event names one of these messages among its sources."""
+    sources = dig(title, "data", "messageSeqs")
+    return isinstance(sources, list) and any(seq in seqs for seq in sources if type(seq) is int)
+
+
 def _state_set_in(log: Log, hidden: set[int]) -> set[str]:
     """Return the texts of the goals and plans that hidden events were the first to state."""
     first_seqs: dict[str, int] = {}
-    for event in log.events.select(*{kind for kind in log.events.types if kind.startswith(_STATES)}):
+    kinds = {kind for kind in log.events.types if kind.startswith(_STATES)}
+    for event in log.events.select(*kinds):
         for text in texts.by_path(event).values():
             first_seqs.setdefault(text, event["seq"])
     return {text for text, seq in first_seqs.items() if seq in hidden and len(text) >= _SHORTEST_STATE}
 
 
 def _without_text(value: Json, key: str = "") -> Json:
+    """Return a copy with a note in the place of each text that someone wrote, and with no replay data."""
     if isinstance(value, dict):
         return {name: _without_text(item, name) for name, item in value.items() if name != "replayState"}
     if isinstance(value, list):

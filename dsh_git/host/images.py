@@ -16,6 +16,7 @@ _SIGNATURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP
 
 
 def is_genuine(attachment_id: str, data: bytes) -> bool:
+    """Tell whether data is an image, and has the digest that its id states."""
     return attachment_id == f"sha256:{hashlib.sha256(data).hexdigest()}" and bool(_SIGNATURE.match(data))
 
 
@@ -25,9 +26,13 @@ def _path(home: Path, attachment_id: str) -> Path:
 
 
 def read(home: Path, attachment_id: str) -> bytes | None:
-    if not _ID.fullmatch(attachment_id) or not _path(home, attachment_id).is_file():
+    """Return an image from the host's store, or None if it is missing or not genuine."""
+    if not _ID.fullmatch(attachment_id):
         return None
-    data = _path(home, attachment_id).read_bytes()
+    path = _path(home, attachment_id)
+    if not path.is_file():
+        return None
+    data = path.read_bytes()
     return data if is_genuine(attachment_id, data) else None
 
 
@@ -38,16 +43,27 @@ def write(home: Path, attachment_id: str, data: bytes) -> None:
         files.write(path, [data])
 
 
+def _is_attachment(value: Object, kind: str) -> bool:
+    if value.get("type") != kind:
+        return False
+    return "attachment" in value or isinstance(value.get("data"), str)
+
+
 def _replace_blocks(log: Log, kind: str, note_for: Callable[[Object], str | None]) -> None:
+    """Turn each attachment of this kind, at any depth, into the note that `note_for` gives it, if any."""
+
     def visit(value: Json) -> None:
-        is_block = isinstance(value, dict) and value.get("type") == kind
-        if is_block and ("attachment" in value or isinstance(value.get("data"), str)):
-            if note := note_for(value):
-                value.clear()
-                value.update(type="text", text=note)
-        elif isinstance(value, dict | list):
-            for child in value.values() if isinstance(value, dict) else value:
+        if isinstance(value, list):
+            for child in value:
                 visit(child)
+        elif not isinstance(value, dict):
+            return
+        elif not _is_attachment(value, kind):
+            for child in value.values():
+                visit(child)
+        elif note := note_for(value):
+            value.clear()
+            value.update(type="text", text=note)
 
     log.events.edit(f'"{kind}"'.encode(), lambda event: visit(event["data"]))
 
@@ -60,7 +76,8 @@ def omit(log: Log, keep: Callable[[str], bool]) -> set[str]:
     omitted = set()
 
     def note_for(block: Object) -> str | None:
-        if keep(name := str(dig(block, "attachment", "attachmentId") or block.get("data"))):
+        name = str(dig(block, "attachment", "attachmentId") or block.get("data"))
+        if keep(name):
             return None
         omitted.add(name)
         return notes.IMAGE
@@ -72,11 +89,15 @@ def omit(log: Log, keep: Callable[[str], bool]) -> set[str]:
 
 
 def omit_uploads(log: Log) -> set[str]:
-    """The same for uploaded files, whose bytes stay on the author's machine. Returns their names."""
+    """Put a note in the place of each uploaded file, and return their names.
+
+    Their bytes stay on the author's machine.
+    """
     omitted = set()
 
     def note_for(block: Object) -> str:
-        omitted.add(name := str(dig(block, "attachment", "name")))
+        name = str(dig(block, "attachment", "name"))
+        omitted.add(name)
         return notes.for_upload(name)
 
     _replace_blocks(log, "file", note_for)

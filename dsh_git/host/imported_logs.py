@@ -18,7 +18,10 @@ _AUTHORITY = (
     *_PLANS,
     *PERMISSIONS,
     "agent-preset/selected",
-    *("model/selection", "subagent/model-selection-policy", "request/header", "request/context"),
+    "model/selection",
+    "subagent/model-selection-policy",
+    "request/header",
+    "request/context",
 )
 _DELIVERY = "session-log-deepseek/delivery-accepted"
 _ID_FIELDS = {
@@ -52,38 +55,48 @@ def adopt(logs: Sequence[Log], root: Path, directory: str, *, is_raw: bool = Fal
     Logs that no save has cleaned are marked as raw.
     """
     locate = _locator(logs[0].header.get("cwd", ""), directory, root)
-    renamed = _copy(logs, f"session-{uuid.uuid4()}", locate, dropped=_AUTHORITY)
+    about_subagents = _make_new_session(logs, f"session-{uuid.uuid4()}", locate, dropped=_AUTHORITY)
     for log in logs:
         _retire_subagents(log)
         streams.drop_contradicted(log.events)
-    renamed += " They take no more messages: start a new subagent instead." if renamed else ""
-    source = _RAW_NOTE if is_raw else ""
-    _queue_note(logs[0], _NOTE.format(cwd=logs[0].header["cwd"]) + source + renamed)
+    note = _NOTE.format(cwd=logs[0].header["cwd"])
+    if is_raw:
+        note += _RAW_NOTE
+    if about_subagents:
+        note += f"{about_subagents} They take no more messages: start a new subagent instead."
+    _queue_note(logs[0], note)
 
 
 def branch(logs: Sequence[Log], session_id: str, turn: int, *, keeps_changes: bool) -> None:
     """Make one's own logs a new session. It keeps its place, permissions and model."""
     presets = [{key: log.header[key] for key in log.header.keys() & {"agentPreset"}} for log in logs]
-    renamed = _copy(logs, session_id, str, dropped=_PLANS)
+    about_subagents = _make_new_session(logs, session_id, locate=str, dropped=_PLANS)
     for log, preset in zip(logs, presets, strict=True):
         log.header |= preset
     place = f"the end of turn {turn}" if turn else "its start"
     files = "may still be in the files" if keeps_changes else "were rolled back"
-    imported = f" {_NOTE.format(cwd=logs[0].header['cwd'])}" if loads(logs[0]) else ""
-    _queue_note(logs[0], _REWIND_NOTE.format(place=place, files=files) + imported + renamed)
+    note = _REWIND_NOTE.format(place=place, files=files)
+    if loads(logs[0]):
+        note += " " + _NOTE.format(cwd=logs[0].header["cwd"])
+    _queue_note(logs[0], note + about_subagents)
 
 
 def carry_permissions(originals: Sequence[Log], logs: Sequence[Log]) -> None:
     """Give cut or rebuilt logs the permissions that their originals have now."""
     copies = {log.id: log for log in logs}
-    for original in (log for log in originals if log.id in copies):
+    for original in originals:
+        if original.id not in copies:
+            continue
         latest = {event["type"]: event["data"] for event in original.events.select(*PERMISSIONS)}
         for kind, data in latest.items():
             _append(copies[original.id], kind, data)
 
 
 def _retire_subagents(log: Log) -> None:
-    """The host continues a subagent only on the model that its descriptor names, which was the author's."""
+    """Mark every subagent as one that cannot be continued.
+
+    The host continues a subagent only on the model that its descriptor names, which was the author's.
+    """
     retired = {}
     for event in log.events.select("subagent/descriptor", "subagent/catalog"):
         if dig(event, "data", "mode") == "continuable":
@@ -93,35 +106,40 @@ def _retire_subagents(log: Log) -> None:
     log.events.replace(retired)
 
 
-def _copy(logs: Sequence[Log], session_id: str, locate: Callable[[Json], str], dropped: Sequence[str]) -> str:
-    """New ids, and nothing that would run by itself. Returns what the model must know of the ids."""
+def _make_new_session(
+    logs: Sequence[Log], session_id: str, locate: Callable[[Json], str], dropped: Sequence[str]
+) -> str:
+    """Give the logs new ids, and take out all that would run by itself.
+
+    Returns what the model must know of the ids.
+    """
     conversation, *subagents = logs
-    ids = {log.id: str(uuid.uuid4()) for log in logs} | {conversation.id: session_id}
-    renamed = "".join(f" Subagent {child.id} is now {ids[child.id]}." for child in subagents)
+    ids = {log.id: str(uuid.uuid4()) for log in logs}
+    ids[conversation.id] = session_id
+    about_subagents = "".join(f" Subagent {child.id} is now {ids[child.id]}." for child in subagents)
     for log in logs:
         log.header = _header(log.header, ids, locate, is_root=log is conversation)
         _rewrite(log, ids, locate, dropped)
         _empty_inbox(log)
         _clear_goal(log)
-    return renamed
+    return about_subagents
 
 
 def is_tied_to_its_model(log: Log) -> bool:
-    """Whether its messages refer to a request's header, which a load takes out with the author's model."""
+    """Tell whether its messages refer to a request's header, which a load drops with the author's model."""
     return any("headerSeq" in event["data"] for event in log.events.select("developer/message"))
 
 
 def loads(conversation: Log) -> list[Object]:
-    """The event that each load of this session or of its ancestors added last, oldest first."""
-
-    def is_note(message: Object) -> bool:
-        texts = (str(block.get("text")) for block in objects(message.get("content")))
-        return dig(message, "source", "kind") != "user" and any(
-            text.startswith(_NOTE_START) for text in texts
-        )
-
+    """Return the event that each load of this session or of its ancestors added last, oldest first."""
     splices = conversation.events.select("agent/inbox/spliced")
-    return [event for event in splices if any(map(is_note, objects(dig(event, "data", "inserted"))))]
+    return [event for event in splices if any(map(_is_load_note, objects(dig(event, "data", "inserted"))))]
+
+
+def _is_load_note(message: Object) -> bool:
+    if dig(message, "source", "kind") == "user":
+        return False
+    return any(str(block.get("text")).startswith(_NOTE_START) for block in objects(message.get("content")))
 
 
 def cleaned_until(conversation: Log) -> int:
@@ -133,27 +151,32 @@ def cleaned_until(conversation: Log) -> int:
 def turns_loaded(conversation: Log) -> int:
     """Count the turns that came with its last load, and so ran somewhere else."""
     found = loads(conversation)
-    return conversation.events.types[: found[-1]["seq"]].count("turn/start") if found else 0
+    if not found:
+        return 0
+    return conversation.events.types[: found[-1]["seq"]].count("turn/start")
 
 
 def _locator(old_cwd: str, directory: str, root: Path) -> Callable[[Json], str]:
-    """A function from the author's directories to this checkout's. It never leads outside."""
+    """Return a function from the author's directories to this checkout's. It never leads outside."""
     flavour = PureWindowsPath if re.match(r"[A-Za-z]:|\\\\", old_cwd) else PurePosixPath
     parts = flavour(old_cwd).parts
-    old_root = flavour(*parts[: len(parts) - len(PurePosixPath(directory).parts)])
+    depth = len(PurePosixPath(directory).parts)
+    old_root = flavour(*parts[: len(parts) - depth])
 
     def locate(old: Json) -> str:
         try:
-            path = root.joinpath(*flavour(old).relative_to(old_root).parts).resolve()
-            return str(path if path.is_relative_to(root) and path.is_dir() else root)
+            below_root = flavour(old).relative_to(old_root)
+            path = root.joinpath(*below_root.parts).resolve()
+            is_usable = path.is_relative_to(root) and path.is_dir()
         except (TypeError, ValueError, OSError, RuntimeError):
             return str(root)
+        return str(path if is_usable else root)
 
     return locate
 
 
 def _header(old: Object, ids: dict[str, str], locate: Callable[[Json], str], *, is_root: bool) -> Object:
-    """Built afresh: an extra key hides the session, and a preset that the loader lacks stops it."""
+    """Build a header afresh: an extra key hides the session, and a preset that the loader lacks stops it."""
     header = {
         "version": old["version"],
         "id": ids[old["id"]],
@@ -172,19 +195,25 @@ def _header(old: Object, ids: dict[str, str], locate: Callable[[Json], str], *, 
 
 
 def _rewrite(log: Log, ids: dict[str, str], locate: Callable[[Json], str], dropped: Sequence[str]) -> None:
+    """Make the `dropped` types of event inert, and put the new ids and directories into the others."""
     rewritten = {}
     for event in log.events.select(*dropped, *_ID_FIELDS, _DELIVERY, "working-directory/change"):
-        if event["type"] in dropped:
+        kind = event["type"]
+        data = event["data"]
+        if kind in dropped:
             event = formats.inert(event)
-        elif not isinstance(data := event["data"], dict):
+        elif not isinstance(data, dict):
             continue
-        elif event["type"] == "working-directory/change":
+        elif kind == "working-directory/change":
             event["data"] = {"cwd": locate(data.get("cwd"))}
-        elif event["type"] == _DELIVERY:  # A fork's inherited ones name a parent that it no longer has.
+        elif kind == _DELIVERY:  # A fork's inherited ones name a parent that it no longer has.
             data["sessionId"] = log.id
-        elif isinstance(old := data.get(field := _ID_FIELDS[event["type"]]), str):
-            # An id from outside the session must not reach one of the loader's own sessions.
-            data[field] = ids.setdefault(old, str(uuid.uuid4()))
+        else:
+            field = _ID_FIELDS[kind]
+            old_id = data.get(field)
+            if isinstance(old_id, str):
+                # An id from outside the session must not reach one of the loader's own sessions.
+                data[field] = ids.setdefault(old_id, str(uuid.uuid4()))
         rewritten[event["seq"]] = event
     log.events.replace(rewritten)
 
@@ -203,13 +232,21 @@ def _empty_inbox(log: Log) -> None:
 
 
 def _clear_goal(log: Log) -> None:
-    """Goal events cannot be made inert, since the host checks later messages against them."""
+    """Add an event that clears the goal, if one is set.
+
+    Goal events cannot be made inert, since the host checks later messages against them.
+    """
     changes = list(log.events.select("goal/change"))
-    if not changes or (goal := dig(changes[-1], "data", "goal")) is None:
+    if not changes:
         return
-    revision, updated = dig(goal, "revision"), dig(changes[-1], "data", "updatedAt")
+    last = changes[-1]
+    goal = dig(last, "data", "goal")
+    if goal is None:
+        return
+    revision = dig(goal, "revision")
+    updated = dig(last, "data", "updatedAt")
     if not formats.is_count(revision) or not formats.is_count(updated):
-        raise InvalidDataError("invalid-goal-event", seq=changes[-1]["seq"])
+        raise InvalidDataError("invalid-goal-event", seq=last["seq"])
     cleared = {"id": goal.get("id"), "revision": revision + 1}
     change = {"kind": "goal/change", "version": 1, "operation": "clear"}
     _append(log, "goal/change", {**change, "cleared": cleared, "clearedAt": updated})

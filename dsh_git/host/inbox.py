@@ -23,10 +23,13 @@ def waiting_at_end(log: Log) -> dict[str, list[WaitingMessage]]:
     for event in log.events.select("agent/inbox/spliced"):
         if event["seq"] < log.header.get("seedLength", 0):
             continue  # Format 0 does not replay the inbox that a fork inherited.
-        target, start, inserted = (dig(event, "data", key) for key in ("target", "start", "inserted"))
+        target = dig(event, "data", "target")
+        start = dig(event, "data", "start")
+        inserted = dig(event, "data", "inserted")
         removed = dig(event, "data", "removedCount") or 0
         well_formed = isinstance(inserted, list) and formats.is_count(start) and formats.is_count(removed)
-        if not well_formed or target not in tuple(queues) or start + removed > len(queues[target]):
+        names_a_queue = isinstance(target, str) and target in queues
+        if not well_formed or not names_a_queue or start + removed > len(queues[target]):
             raise InvalidDataError("invalid-queue-event", seq=event["seq"])
         queues[target][start : start + removed] = [WaitingMessage(event, message) for message in inserted]
     return queues

@@ -10,24 +10,35 @@ from pathlib import Path
 
 
 def remove_spilled_output(log_ids: Collection[str]) -> None:
-    """The host writes a long tool result to a temporary folder that is named for its session."""
+    """Remove the long tool results that the host wrote to temporary folders named for these logs."""
+    for folder in _spill_folders(log_ids):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _spill_folders(log_ids: Collection[str]) -> list[Path]:
+    folders = []
     for log_id in log_ids:
-        name = f"session-{hashlib.sha256(log_id.encode(errors='replace')).hexdigest()[:12]}"
-        for folder in _own(f"dsh-spill-*/{name}"):
-            shutil.rmtree(folder, ignore_errors=True)
+        digest = hashlib.sha256(log_id.encode(errors="replace")).hexdigest()
+        folders += _own_temporary_folders(f"dsh-spill-*/session-{digest[:12]}")
+    return folders
 
 
 def remaining(home: Path, log_ids: Collection[str]) -> list[Path]:
-    """What may still hold their text. Sessions share these, and a running host rewrites them."""
-    found = list[Path]()
+    """Return what may still hold their text. Sessions share these, and a running host rewrites them."""
+    if not log_ids:
+        return []
+    found = []
+    schedule_file = home / "storages" / "schedule.json"
     with suppress(OSError):
-        schedule = (path := home / "storages" / "schedule.json").read_text("utf-8", "replace")
-        found += [path] if any(log_id in schedule for log_id in log_ids) else []
-    return found + [folder for folder in _own("dsh-subprocess-*") if log_ids and any(folder.iterdir())]
+        schedule = schedule_file.read_text("utf-8", "replace")
+        if any(log_id in schedule for log_id in log_ids):
+            found.append(schedule_file)
+    found += [folder for folder in _own_temporary_folders("dsh-subprocess-*") if any(folder.iterdir())]
+    return found
 
 
-def _own(pattern: str) -> list[Path]:
-    """Real folders that we may write, in a temporary directory that other users share."""
+def _own_temporary_folders(pattern: str) -> list[Path]:
+    """Find real folders that we may write, in a temporary directory that other users share."""
     root = Path(tempfile.gettempdir()).resolve()
     return [
         path

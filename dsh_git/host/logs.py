@@ -21,6 +21,7 @@ _EVIDENCE_EVENTS = 10
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
+    """Yield a file's contents a block at a time, decompressed if its name says so."""
     with open(path, "rb") as file:
         if path.suffix != ".zstd":
             yield from iter(lambda: file.read(_READ_BYTES), b"")
@@ -29,9 +30,12 @@ def _blocks(path: Path) -> Iterator[bytes]:
         while True:
             data = b""
             if decoder.eof:
-                data, decoder = decoder.unused_data, zstd.ZstdDecompressor()
-            if decoder.needs_input and not (data := data or file.read(_READ_BYTES)):
-                return  # A torn last frame is normal: the host may be writing it now.
+                data = decoder.unused_data
+                decoder = zstd.ZstdDecompressor()
+            if decoder.needs_input and not data:
+                data = file.read(_READ_BYTES)
+                if not data:
+                    return  # A torn last frame is normal: the host may be writing it now.
             try:
                 yield decoder.decompress(data, limits.MIB)
             except zstd.ZstdError:
@@ -43,8 +47,9 @@ def _blocks(path: Path) -> Iterator[bytes]:
 
 def is_cut_short(path: Path) -> bool:
     """Tell whether a file ends in the middle of a frame or of a line."""
+    is_compressed = path.suffix == ".zstd"
     try:
-        with zstd.open(path) if path.suffix == ".zstd" else open(path, "rb") as file:
+        with zstd.open(path) if is_compressed else open(path, "rb") as file:
             last = b"\n"
             while block := file.read(limits.MIB):
                 last = block
@@ -54,9 +59,10 @@ def is_cut_short(path: Path) -> bool:
 
 
 def lines(path: Path) -> Iterator[bytes]:
-    """Complete lines only. The split is on the newline byte, since text may hold other separators."""
+    """Yield a file's complete lines. The split is on the newline byte, as text may hold other separators."""
     pending: list[bytes] = []
-    total = pending_bytes = 0
+    pending_bytes = 0
+    total = 0
     for block in _blocks(path):
         total += len(block)
         if total > limits.LOG_BYTES:
@@ -64,7 +70,8 @@ def lines(path: Path) -> Iterator[bytes]:
         *complete, rest = block.split(b"\n")
         if complete:
             complete[0] = b"".join([*pending, complete[0]])
-            pending, pending_bytes = [], 0
+            pending = []
+            pending_bytes = 0
             yield from complete
         pending.append(rest)
         pending_bytes += len(rest)
@@ -83,7 +90,7 @@ def _header(line: bytes | None) -> Object:
 
 
 def read_header(path: Path) -> Object:
-    """The header as it stands, unchecked, so that a log of an unknown format can still be placed."""
+    """Return the header as it stands, unchecked, so that a log of an unknown format can still be placed."""
     return _header(next(lines(path), None))
 
 
@@ -93,19 +100,19 @@ def read(path: Path) -> Log:
         header = _header(next(rows, None))
         formats.check_header(header)
         events = EventLog()
-        number = 2
-        while some := [*islice(rows, _ROWS_AT_ONCE)]:
-            if not _add_plain_rows(events, some):
-                for offset, line in enumerate(some):
-                    _add_row(events, line, number + offset)
-            number += len(some)
+        line_number = 2
+        while batch := [*islice(rows, _ROWS_AT_ONCE)]:
+            if not _add_plain_rows(events, batch):
+                for offset, line in enumerate(batch):
+                    _add_row(events, line, line_number + offset)
+            line_number += len(batch)
     except InvalidDataError as error:
         raise error.within(path) from None
     return Log(header, events)
 
 
 def _add_plain_rows(events: EventLog, lines: list[bytes]) -> bool:
-    """The quick way, unless one of them is damaged or packed."""
+    """Add these rows the quick way, and tell whether that worked. It does not if one is damaged or packed."""
     rows = jsontext.parse_each_quickly(lines)
     with suppress(TypeError):
         if rows and formats.are_plain_events(rows, len(events)) and not any(map(formats.has_ranges, rows)):
@@ -115,12 +122,14 @@ def _add_plain_rows(events: EventLog, lines: list[bytes]) -> bool:
 
 
 def _add_row(events: EventLog, line: bytes, number: int) -> None:
+    """Check one row, and add the events that it stands for. `number` is its line's, for an error."""
     try:
         row = jsontext.parse(line)
-        if "seq0" not in row:
+        is_packed = "seq0" in row
+        if not is_packed:
             formats.check_event(row, len(events))
         for event in formats.logical_events(row):
-            if event is row and "seq0" not in row:
+            if event is row and not is_packed:
                 events.append_line(row["type"], line.strip())
             else:
                 formats.check_event(event, len(events))
@@ -162,18 +171,24 @@ def outline(path: Path) -> LogOutline:
     problem = None
     try:
         for last in islice(lines(path), 1, None):
-            turns += b'"turn/start"' in last[:30]
-            if b'"session/title"' in last and (event := jsontext.parse(last))["type"] == "session/title":
-                title = str(event["data"]["title"])
-            elif b'"user/message"' in last and len(evidence) < _EVIDENCE_EVENTS:
+            if b'"turn/start"' in last[:30]:
+                turns += 1
+            if b'"session/title"' in last:
+                event = jsontext.parse(last)
+                if event["type"] == "session/title":
+                    title = str(event["data"]["title"])
+                    continue
+            if b'"user/message"' in last and len(evidence) < _EVIDENCE_EVENTS:
                 evidence.append(jsontext.parse(last))
         if last:
-            count = list(formats.logical_events(jsontext.parse(last)))[-1]["seq"] + 1
+            last_events = list(formats.logical_events(jsontext.parse(last)))
+            count = last_events[-1]["seq"] + 1
     except InvalidDataError as error:
         problem = error.reason
     except (ValueError, KeyError, TypeError, AttributeError, IndexError):
         problem = Reason("log-event-damaged")
-    return LogOutline(title, count, turns, [*evidence, *_mentions_of(title, path)], problem)
+    evidence += _mentions_of(title, path)
+    return LogOutline(title=title, events=count, turns=turns, evidence=evidence, problem=problem)
 
 
 def _mentions_of(title: str, path: Path) -> Iterator[Object]:
@@ -195,19 +210,25 @@ class LoggedCall:
 
 
 def tool_calls(path: Path, *, skip: int) -> list[LoggedCall]:
-    """Those that did not fail, after the first `skip` events and any that a fork took from its parent."""
+    """Return a log's calls that did not fail.
+
+    Those among the first `skip` events are left out, and so are any that a fork took from its parent.
+    """
     rows = lines(path)
-    created, calls = _header(next(rows, None)).get("createdAt", 0), {}
-    for line in (line for line in rows if b'"tool/call"' in line or b'"isError":true' in line):
+    created = _header(next(rows, None)).get("createdAt", 0)
+    calls: dict[int, LoggedCall] = {}
+    for line in rows:
+        if b'"tool/call"' not in line and b'"isError":true' not in line:
+            continue
         with suppress(ValueError, KeyError, TypeError):
             event = jsontext.parse(line)
             if event["type"] == "tool/call" and event["seq"] >= skip and event["time"] >= created:
                 data = event["data"]
                 calls[event["seq"]] = LoggedCall(
-                    int(data["turn"]),
-                    event["time"] / 1000,
-                    str(data["name"]),
-                    jsontext.parse(data["arguments"].encode()),
+                    turn=int(data["turn"]),
+                    time=event["time"] / 1000,
+                    name=str(data["name"]),
+                    arguments=jsontext.parse(data["arguments"].encode()),
                 )
             elif event["type"] == "tool/result":
                 calls.pop(event["sourceEventSeqs"][0], None)

@@ -1,6 +1,7 @@
 """Mending logs in which our notice has a source that keeps a later DSH from migrating them."""
 
 from contextlib import suppress
+from itertools import chain
 
 from dsh_git import files
 from dsh_git.errors import DshGitError
@@ -13,6 +14,8 @@ _MARK = b'"plugin:dsh-git"'
 
 
 def mend(log: Log) -> None:
+    """Respell the source of our notices as the log's own format spells it."""
+
     def respell(event: Object) -> None:
         for message in objects([event["data"], *objects(dig(event, "data", "inserted"))]):
             if message.get("source") == formats.own_source(4):
@@ -23,21 +26,25 @@ def mend(log: Log) -> None:
 
 
 def mend_store(store: LogStore) -> list[StoredLog]:
-    """Returns those that had to be left, since a host may have them open."""
+    """Mend every log that needs it. Returns those that had to be left, since a host may have them open."""
     left = []
-    for stored in (
-        log for family in store.by_session().values() for log in family if log_format(log.path) < 4
-    ):
+    for stored in chain.from_iterable(store.by_session().values()):
+        if log_format(stored.path) >= 4:
+            continue
         with suppress(DshGitError, OSError):
             if not any(_MARK in line for line in logs.lines(stored.path)):
                 continue
             if stored.is_locked() or stored.may_be_loaded_without_lock():
                 left.append(stored)
                 continue
-            mend(log := logs.read(stored.path))
-            with files.staging(
-                stored.path, logs.encode(log, compressed=stored.path.suffix == ".zstd"), 0o600
-            ):
-                if stored.path.stat().st_size != stored.size:
-                    raise DshGitError("changed-while-redacting", file=stored.path)
+            _mend_file(stored)
     return left
+
+
+def _mend_file(stored: StoredLog) -> None:
+    log = logs.read(stored.path)
+    mend(log)
+    chunks = logs.encode(log, compressed=stored.path.suffix == ".zstd")
+    with files.staging(stored.path, chunks, 0o600):
+        if stored.path.stat().st_size != stored.size:
+            raise DshGitError("changed-while-redacting", file=stored.path)

@@ -23,6 +23,7 @@ def end_last_turn(log: Log) -> None:
 
 
 def _answer_calls(log: Log, step_start: int, position: Object) -> None:
+    """Give a result to each call of the last step that has none, and first its own event if it lacks one."""
     items = [item for item in dialogue.items(log) if item.seq > step_start]
     answered = {item.answers for item in items if item.role == "result"}
     replies = [item for item in items if item.role == "assistant"]
@@ -32,16 +33,16 @@ def _answer_calls(log: Log, step_start: int, position: Object) -> None:
         for event in log.events.select("tool/call")
         if event["seq"] > step_start
     }
-    for call in (call for call in calls if call.id not in answered):
+    for call in calls:
+        if call.id in answered:
+            continue
         if call.id not in begun:
             about = {"callId": call.id, "name": call.tool, "arguments": call.arguments}
             begun[call.id] = _append(log, "tool/call", position | about)
         content = [{"type": "text", "text": _NO_RESULT}]
         message = rebuilt_logs.result_message(call.id, content, log.format, failed=False)
-        sources = [begun[call.id]]
-        _append(
-            log, "tool/result", position | {"message": message}, surfaceOp="append", sourceEventSeqs=sources
-        )
+        data = position | {"message": message}
+        _append(log, "tool/result", data, surfaceOp="append", sourceEventSeqs=[begun[call.id]])
 
 
 def _append(log: Log, kind: str, data: Object, **extra: object) -> int:

@@ -33,7 +33,7 @@ def path_in(home: Path) -> Path:
 
 
 def _compose(text: str) -> Any:
-    """The text's root node, or ValueError."""
+    """Return the text's root node, or raise ValueError."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
@@ -43,92 +43,137 @@ def _compose(text: str) -> Any:
         raise ValueError from None
 
 
+def _is_list(node: Any) -> bool:
+    return node is not None and node.id == "sequence"
+
+
+def _items(node: Any) -> list[Any]:
+    """Return the nodes in a list. Anything else has none."""
+    return node.value if _is_list(node) else []
+
+
 def _read(home: Path) -> tuple[str, Any]:
+    """Return the file's text and the node of its list of rows, which is None if the file holds nothing."""
     path = path_in(home)
     try:
         text = path.read_bytes().decode() if path.exists() else ""
-        rows = _compose(text)
-        if rows is not None and rows.id != "sequence" and rows.value:
-            raise ValueError
+        root = _compose(text)
     except ValueError:
         raise DshGitError("patch-file-not-a-list", path=path) from None
-    return text, rows if rows is not None and rows.id == "sequence" else None
+    if _is_list(root):
+        return text, root
+    if root is not None and root.value:
+        raise DshGitError("patch-file-not-a-list", path=path)
+    return text, None
 
 
 def _child(node: Any, key: str) -> Any:
-    return (
-        next((value for name, value in node.value if name.value == key), None)
-        if node.id == "mapping"
-        else None
-    )
+    """Return the node under a key of a mapping, or None."""
+    if node.id != "mapping":
+        return None
+    return next((value for name, value in node.value if name.value == key), None)
+
+
+def _has_id(node: Any, plugin: str) -> bool:
+    name = _child(node, "id")
+    return name is not None and name.value == plugin
 
 
 def _our_lines(rows: Any) -> range | None:
-    for row in rows.value if rows else ():
-        inserted = _child(row, "insert")
-        for plugin in inserted.value if inserted and inserted.id == "sequence" else ():
-            if (name := _child(plugin, "id")) and name.value == "dsh-git":
-                first = row if len(inserted.value) == 1 else plugin
-                return range(first.start_mark.line, plugin.value[-1][1].end_mark.line + 1)
+    """Return the lines that mount our plugin. They are a whole row's, unless that inserts others too."""
+    for row in _items(rows):
+        inserted = _items(_child(row, "insert"))
+        for plugin in inserted:
+            if _has_id(plugin, "dsh-git"):
+                first = row if len(inserted) == 1 else plugin
+                _, last_value = plugin.value[-1]
+                return range(first.start_mark.line, last_value.end_mark.line + 1)
     return None
 
 
 def is_mounted(home: Path) -> bool:
-    return _our_lines(_read(home)[1]) is not None
+    _, rows = _read(home)
+    return _our_lines(rows) is not None
 
 
 def setting(path: Path, plugin: str, key: str) -> tuple[str, str]:
-    """The tag and the text of what a patch file last sets for a plugin, or two empty texts."""
+    """Return the tag and the text of what a patch file last sets for a plugin, or two empty texts."""
     found = "", ""
     with suppress(OSError, ValueError, RecursionError):
-        rows = _compose(text) if plugin in (text := path.read_text(encoding="utf-8")) else None
-        for row in rows.value if rows is not None and rows.id == "sequence" else ():
-            name, config = _child(row, "id"), _child(row, "config")
-            value = _child(config, key) if name and config and name.value == plugin else None
-            found = (str(value.tag), value.value) if value and value.id == "scalar" else found
+        text = path.read_text(encoding="utf-8")
+        if plugin not in text:
+            return found
+        for row in _items(_compose(text)):
+            config = _child(row, "config")
+            if config is None or not _has_id(row, plugin):
+                continue
+            value = _child(config, key)
+            if value is not None and value.id == "scalar":
+                found = str(value.tag), value.value
     return found
 
 
 def _write(home: Path, text: str) -> None:
+    """Replace the file, unless our edit has left its text unreadable."""
     path = path_in(home).resolve()  # Dotfile managers make it a symlink.
     try:
         _compose(text)
     except ValueError:
         raise DshGitError("patch-file-layout", path=path, row=_ROW) from None
     files.make_directory(path.parent)
-    files.write(path, [text.encode()], path.stat().st_mode & 0o777 if path.exists() else 0o600)
+    mode = path.stat().st_mode & 0o777 if path.exists() else 0o600
+    files.write(path, [text.encode()], mode)
 
 
 def mount(home: Path) -> None:
+    """Add our row to the file, or bring an earlier release's row up to date."""
     text, rows = _read(home)
     if _our_lines(rows) is not None:
         if _EARLIER_CONDITION in text:
             _write(home, text.replace(_EARLIER_CONDITION, _IS_INCOMPLETE))
         return
     indent = 0
-    if rows is not None and not rows.value:
-        shift = text.startswith("\ufeff")
-        text = text[: rows.start_mark.index + shift] + re.sub(
-            r"^\r?\n", "", text[rows.end_mark.index + shift :]
-        )
-    elif rows is not None and rows.flow_style:
-        from ruamel.yaml import YAML
+    if rows is not None:
+        if not rows.value:
+            text = _without_empty_list(text, rows)
+        elif rows.flow_style:
+            text = _in_block_style(text)
+        else:
+            indent = rows.start_mark.column
+    row = textwrap.indent(_ROW, " " * indent)
+    if text and not text.endswith("\n"):
+        row = "\n" + row
+    if "\r\n" in text:
+        row = row.replace("\n", "\r\n")
+    _write(home, text + row)
 
-        document, stream = YAML().load(text), io.StringIO()
-        document.fa.set_block_style()
-        YAML().dump(document, stream)
-        text = stream.getvalue()
-    elif rows is not None:
-        indent = rows.start_mark.column
-    row = ("\n" if text and not text.endswith("\n") else "") + textwrap.indent(_ROW, " " * indent)
-    _write(home, text + (row.replace("\n", "\r\n") if "\r\n" in text else row))
+
+def _without_empty_list(text: str, rows: Any) -> str:
+    """Take out the `[]`, and the line end after it."""
+    shift = 1 if text.startswith("\ufeff") else 0  # The parser was not given the byte order mark.
+    before = text[: rows.start_mark.index + shift]
+    after = text[rows.end_mark.index + shift :]
+    return before + re.sub(r"^\r?\n", "", after)
+
+
+def _in_block_style(text: str) -> str:
+    """Rewrite a list in brackets, so that a row can follow it."""
+    from ruamel.yaml import YAML
+
+    document = YAML().load(text)
+    document.fa.set_block_style()
+    stream = io.StringIO()
+    YAML().dump(document, stream)
+    return stream.getvalue()
 
 
 def unmount(home: Path) -> None:
     text, rows = _read(home)
-    if (ours := _our_lines(rows)) is None:
+    ours = _our_lines(rows)
+    if ours is None:
         return
-    rest = "".join(line for number, line in enumerate(re.split(r"(?<=\n)", text)) if number not in ours)
-    remaining = _compose(rest)
-    # A file with no list in it stops the host.
-    _write(home, rest if remaining is not None and remaining.id == "sequence" else rest + "[]\n")
+    lines = re.split(r"(?<=\n)", text)
+    rest = "".join(line for number, line in enumerate(lines) if number not in ours)
+    if not _is_list(_compose(rest)):
+        rest += "[]\n"  # A file with no list in it stops the host.
+    _write(home, rest)

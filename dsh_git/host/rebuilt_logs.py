@@ -20,24 +20,37 @@ _NO_RESULT = "The call was interrupted, and its result is not known."
 
 
 def rebuild(logs: Sequence[Log], version: int) -> tuple[list[Log], Counter[str]]:
-    """A conversation and its subagents. Also counts, by kind, what the new logs cannot hold."""
+    """Write a conversation and its subagents anew. Also count, by kind, what the new logs cannot hold."""
     lost = Counter[str]()
     return [_Writer(log, logs, version, lost).written() for log in logs], lost
 
 
 def _descriptor(log: Log) -> Object:
-    """To be continued, a subagent needs its model and its limits, which differ from format to format."""
-    found = next((event["data"] for event in reversed([*log.events.select("subagent/descriptor")])), None)
-    return {"mode": "one-shot", "label": str(dig(found, "label") or "subagent")}
+    """Describe a subagent as one that cannot be continued.
+
+    To be continued, it would need its model and its limits, which differ from format to format.
+    """
+    descriptors = list(log.events.select("subagent/descriptor"))
+    label = dig(descriptors[-1], "data", "label") if descriptors else None
+    return {"mode": "one-shot", "label": str(label or "subagent")}
 
 
 class _Writer:
+    """The writer of one new log. It keeps track of the open turn and step, and of what the model sees."""
+
     def __init__(self, log: Log, family: Sequence[Log], version: int, lost: Counter[str]) -> None:
-        self._log, self._version, self._lost, self._events = log, version, lost, EventLog()
+        self._log = log
+        self._version = version
+        self._lost = lost
+        self._events = EventLog()
         self._children = [child for child in family if child.header.get("parentSession") == log.id]
         self._time: int = log.header["createdAt"]
-        self._turn = self._step = 0
-        self._is_in_turn = self._is_in_step = self._has_reply = self._has_head = False
+        self._turn = 0
+        self._step = 0
+        self._is_in_turn = False
+        self._is_in_step = False
+        self._has_reply = False
+        self._has_system_message = False
         self._unanswered: dict[str, list[tuple[str, int]]] = {}  # By old id, each call's new id and seq.
         # What the model sees, in order: each item's old seq, with the seqs that it has now.
         self._surface: list[tuple[int, list[int]]] = []
@@ -60,31 +73,36 @@ class _Writer:
                 self._mark_load(entry)
         self._end_turn()
         self._add_facts()
-        return Log(
-            header | {"version": self._version} | ({"isSeeded": False} if self._version else {}), self._events
-        )
+        header["version"] = self._version
+        if self._version:
+            header["isSeeded"] = False
+        return Log(header, self._events)
 
     def _add(self, kind: str, data: Object, **extra: object) -> int:
-        self._events.append(
-            {"type": kind, "seq": len(self._events), "time": self._time, "data": data, **extra}
-        )
-        return len(self._events) - 1
+        """Append an event, and return its seq."""
+        seq = len(self._events)
+        self._events.append({"type": kind, "seq": seq, "time": self._time, "data": data, **extra})
+        return seq
 
     def _add_facts(self) -> None:
+        """Add the title and the list of subagents, and count the state that is left behind."""
         if title := conversation.title(self._log.events):
             self._add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
-        for child in self._children if self._version else ():
-            about = {"version": 0, "childId": child.id, "childCreatedAt": child.header["createdAt"]}
-            self._add("subagent/catalog", about | _descriptor(child))
+        if self._version:
+            for child in self._children:
+                about = {"version": 0, "childId": child.id, "childCreatedAt": child.header["createdAt"]}
+                self._add("subagent/catalog", about | _descriptor(child))
         self._lost.update(name for kind, name in _STATE_LEFT_BEHIND.items() if kind in self._log.events.types)
 
     def _mark_load(self, load: Object) -> None:
-        """It tells later saves which turns were inherited. The note itself comes as an item."""
-        text = dialogue.parts_of(dig(load["data"]["inserted"][0], "content"))
+        """Queue a load's note and cancel it, which tells later saves which turns were inherited.
+
+        The note itself comes as an item.
+        """
+        parts = dialogue.parts_of(dig(load["data"]["inserted"][0], "content"))
+        note = self._message("user", self._own_source, parts)
         splice = {"target": "next-step", "start": 0}
-        self._add(
-            "agent/inbox/spliced", splice | {"inserted": [self._message("user", self._own_source, text)]}
-        )
+        self._add("agent/inbox/spliced", splice | {"inserted": [note]})
         self._add("agent/inbox/spliced", splice | {"removedCount": 1, "inserted": [], "outcome": "canceled"})
 
     # Turns and steps. The host refuses a message outside both.
@@ -95,7 +113,9 @@ class _Writer:
 
     def _begin_turn(self) -> None:
         self._end_turn()
-        self._turn, self._step, self._is_in_turn = self._turn + 1, 0, True
+        self._turn += 1
+        self._step = 0
+        self._is_in_turn = True
         self._add("turn/start", {"turn": self._turn})
 
     def _end_turn(self) -> None:
@@ -105,26 +125,45 @@ class _Writer:
         self._is_in_turn = False
 
     def _enter_step(self) -> None:
-        """One in which the model has not yet replied."""
+        """Make sure that a step is open in which the model has not yet replied."""
         if not self._is_in_turn:
             self._begin_turn()
         if self._is_in_step and not self._has_reply:
             return
         self._end_step()
-        self._step, self._is_in_step, self._has_reply = self._step + 1, True, False
+        self._step += 1
+        self._is_in_step = True
+        self._has_reply = False
         self._add("step/start", self._position)
-        if self._version and not self._has_head:  # Without it, a log resumes once and is then corrupt.
-            prompt = {"kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt"}
-            message = self._message("system", {"kind": "system-prompt"} if self._version > 3 else prompt, [])
-            self._add("system/message", self._position | {"message": message}, surfaceOp="append")
-            self._has_head = True
+        if self._version and not self._has_system_message:
+            self._add_system_message()
+
+    def _add_system_message(self) -> None:
+        """Add an empty system prompt. Without it, a log resumes once and is then corrupt."""
+        if self._version > 3:
+            source = {"kind": "system-prompt"}
+        else:
+            source = {"kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt"}
+        message = self._message("system", source, [])
+        self._add("system/message", self._position | {"message": message}, surfaceOp="append")
+        self._has_system_message = True
 
     def _end_step(self) -> None:
-        for call_id in [old for old, calls in self._unanswered.items() for _ in calls]:
-            seq = self._write_result(
-                Item(0, self._time, 0, "result", [Text(_NO_RESULT)], answers=call_id, failed=True)
+        """Answer each call that is still waiting with a failure, and close the step if one is open."""
+        waiting = [old_id for old_id, calls in self._unanswered.items() for _ in calls]
+        for old_id in waiting:
+            failure = Item(
+                seq=0,
+                time=self._time,
+                turn=0,
+                role="result",
+                parts=[Text(_NO_RESULT)],
+                answers=old_id,
+                failed=True,
             )
-            self._surface[-1][1].append(seq)
+            seq = self._write_result(failure)
+            _, seqs_of_last_item = self._surface[-1]
+            seqs_of_last_item.append(seq)
         self._unanswered.clear()
         if self._is_in_step:
             self._add("step/end", self._position)
@@ -146,8 +185,10 @@ class _Writer:
 
     def _block(self, part: Part) -> Object:
         match part:
-            case Text(text) | Reasoning(text):
-                return {"type": "text" if isinstance(part, Text) else "reasoning", "text": text}
+            case Text(text):
+                return {"type": "text", "text": text}
+            case Reasoning(text):
+                return {"type": "reasoning", "text": text}
             case CallPart(call_id, tool, arguments):
                 return {"type": "tool-call", "id": call_id, "name": tool, "arguments": arguments}
             case Attachment("image" | "file", block) if self._version:
@@ -156,52 +197,54 @@ class _Writer:
         return {"type": "text", "text": notes.for_unsupported(part.kind)}
 
     def _write(self, item: Item) -> None:
-        is_restated = item.role == "context" and (
-            item.source.get("kind") in _RESTATED_SOURCES or item.text.startswith(_RESTATED_TEXT)
-        )
+        """Write an item if the new log needs it, and note its place in what the model sees."""
+        is_prompt = item.role in ("user", "context")
+        if is_prompt and item.replaces:
+            self._write_summary(item)
+            return
         written: list[int] = []
         if item.role == "interrupted":
             self._lost["cut-off replies"] += 1
             note = Text(f"[A reply was cut off here. It began: {item.text}]")
-            written = [self._write_prompt(Item(item.seq, item.time, item.turn, "context", [note]))]
-        elif item.role in ("user", "context") and item.replaces:
-            return self._write_summary(item)
-        elif item.role in ("user", "context") and item.parts and not is_restated:
+            written = [self._write_prompt(Item(item.seq, item.time, item.turn, role="context", parts=[note]))]
+        elif is_prompt and item.parts and not _is_restated(item):
             written = [self._write_prompt(item)]
         elif item.role == "assistant" and item.parts:
             written = [self._write_reply(item)]
         elif item.role == "result" and self._unanswered.get(item.answers):
             written = [self._write_result(item)]
         self._surface.append((item.seq, written))
-        return None
 
     def _write_prompt(self, item: Item, **replacing: object) -> int:
         self._enter_step()
         source = {"kind": "user"} if item.role == "user" else self._own_source
-        return self._add(
-            "user/message", self._message("user", source, item.parts), **replacing or {"surfaceOp": "append"}
-        )
+        placement = replacing or {"surfaceOp": "append"}
+        return self._add("user/message", self._message("user", source, item.parts), **placement)
 
     def _write_summary(self, item: Item) -> None:
+        """Write a summary in the place of the items that it replaces, or as a prompt if none was written."""
         self._enter_step()
         places = {old: index for index, (old, _) in enumerate(self._surface)}
         first, last = (places.get(seq, len(self._surface)) for seq in item.replaces or ())
-        if hidden := [seq for _, seqs in self._surface[first : last + 1] for seq in seqs]:
-            keys = ("startSeq", "endSeq") if self._version else ("start", "end")
-            operation = {"op": "replace", **dict(zip(keys, (hidden[0], hidden[-1]), strict=True))}
-            seq = self._write_prompt(item, surfaceOp=operation, sourceEventSeqs=sorted(hidden))
-            self._surface[first : last + 1] = [(item.seq, [seq])]
-        else:
+        replaced = [seq for _, seqs in self._surface[first : last + 1] for seq in seqs]
+        if not replaced:
             self._surface.append((item.seq, [self._write_prompt(item)]))
+            return
+        if self._version:
+            operation = {"op": "replace", "startSeq": replaced[0], "endSeq": replaced[-1]}
+        else:
+            operation = {"op": "replace", "start": replaced[0], "end": replaced[-1]}
+        seq = self._write_prompt(item, surfaceOp=operation, sourceEventSeqs=sorted(replaced))
+        self._surface[first : last + 1] = [(item.seq, [seq])]
 
     def _write_reply(self, item: Item) -> int:
         self._enter_step()
         model = {key: str(item.source.get(key) or "unknown") for key in ("provider", "model")}
         parts = _with_distinct_ids(item.parts)
         data = self._position | {"message": self._message("assistant", {"kind": "model", **model}, parts)}
-        seq = self._add(
-            "assistant/message", data | ({"stream": []} if self._version else {}), surfaceOp="append"
-        )
+        if self._version:
+            data["stream"] = []
+        seq = self._add("assistant/message", data, surfaceOp="append")
         self._has_reply = True
         for old, call in zip(item.parts, parts, strict=True):
             if isinstance(old, CallPart) and isinstance(call, CallPart):
@@ -214,9 +257,9 @@ class _Writer:
         call_id, call_seq = self._unanswered[item.answers].pop(0)
         content = [*map(self._block, item.parts)]
         message = result_message(call_id, content, self._version, failed=item.failed)
-        data = (
-            self._position | {"message": message} | ({} if item.details is None else {"meta": item.details})
-        )
+        data = self._position | {"message": message}
+        if item.details is not None:
+            data["meta"] = item.details
         return self._add("tool/result", data, surfaceOp="append", sourceEventSeqs=[call_seq])
 
 
@@ -228,15 +271,25 @@ def result_message(call_id: str, content: list[Object], version: int, *, failed:
     return {"role": "user", **message, "content": [{"type": "tool-result", **outcome}]}
 
 
+def _is_restated(item: Item) -> bool:
+    """Tell whether the loader's host will say this afresh."""
+    if item.role != "context":
+        return False
+    return item.source.get("kind") in _RESTATED_SOURCES or item.text.startswith(_RESTATED_TEXT)
+
+
 def _with_distinct_ids(parts: Sequence[Part]) -> list[Part]:
-    """Some providers give parallel calls one id. The oldest host takes that, and later ones do not."""
-    ids = Counter(part.id for part in parts if isinstance(part, CallPart))
-    return [
-        CallPart(f"{part.id}_{place}", part.tool, part.arguments)
-        if isinstance(part, CallPart) and ids[part.id] > 1
-        else part
-        for place, part in enumerate(parts)
-    ]
+    """Return a reply's parts, with an id of its own for each call.
+
+    Some providers give parallel calls one id. The oldest host takes that, and later ones do not.
+    """
+    uses = Counter(part.id for part in parts if isinstance(part, CallPart))
+    distinct = []
+    for place, part in enumerate(parts):
+        if isinstance(part, CallPart) and uses[part.id] > 1:
+            part = CallPart(f"{part.id}_{place}", part.tool, part.arguments)
+        distinct.append(part)
+    return distinct
 
 
 def _seq_of(entry: Item | Object) -> int:
@@ -244,7 +297,7 @@ def _seq_of(entry: Item | Object) -> int:
 
 
 def _with_shortened_results(log: Log) -> Iterator[Item]:
-    """A result that the host has since shortened takes the original's place."""
+    """Yield a log's items, with each result that the host has since shortened in the original's place."""
     results = (item for item in dialogue.items(log) if item.role == "result")
     shortened = {item.replaces[0]: item for item in results if item.replaces}
     originals: dict[int, int] = {}
@@ -257,8 +310,6 @@ def _with_shortened_results(log: Log) -> Iterator[Item]:
         if item.seq in latest:
             item.parts = latest[item.seq].parts
         if item.replaces:
-            item.replaces = (
-                originals.get(item.replaces[0], item.replaces[0]),
-                originals.get(item.replaces[1], item.replaces[1]),
-            )
+            first, last = item.replaces
+            item.replaces = (originals.get(first, first), originals.get(last, last))
         yield item

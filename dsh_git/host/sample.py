@@ -21,7 +21,9 @@ class Exchange:
 
 
 def log(session_id: str, cwd: Path, title: str, exchanges: Sequence[Exchange]) -> Log:
-    now, events = int(time.time() * 1000), EventLog()
+    """Build a session with a turn for each exchange."""
+    now = int(time.time() * 1000)
+    events = EventLog()
 
     def add(event_type: str, data: Object, **extra: object) -> None:
         events.append({"type": event_type, "seq": len(events), "time": now, "data": data, **extra})
@@ -35,7 +37,8 @@ def log(session_id: str, cwd: Path, title: str, exchanges: Sequence[Exchange]) -
     model = {"kind": "model", "provider": "demo", "model": "demo"}
     add("sandbox/mode", {"mode": "danger-full-access"})
     for turn, exchange in enumerate(exchanges, start=1):
-        step, call_id = {"turn": turn, "step": 1}, f"call_{turn}"
+        step = {"turn": turn, "step": 1}
+        call_id = f"call_{turn}"
         call = {"name": "bash", "arguments": json.dumps({"command": exchange.command})}
         add("turn/start", {"turn": turn})
         add("user/message", message("user", {"kind": "user"}, text(exchange.prompt)), surfaceOp="append")
@@ -49,11 +52,8 @@ def log(session_id: str, cwd: Path, title: str, exchanges: Sequence[Exchange]) -
         add("tool/call", {**step, "callId": call_id, **call})
         result = message("tool", {"kind": "tool", "callId": call_id}, text(exchange.result))
         add("tool/result", {**step, "message": result}, surfaceOp="append")
-        add(
-            "assistant/message",
-            {**step, "message": message("assistant", model, text(exchange.answer))},
-            surfaceOp="append",
-        )
+        answer = message("assistant", model, text(exchange.answer))
+        add("assistant/message", {**step, "message": answer}, surfaceOp="append")
         if turn == 1:
             add("session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}})
         add("turn/end", {"turn": turn, "reason": {"kind": "completed"}})

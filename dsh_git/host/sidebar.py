@@ -5,24 +5,18 @@ is edited only when no host has it open.
 """
 
 import json
-import os
-import re
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-
-import psutil
 
 from dsh_git import files, jsontext
 from dsh_git.errors import DshGitError
 from dsh_git.eventlog import Log
-from dsh_git.host import store
+from dsh_git.host import store, web_process
 from dsh_git.jsontext import Object, dig
 from dsh_git.messages import Reason
 
-_NODE_ENTRY = re.compile(r"(@deepseek-ai/dsh/lib/bin\.js|/\.?bin/dsh)$")  # As `node` is given it.
 _EMPTY = {
     "unit": {"name": "workspace", "version": 2},
     "global": {"initialized": False, "workspaceIds": [], "archivedSessionIds": []},
@@ -32,14 +26,15 @@ _EMPTY = {
 
 class Sidebar:
     def __init__(self, home: Path, ask_hosts: Callable[[Object], list[Object]], lock: Path) -> None:
-        self._home, self._ask_hosts, self._lock = home, ask_hosts, lock
+        self._home = home
+        self._ask_hosts = ask_hosts
+        self._lock = lock
         self._path = home / "storages" / "workspace.json"
 
     def _read(self) -> Object:
         try:
-            registry: Object = json.loads(
-                self._path.read_bytes() if self._path.exists() else json.dumps(_EMPTY)
-            )
+            text = self._path.read_bytes() if self._path.exists() else json.dumps(_EMPTY)
+            registry: Object = json.loads(text)
             workspaces = dig(registry, "tables", "workspaces")
             if dig(registry, "unit", "version") != 2 or not isinstance(workspaces, dict):
                 raise ValueError
@@ -49,6 +44,7 @@ class Sidebar:
         return registry
 
     def _change(self, request: Object, edit: Callable[[Object], object]) -> None:
+        """Send the running hosts a request, or else apply `edit` to the file, if no host has that open."""
         answers = self._ask_hosts(request)
         if any(answer.get("done") for answer in answers):
             return
@@ -56,10 +52,11 @@ class Sidebar:
             raise DshGitError("sidebar-refused", complaint=Reason.from_record(failure))
         if not self._path.exists() and request["op"] != "archive":
             return  # The host groups every session by its directory when it first starts.
-        if _has_web_host(self._home):
+        if web_process.is_running(self._home):
             raise DshGitError("sidebar-held")
         with files.locked(self._lock):
-            edit(registry := self._read())
+            registry = self._read()
+            edit(registry)
             files.make_directory(self._path.parent)
             files.write(self._path, [json.dumps(registry, indent=2).encode(), b"\n"])
 
@@ -67,7 +64,7 @@ class Sidebar:
         try:
             return set(self._read()["global"]["archivedSessionIds"])
         except DshGitError:
-            return set()  # Listing sessions must not depend on it.
+            return set()  # Listing sessions must not depend on it. A change to the file reports the damage.
 
     def set_archived(self, session_id: str, *, archive: bool) -> None:
         def edit(registry: Object) -> None:
@@ -87,11 +84,13 @@ class Sidebar:
             is_listed = any(session_id in workspace["sessionIds"] for workspace in workspaces.values())
             if is_listed or not registry["global"]["initialized"]:
                 return
-            path, now = str(Path(cwd).resolve()), time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
+            path = str(Path(cwd).resolve())
+            now = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
             workspace = next((row for row in workspaces.values() if row["path"] == path), None)
             if workspace is None:
                 workspace = {"path": path, "title": Path(path).name, "sessionIds": [], "createdAt": now}
-                workspaces[key := str(uuid.uuid4())] = workspace
+                key = str(uuid.uuid4())
+                workspaces[key] = workspace
                 registry["global"]["workspaceIds"].insert(0, key)
             workspace.update(sessionIds=[session_id, *workspace["sessionIds"]], updatedAt=now)
 
@@ -112,42 +111,31 @@ class Sidebar:
         return self._home / "storages" / "session_projcache" / "sessions" / f"{store.escape(log_id)}.json"
 
     def cache_title(self, log: Log, title: str) -> None:
-        """The sidebar takes titles from this cache alone. Its layout is known only for format 4."""
-        if log.format == 4 and title and not log.header["isSeeded"]:
-            identity = {"formatVersion": 4, "createdAt": log.header["createdAt"], "cwd": log.header["cwd"]}
-            identity |= {"isSeeded": False, "inheritedEventCount": 0}
-            rows = {"title": {"ver": 1, "seq": len(log.events) - 1, "val": title}}
-            files.make_directory((path := self._cache_file(log.id)).parent)
-            files.write(path, [jsontext.dump({"version": 7, "record": {"identity": identity, "rows": rows}})])
+        """Put a title into the host's cache, from which alone the sidebar takes titles.
+
+        The cache's layout is known only for format 4.
+        """
+        if log.format != 4 or not title or log.header["isSeeded"]:
+            return
+        identity = {
+            "formatVersion": 4,
+            "createdAt": log.header["createdAt"],
+            "cwd": log.header["cwd"],
+            "isSeeded": False,
+            "inheritedEventCount": 0,
+        }
+        rows = {"title": {"ver": 1, "seq": len(log.events) - 1, "val": title}}
+        path = self._cache_file(log.id)
+        files.make_directory(path.parent)
+        files.write(path, [jsontext.dump({"version": 7, "record": {"identity": identity, "rows": rows}})])
 
     def drop_cache(self, log_id: str) -> None:
-        """The host's cache of a log holds prompt text."""
-        if len((path := self._cache_file(log_id)).name) <= 255:
+        """Remove the host's cache of a log, which holds prompt text."""
+        path = self._cache_file(log_id)
+        if len(path.name) <= store.LONGEST_FILE_NAME:
             files.remove(path)
 
 
 def _drop(holder: Object, key: str, session_id: str) -> None:
     if key in holder:
         holder[key] = [other for other in holder[key] if other != session_id]
-
-
-def _has_web_host(home: Path) -> bool:
-    """Whether a web host runs on this home, as far as its command line and environment show."""
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            words = process.cmdline()
-            programs = [os.path.basename(word) for word in words[:2]]
-            is_host = any(name == "dsh" or name.startswith("deepseek-harness") for name in programs)
-            is_host |= any(_NODE_ENTRY.search(word.replace("\\", "/")) for word in words[1:6])
-            if is_host and programs[0] != "git" and {"web", "--profile=web"}.intersection(words):
-                try:
-                    variables = process.environ()
-                except psutil.AccessDenied:  # As often on macOS. Another user's has another home.
-                    if process.username() == psutil.Process().username():
-                        return True
-                    continue
-                their_home = variables.get("USERPROFILE") or variables.get("HOME", "")
-                theirs = variables.get("DSH_HOME", "").strip() or Path(their_home, ".dsh")
-                if Path(theirs).resolve() == home.resolve():
-                    return True
-    return False

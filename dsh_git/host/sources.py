@@ -23,7 +23,9 @@ _HOSTS_OWN_SECTIONS = frozenset(
 
 def name_of(source: Json) -> str:
     """Return a source's name, which each format spells in its own way."""
-    kind = str(dig(source, "kind") or "plugin") if source else "user"
+    if not source:
+        return "user"
+    kind = str(dig(source, "kind") or "plugin")
     return str(dig(source, "plugin")) if kind == "plugin" else kind.removeprefix("plugin:")
 
 
@@ -33,7 +35,7 @@ def unknown_parts(source: Json, text: str) -> dict[str, str]:
     if name not in _RUNTIME_CONTEXT:
         return {} if name in _OF_THIS_SESSION else {name: text}
     sections = {str(one.get("name")): str(one.get("text")) for one in objects(dig(source, "sections"))}
-    is_cleared = not sections and len(text) < 200 and text.startswith("Current runtime context")
-    if not sections and not is_cleared:
-        return {name: text}
-    return {name: text for name, text in sections.items() if name not in _HOSTS_OWN_SECTIONS}
+    if sections:
+        return {section: words for section, words in sections.items() if section not in _HOSTS_OWN_SECTIONS}
+    is_cleared = len(text) < 200 and text.startswith("Current runtime context")
+    return {} if is_cleared else {name: text}

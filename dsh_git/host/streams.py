@@ -32,6 +32,7 @@ class Block:
         container[key] = self.joined
 
     def split_if_unchanged(self) -> None:
+        """Undo `join`, unless the text has been changed since."""
         container, key = self.slots[0]
         if container[key] == self.joined:
             for (container, key), piece in zip(self.slots, self.pieces, strict=True):
@@ -39,7 +40,7 @@ class Block:
 
 
 def replies(events: Iterable[Object]) -> Iterator[list[Object]]:
-    """Events in order, grouped so that one model reply is never divided.
+    """Yield events in order, grouped so that one model reply is never divided.
 
     Format 0 spreads a reply over many events. Every other event forms a group of its own.
     """
@@ -57,7 +58,7 @@ def replies(events: Iterable[Object]) -> Iterator[list[Object]]:
 
 
 def folded(group: list[Object]) -> list[Object]:
-    """A group to read, not to write back: each run of plain format-0 pieces becomes one event.
+    """Return a group to read, not to write back: each run of plain format-0 pieces becomes one event.
 
     Most events of such a log are pieces, and have nothing to scan but their text.
     """
@@ -68,10 +69,11 @@ def folded(group: list[Object]) -> list[Object]:
         try:
             data = event["data"]
             chunk = data["chunk"]
-            # It holds a piece of text and, apart from numbers, nothing else.
+            text = chunk["text"]
+            # It holds a piece of text and, apart from numbers, nothing else. A call for each would be slow.
             is_plain = len(event) == 4 and len(data) == len(chunk) == 3 and event["type"] == PIECE
             is_plain = is_plain and type(data["turn"]) is type(data["step"]) is type(chunk["index"]) is int
-            is_plain = is_plain and type(text := chunk["text"]) is type(chunk["type"]) is str
+            is_plain = is_plain and type(text) is type(chunk["type"]) is str
         except (KeyError, TypeError):
             is_plain = False
         if is_plain and run and chunk["index"] == first["index"] and chunk["type"] == first["type"]:
@@ -80,20 +82,28 @@ def folded(group: list[Object]) -> list[Object]:
         if run:
             first["text"] = "".join(run)
         kept.append(event)
-        first, run = (chunk, [text]) if is_plain else ({}, [])
+        if is_plain:
+            first = chunk
+            run = [text]
+        else:
+            run = []
     if run:
         first["text"] = "".join(run)
     return kept
 
 
 def _records(event: Object) -> list[Object]:
+    """Return the stream's records in an event: all of a reply's, or in format 0 the one piece."""
     data = event["data"]
     if type(data) is not dict:
         return []
-    return objects(data["stream"]) if "stream" in data else [data] if "chunk" in data else []
+    if "stream" in data:
+        return objects(data["stream"])
+    return [data] if "chunk" in data else []
 
 
 def blocks(group: list[Object]) -> list[Block]:
+    """Gather the pieces of one reply into the blocks that they make up."""
     found: list[Block] = []
     open_blocks: dict[tuple[str, str], Block] = {}
     for event in group:
@@ -104,8 +114,10 @@ def blocks(group: list[Object]) -> list[Block]:
                 open_blocks.clear()
             for container, key in _slots(chunk):
                 name = (kind.rpartition("-")[0], str(chunk.get("index")))
-                if (block := open_blocks.get(name)) is None:
-                    block = open_blocks[name] = Block([], [])
+                block = open_blocks.get(name)
+                if block is None:
+                    block = Block(slots=[], pieces=[])
+                    open_blocks[name] = block
                     found.append(block)
                 block.slots.append((container, key))
                 block.pieces.append(container[key])
@@ -150,6 +162,8 @@ def drop_contradicted(events: EventLog) -> None:
 
 
 def _contradicts(group: list[Object]) -> bool:
+    """Tell whether a reply's stream has a text that its final message lacks."""
+
     def text_of(block: Json) -> Json:
         return dig(block, "text") or dig(block, "arguments")
 
@@ -171,6 +185,7 @@ def length_of_whole_replies(events: EventLog) -> int:
 
 
 def _slots(chunk: Object) -> list[Slot]:
+    """Return the places in which a chunk holds pieces of text."""
     for key in ("text", "argumentsDelta"):
         if type(chunk.get(key)) is str:
             return [(chunk, key)]
@@ -181,7 +196,7 @@ def _slots(chunk: Object) -> list[Slot]:
 
 
 def opaque_data(group: list[Object]) -> list[Slot]:
-    """Signatures and replay data, which the provider rejects once they or their text have changed."""
+    """Find signatures and replay data, which the provider rejects once they or their text have changed."""
     holders: list[Json] = []
     for event in group:
         if event["type"].startswith("assistant/"):
@@ -195,22 +210,28 @@ def opaque_data(group: list[Object]) -> list[Slot]:
 
 
 def drop_bulky_opaque_data(events: EventLog) -> int:
-    """Encrypted reasoning cannot be scanned, and the host resumes without it. Counts the replies."""
+    """Drop the opaque data of each reply in which it is bulky, and count those replies.
+
+    Encrypted reasoning cannot be scanned, and the host resumes without it.
+    """
     stripped: dict[int, Object] = {}
-    count, marks = 0, [f'"{key}"'.encode() for key in _OPAQUE_KEYS]
-    marked = (lines for lines in events.blocks() if any(mark in lines for mark in marks))
-    for group in (group for lines in marked for group in replies(jsontext.parse_lines(lines))):
-        opaque = opaque_data(group)
-        if any(len(jsontext.dump(container[key])) > _BULKY_BYTES for container, key in opaque):
-            count += 1
-            for container, key in opaque:
-                del container[key]
-            stripped |= {event["seq"]: event for event in group}
+    count = 0
+    marks = [f'"{key}"'.encode() for key in _OPAQUE_KEYS]
+    for lines in events.blocks():
+        if not any(mark in lines for mark in marks):
+            continue
+        for group in replies(jsontext.parse_lines(lines)):
+            opaque = opaque_data(group)
+            if any(len(jsontext.dump(container[key])) > _BULKY_BYTES for container, key in opaque):
+                count += 1
+                for container, key in opaque:
+                    del container[key]
+                stripped |= {event["seq"]: event for event in group}
     events.replace(stripped)
     return count
 
 
 def file_view(event: Object) -> str | None:
-    """The text of a file that a `read` result stores line by line."""
+    """Return the text of a file that a `read` result stores line by line."""
     lines = objects(dig(event, "data", "meta", "lines"))
     return "\n".join(str(line.get("text", "")) for line in lines) if len(lines) > 1 else None

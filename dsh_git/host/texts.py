@@ -23,13 +23,17 @@ _JSON_LITERAL = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+', re.DOTALL)
 
 
 def _steers_the_host(path: Path, value: str) -> bool:
-    """Under a call's arguments, the model chose the keys, so they mean nothing to the host."""
+    """Tell whether the host acts on a string, so that it is nobody's text."""
     if "arguments" in path:
-        return False
-    return path[-1] in _STEERING_KEYS or (path[-1] in ("name", "reason") and bool(_KEYWORD.fullmatch(value)))
+        return False  # There the model chose the keys, so they mean nothing to the host.
+    key = path[-1]
+    if key in ("name", "reason"):
+        return bool(_KEYWORD.fullmatch(value))
+    return key in _STEERING_KEYS
 
 
 def _slots(container: Json, path: Path) -> Iterator[tuple[Json, Path]]:
+    """Yield the path of each text, with the object or list that holds it."""
     members = container.items() if isinstance(container, dict) else enumerate(container)
     for key, value in members:
         if isinstance(value, dict | list):
@@ -48,7 +52,8 @@ def change_each(event: Object, change: Callable[[str], str]) -> bool:
     has_changed = False
     for container, path in _slots(event, ()):
         old = container[path[-1]]
-        new = container[path[-1]] = change(old)
+        new = change(old)
+        container[path[-1]] = new
         has_changed |= new != old
     return has_changed
 
@@ -72,7 +77,10 @@ def rewrite(events: EventLog, change: Callable[[str, int], str]) -> bool:
 
 
 def _drop_stale_copies(group: list[Object]) -> None:
-    """A signature no longer fits a changed reply, and a withheld result's details hold its lines again."""
+    """Drop what must not outlive a change to these events' texts.
+
+    A signature no longer fits a changed reply, and a withheld result's details hold its lines again.
+    """
     for container, key in streams.opaque_data(group):
         del container[key]
     for event in group:

@@ -26,10 +26,14 @@ _WRITING = frozenset(
     load_workspace_dependencies terminal_open terminal_send terminal_signal terminal_close
     """.split()
 )
-_PUBLIC = (_READ_ONLY | _WRITING) - {"schedule_list", "list_mcp_resources", "read_mcp_resource"} | {
-    *("web_search", "web_fetch", "structured_output", "plugin_market"),
-    *("session_git_save", "session_git_list", "session_git_show", "session_git_search", "session_git_load"),
-}
+_READS_BEYOND_PROJECT = frozenset(("schedule_list", "list_mcp_resources", "read_mcp_resource"))
+_OTHER_PUBLIC = frozenset(
+    """
+    web_search web_fetch structured_output plugin_market
+    session_git_save session_git_list session_git_show session_git_search session_git_load
+    """.split()
+)
+_PUBLIC = (_READ_ONLY | _WRITING | _OTHER_PUBLIC) - _READS_BEYOND_PROJECT
 _REMEMBERS = re.compile(r"(?i)memor|recall|remember|knowledge|graph|history|session|conversation|notes|mail")
 
 
@@ -38,16 +42,22 @@ def has_private_output(tool: str) -> bool:
 
     Those of MCP servers are the person's own choice for the work, unless they keep memories or messages.
     """
-    return bool(_REMEMBERS.search(tool)) if tool.startswith("mcp__") else tool not in _PUBLIC
+    if tool.startswith("mcp__"):
+        return bool(_REMEMBERS.search(tool))
+    return tool not in _PUBLIC
 
 
 def can_read_files(tool: str) -> bool:
     return tool not in _READ_ONLY or tool in ("job_output", "terminal_read")
 
 
+def _is_view(tool: str, arguments: Json) -> bool:
+    return tool == "str_replace_editor" and dig(arguments, "command") == "view"
+
+
 def can_write(tool: str, arguments: Json = None) -> bool:
-    """A tool that we do not know can."""
-    if tool == "str_replace_editor" and dig(arguments, "command") == "view":
+    """Tell whether a call can change files. One to a tool that we do not know can."""
+    if _is_view(tool, arguments):
         return False
     return tool not in _READ_ONLY and not tool.startswith(("web_", "session_"))
 
@@ -58,16 +68,18 @@ def _text(arguments: Json, key: str) -> str:
 
 
 def named_path(tool: str, arguments: Json) -> str:
+    """Return the file that a call to one of the editing tools names."""
     return _text(arguments, _PATH_ARGUMENTS.get(tool, ""))
 
 
 def read_path(tool: str, arguments: Json) -> str:
-    """The file or directory whose contents are the call's output."""
-    is_view = tool == "str_replace_editor" and dig(arguments, "command") == "view"
-    return _text(arguments, "path" if is_view else _READ_ARGUMENTS.get(tool, ""))
+    """Return the file or directory whose contents are the call's output."""
+    key = "path" if _is_view(tool, arguments) else _READ_ARGUMENTS.get(tool, "")
+    return _text(arguments, key)
 
 
 def script_argument(tool: str) -> str:
+    """Return the name of the argument that holds a tool's shell commands, if it takes any."""
     return _SCRIPT_ARGUMENTS.get(tool, "")
 
 

@@ -11,14 +11,20 @@ from dsh_git.jsontext import Object, dig
 
 
 def turn_numbers(log: Log) -> list[int]:
-    numbers: list[int] = []
+    numbers = []
+    number = 0
     for start in log.events.select("turn/start"):
-        numbers.append(dialogue.number_of(start, numbers[-1] if numbers else 0))
+        number = dialogue.number_of(start, number)
+        numbers.append(number)
     return numbers
 
 
 def is_mid_turn(log: Log) -> bool:
-    return [kind for kind in log.events.types if kind in ("turn/start", "turn/end")][-1:] == ["turn/start"]
+    """Tell whether a log's last turn has begun and not ended."""
+    for kind in reversed(log.events.types):
+        if kind in ("turn/start", "turn/end"):
+            return kind == "turn/start"
+    return False
 
 
 def _length_before(log: Log, next_start: int) -> int:
@@ -30,6 +36,7 @@ def _length_before(log: Log, next_start: int) -> int:
 
 
 def _start_after(log: Log, turn: int) -> Object | None:
+    """Return the event that starts the turn after this one, or None if it is the last."""
     numbers = turn_numbers(log)
     if turn == 0:
         return next(log.events.select("turn/start"), None)
@@ -44,18 +51,21 @@ def lengths_through(logs: Sequence[Log], turn: int) -> dict[str, int]:
     following = _start_after(whole, turn) or {"seq": len(whole.events), "time": inf}
     lengths = {whole.id: _length_before(whole, following["seq"])}
     if turn == 0:  # The first prompt waits in the inbox before its turn starts.
-        queued = [
-            event for event in whole.events.select("agent/inbox/spliced") if dig(event, "data", "inserted")
-        ]
-        return {whole.id: min([lengths[whole.id], *(event["seq"] for event in queued)])}
+        splices = whole.events.select("agent/inbox/spliced")
+        queued = [event["seq"] for event in splices if dig(event, "data", "inserted")]
+        return {whole.id: min([lengths[whole.id], *queued])}
     for child in logs[1:]:
         if child.header.get("parentSession") in lengths and child.header["createdAt"] < following["time"]:
-            later = (
-                start for start in child.events.select("turn/start") if start["time"] >= following["time"]
-            )
-            start = next(later, None)
-            lengths[child.id] = _length_before(child, start["seq"]) if start else len(child.events)
+            lengths[child.id] = _length_at(child, following["time"])
     return lengths
+
+
+def _length_at(log: Log, time: float) -> int:
+    """Count the events up to the end of the last turn that began before a time."""
+    for start in log.events.select("turn/start"):
+        if start["time"] >= time:
+            return _length_before(log, start["seq"])
+    return len(log.events)
 
 
 def is_titled_after(log: Log, turn: int) -> bool:
@@ -69,7 +79,8 @@ def is_titled_after(log: Log, turn: int) -> bool:
 def up_to_turn(logs: Sequence[Log], turn: int, title: str = "") -> list[Log]:
     """Return the logs of a session that goes on from a turn. A later compaction goes too."""
     whole = logs[0]
-    if not (following := _start_after(whole, turn)):
+    following = _start_after(whole, turn)
+    if not following:
         return list(logs)
     lengths = lengths_through(logs, turn)
     kept = [log.first(lengths[log.id]) for log in logs if log.id in lengths]
@@ -80,6 +91,7 @@ def up_to_turn(logs: Sequence[Log], turn: int, title: str = "") -> list[Log]:
         data = {"title": title, "messageSeqs": [], "source": {"kind": "user"}}
         events.append({"type": "session/title", "seq": len(events), "time": following["time"], "data": data})
     # They mark the turns before them as inherited, which is how a retraction finds those.
-    for load in [load for load in imported_logs.loads(whole) if load["seq"] >= lengths[whole.id]]:
+    later_loads = [load for load in imported_logs.loads(whole) if load["seq"] >= lengths[whole.id]]
+    for load in later_loads:
         events.append(load | {"seq": len(events), "data": load["data"] | {"start": 0}})
     return kept
