@@ -46,7 +46,10 @@ def stay_offline(*, but_for_remotes: bool) -> None:
 
 
 def named_repository(cwd: Path) -> dict[str, str]:
-    """The variables that name our caller's repository, if `cwd` is that one. Git may not find it alone."""
+    """Return the variables that name our caller's repository, if `cwd` is that one.
+
+    Git may not find it alone.
+    """
     if "GIT_DIR" not in os.environ:
         return {}
     named = {
@@ -57,19 +60,25 @@ def named_repository(cwd: Path) -> dict[str, str]:
     place = Path(os.path.realpath(cwd))
     # With core.worktree, the top of the worktree can be any folder above.
     is_above = Path.cwd().is_relative_to(place) and not os.path.lexists(place / ".git")
-    return named if is_above or str(place) in (os.getcwd(), *named.values()) else {}
+    is_callers = is_above or str(place) in (os.getcwd(), *named.values())
+    return named if is_callers else {}
 
 
 def environment(cwd: Path | None, extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    inherited = {
-        name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES + _PATHSPEC_VARIABLES
-    } | (named_repository(cwd) if cwd else {})
+    """Return the variables for a Git that runs in `cwd`, without those that would mislead it."""
+    dropped = _HOOK_VARIABLES + _PATHSPEC_VARIABLES
+    variables = {name: value for name, value in os.environ.items() if name not in dropped}
+    if cwd:
+        variables |= named_repository(cwd)
+    variables["GIT_OPTIONAL_LOCKS"] = "0"
     # A replace ref would show a scan other objects than a push sends.
-    return {**inherited, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(extra or {})}
+    variables["GIT_NO_REPLACE_OBJECTS"] = "1"
+    variables.update(extra or {})
+    return variables
 
 
 def settings(values: Mapping[str, str]) -> dict[str, str]:
-    """Variables that add these settings to a command. Unlike `-c`, they take a key that holds `=`."""
+    """Return variables that add these settings to a command. Unlike `-c`, they take a key that holds `=`."""
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     variables = {"GIT_CONFIG_COUNT": str(first + len(values))}
     for index, (key, value) in enumerate(values.items(), start=first):
@@ -85,13 +94,15 @@ def attempt(
     hooks: bool = False,
     to_remote: bool = False,
 ) -> subprocess.CompletedProcess[bytes]:
+    """Run Git, and leave it to the caller to judge its exit status."""
     variables = environment(cwd, env)
     show_progress = to_remote and _online is None and sys.stderr.isatty()
     if to_remote and _online is not None:
         variables = {name: value for name, value in variables.items() if name not in OFFLINE} | _online
         variables["GIT_TERMINAL_PROMPT"] = "0"  # The terminal is DSH's, and nobody is looking at it.
+    options = () if hooks else _NO_PROGRAMS
     return subprocess.run(
-        [program(), *(() if hooks else _NO_PROGRAMS), *args],
+        [program(), *options, *args],
         cwd=cwd,
         input=stdin,
         stdout=subprocess.PIPE,
@@ -101,10 +112,12 @@ def attempt(
 
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+    """Return what Git wrote to its standard error, to be quoted in a message."""
     return (result.stderr or b"").decode(errors="replace").strip().removeprefix("fatal: ")
 
 
 def run(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    """Return a command's output, or raise GitError if it fails."""
     result = attempt(cwd, *args, stdin=stdin, env=env)
     if result.returncode:
         raise GitError("git-failed", command=args[0], complaint=complaint(result))
@@ -124,7 +137,8 @@ def streaming(cwd: Path, *args: str) -> Iterator[IO[bytes]]:
     ) as process:
         assert process.stdout is not None
         yield process.stdout
-        if not process.stdout.read(1) and process.wait():
+        was_read_to_the_end = not process.stdout.read(1)
+        if was_read_to_the_end and process.wait() != 0:
             raise GitError("git-failed-silently", command=" ".join(args))
 
 

@@ -30,18 +30,34 @@ class BlobChange:
     old_path: str = ""  # Where it has been renamed from.
 
 
+def _is_null(blob: str) -> bool:
+    """Tell whether an id is all zeros, which is how Git says that there is no blob."""
+    return not blob.strip("0")
+
+
+def _blob_or_empty(blob: str) -> str:
+    return "" if _is_null(blob) else blob
+
+
 def _versions(output: bytes) -> Iterator[Version]:
-    fields, commit = iter(command.split_paths(output)), ""
+    """Yield the new side of each row of a raw diff, unless that removes its file."""
+    fields = iter(command.split_paths(output))
+    commit = ""
     for field in fields:
-        if field.startswith(":"):
-            _, mode, _, blob, _ = field.split()
-            yield Version(commit, TreeEntry(next(fields), mode, blob))
-        else:
+        if not field.startswith(":"):
             commit = field.strip()
+            continue
+        _, mode, _, blob, _ = field.split()
+        path = next(fields)
+        if not _is_null(blob):
+            yield Version(commit, TreeEntry(path, mode, blob))
 
 
 def index_environment() -> dict[str, str]:
-    """`commit -a` and `commit PATH` hand their hooks a temporary index."""
+    """Return the variable that names our caller's index, if it is set.
+
+    `commit -a` and `commit PATH` hand their hooks a temporary index.
+    """
     index = os.environ.get("GIT_INDEX_FILE")
     return {"GIT_INDEX_FILE": os.path.abspath(index)} if index else {}
 
@@ -57,14 +73,12 @@ def _staged(repo: Repository, *pathspecs: str) -> bytes:
 
 
 def staged(repo: Repository, *pathspecs: str) -> list[TreeEntry]:
-    """What the commit being made adds or changes."""
-    return [
-        version.entry for version in _versions(_staged(repo, *pathspecs)) if version.entry.blob.strip("0")
-    ]
+    """Return what the commit being made adds or changes."""
+    return [version.entry for version in _versions(_staged(repo, *pathspecs))]
 
 
 def _changes(output: bytes) -> list[BlobChange]:
-    """A merge's row has a colon for each parent. Its `before` is the first one's."""
+    """Parse a raw diff. A merge's row has a colon for each parent, and its `before` is the first one's."""
     fields = iter(command.split_paths(output))
     commit = ""
     found = []
@@ -73,10 +87,13 @@ def _changes(output: bytes) -> list[BlobChange]:
             commit = field.strip()
             continue
         *facts, status = field.split()
-        before, *_, after = (blob if blob.strip("0") else "" for blob in facts[len(facts) // 2 :])
+        blobs = facts[len(facts) // 2 :]  # The modes come first, one for each blob.
+        before = _blob_or_empty(blobs[0])
+        after = _blob_or_empty(blobs[-1])
         is_renamed = status.startswith("R") and not field.startswith("::")
         old_path = next(fields) if is_renamed else ""
-        found.append(BlobChange(commit, next(fields), before, after, old_path))
+        path = next(fields)
+        found.append(BlobChange(commit, path, before=before, after=after, old_path=old_path))
     return found
 
 
@@ -98,13 +115,15 @@ def added_lines(repo: Repository, base: str | None, end: str) -> dict[BlobChange
     numbers: set[int] = set()
     for before, after, first, count in _PATCH_HEADER.findall(patch):
         if after:
-            numbers = by_blobs.setdefault(
-                (before.decode() if before.strip(b"0") else "", after.decode()), set()
-            )
+            blobs = (_blob_or_empty(before.decode()), after.decode())
+            numbers = by_blobs.setdefault(blobs, set())
         else:
             numbers.update(range(int(first), int(first) + int(count or 1)))
-    changed = _changes(repo.git("diff-tree", *_RAW, *ends))
-    return {change: lines for change in changed if (lines := by_blobs.get((change.before, change.after)))}
+    found = {}
+    for change in _changes(repo.git("diff-tree", *_RAW, *ends)):
+        if lines := by_blobs.get((change.before, change.after)):
+            found[change] = lines
+    return found
 
 
 def renames_since(repo: Repository, time: float) -> list[BlobChange]:
@@ -119,21 +138,22 @@ def commits(repo: Repository, revisions: Sequence[str], paths: Sequence[str] = (
 
 
 def versions(repo: Repository, commit_ids: Sequence[str], *pathspecs: str) -> list[Version]:
-    """Every version that these commits add. A merge counts against each of its parents."""
+    """Return every version that these commits add. A merge counts against each of its parents."""
     if not commit_ids:
         return []
     stdin = "".join(f"{commit}\n" for commit in commit_ids).encode()
     output = repo.git("diff-tree", "--stdin", "-r", "-m", "--root", *_RAW, "--", *pathspecs, stdin=stdin)
-    return [version for version in _versions(output) if version.entry.blob.strip("0")]
+    return list(_versions(output))
 
 
 def shallow_commits(repo: Repository) -> set[str]:
-    """The commits whose parents a shallow clone lacks."""
+    """Return the commits whose parents a shallow clone lacks."""
     path = repo.common_dir / "shallow"
     return set(path.read_text(encoding="utf-8").split()) if path.exists() else set()
 
 
 def indexed(repo: Repository, index: Path, path: str) -> str | None:
+    """Return the blob that an index has at a path, if any."""
     env = {"GIT_INDEX_FILE": str(index)}
     row = repo.git("--literal-pathspecs", "ls-files", "-sz", "--", path, env=env).split()
     return row[1].decode() if row else None
@@ -146,6 +166,5 @@ def restage(repo: Repository, index: Path, entries: Mapping[str, TreeEntry | Non
         f"{entry.mode} {entry.blob}\t{path}\0" if entry else f"0 {nothing}\t{path}\0"
         for path, entry in entries.items()
     )
-    repo.git(
-        "update-index", "-z", "--index-info", stdin=os.fsencode(rows), env={"GIT_INDEX_FILE": str(index)}
-    )
+    env = {"GIT_INDEX_FILE": str(index)}
+    repo.git("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)

@@ -9,7 +9,7 @@ from dsh_git.git import command
 
 
 def ignored(root: Path, paths: Sequence[str]) -> set[str]:
-    """Those of `paths` that an ignore rule matches, tracked or not."""
+    """Return those of `paths` that an ignore rule matches, tracked or not."""
     if not paths:
         return set()
     # Consulting the index costs paths times entries. "./" keeps a leading colon from being magic.
@@ -27,6 +27,6 @@ def directories_with_tracked_files(root: Path) -> set[str]:
 
 
 def loose_ignored_files(root: Path) -> list[str]:
-    """Ignored files, leaving out everything inside an ignored directory."""
+    """Return the ignored files, leaving out everything inside an ignored directory."""
     output = command.run(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     return [path for path in command.split_paths(output) if not path.endswith("/")]

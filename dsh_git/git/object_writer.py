@@ -24,7 +24,7 @@ class Identity:
 
 
 def identity(repo: Repository) -> Identity:
-    """The user's Git identity, or a fixed one of ours. Never a guess from the machine's name."""
+    """Return the user's Git identity, or a fixed one of ours. It is never guessed from the machine's name."""
     ident = repo.maybe("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT") or ""
     name, _, rest = ident.partition(" <")
     email = rest.partition(">")[0]
@@ -92,6 +92,7 @@ class _Plumbing:
 
 
 def writer(repo: Repository) -> ObjectWriter:
+    """Return a writer that uses pygit2 where that can open the repository, and otherwise `git`."""
     if repo.object_format != "sha1" or repo.config("core.repositoryFormatVersion") != "0":
         return _Plumbing(repo)  # Version 1 means extensions, and libgit2 knows only some.
     import pygit2
@@ -103,7 +104,10 @@ def writer(repo: Repository) -> ObjectWriter:
 
 
 def _no_config_hooks(repo: Repository) -> dict[str, str]:
-    """From Git 2.54, the config can name hooks, which core.hooksPath does not turn off."""
+    """Return the settings that turn off the hooks that the config names.
+
+    Git has those from 2.54 on, and core.hooksPath does not turn them off.
+    """
     keys = repo.maybe("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$") or ""
     # Later releases take the event's name too, which also covers a hook that is added just now.
     names = ["hook.reference-transaction", *(key.removesuffix(".event") for key in keys.split("\0") if key)]
@@ -111,10 +115,9 @@ def _no_config_hooks(repo: Repository) -> dict[str, str]:
 
 
 def move_ref(repo: Repository, ref: str, new: str | None, old: str | None) -> None:
-    """Compare and swap. None stands for a ref that does not exist."""
+    """Move a ref, only if it is still at `old`. None stands for a ref that does not exist."""
     change = (ref, new) if new else ("-d", ref)
-    result = command.attempt(
-        repo.root, "update-ref", *change, old or "", env=command.settings(_FSYNC | _no_config_hooks(repo))
-    )
+    env = command.settings(_FSYNC | _no_config_hooks(repo))
+    result = command.attempt(repo.root, "update-ref", *change, old or "", env=env)
     if result.returncode:
         raise DshGitError("ref-moved", ref=ref, complaint=command.complaint(result))

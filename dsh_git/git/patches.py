@@ -13,13 +13,24 @@ _FULL_CONTEXT = 3
 
 @dataclass(frozen=True)
 class _Hunk:
-    """Each pair is for the old text and the new one. `starts` counts lines from 0."""
+    """The lines of a hunk before and after its change. The starts count lines from 0."""
 
-    starts: tuple[int, int]
-    sides: tuple[list[bytes], list[bytes]]
+    old_start: int
+    new_start: int
+    old: list[bytes]
+    new: list[bytes]
+
+    def inverted(self) -> "_Hunk":
+        return _Hunk(old_start=self.new_start, new_start=self.old_start, old=self.new, new=self.old)
+
+
+def _first_index(start: int, count: int) -> int:
+    """Turn the line number in a hunk's header into an index. An empty side names the line before it."""
+    return start - 1 if count else start
 
 
 def between(before: bytes, after: bytes) -> bytes:
+    """Return the hunks that turn one text into another."""
     if before == after:
         return b""
     import pygit2
@@ -35,19 +46,20 @@ def changed_ranges(old: list[str], new: list[str]) -> list[tuple[range, range]]:
     import pygit2
 
     numbers: dict[str, int] = {}
-    sides = [
-        b"".join(b"%d\n" % numbers.setdefault(item, len(numbers)) for item in side) for side in (old, new)
-    ]
+
+    def as_lines(items: list[str]) -> bytes:
+        return b"".join(b"%d\n" % numbers.setdefault(item, len(numbers)) for item in items)
 
     def stretch(start: int, count: int) -> range:
-        return range(start - bool(count), start - bool(count) + count)
+        first = _first_index(start, count)
+        return range(first, first + count)
 
-    hunks = pygit2.Patch.create_from(sides[0], sides[1], context_lines=0).hunks
+    hunks = pygit2.Patch.create_from(as_lines(old), as_lines(new), context_lines=0).hunks
     return [(stretch(one.old_start, one.old_lines), stretch(one.new_start, one.new_lines)) for one in hunks]
 
 
 def _parse(patch: bytes) -> list[_Hunk]:
-    """Raises ValueError unless the patch is hunks and nothing else."""
+    """Return a patch's hunks. Raises ValueError unless it is hunks and nothing else."""
     if not patch:
         return []
     if re.search(rb"(?m)^[^@ +\\-]", patch):  # libgit2 would pass over such a line.
@@ -58,16 +70,22 @@ def _parse(patch: bytes) -> list[_Hunk]:
         (parsed,) = pygit2.Diff.parse_diff(_FILE_HEADER + patch)
     except pygit2.GitError:
         raise ValueError from None
+    if not parsed:
+        return []
     hunks = []
-    for hunk in parsed.hunks if parsed else ():
+    for hunk in parsed.hunks:
         lines: list[tuple[str, bytes]] = []
         for line in hunk.lines:
             if line.origin in " +-":
                 lines.append((line.origin, line.raw_content))
             elif lines:  # "No newline at end of file"
-                lines[-1] = lines[-1][0], lines[-1][1].removesuffix(b"\n")
-        old, new = ([text for origin, text in lines if origin in kept] for kept in (" -", " +"))
-        hunks.append(_Hunk((hunk.old_start - bool(old), hunk.new_start - bool(new)), (old, new)))
+                origin, text = lines.pop()
+                lines.append((origin, text.removesuffix(b"\n")))
+        old = [text for origin, text in lines if origin in " -"]
+        new = [text for origin, text in lines if origin in " +"]
+        old_start = _first_index(hunk.old_start, len(old))
+        new_start = _first_index(hunk.new_start, len(new))
+        hunks.append(_Hunk(old_start=old_start, new_start=new_start, old=old, new=new))
     return hunks
 
 
@@ -80,30 +98,58 @@ def is_well_formed(patch: bytes) -> bool:
 
 
 def _common_lines(first: list[bytes], second: list[bytes]) -> int:
+    """Count the lines with which both lists begin."""
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False)))
 
 
-def _trimmed(hunk: _Hunk, context: int) -> tuple[int, list[list[bytes]]]:
-    """Both sides with at most `context` common lines at each end, and how many went from the start."""
-    leading = _common_lines(*hunk.sides)
-    trailing = _common_lines(*(side[leading:][::-1] for side in hunk.sides))
-    first, last = max(0, leading - context), max(0, trailing - context)
-    return first, [side[first : len(side) - last] for side in hunk.sides]
+def _trimmed(hunk: _Hunk, context: int) -> _Hunk:
+    """Return the hunk with at most `context` common lines at each end."""
+    leading = _common_lines(hunk.old, hunk.new)
+    trailing = _common_lines(hunk.old[leading:][::-1], hunk.new[leading:][::-1])
+    cut_above = max(0, leading - context)
+    cut_below = max(0, trailing - context)
+    return _Hunk(
+        old_start=hunk.old_start + cut_above,
+        new_start=hunk.new_start + cut_above,
+        old=hunk.old[cut_above : len(hunk.old) - cut_below],
+        new=hunk.new[cut_above : len(hunk.new) - cut_below],
+    )
+
+
+def _only_match(lines: bytes, padded: bytes, start: int) -> int | None:
+    """Return where these lines stand from `start` on, if they do just once.
+
+    `padded` is the text with a newline before it, so that its first line begins like any other.
+    """
+    if not lines:
+        return None
+    at = padded.find(b"\n" + lines, start)
+    is_unique = at >= 0 and padded.find(b"\n" + lines, at + 1) < 0
+    return at if is_unique else None
 
 
 def apply(patch: bytes, data: bytes, *, reverse: bool = False, context: int = _FULL_CONTEXT) -> bytes | None:
-    """A hunk applies where it says, or at the only other place where it matches with this much context."""
-    source = int(reverse)
+    """Return the patched data, or None if a hunk does not fit.
+
+    A hunk applies where it says, or at the only other place where it matches with this much context.
+    """
     line_starts = [0, *(match.end() for match in re.finditer(b"\n", data))]
-    padded, pieces, position = b"\n" + data, [], 0
+    padded = b"\n" + data
+    pieces = []
+    position = 0
     for hunk in _parse(patch):
-        skipped, sides = _trimmed(hunk, context) if context < _FULL_CONTEXT else (0, [*hunk.sides])
-        old, new = b"".join(sides[source]), b"".join(sides[1 - source])
-        at = line_starts[min(max(0, hunk.starts[source] + skipped), len(line_starts) - 1)]
-        if at < position or not data.startswith(old, at) or (not old and data):
-            at = padded.find(b"\n" + old, position)
-            if at < 0 or not old or padded.find(b"\n" + old, at + 1) >= 0:
-                return None
+        if context < _FULL_CONTEXT:
+            hunk = _trimmed(hunk, context)
+        if reverse:
+            hunk = hunk.inverted()
+        old = b"".join(hunk.old)
+        new = b"".join(hunk.new)
+        stated = line_starts[min(max(0, hunk.old_start), len(line_starts) - 1)]
+        # A hunk with no old lines fits only an empty file.
+        matches_there = data.startswith(old, stated) if old else not data
+        at = stated if matches_there and stated >= position else _only_match(old, padded, position)
+        if at is None:
+            return None
         lacks_final_newline = any(side and not side.endswith(b"\n") for side in (old, new))
         if lacks_final_newline and at + len(old) != len(data):
             return None

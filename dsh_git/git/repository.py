@@ -38,7 +38,7 @@ class Repository:
 
     @property
     def worktree_name(self) -> str:
-        """Empty for the main worktree. Unlike its path, this survives a move."""
+        """Return Git's name for it, empty for the main worktree. Unlike its path, this survives a move."""
         return "" if self.git_dir == self.common_dir else self.git_dir.name
 
     def worktree_named(self, name: str) -> "Repository | None":
@@ -55,12 +55,12 @@ class Repository:
         return os.fsdecode(self.git(*args)).rstrip("\n")
 
     def maybe(self, *args: str) -> str | None:
-        """A command's output, or None if it fails."""
+        """Return a command's output, or None if it fails."""
         result = command.attempt(self.root, *args)
         return None if result.returncode else os.fsdecode(result.stdout).rstrip("\n")
 
     def plain(self, *args: str) -> str:
-        """A command's output under the user's settings alone, with their hooks left on."""
+        """Return a command's output under the user's settings alone, with their hooks left on."""
         return os.fsdecode(command.attempt(self.root, *args, hooks=True).stdout).rstrip("\n")
 
     def config(self, key: str) -> str | None:
@@ -73,18 +73,22 @@ class Repository:
         return self.maybe("merge-base", "--is-ancestor", "--end-of-options", older, newer) is not None
 
     def worktrees(self) -> list[Path]:
-        """Git lists whatever .git/worktrees names, so a folder with a `.git` must lead back here."""
+        """Return the roots of all its worktrees, this one first.
+
+        Git lists whatever .git/worktrees names, so a folder with a `.git` must lead back here.
+        """
         fields = command.split_paths(self.git("worktree", "list", "--porcelain", "-z"))
         listed = [Path(field.removeprefix("worktree ")) for field in fields if field.startswith("worktree ")]
         others = [path for path in map(Path.resolve, listed) if path != self.root]
         return [self.root, *(path for path in others if not path.exists() or self._is_home_of(path))]
 
     def _is_home_of(self, worktree: Path) -> bool:
+        """Tell whether a folder is this repository, or has a `.git` that leads to it."""
         git_dir = git_dir_of(worktree)
         return self.common_dir in (worktree, git_dir, git_dir.parent.parent)
 
     def relative(self, path: Path) -> str:
-        """A path as Git spells it. The last component may be a symlink, and is not followed."""
+        """Return a path as Git spells it. The last component may be a symlink, and is not followed."""
         absolute = Path(os.path.abspath(path))
         if absolute.resolve() == self.root:
             return ""
@@ -95,8 +99,12 @@ class Repository:
 
     def tree(self, revision: str, *paths: str) -> list[TreeEntry]:
         output = self.git("--literal-pathspecs", "ls-tree", "-rz", "--full-tree", revision, "--", *paths)
-        rows = (row.split("\t", 1) for row in command.split_paths(output))
-        return [TreeEntry(path, facts.split()[0], facts.split()[2]) for facts, path in rows]
+        entries = []
+        for row in command.split_paths(output):
+            facts, path = row.split("\t", 1)
+            mode, _, blob = facts.split()
+            entries.append(TreeEntry(path, mode, blob))
+        return entries
 
     def entries_of(self, tree: bytes) -> list[TreeEntry]:
         """Parse a tree object. Any other object has no entries."""
@@ -108,16 +116,21 @@ class Repository:
         return command.streaming(self.root, "cat-file", "blob", blob)
 
     def blob_sizes(self, blobs: Iterable[str]) -> dict[str, int]:
+        """Return the sizes of those of these blobs that exist."""
         stdin = "".join(f"{blob}\n" for blob in blobs if blob).encode()
-        rows = self.git("cat-file", "--batch-check", stdin=stdin).decode().splitlines() if stdin else []
+        if not stdin:
+            return {}
+        rows = self.git("cat-file", "--batch-check", stdin=stdin).decode().splitlines()
         return {row[0]: int(row[2]) for row in map(str.split, rows) if row[1] == "blob"}
 
     def blob_ids(self, names: Iterable[str]) -> dict[str, str]:
-        """The ids of those of the named blobs, such as `HEAD:path`, that exist."""
+        """Return the ids of those of the named blobs, such as `HEAD:path`, that exist."""
         wanted = [name for name in dict.fromkeys(names) if "\n" not in name]
+        if not wanted:
+            return {}
         stdin = b"".join(os.fsencode(name) + b"\0" for name in wanted)
         options = ("--batch-check=%(objectname) %(objecttype)", "-z")
-        rows = self.git("cat-file", *options, stdin=stdin, env=command.OFFLINE).split(b"\n") if wanted else []
+        rows = self.git("cat-file", *options, stdin=stdin, env=command.OFFLINE).split(b"\n")
         return {
             name: row.split()[0].decode()
             for name, row in zip(wanted, rows, strict=False)
@@ -125,31 +138,31 @@ class Repository:
         }
 
     def read_objects(self, names: Iterable[str], *, fetch: bool = True) -> dict[str, bytes]:
-        """The contents of the named objects that exist, in one process."""
+        """Return the contents of the named objects that exist, read in one process."""
         wanted = list(dict.fromkeys(names))
         if not wanted:
             return {}
-        output = self.git(
-            "cat-file",
-            "--batch",
-            "-z",
-            stdin=b"".join(os.fsencode(n) + b"\0" for n in wanted),
-            env=None if fetch else command.OFFLINE,
-        )
-        found, position = {}, 0
+        stdin = b"".join(os.fsencode(name) + b"\0" for name in wanted)
+        output = self.git("cat-file", "--batch", "-z", stdin=stdin, env=None if fetch else command.OFFLINE)
+        found = {}
+        position = 0
         for name in wanted:
-            if output.startswith(missing := os.fsencode(name) + b" missing\n", position):
+            missing = os.fsencode(name) + b" missing\n"
+            if output.startswith(missing, position):
                 position += len(missing)
                 continue
+            # An object's header ends in its size. Any other line has no contents after it.
             start = output.index(b"\n", position) + 1
             last_word = output[position:start].split()[-1]
             position = start
             if last_word.isdigit():
-                found[name] = output[start : start + int(last_word)]
-                position += int(last_word) + 1
+                size = int(last_word)
+                found[name] = output[start : start + size]
+                position += size + 1
         return found
 
     def blob_id(self, chunks: Iterable[bytes], size: int) -> str:
+        """Compute the id that these contents would have as a blob, without storing them."""
         digest = hashlib.new(self.object_format, b"blob %d\0" % size)
         for chunk in chunks:
             digest.update(chunk)
@@ -160,15 +173,16 @@ class Repository:
 
 
 def git_dir_of(worktree: Path) -> Path:
-    """Where a worktree's own `.git` leads, whatever any repository's settings say."""
+    """Return where a worktree's own `.git` leads, whatever any repository's settings say."""
     link = worktree / ".git"
-    target = (
-        os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n") if link.is_file() else link
-    )
+    if not link.is_file():
+        return link.resolve()
+    target = os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
     return (worktree / target).resolve()
 
 
 def find(start: Path) -> Repository | None:
+    """Return the repository that a directory is in, or None if it is in none."""
     facts = ("--absolute-git-dir", "--git-common-dir", "--show-object-format", "--is-bare-repository")
     result = command.attempt(
         start, "rev-parse", "--path-format=absolute", *facts, "--show-toplevel", env={"LC_ALL": "C"}
@@ -181,10 +195,17 @@ def find(start: Path) -> Repository | None:
     git_dir, common_dir, object_format, _, *top = lines
     # Git prints no top level in a bare repository or inside .git, where server hooks run.
     root = Path(top[0] if top else git_dir).resolve()
-    return Repository(root, Path(git_dir).resolve(), Path(common_dir).resolve(), object_format, bare=not top)
+    return Repository(
+        root=root,
+        git_dir=Path(git_dir).resolve(),
+        common_dir=Path(common_dir).resolve(),
+        object_format=object_format,
+        bare=not top,
+    )
 
 
 def require(start: Path) -> Repository:
+    """Return the repository of the worktree that a directory is in, or raise."""
     repo = find(start)
     if repo is None or repo.bare:
         raise DshGitError("not-in-a-worktree", path=start)
@@ -196,13 +217,18 @@ def require(start: Path) -> Repository:
 
 
 def require_any_worktree(start: Path) -> Repository:
-    """For a hook that changes no file. Git also pushes from inside `.git`, and with `--git-dir` alone."""
+    """Return this worktree, or else any of the repository's, for a hook that changes no file.
+
+    Git also pushes from inside `.git`, and with `--git-dir` alone.
+    """
     try:
         return require(start)
     except DshGitError:
         found = find(start)
-        for path in (found.git_dir.parent, *found.worktrees()) if found else ():
+        if found is None:
+            raise
+        for path in (found.git_dir.parent, *found.worktrees()):
             git_dir = git_dir_of(path)
-            if found and git_dir.exists() and found.common_dir in (git_dir, git_dir.parent.parent):
+            if git_dir.exists() and found.common_dir in (git_dir, git_dir.parent.parent):
                 return require(path)
         raise

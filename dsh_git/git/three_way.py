@@ -19,7 +19,7 @@ def is_binary(data: bytes) -> bool:
 
 
 def merge(base: bytes, ours: bytes, theirs: bytes, scratch: Path) -> bytes | None:
-    """Both sides' edits to `base`, or None if they overlap. `scratch` must be a private directory."""
+    """Return both sides' edits to `base`, or None if they overlap. `scratch` must be a private directory."""
     if base == theirs or ours == theirs:
         return ours
     if base == ours:
@@ -39,19 +39,22 @@ class Clash(NamedTuple):
 
 
 def merge_taking_theirs(base: bytes, ours: bytes, theirs: bytes, scratch: Path) -> tuple[bytes, list[Clash]]:
-    """For text. Only where the edits overlap are ours lost."""
+    """Merge texts, and return the result with its clashes. Only where the edits overlap are ours lost."""
     marked, _ = _merge_file(base, ours, theirs, scratch, f"--marker-size={_MARKER}")
     pattern = rb"(?ms)^<{%d} ours\r?\n(.*?)^={%d}\r?\n(.*?)^>{%d} theirs\r?\n" % ((_MARKER,) * 3)
-    pieces, line, clashes = re.split(pattern, marked), 1, []
+    pieces = re.split(pattern, marked)
+    clashes = []
+    line = 1
     for common, our_lines, their_lines in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False):
-        clashes.append(
-            Clash(line := line + common.count(b"\n"), our_lines.splitlines(), their_lines.splitlines())
-        )
+        line += common.count(b"\n")
+        clashes.append(Clash(line, ours=our_lines.splitlines(), theirs=their_lines.splitlines()))
         line += their_lines.count(b"\n")
-    return _merge_file(base, ours, theirs, scratch, "--theirs")[0], clashes
+    merged, _ = _merge_file(base, ours, theirs, scratch, "--theirs")
+    return merged, clashes
 
 
 def _merge_file(base: bytes, ours: bytes, theirs: bytes, scratch: Path, *options: str) -> tuple[bytes, int]:
+    """Run `git merge-file`, and return its result and the number of conflicts."""
     texts = {"ours": ours, "base": base, "theirs": theirs}
     with tempfile.TemporaryDirectory(prefix="merge-", dir=scratch) as directory:
         for name, data in texts.items():
