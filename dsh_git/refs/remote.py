@@ -25,6 +25,7 @@ class Remote:
         return re.sub(r"(?<=://)[^/]*@", "", self.name)
 
     def _run(self, verb: str, options: Sequence[str], arguments: Sequence[str]) -> tuple[bool, str, str]:
+        """Run a Git command on this remote. Returns whether it succeeded, its output and its complaint."""
         result = git.attempt(
             self.repo.root,
             verb,
@@ -39,13 +40,12 @@ class Remote:
         return result.returncode == 0, os.fsdecode(result.stdout), git.complaint(result)
 
     def _unreachable(self, complaint: str) -> DshGitError:
-        return (
-            DshGitError("remote-unreachable", remote=self.label, complaint=complaint)
-            if complaint
-            else DshGitError("remote-silent", remote=self.label)
-        )
+        if complaint:
+            return DshGitError("remote-unreachable", remote=self.label, complaint=complaint)
+        return DshGitError("remote-silent", remote=self.label)
 
     def refs(self) -> dict[str, str]:
+        """Ask the remote for the commit of each of its refs under `refs/dsh/`."""
         succeeded, output, complaint = self._run("ls-remote", ["--refs"], [f"{sessions.NAMESPACE}*"])
         if not succeeded:
             raise self._unreachable(complaint)
@@ -53,7 +53,7 @@ class Remote:
         return {ref: commit for commit, ref in rows if ref.startswith(sessions.NAMESPACE)}
 
     def tips(self) -> dict[str, str]:
-        """The commit of each session's ref there, by its key."""
+        """Return the commit of each session's ref there, by its key."""
         own = ((ref, commit) for ref, commit in self.refs().items() if ref.startswith(sessions.LOCAL))
         return {ref.removeprefix(sessions.LOCAL): commit for ref, commit in own}
 
@@ -61,7 +61,7 @@ class Remote:
         self.fetch_refspecs([sessions.fetch_refspec(self.name, key) for key in keys], "--prune")
 
     def fetch_refspecs(self, refspecs: Sequence[str], *options: str) -> None:
-        """One with no destination brings its objects, and changes no ref."""
+        """Fetch these refspecs and no others. One with no destination brings objects, and changes no ref."""
         options += ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
         for start in range(0, len(refspecs), _AT_ONCE):
             succeeded, _, complaint = self._run("fetch", options, refspecs[start : start + _AT_ONCE])
@@ -89,7 +89,8 @@ class Remote:
     def remember(self, key: str, commit: str | None) -> None:
         """Record what the remote is known to have."""
         ref = sessions.tracking_prefix(self.name) + key
-        if (known := sessions.targets(self.repo, ref).get(ref)) != commit:
+        known = sessions.targets(self.repo, ref).get(ref)
+        if known != commit:
             git.move_ref(self.repo, ref, commit, known)
 
 

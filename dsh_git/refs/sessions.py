@@ -15,7 +15,7 @@ RETRACTION = "retraction"
 
 
 def key_for(session_id: str) -> str:
-    """The last part of a session's ref. It is the id itself, unless Git would refuse that."""
+    """Return the last part of a session's ref. It is the id itself, unless Git would refuse that."""
     is_plain = re.fullmatch(r"[A-Za-z0-9][\w-]{0,150}", session_id, re.ASCII)
     return session_id if is_plain else f"_{files.name_for(session_id)}"
 
@@ -34,7 +34,7 @@ def fork_prefix(fork: str) -> str:
 
 
 def fetch_refspec(remote: str, key: str = "*") -> str:
-    """Into tracking refs: fetching onto the same name would destroy an unpushed save."""
+    """Return a refspec into tracking refs: fetching onto the same name would destroy an unpushed save."""
     return f"+{LOCAL}{key}:{tracking_prefix(remote)}{key}"
 
 
@@ -58,14 +58,14 @@ class Save:
 
     @property
     def retraction(self) -> str | None:
-        """A mark that every commit since the last retraction carries, and no earlier one."""
+        """Return the mark that every commit since the last retraction carries, and no earlier one."""
         return self._blob(RETRACTION)
 
     def files(self) -> dict[str, str]:
         return {entry.path: entry.blob for entry in self.entries}
 
     def supersedes(self, other: "Save") -> bool:
-        """Whether `other` belongs to a history that has since been retracted."""
+        """Tell whether `other` belongs to a history that has since been retracted."""
         return self.retraction not in (None, other.retraction)
 
 
@@ -74,12 +74,14 @@ def _commit_of(save: Save | None) -> str | None:
 
 
 def saves(repo: Repository, commits: Iterable[str]) -> dict[str, Save]:
+    """Read these commits as saves. One that is missing is left out."""
     trees = repo.read_objects(f"{commit}^{{commit}}^{{tree}}" for commit in commits)
     by_commit = {name.partition("^")[0]: tree for name, tree in trees.items()}
     return {commit: Save(commit, tuple(repo.entries_of(tree))) for commit, tree in by_commit.items()}
 
 
 def targets(repo: Repository, *prefixes: str) -> dict[str, str]:
+    """Return the object that each ref under these prefixes points to."""
     rows = repo.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).splitlines()
     return dict(row.split(" ") for row in rows)
 
@@ -108,15 +110,16 @@ class SessionRef:
 
     @property
     def is_stale(self) -> bool:
+        """Tell whether our save is from before a retraction that the remote has."""
         return bool(self.local and self.remote and self.remote.supersedes(self.local))
 
     def is_waiting(self, repo: Repository) -> bool:
-        """Whether there are saves that the remote lacks."""
+        """Tell whether there are saves that the remote lacks."""
         if not self.local or self.is_stale or self.local == self.remote:
             return False
         if self.is_ahead is not None:
             return self.is_ahead
-        return not (self.remote and repo.is_ancestor(self.local.commit, self.remote.commit))
+        return not self.remote or not repo.is_ancestor(self.local.commit, self.remote.commit)
 
     def newest(self, repo: Repository) -> Save | None:
         return self.local if self.is_waiting(repo) or not self.remote else self.remote
@@ -160,52 +163,65 @@ class SessionRef:
         return {**tree, RETRACTION: newest.retraction} if newest and newest.retraction else tree
 
     def _is_as_made_now(self, repo: Repository, message: str) -> bool:
-        """A server that refused our save for its subject or its author must get a new one."""
+        """Tell whether our save has the parent, author and message that a new one would get.
+
+        A server that refused our save for its subject or its author must get a new one.
+        """
         assert self.local is not None
         text = repo.read_objects([self.local.commit])[self.local.commit].decode(errors="replace")
         parents = re.findall(r"(?m)^parent (\w+)$", text)
-        follows_remote = parents == ([self.remote.commit] if self.remote else [])
-        return follows_remote and f"<{identity(repo).email}>" in text and text.endswith(message)
+        wanted_parents = [self.remote.commit] if self.remote else []
+        return parents == wanted_parents and f"<{identity(repo).email}>" in text and text.endswith(message)
 
 
 def read_all(repo: Repository) -> dict[str, SessionRef]:
+    """Return every session that this clone has a ref of, by its key."""
     refs = targets(repo, NAMESPACE)
     if not refs:
         return {}
-    found = saves(repo, refs.values())
-    local, remote = (
-        {
-            ref.removeprefix(prefix): found.get(commit)
+    by_commit = saves(repo, refs.values())
+
+    def saves_under(prefix: str) -> dict[str, Save | None]:
+        return {
+            ref.removeprefix(prefix): by_commit.get(commit)
             for ref, commit in refs.items()
             if ref.startswith(prefix)
         }
-        for prefix in (LOCAL, tracking_prefix(chosen_remote(repo)))
-    )
+
+    local = saves_under(LOCAL)
+    remote = saves_under(tracking_prefix(chosen_remote(repo)))
     pairs = {key: (local.get(key), remote.get(key)) for key in sorted({*local, *remote})}
-    ahead = _unpushed(
-        repo, [(ours, theirs) for ours, theirs in pairs.values() if ours and theirs and ours != theirs]
-    )
-    of_forks = {
-        ref.rpartition("/")[2]: found.get(commit) for ref, commit in refs.items() if ref.startswith(FORKS)
-    }
-    return {key: SessionRef(key, fork=save) for key, save in of_forks.items()} | {
-        key: SessionRef(key, ours, theirs, ours is not None and (not theirs or ours.commit in ahead))
-        for key, (ours, theirs) in pairs.items()
-    }
+    differing = [(ours, theirs) for ours, theirs in pairs.values() if ours and theirs and ours != theirs]
+    unpushed = _unpushed(repo, differing)
+    found = {}
+    for name, save in saves_under(FORKS).items():
+        key = name.rpartition("/")[2]
+        found[key] = SessionRef(key, fork=save)
+    for key, (ours, theirs) in pairs.items():
+        is_ahead = ours is not None and (not theirs or ours.commit in unpushed)
+        found[key] = SessionRef(key, local=ours, remote=theirs, is_ahead=is_ahead)
+    return found
 
 
 def _unpushed(repo: Repository, pairs: list[tuple[Save, Save]]) -> set[str]:
-    """One walk serves all, since no two sessions share a commit."""
+    """Return the commits of our saves that the remote's lack.
+
+    One walk serves all, since no two sessions share a commit.
+    """
+    if not pairs:
+        return set()
     stdin = "".join(f"{ours.commit}\n^{theirs.commit}\n" for ours, theirs in pairs).encode()
-    return set(repo.git("rev-list", "--stdin", stdin=stdin).decode().split()) if pairs else set()
+    return set(repo.git("rev-list", "--stdin", stdin=stdin).decode().split())
 
 
 def read(repo: Repository, key: str) -> SessionRef:
-    names = (LOCAL + key, tracking_prefix(chosen_remote(repo)) + key)
-    present = targets(repo, *names, f"{FORKS}*/sessions/{key}")
+    local_name = LOCAL + key
+    tracking_name = tracking_prefix(chosen_remote(repo)) + key
+    present = targets(repo, local_name, tracking_name, f"{FORKS}*/sessions/{key}")
     found = saves(repo, present.values())
-    local, remote = (found.get(present.get(name, "")) for name in names)
+    local = found.get(present.get(local_name, ""))
+    remote = found.get(present.get(tracking_name, ""))
     if local or remote:
-        return SessionRef(key, local, remote)
+        return SessionRef(key, local=local, remote=remote)
     of_forks = [found.get(commit) for ref, commit in present.items() if ref.startswith(FORKS)]
     return SessionRef(key, fork=of_forks[-1] if of_forks else None)
