@@ -3,6 +3,7 @@
 `log`, `blame`, trailers, `check --range` and automatic sharing all use this one judgement.
 """
 
+from dsh_git.links.authorship import Authorship, LineAuthor
 from dsh_git.links.commits import (
     LARGEST_FILE,
     TRAILER,
@@ -16,4 +17,4 @@ from dsh_git.links.commits import (
 from dsh_git.links.edits import edits_in
 from dsh_git.links.lines import FileText
 from dsh_git.links.remote_work import RemoteWork, TurnsOnRemote
-from dsh_git.links.work import Authorship, LineAuthor, Work
+from dsh_git.links.work import Work

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dsh_git import limits, refs, track
 from dsh_git.exports import file_names
 from dsh_git.git import Repository, history
+from dsh_git.links.authorship import Authorship
 from dsh_git.links.edits import Difference
 from dsh_git.links.lines import FileText
-from dsh_git.links.work import Authorship
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, exports_in
 
@@ -42,8 +42,13 @@ def named_by(project: Project, commits: list[str]) -> dict[str, list[str]]:
 
 
 def _without_merges(objects: dict[str, bytes]) -> list[str]:
-    """A merge repeats what its branch brought."""
-    return [commit for commit, data in objects.items() if data.partition(b"\n\n")[0].count(b"\nparent ") < 2]
+    """Return the commits that are not merges. A merge repeats what its branch brought."""
+    return [commit for commit, data in objects.items() if not _is_merge(data)]
+
+
+def _is_merge(commit_object: bytes) -> bool:
+    header, _, _ = commit_object.partition(b"\n\n")
+    return header.count(b"\nparent ") > 1
 
 
 def read_versions(repo: Repository, blobs: Iterable[str]) -> dict[str, FileText]:
@@ -56,6 +61,7 @@ def read_versions(repo: Repository, blobs: Iterable[str]) -> dict[str, FileText]
 def differences(
     repo: Repository, changes: list[history.BlobChange]
 ) -> Iterator[tuple[history.BlobChange, Difference]]:
+    """Yield each change with what it does to its file, unless a side is too large to read."""
     for start in range(0, len(changes), _AT_ONCE):
         batch = changes[start : start + _AT_ONCE]
         versions = read_versions(repo, (blob for change in batch for blob in (change.before, change.after)))
@@ -65,9 +71,11 @@ def differences(
 def differences_among(
     versions: dict[str, FileText], changes: Iterable[history.BlobChange]
 ) -> Iterator[tuple[history.BlobChange, Difference]]:
+    """Yield each change of which both sides are among these versions, with what it does to its file."""
     for change in changes:
         if change.before in versions and change.after in versions:
-            before, after = versions[change.before], versions[change.after]
+            before = versions[change.before]
+            after = versions[change.after]
             yield change, Difference(before, after, is_renamed=bool(change.old_path))
 
 

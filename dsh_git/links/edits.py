@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -11,7 +12,7 @@ from dsh_git.links import lines
 from dsh_git.links.lines import FileText, Line
 
 _ENOUGH_BYTES = 2 * lines.DISTINCTIVE_BYTES
-_PIECE = 5
+_PIECE_BYTES = 5
 
 
 def _hunks(patch: bytes) -> list[list[tuple[bytes, bytes]]]:
@@ -29,6 +30,11 @@ def _side(rows: list[tuple[bytes, bytes]], sign: bytes) -> dict[int, Line]:
     return dict(zip(numbers, lines.in_context([rows[number][1] for number in numbers]), strict=True))
 
 
+def _text_of(version: FileText) -> bytes:
+    """Return a version's contents, or nothing if it is binary or no file."""
+    return version.data if version.data and version.is_text else b""
+
+
 class Difference:
     """What one commit does to one file."""
 
@@ -39,10 +45,8 @@ class Difference:
 
     @cached_property
     def _rows(self) -> list[tuple[bytes, bytes]]:
-        sides = [
-            version.data if version.data and version.is_text else b"" for version in (self.before, self.after)
-        ]
-        return [row for hunk in _hunks(git.patches.between(*sides)) for row in hunk]
+        patch = git.patches.between(_text_of(self.before), _text_of(self.after))
+        return [row for hunk in _hunks(patch) for row in hunk]
 
     @cached_property
     def _gains(self) -> Counter[bytes]:
@@ -64,6 +68,7 @@ class Difference:
         return new.count(text) - old.count(text)
 
     def brings(self, line: Line) -> bool:
+        """Tell whether the change adds this line."""
         return self.gain_of(line.text) > 0 and bool(self.after.find(line))
 
 
@@ -93,7 +98,9 @@ class Edit:
             made = lost if lost and self._has_left_a_seam(difference.after) else []
         size = sum(len(line.text) for line in made)
         whole = sum(len(line.text) for line in self.marks)
-        return size >= min(_ENOUGH_BYTES, whole / 2) if self.is_telling else size == whole
+        if self.is_telling:
+            return size >= min(_ENOUGH_BYTES, whole / 2)
+        return size == whole
 
     def shown_by(self, version: FileText) -> set[Line]:
         """Return those of its marks that a version has gained, or for a removal has lost."""
@@ -104,32 +111,47 @@ class Edit:
 
     def resembles(self, text: bytes) -> bool:
         """Tell whether a squeezed text has most of what it added, though a person has renamed things."""
-        pieces = {
-            line.text[at : at + _PIECE] for line in self.added for at in range(len(line.text) - _PIECE + 1)
-        }
-        present = pieces.intersection(text[at : at + _PIECE] for at in range(len(text)))
+        pieces = {piece for line in self.added for piece in _pieces_of(line.text)}
+        present = pieces.intersection(_pieces_of(text))
         return len(pieces) >= lines.DISTINCTIVE_BYTES and 2 * len(present) >= len(pieces)
 
     def _has_left_a_seam(self, version: FileText) -> bool:
-        """If the lines around it are still there and apart, someone has written their own in its place."""
+        """Tell whether nothing stands in the place of the lines that it removed.
+
+        If the lines around it are still there and apart, someone has written their own in its place.
+        """
         above = self.removed[0].above
         below = self.removed[-1].below
         has_both = all(version.has_text(text) for text in (above, below) if text)
         return version.has_seam(above, below) or not has_both
 
 
+def _pieces_of(text: bytes) -> Iterator[bytes]:
+    """Return every stretch of a few bytes in a text. They overlap."""
+    return (text[at : at + _PIECE_BYTES] for at in range(len(text) - _PIECE_BYTES + 1))
+
+
 def edits_in(patch: bytes) -> list[Edit]:
     """Return a patch's edits. What only moved within a hunk, or was laid out anew, is none."""
-    found = []
-    for rows in _hunks(patch):
-        old = _side(rows, b"-")
-        new = _side(rows, b"+")
-        moved = {text for sign, text in rows if sign == b"+"} & {text for sign, text in rows if sign == b"-"}
-        for is_context, run in groupby(range(len(rows)), lambda number: rows[number][0] == b" "):  # noqa: B023
-            numbers = [] if is_context else list(run)
-            added = [new[number] for number in numbers if number in new]
-            removed = [old[number] for number in numbers if number in old]
-            if b"".join(line.text for line in added) != b"".join(line.text for line in removed):
-                edit = Edit(*([line for line in side if line.text not in moved] for side in (added, removed)))
-                found += [edit] if edit.marks else []
-    return found
+    return [edit for rows in _hunks(patch) for edit in _edits_in_hunk(rows)]
+
+
+def _edits_in_hunk(rows: list[tuple[bytes, bytes]]) -> Iterator[Edit]:
+    old = _side(rows, b"-")
+    new = _side(rows, b"+")
+    moved = {text for sign, text in rows if sign == b"+"} & {text for sign, text in rows if sign == b"-"}
+    for is_context, run in groupby(range(len(rows)), lambda number: rows[number][0] == b" "):
+        if is_context:
+            continue
+        numbers = list(run)
+        added = [new[number] for number in numbers if number in new]
+        removed = [old[number] for number in numbers if number in old]
+        is_only_laid_out = b"".join(line.text for line in added) == b"".join(line.text for line in removed)
+        if is_only_laid_out:
+            continue
+        edit = Edit(
+            added=[line for line in added if line.text not in moved],
+            removed=[line for line in removed if line.text not in moved],
+        )
+        if edit.marks:
+            yield edit

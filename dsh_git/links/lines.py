@@ -27,6 +27,7 @@ _STOCK = re.compile(
 
 
 def squeeze(line: bytes) -> bytes:
+    """Take out what a formatter may change: spacing, quotes, commas and semicolons."""
     return line.translate(None, _IGNORED)
 
 
@@ -43,10 +44,12 @@ class Line(NamedTuple):
 
     @property
     def is_telling(self) -> bool:
+        """Tell whether it has words, and is no stock line that anyone might type."""
         return self.has_words and not (self.text.isascii() and _STOCK.fullmatch(self.text))
 
     @property
     def is_distinctive(self) -> bool:
+        """Tell whether it is telling, and long enough to be known without its neighbours."""
         return len(self.text) >= DISTINCTIVE_BYTES and self.is_telling
 
 
@@ -121,7 +124,8 @@ class FileText:
         if line in self._indexes:
             return self._indexes[line]
         start = self._only_start(line.text) if line.has_words else None
-        if start is None or not (line.is_distinctive or self._has_a_neighbour(line, start)):
+        is_placed = start is not None and (line.is_distinctive or self._has_a_neighbour(line, start))
+        if not is_placed:
             start = self._start_between_neighbours(line)
         if start is None:
             return []
@@ -129,7 +133,10 @@ class FileText:
         return list(range(first, bisect_right(self._starts, start + len(line.text) - 1)))
 
     def _search(self, text: bytes, start: int = 0) -> int | None:
-        position = self._joined.find(text, start) if len(self._joined) <= LARGEST_SEARCHED else -1
+        """Return where a text next stands in the joined lines. A large file is not searched."""
+        if len(self._joined) > LARGEST_SEARCHED:
+            return None
+        position = self._joined.find(text, start)
         return position if position >= 0 else None
 
     def _only_start(self, text: bytes) -> int | None:
@@ -139,7 +146,8 @@ class FileText:
         start = self._search(text)
         if start is None or self._search(text, start + 1) is not None:
             return None
-        return start if self._is_line_start(start) and self._is_line_start(start + len(text)) else None
+        fills_whole_lines = self._is_line_start(start) and self._is_line_start(start + len(text))
+        return start if fills_whole_lines else None
 
     def _is_line_start(self, position: int) -> bool:
         return self._starts[bisect_right(self._starts, position) - 1] == position
@@ -151,7 +159,9 @@ class FileText:
         return has_above or has_below
 
     def _start_between_neighbours(self, line: Line) -> int | None:
-        start = self._search(line.above + line.text + line.below) if line.above and line.below else None
+        if not line.above or not line.below:
+            return None
+        start = self._search(line.above + line.text + line.below)
         return None if start is None else start + len(line.above)
 
     # A line is recognised by its digests where its text cannot be shared.

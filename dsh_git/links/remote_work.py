@@ -1,19 +1,16 @@
 """How a session's turns stand to a remote: whose changes it holds, and whose exist only here."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
 
-from dsh_git import files, git, journal
-from dsh_git.errors import DshGitError
+from dsh_git import journal
 from dsh_git.git import Repository, history
 from dsh_git.links import commits
+from dsh_git.links.authorship import Authorship
 from dsh_git.links.edits import Difference
 from dsh_git.links.lines import FileText
-from dsh_git.links.work import LONGEST_CALL_SECONDS, Authorship, Link, Trace, Work
+from dsh_git.links.local_versions import LocalVersions
+from dsh_git.links.work import LONGEST_CALL_SECONDS, Link, Trace, Work
 
 _BLOBS_AT_ONCE = 200
 _MOST_DIGESTS = 2000  # Of one turn in one file.
@@ -21,7 +18,7 @@ _MOST_DIGESTS = 2000  # Of one turn in one file.
 
 @dataclass
 class TurnsOnRemote:
-    """`held` are the turns of which the remote has a change.
+    """How a session's turns stand to a remote. `held` are those of which the remote has a change.
 
     `lacking` has, by turn, a tracked file whose change still exists here and that the remote does not have.
     """
@@ -33,7 +30,7 @@ class TurnsOnRemote:
 
 @dataclass(frozen=True)
 class _File:
-    """One that a session changed: its versions `here` and `there`, and each commit there that changed it."""
+    """A file that a session changed: its versions `here` and `there`, and each commit there to change it."""
 
     path: str
     here: list[FileText]
@@ -83,6 +80,7 @@ class RemoteWork:
         self._authorship = authorship
         self._tips = tips
         self._pushed = pushed
+        self._local = LocalVersions(repo)
         self._changes: dict[str, list[history.BlobChange]] = {}  # By commit.
         self._new_files_since: dict[int, list[FileText]] = {}
 
@@ -100,147 +98,130 @@ class RemoteWork:
                 for trace in traces:
                     if self._is_only_here(trace, file, work):
                         found.lacking.setdefault(trace.entry.turn, file.path)
-                found.pushed_lines += _pushed_lines(file.path, traces, [one for one, _ in file.commits])
+                differences = [difference for difference, _ in file.commits]
+                found.pushed_lines += _pushed_lines(file.path, traces, differences)
         found.held = _held_turns(links, turns_by_work)
         return found
 
     def _is_only_here(self, trace: Trace, file: _File, work: Work) -> bool:
-        there = _parts(trace, file.there)
-        if _parts(trace, file.here) - there or any(
-            trace.is_reworked_in(one, file.there) for one in file.here
-        ):
+        """Tell whether this clone still has some of a change that the remote lacks."""
+        parts_there = _parts(trace, file.there)
+        if _parts(trace, file.here) - parts_there:
             return True
+        if any(trace.is_reworked_in(version, file.there) for version in file.here):
+            return True
+        is_missing_there = trace.is_telling and not parts_there and any(edit.added for edit in trace.edits)
+        if not is_missing_there:
+            return False
         # A person may have moved it, with its file or without.
-        is_missing_there = trace.is_telling and not there and any(edit.added for edit in trace.edits)
-        new_files = self._new_files(int(work.start) - LONGEST_CALL_SECONDS) if is_missing_there else []
+        new_files = self._new_files(int(work.start) - LONGEST_CALL_SECONDS)
         added = [edit for edit in trace.edits if edit.added and edit.is_telling]
         return any(edit.shown_by(version) for version in new_files for edit in added)
 
     def _files_of(self, work: Work) -> Iterator[_File]:
+        """Yield each file that a work changed, with its versions under that name and under later ones."""
         since = int(work.start) - LONGEST_CALL_SECONDS
         names = {path: [path, *self._authorship.later_names_of(path)] for path in sorted(work.paths)}
         all_names = {name for own in names.values() for name in own}
         changes, times = self._changes_since(work, all_names, since)
-        local = self._blobs_at(self._local_tips(since), all_names)
+        local = self._blobs_at(self._local.tips(since), all_names)
         pushed = self._blobs_at(self._pushed, all_names)
-        blobs_by_path = {
-            path: _Blobs(
-                here={
-                    blob for name in own for blob in local.get(name, set()) | self._staged.get(name, set())
-                },
-                pushed={blob for name in own for blob in pushed.get(name, ())},
-                changes=[change for name in own for change in changes.get(name, [])],
+        blobs_by_path = {}
+        for path, own_names in names.items():
+            blobs_by_path[path] = _Blobs(
+                here=_blobs_named(own_names, local) | _blobs_named(own_names, self._local.staged),
+                pushed=_blobs_named(own_names, pushed),
+                changes=[change for name in own_names for change in changes.get(name, [])],
             )
-            for path, own in names.items()
-        }
         for paths in _in_groups(blobs_by_path):
             wanted = (blob for path in paths for blob in blobs_by_path[path].all)
             versions = commits.read_versions(self._repo, wanted)
             for path in paths:
                 blobs = blobs_by_path[path]
-                in_worktrees = self._in_worktrees(names[path]) if blobs.here or blobs.changes else []
+                here = [versions[blob] for blob in blobs.here - blobs.there if blob in versions]
+                is_tracked = blobs.here or blobs.changes
+                if is_tracked:
+                    here += self._local.in_worktrees(names[path])
                 differences = commits.differences_among(versions, blobs.changes)
                 yield _File(
                     path,
-                    here=[versions[blob] for blob in blobs.here - blobs.there if blob in versions]
-                    + in_worktrees,
+                    here=here,
                     there=[versions[blob] for blob in blobs.there if blob in versions],
-                    commits=[(difference, times[one.commit]) for one, difference in differences],
+                    commits=[(difference, times[change.commit]) for change, difference in differences],
                 )
 
     def _changes_since(
         self, work: Work, paths: set[str], since: int
     ) -> tuple[dict[str, list[history.BlobChange]], dict[str, float]]:
+        """Return the remote's changes to these paths that may hold a work, and the times of its commits."""
         stdin = "".join(f"{tip}\n" for tip in self._tips).encode()
         rows = self._repo.git("rev-list", "--timestamp", f"--max-age={since}", "--stdin", stdin=stdin)
         times = {commit: float(time) for time, commit in map(str.split, rows.decode().splitlines())}
-        unread = [commit for commit in times if commit not in self._changes]
-        self._changes |= {commit: [] for commit in unread}
-        for change in history.changes(self._repo, unread) if unread else []:
-            self._changes[change.commit].append(change)
+        self._read_changes([commit for commit in times if commit not in self._changes])
         changes: dict[str, list[history.BlobChange]] = {}
-        for change in (change for commit in times for change in self._changes[commit]):
-            if not paths.isdisjoint((change.path, change.old_path)) and work.could_be_in(
-                change.commit, times[change.commit]
-            ):
+        for commit, time in times.items():
+            for change in self._changes[commit]:
+                is_at_paths = change.path in paths or change.old_path in paths
+                if not is_at_paths or not work.could_be_in(commit, time):
+                    continue
                 changes.setdefault(change.path, []).append(change)
                 if change.old_path:
                     changes.setdefault(change.old_path, []).append(replace(change, after=""))
         return changes, times
 
+    def _read_changes(self, commit_ids: list[str]) -> None:
+        if not commit_ids:
+            return
+        self._changes |= {commit: [] for commit in commit_ids}
+        for change in history.changes(self._repo, commit_ids):
+            self._changes[change.commit].append(change)
+
     def _new_files(self, since: int) -> list[FileText]:
         """Return the tracked files here that the pushed commits have under no such name."""
         if since not in self._new_files_since:
-            there = {entry.path for tip in self._pushed or self._tips[:1] for entry in self._repo.tree(tip)}
-            staged = self._staged.keys() - there
-            blobs = {blob for path in staged for blob in self._staged[path]}
-            for tip in self._local_tips(since) - set(self._tips):
-                blobs |= {entry.blob for entry in self._repo.tree(tip) if entry.path not in there}
-            found = [*commits.read_versions(self._repo, blobs).values(), *self._in_worktrees(sorted(staged))]
-            self._new_files_since[since] = found
+            self._new_files_since[since] = self._read_new_files(since)
         return self._new_files_since[since]
 
-    def _local_tips(self, since: int) -> set[str]:
-        """Return each branch, worktree's HEAD and stash that may have a change made since a time."""
-        return {commit for commit, time in self._times_of_local_tips.items() if time >= since}
-
-    @cached_property
-    def _times_of_local_tips(self) -> dict[str, int]:
-        repo = self._repo
-        names = repo.text("for-each-ref", "--format=%(objectname)", "refs/heads").split()
-        names += [f"{commit}{parent}" for commit in self._stashes() for parent in ("", "^2")]
-        names += filter(None, (checkout.commit_id("HEAD") for checkout in self._checkouts))
-        return {name: commits.commit_time(data) for name, data in repo.read_objects(names).items()}
-
-    def _stashes(self) -> list[str]:
-        return (self._repo.maybe("rev-list", "-g", "refs/stash", "--") or "").split()
+    def _read_new_files(self, since: int) -> list[FileText]:
+        tips_there = self._pushed or self._tips[:1]
+        paths_there = {entry.path for tip in tips_there for entry in self._repo.tree(tip)}
+        staged_paths = sorted(self._local.staged.keys() - paths_there)
+        blobs = _blobs_named(staged_paths, self._local.staged)
+        for tip in self._local.tips(since) - set(self._tips):
+            blobs |= {entry.blob for entry in self._repo.tree(tip) if entry.path not in paths_there}
+        return [*commits.read_versions(self._repo, blobs).values(), *self._local.in_worktrees(staged_paths)]
 
     def _blobs_at(self, tips: Sequence[str] | set[str], paths: set[str]) -> dict[str, set[str]]:
+        """Return the blobs that these commits have at each of these paths."""
         found: dict[str, set[str]] = {}
         for name, blob in self._repo.blob_ids(f"{tip}:{path}" for tip in tips for path in paths).items():
             found.setdefault(name.partition(":")[2], set()).add(blob)
         return found
 
-    @cached_property
-    def _checkouts(self) -> list[Repository]:
-        others = (git.find(root) for root in self._repo.worktrees()[1:] if root.is_dir())
-        return [self._repo, *(checkout for checkout in others if checkout and not checkout.bare)]
 
-    @cached_property
-    def _staged(self) -> dict[str, set[str]]:
-        found: dict[str, set[str]] = {}
-        for checkout in self._checkouts:
-            for row in git.split_paths(checkout.git("ls-files", "-sz")):
-                facts, _, path = row.partition("\t")
-                found.setdefault(path, set()).add(facts.split()[1])
-        return found
-
-    def _in_worktrees(self, paths: list[str]) -> list[FileText]:
-        versions = (_read(checkout.root / path) for checkout in self._checkouts for path in paths)
-        return [version for version in versions if version]
+def _blobs_named(paths: list[str], blobs_by_path: Mapping[str, set[str]]) -> set[str]:
+    return {blob for path in paths for blob in blobs_by_path.get(path, ())}
 
 
 def _held_turns(links: dict[int, Link], turns_by_work: Mapping[Work, float]) -> set[int]:
-    """A weak link publishes no turn, and no session, whose real work is elsewhere or was thrown away."""
+    """Return the turns of which the remote counts as having a change.
+
+    A weak link publishes no turn, and no session, whose real work is elsewhere or was thrown away.
+    """
     strong = {turn for turn, link in links.items() if link is Link.STRONG}
     if strong == links.keys():
         return strong
-    traces = (trace for work in turns_by_work for path in work.paths for trace in work.traces(path))
-    telling = {trace.entry.turn for trace in traces if trace.is_telling}
-    return strong | (links.keys() - telling) if strong or not telling else set()
-
-
-def _read(path: Path) -> FileText | None:
-    if not os.path.lexists(path):
-        return FileText(None)
-    if path.is_symlink():
-        return FileText(os.fsencode(os.readlink(path)))
-    with suppress(OSError, DshGitError), files.open_regular(path) as file:
-        return FileText(file.read(commits.LARGEST_FILE))
-    return None
+    telling: set[int] = set()
+    for work in turns_by_work:
+        for path in work.paths:
+            telling.update(trace.entry.turn for trace in work.traces(path) if trace.is_telling)
+    if telling and not strong:
+        return set()
+    return strong | (links.keys() - telling)
 
 
 def _parts(trace: Trace, versions: list[FileText]) -> set[object]:
+    """Return the parts of a change that any of these versions has."""
     return {part for version in versions for part in trace.parts_shown_by(version)}
 
 
@@ -248,12 +229,15 @@ def _pushed_lines(path: str, traces: list[Trace], differences: list[Difference])
     """Digest the lines that each entry wrote, as the remote's commits have them."""
     found = []
     for trace in traces:
+        entry = trace.entry
+        if not entry.certain or entry.resource.moved_from:
+            continue
         digests: list[int] = []
-        for difference in differences if trace.entry.certain and not trace.entry.resource.moved_from else []:
+        for difference in differences:
             if trace.link_to(difference):
                 for index in sorted(trace.indexes_in(difference.after)):
                     digests += difference.after.digests_at(index)[0]
         if digests:
             kept = list(dict.fromkeys(digests))[:_MOST_DIGESTS]
-            found.append(journal.PushedLines(path, trace.entry.turn, int(trace.entry.time), kept))
+            found.append(journal.PushedLines(path=path, turn=entry.turn, time=int(entry.time), digests=kept))
     return found

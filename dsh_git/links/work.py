@@ -1,34 +1,28 @@
 """What sessions did to files, in a form that can be recognised in commits."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
 
-from dsh_git import journal, refs, rollback
+from dsh_git import journal, rollback
 from dsh_git.errors import DshGitError
-from dsh_git.git import history as git_history
 from dsh_git.journal import Entry, History, states
 from dsh_git.links.edits import Difference, Edit, edits_in
 from dsh_git.links.lines import FileText
-from dsh_git.sessions import Catalog
 
 # An agent's commit comes before the end of its call, which dates the entry.
 LONGEST_CALL_SECONDS = 24 * 3600
 
 
 class Link(IntEnum):
-    """A weak one rests on stock lines, or on a removed or empty file. Anyone might have made that change."""
+    """How surely a commit holds a session's change.
+
+    A weak link rests on stock lines, or on a removed or empty file. Anyone might have made that change.
+    """
 
     WEAK = 1
     STRONG = 2
-
-
-class LineAuthor(NamedTuple):
-    time: float
-    turn: int
-    session: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +39,28 @@ class Trace:
         before, after = self.entry.change.sides
         if after == states.ABSENT:
             return "" if isinstance(before, states.Copied) else None
-        is_new = states.content_of(after) != states.content_of(before)
-        return (states.content_of(after) or None) if is_new else None
+        content = states.content_of(after)
+        is_new = content != states.content_of(before)
+        return content if content and is_new else None
 
     @property
     def is_telling(self) -> bool:
         return any(edit.is_telling for edit in self.edits)
 
     def link_to(self, difference: Difference) -> Link | None:
+        """Return how surely a commit's change of the file holds this one, or None if it does not."""
         made = [edit for edit in self.edits if edit.is_made_by(difference)]
         if any(edit.is_telling for edit in made):
             return Link.STRONG
         if difference.is_renamed and self.entry.resource.moved_from:
             return Link.STRONG
-        if difference.before.content_id != difference.after.content_id == self._content_id:
+        has_changed = difference.before.content_id != difference.after.content_id
+        if has_changed and difference.after.content_id == self._content_id:
             return Link.STRONG if difference.after.data and not self.edits else Link.WEAK
         return Link.WEAK if made else None
 
     def parts_shown_by(self, version: FileText) -> set[object]:
+        """Return what a version has of it: each edit's marks, or itself if it is known by whole contents."""
         if self.edits:
             return {(edit, line) for edit in self.edits for line in edit.shown_by(version)}
         return {self} if version.content_id == self._content_id else set()
@@ -72,14 +70,14 @@ class Trace:
         lacking = [edit for edit in self.edits if edit.is_telling and not any(map(edit.shown_by, others))]
         if not lacking:
             return False
-        new = b"".join(
-            line.text for line in version.lines if not any(other.has_text(line.text) for other in others)
-        )
-        return any(edit.resembles(new) for edit in lacking)
+        new_lines = (line for line in version.lines if not any(other.has_text(line.text) for other in others))
+        new_text = b"".join(line.text for line in new_lines)
+        return any(edit.resembles(new_text) for edit in lacking)
 
     def indexes_in(self, version: FileText) -> set[int]:
         """Return which of a version's lines it added."""
-        return {index for edit in self.edits for line in edit.added for index in version.find(line)}
+        added = (line for edit in self.edits for line in edit.added)
+        return {index for line in added for index in version.find(line)}
 
 
 class Work:
@@ -130,7 +128,8 @@ class Work:
         try:
             return rollback.undone(self.history)
         except DshGitError:
-            return set(self.history.marked)  # Its worktree is gone, so nothing has come back.
+            # Its worktree is gone, so nothing has come back. If something has, that only loses a link.
+            return set(self.history.marked)
 
     def could_be_in(self, commit: str | None, time: float) -> bool:
         """Tell whether a commit is late enough to hold any of it."""
@@ -138,9 +137,10 @@ class Work:
             return True
         base = self.history.first_commit
         is_during_first_call = time > self.start - LONGEST_CALL_SECONDS
-        return is_during_first_call and not (
-            base and self.history.any_project().repo.is_ancestor(commit, base)
-        )
+        if not is_during_first_call:
+            return False
+        was_there_before = base and self.history.any_project().repo.is_ancestor(commit, base)
+        return not was_there_before
 
     def links_to(self, path: str, difference: Difference, time: float) -> dict[int, Link]:
         """Return the turns whose changes at a path a commit holds."""
@@ -166,8 +166,11 @@ class Work:
         ]
         pushed_lines = self._pushed_lines.get(path, [])
         written += [(pushed.time, pushed.turn, _indexes_of(pushed, version)) for pushed in pushed_lines]
-        if not any(version.lines[index].is_telling for *_, indexes in written for index in indexes):
-            written = written if _has_any_telling_edit(version, self.own_traces(path, time)) else []
+        has_telling_line = any(
+            version.lines[index].is_telling for *_, indexes in written for index in indexes
+        )
+        if not has_telling_line and not _has_any_telling_edit(version, self.own_traces(path, time)):
+            return {}
         return {
             version.numbers[index]: (when, turn)
             for when, turn, indexes in sorted(written, key=lambda one: one[:2])
@@ -188,86 +191,3 @@ def _has_any_telling_edit(version: FileText, traces: list[Trace]) -> bool:
 
 def _indexes_of(pushed: journal.PushedLines, version: FileText) -> set[int]:
     return {index for digest in pushed.digests for index in version.indexes_by_digest.get(digest, [])}
-
-
-class Authorship:
-    """The work of every session that this clone has a journal of, by ref key."""
-
-    def __init__(
-        self, catalog: Catalog, *, private_only: bool = False, running_calls: Iterable[str] = ()
-    ) -> None:
-        project = catalog.project
-        histories: dict[str, History] = {}
-        if not private_only:
-            tips = {
-                key: tip for key, ref in catalog.session_refs.items() if (tip := ref.to_read(project.repo))
-            }
-            histories = journal.shared.read_all(project, tips)
-        self.damage: list[DshGitError] = []
-        for file in project.store.journals():
-            try:
-                session_id = file.baseline().session
-                is_main = file == project.store.main_journal(session_id)
-                if is_main and (history := journal.private.read(project, session_id)):
-                    histories[refs.key_for(session_id)] = history.joined()
-            except DshGitError as error:
-                self.damage.append(error)
-        self._repo = project.repo
-        self.works = {key: Work(history, running_calls) for key, history in histories.items()}
-        self.keys_by_path: dict[str, list[str]] = {}
-        for key, work in self.works.items():
-            for path in work.paths:
-                self.keys_by_path.setdefault(path, []).append(key)
-
-    @cached_property
-    def _old_names(self) -> dict[str, list[str]]:
-        """Return, for each file that has been renamed since the first session, what a session called it."""
-        start = min((work.start for work in self.works.values() if work.paths), default=None)
-        found: dict[str, list[str]] = {}
-        for rename in reversed(
-            git_history.renames_since(self._repo, start - LONGEST_CALL_SECONDS) if start else []
-        ):
-            names = [rename.old_path, *found.get(rename.old_path, [])]
-            found.setdefault(rename.path, []).extend(name for name in names if name in self.keys_by_path)
-        return found
-
-    def names_of(self, path: str) -> list[str]:
-        """Return the names under which sessions have changed this file."""
-        return [
-            name
-            for name in dict.fromkeys([path, *self._old_names.get(path, [])])
-            if name in self.keys_by_path
-        ]
-
-    def later_names_of(self, path: str) -> list[str]:
-        return [name for name, old_names in self._old_names.items() if path in old_names]
-
-    def _candidates(self, path: str, commit: str | None, time: float) -> Iterator[tuple[str, str]]:
-        for name in self.names_of(path):
-            yield from (
-                (key, name) for key in self.keys_by_path[name] if self.works[key].could_be_in(commit, time)
-            )
-
-    def may_be_in(self, path: str, commit: str, time: float) -> bool:
-        return any(self._candidates(path, commit, time))
-
-    def of_change(
-        self, path: str, difference: Difference, commit: str | None, time: float
-    ) -> dict[str, set[int]]:
-        """Return the sessions whose work at this path a commit holds, each with those turns."""
-        found: dict[str, set[int]] = {}
-        for key, name in self._candidates(path, commit, time):
-            if turns := self.works[key].links_to(name, difference, time):
-                found.setdefault(key, set()).update(turns)
-        return found
-
-    def of_lines(
-        self, path: str, version: FileText, commit: str | None, time: float
-    ) -> dict[int, LineAuthor]:
-        """Return who last wrote each line of a version, by number, where that is known."""
-        found: dict[int, LineAuthor] = {}
-        for key, name in self._candidates(path, commit, time):
-            for number, (when, turn) in self.works[key].turns_by_line(name, version, time).items():
-                writer = LineAuthor(when, turn, key)
-                found[number] = max(writer, found.get(number, writer))
-        return found

@@ -1,0 +1,66 @@
+"""The versions of files that this clone has: on branches, in stashes, in indexes and in worktrees."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from dsh_git import files, git
+from dsh_git.errors import DshGitError
+from dsh_git.git import Repository
+from dsh_git.links import commits
+from dsh_git.links.lines import FileText
+
+
+class LocalVersions:
+    """The places in a clone where a change may be waiting to be pushed. Git is asked once about each."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+
+    def tips(self, since: int) -> set[str]:
+        """Return each branch, worktree's HEAD and stash that may have a change made since a time."""
+        return {commit for commit, time in self._times_of_tips.items() if time >= since}
+
+    @cached_property
+    def staged(self) -> dict[str, set[str]]:
+        """Return the blobs that the worktrees' indexes have, by path."""
+        found: dict[str, set[str]] = {}
+        for checkout in self._checkouts:
+            for row in git.split_paths(checkout.git("ls-files", "-sz")):
+                facts, _, path = row.partition("\t")
+                found.setdefault(path, set()).add(facts.split()[1])
+        return found
+
+    def in_worktrees(self, paths: Sequence[str]) -> list[FileText]:
+        """Read these paths in every worktree."""
+        versions = (_read(checkout.root / path) for checkout in self._checkouts for path in paths)
+        return [version for version in versions if version]
+
+    @cached_property
+    def _times_of_tips(self) -> dict[str, int]:
+        repo = self._repo
+        names = repo.text("for-each-ref", "--format=%(objectname)", "refs/heads").split()
+        for stash in self._stashes():
+            names += [stash, f"{stash}^2"]  # A stash's second parent holds its index.
+        names += filter(None, (checkout.commit_id("HEAD") for checkout in self._checkouts))
+        return {name: commits.commit_time(data) for name, data in repo.read_objects(names).items()}
+
+    def _stashes(self) -> list[str]:
+        return (self._repo.maybe("rev-list", "-g", "refs/stash", "--") or "").split()
+
+    @cached_property
+    def _checkouts(self) -> list[Repository]:
+        others = (git.find(root) for root in self._repo.worktrees()[1:] if root.is_dir())
+        return [self._repo, *(checkout for checkout in others if checkout and not checkout.bare)]
+
+
+def _read(path: Path) -> FileText | None:
+    if not os.path.lexists(path):
+        return FileText(None)
+    if path.is_symlink():
+        return FileText(os.fsencode(os.readlink(path)))
+    with suppress(OSError, DshGitError), files.open_regular(path) as file:
+        return FileText(file.read(commits.LARGEST_FILE))
+    return None
