@@ -25,15 +25,21 @@ def spoken() -> str:
 
 
 def follow_locale() -> None:
-    """Choose as Git does: LANGUAGE lists preferences, unless the locale is C. Otherwise the locale counts."""
+    """Choose the language as Git does.
+
+    LANGUAGE lists preferences, unless the locale is C. Otherwise the locale counts.
+    """
     locale = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
-    preferences = "" if locale in ("C", "POSIX") else os.environ.get("LANGUAGE") or locale
+    if locale in ("C", "POSIX"):
+        return
+    preferences = os.environ.get("LANGUAGE") or locale
     for name in preferences.split(":"):
         if name.startswith("en"):
             return
         if _SIMPLIFIED_CHINESE.fullmatch(name):
             # click looks its own messages up in the process's default domain.
-            gettext.bindtextdomain(gettext.textdomain(_DOMAIN), _FOLDER)
+            gettext.textdomain(_DOMAIN)
+            gettext.bindtextdomain(_DOMAIN, _FOLDER)
             speak("zh")
             return
 

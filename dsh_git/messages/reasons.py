@@ -16,18 +16,28 @@ _PAGE = ".page"
 
 @cache
 def catalogue() -> dict[str, str]:
-    """The English for each code, its hint under `<code>.hint`, and its wording on a page under `.page`."""
+    """Return the English for each code.
+
+    Its hint is under `<code>.hint`, and its wording on a page under `<code>.page`.
+    """
     import tomllib
 
     entries = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     texts: dict[str, str] = {code + _PAGE: text for code, text in entries.pop("page").items()}
     for code, entry in entries.items():
-        texts |= {code: entry} if isinstance(entry, str) else {code: entry[0], code + _HINT: entry[1]}
+        if isinstance(entry, str):
+            texts[code] = entry
+        else:
+            texts[code] = entry[0]
+            texts[code + _HINT] = entry[1]
     return texts
 
 
 class Reason:
-    """`str()` words it in the language that is spoken. A value may be another reason, or a list of them."""
+    """What happened or why, as a code and values. A value may be another reason, or a list of them.
+
+    `str()` words it in the language that is spoken.
+    """
 
     __slots__ = ("code", "place", "values")
 
@@ -37,19 +47,23 @@ class Reason:
         self.place: object = None
 
     def at(self, place: object) -> "Reason":
-        """The same reason, said of a file, line or ref in place of any earlier one."""
+        """Return the same reason, said of a file, line or ref in place of any earlier one."""
         placed = Reason(self.code, **self.values)
         placed.place = place
         return placed
 
     @property
     def hint(self) -> "Reason | None":
-        return Reason(self.code + _HINT, **self.values) if self.code + _HINT in catalogue() else None
+        return self._variant(_HINT)
 
     @property
     def on_page(self) -> "Reason | None":
-        """Its wording beside a button, if its own names a command. That stands for its hint too."""
-        return Reason(self.code + _PAGE, **self.values) if self.code + _PAGE in catalogue() else None
+        """Return its wording beside a button, if its own names a command. That stands for its hint too."""
+        return self._variant(_PAGE)
+
+    def _variant(self, suffix: str) -> "Reason | None":
+        code = self.code + suffix
+        return Reason(code, **self.values) if code in catalogue() else None
 
     @property
     def english(self) -> str:
@@ -66,7 +80,8 @@ class Reason:
 
         translate = translations(language).gettext
         if self.code == _QUOTED:
-            text = (quoted := word(self.values.get("text", ""))) and translate(quoted)
+            quoted = word(self.values.get("text", ""))
+            text = translate(quoted) if quoted else ""  # For an empty text, gettext gives its own header.
         else:
             # A stored reason may have a code or lack a value, if another release wrote it.
             values = defaultdict(str, {name: word(value) for name, value in self.values.items()})
@@ -79,12 +94,15 @@ class Reason:
         def stored(value: object) -> object:
             return value.to_record() if isinstance(value, Reason) else str(value)
 
-        place = {} if self.place is None else {"place": stored(self.place)}
-        return {"code": self.code, "values": {name: stored(v) for name, v in self.values.items()}, **place}
+        values = {name: stored(value) for name, value in self.values.items()}
+        record: dict[str, Any] = {"code": self.code, "values": values}
+        if self.place is not None:
+            record["place"] = stored(self.place)
+        return record
 
     @classmethod
     def from_record(cls, record: Any) -> "Reason":
-        """A record may also hold a reason as plain English."""
+        """Restore a stored reason. A record may also hold one as plain English."""
 
         def restored(value: Any) -> object:
             return cls.from_record(value) if isinstance(value, dict) else value
@@ -105,10 +123,12 @@ class Reason:
 
 
 def quote(text: str) -> Reason:
-    """Words from elsewhere, such as the system's. They are translated if the catalogue has them."""
+    """Make a reason of words from elsewhere, such as the system's, translated if the catalogue has them."""
     return Reason(_QUOTED, text=text)
 
 
 def either(choices: Sequence[str]) -> Reason:
-    """One choice, or two with "or" between them."""
-    return Reason("either", first=choices[0], second=choices[1]) if choices[1:] else quote(choices[0])
+    """Word one choice, or two with "or" between them."""
+    if len(choices) > 1:
+        return Reason("either", first=choices[0], second=choices[1])
+    return quote(choices[0])
