@@ -14,6 +14,7 @@ from dsh_git.patterns import linear
 
 POLICY_FILE = ".dsh-git.yaml"
 _KIND = re.compile(r"[a-z]{1,24}(-[a-z]{1,24}){0,7}")
+_BYTES_IN = {"": 1, "k": limits.KIB, "m": limits.MIB, "g": limits.GIB}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,10 @@ class TrackingSettings:
 
 @dataclass(frozen=True)
 class Policy:
-    """`requested` is what the file asks of tracking. The store decides which of it is in force."""
+    """The contents of a policy file.
+
+    `requested` is what the file asks of tracking. The store decides which of it is in force.
+    """
 
     rules: tuple[TeamRule, ...] = ()
     allow: tuple[str, ...] = field(default=(), repr=False)
@@ -58,13 +62,17 @@ class Policy:
         return replace(self, rules=tuple(dict.fromkeys((*self.rules, *other.rules))))
 
     def with_seal_of(self, other: "Policy") -> "Policy":
-        return replace(self, seal=True, recipients=other.recipients) if other.seal and not self.seal else self
+        """Return this policy, with the other's seal and recipients if only that one seals."""
+        if self.seal or not other.seal:
+            return self
+        return replace(self, seal=True, recipients=other.recipients)
 
 
 class _SettingError(Exception):
     def __init__(self, node: Any, code: str, /, **values: object) -> None:
         super().__init__()
-        self.line, self.reason = node.start_mark.line + 1, Reason(code, **values)
+        self.line = node.start_mark.line + 1
+        self.reason = Reason(code, **values)
 
 
 # The readers take YAML nodes rather than values. Nodes know their line, and keep a scalar as it
@@ -79,7 +87,8 @@ def _text(node: Any) -> str:
 
 def _one_of(choices: dict[str, Any]) -> Callable[[Any], Any]:
     def read(node: Any) -> Any:
-        if (choice := _text(node).lower()) not in choices:
+        choice = _text(node).lower()
+        if choice not in choices:
             raise _SettingError(node, "policy-expects-choice", choices=either(list(choices)[:2]))
         return choices[choice]
 
@@ -87,15 +96,18 @@ def _one_of(choices: dict[str, Any]) -> Callable[[Any], Any]:
 
 
 def _count(node: Any) -> int:
-    if not re.fullmatch(r"\d{1,15}|\d{1,3}([_,]\d{3}){1,4}", text := _text(node)):
+    text = _text(node)
+    if not re.fullmatch(r"\d{1,15}|\d{1,3}([_,]\d{3}){1,4}", text):
         raise _SettingError(node, "policy-expects-number")
     return int(re.sub("[_,]", "", text))
 
 
 def _size(node: Any) -> int:
-    if not (match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmg])i?)?b?", _text(node).lower())):
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmg])i?)?b?", _text(node).lower())
+    if not match:
         raise _SettingError(node, "policy-expects-size")
-    return int(float(match[1]) * 1024 ** " kmg".index(match[2] or " "))
+    number, unit = match.groups("")
+    return int(float(number) * _BYTES_IN[unit])
 
 
 def _is_empty(node: Any) -> bool:
@@ -111,6 +123,7 @@ def _list_of(read_item: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]
 
 
 def _mapping(node: Any, readers: dict[str, Callable[[Any], Any]], *, complete: bool) -> dict[str, Any]:
+    """Read each key with its reader. A mapping that must be `complete` needs every key."""
     if node.id != "mapping":
         raise _SettingError(node, "policy-expects-mapping")
     values = {}
@@ -121,23 +134,26 @@ def _mapping(node: Any, readers: dict[str, Callable[[Any], Any]], *, complete: b
         if name in values:
             raise _SettingError(key, "policy-repeated-key", key=name)
         values[name] = readers[name](value)
-    if complete and (missing := readers.keys() - values.keys()):
+    missing = readers.keys() - values.keys()
+    if complete and missing:
         raise _SettingError(node, "policy-missing-key", key=min(missing))
     return values
 
 
 def _kind(node: Any) -> str:
-    if not _KIND.fullmatch(kind := _text(node).lower()):
+    kind = _text(node).lower()
+    if not _KIND.fullmatch(kind):
         raise _SettingError(node, "policy-expects-kind")
     return kind
 
 
 def _pattern(node: Any) -> str:
+    pattern = _text(node)
     try:
-        matches_nothing = linear(pattern := _text(node), utf8=True).search(b"")
+        matches_empty_text = linear(pattern, utf8=True).search(b"")
     except ValueError as error:
         raise _SettingError(node, "policy-invalid-pattern", complaint=error) from None
-    if matches_nothing:
+    if matches_empty_text:
         raise _SettingError(node, "policy-empty-pattern")
     if "\b" in pattern:
         raise _SettingError(node, "policy-backspace")
@@ -194,11 +210,15 @@ def parse_policy(data: bytes, source: str | Reason = POLICY_FILE) -> Policy:
         raise DshGitError("policy-too-deep", file=source).with_hint(Reason("correct-the-policy")) from None
     except YAMLError as error:
         # The library's own message quotes the line, which may hold an allowed value.
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None)
         reason = Reason("policy-not-yaml", complaint=quote(problem)) if problem else Reason("policy-not-text")
         raise refuse(reason, mark.line + 1 if mark else None) from None
     settings.pop("version", None)
-    requested = {key.name: settings.pop(key.name) for key in fields(TrackingSettings) if key.name in settings}
+    requested = {}
+    for key in fields(TrackingSettings):
+        if key.name in settings:
+            requested[key.name] = settings.pop(key.name)
     return Policy(**settings, requested=TrackingSettings(**requested))
 
 
@@ -213,7 +233,7 @@ def read_policy(root: Path) -> Policy:
 def is_valid_rule(rule: TeamRule) -> bool:
     """Tell whether a policy file could hold a rule that came from elsewhere."""
     try:
-        matches_nothing = linear(rule.pattern, utf8=True).search(b"")
+        matches_empty_text = linear(rule.pattern, utf8=True).search(b"")
     except ValueError:
         return False
-    return bool(_KIND.fullmatch(rule.kind)) and not matches_nothing
+    return bool(_KIND.fullmatch(rule.kind)) and not matches_empty_text

@@ -11,7 +11,10 @@ from dsh_git.messages import Reason
 
 
 def to_json(value: object) -> Json:
-    """Reasons are worded in English. Beside a field that holds any stands `<field>_code` or `_codes`."""
+    """Return a result or an error as JSON, with its reasons worded in English.
+
+    Beside a field that holds any reason stands `<field>_code` or `_codes`.
+    """
     match value:
         case Reason():
             return value.english
@@ -33,10 +36,13 @@ def to_json(value: object) -> Json:
 
 
 def _members(name: str, annotation: object, value: Json) -> Object:
+    """Return the members for one field of a result: its own, and one for the codes of any reasons."""
     if Reason not in (annotation, *get_args(annotation)):
         return {name: to_json(value)}
     if get_origin(annotation) is list:
         return {name: to_json(value), f"{name}_codes": [reason.code for reason in value]}
     if get_origin(annotation) is dict:
         return {name: to_json(value), f"{name}_codes": {key: reason.code for key, reason in value.items()}}
-    return {name: value.english if value else "", f"{name}_code": value.code if value else ""}
+    if not value:
+        return {name: "", f"{name}_code": ""}
+    return {name: value.english, f"{name}_code": value.code}

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+from dsh_git import platforms
 from dsh_git.messages import Reason, quote
 
 
@@ -35,17 +36,21 @@ class DshGitError(Exception):
         return self
 
     def after(self, changed: Reason) -> Self:
+        """Say what the command had already done when it failed."""
         self.changed = changed
         return self
 
     def at_line(self, line: int) -> Self:
-        self.line, self.reason = line, self.reason.at(Reason("line", line=line))
+        self.line = line
+        self.reason = self.reason.at(Reason("line", line=line))
         return self
 
     def within(self, place: object) -> Self:
         """Name the file or ref, ahead of any place inside it."""
         inner = self.reason.place
-        self.reason = self.reason.at(place if inner is None else Reason("place", outer=place, inner=inner))
+        if inner is not None:
+            place = Reason("place", outer=place, inner=inner)
+        self.reason = self.reason.at(place)
         return self
 
     def __str__(self) -> str:
@@ -72,7 +77,7 @@ def explain(error: Exception) -> DshGitError:
     """Turn any failure into one that is safe to show."""
     if isinstance(error, DshGitError):
         return error
-    if isinstance(error, OSError) and getattr(error, "winerror", None) in (32, 33):  # Sharing violations.
+    if isinstance(error, OSError) and platforms.is_sharing_violation(error):
         return DshGitError("file-held-open", path=error.filename)
     if isinstance(error, OSError) and error.strerror:
         reason = Reason("system-error", text=quote(error.strerror))
@@ -82,9 +87,8 @@ def explain(error: Exception) -> DshGitError:
     # A foreign exception's own message may quote the data that caused it.
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
-    return DshGitError("internal-error", kind=type(error).__name__, trail=trail).after(
-        Reason("maybe-stopped")
-    )
+    internal = DshGitError("internal-error", kind=type(error).__name__, trail=trail)
+    return internal.after(Reason("maybe-stopped"))
 
 
 @contextmanager

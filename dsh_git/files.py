@@ -19,7 +19,8 @@ from dsh_git.messages import Reason
 lock_seconds = ContextVar("lock_seconds", default=120)
 _GIT_DIRECTORY = re.compile(r"(\.git|git~\d+)[. ]*(:.*)?", re.DOTALL)
 
-sync, sync_directory = platforms.sync, platforms.sync_directory
+sync = platforms.sync
+sync_directory = platforms.sync_directory
 
 
 def make_directory(path: Path, mode: int = 0o700) -> None:
@@ -90,7 +91,7 @@ def open_regular(path: Path, mode: Literal["rb", "r+b"] = "rb") -> BinaryIO:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """An operating-system lock, which dies with its process."""
+    """Hold an operating-system lock, which dies with its process."""
     from filelock import FileLock, Timeout
 
     make_directory(path.parent)
@@ -125,19 +126,19 @@ def read_chunks(path: Path) -> Iterator[bytes]:
 
 
 def name_for(text: str) -> str:
-    """A file name for any text: safe on every file system, and distinct even where case is folded."""
+    """Return a file name for any text: safe on every file system, and distinct even where case is folded."""
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:24]
 
 
 def is_git_directory(name: str) -> bool:
-    """Whether some file system would open `.git` under this name (case, NTFS and HFS+ spellings)."""
+    """Tell whether some file system would open `.git` under this name (case, NTFS and HFS+ spellings)."""
     if not name.isascii():
         name = "".join(char for char in name if unicodedata.category(char) != "Cf")
     return any(_GIT_DIRECTORY.fullmatch(part) for part in name.casefold().split("\\"))
 
 
 def escape_reason(path: str) -> Reason | None:
-    """Why a `/`-separated path may not be written inside a worktree, judging by its spelling alone."""
+    """Return why a `/`-separated path may not be written inside a worktree, judging by its spelling alone."""
     parts = path.split("/")
     if "\0" in path or any(part in ("", ".", "..") for part in parts):
         return Reason("leaves-worktree")
@@ -147,10 +148,10 @@ def escape_reason(path: str) -> Reason | None:
 
 
 def parents(path: str) -> list[str]:
-    """The directories above a `/`-separated path, outermost first."""
+    """Return the directories above a `/`-separated path, outermost first."""
     return [path[: match.start()] for match in re.finditer("/", path)]
 
 
 def is_within(path: str, scopes: Container[str]) -> bool:
-    """Whether a path is one of `scopes` or lies below one. The empty scope is the whole worktree."""
+    """Tell whether a path is one of `scopes` or lies below one. The empty scope is the whole worktree."""
     return any(place in scopes for place in ("", *parents(path), path))

@@ -16,6 +16,7 @@ TEAM_MATCH_BYTES = 4 * KIB
 
 
 def describe(size: int) -> str:
+    """Word a number of bytes, as `1.5 MiB`."""
     for unit, name in ((GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")):
         if size >= unit:
             return f"{size / unit:.1f}".removesuffix(".0") + f" {name}"

@@ -12,6 +12,8 @@ Result = TypeVar("Result", covariant=True)
 
 @dataclass(frozen=True)
 class Outcome(Generic[Result]):
+    """What became of one item of a batch: its result, or its error."""
+
     name: str
     result: Result | None = None
     error: DshGitError | None = None
@@ -20,6 +22,7 @@ class Outcome(Generic[Result]):
 def each(
     items: Iterable[Item], work: Callable[[Item], Result], name: Callable[[Item], str] = str
 ) -> list[Outcome[Result]]:
+    """Do the work for every item, and return each one's result or error."""
     outcomes: list[Outcome[Result]] = []
     for item in items:
         try:

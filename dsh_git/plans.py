@@ -45,6 +45,7 @@ class Plan(ABC, Generic[Result]):
         return False
 
     def _require_as_shown(self, shown: str | None, session_id: str = "") -> None:
+        """Work the plan out afresh, and raise unless it has the fingerprint that was shown."""
         if shown is None:
             return
         vars(self).pop("preview", None)
@@ -53,10 +54,12 @@ class Plan(ABC, Generic[Result]):
 
 
 def digest(*facts: object) -> str:
+    """Return a fingerprint of these facts."""
     return files.name_for(ascii(facts))
 
 
 def stale(session_id: str) -> DshGitError:
+    """Return the error for a plan that has changed since it was shown."""
     if session_id:
         return DshGitError("changed-since-preview", session=session_id)
     return DshGitError("changed-since-plan")

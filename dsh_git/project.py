@@ -34,29 +34,35 @@ class Project:
         return cls(git.require(directory))
 
     def under(self, policy: Policy) -> "Project":
+        """Return the same project under another policy."""
         project = Project(self.repo)
         project.policy = policy
         return project
 
     @cached_property
     def policy(self) -> Policy:
-        """The worktree's, with the rules and the seal of the remote's default branch, which may be newer."""
-        own, branch = config.read_policy(self.repo.root), self._default_branch()
+        """Return the worktree's policy, with the rules and the seal of the remote's default branch.
+
+        That branch may be newer.
+        """
+        own = config.read_policy(self.repo.root)
+        branch = self._default_branch()
         shared = policy_at(self.repo, branch)
-        if branch and own.seal and shared.seal and own.recipients != shared.recipients:
+        seal_for_different_people = own.seal and shared.seal and own.recipients != shared.recipients
+        if branch and seal_for_different_people:
             # Whoever has been taken off the list since this branch began stays off it.
             former = policy_at(self.repo, self.repo.maybe("merge-base", "HEAD", branch)).recipients
             dropped = {person.key for person in former} - {person.key for person in shared.recipients}
-            own = replace(
-                own, recipients=tuple(person for person in own.recipients if person.key not in dropped)
-            )
+            kept = tuple(person for person in own.recipients if person.key not in dropped)
+            own = replace(own, recipients=kept)
         return own.with_rules_of(shared).with_seal_of(shared)
 
     def _default_branch(self) -> str | None:
-        """Its commit, on the session remote, or on any other if that one has no branches here."""
+        """Return the commit of the session remote's default branch, or another's if it has none here."""
         patterns = [f"refs/remotes/*/{name}" for name in _DEFAULT_BRANCHES]
         rows = self.repo.text("for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
-        commits, chosen = dict(row.split() for row in rows), refs.chosen_remote(self.repo)
+        commits = dict(row.split() for row in rows)
+        chosen = refs.chosen_remote(self.repo)
 
         def rank(name: str) -> tuple[bool, int]:
             *_, remote, branch = name.split("/")
@@ -70,7 +76,11 @@ class Project:
 
     @cached_property
     def rules_for_names(self) -> Rules:
-        """For titles and the like. An agent that breaks the policy file must not block its own rollback."""
+        """Return the rules for masking titles and the like, even if the policy cannot be read.
+
+        An agent that breaks the policy file must not block its own rollback. A save, a push and a check
+        go by `rules`, which raises then.
+        """
         with suppress(DshGitError, OSError):
             return self.rules
         with suppress(DshGitError):
@@ -79,24 +89,31 @@ class Project:
 
     @cached_property
     def code_stamp(self) -> str:
-        """Changes with the code that reads and scans exports."""
+        """Return a text that changes with the code that reads and scans exports."""
         return files.name_for(repr(_code_stamp()))
 
     @cached_property
     def rules_stamp(self) -> str:
-        """Changes whenever a scan could give another result."""
-        policy, known = self.rules_for_names.policy, sorted(self.rules_for_names.known)
+        """Return a text that changes whenever a scan could give another result."""
+        policy = self.rules_for_names.policy
+        known = sorted(self.rules_for_names.known)
         return self.store.fingerprint(repr((self.code_stamp, policy.rules, policy.allow, policy.seal, known)))
 
     def review_settings(self, *, after_call: bool = False) -> records.SettingsRecord:
-        """Reads the policy file afresh, since the worker lives on while it changes."""
+        """Work out which settings are in force.
+
+        It reads the policy file afresh, since the worker lives on while that changes.
+        """
         requested = None
-        with suppress(DshGitError, OSError):
+        with suppress(DshGitError, OSError):  # None tells the store that the file cannot be read.
             requested = config.read_policy(self.repo.root).requested
         return self.store.review_settings(requested, after_call=after_call)
 
     def settings_in_force(self) -> TrackingSettings:
-        """This may take the private store's lock. Under that lock, use the workspace's `settings`."""
+        """Return the settings for tracking.
+
+        This may take the private store's lock. Under that lock, use the workspace's `settings`.
+        """
         return self.review_settings().in_force
 
     @cached_property
@@ -123,7 +140,7 @@ class Project:
         return self.way_to(other) + other.repo.relative(path)
 
     def worktree_holding(self, directory: str) -> Path | None:
-        """Which of this repository's worktrees a directory is in. A nested repository is its own."""
+        """Return which of this repository's worktrees a directory is in. A nested repository is its own."""
         if not os.path.isabs(directory) or "\0" in directory:
             return None
         path = Path(os.path.realpath(directory))
@@ -135,42 +152,55 @@ class Project:
         return None
 
     def owns(self, log: host.StoredLog) -> bool:
-        """Whether a log is of a session that started in this repository."""
+        """Tell whether a log is of a session that started in this repository."""
         if log.header:
             return self.worktree_holding(log.cwd) is not None
         return any(map(log.is_filed_under, self.worktrees))  # Its folder's name is all that is left to go by.
 
 
 def policy_at(repo: Repository, commit: str | None) -> Policy:
+    """Return the policy in a commit, or the default one if there is none."""
+    if not commit:
+        return Policy()
     name = f"{commit}:{POLICY_FILE}"
-    data = repo.read_objects([name]).get(name) if commit else None
-    source = Reason("file-in-commit", file=POLICY_FILE, commit=str(commit)[:12])
-    return config.parse_policy(data, source) if data else Policy()
+    data = repo.read_objects([name]).get(name)
+    if not data:
+        return Policy()
+    return config.parse_policy(data, Reason("file-in-commit", file=POLICY_FILE, commit=commit[:12]))
 
 
 def rules_for(repo: Repository | None, policy: Policy) -> Rules:
-    """The policy, with the secrets that this machine holds. Those stay in memory."""
+    """Return a policy's rules, with the secrets that this machine holds. Those stay in memory."""
     home = host.default_home()
+    checkout = repo if repo and not repo.bare else None
     variables = [*os.environ.items(), *host.credentials.variables(home)]
-    for text in _dotenv_texts(repo, home):
+    for text in _dotenv_texts(checkout, home):
         variables += redaction.known.dotenv_variables(text)
     known = frozenset(redaction.known.secret_values(variables))
-    return Rules(policy, known, ordinary=_own_names(repo, known) if repo and not repo.bare else frozenset())
+    ordinary = _own_names(checkout, known) if checkout else frozenset()
+    return Rules(policy, known, ordinary=ordinary)
 
 
 def _own_names(repo: Repository, values: frozenset[str]) -> frozenset[str]:
-    """The repository's name, and those of these values that name one of its files or folders."""
+    """Return the repository's name, and those of these values that name one of its files or folders."""
     weak = {value.lower() for value in values if not redaction.strength.is_strong(value)}
     paths = "/".join(repo.tracked_paths()).lower() if weak else ""
     return frozenset({repo.root.name.lower(), *weak.intersection(re.split("[/.]", paths))})
 
 
-def _dotenv_texts(repo: Repository | None, home: Path) -> Iterator[str]:
-    paths = {home / ".env"}
-    for root in repo.worktrees() if repo and not repo.bare else ():
+def _dotenv_files(repo: Repository) -> Iterator[Path]:
+    """Yield each worktree's `.env`, which may not exist, and its ignored files that are named like one."""
+    for root in repo.worktrees():
         if (root / ".git").exists():
+            yield root / ".env"
             loose = (root / path for path in git.ignore.loose_ignored_files(root))
-            paths |= {root / ".env", *(path for path in loose if _DOTENV.fullmatch(path.name))}
+            yield from (path for path in loose if _DOTENV.fullmatch(path.name))
+
+
+def _dotenv_texts(checkout: Repository | None, home: Path) -> Iterator[str]:
+    paths = {home / ".env"}
+    if checkout:
+        paths.update(_dotenv_files(checkout))
     for path in paths:
         if path.is_file() and path.stat().st_size < 16 * limits.MIB:
             data = path.read_bytes()
@@ -178,9 +208,12 @@ def _dotenv_texts(repo: Repository | None, home: Path) -> Iterator[str]:
 
 
 def _code_stamp() -> list[tuple[int, int]]:
-    scanner, package = importlib.util.find_spec("kingfisher_sdk"), Path(__file__).parent
-    sources = [
-        path for part in ("redaction", "exports", "host") for path in sorted(package.glob(f"{part}/*.py"))
-    ]
-    sources += [Path(scanner.origin)] if scanner and scanner.origin else []
+    """Return the size and time of each source file that takes part in a scan."""
+    package = Path(__file__).parent
+    sources = []
+    for part in ("redaction", "exports", "host"):
+        sources += sorted(package.glob(f"{part}/*.py"))
+    scanner = importlib.util.find_spec("kingfisher_sdk")
+    if scanner and scanner.origin:
+        sources.append(Path(scanner.origin))
     return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, sources)]

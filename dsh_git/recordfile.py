@@ -27,7 +27,7 @@ def decode(fields: Json, record_type: type[Record] | Any) -> Record:
     """Check untrusted data against a type, or raise ValueError."""
     try:
         record: Record = msgspec.convert(
-            fields, record_type, str_keys=True, dec_hook=lambda cls, v: cls.from_record(v)
+            fields, record_type, str_keys=True, dec_hook=lambda cls, stored: cls.from_record(stored)
         )
     except (msgspec.ValidationError, KeyError, AttributeError, RecursionError):
         raise ValueError from None
@@ -47,6 +47,7 @@ class RecordFile(Generic[Record]):
         return self.path.exists()
 
     def read(self) -> Record | None:
+        """Return the record, or None if there is no file. Raises if it is damaged or from a newer release."""
         fields = self.read_fields()
         try:
             return None if fields is None else decode(fields, self.record_type)
@@ -58,7 +59,8 @@ class RecordFile(Generic[Record]):
         try:
             with files.open_regular(self.path) as file:
                 fields = json.load(file)
-            if fields.pop("version") != VERSION:
+            version = fields.pop("version")
+            if version != VERSION:
                 raise DshGitError("newer-record", path=self.path)
             return fields
         except FileNotFoundError:

@@ -12,9 +12,11 @@ def escape(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Spell out control characters, newlines and tabs among them."""
     return escape(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def short(session_id: str) -> str:
     """Return enough of a UUID to name a session by."""
-    return session_id[-8:] if len(session_id) >= 36 and session_id[-13] == "-" else session_id
+    ends_in_uuid = len(session_id) >= 36 and session_id[-13] == "-"
+    return session_id[-8:] if ends_in_uuid else session_id
