@@ -1,8 +1,9 @@
 """The versions of files that this clone has: on branches, in stashes, in indexes and in worktrees."""
 
 import os
+import stat
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +12,14 @@ from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
 from dsh_git.links import commits
 from dsh_git.links.lines import FileText
+
+
+@dataclass
+class Versions:
+    """The versions that were read. With `has_unreadable` there are others, which could hold anything."""
+
+    texts: list[FileText] = field(default_factory=list)
+    has_unreadable: bool = False
 
 
 class LocalVersions:
@@ -33,10 +42,17 @@ class LocalVersions:
                 found.setdefault(path, set()).add(facts.split()[1])
         return found
 
-    def in_worktrees(self, paths: Sequence[str]) -> list[FileText]:
+    def in_worktrees(self, paths: Sequence[str]) -> Versions:
         """Read these paths in every worktree."""
-        versions = (_read(checkout.root / path) for checkout in self._checkouts for path in paths)
-        return [version for version in versions if version]
+        found = Versions()
+        for checkout in self._checkouts:
+            for path in paths:
+                try:
+                    if version := _read(checkout.root / path):
+                        found.texts.append(version)
+                except OSError:
+                    found.has_unreadable = True
+        return found
 
     @cached_property
     def _times_of_tips(self) -> dict[str, int]:
@@ -57,10 +73,20 @@ class LocalVersions:
 
 
 def _read(path: Path) -> FileText | None:
-    if not os.path.lexists(path):
+    """Return the version at a path, or None for a directory or the like, which has no text.
+
+    Raises OSError if there may be a file that cannot be read.
+    """
+    try:
+        mode = path.lstat().st_mode
+    except PermissionError:
+        raise
+    except OSError:  # Nothing is there, or can be: Windows refuses some names that Git takes.
         return FileText(None)
-    if path.is_symlink():
+    if stat.S_ISLNK(mode):
         return FileText(os.fsencode(os.readlink(path)))
-    with suppress(OSError, DshGitError), files.open_regular(path) as file:
-        return FileText(file.read(commits.LARGEST_FILE))
-    return None
+    try:
+        with files.open_regular(path) as file:
+            return FileText(file.read(commits.LARGEST_FILE))
+    except DshGitError:  # It is not a regular file.
+        return None

@@ -9,7 +9,7 @@ from dsh_git.links import commits
 from dsh_git.links.authorship import Authorship
 from dsh_git.links.edits import Difference
 from dsh_git.links.lines import FileText
-from dsh_git.links.local_versions import LocalVersions
+from dsh_git.links.local_versions import LocalVersions, Versions
 from dsh_git.links.work import LONGEST_CALL_SECONDS, Link, Trace, Work
 
 _BLOBS_AT_ONCE = 200
@@ -33,7 +33,7 @@ class _File:
     """A file that a session changed: its versions `here` and `there`, and each commit there to change it."""
 
     path: str
-    here: list[FileText]
+    here: Versions
     there: list[FileText]
     commits: list[tuple[Difference, float]]
 
@@ -82,7 +82,7 @@ class RemoteWork:
         self._pushed = pushed
         self._local = LocalVersions(repo)
         self._changes: dict[str, list[history.BlobChange]] = {}  # By commit.
-        self._new_files_since: dict[int, list[FileText]] = {}
+        self._new_files_since: dict[int, Versions] = {}
 
     def turns_of(self, turns_by_work: Mapping[Work, float]) -> TurnsOnRemote:
         """Judge each work up to a turn. A copy has its first turns from its original's."""
@@ -104,19 +104,25 @@ class RemoteWork:
         return found
 
     def _is_only_here(self, trace: Trace, file: _File, work: Work) -> bool:
-        """Tell whether this clone still has some of a change that the remote lacks."""
+        """Tell whether this clone still has some of a change that the remote lacks.
+
+        A file that cannot be read counts as having it, since a turn that has left cannot be called back.
+        """
         parts_there = _parts(trace, file.there)
-        if _parts(trace, file.here) - parts_there:
+        parts_here = trace.parts if file.here.has_unreadable else _parts(trace, file.here.texts)
+        if parts_here - parts_there:
             return True
-        if any(trace.is_reworked_in(version, file.there) for version in file.here):
+        if any(trace.is_reworked_in(version, file.there) for version in file.here.texts):
             return True
         is_missing_there = trace.is_telling and not parts_there and any(edit.added for edit in trace.edits)
         if not is_missing_there:
             return False
         # A person may have moved it, with its file or without.
         new_files = self._new_files(int(work.start) - LONGEST_CALL_SECONDS)
+        if new_files.has_unreadable:
+            return True
         added = [edit for edit in trace.edits if edit.added and edit.is_telling]
-        return any(edit.shown_by(version) for version in new_files for edit in added)
+        return any(edit.shown_by(version) for version in new_files.texts for edit in added)
 
     def _files_of(self, work: Work) -> Iterator[_File]:
         """Yield each file that a work changed, with its versions under that name and under later ones."""
@@ -138,10 +144,9 @@ class RemoteWork:
             versions = commits.read_versions(self._repo, wanted)
             for path in paths:
                 blobs = blobs_by_path[path]
-                here = [versions[blob] for blob in blobs.here - blobs.there if blob in versions]
                 is_tracked = blobs.here or blobs.changes
-                if is_tracked:
-                    here += self._local.in_worktrees(names[path])
+                here = self._local.in_worktrees(names[path]) if is_tracked else Versions()
+                here.texts += [versions[blob] for blob in blobs.here - blobs.there if blob in versions]
                 differences = commits.differences_among(versions, blobs.changes)
                 yield _File(
                     path,
@@ -176,20 +181,22 @@ class RemoteWork:
         for change in history.changes(self._repo, commit_ids):
             self._changes[change.commit].append(change)
 
-    def _new_files(self, since: int) -> list[FileText]:
+    def _new_files(self, since: int) -> Versions:
         """Return the tracked files here that the pushed commits have under no such name."""
         if since not in self._new_files_since:
             self._new_files_since[since] = self._read_new_files(since)
         return self._new_files_since[since]
 
-    def _read_new_files(self, since: int) -> list[FileText]:
+    def _read_new_files(self, since: int) -> Versions:
         tips_there = self._pushed or self._tips[:1]
         paths_there = {entry.path for tip in tips_there for entry in self._repo.tree(tip)}
         staged_paths = sorted(self._local.staged.keys() - paths_there)
         blobs = _blobs_named(staged_paths, self._local.staged)
         for tip in self._local.tips(since) - set(self._tips):
             blobs |= {entry.blob for entry in self._repo.tree(tip) if entry.path not in paths_there}
-        return [*commits.read_versions(self._repo, blobs).values(), *self._local.in_worktrees(staged_paths)]
+        found = self._local.in_worktrees(staged_paths)
+        found.texts += commits.read_versions(self._repo, blobs).values()
+        return found
 
     def _blobs_at(self, tips: Sequence[str] | set[str], paths: set[str]) -> dict[str, set[str]]:
         """Return the blobs that these commits have at each of these paths."""

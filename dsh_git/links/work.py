@@ -59,6 +59,13 @@ class Trace:
             return Link.STRONG if difference.after.data and not self.edits else Link.WEAK
         return Link.WEAK if made else None
 
+    @property
+    def parts(self) -> set[object]:
+        """Return all that a version could show of it."""
+        if self.edits:
+            return {(edit, line) for edit in self.edits for line in edit.marks}
+        return set() if self._content_id is None else {self}
+
     def parts_shown_by(self, version: FileText) -> set[object]:
         """Return what a version has of it: each edit's marks, or itself if it is known by whole contents."""
         if self.edits:

@@ -1,9 +1,14 @@
 """After `install --auto`, a push shares the turns behind its commits, and no more."""
 
+import errno
 import json
 
 import pytest
 
+from dsh_git import files
+from dsh_git.project import Project
+from dsh_git.sessions import Catalog
+from dsh_git.sync import automatic
 from tests.review.test_links import is_blamed, linked
 from tests.support.clones import Clone
 from tests.support.logs import Log
@@ -85,6 +90,32 @@ def test_sharing_ends_before_a_change_that_is_not_pushed_until_it_is(auto, sessi
     )
     assert not any(word in sessions_on(auto) for word in ("HOLE", "signature", "TYPO"))
     assert "turns 1-3" in auto.sh(bring).err and "Done with TYPO" in sessions_on(auto)
+
+
+@pytest.mark.parametrize(
+    ("then", "unreadable", "turns"),
+    [(":", "b", 1), ("git mv b c", "c", 1), ("git commit -qm Hole b", "b", 3)],
+    ids=["uncommitted", "moved", "committed"],
+)
+def test_a_file_that_cannot_be_read_may_still_have_its_change(
+    auto, session, monkeypatch, then, unreadable, turns
+):
+    def open_regular(path, *mode, open_regular=files.open_regular):
+        if path.name == unreadable:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return open_regular(path, *mode)
+
+    auto.git("commit", "-qam", "First")
+    session.turn("HOLE", "sed -i 's/line_9 = 9/check_the_signature()/' b")
+    session.turn("TYPO", "sed -i 's/line_20 = 20/spelled = rightly()/' a")
+    auto.sh(f"{then}; git commit -qm Typo a")
+    for name in ("HOME", "DSH_HOME"):
+        monkeypatch.setenv(name, auto.env[name])
+    monkeypatch.setattr(files, "open_regular", open_regular)
+
+    (row,) = automatic.forecast(Catalog(Project.at(auto.root)))
+
+    assert row.turns == turns
 
 
 def test_a_declined_hunk_keeps_its_turn_here(auto):
