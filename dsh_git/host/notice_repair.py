@@ -1,6 +1,5 @@
 """Mending logs in which our notice has a source that keeps a later DSH from migrating them."""
 
-from contextlib import suppress
 from itertools import chain
 
 from dsh_git import files
@@ -26,19 +25,31 @@ def mend(log: Log) -> None:
 
 
 def mend_store(store: LogStore) -> list[StoredLog]:
-    """Mend every log that needs it. Returns those that had to be left, since a host may have them open."""
+    """Mend every log that needs it.
+
+    Returns those that had to be left, since a host may have them open or they could not be rewritten.
+    """
     left = []
     for stored in chain.from_iterable(store.by_session().values()):
-        if log_format(stored.path) >= 4:
+        if not _needs_mending(stored):
             continue
-        with suppress(DshGitError, OSError):
-            if not any(_MARK in line for line in logs.lines(stored.path)):
-                continue
+        try:
             if stored.is_locked() or stored.may_be_loaded_without_lock():
                 left.append(stored)
-                continue
-            _mend_file(stored)
+            else:
+                _mend_file(stored)
+        except (DshGitError, OSError):
+            left.append(stored)
     return left
+
+
+def _needs_mending(stored: StoredLog) -> bool:
+    if log_format(stored.path) >= 4:
+        return False
+    try:
+        return any(_MARK in line for line in logs.lines(stored.path))
+    except (DshGitError, OSError):
+        return False  # No host can open it either, with our notice or without.
 
 
 def _mend_file(stored: StoredLog) -> None:
