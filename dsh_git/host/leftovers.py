@@ -2,17 +2,19 @@
 
 import hashlib
 import os
-import shutil
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from dsh_git import platforms
+
 
 def remove_spilled_output(log_ids: Collection[str]) -> None:
     """Remove the long tool results that the host wrote to temporary folders named for these logs."""
     for folder in _spill_folders(log_ids):
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(FileNotFoundError):  # The system clears out its temporary directory too.
+            platforms.remove_tree(folder)
 
 
 def _spill_folders(log_ids: Collection[str]) -> list[Path]:
