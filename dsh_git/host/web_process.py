@@ -19,8 +19,14 @@ def is_running(home: Path) -> bool:
     return False
 
 
+def _program_name(word: str) -> str:
+    """Return a program's name without its folder, and without Windows' suffix and letter case."""
+    name = os.path.basename(word)
+    return name.lower().removesuffix(".exe") if name.lower().endswith(".exe") else name
+
+
 def _starts_web_host(words: list[str]) -> bool:
-    programs = [os.path.basename(word) for word in words[:2]]
+    programs = [_program_name(word) for word in words[:2]]
     runs_program = any(name == "dsh" or name.startswith("deepseek-harness") for name in programs)
     runs_under_node = any(_NODE_ENTRY.search(word.replace("\\", "/")) for word in words[1:6])
     if not (runs_program or runs_under_node):
