@@ -166,7 +166,10 @@ def _locator(old_cwd: str, directory: str, root: Path) -> Callable[[Json], str]:
     def locate(old: Json) -> str:
         try:
             below_root = flavour(old).relative_to(old_root)
-            path = root.joinpath(*below_root.parts).resolve()
+            path = root.joinpath(*below_root.parts)
+            if not path.is_relative_to(root):
+                return str(root)  # On Windows a part can name another machine, which resolving would contact.
+            path = path.resolve()
             is_usable = path.is_relative_to(root) and path.is_dir()
         except (TypeError, ValueError, OSError, RuntimeError):
             return str(root)
