@@ -58,9 +58,10 @@ def named_repository(cwd: Path) -> dict[str, str]:
         if name in os.environ
     }
     place = Path(os.path.realpath(cwd))
+    here = Path.cwd().resolve()  # Windows keeps the spelling that it was given, such as a short name.
     # With core.worktree, the top of the worktree can be any folder above.
-    is_above = Path.cwd().is_relative_to(place) and not os.path.lexists(place / ".git")
-    is_callers = is_above or str(place) in (os.getcwd(), *named.values())
+    is_above = here.is_relative_to(place) and not os.path.lexists(place / ".git")
+    is_callers = is_above or place == here or str(place) in named.values()
     return named if is_callers else {}
 
 
