@@ -60,8 +60,7 @@ class Project:
     def _default_branch(self) -> str | None:
         """Return the commit of the session remote's default branch, or another's if it has none here."""
         patterns = [f"refs/remotes/*/{name}" for name in _DEFAULT_BRANCHES]
-        rows = self.repo.text("for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
-        commits = dict(row.split() for row in rows)
+        commits = refs.targets(self.repo, *patterns)
         chosen = refs.chosen_remote(self.repo)
 
         def rank(name: str) -> tuple[bool, int]:

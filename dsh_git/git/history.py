@@ -126,11 +126,11 @@ def added_lines(repo: Repository, base: str | None, end: str) -> dict[BlobChange
     return found
 
 
-def renames_since(repo: Repository, time: float) -> list[BlobChange]:
-    """Return the renames on every branch, here or on a remote, newest first."""
+def new_names_since(repo: Repository, time: float) -> list[BlobChange]:
+    """Return the renamed and added files on every branch, here or on a remote, newest first."""
     revisions = ("--branches", "--remotes", "--no-merges", f"--max-age={max(0, int(time))}")
     stdin = repo.git("rev-list", *revisions)
-    return _changes(repo.git("diff-tree", "--stdin", "-r", *_RAW, "-M", "--diff-filter=R", stdin=stdin))
+    return _changes(repo.git("diff-tree", "--stdin", "-r", *_RAW, "-M", "--diff-filter=AR", stdin=stdin))
 
 
 def commits(repo: Repository, revisions: Sequence[str], paths: Sequence[str] = ()) -> list[str]:

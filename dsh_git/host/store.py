@@ -128,6 +128,10 @@ class StoredLog:
         return [str(forked_from)] if forked_from and not self.parent else []
 
     def origin(self) -> Origin | None:
+        return self._origin
+
+    @cached_property
+    def _origin(self) -> Origin | None:
         return origin_beside(self.path)
 
     def is_filed_under(self, root: Path) -> bool:

@@ -152,7 +152,7 @@ def drop_contradicted(events: EventLog) -> None:
     changed: dict[int, Object] = {}
     for group in replies(events.near(replies_made)):
         *earlier, reply = group
-        if reply["type"] == "assistant/message" and _contradicts(group):
+        if reply["type"] == "assistant/message" and _contradicts(folded(group)):
             changed |= {piece["seq"]: formats.inert(piece) for piece in earlier if piece["type"] == PIECE}
             reply.pop("sourceEventSeqs", None)
             if "stream" in reply["data"]:

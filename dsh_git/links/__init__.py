@@ -14,7 +14,7 @@ from dsh_git.links.commits import (
     trailers_in,
     turns_by_commit,
 )
-from dsh_git.links.edits import edits_in
+from dsh_git.links.edits import Difference, edits_in
 from dsh_git.links.lines import FileText
 from dsh_git.links.remote_work import RemoteWork, TurnsOnRemote
 from dsh_git.links.work import Work

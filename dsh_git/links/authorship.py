@@ -1,5 +1,6 @@
 """Which of all the sessions wrote a commit's change, or a line of a file."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -64,11 +65,29 @@ class Authorship:
         start = min((work.start for work in self.works.values() if work.paths), default=None)
         if not start:
             return {}
-        renames = git_history.renames_since(self._repo, start - LONGEST_CALL_SECONDS)
         found: dict[str, list[str]] = {}
-        for rename in reversed(renames):
-            names = [rename.old_path, *found.get(rename.old_path, [])]
-            found.setdefault(rename.path, []).extend(name for name in names if name in self.keys_by_path)
+        for change in reversed(git_history.new_names_since(self._repo, start - LONGEST_CALL_SECONDS)):
+            if change.old_path:
+                names = [change.old_path, *found.get(change.old_path, [])]
+            else:
+                names = self._names_before_first_commit(change)
+            if known := [name for name in names if name in self.keys_by_path]:
+                found.setdefault(change.path, []).extend(known)
+        return found
+
+    def _names_before_first_commit(self, added: git_history.BlobChange) -> list[str]:
+        """Return where a session made a file with these very contents, if that file is gone."""
+        paths = self._new_files_by_content.get(added.after, [])
+        if added.path in paths:
+            return []
+        return [path for path in paths if not os.path.lexists(self._repo.root / path)]
+
+    @cached_property
+    def _new_files_by_content(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for work in self.works.values():
+            for path, content in work.new_files().items():
+                found.setdefault(content, []).append(path)
         return found
 
     def names_of(self, path: str) -> list[str]:

@@ -4,10 +4,10 @@ import os
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from dsh_git import files, git
+from dsh_git import files, git, limits
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
 from dsh_git.links import commits
@@ -48,7 +48,10 @@ class LocalVersions:
         for checkout in self._checkouts:
             for path in paths:
                 try:
-                    if version := _read(checkout.root / path):
+                    if _is_too_large(checkout.root / path):
+                        # If Git has these very contents, that blob stands for the file.
+                        found.has_unreadable |= _blob_id(checkout, path) not in self.staged.get(path, ())
+                    elif version := _read(checkout.root / path):
                         found.texts.append(version)
                 except OSError:
                     found.has_unreadable = True
@@ -70,6 +73,16 @@ class LocalVersions:
     def _checkouts(self) -> list[Repository]:
         others = (git.find(root) for root in self._repo.worktrees()[1:] if root.is_dir())
         return [self._repo, *(checkout for checkout in others if checkout and not checkout.bare)]
+
+
+def _is_too_large(path: Path) -> bool:
+    return os.path.isfile(path) and path.lstat().st_size > commits.LARGEST_FILE
+
+
+def _blob_id(checkout: Repository, path: str) -> str:
+    with open(checkout.root / path, "rb") as file:
+        chunks = iter(partial(file.read, limits.MIB), b"")
+        return checkout.blob_id(chunks, os.fstat(file.fileno()).st_size)
 
 
 def _read(path: Path) -> FileText | None:

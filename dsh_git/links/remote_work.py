@@ -106,7 +106,7 @@ class RemoteWork:
     def _is_only_here(self, trace: Trace, file: _File, work: Work) -> bool:
         """Tell whether this clone still has some of a change that the remote lacks.
 
-        A file that cannot be read counts as having it, since a turn that has left cannot be called back.
+        A file that is unreadable or too large counts as having it, since a turn that has left stays out.
         """
         parts_there = _parts(trace, file.there)
         parts_here = trace.parts if file.here.has_unreadable else _parts(trace, file.here.texts)
@@ -146,7 +146,9 @@ class RemoteWork:
                 blobs = blobs_by_path[path]
                 is_tracked = blobs.here or blobs.changes
                 here = self._local.in_worktrees(names[path]) if is_tracked else Versions()
-                here.texts += [versions[blob] for blob in blobs.here - blobs.there if blob in versions]
+                only_here = blobs.here - blobs.there
+                here.texts += [versions[blob] for blob in only_here if blob in versions]
+                here.has_unreadable |= not only_here <= versions.keys()
                 differences = commits.differences_among(versions, blobs.changes)
                 yield _File(
                     path,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
-from dsh_git import journal, rollback
+from dsh_git import journal, rollback, store
 from dsh_git.errors import DshGitError
 from dsh_git.journal import Entry, History, states
 from dsh_git.links.edits import Difference, Edit, edits_in
@@ -13,6 +13,7 @@ from dsh_git.links.lines import FileText
 
 # An agent's commit comes before the end of its call, which dates the entry.
 LONGEST_CALL_SECONDS = 24 * 3600
+_EMPTY = store.content_id(b"")
 
 
 class Link(IntEnum):
@@ -110,6 +111,18 @@ class Work:
     def start(self) -> float:
         times = [entry.time for entry in self.history.entries]
         return min([*times, *(pushed.time for pushed in self.history.pushed_lines)], default=0)
+
+    def new_files(self) -> dict[str, str]:
+        """Return the id of what it last left in each file that it made. Empty files are all alike."""
+        found = {}
+        for path, entries in self._entries.items():
+            first = entries[0].change
+            last = entries[-1].change
+            assert first and last
+            content = states.content_of(last.after)
+            if first.before == states.ABSENT and content and content != _EMPTY:
+                found[path] = content
+        return found
 
     def traces(self, path: str) -> list[Trace]:
         """Return its changes at a path, oldest first, with those that may be someone else's."""

@@ -82,8 +82,8 @@ def saves(repo: Repository, commits: Iterable[str]) -> dict[str, Save]:
 
 def targets(repo: Repository, *prefixes: str) -> dict[str, str]:
     """Return the object that each ref under these prefixes points to."""
-    rows = repo.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).splitlines()
-    return dict(row.split(" ") for row in rows)
+    rows = repo.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).split("\n")
+    return dict(row.split(" ") for row in rows if row)
 
 
 def chosen_remote(repo: Repository) -> str:

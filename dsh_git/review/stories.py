@@ -1,6 +1,7 @@
 """The story of a change: the sessions behind a range of commits, and their turns that made it."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal
 
 from dsh_git import links, redaction
@@ -153,10 +154,26 @@ def _unexplained(
         version = difference.after
         written = writers.of_lines(change.path, version, commits.end, time, keys)
         explained = {number for number, writer in written.items() if writer.session in keys}
+        explained |= _only_laid_out_beside(explained, difference, added[change])
         if spans := _spans(version.numbers, added[change] - explained):
             found[change.path] = spans
     names = redaction.mask(list(found), catalog.project.rules_for_names) if found else []
     return dict(zip(names, found.values(), strict=True))
+
+
+def _only_laid_out_beside(written: set[int], difference: links.Difference, added: set[int]) -> set[int]:
+    """Return the changed lines that bring no new text, in a run that holds one of the `written` lines.
+
+    A session that puts a block under a new `if` indents it too.
+    """
+    version = difference.after
+    found: set[int] = set()
+    rows = zip(version.numbers, version.lines, strict=True)
+    for is_added, group in groupby(rows, lambda row: row[0] in added):
+        run = dict(group)
+        if is_added and not written.isdisjoint(run):
+            found |= {number for number, line in run.items() if difference.gain_of(line.text) <= 0}
+    return found
 
 
 def _spans(lines_with_text: list[int], chosen: set[int]) -> list[tuple[int, int]]:

@@ -138,13 +138,16 @@ def _saved_turns(session: Session) -> int:
 def _carry_out(remote: Remote, choice: TurnChoice) -> list[Shared]:
     """Send what was chosen. Returns the session's line, unless it was only tried again and has no news."""
     session = choice.session
-    row = Shared(session.id, session.title, held_back=choice.held_back)
+    row = Shared(session.id, title="", held_back=choice.held_back)
     has_news = False
     if choice.sends_own_save:
         _send_own_save(session, row)
     elif choice.last_turn:
         has_news = _send_turns(remote, choice, row)
-    return [row] if choice.is_behind or has_news else []
+    if not (choice.is_behind or has_news):
+        return []
+    row.title = row.title or session.title  # Only now, since the log's own title takes a scan.
+    return [row]
 
 
 def _send_own_save(session: Session, row: Shared) -> None:
@@ -171,7 +174,7 @@ def _send_turns(remote: Remote, choice: TurnChoice, row: Shared) -> bool:
         if plan.stored is None:
             row.notices += save.exposure.already_shared(plan)
         has_news = push_new_save(remote, plan)
-    row.title = plan.export.title or row.title
+    row.title = plan.export.title
     row.turns = choice.last_turn
     row.redactions = plan.export.head["dshGit"]["redactions"]
     return has_news

@@ -131,6 +131,14 @@ def test_a_fork_that_cannot_be_reached_is_named_without_its_password(base):
     assert result.err.startswith("error: could not reach the remote file:///nowhere.git")
 
 
+def test_a_line_that_a_session_only_indented_is_not_said_to_be_someone_elses(base):
+    base.git("switch", "-qc", "feature")
+    Worked(base).turn("GUARD", "sed -i 's/line_2 = 2/if is_ready(server):\\n    line_2 = 2/' app.py")
+    base.sh("sed -i 's/line_9 = 9/    line_9 = 9/' app.py; git commit -qam Guard")
+
+    assert base.dsh("show", "main..feature", "--json").json["unexplained"] == {"app.py": [[11, 11]]}
+
+
 def test_an_export_in_a_fetched_commit_is_read_with_no_checkout(base, contributor):
     contributor.git("switch", "-qc", "feature")
     arguments = {"file_path": "app.py", "old_string": "line_2 = 2", "new_string": "retries = count(3)"}

@@ -118,6 +118,29 @@ def test_a_file_that_cannot_be_read_may_still_have_its_change(
     assert row.turns == turns
 
 
+@pytest.mark.parametrize(
+    ("then", "turns"), [(":", "turn 1"), ("git stash -q", "turn 1"), ("git add big", "turns 1-3")]
+)
+def test_a_file_too_large_to_compare_holds_its_turn_back_until_it_is_pushed(auto, session, then, turns):
+    auto.commit({"big": b"row\n" * 4_300_000})
+    session.turn("HOLE", "echo 'check_the_signature()' >> big")
+    auto.sh(then)
+    session.turn("TYPO", "sed -i 's/line_20 = 20/spelled = rightly()/' a")
+
+    assert f'shared "Fix the login", {turns}' in push(auto, "git add a; git commit -qm Typo")
+
+
+def test_a_file_that_is_renamed_before_its_first_commit_keeps_its_link(auto):
+    session = Worked(auto)
+    session.turn("NEW", "echo 'retries = count(3)' > draft.py")
+
+    assert 'shared "Fix the login", turn 1' in push(
+        auto, "mv draft.py retry.py; git add .; git commit -qm New"
+    )
+
+    assert is_blamed(auto, session.id, "retry.py:1") and list(linked(auto)) == [session.id]
+
+
 def test_a_declined_hunk_keeps_its_turn_here(auto):
     session = Worked(auto)
     session.turn("BOTH", "sed -i 's/line_2 = 2/wanted = here(1)/; s/line_25 = 25/declined = here(2)/' a")
