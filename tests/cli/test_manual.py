@@ -86,6 +86,30 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (PROJECT / ".ci/run").read_text(encoding="utf-8")
 
 
+def test_the_chinese_readme_has_the_same_commands_links_and_figures():
+    def facts(name):
+        text = (PROJECT / name).read_text(encoding="utf-8").replace(".zh.md", ".md")
+        prose = re.sub(r"(?s)```console.*?```", "", text)
+        commands = re.findall(r"(?s)```(?:sh|powershell)\n(.*?)```", prose)
+        links = re.findall(r"\]\((?!http)([^)]+)", prose)
+        return commands, links, sorted(re.findall(r"\d+(?:[.,]\d+)*", prose))
+
+    assert facts("README.zh.md") == facts("README.md")
+
+
+def test_the_architecture_names_files_and_classes_that_exist_once():
+    text = (PROJECT / "docs/architecture.md").read_text(encoding="utf-8")
+    sources = [*PROJECT.glob("dsh_git/**/*.py")]
+    paths = [path.as_posix() for path in (*sources, *PROJECT.glob("tests/**/*.py"))]
+    code = "".join(path.read_text(encoding="utf-8") for path in sources)
+    glossary = text[: text.index("## Packages")]
+
+    for name in re.findall(r"`([\w/]+\.py)`", text):
+        assert any(path.endswith(f"/{name}") for path in paths), name
+    for name in re.findall(r"`([A-Z]\w+)`", glossary):
+        assert len(re.findall(rf"(?m)^(?:class {name}\b|{name}(?:: TypeAlias)? = )", code)) == 1, name
+
+
 def anchors_of(page):
     headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
