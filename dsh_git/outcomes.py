@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from dsh_git.errors import DshGitError, explain
 
-Item = TypeVar("Item")
+Input = TypeVar("Input")
 Result = TypeVar("Result", covariant=True)
 
 
@@ -20,7 +20,7 @@ class Outcome(Generic[Result]):
 
 
 def each(
-    items: Iterable[Item], work: Callable[[Item], Result], name: Callable[[Item], str] = str
+    items: Iterable[Input], work: Callable[[Input], Result], name: Callable[[Input], str] = str
 ) -> list[Outcome[Result]]:
     """Do the work for every item, and return each one's result or error."""
     outcomes: list[Outcome[Result]] = []

@@ -61,7 +61,7 @@ class Project:
         """Return the commit of the session remote's default branch, or another's if it has none here."""
         patterns = [f"refs/remotes/*/{name}" for name in _DEFAULT_BRANCHES]
         commits = refs.targets(self.repo, *patterns)
-        chosen = refs.chosen_remote(self.repo)
+        chosen = self.repo.session_remote
 
         def rank(name: str) -> tuple[bool, int]:
             *_, remote, branch = name.split("/")

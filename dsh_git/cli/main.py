@@ -97,7 +97,12 @@ def main() -> None:
         messages.follow_locale()
     output.show_progress()
     try:
-        status = cli.main(prog_name="git dsh", complete_var="_GIT_DSH_COMPLETE", standalone_mode=False)
+        status = cli.main(
+            prog_name="git dsh",
+            complete_var="_GIT_DSH_COMPLETE",
+            standalone_mode=False,
+            windows_expand_args=False,  # It would rewrite `*`, `~` and `$X` in a text to hide or a command.
+        )
         sys.stdout.flush()
     except click.ClickException as error:
         output.wants_json = "--json" in sys.argv

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -65,6 +66,11 @@ class Repository:
 
     def config(self, key: str) -> str | None:
         return self.maybe("config", "--get", key)
+
+    @cached_property
+    def session_remote(self) -> str:
+        """Return the name of the remote that holds sessions. One command asks for it a dozen times."""
+        return self.config("dsh.remote") or "origin"
 
     def commit_id(self, revision: str) -> str | None:
         return self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")

@@ -9,7 +9,6 @@ from dsh_git.refs.sessions import (
     RETRACTION,
     Save,
     SessionRef,
-    chosen_remote,
     fetch_refspec,
     fork_prefix,
     is_key,

@@ -95,11 +95,11 @@ class Remote:
 
 
 def find_remote(repo: Repository) -> Remote | None:
-    name = sessions.chosen_remote(repo)
+    name = repo.session_remote
     return Remote(repo, name) if name in repo.text("remote").splitlines() else None
 
 
 def require_remote(repo: Repository) -> Remote:
     if remote := find_remote(repo):
         return remote
-    raise DshGitError("remote-missing", remote=sessions.chosen_remote(repo))
+    raise DshGitError("remote-missing", remote=repo.session_remote)

@@ -86,10 +86,6 @@ def targets(repo: Repository, *prefixes: str) -> dict[str, str]:
     return dict(row.split(" ") for row in rows if row)
 
 
-def chosen_remote(repo: Repository) -> str:
-    return repo.config("dsh.remote") or "origin"
-
-
 @dataclass(frozen=True)
 class SessionRef:
     """One session as this clone has it: our own saves, and the remote's when we last looked.
@@ -189,7 +185,7 @@ def read_all(repo: Repository) -> dict[str, SessionRef]:
         }
 
     local = saves_under(LOCAL)
-    remote = saves_under(tracking_prefix(chosen_remote(repo)))
+    remote = saves_under(tracking_prefix(repo.session_remote))
     pairs = {key: (local.get(key), remote.get(key)) for key in sorted({*local, *remote})}
     differing = [(ours, theirs) for ours, theirs in pairs.values() if ours and theirs and ours != theirs]
     unpushed = _unpushed(repo, differing)
@@ -216,7 +212,7 @@ def _unpushed(repo: Repository, pairs: list[tuple[Save, Save]]) -> set[str]:
 
 def read(repo: Repository, key: str) -> SessionRef:
     local_name = LOCAL + key
-    tracking_name = tracking_prefix(chosen_remote(repo)) + key
+    tracking_name = tracking_prefix(repo.session_remote) + key
     present = targets(repo, local_name, tracking_name, f"{FORKS}*/sessions/{key}")
     found = saves(repo, present.values())
     local = found.get(present.get(local_name, ""))

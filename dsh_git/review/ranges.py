@@ -34,7 +34,7 @@ def of_range(repo: Repository, name: str) -> CommitRange | None:
 
 def of_branch(repo: Repository, name: str) -> CommitRange | None:
     """Return a branch's commits that the default branch lacks. It may be a branch of the remote's."""
-    remote = refs.chosen_remote(repo)
+    remote = repo.session_remote
     end = _first_of(repo, f"refs/heads/{name}", f"refs/remotes/{name}", f"refs/remotes/{remote}/{name}")
     if end is None:
         return None

@@ -92,7 +92,7 @@ def installation(project: Project) -> Installation:
     return Installation(
         hooks=hooks.health(project),
         plugin_problem=plugin.problem(project),
-        remote=refs.chosen_remote(project.repo),
+        remote=project.repo.session_remote,
         automatic=project.store.is_automatic(),
         tracking=project.store.is_installed() and project.settings_in_force().tracking,
     )
@@ -109,7 +109,7 @@ def status(project: Project) -> Status:
         hooks=hooks.health(project),
         plugin_problem=plugin.problem(project),
         hosts_running=len(project.home.live_mailboxes()),
-        remote=refs.chosen_remote(repo),
+        remote=repo.session_remote,
         unsaved=[row.id for row in rows if _has_unsaved_work(project, row)],
         new_exports=[row.id for row in exports if row.new],
         unpushed=[key for key, ref in catalog.session_refs.items() if _has_unpushed_save(project, ref)],

@@ -112,7 +112,7 @@ def _obstacle(project: Project, push: OutgoingPush, *, is_certain: bool) -> Reas
     if not project.store.is_automatic():
         return Reason("stays-without-home", home=project.home.dsh_home)
     if not push.goes_to_session_remote:
-        return Reason("stays-other-remote", chosen=refs.chosen_remote(project.repo))
+        return Reason("stays-other-remote", chosen=project.repo.session_remote)
     if not is_certain or push.has_session_refs:
         return Reason("stays-for-next-push")
     return None

@@ -52,7 +52,7 @@ class FetchPlan(Plan[Fetched]):
     @property
     def fingerprint(self) -> str:
         """Return a digest of the remote's name alone, since a save that arrives meanwhile is wanted too."""
-        return plans.digest(refs.chosen_remote(self._project.repo))
+        return plans.digest(self._project.repo.session_remote)
 
     def run(self, shown: str | None = None) -> Fetched:
         self._require_as_shown(shown)
@@ -153,7 +153,7 @@ class FetchForkPlan(Plan[Fetched]):
 def plan_fetch(project: Project, source: str | None) -> Plan[Fetched]:
     """Plan a fetch from a remote's name or a URL. Any but the chosen remote is a fork."""
     repo = project.repo
-    chosen = refs.chosen_remote(repo)
+    chosen = repo.session_remote
     if source is None or source in (chosen, repo.maybe("remote", "get-url", "--", chosen)):
         return FetchPlan(project)
     return FetchForkPlan(project, source)

@@ -26,11 +26,11 @@ class OutgoingPush:
     def of_this_branch(cls, repo: Repository) -> "OutgoingPush":
         head = repo.commit_id("HEAD")
         branch = repo.maybe("symbolic-ref", "--quiet", "HEAD") or "HEAD"
-        return cls(repo, refs.chosen_remote(repo), [RefUpdate(branch, None, head)])
+        return cls(repo, repo.session_remote, [RefUpdate(branch, None, head)])
 
     @cached_property
     def goes_to_session_remote(self) -> bool:
-        chosen = refs.chosen_remote(self.repo)
+        chosen = self.repo.session_remote
         return self.remote in (chosen, self.repo.maybe("remote", "get-url", "--push", "--", chosen))
 
     @property
@@ -47,7 +47,7 @@ class OutgoingPush:
     @cached_property
     def _known_tips(self) -> dict[str, str]:
         """Return the remote's branches as last seen, by their names there."""
-        name = refs.chosen_remote(self.repo) if self.goes_to_session_remote else self.remote
+        name = self.repo.session_remote if self.goes_to_session_remote else self.remote
         prefix = f"refs/remotes/{name}/"
         tracked = refs.targets(self.repo, prefix)
         tracked.pop(f"{prefix}HEAD", None)

@@ -44,7 +44,7 @@ class PushPlan(Plan[list[Outcome[Pushed]]]):
     def fingerprint(self) -> str:
         sessions = self._chosen or [*map(self._catalog.session, self._catalog.session_refs)]
         facts = [(one.ref.local, one.export and one.export.version, paths_behind(one)) for one in sessions]
-        return plans.digest(refs.chosen_remote(self._catalog.project.repo), facts)
+        return plans.digest(self._catalog.project.repo.session_remote, facts)
 
     @property
     def is_idle(self) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from dsh_git.errors import explain
 from tests.support.logs import Log
 from tests.support.secrets import token
+from tests.support.systems import open_terminal
 
 # What docs/formats.md lists as caches.
 CACHES = ("clean", "readings", "titles.json", "fingerprint.json", "pruned")
@@ -78,7 +79,7 @@ def test_errors_have_their_statuses_and_a_json_form(repo):
 
 @pytest.mark.parametrize(("answer", "is_rolled_back"), [(b"y\n", True), (b"\n", False)])
 def test_on_a_terminal_a_rollback_asks(busy, answer, is_rolled_back):
-    ours, theirs = os.openpty()
+    ours, theirs = open_terminal()
     os.write(ours, answer)
 
     subprocess.run(

@@ -11,6 +11,7 @@ from tests.end_to_end.test_handoffs import assert_in_order_and_paired
 from tests.support.hosts import Acp, wait_until
 from tests.support.model import Reply, bash, call
 from tests.support.programs import require
+from tests.support.systems import IS_WINDOWS
 from tests.support.working import sessions_on
 
 
@@ -72,7 +73,7 @@ def test_a_mended_hole_on_a_local_branch_and_a_rewound_paste_stay_here(newest, a
 @pytest.fixture
 def tmp_path():
     """The sandbox hides /tmp."""
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+    with tempfile.TemporaryDirectory(dir=None if IS_WINDOWS else "/var/tmp") as folder:
         yield Path(folder)
 
 

@@ -72,7 +72,7 @@ def test_a_teammate_continues_the_session_and_the_token_is_nowhere(release, auth
     assert "FIRST use [REDACTED:github-pat:1] please" in history
     assert "All stored." in history
     assert history.count("imported with dsh-git") == 1
-    assert str(teammate.root) in history
+    assert json.dumps(str(teammate.root), ensure_ascii=False)[1:-1] in history
     has_image = bool(release.format) and images == "--attachments"
     assert bool(list(teammate.home.glob("attachments/v1/objects/*/*"))) == has_image
     assert ("An image was here" in history) == (bool(release.format) and not has_image)

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.logs import Log
 from tests.support.secrets import recoverable, token
+from tests.support.systems import has_mode
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def test_sealing_gives_away_no_title_text_or_patch_and_is_stable(author, sealed)
     shown = author.dsh("show", sealed.id).out
     assert "Friday" in shown and not recoverable(token(), shown)
     assert author.read(".dsh-git.yaml").startswith("# ours\n")
-    assert (author.user_home / ".config/dsh-git/key.json").stat().st_mode & 0o777 == 0o600
+    assert has_mode(author.user_home / ".config/dsh-git/key.json", 0o600)
 
 
 def test_a_new_recipient_is_confirmed_first_and_until_then_is_told_whom_to_ask(author, sealed):

@@ -7,6 +7,7 @@ from dsh_git.compression import zstd
 from dsh_git.errors import InvalidDataError
 from dsh_git.host import logs, store
 from tests.support.logs import Log
+from tests.support.systems import has_mode
 
 
 @pytest.mark.parametrize(
@@ -119,4 +120,4 @@ def test_the_first_frame_that_we_write_holds_only_the_header(repo):
 
     (path,) = repo.home.glob("sessions/*/*/session.v4.jsonl.zstd")
     assert json.loads(zstd.ZstdDecompressor().decompress(path.read_bytes()))["type"] == "session"
-    assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+    assert has_mode(path, 0o600) and has_mode(path.parent, 0o700)

@@ -18,7 +18,8 @@ def repo(repo):
     repo.commit({".gitignore": "private/\n*.local.md\nnode_modules/\n*.key\n", "src/app.py": "print(1)\n"})
     repo.write({"private/customers.csv": f"name,address\n{ROW}\n", "AGENTS.local.md": f"{ROW}\n"})
     repo.write({"../diary.txt": f"{ROW}\n", "node_modules/a/index.js": f"{ROW}\n", "draft.txt": f"{ROW}\n"})
-    repo.sh("ln -s ../diary.txt link")
+    if not IS_WINDOWS:
+        repo.sh("ln -s ../diary.txt link")
     return repo
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from tests.support.hosts import wait_until
 from tests.support.logs import Log, read_log, stored_logs
 from tests.support.running import Result, decoded, run_dsh
-from tests.support.systems import HOME_VARIABLES
+from tests.support.systems import HOME_VARIABLES, open_terminal
 
 
 class Clone:
@@ -100,7 +100,7 @@ class Clone:
 
     def on_terminal(self, *args, typed):
         """Run `git dsh` with a terminal for its input and its messages."""
-        keyboard, terminal = os.openpty()
+        keyboard, terminal = open_terminal()
         os.write(keyboard, typed.encode())
         with open(keyboard, "rb", buffering=0) as screen, open(terminal) as device:
             words = ["git", "dsh", *args]
