@@ -8,20 +8,23 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PureWindowsPath
 from typing import Any
 
 SYSTEM: str = sys.platform
 CAN_POLL_PIPES = SYSTEM != "win32"
+# The pre-commit framework reads a script's first line itself, and on Windows finds no /bin/sh.
+SCRIPT_SHELL = "/usr/bin/env sh" if SYSTEM == "win32" else "/bin/sh"
 MODE_BITS = 0o755 if SYSTEM == "win32" else 0o7777  # Windows makes up the others.
 # A file may have become a symlink or a pipe since we looked.
 READ_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
 _SYNCHRONIZE = 0x100000
 _SHARING_VIOLATIONS = (32, 33)
-_REPLACE_TRIES = 20
+_TRIES = 20
+_JUNCTION = 0xA0000003
 
 
 def sync(descriptor: int) -> None:
@@ -44,12 +47,12 @@ def sync_directory(path: Path) -> None:
 
 def program(name: str) -> str | None:
     """Find a program on PATH. Windows would look in the current folder first, where an agent can write."""
-    return _program_on(name, os.environ.get("PATH", os.defpath))
+    file = f"{name}.exe" if SYSTEM == "win32" else name
+    return _file_on(os.environ.get("PATH", os.defpath), file)
 
 
 @cache
-def _program_on(name: str, search_path: str) -> str | None:
-    file = f"{name}.exe" if SYSTEM == "win32" else name
+def _file_on(search_path: str, file: str) -> str | None:
     folders = (folder.strip('"') for folder in search_path.split(os.pathsep))
     candidates = (os.path.join(folder, file) for folder in folders if os.path.isabs(folder))
     return next((path for path in candidates if os.path.isfile(path) and os.access(path, os.X_OK)), None)
@@ -89,39 +92,79 @@ def is_sharing_violation(error: OSError) -> bool:
     return getattr(error, "winerror", None) in _SHARING_VIOLATIONS
 
 
-def replace(source: Path, target: Path) -> None:
-    """Windows replaces no file that is read-only, or that a reader or a virus scanner has open just now."""
-    for _ in range(_REPLACE_TRIES if SYSTEM == "win32" else 0):
+def _patiently(change: Callable[[], None], path: Path) -> None:
+    """Replace or remove a file. Windows refuses while it is read-only, or a virus scanner has it open."""
+    for _ in range(_TRIES if SYSTEM == "win32" else 0):
         try:
-            os.replace(source, target)
+            change()
             return
-        except PermissionError:
+        except PermissionError as error:
+            if is_sharing_violation(error) or os.access(path, os.W_OK):
+                time.sleep(0.05)
             with suppress(OSError):
-                target.chmod(stat.S_IWRITE)
-            time.sleep(0.05)
-    os.replace(source, target)
+                path.chmod(stat.S_IWRITE)
+    change()
+
+
+def replace(source: Path, target: Path) -> None:
+    _patiently(partial(os.replace, source, target), target)
 
 
 def unlink(path: Path) -> None:
-    """Windows refuses to remove a read-only file, as Git's objects are."""
+    _patiently(partial(path.unlink, missing_ok=True), path)
+
+
+def is_junction(status: os.stat_result) -> bool:
+    """Tell whether an entry is Windows' other kind of link, which looks like a directory."""
+    return bool(getattr(status, "st_reparse_tag", 0) == _JUNCTION)
+
+
+def is_link(path: str | Path) -> bool:
+    """Tell whether a path is a symlink or a junction. Anyone may make a junction, and npm does."""
     try:
-        path.unlink(missing_ok=True)
-    except PermissionError as error:
-        if SYSTEM != "win32" or is_sharing_violation(error):
-            raise
-        path.chmod(stat.S_IWRITE)
-        path.unlink()
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISLNK(status.st_mode) or is_junction(status)
+
+
+def walk(top: str | Path) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Do as `os.walk` does, but enter no junction."""
+    for directory, folders, names in os.walk(top):
+        if SYSTEM == "win32":
+            folders[:] = [name for name in folders if not is_link(os.path.join(directory, name))]
+        yield directory, folders, names
 
 
 def remove_tree(path: Path) -> None:
-    for folder, _, names in os.walk(path) if SYSTEM == "win32" else ():
-        for name in names:
-            unlink(Path(folder, name))
-    shutil.rmtree(path)
+    """Remove a folder with all that it holds, and nothing that a link leads to."""
+    if SYSTEM != "win32":
+        shutil.rmtree(path)
+    elif is_link(path) or not path.is_dir():
+        unlink(path)
+    else:
+        for child in path.iterdir():
+            remove_tree(child)
+        path.rmdir()
+
+
+def is_on_other_share(path: str | Path, start: str | Path, system: str = SYSTEM) -> bool:
+    """Tell whether a path names a network share that `start` is not on. To look at it would sign in there."""
+    drive = PureWindowsPath(path).drive.lower()
+    return system == "win32" and drive.startswith("\\\\") and drive != PureWindowsPath(start).drive.lower()
+
+
+def command_line(words: Sequence[str]) -> list[str]:
+    """Return a command as the system can start it. Windows by itself finds no `npm.cmd` for `npm`."""
+    if SYSTEM != "win32" or os.path.basename(words[0]) != words[0] or program(words[0]):
+        return list(words)
+    search_path = os.environ.get("PATH", os.defpath)
+    scripts = (_file_on(search_path, words[0] + ending) for ending in (".cmd", ".bat"))
+    return [next(filter(None, scripts), words[0]), *words[1:]]
 
 
 def statuses(directory: bytes, names: list[bytes]) -> list[os.stat_result]:
-    """A directory's, and those of these entries. No link is followed."""
+    """Return the stat data of a directory and of these entries. No link is followed."""
     if sys.platform == "win32":
         return [*map(os.lstat, [directory, *(b"%b/%b" % (directory, name) for name in names)])]
     handle = os.open(directory, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -133,14 +176,14 @@ def statuses(directory: bytes, names: list[bytes]) -> list[os.stat_result]:
 
 @cache
 def statx() -> Any:
-    """Linux's call that gives a file's birth time, or None."""
+    """Return Linux's call that gives a file's birth time, or None."""
     import ctypes
 
     return getattr(ctypes.CDLL(None), "statx", None) if SYSTEM == "linux" else None
 
 
 def _proc(name: str) -> bytes:
-    """Only Linux has these files. Elsewhere this raises OSError."""
+    """Read a file of /proc. Only Linux has them, so elsewhere this raises OSError."""
     with open(f"/proc/{name}", "rb", buffering=0) as file:
         return file.read()
 
@@ -155,13 +198,13 @@ def children(pid: int) -> list[int]:
 
 
 def write_counts(pid: int) -> tuple[int, int]:
-    """All bytes written, and those bound for a disk. A process inherits the counts of children that end."""
+    """Count all bytes written, and those bound for a disk. A process inherits its ended children's."""
     fields = _proc(f"{pid}/io").split()
     return int(fields[3]), int(fields[11])
 
 
 def require_write_counts(ancestor: int) -> None:
-    """Raises where those of a process's descendants cannot be had."""
+    """Raise OSError where the write counts of a process's descendants cannot be had."""
     write_counts(os.getpid())
     _proc(f"{ancestor}/task/{ancestor}/children")
 
@@ -173,7 +216,7 @@ def file_system_of(root: Path) -> str:
 
 
 def leads_elsewhere(path: str, system: str = SYSTEM) -> bool:
-    """Whether a relative, `/`-separated path would name a drive, a stream, a device or another file."""
+    """Tell whether a relative path with `/` would name a drive, a stream, a device or another file."""
     device = r"(?:^|/)(?:con|prn|aux|nul|com\d|lpt\d) *(?:[./]|$)"
     return system == "win32" and bool(re.search(rf"(?i)[\\:]|[. ](?:/|$)|{device}", path))
 
@@ -187,7 +230,7 @@ def mode_once_written(path: str, mode: int, system: str = SYSTEM) -> int:
 
 
 def semaphore_name(lock: str) -> str:
-    """What DSH holds on Windows in place of a session's lock file, whose path must be absolute."""
+    """Name what DSH holds on Windows in place of a session's lock file, whose path must be absolute."""
     return "Local\\dsh-session-lock-" + hashlib.sha256(ntpath.normpath(lock).lower().encode()).hexdigest()
 
 
@@ -213,20 +256,20 @@ def is_held_by_host(lock: Path) -> bool:
 
 
 def installed_commands(bundle: str, windows_path: str) -> Iterator[list[str]]:
-    """The ways to start an application that is where its installer puts it."""
-    for folder in (
-        (Path("/Applications"), Path.home() / "Applications") if SYSTEM == "darwin" and bundle else ()
-    ):
-        if (folder / f"{bundle}.app").exists():
-            yield ["/usr/bin/open", "-a", str(folder / f"{bundle}.app")]
-    folders = (Path(os.environ.get("LOCALAPPDATA", ""), "Programs"), Path(os.environ.get("PROGRAMFILES", "")))
-    for folder in folders if SYSTEM == "win32" and windows_path else ():
-        if folder.is_absolute() and (folder / windows_path).exists():
-            yield [str(folder / windows_path)]
+    """Yield the ways to start an application that is where its installer puts it."""
+    if SYSTEM == "darwin" and bundle:
+        for folder in (Path("/Applications"), Path.home() / "Applications"):
+            if (folder / f"{bundle}.app").exists():
+                yield ["/usr/bin/open", "-a", str(folder / f"{bundle}.app")]
+    if SYSTEM == "win32" and windows_path:
+        own_programs = Path(os.environ.get("LOCALAPPDATA", ""), "Programs")
+        for folder in (own_programs, Path(os.environ.get("PROGRAMFILES", ""))):
+            if folder.is_absolute() and (folder / windows_path).exists():
+                yield [str(folder / windows_path)]
 
 
 def reveal_command(path: PurePath, *, is_directory: bool, system: str = SYSTEM) -> list[str] | None:
-    """Never the default action for a file, which could be to run it."""
+    """Return the command that shows a path in the file manager. A file's default action could run it."""
     if system == "darwin":
         return ["/usr/bin/open", "-R", str(path)]
     if system == "win32":

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import stat
 import subprocess
 import sys
 import tomllib
@@ -23,7 +24,7 @@ from tests.conftest import PROJECT
 from tests.support.logs import Log, stored_logs
 from tests.support.programs import require
 from tests.support.secrets import characters, token
-from tests.support.systems import IS_ROOT
+from tests.support.systems import IS_ROOT, IS_WINDOWS
 from tests.support.versions import CONFIG_HOOKS, git_has
 
 LEAKY = {".dsh-sessions/a.json": Log().user(f"use {token()}").text()}
@@ -397,3 +398,39 @@ def test_an_old_file_that_was_just_written_is_still_old_on_windows(monkeypatch):
     as_python_3_11_has_it = SimpleNamespace(st_ctime=100.5, st_mtime=900.5)
 
     assert birth.predates("prod.log", as_python_3_11_has_it, 500 * 10**9)
+
+
+def test_a_junction_is_removed_without_what_it_leads_to(tmp_path, monkeypatch):
+    (tmp_path / "sources").mkdir()
+    (tmp_path / "sources/index.js").touch()
+    (tmp_path / "held").mkdir()
+    if IS_WINDOWS:
+        pytest.skip("Wine makes no junctions, and this test stands a symlink in for one")
+    (tmp_path / "held/linked").symlink_to(tmp_path / "sources")
+
+    def as_junction(path, lstat=os.lstat):
+        status = lstat(path)
+        if not stat.S_ISLNK(status.st_mode):
+            return status
+        return SimpleNamespace(st_mode=stat.S_IFDIR, st_reparse_tag=0xA0000003)
+
+    monkeypatch.setattr(platforms, "SYSTEM", "win32")
+    monkeypatch.setattr(os, "lstat", as_junction)
+
+    assert platforms.is_link(tmp_path / "held/linked")
+    assert [names for *_, names in platforms.walk(tmp_path / "held")] == [[]]
+    platforms.remove_tree(tmp_path / "held")
+
+    assert os.listdir(tmp_path) == ["sources"] and os.listdir(tmp_path / "sources") == ["index.js"]
+
+
+@pytest.mark.parametrize(
+    ("path", "start", "expected"),
+    [
+        (r"\\host\share\x", r"C:\app", True),
+        (r"\\host\share\x", r"\\HOST\share\app", False),
+        ("D:/x", "C:/", False),
+    ],
+)
+def test_a_share_of_another_machine_is_told_by_its_spelling(path, start, expected):
+    assert platforms.is_on_other_share(path, start, "win32") == expected

@@ -13,7 +13,7 @@ _NODE_ENTRY = re.compile(r"(@deepseek-ai/dsh/lib/bin\.js|/\.?bin/dsh)$")  # As `
 def is_running(home: Path) -> bool:
     """Tell whether a web host runs on this home, as far as its command line and environment show."""
     for process in psutil.process_iter():
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             if _starts_web_host(process.cmdline()) and _may_use_home(process, home):
                 return True
     return False

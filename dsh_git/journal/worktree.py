@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+import time
 import unicodedata
 from functools import lru_cache
 from pathlib import Path
@@ -23,7 +24,6 @@ from dsh_git.store import content_id
 
 # Every install rewrites these, so a change to one is nobody's work.
 _INSTALLERS_NOTES = (".package-lock.json", ".modules.yaml", ".yarn-integrity", "lock.yaml")
-_JUNCTION = 0xA0000003  # Windows' other kind of link, which looks like a directory.
 
 
 class Worktree:
@@ -57,7 +57,7 @@ class Worktree:
             status = status or os.lstat(location)
             # Windows knows only whether a file is read-only, and reports the rest as set.
             mode = stat.S_IMODE(status.st_mode) & platforms.MODE_BITS
-            if getattr(status, "st_reparse_tag", 0) == _JUNCTION:
+            if platforms.is_junction(status):
                 return Uncovered(UncoveredReason.JUNCTION), b""
             if stat.S_ISDIR(status.st_mode):
                 return Directory(mode), b""
@@ -84,7 +84,7 @@ class Worktree:
             status = os.lstat(self.root / path)
         except OSError:
             return False
-        is_real = stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
+        is_real = stat.S_ISDIR(status.st_mode) and not platforms.is_junction(status)
         return is_real and self._is_spelled_so(self.root / path)
 
     def _is_spelled_so(self, path: Path) -> bool:
@@ -94,8 +94,11 @@ class Worktree:
         """
         if not self._folds_case or not os.path.lexists(path):
             return True
-        names = _names_in(path.parent, path.parent.stat().st_mtime_ns)
-        return unicodedata.normalize("NFC", path.name) in names
+        name = unicodedata.normalize("NFC", path.name)
+        if name in _names_in(path.parent, path.parent.stat().st_mtime_ns):
+            return True
+        # The directory's time may not have ticked since it was listed.
+        return name in _names_in(path.parent, time.perf_counter_ns())
 
 
 @lru_cache(maxsize=64)
@@ -130,13 +133,13 @@ def package_part(path: Path) -> PackagePart:
     """
     if path.name in _INSTALLERS_NOTES:
         facts = [path.name]
-    elif path.is_symlink():
+    elif platforms.is_link(path):
         facts = [os.readlink(path)]
     elif not path.is_dir():
         facts = [_describe(path.lstat())]
     else:
         facts = [str(path.lstat().st_ino)]
-        for directory, folders, names in os.walk(path):
+        for directory, folders, names in platforms.walk(path):
             folders[:] = sorted(set(folders) - {"__pycache__"})
             for name in sorted(names):
                 file = os.path.join(directory, name)

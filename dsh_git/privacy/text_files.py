@@ -11,12 +11,21 @@ from dsh_git.errors import DshGitError
 
 LARGEST_FILE = 4 * limits.MIB
 SNIFFED = 8000  # So much of a file's start tells what kind it is.
+_UNDECODED = "\ufffd"
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\xef\xbb")
 
 
 def _is_text(start: bytes) -> bool:
     """Tell whether a file that starts so is text. A stray NUL, as a crash leaves in a log, is allowed."""
     return not (b"\0" in start and re.search(rb"[\x01-\x06\x0e-\x19\xf8-\xff]", start))
+
+
+def _as_programs_print_it(data: bytes, encoding: str) -> str:
+    """Decode a file. One that is not UTF-8 is also given as Chinese Windows' own programs would show it."""
+    text = data.decode(encoding, errors="replace")
+    if encoding == "utf-8" and _UNDECODED in text:
+        return text + "\n" + data.decode("gb18030", errors="replace")
+    return text
 
 
 def read(path: str) -> str | None:
@@ -30,7 +39,7 @@ def read(path: str) -> str | None:
             encoding = json.detect_encoding(start) if start.startswith(_BYTE_ORDER_MARKS) else "utf-8"
             is_small = os.fstat(file.fileno()).st_size <= LARGEST_FILE
             if is_small and (encoding != "utf-8" or _is_text(start)):
-                return (start + file.read()).decode(encoding, errors="replace")
+                return _as_programs_print_it(start + file.read(), encoding)
             return ""
     except (FileNotFoundError, NotADirectoryError, ValueError, DshGitError):
         return ""  # No regular file has this name, so there is nothing to compare.
@@ -60,5 +69,8 @@ def is_as_it_was(path: str, time: float) -> bool:
     """Tell whether we can read a file today as a call read it then."""
     with suppress(OSError):
         is_unchanged = os.stat(path).st_mtime <= time + 1
-        return is_unchanged and bool(read(path) or not os.stat(path).st_size)
+        text = read(path) if is_unchanged else None
+        if text:
+            return _UNDECODED not in text  # The call may have known its encoding.
+        return is_unchanged and not os.stat(path).st_size
     return False

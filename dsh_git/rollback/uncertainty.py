@@ -96,14 +96,16 @@ def _with_returns(entries: list[Entry]) -> Iterator[Entry]:
 
 
 def _is_directory(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
+    return path.is_dir() and not platforms.is_link(path)
 
 
 def _holds_only_files_from(folder: Path, start: float, end: float) -> bool:
     """Tell whether every file below a folder was written between these times. In doubt, it was not."""
     with suppress(OSError):
         statuses = (
-            os.lstat(Path(directory, name)) for directory, _, names in os.walk(folder) for name in names
+            os.lstat(Path(directory, name))
+            for directory, _, names in platforms.walk(folder)
+            for name in names
         )
         return all(start - 2 <= status.st_mtime and _last_changed(status) <= end for status in statuses)
     return False

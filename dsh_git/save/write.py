@@ -96,7 +96,7 @@ def write_save(plan: NextSave, *, with_file: bool) -> bool:
             return _commit(plan, writer, plan.stored.blob)
         path = project.store.export_in_making(plan.name)
         changed = _write_file(plan, writer, path)
-        path.unlink()
+        files.remove(path)
         return changed
     path = sessions.export_folder(project.repo) / plan.name
     existing = plan.session.export_file
@@ -128,7 +128,7 @@ def _write_file(plan: NextSave, writer: ObjectWriter, path: Path) -> bool:
     """Write the export beside `path`, commit it, and put it in place. Returns whether the ref changed."""
     files.make_directory(path.parent, 0o777)
     for leftover in path.parent.glob(".dsh-git-*.tmp"):
-        leftover.unlink()
+        files.remove(leftover)
     try:
         with files.staging(path, plan.chunks(), 0o666) as temporary:
             exports.require_size(temporary.stat().st_size)

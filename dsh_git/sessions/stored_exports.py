@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
 
-from dsh_git import exports, limits, store
+from dsh_git import exports, limits, platforms, store
 from dsh_git.config import Recipient
 from dsh_git.errors import DshGitError, InvalidDataError, explain
 from dsh_git.exports import Envelope, Export, Summary
@@ -141,7 +141,7 @@ def _unsealed(sealed: Envelope) -> Export:
 @contextmanager
 def open_export_file(path: Path) -> Iterator[IO[bytes]]:
     """Open an export's file, unless it is a symlink or anything else but a regular file."""
-    if path.is_symlink():
+    if platforms.is_link(path):
         raise InvalidDataError("export-is-symlink")
     if path.exists() and not path.is_file():
         raise InvalidDataError("export-not-regular")
@@ -181,6 +181,6 @@ def _in_file(path: Path, size: int, _version: object) -> StoredExport:
 def export_folder(repo: Repository) -> Path:
     """Return the folder of the exports. Raise if it is a symlink."""
     path = repo.root / exports.file_names.FOLDER
-    if path.is_symlink():
+    if platforms.is_link(path):
         raise DshGitError("folder-is-symlink", path=path)
     return path

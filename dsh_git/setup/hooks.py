@@ -84,13 +84,14 @@ def _command_for_previous(folder: Path, hook: str) -> str:
         return '"$previous" "$@"'
     # Sourced under its own name, since some hooks dispatch on $0.
     shell = shebang.removeprefix("#!")
-    return f"""{shell} -c '. "$0.before-dsh-git"' "${{0%/*}}/$hook" "$@\""""
+    return f"""{shell} -c '. "$0.before-dsh-git"' "$here/$hook" "$@\""""
 
 
 def _script(project: Project, folder: Path, hook: str) -> bytes:
     """Return our hook script, filled in for this hook and for the folder that it will stand in."""
     python, *flags = shipped.python_command()
     fields = {
+        "SHELL": platforms.SCRIPT_SHELL,
         "VERSION": shipped.HOOK_VERSION,
         "HOOK": hook,
         "PYTHON": shlex.quote(Path(python).as_posix()),

@@ -1,8 +1,9 @@
-#!/bin/sh
+#!@SHELL@
 # Installed by dsh-git. `git dsh uninstall` removes it and puts back what was here.
 version=@VERSION@
 hook=@HOOK@
 python=@PYTHON@
+here=${0%[/\\]*} # On Windows, the pre-commit framework names us with a backslash.
 updates=
 if [ "$hook" = pre-push ]; then
     # Both hooks need the list of refs, and no PATH is certain to hold `cat`.
@@ -12,7 +13,7 @@ if [ "$hook" = pre-push ]; then
     done
 fi
 
-previous="${0%/*}/$hook.before-dsh-git"
+previous="$here/$hook.before-dsh-git"
 if [ -x "$previous" ]; then
     printf %s "$updates" | @RUN_PREVIOUS@ || exit
 fi
@@ -46,7 +47,7 @@ pre-push)
     [ -n "$DSH_GIT_OWN_PUSH" ] && [ "${updates#*refs/heads/}" = "$updates" ] && exit 0
     ;;
 commit-msg)
-    saved="${0%/*}/@UNCOMMITTED@"
+    saved="$here/@UNCOMMITTED@"
     [ -s "$saved" ] || exit 0
     git -c core.quotePath=false diff --cached --name-only --no-renames |
         has_line_of "$(git stripspace <"$saved")" || exit 0

@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from dsh_git import files, recordfile
+from dsh_git import files, platforms, recordfile
 from dsh_git.store.journals import JournalFile
 from dsh_git.store.records import RollbackLine
 
@@ -19,7 +19,7 @@ def of_folder(folder: Path) -> str:
     """Return the digest of every path below a folder, with its bytes or the target of its link."""
     digest = hashlib.sha256()
     for path in sorted(folder.rglob("*")):
-        is_link = path.is_symlink()
+        is_link = platforms.is_link(path)
         target = os.readlink(path) if is_link else ""
         digest.update(os.fsencode(f"\0{path}\0{target}\0"))
         if not is_link and path.is_file():

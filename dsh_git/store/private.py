@@ -50,7 +50,7 @@ class PrivateStore:
             raise DshGitError("repository-unusable", root=self._repo.root)
         for name in ("dsh", *names):
             path = path / name
-            if path.is_symlink():
+            if platforms.is_link(path):
                 raise DshGitError("symlink-in-store", path=path)
         return path
 
@@ -422,7 +422,7 @@ class PrivateStore:
     def sweep(self, unused: list[Path]) -> None:
         """Remove these held things, old results of scans, and what killed merges left."""
         for path in (*unused, *self.caches.stale(), *self.root.glob("merge-*")):
-            if path.is_dir() and not path.is_symlink():
+            if path.is_dir() and not platforms.is_link(path):
                 platforms.remove_tree(path)
             else:
                 platforms.unlink(path)

@@ -4,11 +4,13 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from dsh_git import platforms
+
 
 def disk_use(path: Path) -> int:
     """Return the bytes at or below a path. Hard links into the repository's own objects cost nothing."""
     total = 0
-    for directory, _, names in os.walk(path):
+    for directory, _, names in platforms.walk(path):
         for name in names:
             with suppress(OSError):
                 status = os.lstat(os.path.join(directory, name))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from dsh_git import files
+from dsh_git import files, platforms
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Inventory:
 def _names(directory: Path) -> list[str]:
     """Return a directory's entries. A link, or a directory that cannot be read, has none."""
     try:
-        return [] if directory.is_symlink() else sorted(os.listdir(directory))
+        return [] if platforms.is_link(directory) else sorted(os.listdir(directory))
     except OSError:
         return []
 
@@ -53,7 +53,7 @@ def _containers(root: Path) -> list[str]:
         inner = [path.relative_to(root).as_posix() for pattern in patterns for path in root.glob(pattern)]
     else:
         inner = [name for name in _names(root) if name.startswith("@") or name in (".bin", ".pnpm")]
-    folders = {name for name in inner if (root / name).is_dir() and not (root / name).is_symlink()}
+    folders = {name for name in inner if (root / name).is_dir() and not platforms.is_link(root / name)}
     return ["", *sorted(folders)]
 
 
@@ -188,7 +188,7 @@ def _python_name(name: str) -> str:
 def _node_requirements(folder: Path, _extra: str) -> Iterator[tuple[str, list[str]]]:
     """Return what a package requires, and what those inside it do, which look further up too."""
     inner = [*folder.glob("node_modules/[!.@]*"), *folder.glob("node_modules/@*/*")]
-    inner = [path for path in inner if not path.is_symlink()]
+    inner = [path for path in inner if not platforms.is_link(path)]
     bundled = {path.relative_to(folder / "node_modules").as_posix() for path in inner}
     names = [name for path in inner for name, _ in _node_requirements(path, "")]
     with suppress(OSError, ValueError, TypeError, AttributeError):

@@ -116,7 +116,8 @@ class CallMonitor:
             for word in sorted(self._words(""))
             if word.isprintable() and word
         )
-        paths += [path for path in mentioned if os.path.isfile(self._root / path)]
+        inside = (path for path in mentioned if not files.escape_reason(path))
+        paths += [path for path in inside if os.path.isfile(self._root / path)]
         if not self.command.delegates:
             self._watch = WriteWatch(self._root, ancestor, is_calls, paths[:_MOST_WATCHED])
 
@@ -210,7 +211,9 @@ class CallMonitor:
 
     def _holds_others_file(self, folder: str, writes: Writes) -> bool:
         """Tell whether a file in a folder was written at a moment when the call wrote nothing."""
-        paths = (Path(place, name) for place, _, names in os.walk(self._root / folder) for name in names)
+        paths = (
+            Path(place, name) for place, _, names in platforms.walk(self._root / folder) for name in names
+        )
         for path in paths:
             with suppress(OSError):
                 status = path.lstat()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from dsh_git import files, git
+from dsh_git import files, git, platforms
 from dsh_git.exports import file_names
 from dsh_git.journal.states import UncoveredReason
 from dsh_git.shell import programs
@@ -43,8 +43,8 @@ def named_in(folders: Collection[str], claims: Claims, root: Path) -> Iterator[s
 def _claimed_at(path: Path, claim: Claim) -> Iterator[Path]:
     """Yield a path that a claim matches and, if the claim is on a tree, the files below it."""
     yield path
-    if claim.is_tree and not path.is_symlink():
-        for folder, _, names in os.walk(path):
+    if claim.is_tree and not platforms.is_link(path):
+        for folder, _, names in platforms.walk(path):
             yield from (Path(folder, name) for name in names)
 
 

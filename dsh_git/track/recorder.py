@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from dsh_git import files, redaction
+from dsh_git import files, platforms, redaction
 from dsh_git.journal import Change, resources, states
 from dsh_git.journal.resources import CallFacts, StartedProcess
 from dsh_git.journal.states import ABSENT, UncoveredReason
@@ -266,7 +266,9 @@ class Recorder:
         """Return the changes at the paths that calls have named where no scan goes."""
         changes = []
         for path, record in self._database.named_paths().items():
-            is_behind_link = any(os.path.islink(self._repo.root / parent) for parent in files.parents(path))
+            is_behind_link = any(
+                platforms.is_link(self._repo.root / parent) for parent in files.parents(path)
+            )
             if is_behind_link or self._snapshot.reaches(path):
                 self._database.set_named_path(path, None)
                 continue

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dsh_git import journal
+from dsh_git import journal, platforms
 from dsh_git.errors import DshGitError, explain
 from dsh_git.journal import ChangeRow, Entry
 from dsh_git.messages import Reason, quote
@@ -104,7 +104,9 @@ def _run_tracked(
         monitor.watch(own_pid, lambda pid: pid == own_pid)
     try:
         with echo.overheard(1 if output is None else output) as (descriptor, heard):
-            process = subprocess.Popen(command, env=os.environ | variables, stdout=descriptor)
+            process = subprocess.Popen(
+                platforms.command_line(command), env=os.environ | variables, stdout=descriptor
+            )
             result.status = _wait(process)
         for monitor in monitors:
             monitor.stop()

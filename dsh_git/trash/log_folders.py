@@ -20,7 +20,7 @@ def _places(project: Project, removal: Removal) -> Iterator[tuple[Path, Path]]:
     root = project.host_logs.root
     for log_id, folder in removal.folders.items():
         path = root / folder
-        is_plain = folder.count("/") == 1 and not files.escape_reason(folder) and not path.is_symlink()
+        is_plain = folder.count("/") == 1 and not files.escape_reason(folder) and not platforms.is_link(path)
         if not is_plain or not path.resolve().is_relative_to(root.resolve()):
             raise DshGitError("not-own-folder", path=path)
         yield path, project.store.trash(removal.session, log_id)
@@ -54,9 +54,9 @@ def require_unaltered(project: Project, removal: Removal) -> None:
 
 def _copy(source: Path, target: Path) -> None:
     """Copy a file or a whole folder durably, and follow no symlink."""
-    if target.is_symlink():
+    if platforms.is_link(target):
         target.unlink()
-    if source.is_symlink():
+    if platforms.is_link(source):
         target.symlink_to(os.readlink(source))
     elif source.is_dir():
         files.make_directory(target)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from dsh_git import load, outcomes, redaction, review, save, sessions, shipped
+from dsh_git import load, outcomes, platforms, redaction, review, save, sessions, shipped
 from dsh_git.documents import to_json
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.jsontext import Json, Object
@@ -59,8 +59,11 @@ def _permitted_project(request: Object, path: str | None, *, writes: bool) -> Pr
     """Return the repository that a tool works in, within what the calling session's sandbox allows."""
     mode = request.get("mode")
     workspace = Path(os.path.realpath(request["home"]))
-    directory = Path(os.path.realpath(Path(request["cwd"], path or "")))
     is_confined = mode != "danger-full-access"
+    named = Path(request["cwd"], path or "")
+    if is_confined and platforms.is_on_other_share(named, request["cwd"]):
+        raise DshGitError("path-outside-workspace")
+    directory = Path(os.path.realpath(named))
     if writes and mode not in ("workspace-write", "danger-full-access"):
         raise DshGitError("session-read-only")
     if is_confined and not directory.is_relative_to(workspace):

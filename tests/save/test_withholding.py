@@ -647,3 +647,13 @@ def test_every_group_of_matches_under_a_private_files_heading_is_withheld(repo):
     conversation(repo, bash("rg --heading -n -A1 Bob", output))
 
     assert "Bob Later" not in exported(repo) and "print(1)" in exported(repo)
+
+
+@pytest.mark.parametrize("command", ["Get-Content private/名单.csv", "python report.py private/名单.csv"])
+def test_a_private_file_in_the_chinese_code_page_is_withheld(repo, command):
+    row = "张三丰,北京市海淀区中关村大街一号"
+    repo.write({"private/名单.csv": f"姓名,地址\r\n{row}\r\n".encode("gbk")})
+
+    _, export = saved(repo, "pwsh", {"command": command}, row)
+
+    assert "中关村" not in str(json.loads(export))

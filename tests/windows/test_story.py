@@ -149,3 +149,21 @@ def test_a_file_in_the_home_folder_is_withheld_however_powershell_names_it(autho
 @only_on_windows
 def test_the_demo_runs_and_prints_plain_lines(author):
     assert "\\r\n" not in author.dsh("demo").out
+
+
+def test_an_argument_reaches_a_tracked_command_as_it_was_given(author):
+    author.dsh("install", "--no-host")
+    words = ["*", "~", "$PATH", "%PATH%"]
+
+    done = author.dsh("track", "fix", "--", sys.executable, "-c", "import sys; print(*sys.argv[1:])", *words)
+
+    assert done.out.split() == words
+
+
+@only_on_windows
+def test_a_tracked_command_may_be_a_batch_file_as_npm_is(author):
+    author.dsh("install", "--no-host")
+    (author.user_home / "greet.cmd").write_bytes(b"@echo hello\r\n")
+    path = os.pathsep.join([str(author.user_home), author.env["PATH"]])
+
+    assert "hello" in author.dsh("track", "fix", "--", "greet", env={"PATH": path}).out
