@@ -13,7 +13,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.jsontext import Json
 
 VERSION = 1
-Record = TypeVar("Record")
+Stored = TypeVar("Stored")
 
 # msgspec converts, and the standard library parses: msgspec's own parser refuses the lone surrogates
 # that stand for a file name's odd bytes.
@@ -23,10 +23,10 @@ def encode(record: object) -> Json:
     return msgspec.to_builtins(record, enc_hook=lambda value: value.to_record())
 
 
-def decode(fields: Json, record_type: type[Record] | Any) -> Record:
+def decode(fields: Json, record_type: type[Stored] | Any) -> Stored:
     """Check untrusted data against a type, or raise ValueError."""
     try:
-        record: Record = msgspec.convert(
+        record: Stored = msgspec.convert(
             fields, record_type, str_keys=True, dec_hook=lambda cls, stored: cls.from_record(stored)
         )
     except (msgspec.ValidationError, KeyError, AttributeError, RecursionError):
@@ -39,14 +39,14 @@ def digest(record: object) -> str:
 
 
 @dataclass(frozen=True)
-class RecordFile(Generic[Record]):
+class RecordFile(Generic[Stored]):
     path: Path
-    record_type: type[Record]
+    record_type: type[Stored]
 
     def exists(self) -> bool:
         return self.path.exists()
 
-    def read(self) -> Record | None:
+    def read(self) -> Stored | None:
         """Return the record, or None if there is no file. Raises if it is damaged or from a newer release."""
         fields = self.read_fields()
         try:
@@ -68,7 +68,7 @@ class RecordFile(Generic[Record]):
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise DshGitError("damaged-record", path=self.path) from None
 
-    def write(self, record: Record) -> None:
+    def write(self, record: Stored) -> None:
         files.make_directory(self.path.parent)
         files.write(self.path, [jsontext.dump({"version": VERSION, **encode(record)}), b"\n"])
 

@@ -11,7 +11,7 @@ from dsh_git.redaction import shapes, values
 from dsh_git.redaction.hits import Hit, Rule, decode
 from dsh_git.redaction.names import Sensitivity
 
-# kind: (prefix, what follows it)
+# kind: (prefix, what follows it). A kind is lower-case words joined by "-", with no digits.
 _PREFIXED = {
     "github-token": (r"gh[pousr]_|github_pat_", r"\w{8,255}"),
     "gitlab-token": (r"gl(?:pat|rt|dt|ptt)-", r"[\w-]{10,255}"),

@@ -26,7 +26,7 @@ def preview(project: Project, request: Request, forecast: Forecast | None = None
         planned = planner.plan(request, workspace, disk)
         undone = [(session, key) for session, keys in planned.returned.items() for key in keys]
         undone += [(planned.report.session, key) for keys in planned.entries.values() for key in keys]
-        disk.assume(planned.plan.steps.values(), undone)
+        disk.assume(planned.files.steps.values(), undone)
         return planned.report
 
 
@@ -42,7 +42,7 @@ def run(project: Project, request: Request, expected: str | None) -> RollbackRep
             return planned.report
         if planned.report.processes:
             planned = _stop_processes(planned, request, workspace, disk, expected)
-        worktree_writes.require_closed(planned.plan.conflicts, disk)  # It may only be unreadable for now.
+        worktree_writes.require_closed(planned.files.conflicts, disk)  # It may only be unreadable for now.
         project.store.record(workspace.database, planned.lines)
         if planned.needs_intent:
             _execute(planned, planned.intent(request), workspace, disk)
@@ -74,7 +74,7 @@ def _execute(
     project = workspace.project
     report = planned.report
     # Another session's running call keeps the credit for what it has changed so far.
-    Recorder(workspace).observe_paths(list(planned.plan.steps))
+    Recorder(workspace).observe_paths(list(planned.files.steps))
     intent = Intent.new(project, record)
     failures = execution.start(intent, workspace, disk)
     report.undo_id = record.group or intent.number

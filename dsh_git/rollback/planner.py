@@ -40,12 +40,12 @@ class PlannedRollback:
     """A plan for one worktree, with its report and all that running it records.
 
     `entries` lists, by path, the journal entries that the plan undoes. An undo `reverses` an intent.
-    `returned` is as in `Timeline`, by session. `lines` go into the journals first, and so does the
-    `verdict`, which holds the person's answers.
+    `returned` is as in `Timeline`, by session. `lines` go into the journals first, and so do the
+    person's `answers`.
     """
 
     report: RollbackReport
-    plan: FileSteps
+    files: FileSteps
     kind: records.Operation
     entries: dict[str, list[str]] = field(default_factory=dict)
     reverses: str | None = None
@@ -55,16 +55,16 @@ class PlannedRollback:
     answered: list[Entry] = field(default_factory=list)
     returned: dict[str, list[str]] = field(default_factory=dict)
     lines: list[records.PendingLine] = field(default_factory=list)
-    verdict: records.VerdictLine = field(default_factory=lambda: records.VerdictLine([], [], by_person=True))
+    answers: records.VerdictLine = field(default_factory=lambda: records.VerdictLine([], [], by_person=True))
 
     @property
     def has_answers(self) -> bool:
-        return bool(self.verdict.own or self.verdict.others or self.verdict.kept)
+        return bool(self.answers.own or self.answers.others or self.answers.kept)
 
     @property
     def needs_intent(self) -> bool:
         """Tell whether running it changes anything that an undo would have to take back."""
-        return bool(self.plan.steps or self.entries or self.reverses or self.has_answers)
+        return bool(self.files.steps or self.entries or self.reverses or self.has_answers)
 
     def intent(self, request: Request) -> records.IntentRecord:
         part = request.part
@@ -73,7 +73,7 @@ class PlannedRollback:
         return records.IntentRecord(
             session=self.report.session,
             kind=self.kind,
-            steps=[step.to_record() for step in self.plan.steps.values()],
+            steps=[step.to_record() for step in self.files.steps.values()],
             entries=self.entries,
             reverses=self.reverses,
             overwrites=self.overwrites,
@@ -81,7 +81,7 @@ class PlannedRollback:
             command=request.command,
             time=time.time(),
             overwritten=sorted(self.report.overwritten) or msgspec.UNSET,
-            answered_at=self.verdict.time if self.has_answers else msgspec.UNSET,
+            answered_at=self.answers.time if self.has_answers else msgspec.UNSET,
             is_partial=is_partial or msgspec.UNSET,
             group=part.group if part else msgspec.UNSET,
             asked_in=part.asker.repo.worktree_name if part and part.asker else msgspec.UNSET,
@@ -112,12 +112,12 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
         history = merged_work.add_to(history, disk)
         planned = _plan_session(request, history, disk, forced=forced)
     if request.force:
-        planned.plan.not_undone.clear()
+        planned.files.not_undone.clear()
     _keep_files(planned, file_steps.EveryPath() if request.keep_mine else request.kept)
     if planned.has_answers:
-        planned.lines.append(records.PendingLine(planned.report.session, planned.verdict))
-    planned.report.describe(planned.plan, planned.causes)
-    planned.report.add_lines(planned.plan, planned.questions, planned.answered, disk, workspace.project)
+        planned.lines.append(records.PendingLine(planned.report.session, planned.answers))
+    planned.report.describe(planned.files, planned.causes)
+    planned.report.add_lines(planned.files, planned.questions, planned.answered, disk, workspace.project)
     if planned.report.overwritten and mode == "force" and not request.force:
         planned.report.notes.append(Reason("conflict-mode-force"))
     if planned.report.conflicts and mode == "abort":
@@ -128,16 +128,16 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
 
 def _keep_files(planned: PlannedRollback, chosen: Container[str]) -> None:
     """Settle these conflicts in favour of the worktree. The other end of a move stays with them."""
-    kept = {path for path in planned.plan.conflicts if path in chosen}
+    kept = {path for path in planned.files.conflicts if path in chosen}
     planned.report.kept = sorted(kept)
     kept |= {entry.path for entry in planned.causes if not kept.isdisjoint(entry.resource.other_ends)}
     for path in kept:
-        planned.plan.conflicts.pop(path, None)
-        planned.plan.not_undone.discard(path)
+        planned.files.conflicts.pop(path, None)
+        planned.files.not_undone.discard(path)
         planned.entries.pop(path, None)
-        planned.plan.leave(path, Reason("kept-as-it-is"))
+        planned.files.leave(path, Reason("kept-as-it-is"))
     if planned.kind == "rollback":
-        planned.verdict.kept = [(entry.time, entry.path) for entry in planned.causes if entry.path in kept]
+        planned.answers.kept = [(entry.time, entry.path) for entry in planned.causes if entry.path in kept]
 
 
 def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRollback:
@@ -260,15 +260,15 @@ def _add_journal_notes(
     planned: PlannedRollback, choice: entry_choice.EntryChoice, timeline: Timeline
 ) -> None:
     """Add what the private journals are to record: what is undone, the answers, and the work that is back."""
-    made = planned.plan
+    made = planned.files
     # Only what this rollback changes has been undone by it. A directory that must wait is noted too.
     for entry in choice.wanted:
         is_directory = entry.change and isinstance(entry.change.after, Directory)
         is_waiting = is_directory and entry.path in made.left_alone
         if entry.path in made.steps or is_waiting:
             planned.entries.setdefault(entry.path, []).append(entry.key)
-    planned.verdict.own = [(entry.time, entry.path) for entry in choice.confirmed]
-    planned.verdict.others = [(entry.time, entry.path) for entry in choice.declined]
+    planned.answers.own = [(entry.time, entry.path) for entry in choice.confirmed]
+    planned.answers.others = [(entry.time, entry.path) for entry in choice.declined]
     # Once these paths have changed, the worktree may no longer show that this work came back.
     for session, key in sorted(timeline.returned(made.steps)):
         planned.returned.setdefault(session, []).append(key)

@@ -17,33 +17,23 @@ Uncertain = Literal["undo", "keep"]
 
 @dataclass(frozen=True)
 class Request:
-    """A rollback, an apply, an undo or a recovery, as it was asked for.
-
-    With no `session`, an undo reverses the last rollback of any.
-    `source` is the id of the copies to recover, or of the rollback that an undo is meant for.
-    `answers` says of each uncertain path whether to undo it, and `uncertain` answers for the rest. With
-    `paths_answer`, to select such a path is to say that it is the session's.
-    A conflict is overwritten at the `forced` paths, and with `force` at all. It is settled the other way at
-    the `kept` paths, and with `keep_mine` at all.
-    Changes older than `not_before` stay. `command` is what the user ran, if that is not `kind`.
-    With a `part`, it is about one of several worktrees.
-    """
+    """A rollback, an apply, an undo or a recovery, as it was asked for."""
 
     kind: records.Operation
-    session: Session | None
+    session: Session | None  # With none, an undo reverses the last rollback of any session.
     selection: Selection = field(default_factory=Selection)
-    force: bool = False
+    force: bool = False  # Overwrite every conflict.
     keep_committed: bool = False
-    uncertain: Uncertain | None = None
-    answers: dict[str, bool] = field(default_factory=dict)
-    not_before: float = 0
-    command: str = ""
-    source: str | None = None
-    forced: Collection[str] = ()
-    keep_mine: bool = False
-    kept: Collection[str] = ()
-    paths_answer: bool = True
-    part: "WorktreeRequest | None" = None
+    uncertain: Uncertain | None = None  # The answer for each uncertain path that `answers` lacks.
+    answers: dict[str, bool] = field(default_factory=dict)  # Whether to undo each uncertain path.
+    not_before: float = 0  # Older changes stay.
+    command: str = ""  # What the user ran, if that is not `kind`.
+    source: str | None = None  # The id of the copies to recover, or of the rollback to undo.
+    forced: Collection[str] = ()  # Overwrite the conflicts at these paths.
+    keep_mine: bool = False  # Leave every file that has a conflict as it is.
+    kept: Collection[str] = ()  # Leave these files as they are.
+    paths_answer: bool = True  # To select an uncertain path is to say that it is the session's.
+    part: "WorktreeRequest | None" = None  # Set if it is about one of several worktrees.
 
     def __post_init__(self) -> None:
         if self.force and self.keep_mine:

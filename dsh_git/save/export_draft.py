@@ -10,12 +10,12 @@ from dsh_git.exports import Export, Scrubbed
 from dsh_git.host import hidden_turns
 from dsh_git.jsontext import Object
 from dsh_git.redaction import Rules
-from dsh_git.save import head, removals, text_pairs
+from dsh_git.save import head, taken_out_text, text_pairs
 from dsh_git.save.hidden import Hidden
 from dsh_git.save.host_logs import HostLogs
 from dsh_git.save.last_save import LastSave
 from dsh_git.save.options import SaveOptions
-from dsh_git.save.removals import Matcher
+from dsh_git.save.taken_out_text import Matcher
 from dsh_git.sessions import Session
 
 
@@ -244,7 +244,9 @@ def _replace_in_fields(matcher: Matcher, fields: Object, *keys: str) -> None:
 def rules_with(rules: Rules, hidden: Hidden, matcher: Matcher) -> Rules:
     """Have the redactor look for what is hidden too, since it sees through encodings and cuts."""
     removed = [(text, matcher.placeholder_for(text)) for text in hidden.removals]
-    removed += [(both, matcher.placeholder_for(first)) for first, both in removals.overlaps(hidden.removals)]
+    removed += [
+        (both, matcher.placeholder_for(first)) for first, both in taken_out_text.overlaps(hidden.removals)
+    ]
     return replace(
         rules,
         known=rules.known | hidden.unplaced_secrets,
@@ -261,5 +263,5 @@ def _pieces_beside(removed: list[str], secrets: list[str]) -> list[str]:
             if secret != text:
                 rest = rest.replace(secret, "\n")
         if rest != text:
-            pieces += filter(removals.is_telling, removals.pieces_of(rest))
+            pieces += filter(taken_out_text.is_telling, taken_out_text.pieces_of(rest))
     return [piece for piece in dict.fromkeys(pieces) if piece not in removed]

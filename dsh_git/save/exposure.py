@@ -11,7 +11,7 @@ from dsh_git.save import file_name, file_versions, shared_journal, version_compa
 from dsh_git.save.hidden import Edits, Hidden, HidingCause
 from dsh_git.save.last_save import SavedVersion
 from dsh_git.save.next_save import NextSave
-from dsh_git.save.removals import Matcher
+from dsh_git.save.taken_out_text import Matcher
 from dsh_git.sessions import StoredExport
 
 

@@ -7,7 +7,7 @@ from dsh_git.save import keys
 from dsh_git.save.export_draft import Draft
 from dsh_git.save.hidden import Hidden
 from dsh_git.save.last_save import LastSave
-from dsh_git.save.removals import Matcher
+from dsh_git.save.taken_out_text import Matcher
 from dsh_git.sessions import Session
 
 

@@ -12,9 +12,9 @@ from dsh_git.eventlog import Log
 from dsh_git.host.hidden_turns import Turns
 from dsh_git.privacy import Passage
 from dsh_git.redaction import Placeholder, placeholders, strength
-from dsh_git.save import removals, text_diff
+from dsh_git.save import taken_out_text, text_diff
 from dsh_git.save.record import Place
-from dsh_git.save.removals import Matcher
+from dsh_git.save.taken_out_text import Matcher
 from dsh_git.save.text_diff import Hunk
 from dsh_git.save.text_pairs import Twin
 
@@ -144,12 +144,12 @@ class Hidden:
             if not strength.is_strong(value):
                 self._replace(twin, Replacement(hunk, HidingCause.SECRET, value))
         elif mark:
-            removed += removals.pieces_of(value)
+            removed += taken_out_text.pieces_of(value)
         elif edits is not Edits.IGNORE:
             is_kept = value.casefold() in hunk.stand_in.casefold()
             if not is_kept:
                 taken_out = _as_read(twin.shown, _widened(twin.shown, hunk))
-                removed += filter(removals.is_telling, removals.pieces_of(taken_out))
+                removed += filter(taken_out_text.is_telling, taken_out_text.pieces_of(taken_out))
             if edits is Edits.KEEP_WORDING:
                 self._replace(twin, Replacement(hunk, HidingCause.EDIT))
 

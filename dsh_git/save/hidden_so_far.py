@@ -11,7 +11,7 @@ from dsh_git.errors import InvalidDataError, UsageError
 from dsh_git.eventlog import Log
 from dsh_git.messages import Reason
 from dsh_git.redaction import Rules, views
-from dsh_git.save import removals, shared_journal, text_pairs, version_comparison
+from dsh_git.save import shared_journal, taken_out_text, text_pairs, version_comparison
 from dsh_git.save.hidden import Edits, Hidden, HidingCause
 from dsh_git.save.host_logs import HostLogs
 from dsh_git.save.last_save import LastSave, SavedVersion
@@ -19,7 +19,7 @@ from dsh_git.save.options import SaveOptions
 from dsh_git.save.originals import Original
 from dsh_git.save.places import Sources
 from dsh_git.save.record import Place, Record
-from dsh_git.save.removals import Matcher
+from dsh_git.save.taken_out_text import Matcher
 
 
 def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
@@ -168,9 +168,9 @@ def asked_for(options: SaveOptions, sources: Sources, last: LastSave) -> Hidden:
             )
         hidden.add_turns(conversation.id, {turn: 0})
     for position, text in enumerate(options.hide, start=1):
-        pieces = removals.pieces_of(text)
+        pieces = taken_out_text.pieces_of(text)
         if len(pieces) > 1:
-            pieces = list(filter(removals.is_telling, pieces))
+            pieces = list(filter(taken_out_text.is_telling, pieces))
         saved = [version.export.conversation for version in last.versions]
         spellings = _spellings_in(sources, [*sources.logs.current, *saved], pieces)
         if not spellings:
@@ -189,4 +189,4 @@ def _spellings_in(sources: Sources, logs: list[Log], texts: list[str]) -> list[s
         found = matcher.found_in("\n\0\n".join(parts)) | found
         if len(found) == len(texts):
             break
-    return [piece for spelling in found.values() for piece in removals.pieces_of(spelling)]
+    return [piece for spelling in found.values() for piece in taken_out_text.pieces_of(spelling)]

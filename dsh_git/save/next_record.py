@@ -1,4 +1,4 @@
-"""Writing down what the next save must know, and cannot see in the export itself."""
+"""Building the `Record` that goes into an export: its rules, its originals, and where hidden texts stood."""
 
 import msgspec
 
@@ -14,7 +14,7 @@ from dsh_git.save.options import SaveOptions
 from dsh_git.save.originals import Original
 from dsh_git.save.places import Sources
 from dsh_git.save.record import Place, Record
-from dsh_git.save.removals import Matcher
+from dsh_git.save.taken_out_text import Matcher
 
 
 def build(

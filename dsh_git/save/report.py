@@ -7,7 +7,7 @@ from dsh_git.exports import file_names
 from dsh_git.messages import Reason
 from dsh_git.save import export_draft, exposure
 from dsh_git.save.next_save import NextSave
-from dsh_git.save.removals import Matcher
+from dsh_git.save.taken_out_text import Matcher
 from dsh_git.sessions import Session
 
 

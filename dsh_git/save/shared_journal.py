@@ -15,9 +15,9 @@ from dsh_git.messages import Reason
 from dsh_git.privacy import Passages
 from dsh_git.project import Project
 from dsh_git.redaction import Rules
-from dsh_git.save import removals
+from dsh_git.save import taken_out_text
 from dsh_git.save.last_save import LastSave
-from dsh_git.save.removals import Matcher
+from dsh_git.save.taken_out_text import Matcher
 from dsh_git.sessions import Session
 
 _SHORTEST_TELLING_LINE = 12
@@ -195,7 +195,7 @@ def _lines_added_in(turns: set[int], document: Object, history: History | None) 
         entries = [entry for entry in history.entries if entry.turn in turns and entry.resource.IS_IN_FILES]
         patches += [patch.decode(errors="replace") for _, patch in journal.hunks_by_entry(history, entries)]
     added = {line[1:].strip() for patch in patches for line in patch.split("\n") if line.startswith("+")}
-    return {line for line in added if len(line) >= _SHORTEST_TELLING_LINE and removals.is_telling(line)}
+    return {line for line in added if len(line) >= _SHORTEST_TELLING_LINE and taken_out_text.is_telling(line)}
 
 
 def with_found_values(rules: Rules, values: list[str], ordinary: set[str]) -> Rules:

@@ -46,7 +46,7 @@ class SessionRow:
 
 
 def session_rows(catalog: Catalog) -> list[SessionRow]:
-    """Return a row for each of this repository's sessions in the host's store, then for each in the trash."""
+    """Return a row for each of this repository's sessions, newest first, and then for each in the trash."""
     archived = catalog.project.home.sidebar.archived()
     rows = [_stored_row(session, is_archived=session.id in archived) for session in catalog.own.values()]
     for removal in catalog.removals.values():

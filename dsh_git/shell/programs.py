@@ -203,7 +203,10 @@ FIXING_VERBS = frozenset("fix fmt format prettier reformat".split())
 
 
 class Rewriter(NamedTuple):
-    """A program that rewrites files with these endings, if it is given one of `flags` or needs none."""
+    """A formatter or a fixer. It rewrites files with these `endings`, or any file if there are none.
+
+    If there are `flags`, it needs one of them. With `only_layout` it changes spacing and the like, not code.
+    """
 
     endings: str
     flags: str = ""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from dsh_git import platforms, recordfile
 from dsh_git.errors import DshGitError
 from dsh_git.messages import quote
-from dsh_git.recordfile import Record
+from dsh_git.recordfile import Stored
 from dsh_git.store.contents import Contents
 from dsh_git.store.records import Activity, GitState, PendingLine, StateRecord
 from dsh_git.system import processes
@@ -74,7 +74,7 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
         raise DshGitError(code, path=path, complaint=quote(str(error))) from None
 
 
-def _decode(text: str, record_type: type[Record]) -> Record:
+def _decode(text: str, record_type: type[Stored]) -> Stored:
     try:
         return recordfile.decode(json.loads(text), record_type)
     except (ValueError, TypeError):
@@ -136,7 +136,7 @@ class Database:
 
     # Small facts that outlive a process
 
-    def _notes(self, prefix: str, record_type: type[Record]) -> dict[str, Record]:
+    def _notes(self, prefix: str, record_type: type[Stored]) -> dict[str, Stored]:
         """Return the notes whose names have this prefix, by the rest of the name, oldest first."""
         query = "SELECT name, value FROM notes WHERE worktree = ? AND name >= ? AND name < ? ORDER BY rowid"
         rows = self._run(query, prefix, prefix + "\U0010ffff")
@@ -205,7 +205,7 @@ class Database:
 
     # Across all worktrees
 
-    def _all_notes(self, prefix: str, record_type: type[Record]) -> list[Record]:
+    def _all_notes(self, prefix: str, record_type: type[Stored]) -> list[Stored]:
         rows = self._connection.execute("SELECT value FROM notes WHERE name LIKE ?", (f"{prefix}%",))
         return [_decode(value, record_type) for (value,) in rows]
 

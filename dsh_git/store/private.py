@@ -14,7 +14,7 @@ from dsh_git import files, platforms
 from dsh_git.config import TrackingSettings
 from dsh_git.errors import DshGitError
 from dsh_git.git import Repository
-from dsh_git.recordfile import Record, RecordFile
+from dsh_git.recordfile import RecordFile, Stored
 from dsh_git.store import database, digests, records, registrations, trust
 from dsh_git.store.caches import Caches
 from dsh_git.store.contents import Contents
@@ -61,7 +61,7 @@ class PrivateStore:
     def _of_session(self, folder: str, session_id: str, suffix: str = ".json") -> Path:
         return self._folder(folder) / f"{files.name_for(session_id)}{suffix}"
 
-    def _vouched(self, path: Path, record_type: type[Record]) -> VouchedFile[Record]:
+    def _vouched(self, path: Path, record_type: type[Stored]) -> VouchedFile[Stored]:
         return VouchedFile(path, record_type, self._vouchers)
 
     def locked(self, work: Literal["save", "removal", "search"]) -> AbstractContextManager[None]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from dsh_git import files, recordfile
 from dsh_git.config import TrackingSettings
 from dsh_git.errors import DshGitError
-from dsh_git.recordfile import Record, RecordFile
+from dsh_git.recordfile import RecordFile, Stored
 from dsh_git.store.records import SettingsRecord, Voucher
 
 
@@ -70,12 +70,12 @@ class Vouchers:
 
 
 @dataclass(frozen=True)
-class VouchedFile(RecordFile[Record]):
+class VouchedFile(RecordFile[Stored]):
     """A record in the private store that the worker acts on by itself."""
 
     vouchers: Vouchers
 
-    def trust(self, record: Record) -> Trust:
+    def trust(self, record: Stored) -> Trust:
         trust = self.vouchers.check(str(self.path), recordfile.digest(record))
         if trust is Trust.ALTERED:
             # An earlier release wrote other fields, and vouched for those. If this fails, it stays altered.
@@ -85,7 +85,7 @@ class VouchedFile(RecordFile[Record]):
                     return self.vouchers.check(str(self.path), recordfile.digest(fields))
         return trust
 
-    def write(self, record: Record) -> None:
+    def write(self, record: Stored) -> None:
         # Both versions are good while the file is replaced, so that a crash loses no trust. Afterwards
         # only the new one is, so that a copy of the old one cannot be put back.
         subject = str(self.path)

@@ -50,9 +50,10 @@ def _run_if_confirmed(plan: Plan[Result], session: Session, command: str, words:
 
 
 def _how_to_confirm(command: str) -> str:
+    confirming = f"{command} confirm"
     return _(
         "Nothing has changed yet, since a plan is shown first. To go ahead, type {command}",
-        command=f"{command} confirm",
+        command=confirming,
     )
 
 

@@ -40,6 +40,8 @@ def test_git_dsh_help_finds_the_man_page(repo):
 
 
 def test_bash_completes_commands_and_options(repo):
+    require("bash")
+
     def complete(*words):
         script = (
             f'eval "$(git dsh completion bash)"; COMP_WORDS=({" ".join(words)}); COMP_CWORD={len(words) - 1}'

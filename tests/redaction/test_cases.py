@@ -49,7 +49,7 @@ def parts_left(value, texts, template):
     return [piece for piece in found if piece not in template]
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['kind']}: {str(case['steps'])[:50]}")
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['about']}: {str(case['steps'])[:50]}")
 def test_case(case):
     if "keep" in case:
         kept = case["steps"] if case["keep"] == "all" else case["steps"][-1:]
@@ -58,5 +58,7 @@ def test_case(case):
     for seed in range(5) if "shape" in case else ():
         value = shapes.make(case["shape"], random.Random(seed))
         texts = redacted(shapes.fill(case["steps"], value))
+        if "kind" in case:
+            assert f"[REDACTED:{case['kind']}:" in "".join(texts)
         template = " ".join(redacted(shapes.fill(case["steps"], "")))
         assert parts_left(value, texts, template) == [], (value, [text for text in texts if len(text) > 40])

@@ -246,3 +246,9 @@ def test_what_a_job_wrote_before_it_ended_is_asked_about(repo):
     repo.write({"../go": ""})
 
     wait_until(lambda: repo.dsh("rollback", "fix", "-n", "--json", status=None).json["uncertain"] == ["late"])
+
+
+def test_a_formatter_that_is_given_a_file_yet_to_be_made_claims_no_other():
+    writes = claims.read(Script("black new.py"), ROOT, ROOT).claims.writes
+
+    assert [claim.pattern for claim in writes] == ["new.py"]

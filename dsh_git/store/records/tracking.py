@@ -13,12 +13,20 @@ from dsh_git.system import Process
 Effect = Literal["created", "modified", "deleted", "mode"]
 
 
+# What a command may write beyond its claims: nothing, caches and build output, or anything.
 Reach = Literal["nothing", "artifacts", "anything"]
 
+# What a claim says that a program does at its paths.
+Role = Literal[
+    "names",  # It writes this very path, as `sed -i` or `>` does.
+    "formats",  # It may change the layout of files there, as `black` does.
+    "fixes",  # It may change their code, as `eslint --fix` does.
+    "rewrites",  # It may write any file there, as `tar -x` or `patch` does.
+    "manages",  # They are a package manager's own files.
+    "restores",  # It may put a version that Git holds there, as `git checkout` does.
+]
 
-Role = Literal["names", "formats", "fixes", "rewrites", "manages", "restores"]
-
-
+# Whether another session's call could have made a change, or names its path.
 Rival = Literal["none", "possible", "claims"]
 
 

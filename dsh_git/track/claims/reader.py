@@ -144,10 +144,16 @@ def _tool(writes: CommandWrites, program: str, arguments: Arguments) -> bool:
     return is_known
 
 
+def _is_place_to_rewrite(operand: Word, rewriter: programs.Rewriter) -> bool:
+    """Tell a path from an option's value. An earlier part of the command may be about to make the file."""
+    has_its_ending = operand.text.endswith(tuple(rewriter.endings.split()))
+    return has_its_ending or "**" in operand.pattern or bool(existing(operand.pattern, most=1))
+
+
 def _rewrite(writes: CommandWrites, rewriter: programs.Rewriter, arguments: Arguments) -> None:
     """Read a formatter or a fixer, which modifies its kinds of file in the places that it is given."""
     known = (path for path in arguments.paths() if path.is_known)
-    places = [path for path in known if "**" in path.pattern or existing(path.pattern, most=1)]
+    places = [path for path in known if _is_place_to_rewrite(path, rewriter)]
     role: Role = "formats" if rewriter.only_layout else "fixes"
     for place in places or [arguments.cwd]:
         writes.claim(place, ("modified",), role, is_tree=True, endings=rewriter.endings)
