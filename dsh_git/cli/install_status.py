@@ -62,12 +62,12 @@ def install_command(no_host: bool, automatic: bool | None, dry_run: bool) -> int
     )
     say(_("Tracking: on") if done.tracking else _("Tracking: turned off in .dsh-git.yaml"))
     if done.host:
-        say(_("DSH plugin: mounted in {home}", home=done.host))
+        say(_("DSH plugin: installed in {home}", home=done.host))
     output.notices(done.notices)
     if done.host and done.automatic:
         output.hint(_("restart DSH if it is running; `git dsh save --never` keeps a session private"))
     elif done.host:
-        output.hint(_("restart DSH if it is running; then `git dsh save` shares a session"))
+        output.hint(_("restart DSH if it is running; then `git dsh save` writes a session to commit"))
     if done.automatic:
         _say_automatic(done.remote)
     return int(not all(health.active for health in done.hooks))
@@ -156,7 +156,9 @@ def _say_installation(status: setup.Status) -> None:
     else:
         say(_("Git hooks: not installed"))
     running = ngettext(
-        "installed, in {count} running host", "installed, in {count} running hosts", status.hosts_running
+        "installed, in {count} running DSH",
+        "installed, in {count} running DSH processes",
+        status.hosts_running,
     )
     say(_("DSH plugin: {state}", state=status.plugin_problem or running))
     tracked = ngettext("{count} session", "{count} sessions", status.tracked_sessions)

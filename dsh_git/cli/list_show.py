@@ -81,6 +81,10 @@ def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ..
         output.document(story)
         with output.paged():
             say(stories.markdown(story, max_size) if style else "\n".join(stories.text(story)))
+        if story.unexplained and not catalog.session_refs and not style:
+            output.hint(
+                _("this clone has no shared sessions; `git dsh fetch` brings any that the remote has")
+            )
         return
     session = sessions.resolve(catalog, name, Scope.READABLE)
     if style == "html":

@@ -70,7 +70,7 @@ def say_plan(report: RollbackReport) -> None:
     output.reasons(_("Not covered:"), uncovered, most=10)
     say_gaps(report.gaps)
     if report.commits_since:
-        say(_("Commits since the baseline stay: {commits}", commits=" ".join(report.commits_since)))
+        say(_("Commits made since the session began stay: {commits}", commits=" ".join(report.commits_since)))
     for note in report.notes:
         say(_("Note: {note}", note=one_line(str(note))))
 

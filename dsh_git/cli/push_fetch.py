@@ -31,6 +31,8 @@ def describe_share(shared: sync.automatic.Shared, *, is_forecast: bool = False) 
         text = _("would not share {title}: {why}") if is_forecast else _("did not share {title}: {why}")
         return one_line(text.format(title=title, why=shared.held_back))
     text = _("would share {title}, {turns}") if is_forecast else _("shared {title}, {turns}")
+    if shared.was_there:
+        text = _("already shared {title}, {turns}")
     parts = [text.format(title=title, turns=turns)]
     if shared.redactions:
         parts.append(_("redacted: {kinds}", kinds=output.counts(shared.redactions)))
@@ -138,7 +140,7 @@ def fetch_command(source: str | None, dry_run: bool) -> None:
 
 @options.command("retract", "4f2a9c1e", "4f2a9c1e --keep")
 @click.argument("name", metavar="SESSION")
-@click.option("--keep", is_flag=True, help="Leave a freshly redacted copy instead of a tombstone.")
+@click.option("--keep", is_flag=True, help="Leave a freshly redacted copy instead of an empty marker.")
 @options.dry_run
 @options.yes
 def retract_command(name: str, keep: bool, dry_run: bool, yes: bool) -> None:
@@ -168,7 +170,7 @@ def _say_retraction(planned: sync.Retraction, *, keep: bool) -> None:
         if planned.remote_refs
         else _("here; no remote has it")
     )
-    replacement = _("a freshly redacted copy") if keep else _("a tombstone")
+    replacement = _("a freshly redacted copy") if keep else _("an empty marker")
     text = _("Replace every save of {session} by {replacement}, {places}.")
     say(text.format(session=short(planned.id), replacement=replacement, places=places))
     beyond_reach = [

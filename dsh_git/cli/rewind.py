@@ -68,7 +68,7 @@ def rewind_command(
         output.notices(planned.notices)
         output.hint(_("open it in DSH to continue"))
     if planned.rollback and not planned.is_possible:
-        say(_("Not rewound: the files cannot all be rolled back."))
+        say(_("Not rewound: the files cannot all be rolled back. Nothing was changed."))
         hint_at_settling(planned.rollback, is_forced=force)
         output.hint(_("--keep-changes rewinds the conversation alone"))
     return int(not planned.is_possible)

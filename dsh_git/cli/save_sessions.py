@@ -12,7 +12,7 @@ from dsh_git import exports, outcomes, redaction, save, sessions, track
 from dsh_git.cli import options, output, threads
 from dsh_git.cli.output import note, say
 from dsh_git.errors import UsageError
-from dsh_git.messages import _, ngettext
+from dsh_git.messages import _, ngettext, term
 from dsh_git.outcomes import Outcome
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog, Scope, Session, SessionRow
@@ -258,8 +258,7 @@ def say_saved(saved: save.Saved, *, dry_run: bool) -> None:
         values = ngettext("{count} value", "{count} values", saved.allowed_values_used)
         lines.append(_("kept {values} that .dsh-git.yaml allows", values=values))
     if saved.left_out:
-        words = {"providerData": _("pieces of provider data"), "privateFiles": _("private files")}
-        left_out = {words.get(kind, _(kind)): count for kind, count in saved.left_out.items()}
+        left_out = {term(kind): count for kind, count in saved.left_out.items()}
         lines.append(_("left out: {things}", things=output.counts(left_out)))
     if saved.images:
         images = ngettext(

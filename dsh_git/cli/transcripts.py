@@ -11,7 +11,7 @@ from dsh_git.cli import threads
 from dsh_git.cli.output import counts, moment, padded
 from dsh_git.host import conversation
 from dsh_git.journal import FilePatch
-from dsh_git.messages import _, ngettext
+from dsh_git.messages import _, ngettext, term
 from dsh_git.review import Overview
 from dsh_git.sessions import ThreadPosition
 from dsh_git.terminal import one_line, short
@@ -49,7 +49,7 @@ def _facts(overview: Overview, *, with_file: bool = True) -> list[str]:
         _("Statistics"): ", ".join(figures),
         _("Tools"): counts(overview.tools),
         _("Redacted"): counts(overview.redactions),
-        _("Left out"): counts({_(kind): count for kind, count in overview.left_out.items()}),
+        _("Left out"): counts({term(kind): count for kind, count in overview.left_out.items()}),
         _("First prompt"): first_prompt,
     }
     return [padded(f"{name}:", 14) + one_line(value) for name, value in facts.items() if value]

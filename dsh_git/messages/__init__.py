@@ -4,5 +4,5 @@ Results and errors carry a `Reason`, which `reasons.toml` words. The fronts pass
 `_` and `ngettext`. `zh_CN/` translates both.
 """
 
-from dsh_git.messages.language import LANGUAGES, _, follow_locale, ngettext, speak, spoken
+from dsh_git.messages.language import LANGUAGES, _, follow_locale, ngettext, speak, spoken, term
 from dsh_git.messages.reasons import Reason, either, quote

@@ -60,3 +60,9 @@ def _(text: str, /, **values: object) -> str:
 def ngettext(singular: str, plural: str, count: int, /, **values: object) -> str:
     """Translate a label that has a `{count}`."""
     return translations(spoken()).ngettext(singular, plural, count).format(count=f"{count:,}", **values)
+
+
+def term(name: str) -> str:
+    """Return a state, an owner or another identifier of our JSON as words."""
+    words = {"providerData": _("pieces of provider data"), "privateFiles": _("private files")}
+    return words.get(name) or _(name).replace("_", " ")

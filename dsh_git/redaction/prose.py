@@ -22,8 +22,10 @@ _CHINESE_LINK = re.compile(
     r"\s{0,2}(?::|=|：|，)?\**\s{0,3}".encode()
 )
 _LOGIN_PAIR = re.compile(
+    r"(?:(?:to|at|on)(?: [\w.:/'-]{1,60}){1,4}? (?=as |with |using ))?"  # Where one logs in.
     r"(?:\s|:|：|是|为|are|is|with|as|using){0,6}[\w.@-]{2,64}(?: ?/ ?| and |:)".encode()
 )
+_PIN = re.compile(rb"\d{4,12}\b")
 _AS_PASSWORD = re.compile(rb"""["'`]?([^\s"'`\x80-\xff]{6,128})["'`]?$""")
 _ENDS_SENTENCE = re.compile(r"\Z|[.,;]?\r?\n|[.,;]\s|\.\Z|，|。|；".encode())
 # An app password's four groups of four, or several words that end the line.
@@ -140,6 +142,12 @@ def _login_pair(text: bytes, _: int, end: int) -> Iterator[Hit]:
             yield from _told(text, pair.end(), Sensitivity.PASSWORD, stated=False)
 
 
+def _pin(text: bytes, _: int, end: int) -> Iterator[Hit]:
+    """Yield the digits in "My PIN is DIGITS". A board's pins have fewer."""
+    if digits := _PIN.match(text, end):
+        yield Hit(*digits.span(), "password")
+
+
 def _after_account(text: bytes, _: int, end: int) -> Iterator[Hit]:
     """Yield the password in `root/PASSWORD`, as database clients take it and people note it down.
 
@@ -188,6 +196,7 @@ RULES = [
         _english,
     ),
     Rule(r"(?i)\bpassword from ", _changed),
+    Rule(r"\b(?:PIN|(?i:pin (?:code|number)))(?: is| was| ?(?:码)? ?(?:是|为)):? ?", _pin),
     Rule(r"(?i)\b(?:temporary|generated|initial|random|one-time) (?:\w+ )?password", _announced),
     Rule(
         r"(?:^|[\s\x80-\xbf:(])(?:root|admin|[Aa]dministrator|sa|sys|system|postgres|oracle|ubuntu)/",

@@ -1,7 +1,7 @@
 """The story of a change: the sessions behind a range of commits, and their turns that made it."""
 
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass, field, replace
+from itertools import dropwhile, groupby
 from typing import Literal
 
 from dsh_git import links, redaction
@@ -60,7 +60,27 @@ def story(catalog: Catalog, commits: CommitRange) -> Story:
     turns = _turns_behind(catalog, writers, commits.commits, named)
     sessions = [_session_story(catalog.session_with_key(key), numbers) for key, numbers in turns.items()]
     unexplained = _unexplained(catalog, writers, commits, list(turns))
-    return Story(range=commits.name, commits=len(commits.commits), sessions=sessions, unexplained=unexplained)
+    return Story(
+        range=commits.name, commits=len(commits.commits), sessions=in_order(sessions), unexplained=unexplained
+    )
+
+
+def in_order(sessions: list[StorySession]) -> list[StorySession]:
+    """Put each continuation after its original, and leave out the turns that a rewound copy repeats."""
+    by_id = {session.id: session for session in sessions}
+    ordered: dict[str, StorySession] = {}
+    for session in sessions:
+        line = [session.id]
+        while by_id[line[0]].continues in by_id.keys() - line:
+            line.insert(0, by_id[line[0]].continues)
+        ordered |= {member: by_id[member] for member in line}
+    told: list[StoryTurn] = []
+    found = []
+    for session in ordered.values():
+        turns = list(dropwhile(told.__contains__, session.turns))
+        told += [*turns, *(replace(turn, diffs=[]) for turn in turns)]  # A copy may lack the diffs.
+        found.append(replace(session, turns=turns or session.turns))
+    return found
 
 
 def _turns_behind(

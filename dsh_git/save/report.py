@@ -81,7 +81,7 @@ def describe(plan: NextSave) -> Saved:
         title=export.title,
         file=f"{file_names.FOLDER}/{plan.name}" if policy.store == "files" else None,
         ref=plan.ref.name,
-        changed=plan.stored is None,
+        changed=plan.stored is None or (policy.store == "files" and not plan.session.export_file),
         events=len(export.conversation.events),
         subagents=len(export.subagents),
         redactions=export.head["dshGit"]["redactions"],

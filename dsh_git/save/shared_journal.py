@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dsh_git import journal, jsontext, recordfile, redaction, rollback
+from dsh_git import journal, jsontext, recordfile, redaction, refs, rollback
 from dsh_git.errors import DshGitError
 from dsh_git.exports import Export
+from dsh_git.git import Repository
 from dsh_git.host import hidden_turns
 from dsh_git.journal import History, PushedLines
 from dsh_git.journal.shared import NoPatchReason
@@ -107,10 +108,8 @@ def _rows_in_worktree(history: History, session_id: str, rules: Rules, last_turn
     repo = project.repo
     base = history.baseline.head
     changed = [entry for entry in history.entries if entry.change]
-    # Git did track a file that the session has since deleted.
-    deleted = [entry.path for entry in changed if not os.path.lexists(repo.root / entry.path)]
-    once_tracked = repo.blob_ids(f"{base}:{path}" for path in deleted if base)
-    tracked = repo.tracked_paths() | {name.partition(":")[2] for name in once_tracked}
+    missing = {entry.path for entry in changed if not os.path.lexists(repo.root / entry.path)}
+    tracked = repo.tracked_paths() | _tracked_elsewhere(repo, missing, base)
     committed = set(repo.blob_ids(f"{entry.head or base}:{entry.path}" for entry in changed).values())
     undone = rollback.undone(history)
     standing = [entry for entry in history.entries if entry.key not in undone and entry.turn <= last_turn]
@@ -118,6 +117,15 @@ def _rows_in_worktree(history: History, session_id: str, rules: Rules, last_turn
     with project.store.database() as database:
         document = journal.shared.build(standing, session_id, database.contents, tracked, committed, rules)
     return jsontext.objects(jsontext.parse(jsontext.dump(document["changes"])))  # As they will read back.
+
+
+def _tracked_elsewhere(repo: Repository, paths: set[str], base: str | None) -> set[str]:
+    """Return those of these paths that Git tracked when the session began, or tracks on another branch."""
+    if not paths:
+        return set()
+    commits = {*refs.targets(repo, "refs/heads/").values(), *filter(None, [base])}
+    present = repo.blob_ids(f"{commit}:{path}" for commit in commits for path in paths)
+    return {name.partition(":")[2] for name in present}
 
 
 def _withhold(row: Object, why: NoPatchReason) -> None:

@@ -28,6 +28,7 @@ class Shared:
     held_back: Reason | None = None
     redactions: dict[str, int] = field(default_factory=dict)
     notices: list[Reason] = field(default_factory=list)
+    was_there: bool = False  # The remote had those turns before this push.
 
 
 def forecast(catalog: Catalog) -> list[Shared]:
@@ -144,6 +145,7 @@ def _carry_out(remote: Remote, choice: TurnChoice) -> list[Shared]:
         _send_own_save(session, row)
     elif choice.last_turn:
         has_news = _send_turns(remote, choice, row)
+        row.was_there = not has_news
     if not (choice.is_behind or has_news):
         return []
     row.title = row.title or session.title  # Only now, since the log's own title takes a scan.

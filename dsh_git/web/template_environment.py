@@ -12,14 +12,8 @@ from markupsafe import Markup
 
 from dsh_git import limits, messages, terminal
 from dsh_git.host import conversation
-from dsh_git.messages import Reason, _
+from dsh_git.messages import Reason, _, term
 from dsh_git.web import markup
-
-
-def _term(name: str) -> str:
-    """Return a state, an owner or another identifier as words."""
-    words = {"providerData": _("pieces of provider data"), "privateFiles": _("private files")}
-    return words.get(name) or _(name).replace("_", " ")
 
 
 def _by_turn(page: Iterable[conversation.Message]) -> list[tuple[int, list[conversation.Message]]]:
@@ -54,7 +48,7 @@ def configure(environment: Environment) -> None:
         "language": lambda: {"zh": "zh-Hans"}.get(messages.spoken(), "en"),
     }
     environment.filters |= {
-        "term": _term,
+        "term": term,
         "plain": markup.plain,
         "prose": markup.prose,
         "patch": markup.patch,

@@ -162,3 +162,10 @@ def test_a_short_word_for_a_secret_counts_in_the_middle_of_a_name(name):
 @pytest.mark.parametrize("word", ["author", "keyword", "signal", "passed", "session", "tokenize", "task"])
 def test_a_word_that_only_holds_a_word_for_a_secret_is_not_judged(word):
     assert not linear(names.TRIGGER).search(f"{word} = 1".encode())
+
+
+@pytest.mark.parametrize("sentence", ["My PIN is {}.", "the card's pin code was {}", "PIN码是{}"])
+def test_a_pin_that_a_sentence_tells_is_redacted(sentence):
+    digits = str(482_000 + 913)
+
+    assert digits not in mask(sentence.format(digits), Rules())

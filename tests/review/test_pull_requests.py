@@ -7,6 +7,8 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from dsh_git.review import stories
+from dsh_git.review.stories import StorySession, StoryTurn
 from tests.conftest import PROJECT
 from tests.support.clones import Clone
 from tests.support.logs import Log
@@ -137,6 +139,30 @@ def test_a_line_that_a_session_only_indented_is_not_said_to_be_someone_elses(bas
     base.sh("sed -i 's/line_9 = 9/    line_9 = 9/' app.py; git commit -qam Guard")
 
     assert base.dsh("show", "main..feature", "--json").json["unexplained"] == {"app.py": [[11, 11]]}
+
+
+def test_a_clone_that_has_fetched_no_session_is_told_so(base):
+    base.dsh("install", "--no-host", "--auto")
+    work_on_feature(base)
+    base.sh("git commit -qam Feature; git push -q origin feature")
+    reviewer = base.clone_as("reviewer")
+
+    assert "git dsh fetch" in reviewer.dsh("show", "main..origin/feature").err
+    reviewer.dsh("fetch")
+    assert not reviewer.dsh("show", "main..origin/feature").err
+
+
+def test_a_story_has_each_turn_once_and_a_continuation_after_its_original():
+    def told(name, prompts, first=1, continues=""):
+        turns = [StoryTurn(number, text, "Done", [], False) for number, text in enumerate(prompts, first)]
+        return StorySession(name, turns=turns, continues=continues)
+
+    original = told("z", ["one"])
+    rewound = told("y", ["one", "again"])
+    continued = told("a", ["two"], first=2, continues="z")
+
+    assert stories.in_order([continued, original]) == [original, continued]
+    assert stories.in_order([original, rewound]) == [original, told("y", ["again"], first=2)]
 
 
 def test_an_export_in_a_fetched_commit_is_read_with_no_checkout(base, contributor):

@@ -141,6 +141,30 @@ def test_a_file_that_is_renamed_before_its_first_commit_keeps_its_link(auto):
     assert is_blamed(auto, session.id, "retry.py:1") and list(linked(auto)) == [session.id]
 
 
+def test_a_new_file_has_its_patch_though_its_branch_is_not_checked_out(auto):
+    session = Worked(auto)
+    auto.git("switch", "-qc", "budget")
+    session.turn("NEW", "echo 'limit = euros(300)' > budget.py; echo 'Dear Globex' > letter.txt")
+
+    push(auto, "git add budget.py; git commit -qm New; rm letter.txt; git switch -q main", "origin budget")
+
+    assert "+limit = euros(300)" in sessions_on(auto) and "+Dear Globex" not in sessions_on(auto)
+
+
+def test_a_push_says_when_the_remote_had_the_turns_already(auto, session):
+    push(auto, "git switch -qc fix; git commit -qam Fix", "origin fix")
+
+    said = push(auto, "git switch -q main; git merge -q --squash fix; git commit -qm Squashed")
+
+    assert said == 'dsh-git: already shared "Fix the login", turn 1\n'
+
+
+def test_a_dry_run_knows_that_a_shared_session_has_no_file_yet(auto, session):
+    push(auto)
+
+    assert auto.dsh("save", "-n", "--json").json["results"][0]["changed"]
+
+
 def test_a_declined_hunk_keeps_its_turn_here(auto):
     session = Worked(auto)
     session.turn("BOTH", "sed -i 's/line_2 = 2/wanted = here(1)/; s/line_25 = 25/declined = here(2)/' a")
