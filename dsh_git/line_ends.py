@@ -12,3 +12,8 @@ def to_lf(text: AnyStr) -> AnyStr:
 def to_crlf(data: bytes) -> bytes:
     """Convert data whose lines end in LF alone."""
     return data.replace(b"\n", b"\r\n")
+
+
+def has_only_crlf(data: bytes) -> bool:
+    count = data.count(b"\r\n")
+    return count > 0 and count == data.count(b"\n")

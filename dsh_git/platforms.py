@@ -67,10 +67,20 @@ def relative(path: str | Path, start: str | Path = os.curdir) -> str:
     return way.replace(os.sep, "/")
 
 
+def as_listed(path: Path) -> Path:
+    """Return a path with its last name in the letter case that its folder has, where any case opens it."""
+    with suppress(OSError):
+        names = os.listdir(path.parent) if os.path.lexists(path) else []
+        alike = [name for name in names if name.casefold() == path.name.casefold()]
+        if len(alike) == 1:
+            return path.with_name(alike[0])
+    return path
+
+
 def is_held_open(path: Path) -> bool:
-    """Tell whether another program has a file open in a way that keeps us from replacing it."""
+    """Tell whether another program has a file or a folder open in a way that keeps us from replacing it."""
     try:
-        if SYSTEM == "win32" and path.is_file():
+        if SYSTEM == "win32" and path.exists():
             os.rename(path, path)
     except OSError as error:
         return is_sharing_violation(error)
@@ -99,10 +109,11 @@ def _patiently(change: Callable[[], None], path: Path) -> None:
             change()
             return
         except PermissionError as error:
-            if is_sharing_violation(error) or os.access(path, os.W_OK):
+            if is_sharing_violation(error) or is_held_open(path) or os.access(path, os.W_OK):
                 time.sleep(0.05)
-            with suppress(OSError):
-                path.chmod(stat.S_IWRITE)
+            else:
+                with suppress(OSError):
+                    path.chmod(stat.S_IWRITE)
     change()
 
 

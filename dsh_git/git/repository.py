@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from dsh_git import platforms
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.git import command
 
@@ -98,7 +99,7 @@ class Repository:
         absolute = Path(os.path.abspath(path))
         if absolute.resolve() == self.root:
             return ""
-        located = absolute.parent.resolve() / absolute.name
+        located = platforms.as_listed(absolute.parent.resolve() / absolute.name)
         if not located.is_relative_to(self.root):
             raise UsageError("outside-worktree", path=path, root=self.root)
         return located.relative_to(self.root).as_posix()

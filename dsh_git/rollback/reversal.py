@@ -107,17 +107,16 @@ def _texts(disk: Disk, path: str, after: File, present: File, before: File) -> t
     """Return the base, ours and theirs of the merge that undoes a change.
 
     They have the line ends that the file has now, where a checkout has converted all of them since.
+    Where the session converted them, they have the line ends that the file had before.
     """
     base, ours, theirs = (disk.data(path, state) for state in (after, present, before))
-    if b"\r\n" not in base and _has_only_crlf(ours) and not git.is_binary(base):
+    if line_ends.has_only_crlf(ours) and not line_ends.has_only_crlf(base) and not git.is_binary(base):
         base = line_ends.to_crlf(line_ends.to_lf(base))
         theirs = line_ends.to_crlf(line_ends.to_lf(theirs))
+    elif b"\r\n" not in base + ours and line_ends.has_only_crlf(theirs) and not git.is_binary(theirs):
+        base = line_ends.to_crlf(base)
+        ours = line_ends.to_crlf(ours)
     return base, ours, theirs
-
-
-def _has_only_crlf(text: bytes) -> bool:
-    count = text.count(b"\r\n")
-    return count > 0 and count == text.count(b"\n")
 
 
 def _is_checkout(disk: Disk, path: str, present: File, written: File) -> bool:

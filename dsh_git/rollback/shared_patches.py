@@ -1,5 +1,6 @@
 """Planning from a shared journal, whose patches must first be turned back into changes."""
 
+import re
 from collections.abc import Container
 
 from dsh_git import line_ends, platforms
@@ -142,6 +143,11 @@ def _fitted_texts(entries: list[Entry], data: bytes, *, forward: bool) -> list[_
     return texts if forward else texts[::-1]
 
 
+def _rows_of(patch: bytes) -> bytes:
+    """Return a patch without the lines that are not the file's."""
+    return re.sub(rb"(?m)^[@\\].*\n", b"", patch)
+
+
 def _fit(patch: bytes, data: bytes, *, reverse: bool) -> bytes | None:
     """Apply a patch with as much context as fits, whatever the line ends. Return None if it does not fit."""
     if b"\r\n" in data and b"\r\n" not in patch:
@@ -154,6 +160,8 @@ def _fit(patch: bytes, data: bytes, *, reverse: bool) -> bytes | None:
         fitted = _fit(line_ends.to_lf(patch), data, reverse=reverse)
         if fitted not in (None, data):
             return fitted
+    if b"\r\n" in patch and line_ends.has_only_crlf(data) and not line_ends.has_only_crlf(_rows_of(patch)):
+        return _fit(line_ends.to_lf(patch), data, reverse=reverse)  # Its author's file may mix them.
     for context in (3, 2, 1):
         patched = patches.apply(patch, data, reverse=reverse, context=context)
         if patched is not None:

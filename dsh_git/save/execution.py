@@ -55,7 +55,7 @@ def _have_forges_fold(folder: Path) -> None:
     path = folder / ".gitattributes"
     if not os.path.lexists(path):
         files.remove_leftovers(path)
-        files.write(path, [b"*.json linguist-generated gitlab-generated\n"], 0o666)
+        files.write(path, [b"*.json linguist-generated gitlab-generated eol=lf\n"], 0o666)
 
 
 def _write_file(plan: NextSave, writer: ObjectWriter, path: Path) -> bool:

@@ -16,16 +16,23 @@ _TOKEN = re.compile(
 _QUOTED_OR_BARE = re.compile(r"""'((?:[^']|'')*+)'|"((?:[^"`]|`.|"")*+)"|([^'"]+)""", re.DOTALL)
 _VARIABLE = re.compile(r"(?i)(?<!`)\$\{?(?:env:)?(\w+)\}?")
 _STRING = r"""('[^']{1,500}'|"[^"]{1,500}")"""
+_PATH_PART = r"""('[^']{1,500}'|"[^"]{1,500}"|[^\s()'"]{1,500})"""
+_SAME_TEXT = r"(?:\.\w*(?:Value|Token|String|Text)|\.Trim\w*\(\))?"
 # Spellings that only read, each with a plainer one.
 _PLAINER = {
     r"""\[(?:System\.)?Environment\]::GetEnvironmentVariable\(\s*["'](\w+)["'][^()]{0,80}\)""": r"$env:\1",
     r"\b(?:Get-Item|gi|Get-ChildItem|gci|dir|ls) +(?:-Path +)?Env:\\?(\w+)(?![\w*])": r"$env:\1",
     r"\$\{env:(\w+)\}(?!\w)": r"$env:\1",
     r"""\bcmd(?:\.exe)? +/c +["']?echo +%(\w+)%["']?""": r"$env:\1",
+    r"""\bcmd(?:\.exe)? +/c +("?)((?:type|more|findstr) [^&|;\n]{1,500}?)\1(?= *(?:\r?\n|\Z|[;|]))""": r"\2",
+    r"%(\w+)%(?=\\)": r"$env:\1",
+    rf"\(Join-Path +(?:-Path +)?{_PATH_PART} +(?:-ChildPath +)?{_PATH_PART} *\)": r"\1/\2",
     rf"\[(?:System\.)?IO\.File\]::ReadAll\w+\(\s*{_STRING}[^()]{{0,80}}\)": r"(Get-Content \1)",
-    r"(?m)(^|; *)\(([^()\n;]{1,500})\)(?:\.\w*(?:Value|Token|String|Text))?(?= *(?:\r?$|;))": r"\1\2",
+    rf"\[(?:System\.)?Convert\]::To(?:Base64|Hex)String\(\(Get-Content {_STRING}\)\)": r"(base64 \1)",
+    r"(?m)(^|; *)\(([^()\n;]{1,500})\)" + _SAME_TEXT + r"(?= *(?:\r?$|;))": r"\1\2",
 }
 _LISTINGS = ("get-childitem", "gci", "dir", "ls")
+_FILE_READERS = ("get-content", "gc", "type", "cat", "select-string", "sls")
 _UNKNOWN = '"$unknown"'
 _PROGRAMS = {
     alias: program
@@ -79,6 +86,9 @@ def _word(text: str) -> str:
     if text[:2] in ("@'", '@"'):
         return shlex.quote(text[2:-2].strip("\r\n"))
     parts = []
+    if home := re.match(r"""(["']?)~(?=[\\/]|\1$)""", text):  # A cmdlet expands it, quoted or not.
+        parts.append('"${HOME}"')
+        text = home[1] + text[home.end() :]
     for single, double, bare in _QUOTED_OR_BARE.findall(text):
         if single:
             parts.append(_quoted_path(single.replace("''", "'")))
@@ -120,6 +130,8 @@ def _listed_by(tokens: list[re.Match[str]]) -> list[str]:
             patterns.append(posixpath.join(posixpath.dirname(place), depth + posixpath.basename(place)))
         else:
             patterns += [f"{place}/{depth}{name}" for name in names]
+            if names == ["*"] and posixpath.splitext(place)[1]:
+                patterns.append(place)  # It may be a file, which is then listed itself.
     return patterns
 
 
@@ -146,6 +158,8 @@ def _statement(tokens: list[re.Match[str]], piped_paths: list[str]) -> Iterator[
         command = _command(words)
         if command == ["rm -r"]:
             command += piped_paths or [_UNKNOWN]
+        elif words[0].lower() in _FILE_READERS:
+            command += piped_paths
         yield from command
         yield from redirections
 
@@ -157,6 +171,9 @@ def _command(words: list[str]) -> list[str]:
         return _variable_statement(variable, arguments)
     if not arguments and name[0] in "'\"@":
         return ["echo", _word(name)]
+    if name.lower().removesuffix(".exe") == "findstr":
+        patterns_and_files = (word for word in arguments if not re.fullmatch(r"/[A-Za-z]+", word))
+        return ["grep", *map(_word, patterns_and_files)]
     if program := _PROGRAMS.get(name.lower()):
         return _cmdlet(program, arguments)
     return [_word(re.sub(r"(?i)\.(exe|cmd)$", "", name)), *map(_word, arguments)]

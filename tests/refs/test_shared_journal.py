@@ -158,3 +158,18 @@ def test_a_path_through_a_symlink_is_refused_even_one_that_the_journal_makes(rep
         and not repo.exists(".git/planted")
         and repo.read("harmless") == "planted\n"
     )
+
+
+@pytest.mark.parametrize("committed", ["one\r\ntwo\nthree\r\n", "one\ntwo\nthree\n"])
+def test_a_patch_with_mixed_line_ends_fits_a_checkout_that_has_only_crlf(author, committed):
+    author.commit({"app.py": committed})
+    author.git("push", "-q")
+    teammate = author.clone_as("teammate")
+    author.write({"app.py": "one\r\ntwo\nthree\r\n"})
+    session = hand_over(author, "sed -i s/one/ONE/ app.py")
+    teammate.dsh("fetch")
+    teammate.write({"app.py": "one\r\ntwo\r\nthree\r\n"})
+
+    teammate.dsh("apply", session, "--yes")
+
+    assert teammate.read("app.py") == "ONE\r\ntwo\r\nthree\r\n"

@@ -379,3 +379,13 @@ def test_diff_applies_as_a_patch_and_hides_secrets(repo):
 
     assert repo.git("status", "--porcelain") == "?? .env"
     assert not recoverable(token(), repo.dsh("diff", "leak").text)
+
+
+def test_a_session_that_changed_all_line_ends_is_undone_beside_a_later_edit(repo):
+    repo.commit({"app.py": "one\r\n\r\n\r\ntwo\r\n"})
+    repo.agent("fix", writes={"app.py": "ONE\n\n\ntwo\n"})
+    repo.write({"app.py": "ONE\n\n\ntwo, by hand\n"})
+
+    repo.dsh("rollback", "fix", "--yes")
+
+    assert repo.read("app.py") == "one\r\n\r\n\r\ntwo, by hand\r\n"

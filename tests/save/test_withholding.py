@@ -657,3 +657,27 @@ def test_a_private_file_in_the_chinese_code_page_is_withheld(repo, command):
     _, export = saved(repo, "pwsh", {"command": command}, row)
 
     assert "中关村" not in str(json.loads(export))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "Set-Location ~; Get-Content note.txt",
+        r"Get-Content '~\note.txt'",
+        r"Get-ChildItem ~\*.txt | Get-Content",
+        r"Get-ChildItem private\note.txt | Select-String .",
+        'Get-Content (Join-Path $HOME "note.txt")',
+        "Get-Content (Join-Path -Path private -ChildPath note.txt) -Raw",
+        r"cmd /c type %HOME%\note.txt",
+        r'cmd.exe /c "type private\note.txt"',
+        r"[Convert]::ToBase64String([IO.File]::ReadAllBytes('private\note.txt'))",
+        r"(Get-Content private\note.txt -Raw).Trim()",
+        r'findstr /i "a" private\note.txt',
+    ],
+)
+def test_what_powershell_printed_of_a_private_file_is_withheld_though_it_has_changed(repo, command):
+    repo.write({"private/note.txt": "Something else\n", repo.user_home / "note.txt": "Something else\n"})
+
+    _, export = saved(repo, "pwsh", {"command": command}, "Globex owes us money")
+
+    assert "Globex" not in export

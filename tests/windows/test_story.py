@@ -167,3 +167,13 @@ def test_a_tracked_command_may_be_a_batch_file_as_npm_is(author):
     path = os.pathsep.join([str(author.user_home), author.env["PATH"]])
 
     assert "hello" in author.dsh("track", "fix", "--", "greet", env={"PATH": path}).out
+
+
+@only_on_windows
+def test_a_file_may_be_named_in_another_letter_case(author):
+    author.commit({"src/App.py": "old\n"})
+    author.agent("fix", writes={"src/App.py": "new\n"})
+
+    author.dsh("rollback", "fix", "--yes", "--", r"SRC\app.py")
+
+    assert author.read("src/App.py") == "old\n"
