@@ -5,11 +5,17 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
 from dsh_git import platforms
 from dsh_git.errors import DshGitError
+
+_LARGEST_REMEMBERED = 64 * 1024
+_answers: ContextVar[dict[object, subprocess.CompletedProcess[bytes]] | None] = ContextVar(
+    "answers", default=None
+)
 
 # Git sets these for hooks. A child that inherited them would act on the wrong index or repository.
 _HOOK_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -102,7 +108,11 @@ def attempt(
         variables = {name: value for name, value in variables.items() if name not in OFFLINE} | _online
         variables["GIT_TERMINAL_PROMPT"] = "0"  # The terminal is DSH's, and nobody is looking at it.
     options = () if hooks else _NO_PROGRAMS
-    return subprocess.run(
+    answers = _answers.get()
+    question = (cwd, args, stdin, options, tuple((env or {}).items()))
+    if answers and question in answers:
+        return answers[question]
+    result = subprocess.run(
         [program(), *options, *args],
         cwd=cwd,
         input=stdin,
@@ -110,6 +120,19 @@ def attempt(
         stderr=None if show_progress else subprocess.PIPE,
         env=variables,
     )
+    if answers is not None and len(result.stdout) <= _LARGEST_REMEMBERED:
+        answers[question] = result
+    return result
+
+
+@contextmanager
+def remembering_answers() -> Iterator[None]:
+    """Ask Git each question only once in this block, which must change nothing in the repository."""
+    token = _answers.set({})
+    try:
+        yield
+    finally:
+        _answers.reset(token)
 
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:

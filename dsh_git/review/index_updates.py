@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from dsh_git import exports, files, progress, refs, save, store
+from dsh_git import exports, files, git, progress, refs, save, store
 from dsh_git.errors import DshGitError
 from dsh_git.exports import Export
 from dsh_git.project import Project
@@ -25,6 +25,7 @@ class _Source(NamedTuple):
     is_shared: bool
 
 
+@git.remembering_answers()  # Each session's save would ask the same about the repository.
 def update(index: Index, project: Project) -> None:
     stamps = index.stamps()
     overall = _overall_stamp(project)

@@ -144,3 +144,18 @@ def test_a_broken_policy_is_named_and_hides_no_session_once_it_is_mended(author,
 
     author.sh("rm .dsh-git.yaml")
     assert found(author, "herd") == [(log.id, 2)]
+
+
+def test_indexing_starts_git_at_most_once_for_each_further_session(repo):
+    def git_calls():
+        trace = repo.user_home / "trace"
+        trace.unlink(missing_ok=True)
+        repo.dsh("search", "fix", env={"GIT_TRACE": str(trace)})
+        return trace.read_text(encoding="utf-8").count("built-in: git")
+
+    repo.session()
+    for_one = git_calls()
+    for _ in range(6):
+        repo.session()
+
+    assert git_calls() <= for_one + 5
