@@ -24,7 +24,7 @@ from tests.conftest import PROJECT
 from tests.support.logs import Log, stored_logs
 from tests.support.programs import require
 from tests.support.secrets import characters, token
-from tests.support.systems import IS_ROOT, IS_WINDOWS
+from tests.support.systems import IS_ROOT
 from tests.support.versions import CONFIG_HOOKS, git_has
 
 LEAKY = {".dsh-sessions/a.json": Log().user(f"use {token()}").text()}
@@ -404,8 +404,6 @@ def test_a_junction_is_removed_without_what_it_leads_to(tmp_path, monkeypatch):
     (tmp_path / "sources").mkdir()
     (tmp_path / "sources/index.js").touch()
     (tmp_path / "held").mkdir()
-    if IS_WINDOWS:
-        pytest.skip("Wine makes no junctions, and this test stands a symlink in for one")
     (tmp_path / "held/linked").symlink_to(tmp_path / "sources")
 
     def as_junction(path, lstat=os.lstat):

@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.conftest import PROJECT
 from tests.support.logs import Log, all_text, pieces
+from tests.windows import cannot_run
 
 
 @pytest.mark.parametrize("version", [0, 3, 4])
@@ -22,3 +24,9 @@ def test_all_text_joins_blocks_whose_pieces_are_interleaved():
     text = all_text(Log().add("assistant/attempt", {"stream": stream}).events)
 
     assert "Zorblatt" in text and "Globex" in text
+
+
+def test_every_test_that_windows_skips_exists():
+    code = "".join(path.read_text(encoding="utf-8") for path in PROJECT.glob("tests/**/test_*.py"))
+
+    assert [name for name, _, _ in cannot_run.ENTRIES if f"def {name}(" not in code] == []
