@@ -6,7 +6,7 @@ from tests.rollback.test_rollback import roll_back
 from tests.support.logs import Log
 from tests.support.packages import node_package, wheel
 from tests.support.programs import require
-from tests.support.running import KILLED
+from tests.support.running import KILL_TRACK, KILLED
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def killed(repo):
     repo.write({"notes": "precious\n"})
     repo.dsh("install", "--no-host")
     repo.dsh(
-        "track", "fix", "--", "sh", "-c", "rm notes; echo x > made; python -c 0; kill -9 $PPID", status=KILLED
+        "track", "fix", "--", "sh", "-c", f"rm notes; echo x > made; python -c 0; {KILL_TRACK}", status=KILLED
     )
     repo.write({"mine": "mine\n"})
     return repo

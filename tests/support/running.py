@@ -19,6 +19,12 @@ if _CAN_FORK:
 # Starting a process polls all the others, and of two threads that read one exit status, one gets 255.
 _REAPING = threading.Lock()
 KILLED = -faults.KILL if _CAN_FORK else faults.KILL
+# The shell command by which a tracked turn kills `git dsh track`. Windows' shells know no parent there.
+_KILL_ANCESTOR = (
+    "import os, psutil; above = psutil.Process().parents(); "
+    f"os.kill(next(one.pid for one in above if 'track' in one.cmdline()), {int(faults.KILL)})"
+)
+KILL_TRACK = "kill -9 $PPID" if _CAN_FORK else f'python -c "{_KILL_ANCESTOR}"'
 
 
 @dataclass

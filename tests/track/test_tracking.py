@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from dsh_git.git import patches
 from tests.support.packages import node_package, wheel
 from tests.support.programs import require
-from tests.support.running import KILLED
+from tests.support.running import KILL_TRACK, KILLED
 from tests.support.secrets import password, token
 from tests.support.systems import IS_ROOT
 
@@ -202,7 +202,7 @@ def test_past_a_limit_it_says_so_before_running_anything(repo, policy, message):
 def test_interrupted_captures_leave_no_pile_and_are_shown_as_gaps(repo):
     repo.agent("fix", "true")
     for number in range(5):
-        repo.dsh("track", "fix", "--", "sh", "-c", f"touch f{number}; kill -9 $PPID", status=KILLED)
+        repo.dsh("track", "fix", "--", "sh", "-c", f"touch f{number}; {KILL_TRACK}", status=KILLED)
     repo.agent("fix", "true")
 
     report = repo.dsh("rollback", "fix", "--yes", "--json", status=1).json
