@@ -37,7 +37,7 @@ def write_save(plan: NextSave, *, with_file: bool) -> bool:
     if plan.stored and existing and existing.path == path:
         blob = plan.stored.blob_id(project.repo)
         if blob == existing.blob_id(project.repo):
-            files.remove_leftovers(path)
+            _remove_leftovers(path.parent)
             return _commit(plan, writer, blob if plan.stored.blob else writer.blob_from_file(path))
     _write_file(plan, writer, path)
     _have_forges_fold(path.parent)
@@ -47,6 +47,12 @@ def write_save(plan: NextSave, *, with_file: bool) -> bool:
     return True
 
 
+def _remove_leftovers(folder: Path) -> None:
+    """Remove what killed saves have left. The lock says that no other is writing."""
+    for leftover in folder.glob(".dsh-git-*.tmp"):
+        files.remove(leftover)
+
+
 def _have_forges_fold(folder: Path) -> None:
     """Write the attributes by which a forge folds an export's diff.
 
@@ -54,15 +60,13 @@ def _have_forges_fold(folder: Path) -> None:
     """
     path = folder / ".gitattributes"
     if not os.path.lexists(path):
-        files.remove_leftovers(path)
         files.write(path, [b"*.json linguist-generated gitlab-generated eol=lf\n"], 0o666)
 
 
 def _write_file(plan: NextSave, writer: ObjectWriter, path: Path) -> bool:
     """Write the export beside `path`, commit it, and put it in place. Returns whether the ref changed."""
     files.make_directory(path.parent, 0o777)
-    for leftover in path.parent.glob(".dsh-git-*.tmp"):
-        files.remove(leftover)
+    _remove_leftovers(path.parent)
     try:
         with files.staging(path, plan.chunks(), 0o666) as temporary:
             exports.require_size(temporary.stat().st_size)
