@@ -1,6 +1,7 @@
 """A release stores things, dsh-git is upgraded in place, and today's code carries on with them."""
 
 import json
+import re
 import shutil
 from contextlib import suppress
 
@@ -17,6 +18,10 @@ from tests.support.running import KILLED
 from tests.support.secrets import characters, password, recoverable, token
 
 FILE = "one\n\n\ntwo\n"
+# The one thing that `status` is meant to say anew.
+ASKS_FOR_INSTALL = re.compile(
+    r"\.status\.json\.(hooks\[\d\]\.advice(_code)?|next) was .*, and is '(.*git dsh install`?|hook-outdated)'"
+)
 
 
 @pytest.fixture(scope="session", params=released.COMMITS)
@@ -50,7 +55,8 @@ def upgrade(repo, *commands):
     """Upgrades, and requires these commands to say all that they said before. Returns what that was."""
     before = {command: answer(repo, command) for command in commands}
     repo.installation.upgrade()
-    assert list(differences(before, {command: answer(repo, command) for command in commands})) == []
+    found = differences(before, {command: answer(repo, command) for command in commands})
+    assert [difference for difference in found if not ASKS_FOR_INSTALL.fullmatch(difference)] == []
     return [before[command]["json"] for command in commands]
 
 
