@@ -11,6 +11,6 @@ __all__ = ["frame", "zstd"]
 
 
 def frame(data: bytes) -> bytes:
-    """One checksummed frame, as the host writes them."""
+    """Compress data into one checksummed frame, as the host writes them."""
     option = zstd.CompressionParameter
     return zstd.compress(data, options={option.compression_level: 1, option.checksum_flag: 1})

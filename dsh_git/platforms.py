@@ -102,6 +102,13 @@ def is_sharing_violation(error: OSError) -> bool:
     return getattr(error, "winerror", None) in _SHARING_VIOLATIONS
 
 
+def _is_read_only(path: Path) -> bool:
+    try:
+        return not path.lstat().st_mode & stat.S_IWRITE
+    except OSError:
+        return False
+
+
 def _patiently(change: Callable[[], None], path: Path) -> None:
     """Replace or remove a file. Windows refuses while it is read-only, or a virus scanner has it open."""
     for _ in range(_TRIES if SYSTEM == "win32" else 0):
@@ -109,7 +116,7 @@ def _patiently(change: Callable[[], None], path: Path) -> None:
             change()
             return
         except PermissionError as error:
-            if is_sharing_violation(error) or is_held_open(path) or os.access(path, os.W_OK):
+            if is_sharing_violation(error) or is_held_open(path) or not _is_read_only(path):
                 time.sleep(0.05)
             else:
                 with suppress(OSError):
