@@ -48,7 +48,8 @@ def test_a_repository_that_safe_directory_admits_by_the_environment_can_be_saved
 
 @pytest.mark.new_git
 def test_pre_receive_works_where_bare_repositories_must_be_named(author):
-    author.sh(f"cp {PROJECT}/hooks/pre-receive ../origin.git/hooks; chmod +x ../origin.git/hooks/pre-receive")
+    author.write({"../origin.git/hooks/pre-receive": (PROJECT / "hooks/pre-receive").read_bytes()})
+    author.sh("chmod +x ../origin.git/hooks/pre-receive")
     author.git("config", "--global", "safe.bareRepository", "explicit")
     author.commit(CLEAN)
     author.git("push")

@@ -94,7 +94,7 @@ def read_json(path):
 
 def alter(path, **fields):
     path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(read_json(path) | fields))
+    path.write_text(json.dumps(read_json(path) | fields), encoding="utf-8")
 
 
 def logs(repo):
@@ -525,7 +525,7 @@ def test_a_git_directory_that_a_call_has_moved_is_not_made_anew(repo):
 def test_a_damaged_record_of_the_settings_does_not_let_a_call_turn_tracking_off(repo):
     through_worker(repo, SESSION, f"echo 'tracking: false' > {POLICY}")
     (record,) = repo.home.glob("dsh-git/repositories/*/*.json")
-    record.write_text("garbage")
+    record.write_text("garbage", encoding="utf-8")
     through_worker(repo, SESSION, "rm notes")
 
     repo.dsh("rollback", SESSION, "--yes", "--", "notes")

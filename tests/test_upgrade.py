@@ -113,7 +113,7 @@ def test_the_next_save_keeps_all_that_the_release_hid(old, version, is_sealed):
     export = old.export()
     kept = len(log.events) - 3
     edited = json.dumps(export | {"events": export["events"][:kept], "eventCount": kept})
-    old.exports()[0].write_text(edited.replace("Globex", "X"))
+    old.exports()[0].write_text(edited.replace("Globex", "X"), encoding="utf-8")
     old.dsh("save")
     if is_sealed:
         old.write({".dsh-git.yaml": "seal: true\n"})

@@ -236,7 +236,8 @@ def test_a_session_runs_on_the_loaders_model_whatever_the_author_used(release, r
     path.write_text(
         re.sub("deepseek-(v4-)?flash", "their-model", path.read_text(encoding="utf-8")).replace(
             "deepseek-official", "theirs"
-        )
+        ),
+        encoding="utf-8",
     )
 
     resume_twice(release, repo, model, load(repo, path)["id"])

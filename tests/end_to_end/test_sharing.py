@@ -298,7 +298,7 @@ def test_a_session_resumes_without_its_private_files_and_its_turn_that_was_cut_o
         export = author.export()
         end = next(event["seq"] for event in export["events"] if "Globex" in json.dumps(event))
         author.exports()[0].write_text(
-            json.dumps({**export, "events": export["events"][:end], "eventCount": end})
+            json.dumps({**export, "events": export["events"][:end], "eventCount": end}), encoding="utf-8"
         )
         host.prompt(SESSION, "THIRD")
     author.dsh("save")

@@ -115,7 +115,8 @@ def test_a_broken_worker_never_stops_the_agent_and_the_gap_is_shown(recent_relea
     repo.dsh("install")
     settings = repo.home / "dsh-git" / "plugin.json"
     settings.write_text(
-        json.dumps(json.loads(settings.read_text(encoding="utf-8")) | {"command": worker, "silenceMs": 500})
+        json.dumps(json.loads(settings.read_text(encoding="utf-8")) | {"command": worker, "silenceMs": 500}),
+        encoding="utf-8",
     )
     model.script = {"GO": [bash("touch made")]}
 

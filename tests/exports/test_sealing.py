@@ -82,7 +82,7 @@ def flipped(text):
 )
 def test_a_tampered_envelope_is_refused(author, sealed, command, change):
     (path,) = author.exports()
-    path.write_text(json.dumps(author.export() | change(author.export())))
+    path.write_text(json.dumps(author.export() | change(author.export())), encoding="utf-8")
 
     author.dsh(command, path, status=1)
 

@@ -191,8 +191,8 @@ def test_a_file_whose_scan_fails_is_one_problem_and_the_others_are_still_checked
         return [][0] if export.title == "breaks" else real(export, *arguments, **options)
 
     monkeypatch.setattr(exports.versions, "scrub", scrub)
-    (tmp_path / "a.json").write_text(Log(title="breaks").text())
-    (tmp_path / "b.json").write_text(Log().user(token()).text())
+    (tmp_path / "a.json").write_text(Log(title="breaks").text(), encoding="utf-8")
+    (tmp_path / "b.json").write_text(Log().user(token()).text(), encoding="utf-8")
 
     gate.check_paths(report := gate.CheckReport(), [tmp_path], Rules())
 

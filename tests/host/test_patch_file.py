@@ -29,7 +29,7 @@ def test_mounting_twice_and_unmounting_gives_the_users_bytes_back(tmp_path, text
 
 @pytest.mark.parametrize("text", ["", "# only a comment", "[{id: tools}]", "- id: tools", "---\n"])
 def test_the_file_is_a_list_after_every_edit(tmp_path, text):
-    (path := patch_file.path_in(tmp_path)).write_text(text)
+    (path := patch_file.path_in(tmp_path)).write_text(text, encoding="utf-8")
 
     patch_file.mount(tmp_path)
     assert patch_file.is_mounted(tmp_path)
@@ -39,7 +39,7 @@ def test_the_file_is_a_list_after_every_edit(tmp_path, text):
 
 
 def test_a_file_that_is_not_a_list_is_left_alone(tmp_path):
-    patch_file.path_in(tmp_path).write_text("key: value\n")
+    patch_file.path_in(tmp_path).write_text("key: value\n", encoding="utf-8")
 
     with pytest.raises(DshGitError, match="not a YAML list"):
         patch_file.mount(tmp_path)

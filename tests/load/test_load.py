@@ -118,14 +118,14 @@ def test_the_sidebars_registry_gets_a_loaded_session_once(repo):
         "global": {"initialized": True, "workspaceIds": []},
     }
     (path := repo.home / "storages" / "workspace.json").parent.mkdir(parents=True)
-    path.write_text(json.dumps({**registry, "tables": {"workspaces": {}}}))
+    path.write_text(json.dumps({**registry, "tables": {"workspaces": {}}}), encoding="utf-8")
     share(repo, Log().user("Hi"))
 
     copies = [repo.dsh("load", "a.json", "--json").json["results"][0]["id"] for _ in range(2)]
 
     (workspace,) = json.loads(path.read_text(encoding="utf-8"))["tables"]["workspaces"].values()
     assert (workspace["path"], workspace["sessionIds"]) == (str(repo.root), copies[::-1])
-    path.write_text("{")
+    path.write_text("{", encoding="utf-8")
     assert "reload DSH" in repo.dsh("load", "a.json").err
 
 

@@ -101,7 +101,7 @@ def test_a_name_that_was_removed_from_the_title_leaves_the_files_name(author):
     author.session(title="Invoice for Globex")
     author.dsh("save")
     (path,) = author.exports()
-    path.write_text(path.read_text(encoding="utf-8").replace("Globex", "a customer"))
+    path.write_text(path.read_text(encoding="utf-8").replace("Globex", "a customer"), encoding="utf-8")
 
     author.sh("git dsh save; git dsh push")
 
@@ -163,7 +163,7 @@ def test_a_merge_does_not_bring_back_the_end_of_a_subagents_log(repo):
     repo.sh("git dsh save; git switch -qc whole; git add -A; git commit -qm Whole")
     repo.sh("git switch -qc cut; git reset -q --soft main")
     del (export := repo.export())["children"][0]["events"][-1]
-    repo.exports()[0].write_text(json.dumps(export))
+    repo.exports()[0].write_text(json.dumps(export), encoding="utf-8")
     repo.commit(None, "Cut", "--no-verify")
 
     assert "CONFLICT" in repo.sh("git merge whole", status=1).out

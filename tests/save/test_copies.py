@@ -194,7 +194,7 @@ def test_a_copy_of_an_edited_session_keeps_its_subagents_and_its_own_turns(repo)
     repo.sh("git dsh save; sed -i s/Globex/Somebody/ .dsh-sessions/*")
     export = repo.export()
     repo.exports()[0].write_text(
-        json.dumps(export | {"events": export["events"][:count], "eventCount": count})
+        json.dumps(export | {"events": export["events"][:count], "eventCount": count}), encoding="utf-8"
     )
     repo.dsh("save")
     go_on(repo, session := rewound(repo, log.id), "A new prompt")

@@ -173,7 +173,7 @@ def test_the_state_is_true_after_the_last_turns_are_cut_off_and_after_a_retracti
     export = author.export()
     kept = [event["seq"] for event in export["events"] if event["type"] == "turn/start"][1]
     author.exports()[0].write_text(
-        json.dumps(export | {"events": export["events"][:kept], "eventCount": kept})
+        json.dumps(export | {"events": export["events"][:kept], "eventCount": kept}), encoding="utf-8"
     )
 
     author.dsh("save")
@@ -232,7 +232,7 @@ def test_a_clone_that_has_no_save_of_a_session_keeps_what_another_clone_hid(auth
 
 def test_a_save_that_cannot_be_read_gives_no_secret_back(author):
     log = hide_a_name_and_a_turn(author)
-    author.exports()[0].write_text("{")
+    author.exports()[0].write_text("{", encoding="utf-8")
     author.git("update-ref", "-d", f"refs/dsh/sessions/{log.id}")
 
     (saved,) = author.dsh("save", "--afresh", "--yes", "--json").json["results"]
@@ -405,7 +405,7 @@ def test_an_outgoing_file_is_compared_though_its_record_is_malformed(author):
     author.dsh("save")
     export = author.export()
     export["dshGit"]["record"] = {"removals": 1}
-    author.exports()[0].write_text(json.dumps(export))
+    author.exports()[0].write_text(json.dumps(export), encoding="utf-8")
     author.commit()
     author.sh("git rm -qr .dsh-sessions; git commit -qm Remove")
     author.dsh("save", "--hide", "Zorblax")

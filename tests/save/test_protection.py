@@ -108,7 +108,9 @@ def test_a_rule_that_a_session_was_saved_under_holds_where_the_policy_lacks_it(r
 def cut_last_turn(path):
     export = json.loads(path.read_text(encoding="utf-8"))
     last = max(event["seq"] for event in export["events"] if event["type"] == "turn/start")
-    path.write_text(json.dumps({**export, "events": export["events"][:last], "eventCount": last}))
+    path.write_text(
+        json.dumps({**export, "events": export["events"][:last], "eventCount": last}), encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize("then", ["true", "rm -r .git/dsh"], ids=["same clone", "no record"])
@@ -139,7 +141,9 @@ def test_an_edited_export_that_cannot_be_read_stops_the_save(repo, typo):
     repo.session("Globex")
     repo.dsh("save")
     (path,) = repo.exports()
-    path.write_text(edited := path.read_text(encoding="utf-8").replace(*typo).replace("Globex", "X"))
+    path.write_text(
+        edited := path.read_text(encoding="utf-8").replace(*typo).replace("Globex", "X"), encoding="utf-8"
+    )
 
     assert "--afresh" in repo.dsh("save", status=1).err
 

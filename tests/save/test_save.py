@@ -158,7 +158,7 @@ def test_what_the_author_removed_by_hand_stays_removed_as_the_session_grows(repo
     log = repo.session(f"Customer Globex has DB_PASSWORD={password()}")
     repo.dsh("save")
     (path,) = repo.exports()
-    path.write_text(path.read_text(encoding="utf-8").replace("Globex", "X"))
+    path.write_text(path.read_text(encoding="utf-8").replace("Globex", "X"), encoding="utf-8")
 
     for text in ("more", f"try {password()} again"):
         log.user(text).store(repo.home)

@@ -42,7 +42,8 @@ def unpacked(release, folder):
                 picker.symlink_to(next(packages.glob(f"**/{picker.name}")))
             entry = packages / "dsh/lib/bin.js"
             starter.write_text(
-                f'#!/bin/sh\nexec {shlex.join([os.environ["DSH_GIT_TEST_NODE"], str(entry)])} "$@"\n'
+                f'#!/bin/sh\nexec {shlex.join([os.environ["DSH_GIT_TEST_NODE"], str(entry)])} "$@"\n',
+                encoding="utf-8",
             )
             starter.chmod(0o755)
     return Release(release.version, starter)

@@ -42,9 +42,11 @@ class Installation:
         self.bin, self.python = folder / "bin", folder / "bin/python"
         (packages,) = folder.glob("lib/*/site-packages")
         self._paths, self._libraries = packages / "dsh-git.pth", sysconfig.get_path("purelib")
-        self._paths.write_text(f"{release}\n{self._libraries}\n")
+        self._paths.write_text(f"{release}\n{self._libraries}\n", encoding="utf-8")
         script = self.bin / "git-dsh"
-        script.write_text(f'#!/bin/sh\nexec {shlex.quote(str(self.python))} -I -m dsh_git "$@"\n')
+        script.write_text(
+            f'#!/bin/sh\nexec {shlex.quote(str(self.python))} -I -m dsh_git "$@"\n', encoding="utf-8"
+        )
         script.chmod(0o755)
         assert self._code().is_relative_to(release)
         self._release, self.is_upgraded = release, False
@@ -54,7 +56,7 @@ class Installation:
         return Path(subprocess.check_output([self.python, "-I", "-c", script], text=True).strip())
 
     def upgrade(self):
-        self._paths.write_text(f"import site; site.addsitedir({self._libraries!r})\n")
+        self._paths.write_text(f"import site; site.addsitedir({self._libraries!r})\n", encoding="utf-8")
         assert not self._code().is_relative_to(self._release)
         self.is_upgraded = True
 

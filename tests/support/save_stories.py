@@ -249,7 +249,10 @@ class Story:
         if not names:
             raise DoesNotFitError
         name, stand_in = self.random.choice(names), self.random.choice(["Somebody", "X", ""])
-        path.write_text(path.read_text(encoding="utf-8").replace(name, stand_in, self.random.choice([1, -1])))
+        path.write_text(
+            path.read_text(encoding="utf-8").replace(name, stand_in, self.random.choice([1, -1])),
+            encoding="utf-8",
+        )
         self.hidden(name, session, is_removal=True)
         self.random.choice([self.stay, self.stay, self.stash, self.leave_on_a_branch])(session.clone)
         self.random.choice([self.save, self.push])(session)
@@ -294,7 +297,8 @@ class Story:
         if len(starts) < 2:
             raise DoesNotFitError
         path.write_text(
-            json.dumps(export | {"events": export["events"][: starts[-1]], "eventCount": starts[-1]})
+            json.dumps(export | {"events": export["events"][: starts[-1]], "eventCount": starts[-1]}),
+            encoding="utf-8",
         )
         self.turn_hidden(session, session.turns[len(starts) - 1])
         self.save(session)

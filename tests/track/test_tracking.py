@@ -73,7 +73,7 @@ def test_same_size_edits_within_one_clock_tick_are_all_seen(repo):
 
 
 def test_a_download_is_recorded_without_its_credentials(repo, tmp_path):
-    (tmp_path / "data.csv").write_text("a,b\n")
+    (tmp_path / "data.csv").write_text("a,b\n", encoding="utf-8")
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"127.0.0.1:{server.server_port}/data.csv"

@@ -15,7 +15,10 @@ def start_host(release, clone, model):
     if release.format < 4 and "session-title-llm" not in patch.read_text(
         encoding="utf-8"
     ):  # Those wheels lack it.
-        patch.write_text(patch.read_text(encoding="utf-8") + "- {id: session-title-llm, disabled: true}\n")
+        patch.write_text(
+            patch.read_text(encoding="utf-8") + "- {id: session-title-llm, disabled: true}\n",
+            encoding="utf-8",
+        )
     return Web(release, clone, model, mode="workspace-write")
 
 

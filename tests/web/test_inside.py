@@ -297,7 +297,7 @@ def test_an_upgrade_under_a_running_host_starts_the_page_afresh(repo, open_dsh, 
 
     (earlier,) = page_workers(dsh)
 
-    (tmp_path / "dsh_git" / "__init__.py").write_text("# A newer release.\n")
+    (tmp_path / "dsh_git" / "__init__.py").write_text("# A newer release.\n", encoding="utf-8")
     home.get_by_role("link", name="Recover files").click()
 
     expect(home.locator("main")).to_contain_text("No copies are kept.")
@@ -306,7 +306,9 @@ def test_an_upgrade_under_a_running_host_starts_the_page_afresh(repo, open_dsh, 
 
 def set_command(clone, command):
     path = clone.home / "dsh-git" / "plugin.json"
-    path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"command": command}))
+    path.write_text(
+        json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"command": command}), encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize("fault", ["no Python", "broken Python", "no client", "uninstalled meanwhile"])

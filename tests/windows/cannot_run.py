@@ -25,6 +25,10 @@ BY_REASON = {
     "Windows takes no such file name": """
         test_a_finding_gives_place_kind_and_fix_and_never_the_value
     """,
+    "the catalogue has Linux's words for system errors": """
+        test_every_message_has_chinese
+        test_the_compiled_catalogue_is_current
+    """,
     "it needs Unix's processes": """
         test_a_gui_client_with_no_path_or_terminal_is_protected_in_a_linked_worktree
         test_a_writer_that_forks_away_after_its_call_is_still_the_sessions_job
