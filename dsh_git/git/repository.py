@@ -79,6 +79,10 @@ class Repository:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.maybe("merge-base", "--is-ancestor", "--end-of-options", older, newer) is not None
 
+    def stashes(self) -> list[str]:
+        """Return the commits in the stash, newest first."""
+        return (self.maybe("rev-list", "-g", "refs/stash", "--") or "").split()
+
     def worktrees(self) -> list[Path]:
         """Return the roots of all its worktrees, this one first.
 

@@ -61,13 +61,10 @@ class LocalVersions:
     def _times_of_tips(self) -> dict[str, int]:
         repo = self._repo
         names = repo.text("for-each-ref", "--format=%(objectname)", "refs/heads").split()
-        for stash in self._stashes():
+        for stash in repo.stashes():
             names += [stash, f"{stash}^2"]  # A stash's second parent holds its index.
         names += filter(None, (checkout.commit_id("HEAD") for checkout in self._checkouts))
         return {name: commits.commit_time(data) for name, data in repo.read_objects(names).items()}
-
-    def _stashes(self) -> list[str]:
-        return (self._repo.maybe("rev-list", "-g", "refs/stash", "--") or "").split()
 
     @cached_property
     def _checkouts(self) -> list[Repository]:

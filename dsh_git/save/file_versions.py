@@ -53,7 +53,7 @@ def tips_of(repo: Repository, *prefixes: str) -> list[str]:
 
 def _stashes(repo: Repository) -> list[str]:
     """Return each stash, and the commits that hold its index and its untracked files."""
-    stashes = (repo.maybe("rev-list", "-g", "refs/stash", "--") or "").split()
+    stashes = repo.stashes()
     return [f"{stash}{part}" for stash in stashes for part in ("", "^2", "^3")]
 
 

@@ -43,7 +43,7 @@ class GitMoves:
         self.own_base = old.own_base
         stashes: list[str] = []
         if old.stash != new.stash:
-            stashes = (repo.maybe("rev-list", "-g", "refs/stash", "--") or "").split()
+            stashes = repo.stashes()
         for stash in reversed(self._pushed_here(stashes)):
             parking = Parking(stash, is_stash=True)
             self.moves += [

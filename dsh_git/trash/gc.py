@@ -58,7 +58,8 @@ def _holders(
     project: Project, database: Database, spare: str = "", *, prune_now: bool = False
 ) -> list[_Holder]:
     """Return all that keeps items alive, oldest first. The journal of the session `spare` must stay."""
-    removals = Catalog(project).removals
+    readable_removals, unreadable_removals = project.store.removals()
+    removals = {removal.session: removal for removal in readable_removals}
     rollbacks = []
     holders = []
     for file in project.store.intents(of_all_worktrees=True):
@@ -69,7 +70,6 @@ def _holders(
     busy = {spare, *database.sessions_running()}
     busy |= {intent.session for intent in rollbacks if intent.is_unfinished}
     busy |= {removal.session for removal in removals.values() if _needs_journal(removal)}
-    _, unreadable_removals = project.store.removals()
     if unreadable_removals:  # Any session may be the one that they speak of.
         busy |= set(Catalog(project).tracked_ids)
     holders += _journal_holders(project, busy)
