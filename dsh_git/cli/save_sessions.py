@@ -227,7 +227,7 @@ def confirm_save(plan: save.SavePlan, *, yes: bool) -> None:
         output.require_consent(_("This session is marked private. Lift the mark, and save it?"))
     if plan.destroys:
         output.require_consent(_("Its unpushed save has turns that DSH's log no longer has. Replace it?"))
-    if next_save.reveals_removals:
+    if next_save.reveals_taken_out:
         note("\n  ".join([_("This save would bring back:"), *map(str, next_save.revealed)]))
         output.require_consent(_("Bring it back?"))
 

@@ -31,7 +31,7 @@ class CleanStretches:
 
 
 class _Task(NamedTuple):
-    place: int
+    number: int
     frame: bytes
     with_rules: bool
 
@@ -42,15 +42,15 @@ class _Reader:
     def __init__(self, team_rules: Sequence[TeamRule]) -> None:
         self._team_rules = team_rules
         self._corpus = Corpus(team_rules)
-        self._place = 0
+        self._number = 0
 
     def __call__(self, task: _Task) -> tuple[int, Reading]:
-        if task.place < self._place:  # A text is scanned where it first stands, whoever has met it since.
+        if task.number < self._number:  # A text is scanned where it first stands, whoever has met it since.
             self._corpus = Corpus(self._team_rules)
-        self._place = task.place
+        self._number = task.number
         for group in streams.replies(jsontext.parse_lines(zstd.decompress(task.frame))):
             self._add(streams.folded(group) if len(group) > 1 else group)
-        return task.place, self._corpus.reading(with_rules=task.with_rules)
+        return task.number, self._corpus.reading(with_rules=task.with_rules)
 
     def _add(self, group: list[Object]) -> None:
         for block in streams.blocks(group):
@@ -63,7 +63,7 @@ class _Reader:
 
 
 class Scan:
-    """One pass over some logs. A stretch is a log's batch, and its place counts from 1 through them all."""
+    """One pass over some logs. A stretch is a log's batch, and its number counts from 1 through them all."""
 
     def __init__(
         self, redactor: Redactor, rules: Rules, logs: Sequence[EventLog], earlier: CleanStretches
@@ -71,42 +71,44 @@ class Scan:
         self.redactor = redactor
         self._rules = rules
         self._earlier = earlier
-        places = count(1)
-        self._logs = [{next(places): frame for frame in log.frames()} for log in logs]
-        self._frames = {place: frame for frames in self._logs for place, frame in frames.items()}
-        self._digests = {place: earlier.digest(frame) for place, frame in self._frames.items()}
+        numbers = count(1)
+        self._logs = [{next(numbers): frame for frame in log.frames()} for log in logs]
+        self._frames = {number: frame for frames in self._logs for number, frame in frames.items()}
+        self._digests = {number: earlier.digest(frame) for number, frame in self._frames.items()}
         self._readings: dict[int, Reading] = {}
         self._sought = ""
 
     def read(self) -> None:
         """Give the logs to the redactor. This must be the last of all that it is given to read."""
         known = self._earlier.stretches
-        self._read([place for place, digest in self._digests.items() if digest not in known], with_rules=True)
+        self._read(
+            [number for number, digest in self._digests.items() if digest not in known], with_rules=True
+        )
         if self._sought != self._earlier.sought:  # A new secret may stand, unnamed, in an earlier turn.
             self._read(sorted(self._frames.keys() - self._readings.keys()), with_rules=False)
 
-    def _read(self, places: list[int], *, with_rules: bool) -> None:
-        tasks = [_Task(place, self._frames[place], with_rules) for place in places]
+    def _read(self, numbers: list[int], *, with_rules: bool) -> None:
+        tasks = [_Task(number, self._frames[number], with_rules) for number in numbers]
         readings = second_process.shared_out(_Reader(self._rules.policy.rules), tasks)
-        for done, (place, reading) in enumerate(readings):
-            self.redactor.take(reading, place, with_providers=with_rules)
-            self._readings[place] = reading
+        for done, (number, reading) in enumerate(readings):
+            self.redactor.take(reading, number, with_providers=with_rules)
+            self._readings[number] = reading
             if done % 8 == 7:
                 progress.report("scanning-events", percent=100 * done // len(tasks))
-        if self._earlier.rules and (places or not self._sought):
+        if self._earlier.rules and (numbers or not self._sought):
             self._sought = self._earlier.digest(repr(self.redactor.sought()).encode())
 
     def to_rewrite(self, position: int) -> Iterator[Object]:
         """Yield the events of one log's stretches that the redactor, once it has settled, may change."""
-        for place, frame in self._logs[position].items():
-            if place in self._readings and self.redactor.may_change(self._readings[place]):
+        for number, frame in self._logs[position].items():
+            if number in self._readings and self.redactor.may_change(self._readings[number]):
                 yield from jsontext.parse_lines(zstd.decompress(frame))
 
     def clean_stretches(self) -> CleanStretches:
         """Return the stretches that the next scan may skip."""
         unclean = {
-            self._digests[place]
-            for place, reading in self._readings.items()
+            self._digests[number]
+            for number, reading in self._readings.items()
             if not self.redactor.is_quiet(reading)
         }
         clean = frozenset(self._digests.values()) - unclean

@@ -90,10 +90,10 @@ def _shared_hunks(entries: list[Entry]) -> Iterator[_Hunks]:
 def _joined_changes(entries: list[Entry]) -> list[Change]:
     """Return the entries' changes by worktree and path, made one wherever nobody else came between them."""
     changes = []
-    for place in sorted({entry.place for entry in entries}):
-        runs = states.joined([entry.change for entry in entries if entry.change and entry.place == place])
+    for prefix in sorted({entry.prefix for entry in entries}):
+        runs = states.joined([entry.change for entry in entries if entry.change and entry.prefix == prefix])
         for path in sorted(runs):
-            changes += [Change(place + path, change.before, change.after) for change in runs[path]]
+            changes += [Change(prefix + path, change.before, change.after) for change in runs[path]]
     return changes
 
 

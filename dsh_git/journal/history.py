@@ -21,7 +21,7 @@ class Entry:
 
     A shared journal has no contents. A changed file has a `patch` there, or the reason it was `withheld`.
     `is_confirmed` says that a person has called it the session's, and `is_kept` that they have settled its
-    conflict in favour of the file. `place` is that of its history. For the rest, see `records.CallLine`.
+    conflict in favour of the file. `prefix` is that of its history. For the rest, see `records.CallLine`.
     """
 
     key: str
@@ -42,7 +42,7 @@ class Entry:
     is_guess: bool = False
     is_kept: bool = False
     parked_in: Parking | None = None
-    place: str = ""
+    prefix: str = ""
 
     @property
     def change(self) -> Change | None:
@@ -104,7 +104,7 @@ class History:
     `marked` says by key when a rollback undid an entry, which the worktree may show again.
     `disowned` has the changes that turned out to be someone else's. `turns` are those with a tracked call.
 
-    It speaks of one worktree. `elsewhere` has the session's histories in others, each with a `place`: the
+    It speaks of one worktree. `elsewhere` has the session's histories in others, each with a `prefix`: the
     way there from this one, such as `../hotfix/`. One that `joined` has made has `parts` instead.
     """
 
@@ -122,16 +122,16 @@ class History:
     first_commit: str | None = None  # HEAD when the session began, where that is known.
     elsewhere: list["History"] = field(default_factory=list)
     parts: list["History"] = field(default_factory=list)
-    place: str = ""
+    prefix: str = ""
     is_main: bool = True  # It is of the worktree in which the session began.
 
     def add_worktree(self, other: "History") -> None:
-        """Take in the session's history in another worktree, and give that one its `place`."""
+        """Take in the session's history in another worktree, and give that one its `prefix`."""
         assert other.baseline is not None
         if self.has_worktree and other.has_worktree:
-            other.place = self.project.way_to(other.project)
+            other.prefix = self.project.way_to(other.project)
         else:
-            other.place = f"({other.baseline.worktree})/"
+            other.prefix = f"({other.baseline.worktree})/"
         self.last_turn = max(self.last_turn, other.last_turn)
         self.turns |= other.turns
         self.elsewhere.append(other)
@@ -144,8 +144,10 @@ class History:
         marked = dict(self.marked)
         for other in self.elsewhere:
             changed = [entry for entry in other.entries if entry.change or other.is_main]
-            entries += [replace(entry, key=other.place + entry.key, place=other.place) for entry in changed]
-            marked |= {other.place + key: time for key, time in other.marked.items()}
+            entries += [
+                replace(entry, key=other.prefix + entry.key, prefix=other.prefix) for entry in changed
+            ]
+            marked |= {other.prefix + key: time for key, time in other.marked.items()}
         entries.sort(key=lambda entry: entry.time)
         parts = [self, *self.elsewhere]
         gaps = [gap for part in parts for gap in part.gaps]

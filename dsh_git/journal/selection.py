@@ -27,27 +27,27 @@ class Selection:
     def has_turn(self, turn: int) -> bool:
         return (not self.turns or turn in self.turns) and turn >= (self.since_turn or 0)
 
-    def within(self, place: str, places: Sequence[str]) -> "Selection | None":
+    def within(self, prefix: str, prefixes: Sequence[str]) -> "Selection | None":
         """Return what it selects in one of several worktrees, or None if that is nothing."""
-        paths = tuple(paths_within(place, places, self.paths))
+        paths = tuple(paths_within(prefix, prefixes, self.paths))
         if self.paths and not paths and not self.is_union:
             return None
         return replace(self, paths=paths, is_union=self.is_union and bool(paths))
 
     def choose(self, entries: Sequence[Entry]) -> list[Entry]:
         """Return the entries that it selects, in their order."""
-        if places := sorted({entry.place for entry in entries} - {""}):
-            return self._choose_in_each_worktree(entries, places)
+        if prefixes := sorted({entry.prefix for entry in entries} - {""}):
+            return self._choose_in_each_worktree(entries, prefixes)
         if self.is_union:
             return self._choose_by_turn_or_path(entries)
         in_turns = [entry for entry in entries if self.has_turn(entry.turn)]
         return self._choose_by_path(in_turns) if self.paths else in_turns
 
-    def _choose_in_each_worktree(self, entries: Sequence[Entry], places: list[str]) -> list[Entry]:
+    def _choose_in_each_worktree(self, entries: Sequence[Entry], prefixes: list[str]) -> list[Entry]:
         keys = set()
-        for place in ("", *places):
-            there = [replace(entry, place="") for entry in entries if entry.place == place]
-            if selection := self.within(place, places):
+        for prefix in ("", *prefixes):
+            there = [replace(entry, prefix="") for entry in entries if entry.prefix == prefix]
+            if selection := self.within(prefix, prefixes):
                 keys |= {entry.key for entry in selection.choose(there)}
         return [entry for entry in entries if entry.key in keys]
 
@@ -73,15 +73,15 @@ class Selection:
 
     def names(self, entry: Entry) -> bool:
         """Tell whether the user asked for this very path, which an uncertain change needs."""
-        return entry.place + entry.path in self.paths
+        return entry.prefix + entry.path in self.paths
 
 
-def paths_within(place: str, places: Sequence[str], paths: Iterable[str]) -> list[str]:
-    """Return the paths in the worktree at `place`, as it spells them. One place may lie within another."""
-    longest_first = sorted(places, key=len, reverse=True)
+def paths_within(prefix: str, prefixes: Sequence[str], paths: Iterable[str]) -> list[str]:
+    """Return the paths in the worktree with this `prefix`, as it spells them. Worktrees may be nested."""
+    longest_first = sorted(prefixes, key=len, reverse=True)
     found = []
     for path in paths:
         innermost = next((one for one in longest_first if path.startswith(one)), "")
-        if innermost == place:
-            found.append(path.removeprefix(place))
+        if innermost == prefix:
+            found.append(path.removeprefix(prefix))
     return found

@@ -46,13 +46,13 @@ class ChangeRow:
             tool=entry.tool,
             time=entry.time,
             type=resource.type,
-            name=entry.place + resource.name,
+            name=entry.prefix + resource.name,
             action=resource.action,
             owner=resource.owner,
             certain=entry.certain,
             undone=undone,
             details=resource.detail_fields(),
-            label=entry.place + resource.label(),
+            label=entry.prefix + resource.label(),
             remarks=remarks,
             command=entry.command,
         )
@@ -101,7 +101,7 @@ def effect(history: History, undone: Container[str], left_by_rollbacks: Mapping[
         if not history.is_main and not net.change:  # The main journal has the processes and variables too.
             continue
         is_certain = all(link.certain for link in chain)
-        entry = replace(chain[-1], resource=net, certain=is_certain, place=history.place)
+        entry = replace(chain[-1], resource=net, certain=is_certain, prefix=history.prefix)
         row = ChangeRow.of(entry, undone=all(link.key in undone for link in chain))
         left = left_by_rollbacks.get(net.path)
         present = _present(net.change, left, worktree, history) if net.change else net.present()

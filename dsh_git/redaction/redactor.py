@@ -92,11 +92,11 @@ class Redactor:
         if self._corpus.pending_bytes > limits.MIB:
             self.take(self._corpus.reading())
 
-    def take(self, reading: Reading, place: int = 0, *, with_providers: bool = True) -> None:
-        """Take in a part that another corpus has read. `place` puts the parts in the document's order."""
+    def take(self, reading: Reading, number: int = 0, *, with_providers: bool = True) -> None:
+        """Take in a part that another corpus has read. `number` puts the parts in the document's order."""
         self._whole.add(reading)
         scanned = reading.packed if with_providers and self._rules.with_providers else []
-        self._found.append((place, reading.findings, [*map(providers.start_scan, scanned)]))
+        self._found.append((number, reading.findings, [*map(providers.start_scan, scanned)]))
 
     def read_secret(self, text: str, value: str, kind: str) -> None:
         """Note that `value` is a secret by where `text` stands.

@@ -22,7 +22,7 @@ class CopyRow:
     """One kept copy, as `recover` lists it.
 
     `id` is shared by the copies that one command made, and `command` is that command.
-    `path` starts with its `place`, the way to its worktree. That of a removed one comes back in this one.
+    `path` starts with its `prefix`, the way to its worktree. That of a removed one comes back in this one.
     One that `is_from_before` is what a purged session had itself overwritten or removed.
     """
 
@@ -33,7 +33,7 @@ class CopyRow:
     path: str
     size: int
     is_from_before: bool = False
-    place: str = ""
+    prefix: str = ""
 
 
 class _Origin(NamedTuple):
@@ -47,14 +47,14 @@ class _Origin(NamedTuple):
 
 def _all(project: Project) -> Iterator[tuple[CopyRow, Change]]:
     """Yield the copies of every worktree, since one may have been removed."""
-    places = {
+    prefixes = {
         files.name_for(worktree.repo.worktree_name): project.way_to(worktree)
         for worktree in project.every_worktree()
     }
     for worktree, copies in (*_of_rollbacks(project), *_of_purges(project)):
-        place = places.get(worktree, "")
+        prefix = prefixes.get(worktree, "")
         for row, change in copies:
-            yield replace(row, path=place + row.path, place=place), change
+            yield replace(row, path=prefix + row.path, prefix=prefix), change
 
 
 _Copies = list[tuple[CopyRow, Change]]

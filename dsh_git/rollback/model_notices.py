@@ -24,13 +24,13 @@ def _waiting(project: Project, session_id: str) -> str:
     return _UNSPECIFIC
 
 
-def leave(project: Project, report: RollbackReport, place: str = "") -> None:
+def leave(project: Project, report: RollbackReport, prefix: str = "") -> None:
     """Add a rollback or an undo to what the session's model is to be told, if the host has that session."""
     if not report.steps or report.kind in ("apply", "recover"):
         return
     if not project.host_logs.find(report.session):
         return
-    paths = ", ".join(place + step.path for step in report.steps[:_PATHS_NAMED])
+    paths = ", ".join(prefix + step.path for step in report.steps[:_PATHS_NAMED])
     more = ", and more" if len(report.steps) > _PATHS_NAMED else ""
     did = "undid an earlier rollback, bringing back" if report.kind == "undo" else "rolled back"
     text = f"The user {did} this session's changes to: {paths}{more}. "

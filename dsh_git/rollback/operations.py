@@ -49,7 +49,7 @@ def run(project: Project, request: Request, expected: str | None) -> RollbackRep
     planned.report.ran = True
     with changing(Reason("rolled-back-but")):
         _restore_variables(project, planned.report)
-        model_notices.leave(project, planned.report, request.place)
+        model_notices.leave(project, planned.report, request.prefix)
     return planned.report
 
 

@@ -29,8 +29,8 @@ class RollbackPlan(Plan[RollbackReport]):
         return worktrees.split(self._project, self._request)
 
     def _joined(self, reports: list[RollbackReport]) -> RollbackReport:
-        places = [request.place for request in self._requests]
-        report = worktrees.join_reports(reports, places)
+        prefixes = [request.prefix for request in self._requests]
+        report = worktrees.join_reports(reports, prefixes)
         worktrees.note_missing(self._request, report)
         return report
 

@@ -144,7 +144,7 @@ def _plan_recovery(request: Request, project: Project, disk: Disk) -> PlannedRol
     """Plan to bring copies back, by undoing the change from each copy to what is there now."""
     asker = (request.part and request.part.asker) or project
     copies = backups.choose(asker, request.selection.paths, request.source)
-    chosen = [(row, replacement) for row, replacement in copies if row.place == request.place]
+    chosen = [(row, replacement) for row, replacement in copies if row.prefix == request.prefix]
     changes = []
     for _, replacement in chosen:
         copy = replacement.before
@@ -211,7 +211,7 @@ def _up_to_date(history: History, workspace: Workspace) -> History:
         return history
     # The journal may have grown since it was read, before we held the lock.
     fresh = journal.private.read(workspace.project, history.session) or history
-    fresh.place = history.place
+    fresh.prefix = history.prefix
     return fresh
 
 
@@ -230,8 +230,8 @@ def _plan_session(
     else:
         _add_aftermath(history, choice.wanted, request.selection, report)
         made = entry_choice.plan_of(choice, timeline, disk, forced=forced)
-        for path, place in uncertainty.moved_away(choice.wanted, history, disk).items():
-            made.give_up(path, Reason("moved-by-someone", path=place))
+        for path, new_path in uncertainty.moved_away(choice.wanted, history, disk).items():
+            made.give_up(path, Reason("moved-by-someone", path=new_path))
     report.notes[:0] = choice.notes
     planned = PlannedRollback(report, made, request.kind, causes=choice.wanted, questions=choice.open)
     planned.answered = [

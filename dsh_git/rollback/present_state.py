@@ -66,7 +66,7 @@ def standing(session: Session) -> PresentState:
             continue
         turn = turns.setdefault(entry.turn, TurnOrPath())
         if entry.resource.IS_IN_FILES:
-            name = entry.place + entry.resource.name
+            name = entry.prefix + entry.resource.name
             path = paths.setdefault(name, TurnOrPath())
             turn.others[name] = None
             path.others[entry.turn] = None

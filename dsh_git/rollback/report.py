@@ -109,28 +109,28 @@ class RollbackReport:
         misses_a_copy = self.kind == "recover" and self.left_alone
         return not (needs_a_person or may_leave_changes or misses_a_copy)
 
-    def add(self, other: "RollbackReport", place: str = "") -> None:
-        """Take in another report. `place` is the way to its worktree."""
+    def add(self, other: "RollbackReport", prefix: str = "") -> None:
+        """Take in another report. `prefix` is the way to its worktree."""
         self.ran |= other.ran
         self.is_held_back |= other.is_held_back
         self.is_partial |= other.is_partial
         self.undo_id = other.undo_id or self.undo_id
-        self.steps += [replace(step, path=place + step.path) for step in other.steps]
-        self.conflicts += [replace(conflict, path=place + conflict.path) for conflict in other.conflicts]
-        self.questions += [replace(question, path=place + question.path) for question in other.questions]
-        self.answered += [replace(question, path=place + question.path) for question in other.answered]
-        self.not_undone += [place + path for path in other.not_undone]
-        self.uncertain += [place + path for path in other.uncertain]
-        self.kept += [place + path for path in other.kept]
-        self.left_alone |= {place + path: why for path, why in other.left_alone.items()}
-        self.uncovered |= {place + path: why for path, why in other.uncovered.items()}
-        self.overwritten |= {place + path: lines for path, lines in other.overwritten.items()}
-        self.brought_back |= {place + path: lines for path, lines in other.brought_back.items()}
+        self.steps += [replace(step, path=prefix + step.path) for step in other.steps]
+        self.conflicts += [replace(conflict, path=prefix + conflict.path) for conflict in other.conflicts]
+        self.questions += [replace(question, path=prefix + question.path) for question in other.questions]
+        self.answered += [replace(question, path=prefix + question.path) for question in other.answered]
+        self.not_undone += [prefix + path for path in other.not_undone]
+        self.uncertain += [prefix + path for path in other.uncertain]
+        self.kept += [prefix + path for path in other.kept]
+        self.left_alone |= {prefix + path: why for path, why in other.left_alone.items()}
+        self.uncovered |= {prefix + path: why for path, why in other.uncovered.items()}
+        self.overwritten |= {prefix + path: lines for path, lines in other.overwritten.items()}
+        self.brought_back |= {prefix + path: lines for path, lines in other.brought_back.items()}
         self.processes += [process for process in other.processes if process not in self.processes]
         self.variables += other.variables
         self.gaps += other.gaps
         self.notes += [
-            Reason("in-worktree", place=place, note=note) if place else note for note in other.notes
+            Reason("in-worktree", place=prefix, note=note) if prefix else note for note in other.notes
         ]
 
     def hold_back(self) -> None:
@@ -207,7 +207,7 @@ def _by_path(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
 def _questions(entries: Sequence[Entry], disk: Disk, project: Project) -> list[Question]:
     """Return one question for each path of these uncertain entries."""
     chains = _by_path(entries)
-    # A directory goes with what it holds, and a move is asked about at its new place.
+    # A directory goes with what it holds, and a move is asked about at its new path.
     above = {parent for path in chains for parent in files.parents(path)}
     moved = {entry.resource.moved_from for entry in entries if entry.resource.moved_from}
     worth_asking = chains.keys() - above - moved

@@ -69,9 +69,9 @@ class Request:
         return self.session.id if self.session else None
 
     @property
-    def place(self) -> str:
+    def prefix(self) -> str:
         """Return the way to its worktree, which comes before its paths where they are shown."""
-        return self.part.place if self.part else ""
+        return self.part.prefix if self.part else ""
 
     def worktree(self, project: Project) -> Project:
         """Return the project at the worktree that it changes, or `project` if nothing names another."""
@@ -82,14 +82,14 @@ class Request:
 
 @dataclass(frozen=True)
 class WorktreeRequest:
-    """One worktree's share of a request. `place` comes before its paths where they are shown.
+    """One worktree's share of a request. `prefix` comes before its paths where they are shown.
 
     The parts of one request have one `group`, and come from the `asker`'s worktree.
     Until the one that `is_last` has run, there is more to do.
     """
 
     project: Project
-    place: str
+    prefix: str
     history: History | None = None
     group: str = ""
     asker: Project | None = None

@@ -250,7 +250,7 @@ class Timeline:
 def undone(history: History) -> set[str]:
     """Return the keys of the entries that count as rolled back now."""
     if history.parts:
-        return {part.place + key for part in history.parts for key in undone(part)}
+        return {part.prefix + key for part in history.parts for key in undone(part)}
     if history.is_shared:
         return _undone_in_this_clone(history)
     if not history.marked:

@@ -36,16 +36,16 @@ def split(project: Project, request: Request) -> list[Request]:
     return grouped or [request]
 
 
-def _for_part(request: Request, part: WorktreeRequest, places: list[str], selection: Selection) -> Request:
+def _for_part(request: Request, part: WorktreeRequest, prefixes: list[str], selection: Selection) -> Request:
     """Return a request's share for one worktree, with its paths spelled as they are there."""
-    answered = journal.paths_within(part.place, places, request.answers)
+    answered = journal.paths_within(part.prefix, prefixes, request.answers)
     return replace(
         request,
         part=part,
         selection=selection,
-        answers={path: request.answers[part.place + path] for path in answered},
-        forced=journal.paths_within(part.place, places, request.forced),
-        kept=journal.paths_within(part.place, places, request.kept),
+        answers={path: request.answers[part.prefix + path] for path in answered},
+        forced=journal.paths_within(part.prefix, prefixes, request.forced),
+        kept=journal.paths_within(part.prefix, prefixes, request.kept),
     )
 
 
@@ -55,12 +55,12 @@ def _rollbacks(request: Request) -> list[Request]:
     if not history or not history.elsewhere or not history.has_worktree:
         return []
     present = [one for one in (history, *history.elsewhere) if one.has_worktree]
-    places = [one.place for one in present]
+    prefixes = [one.prefix for one in present]
     requests = []
     for one in present:
-        if selection := request.selection.within(one.place, places):
-            part = WorktreeRequest(one.project, one.place, history=one)
-            requests.append(_for_part(request, part, places, selection))
+        if selection := request.selection.within(one.prefix, prefixes):
+            part = WorktreeRequest(one.project, one.prefix, history=one)
+            requests.append(_for_part(request, part, prefixes, selection))
     return requests
 
 
@@ -89,11 +89,11 @@ def _undos(project: Project, request: Request) -> list[Request]:
     if request.source not in (None, last.record.group or last.number):
         raise DshGitError("undo-is-for-another", session=last.session)
     whole = replace(request, session=Catalog(project).session(last.session))
-    places = [project.way_to(one) for one in worktrees]
+    prefixes = [project.way_to(one) for one in worktrees]
     requests = []
-    for one, place in zip(worktrees, places, strict=True):
+    for one, prefix in zip(worktrees, prefixes, strict=True):
         for intent in intents.standing_with(one, last):
-            part_request = _for_part(whole, WorktreeRequest(one, place), places, request.selection)
+            part_request = _for_part(whole, WorktreeRequest(one, prefix), prefixes, request.selection)
             requests.append(replace(part_request, source=intent.number))
     return requests
 
@@ -101,10 +101,10 @@ def _undos(project: Project, request: Request) -> list[Request]:
 def _recoveries(project: Project, request: Request) -> list[Request]:
     """Return one for each worktree that has a chosen copy, unless all of those are this worktree's."""
     chosen = backups.choose(project, request.selection.paths, request.source)
-    places = {row.place for row, _ in chosen}
-    if places <= {""}:
+    prefixes = {row.prefix for row, _ in chosen}
+    if prefixes <= {""}:
         return []
-    worktrees = [one for one in project.every_worktree() if project.way_to(one) in places]
+    worktrees = [one for one in project.every_worktree() if project.way_to(one) in prefixes]
     return [replace(request, part=WorktreeRequest(one, project.way_to(one))) for one in worktrees]
 
 
@@ -121,19 +121,19 @@ def _note_missing(history: History, report: RollbackReport, *, is_accepted: bool
     assert history.baseline is not None
     name = history.baseline.worktree
     if history.is_worktree_registered and not is_accepted:
-        report.left_alone[history.place] = Reason("worktree-misplaced", worktree=name)
-        report.not_undone.append(history.place)
+        report.left_alone[history.prefix] = Reason("worktree-misplaced", worktree=name)
+        report.not_undone.append(history.prefix)
     else:
         report.notes.append(Reason("worktree-gone", session=history.session, worktree=name))
 
 
-def join_reports(reports: list[RollbackReport], places: Sequence[str] = ()) -> RollbackReport:
+def join_reports(reports: list[RollbackReport], prefixes: Sequence[str] = ()) -> RollbackReport:
     """Return the first report, with what the others add."""
     first, *others = reports
     whole = RollbackReport(first.session, first.kind, first.id, reverses=first.reverses)
     whole.commits_since = first.commits_since
-    for report, place in zip_longest(reports, places):
-        whole.add(report, place or "")
+    for report, prefix in zip_longest(reports, prefixes):
+        whole.add(report, prefix or "")
     if others:
         whole.id = plans.digest(*(report.id for report in reports))
     return whole

@@ -143,7 +143,7 @@ def _begin_with(log: Log, saved: Log, hidden: Hidden, options: SaveOptions) -> i
     if options.adds_events and len(log.events) > count:
         count = host.streams.length_of_whole_replies(saved.events)
     seqs = _withheld_since(log, saved, count)
-    if hidden.removals:  # A placeholder may stand for a part of what must now go whole.
+    if hidden.taken_out:  # A placeholder may stand for a part of what must now go whole.
         seqs |= {seq for seq in saved.events.seqs_with("[REDACTED:") if seq < min(count, len(log.events))}
     anew = _with_their_replies(log, seqs)
     log.events.begin_with(saved.events.first(count))
@@ -220,14 +220,14 @@ def redact(
     draft: Draft, rules: Rules, hidden: Hidden, evidence: list[Log], known_clean: exports.CleanStretches
 ) -> None:
     """Replace every secret, and then every removed text. A secret in `evidence` goes from the export too."""
-    matcher = Matcher(hidden.removals)
+    matcher = Matcher(hidden.taken_out)
     rules = rules_with(rules, hidden, matcher)
     export = draft.export
     draft.scrubbed = exports.scrub(
         export, rules, originals=evidence, withheld=draft.withheld.evidence, known_clean=known_clean
     )
-    beside_secrets = _pieces_beside(hidden.removals, [*hidden.secrets, *draft.scrubbed.values])
-    matcher = Matcher([*hidden.removals, *beside_secrets])
+    beside_secrets = _pieces_beside(hidden.taken_out, [*hidden.secrets, *draft.scrubbed.values])
+    matcher = Matcher([*hidden.taken_out, *beside_secrets])
     _replace_in_fields(matcher, export.head, "title", "savedBy")
     _replace_in_fields(matcher, export.head["dshGit"], "author", "directory")
     if matcher.replace_in_export(export):
@@ -243,9 +243,9 @@ def _replace_in_fields(matcher: Matcher, fields: Object, *keys: str) -> None:
 
 def rules_with(rules: Rules, hidden: Hidden, matcher: Matcher) -> Rules:
     """Have the redactor look for what is hidden too, since it sees through encodings and cuts."""
-    removed = [(text, matcher.placeholder_for(text)) for text in hidden.removals]
+    removed = [(text, matcher.placeholder_for(text)) for text in hidden.taken_out]
     removed += [
-        (both, matcher.placeholder_for(first)) for first, both in taken_out_text.overlaps(hidden.removals)
+        (both, matcher.placeholder_for(first)) for first, both in taken_out_text.overlaps(hidden.taken_out)
     ]
     return replace(
         rules,

@@ -55,14 +55,14 @@ def in_version(plan: NextSave, stored: StoredExport) -> Exposure:
         return Exposure()  # It is sealed for others, or the scan has reported it.
     shown = _between(SavedVersion.unstored(plan.export, plan.record), earlier)
     if plan.sources.logs.current:  # The version may have the author's own words for what is hidden.
-        matcher = Matcher(plan.hidden.removals)
-        shown.removals = [
-            text for text in shown.removals if matcher.found_in(text) or text in plan.hidden.removals
+        matcher = Matcher(plan.hidden.taken_out)
+        shown.taken_out = [
+            text for text in shown.taken_out if matcher.found_in(text) or text in plan.hidden.taken_out
         ]
     has_name = not stored.is_sealed and file_name.says_too_much(
         stored.name, plan.last, plan.draft, plan.hidden
     )
-    has_text = shown.has_removals or shown.has(HidingCause.PRIVATE) or has_name
+    has_text = shown.has_taken_out or shown.has(HidingCause.PRIVATE) or has_name
     return Exposure(has_secret=bool(shown.secrets), has_text=has_text)
 
 
@@ -79,7 +79,7 @@ def _read(plan: NextSave, stored: StoredExport, blob: str) -> Export:
 
 def in_journal(plan: NextSave, document: Object) -> bool:
     """Tell whether a shared journal has a turn or a text that the plan hides, or a patch with a secret."""
-    if shared_journal.hide(document, plan.export, plan.hidden.removals, plan.sources.history) != document:
+    if shared_journal.hide(document, plan.export, plan.hidden.taken_out, plan.sources.history) != document:
         return True
     rows = plan.journal["changes"] if plan.journal else []
     with_secret = journal.shared.NoPatchReason.HOLDS_SECRET

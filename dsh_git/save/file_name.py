@@ -40,7 +40,7 @@ def says_too_much(name: str, last: LastSave, draft: Draft, hidden: Hidden) -> bo
         return True
     if file_names.has_any(name, lost_words) and name != file_names.file_name(export.title, export.id):
         return True
-    return bool(Matcher(hidden.removals).found_in(file_names.own_words(name)))
+    return bool(Matcher(hidden.taken_out).found_in(file_names.own_words(name)))
 
 
 def _words_of_titles(log: Log) -> set[str]:

@@ -48,10 +48,10 @@ class Replacement(NamedTuple):
 class Hidden:
     """All that a save must hide.
 
-    `secrets` and `removals` go wherever they stand. `turns` and `subagents` are by a log's id.
+    `secrets` and `taken_out` go wherever they stand. `turns` and `subagents` are by a log's id.
 
     `unplaced_secrets` have no placeholder yet, since all that held them was left out. `lost_places` are of
-    removals whose log or journal is not here.
+    texts taken out whose log or journal is not here.
 
     `texts` has what became of single texts, which no rule may find again: a note for a file that is gone,
     a password that is also a word, the author's own wording. Its key is a text, and a turn if that is short.
@@ -59,7 +59,7 @@ class Hidden:
 
     secrets: dict[str, Placeholder] = field(default_factory=dict)
     unplaced_secrets: set[str] = field(default_factory=set)
-    removals: list[str] = field(default_factory=list)
+    taken_out: list[str] = field(default_factory=list)
     texts: dict[tuple[str, int | None], list[Replacement]] = field(default_factory=dict)
     turns: dict[str, Turns] = field(default_factory=dict)
     subagents: set[str] = field(default_factory=set)
@@ -71,7 +71,7 @@ class Hidden:
     def add(self, other: "Hidden") -> None:
         self.add_secrets(other.secrets)
         self.unplaced_secrets |= other.unplaced_secrets
-        self.add_removals(other.removals)
+        self.take_out(other.taken_out)
         for key, replacements in other.texts.items():
             self.texts.setdefault(key, []).extend(replacements)
         for log_id, turns in other.turns.items():
@@ -90,12 +90,12 @@ class Hidden:
                 renamed[old] = Placeholder(old.kind, highest)
             self.secrets.setdefault(value, renamed.get(old, old))
 
-    def add_removals(self, texts: Iterable[str]) -> None:
-        known = {text.casefold() for text in self.removals}
+    def take_out(self, texts: Iterable[str]) -> None:
+        known = {text.casefold() for text in self.taken_out}
         for text in texts:
             if text.casefold() not in known:
                 known.add(text.casefold())
-                self.removals.append(text)
+                self.taken_out.append(text)
 
     def add_turns(self, log_id: str, turns: Turns) -> None:
         """Add hidden turns. Of one that is hidden already, no more is kept than before."""
@@ -115,7 +115,7 @@ class Hidden:
                 for hunk in text_diff.hunks(twin.shown, twin.saved):
                     self._learn_hunk(twin, hunk, edits, secrets, removed)
         self.add_secrets(_without_fragments(secrets))
-        self._add_new_removals(removed)
+        self._take_out_new(removed)
 
     def _replace(self, twin: Twin, replacement: Replacement) -> None:
         turn = twin.turn if len(twin.shown) < _SHORTEST_ANYWHERE else None
@@ -153,12 +153,12 @@ class Hidden:
             if edits is Edits.KEEP_WORDING:
                 self._replace(twin, Replacement(hunk, HidingCause.EDIT))
 
-    def _add_new_removals(self, texts: list[str]) -> None:
-        """Add removals, but no other spelling or piece of what is removed already."""
-        known = Matcher(self.removals)
-        whole = "\n".join(self.removals).casefold()
+    def _take_out_new(self, texts: list[str]) -> None:
+        """Take these out, but no other spelling or piece of what is out already."""
+        known = Matcher(self.taken_out)
+        whole = "\n".join(self.taken_out).casefold()
         new = (text for text in dict.fromkeys(texts) if text.casefold() not in whole)
-        self.add_removals(text for text in new if not known.found_in(text))
+        self.take_out(text for text in new if not known.found_in(text))
 
     # Taking from it, as only the author may
 
@@ -177,9 +177,9 @@ class Hidden:
         return any(one.why is why for found in self.texts.values() for one in found)
 
     @property
-    def has_removals(self) -> bool:
+    def has_taken_out(self) -> bool:
         """Tell whether the author has taken anything out."""
-        return bool(self.removals or self.turns or self.subagents) or self.has(HidingCause.EDIT)
+        return bool(self.taken_out or self.turns or self.subagents) or self.has(HidingCause.EDIT)
 
     def private_texts(self) -> list[str]:
         return [

@@ -48,15 +48,15 @@ def _trusted(record: Record, last: LastSave) -> Record:
 
     The floor has ours, and another's could have us spell out hidden text.
     """
-    return msgspec.structs.replace(record, removals=[], values=[]) if last.floor.turns else record
+    return msgspec.structs.replace(record, taken_out=[], values=[]) if last.floor.turns else record
 
 
 def _read_record(hidden: Hidden, record: Record, read: Callable[[list[Place]], dict[Place, str]]) -> None:
     """Add what a record hides. `read` gives the texts at its places."""
-    texts = read(record.removals)
+    texts = read(record.taken_out)
     for text in texts.values():
-        hidden.add_removals([text, views.to_text(views.undisguised(views.to_bytes(text)))])
-    hidden.lost_places += [place for place in record.removals if place not in texts]
+        hidden.take_out([text, views.to_text(views.undisguised(views.to_bytes(text)))])
+    hidden.lost_places += [place for place in record.taken_out if place not in texts]
     hidden.unplaced_secrets.update(read(record.values).values())
     hidden.subagents |= record.subagents.keys()
     for log_id, turns in record.turns.items():
@@ -103,11 +103,11 @@ def _hidden_by(original: Original, conversation: Log) -> Hidden:
     return hidden
 
 
-def require_readable_removals(hidden: Hidden, last: LastSave) -> None:
+def require_taken_out_readable(hidden: Hidden, last: LastSave) -> None:
     """Stop if a text that its author took out can be read from nowhere, since a new turn may have it."""
     is_any_lost = any(place.log for place in hidden.lost_places)
-    recorded = last.floor.record.removals or last.record.removals
-    if is_any_lost and len(hidden.removals) < len(recorded):
+    recorded = last.floor.record.taken_out or last.record.taken_out
+    if is_any_lost and len(hidden.taken_out) < len(recorded):
         raise InvalidDataError("removal-unreadable")
 
 
@@ -127,16 +127,16 @@ def _retracted_turns(original: Original, conversation: Log) -> host.hidden_turns
     )
 
 
-def reveal_removals(hidden: Hidden) -> list[Reason]:
+def reveal_taken_out(hidden: Hidden) -> list[Reason]:
     """Forget what the author took out, as `--afresh` asks. Returns what comes back."""
     revealed = []
-    if hidden.removals or hidden.lost_places or hidden.has(HidingCause.EDIT):
-        revealed.append(Reason("reveals-text", count=max(1, len(hidden.removals))))
+    if hidden.taken_out or hidden.lost_places or hidden.has(HidingCause.EDIT):
+        revealed.append(Reason("reveals-text", count=max(1, len(hidden.taken_out))))
     if turns := sum(map(len, hidden.turns.values())):
         revealed.append(Reason("reveals-turns", count=turns))
     if hidden.subagents:
         revealed.append(Reason("reveals-subagents", count=len(hidden.subagents)))
-    hidden.removals.clear()
+    hidden.taken_out.clear()
     hidden.lost_places.clear()
     hidden.turns.clear()
     hidden.subagents.clear()
@@ -175,7 +175,7 @@ def asked_for(options: SaveOptions, sources: Sources, last: LastSave) -> Hidden:
         spellings = _spellings_in(sources, [*sources.logs.current, *saved], pieces)
         if not spellings:
             raise UsageError("nothing-to-hide", position=position)
-        hidden.add_removals([*spellings, *pieces])
+        hidden.take_out([*spellings, *pieces])
     return hidden
 
 

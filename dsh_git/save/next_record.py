@@ -40,7 +40,7 @@ def build(
 
 def _rules_to_carry(rules: Rules, hidden: Hidden) -> list[tuple[str, str]]:
     """Return all but a rule that spells out what it hides, such as a customer's name."""
-    matcher = Matcher([*hidden.removals, *hidden.secrets] if rules.policy.rules else [])
+    matcher = Matcher([*hidden.taken_out, *hidden.secrets] if rules.policy.rules else [])
     pairs = [(rule.kind, rule.pattern) for rule in rules.policy.rules]
     shareable = [pair for pair in pairs if redaction.mask(list(pair), rules) == list(pair)]
     return [pair for pair in shareable if not matcher.found_in(" ".join(pair))]
@@ -49,18 +49,18 @@ def _rules_to_carry(rules: Rules, hidden: Hidden) -> list[tuple[str, str]]:
 def add_places(
     record: Record, draft: Draft, hidden: Hidden, last: LastSave, sources: Sources, values: set[str]
 ) -> None:
-    """Note where each removal stands, and each of these secrets that no placeholder leads back to."""
+    """Note where each text taken out stands, and each of these secrets that no placeholder leads back to."""
     if not draft.sources:  # The logs are not here, so their places stay as they were.
-        record.removals = last.record.removals
+        record.taken_out = last.record.taken_out
         record.values = last.record.values
         return
     readable = Hidden()
     if values:
         planned = SavedVersion.unstored(draft.export, Record())
         version_comparison.learn(readable, planned, draft.sources, Edits.IGNORE)
-    buried = sorted(values - readable.secrets.keys() - set(hidden.removals))
-    places = sources.find([*hidden.removals, *buried], draft.sources)
-    record.removals = _places_of(hidden.removals, places)
+    buried = sorted(values - readable.secrets.keys() - set(hidden.taken_out))
+    places = sources.find([*hidden.taken_out, *buried], draft.sources)
+    record.taken_out = _places_of(hidden.taken_out, places)
     record.values = _places_of(buried, places)
 
 
@@ -83,15 +83,15 @@ def standing_alone(record: Record, draft: Draft, hidden: Hidden, sources: Source
     """Return a record that needs no export beside it, for the floor and for a tombstone."""
     known = rules.known.intersection(draft.scrubbed.values)
     found = (value for value in draft.scrubbed.values if redaction.strength.is_strong(value))
-    values = sorted({*hidden.secrets, *hidden.unplaced_secrets, *known, *found} - set(hidden.removals))
-    places = sources.find([*hidden.removals, *values], sources.logs.current)
+    values = sorted({*hidden.secrets, *hidden.unplaced_secrets, *known, *found} - set(hidden.taken_out))
+    places = sources.find([*hidden.taken_out, *values], sources.logs.current)
     turns = {log.id: host.hidden_turns.marked(log) for log in draft.export.logs}
     for log_id, own in hidden.turns.items():
         turns[log_id] = turns.get(log_id, {}) | own
     recipients = rules.policy.recipients if rules.policy.seal else ()
     return msgspec.structs.replace(
         record,
-        removals=list(dict.fromkeys([*_places_of(hidden.removals, places), *hidden.lost_places])),
+        taken_out=list(dict.fromkeys([*_places_of(hidden.taken_out, places), *hidden.lost_places])),
         values=list(dict.fromkeys([*record.values, *_places_of(values, places)])),
         turns={log_id: sorted(own.items()) for log_id, own in turns.items() if own},
         recipients=[(recipient.name, recipient.key) for recipient in recipients],

@@ -32,7 +32,7 @@ from dsh_git.sessions import Session, StoredExport
 class NextSave:
     """One commit of a session's ref: the export under `name`, and any shared journal.
 
-    `revealed` lists what the last save hid and this one shows. `reveals_removals` needs the author's consent.
+    `revealed` lists what the last save hid and this one shows. `reveals_taken_out` needs consent.
     """
 
     session: Session
@@ -47,7 +47,7 @@ class NextSave:
     journal: Object | None
     last_journal: Object | None
     revealed: list[Reason]
-    reveals_removals: bool
+    reveals_taken_out: bool
     unread: list[Reason]  # What could not be read, which a push says too.
     notices: list[Reason]
 

@@ -51,7 +51,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     rules = session.project.rules
 
     hidden = hidden_so_far.hidden_by_own_saves(last, sources)
-    removals_back = hidden_so_far.reveal_removals(hidden) if options.afresh else []
+    brought_back = hidden_so_far.reveal_taken_out(hidden) if options.afresh else []
     hidden.add(hidden_so_far.hidden_by_originals(inherited_from, shown))
     revealed = hidden_so_far.reveal_by_choice(hidden, options, rules) if options.adds_events else []
     _add_what_is_asked(hidden, options, sources, last)
@@ -84,21 +84,21 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         name=file_name.choose(session, last, draft, hidden),
         journal=document,
         last_journal=last_journal,
-        revealed=[*removals_back, *revealed, *_unreadable(last)],
-        reveals_removals=bool(removals_back or last.unreadable),
+        revealed=[*brought_back, *revealed, *_unreadable(last)],
+        reveals_taken_out=bool(brought_back or last.unreadable),
         unread=notices + _not_compared(session, draft),
         notices=_notices(last, inherited_from, options, hidden),
     )
 
 
 def _add_what_is_asked(hidden: Hidden, options: SaveOptions, sources: Sources, last: LastSave) -> None:
-    """Add what the author now asks to hide, and stop if an earlier removal is still unknown."""
+    """Add what the author now asks to hide, and stop if a text taken out earlier is still unknown."""
     if options.hide:
         hidden.lost_places.clear()  # Its author says anew what to hide.
     if options.hides_more:
         hidden.add(hidden_so_far.asked_for(options, sources, last))
     if options.adds_events:
-        hidden_so_far.require_readable_removals(hidden, last)
+        hidden_so_far.require_taken_out_readable(hidden, last)
 
 
 def _leave_out(
@@ -169,7 +169,7 @@ def _evidence(
 
     That is hidden and later turns, and the turns of the sessions here that share its start.
     """
-    lengths = {(log.id, log.format): 0 if hidden.has_removals else len(log.events) for log in draft.sources}
+    lengths = {(log.id, log.format): 0 if hidden.has_taken_out else len(log.events) for log in draft.sources}
     evidence = []
     for log in logs.current:
         exported = lengths.get((log.id, log.format), 0)
@@ -207,9 +207,9 @@ def _journal(
     if not options.adds_events:
         saved_turns = [row["turn"] for row in earlier["changes"]] if earlier else []
         last_turn = max([0, *host.turn_cuts.turn_numbers(draft.export.conversation), *saved_turns])
-    secrets = replace(hidden, removals=[])
+    secrets = replace(hidden, taken_out=[])
     rules = export_draft.rules_with(session.project.rules, secrets, Matcher([]))
-    found = [value for value in draft.scrubbed.values if value not in hidden.removals]
+    found = [value for value in draft.scrubbed.values if value not in hidden.taken_out]
     rules = shared_journal.with_found_values(rules, found, draft.scrubbed.ordinary)
     document = shared_journal.build(sources.history, earlier, draft.export, rules, last_turn)
     document = shared_journal.with_pushed_lines(
@@ -217,7 +217,7 @@ def _journal(
     )
     if not document:
         return None
-    return shared_journal.hide(document, draft.export, hidden.removals, sources.history)
+    return shared_journal.hide(document, draft.export, hidden.taken_out, sources.history)
 
 
 def _finish_head(draft: Draft, record: Record) -> None:
@@ -239,7 +239,7 @@ def _notices(
         for original in inherited_from
         if original.last.tip and original.last.tip.retraction
     ]
-    if hidden.has_removals and not (options.hides_more or options.afresh):
+    if hidden.has_taken_out and not (options.hides_more or options.afresh):
         notices.append(Reason("edits-kept"))
     if options.hides_more:
         for original in inherited_from:

@@ -5,7 +5,7 @@ It never holds hidden text, or a hash of it. A placeholder shows where it was, o
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from dsh_git import recordfile
 from dsh_git.errors import InvalidDataError
@@ -35,14 +35,14 @@ class Place(Struct, frozen=True, array_like=True):
 class Record(Struct, omit_defaults=True, rename="camel"):
     """What a save tells the next one.
 
-    `removals` were taken out by the author. `values` are the secrets whose placeholders are gone too.
+    `taken_out` has the texts that the author hid. `values` are the secrets whose placeholders are gone too.
 
     `subagents` has the id and starting time of each hidden one, and `originals` the sessions that this one
     began as a copy of, each with the number of turns that it has from there. `turns` and `recipients` are
     given only where no export shows them.
     """
 
-    removals: list[Place] = []
+    taken_out: list[Place] = field(default=[], name="removals")
     values: list[Place] = []
     subagents: dict[str, int] = {}
     is_edited: bool = False

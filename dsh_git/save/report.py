@@ -59,7 +59,7 @@ def safe_names(plan: NextSave, names: set[str]) -> list[str]:
     """Return the names of withheld files without any secret or hidden text that they hold."""
     if not names:
         return []
-    matcher = Matcher(plan.hidden.removals)
+    matcher = Matcher(plan.hidden.taken_out)
     rules = export_draft.rules_with(plan.session.project.rules, plan.hidden, matcher)
     return list(dict.fromkeys(map(matcher.replace, redaction.mask(sorted(names), rules))))
 

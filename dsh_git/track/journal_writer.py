@@ -103,8 +103,8 @@ class JournalWriter:
         found = resources.from_changes(lost)
         now = time.time()
         self.write([Attribution(resource, Verdict.UNCERTAIN, activity, "stash") for resource in found], now)
-        places = [(now, resource.path) for resource in found]
-        self.append(activity.session, records.VerdictLine(own=[], others=places))
+        change_names = [(now, resource.path) for resource in found]
+        self.append(activity.session, records.VerdictLine(own=[], others=change_names))
         self.note_gap(activity, reason)
 
     def note_gap(self, activity: Activity, reason: Reason) -> None:
@@ -172,19 +172,19 @@ class JournalWriter:
         line = records.VerdictLine(own=[], others=[])
         cleared: dict[str, list[tuple[float, str]]] = {}
         for seen_change, verdict in zip(earlier, verdicts, strict=True):
-            place = (seen_change.time, seen_change.change.path)
+            change_name = (seen_change.time, seen_change.change.path)
             if verdict is Verdict.GUESSED:
-                line.guessed.append(place)
+                line.guessed.append(change_name)
             if verdict.is_sessions:
-                line.own.append(place)
+                line.own.append(change_name)
                 for rival in seen_change.rival_sessions:
-                    cleared.setdefault(rival, []).append(place)
+                    cleared.setdefault(rival, []).append(change_name)
             elif verdict is Verdict.SOMEONE_ELSE and not seen_change.has_siblings:
-                line.others.append(place)
+                line.others.append(change_name)
         if line.own or line.others:
             self.append(session_id, line)
-        for rival, places in cleared.items():
-            self.append(rival, records.VerdictLine(own=[], others=places))
+        for rival, change_names in cleared.items():
+            self.append(rival, records.VerdictLine(own=[], others=change_names))
 
     def attribute_packages(
         self, found: list[Resource], activities: Sequence[Activity], ending: Ending

@@ -34,9 +34,9 @@ def _others(project: Project, call: Call) -> Iterator[Project]:
     if not (repo.common_dir / "worktrees").is_dir():
         return
     has_further = bool(project.store.further_journals(call.session))
-    places = list(_places(call))
+    used = list(_paths_used(call))
     for root in repo.worktrees()[1:]:
-        is_candidate = has_further or any(path.is_relative_to(root) for path in places)
+        is_candidate = has_further or any(path.is_relative_to(root) for path in used)
         if is_candidate and root.is_dir() and not _is_scanned_with(project, root):
             other = git.find(root)
             if other and not other.bare and other.root == root:
@@ -47,10 +47,10 @@ def _is_named(other: Project, project: Project, call: Call) -> bool:
     """Tell whether the call names another worktree or runs in it, and may write to it."""
     root = other.repo.root
     # Of two worktrees, one may lie within the other.
-    places = list(_places(call))
+    used = list(_paths_used(call))
     if project.repo.root.is_relative_to(root):
-        places = [path for path in places if not path.is_relative_to(project.repo.root)]
-    return any(path.is_relative_to(root) for path in places) and _may_write(call, root)
+        used = [path for path in used if not path.is_relative_to(project.repo.root)]
+    return any(path.is_relative_to(root) for path in used) and _may_write(call, root)
 
 
 def _may_reach_covered(other: Project, call: Call) -> bool:
@@ -61,7 +61,7 @@ def _may_reach_covered(other: Project, call: Call) -> bool:
     return claimed.reach == "anything" or any(claim.pattern != "." for claim in claimed.writes)
 
 
-def _places(call: Call) -> Iterator[Path]:
+def _paths_used(call: Call) -> Iterator[Path]:
     """Yield an edit tool's file, or else the call's directory and each word of its command as a path."""
     if call.path:
         yield Path(os.path.realpath(call.path))
@@ -72,9 +72,9 @@ def _places(call: Call) -> Iterator[Path]:
     for command in shell.read(call.script, str(call.cwd)):
         values = [shell.Word.literal(word.text.partition("=")[2]) for word in command.words]
         for word in (*command.words, *command.outputs, *values):
-            place = word.under(command.directory)
-            if place.is_known:
-                yield Path(os.path.realpath(place.text))
+            path = word.under(command.directory)
+            if path.is_known:
+                yield Path(os.path.realpath(path.text))
 
 
 def _is_scanned_with(project: Project, root: Path) -> bool:

@@ -81,10 +81,10 @@ def _for_each_file(writes: CommandWrites, program: str, arguments: Arguments) ->
     if "-delete" in arguments.texts:
         effects.add("deleted")
     if effects:
-        places = _places_searched(arguments) if program == "find" else [writes.everywhere]
+        targets = _targets_searched(arguments) if program == "find" else [writes.everywhere]
         name = _only_name(arguments)
-        for place in places:
-            _claim_found(writes, place, name, [effect for effect in ANY if effect in effects])
+        for target in targets:
+            _claim_found(writes, target, name, [effect for effect in ANY if effect in effects])
     if inner.claims.reach == "anything":
         writes.unknown()
     writes.reach(inner.claims.reach)
@@ -102,10 +102,10 @@ def _words_run_by(program: str, arguments: Arguments) -> list[Word]:
     return [word for word in arguments.words[start:] if word.text not in ("{}", ";", "+")]
 
 
-def _places_searched(arguments: Arguments) -> list[Word]:
+def _targets_searched(arguments: Arguments) -> list[Word]:
     """Return the folders that `find` is given before its first option."""
-    places = takewhile(lambda word: word.text[:1] not in "-(!", arguments.words)
-    return [word.under(arguments.cwd) for word in places] or [arguments.cwd]
+    targets = takewhile(lambda word: word.text[:1] not in "-(!", arguments.words)
+    return [word.under(arguments.cwd) for word in targets] or [arguments.cwd]
 
 
 def _only_name(arguments: Arguments) -> Word | None:
@@ -115,17 +115,17 @@ def _only_name(arguments: Arguments) -> Word | None:
     return None
 
 
-def _claim_found(writes: CommandWrites, place: Word, name: Word | None, effects: list[Effect]) -> None:
-    """Claim these effects on the files that a search of one place finds."""
+def _claim_found(writes: CommandWrites, target: Word, name: Word | None, effects: list[Effect]) -> None:
+    """Claim these effects on the files that a search of one target finds."""
     if len(effects) == len(ANY):
-        writes.copies_from(place)  # As `cp` and `mv` do, it writes somewhere else.
+        writes.copies_from(target)  # As `cp` and `mv` do, it writes somewhere else.
         writes.unknown()
     elif name and effects == ["deleted"]:
         pattern = f"**/{name.text}"
-        writes.claim(Word(pattern, pattern).under(place), effects, is_tree=True)
+        writes.claim(Word(pattern, pattern).under(target), effects, is_tree=True)
     else:
         endings = name.text.rpartition("*")[2] if name else ""
-        writes.claim(place, effects, "rewrites", is_tree=True, endings=endings)
+        writes.claim(target, effects, "rewrites", is_tree=True, endings=endings)
 
 
 def _tool(writes: CommandWrites, program: str, arguments: Arguments) -> bool:
@@ -144,19 +144,19 @@ def _tool(writes: CommandWrites, program: str, arguments: Arguments) -> bool:
     return is_known
 
 
-def _is_place_to_rewrite(operand: Word, rewriter: programs.Rewriter) -> bool:
+def _is_target_to_rewrite(operand: Word, rewriter: programs.Rewriter) -> bool:
     """Tell a path from an option's value. An earlier part of the command may be about to make the file."""
     has_its_ending = operand.text.endswith(tuple(rewriter.endings.split()))
     return has_its_ending or "**" in operand.pattern or bool(existing(operand.pattern, most=1))
 
 
 def _rewrite(writes: CommandWrites, rewriter: programs.Rewriter, arguments: Arguments) -> None:
-    """Read a formatter or a fixer, which modifies its kinds of file in the places that it is given."""
+    """Read a formatter or a fixer, which modifies its kinds of file in the targets that it is given."""
     known = (path for path in arguments.paths() if path.is_known)
-    places = [path for path in known if _is_place_to_rewrite(path, rewriter)]
+    targets = [path for path in known if _is_target_to_rewrite(path, rewriter)]
     role: Role = "formats" if rewriter.only_layout else "fixes"
-    for place in places or [arguments.cwd]:
-        writes.claim(place, ("modified",), role, is_tree=True, endings=rewriter.endings)
+    for target in targets or [arguments.cwd]:
+        writes.claim(target, ("modified",), role, is_tree=True, endings=rewriter.endings)
     writes.reach("artifacts")
     writes.mention()
 
@@ -167,9 +167,9 @@ def _check(writes: CommandWrites, program: str, arguments: Arguments) -> None:
     everywhere = writes.everywhere
     endings = programs.BUNDLE_ENDINGS if program in programs.BUNDLERS else ""
     if output := arguments.matching(programs.OUTPUT_OPTION):
-        place = output.under(arguments.cwd)
-        is_new = not os.path.lexists(place.text)
-        writes.claim(place, WRITTEN, is_tree=is_new or bool(endings), endings="" if is_new else endings)
+        target = output.under(arguments.cwd)
+        is_new = not os.path.lexists(target.text)
+        writes.claim(target, WRITTEN, is_tree=is_new or bool(endings), endings="" if is_new else endings)
     elif endings:
         writes.claim(everywhere, WRITTEN, "rewrites", is_tree=True, endings=endings)
     updates = any(re.fullmatch(programs.UPDATING_OPTION, text) for text in arguments.texts)
