@@ -26,8 +26,7 @@ with atheris.instrument_imports(include=["dsh_git"]):
     from dsh_git.review import transcripts
     from dsh_git.store import JournalFile
 
-from tests.redaction.test_cases import CASES
-from tests.redaction.test_mixes import PIECES
+from tests.redaction.samples import CASES, PIECES
 from tests.support import shapes
 from tests.support.logs import Log
 from tests.support.secrets import token

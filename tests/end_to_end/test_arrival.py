@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 
-from tests.end_to_end.test_handoffs import resume_twice
-from tests.end_to_end.test_sharing import SESSION
+from tests.support.conversations import SESSION, resume_twice
 from tests.support.hosts import Sdk
 from tests.support.logs import Log, read_log, stored_logs
 from tests.support.model import Reply, bash, call

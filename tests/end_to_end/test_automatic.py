@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.end_to_end.test_handoffs import assert_in_order_and_paired
+from tests.support.conversations import assert_in_order_and_paired
 from tests.support.hosts import Acp, wait_until
 from tests.support.model import Reply, bash, call
 from tests.support.programs import require

@@ -1,6 +1,5 @@
 """A session goes from any host to any other, and back to any turn."""
 
-import base64
 import json
 import os
 import re
@@ -9,52 +8,21 @@ import shutil
 import pytest
 
 from tests.conftest import RELEASES
-from tests.end_to_end.test_sharing import SESSION, png
 from tests.support.clones import Clone
+from tests.support.conversations import (
+    SESSION,
+    assert_in_order_and_paired,
+    compacted,
+    load,
+    resume_twice,
+    work,
+)
 from tests.support.hosts import Acp, Sdk, wait_until
 from tests.support.logs import Log, read_log, stored_logs
-from tests.support.model import Reply, bash, call
+from tests.support.model import bash, call
 from tests.support.node_host import Web
 
 STORY = ["FIRST", "Looking.", "app", "not found", "CHILD", "Answered.", "SECOND", "THIRD", "Third answer."]
-
-
-def work(release, clone, model):
-    """Parallel calls, reasoning, a failed call, a subagent, a cut-off turn and an image."""
-    reads = [("read", {"file_path": "README"}), ("read", {"file_path": "absent"})]
-    model.script = {
-        "FIRST": [
-            Reply("Looking.", reads, "Two at once."),
-            call("subagent", description="Ask", prompt="CHILD look", run_in_background=False),
-            Reply("Answered."),
-        ],
-        "CHILD": [Reply("The child's report.")],
-        "SECOND": [Reply("This is cut off", cut_off=True)],
-        "THIRD": [Reply("Third answer.")],
-    }
-    image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(png()).decode()}
-    with Sdk(release, clone, model) as host:
-        host.prompt(SESSION, "FIRST")
-        host.prompt(SESSION, "SECOND")
-        host.prompt(SESSION, "THIRD", *([image] if release.format else []))
-
-
-def resume_twice(release, clone, model, session, **options):
-    for prompt in ("FOURTH", "FIFTH"):
-        with Acp(release, clone, model, **options) as host:
-            host.resume(session)
-            host.prompt(session, prompt)
-
-
-def assert_in_order_and_paired(model, words):
-    history = model.last_history
-    assert re.search(".*".join(map(re.escape, words)), history), history
-    asked = re.findall(r'"id": "(call_\d+)"', history)
-    assert asked == re.findall(r'"tool_(?:use|call)_id": "(call_\d+)"', history)
-
-
-def load(clone, *arguments):
-    return clone.dsh("load", *arguments, "--json").json["results"][0]
 
 
 @pytest.mark.parametrize("loaders", RELEASES, ids=lambda release: f"to-{release.version}")
@@ -129,36 +97,6 @@ def test_a_notice_of_an_earlier_release_is_mended_in_ones_own_log_and_in_an_expo
 
     assert not any("plugin:dsh-git" in str(read_log(path)) for path in stored_logs(repo.home).values())
     assert len(read_log(path)[1]) == len(log.events)
-
-
-def compacted(release, repo, model):
-    """Three turns. A summary then replaces the first two, and a fourth turn follows."""
-    model.script = {"OLD": [bash("echo old output")], "LAST": [bash("touch made")]}
-    with Acp(release, repo, model) as host:
-        session = host.new()
-        for prompt in ("OLD one", "ALSO old", "KEPT"):
-            host.prompt(session, prompt)
-    log = Log(title=None)
-    header, log.events = read_log(stored_logs(repo.home)[session])
-    log.header = {key: value for key, value in header.items() if key != "type"}
-    rows, log.events = log.events, [None] * (max(row.get("seq", 0) for row in log.events) + 1)
-    end = [row["seq"] for row in rows if row["type"] == "turn/end"][1]
-    hidden = [
-        row["seq"]
-        for row in rows
-        if "surfaceOp" in row and row["seq"] < end and row["type"] != "system/message"
-    ]
-    keys = ("startSeq", "endSeq") if release.format else ("start", "end")
-    source = {"kind": "plugin:test"} if release.format == 4 else {"kind": "plugin", "plugin": "test"}
-    summary = {"role": "user", "id": "s", "source": source, "content": [{"type": "text", "text": "SUMMARY"}]}
-    operation = {"op": "replace", keys[0]: hidden[0], keys[1]: hidden[-1]}
-    log.add("user/message", summary, surfaceOp=operation, sourceEventSeqs=hidden)
-    log.store(repo.home, rows=[*rows, log.events[-1]])
-    with Acp(release, repo, model) as host:
-        host.resume(session)
-        host.prompt(session, "LAST")
-    assert "OLD" not in model.last_history
-    return session
 
 
 def test_a_compacted_session_stays_compacted_in_another_format(release, repo, model):

@@ -6,8 +6,14 @@ import shutil
 import pytest
 
 from tests.conftest import RELEASES
-from tests.end_to_end.test_handoffs import assert_in_order_and_paired, compacted, load, resume_twice, work
-from tests.end_to_end.test_sharing import SESSION
+from tests.support.conversations import (
+    SESSION,
+    assert_in_order_and_paired,
+    compacted,
+    load,
+    resume_twice,
+    work,
+)
 from tests.support.hosts import Acp
 from tests.support.logs import all_text, stored_logs
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.end_to_end.test_handoffs import compacted
+from tests.support.conversations import compacted
 from tests.support.hosts import Acp, Sdk
 from tests.support.logs import all_text
 from tests.support.model import Reply, bash, call

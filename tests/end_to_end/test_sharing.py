@@ -2,30 +2,14 @@
 
 import base64
 import json
-import struct
-import zlib
 
 import pytest
 
+from tests.support.conversations import SESSION, png
 from tests.support.hosts import Acp, Sdk
 from tests.support.logs import Log, all_text, read_log, stored_logs, streamed_text
 from tests.support.model import Reply, bash, call
 from tests.support.secrets import password, recoverable, token
-
-SESSION = "session-aaaaaaaa-1111-4111-8111-000000000001"
-
-
-def png():
-    def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 32, 32, 8, 2, 0, 0, 0))
-    return (
-        b"\x89PNG\r\n\x1a\n"
-        + header
-        + chunk(b"IDAT", zlib.compress((b"\0" + b"\xff\0\0" * 32) * 32))
-        + chunk(b"IEND", b"")
-    )
 
 
 def work_with_a_token(release, author, model, secret):

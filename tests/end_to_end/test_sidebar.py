@@ -5,11 +5,9 @@ import json
 import pytest
 
 from tests.conftest import RELEASES
-from tests.end_to_end.test_tracking import add_plugin
-from tests.support.hosts import Acp, Host, Sdk, wait_until
-from tests.support.logs import stored_logs
+from tests.support.hosts import Acp, Host, Sdk, add_plugin, wait_until
+from tests.support.logs import holders_of, stored_logs
 from tests.support.model import bash
-from tests.trash.test_removals import holders_of
 
 SESSION = "session-aaaaaaaa-1111-4111-8111-000000000003"
 # Stands in for a browser: it records what the host announces, and opens a session when asked to.

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.clones import Clone
 from tests.support.crashes import interrupt, unfinished_rollback
-from tests.support.hosts import Acp, Sdk, wait_until
+from tests.support.hosts import Acp, Sdk, add_plugin, wait_until
 from tests.support.model import Reply, bash, call
 from tests.support.packages import node_package
 from tests.support.programs import require
@@ -19,18 +19,6 @@ from tests.support.secrets import recoverable, token
 
 SESSION = "session-aaaaaaaa-1111-4111-8111-000000000002"
 FILE = "one\n\n\ntwo\n"
-
-
-def add_plugin(repo, source):
-    """Another plugin in the same host."""
-    repo.write(
-        {
-            repo.home / "other/plugin.mjs": source,
-            repo.home / "other/package.json": '{"name": "other", "version": "1.0.0"}',
-        }
-    )
-    with open(repo.home / "cordis.patch.yml", "a") as file:
-        file.write("- insert:\n    - {id: other, name: ./other/plugin.mjs}\n")
 
 
 def tool_plugin(name, body):

@@ -6,9 +6,7 @@ from pathlib import Path
 import click
 
 from tests.conftest import RELEASES
-from tests.review.test_links import is_blamed, linked
-from tests.review.test_search import found
-from tests.review.test_threads import loaded, rows
+from tests.support.commands import found, is_blamed, linked, loaded, rows
 from tests.support.hosts import Acp
 from tests.support.model import Reply, bash
 

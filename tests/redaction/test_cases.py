@@ -5,20 +5,17 @@ no part of the value may be left. With `keep`, "all" the steps or the "last" one
 """
 
 import io
-import json
 import random
 import re
-from pathlib import Path
 
 import pytest
 
 from dsh_git import exports
 from dsh_git.redaction import Rules
 from tests.bench.scoring import strings
+from tests.redaction.samples import CASES
 from tests.support import shapes
 from tests.support.logs import Log
-
-CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))
 
 
 def told(steps):

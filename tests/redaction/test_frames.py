@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from dsh_git.redaction import Rules, known, mask
-from tests.redaction.test_cases import CASES
+from tests.redaction.samples import CASES
 from tests.support import shapes
 from tests.support.secrets import characters, password, recoverable
 

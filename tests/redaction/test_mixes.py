@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-import textwrap
 from urllib.parse import quote
 
 import pytest
@@ -11,40 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_git.redaction import Rules, mask
-from tests.bench.corpus import Maker
+from tests.redaction.samples import PIECES
 from tests.support import shapes
-from tests.support.secrets import characters, password, token
+from tests.support.secrets import characters, token
 
-KEY = f"{'PRIVATE'} KEY-----"
-BODY = textwrap.wrap(Maker(1).base64(398), 70)
-PIECES = [
-    *(f"-----{word} OPENSSH {KEY}" for word in ("BEGIN", "END")),
-    *BODY[:3],
-    BODY[-1],
-    "\n".join([f"-----BEGIN OPENSSH {KEY}", *BODY, f"-----END OPENSSH {KEY}"]),
-    token(),
-    password(),
-    " ".join(shapes.WORDS[:12]),
-    *(
-        "signing_key: ",
-        "DB_PASSWORD=",
-        "mnemonic ",
-        "user,password",
-        "| user | token |",
-        "INSERT INTO a (password) VALUES (",
-    ),
-    *(
-        '"kind": "Secret"',
-        '"data": {',
-        '"sensitive": true',
-        "00000000: 6768 705f ",
-        '"mysql", "-p',
-        "://a:",
-        "@b",
-        "-----END",
-    ),
-    *("[REDACTED:x:1]", "密码", "é", "\ud83d", *"\n\n\n \t'\"\\{}[],|=0a\0"),
-]
 ENCODINGS = [
     lambda text: text,
     lambda text: base64.b64encode(text.encode(errors="replace")).decode(),

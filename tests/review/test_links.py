@@ -4,15 +4,9 @@ import random
 
 import pytest
 
+from tests.support.commands import is_blamed, linked
+
 CODE = "".join(f"line_{number} = {number}\n" for number in range(12))
-
-
-def linked(clone, *words):
-    return {one["id"]: one["commits"] for one in clone.dsh("log", "--json", *words).json["sessions"]}
-
-
-def is_blamed(clone, session, place):
-    return session[-8:] in clone.dsh("blame", place, status=None).out
 
 
 @pytest.fixture

@@ -5,11 +5,8 @@ import string
 
 import pytest
 
+from tests.support.commands import found
 from tests.support.logs import Log
-
-
-def found(clone, *words):
-    return [(hit["session"], hit["turn"]) for hit in clone.dsh("search", "--json", *words).json["results"]]
 
 
 def index_bytes(clone):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.commands import loaded, rows
 from tests.support.logs import stored_logs
 
 
@@ -11,14 +12,6 @@ def share(clone):
     clone.dsh("save", "--yes")
     clone.commit()
     clone.sh("git pull -q --rebase; git push -q")
-
-
-def rows(clone):
-    return {row["id"]: row for row in clone.dsh("list", "--json").json["exports"]}
-
-
-def loaded(clone):
-    return [result["source"] for result in clone.dsh("load", "--json").json["results"]]
 
 
 def test_a_handoff_and_its_return_are_one_thread(author):

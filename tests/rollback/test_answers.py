@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rollback.test_rollback import roll_back
+from tests.support.commands import roll_back
 from tests.support.crashes import interrupt, unfinished_rollback
 from tests.support.working import Worked
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rollback.test_rollback import roll_back
+from tests.support.commands import roll_back
 from tests.support.logs import Log
 from tests.support.packages import node_package, wheel
 from tests.support.programs import require

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from tests.rollback.test_rollback import roll_back
 from tests.support.clones import Clone
+from tests.support.commands import roll_back
 from tests.support.secrets import recoverable, token
 
 LINES = "".join(f"{number}\n" for number in range(1, 41))

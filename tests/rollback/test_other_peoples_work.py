@@ -9,7 +9,7 @@ from dsh_git.project import Project
 from dsh_git.rollback import Request
 from dsh_git.sessions import Catalog
 from dsh_git.worker.calls import Calls
-from tests.rollback.test_rollback import roll_back
+from tests.support.commands import roll_back
 from tests.support.packages import node_package
 from tests.support.programs import require
 

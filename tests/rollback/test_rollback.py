@@ -1,13 +1,10 @@
 import pytest
 
+from tests.support.commands import roll_back
 from tests.support.hosts import wait_until
 from tests.support.secrets import recoverable, token
 
 FILE = "one\n\n\ntwo\n\n\nthree\n"
-
-
-def roll_back(repo, *args, **options):
-    return repo.dsh("rollback", "--yes", "--json", *args, **options).json
 
 
 def test_rollback_keeps_a_later_edit_in_the_same_file(repo):

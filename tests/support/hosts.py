@@ -176,3 +176,15 @@ class Acp(Host):
 
     def cancel(self, session):
         self._write(method="session/cancel", params={"sessionId": session})
+
+
+def add_plugin(repo, source):
+    """Another plugin in the same host."""
+    repo.write(
+        {
+            repo.home / "other/plugin.mjs": source,
+            repo.home / "other/package.json": '{"name": "other", "version": "1.0.0"}',
+        }
+    )
+    with open(repo.home / "cordis.patch.yml", "a") as file:
+        file.write("- insert:\n    - {id: other, name: ./other/plugin.mjs}\n")

@@ -151,3 +151,12 @@ def _stream_records(value):
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _stream_records(item)
+
+
+def holders_of(phrase, *folders):
+    def data(path):
+        return zstd.decompress(path.read_bytes()) if path.suffix == ".zstd" else path.read_bytes()
+
+    return [
+        path for folder in folders for path in folder.rglob("*") if path.is_file() and phrase in data(path)
+    ]

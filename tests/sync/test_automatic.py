@@ -9,8 +9,8 @@ from dsh_git import files
 from dsh_git.project import Project
 from dsh_git.sessions import Catalog
 from dsh_git.sync import automatic
-from tests.review.test_links import is_blamed, linked
 from tests.support.clones import Clone
+from tests.support.commands import is_blamed, linked
 from tests.support.logs import Log
 from tests.support.secrets import token
 from tests.support.working import Worked, sessions_on

@@ -13,7 +13,7 @@ from dsh_git.shell import Script
 from dsh_git.store.records import Reach, Role
 from dsh_git.track import claims
 from dsh_git.track.evidence import Evidence, Timing, Verdict, weigh
-from tests.rollback.test_rollback import roll_back
+from tests.support.commands import roll_back
 from tests.support.hosts import wait_until
 from tests.support.secrets import recoverable, token
 

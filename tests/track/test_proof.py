@@ -5,7 +5,7 @@ import time
 import pytest
 
 from dsh_git.track import formatter_changes
-from tests.rollback.test_rollback import roll_back
+from tests.support.commands import roll_back
 from tests.support.hosts import wait_until
 from tests.support.programs import require
 

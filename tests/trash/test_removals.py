@@ -7,7 +7,7 @@ import pytest
 
 from dsh_git.compression import zstd
 from tests.support.hosts import wait_until
-from tests.support.logs import Log, stored_logs
+from tests.support.logs import Log, holders_of, stored_logs
 from tests.support.running import KILLED
 
 
@@ -21,15 +21,6 @@ def tracked_session(repo):
 
 def counts(repo):
     return list(repo.dsh("sessions", "--json").json["counts"].values())
-
-
-def holders_of(phrase, *folders):
-    def data(path):
-        return zstd.decompress(path.read_bytes()) if path.suffix == ".zstd" else path.read_bytes()
-
-    return [
-        path for folder in folders for path in folder.rglob("*") if path.is_file() and phrase in data(path)
-    ]
 
 
 def test_delete_rolls_back_and_restore_brings_the_logs_back_whole(repo):
