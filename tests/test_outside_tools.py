@@ -64,7 +64,8 @@ def test_pre_receive_works_where_bare_repositories_must_be_named(author):
 def test_the_hooks_work_under_git_dir_and_work_tree(author, place):
     author.dsh("install", "--no-host")
     author.sh("mv .git ../apart.git")
-    git = f"cd ../{place}; git --git-dir={author.root.parent}/apart.git --work-tree={author.root}"
+    root = author.root.as_posix()
+    git = f"cd ../{place}; git --git-dir={root}/../apart.git --work-tree={root}"
     author.write(CLEAN)
     author.sh(f"{git} add -A")
     author.sh(f"{git} commit -qm Clean")

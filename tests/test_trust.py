@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from dsh_git.platforms import remove_tree
 from tests.support.clones import Clone
 from tests.support.hosts import Sdk, wait_until
 from tests.support.logs import Log, stored_logs
@@ -112,7 +113,7 @@ def interrupt(repo, *args, until):
         if until():
             return
         for path, copy in copies.items():
-            shutil.rmtree(path)
+            remove_tree(path)
             shutil.copytree(copy, path)
 
 

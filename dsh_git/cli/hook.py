@@ -118,7 +118,9 @@ def _commit_message(arguments: tuple[str, ...]) -> int:
     from dsh_git import review
 
     try:
-        review.add_trailers(options.project(), Path(arguments[0]))
+        catalog = options.catalog()
+        review.add_trailers(catalog, Path(arguments[0]))
+        output.notices(catalog.passed_over)
     except Exception as error:
         note(_("dsh-git: added no trailer: {reason}", reason=explain(error).reason))
     return 0

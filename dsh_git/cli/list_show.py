@@ -81,6 +81,7 @@ def show_command(name: str, style: str | None, brief: bool, turns: tuple[int, ..
         output.document(story)
         with output.paged():
             say(stories.markdown(story, max_size) if style else "\n".join(stories.text(story)))
+        output.notices(catalog.passed_over)
         if story.unexplained and not catalog.session_refs and not style:
             output.hint(
                 _("this clone has no shared sessions; `git dsh fetch` brings any that the remote has")

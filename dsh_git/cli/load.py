@@ -100,7 +100,9 @@ def _newest_behind(catalog: Catalog, name: str, *, fetches: bool) -> Session | N
     if fetches:
         output.notices(sync.fetch_if_possible(catalog.project))
         catalog.forget_exports()
-    if found := review.newest_behind(catalog, commits.commits):
+    found = review.newest_behind(catalog, commits.commits)
+    output.notices(catalog.passed_over)
+    if found:
         return found
     if not in_range:
         with suppress(sessions.NoMatchError):

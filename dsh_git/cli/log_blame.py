@@ -38,6 +38,7 @@ def log_command(words: tuple[str, ...]) -> None:
         say("  " + _("commits: {commits}", commits=" ".join(commit[:10] for commit in session.commits)))
     if not linked:
         say(_("No sessions are linked to these commits."))
+    output.notices(catalog.passed_over)
 
 
 def _revisions_and_paths(words: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -64,11 +65,12 @@ def blame_command(place: str, spans: tuple[str, ...]) -> None:
             raise UsageError("give-file-and-line")
         path = catalog.project.repo.relative(Path(file))
         _say_line(review.blame(catalog, path, [(int(line), int(line))]))
-        return
-    blamed = review.blame(catalog, catalog.project.repo.relative(Path(place)), [*map(_span, spans)])
-    output.document(blamed)
-    with output.paged():
-        _say_file(blamed)
+    else:
+        blamed = review.blame(catalog, catalog.project.repo.relative(Path(place)), [*map(_span, spans)])
+        output.document(blamed)
+        with output.paged():
+            _say_file(blamed)
+    output.notices(catalog.passed_over)
 
 
 def _span(typed: str) -> tuple[int, int | None]:

@@ -11,7 +11,7 @@ from dsh_git import jsontext, limits
 from dsh_git.compression import frame, zstd
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import EventLog, Log
-from dsh_git.host import formats
+from dsh_git.host import calls, formats
 from dsh_git.jsontext import Json, Object
 from dsh_git.messages import Reason
 
@@ -210,26 +210,39 @@ class LoggedCall:
 
 
 def tool_calls(path: Path, *, skip: int) -> list[LoggedCall]:
-    """Return a log's calls that did not fail.
+    """Return a log's calls that did not fail. A damaged line raises, since it may have been one.
 
     Those among the first `skip` events are left out, and so are any that a fork took from its parent.
     """
     rows = lines(path)
     created = _header(next(rows, None)).get("createdAt", 0)
-    calls: dict[int, LoggedCall] = {}
-    for line in rows:
-        if b'"tool/call"' not in line and b'"isError":true' not in line:
-            continue
-        with suppress(ValueError, KeyError, TypeError):
-            event = jsontext.parse(line)
-            if event["type"] == "tool/call" and event["seq"] >= skip and event["time"] >= created:
-                data = event["data"]
-                calls[event["seq"]] = LoggedCall(
-                    turn=int(data["turn"]),
-                    time=event["time"] / 1000,
-                    name=str(data["name"]),
-                    arguments=jsontext.parse(data["arguments"].encode()),
-                )
-            elif event["type"] == "tool/result":
-                calls.pop(event["sourceEventSeqs"][0], None)
-    return list(calls.values())
+    found: dict[int, LoggedCall] = {}
+    for number, line in enumerate(rows, start=2):
+        try:
+            event = _call_or_failure(line)
+            if event.get("type") == "tool/call" and event["seq"] >= skip and event["time"] >= created:
+                found[event["seq"]] = _logged_call(event)
+            elif event.get("type") == "tool/result" and event.get("sourceEventSeqs"):
+                found.pop(event["sourceEventSeqs"][0], None)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise InvalidDataError("log-line-damaged", line=number) from None
+    return list(found.values())
+
+
+def _call_or_failure(line: bytes) -> Object:
+    """Parse a line that may be a call or its failure. Any other is only checked, and gives no members."""
+    if b'"tool/call"' not in line and b'"isError":true' not in line:
+        jsontext.require_well_formed(line)
+        return {}
+    event: Object = jsontext.parse(line)
+    return event
+
+
+def _logged_call(event: Object) -> LoggedCall:
+    data = event["data"]
+    return LoggedCall(
+        turn=int(data["turn"]),
+        time=event["time"] / 1000,
+        name=str(data["name"]),
+        arguments=calls.parse_arguments(data["arguments"]),
+    )

@@ -5,8 +5,7 @@ It names every change. It carries contents only as patches, of files that Git tr
 
 import os
 import re
-from collections.abc import Container, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterable, Mapping
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -260,10 +259,12 @@ def pushed_lines(document: Object) -> list[PushedLines]:
     return found
 
 
-def read_all(project: Project, tips: Mapping[str, refs.Save]) -> dict[str, History]:
+def read_all(
+    project: Project, tips: Mapping[str, refs.Save], on_damage: Callable[[DshGitError], None]
+) -> dict[str, History]:
     """Return the journals that can be read, by ref key, with one call of Git for all.
 
-    One that is malformed, or sealed for others, is left out. So this serves to credit lines and commits to
+    One that is damaged, or sealed for others, is left out. So this serves to credit lines and commits to
     sessions, and not to check what is shared.
     """
     blobs = {key: tip.journal for key, tip in tips.items() if tip.journal}
@@ -271,8 +272,11 @@ def read_all(project: Project, tips: Mapping[str, refs.Save]) -> dict[str, Histo
     texts = project.repo.read_objects(blob for blob, size in sizes.items() if size <= LARGEST_BLOB)
     found = {}
     for key, blob in blobs.items():
-        with suppress(DshGitError):  # One teammate's journal must not stop `log` or `blame` for all.
+        try:
             found[key] = history_in(project, key, _opened(texts.get(blob, b"")))
+        except DshGitError as error:  # One teammate's journal must not stop `log` or `blame` for all.
+            if error.reason.code != "sealed-for-others":
+                on_damage(error.within(key))
     return found
 
 

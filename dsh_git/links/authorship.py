@@ -28,13 +28,13 @@ def _shared_histories(catalog: Catalog) -> dict[str, History]:
     for key, ref in catalog.session_refs.items():
         if tip := ref.to_read(project.repo):
             tips[key] = tip
-    return journal.shared.read_all(project, tips)
+    return journal.shared.read_all(project, tips, on_damage=catalog.pass_over)
 
 
 class Authorship:
     """The work of every session that this clone has a journal of, by ref key.
 
-    `damage` says why each of the other private journals could not be read.
+    The catalog is told of each journal that cannot be read.
     """
 
     def __init__(
@@ -42,7 +42,6 @@ class Authorship:
     ) -> None:
         project = catalog.project
         histories = {} if private_only else _shared_histories(catalog)
-        self.damage: list[DshGitError] = []
         for file in project.store.journals():
             try:
                 session_id = file.baseline().session
@@ -51,7 +50,7 @@ class Authorship:
                 if history := journal.private.read(project, session_id):
                     histories[refs.key_for(session_id)] = history.joined()
             except DshGitError as error:
-                self.damage.append(error)
+                catalog.pass_over(error)
         self._repo = project.repo
         self.works = {key: Work(history, running_calls) for key, history in histories.items()}
         self.keys_by_path: dict[str, list[str]] = {}

@@ -96,10 +96,11 @@ def turns_by_commit(
     return found
 
 
-def staged_sessions(project: Project) -> list[str]:
+def staged_sessions(catalog: Catalog) -> list[str]:
     """Return the ids of this machine's sessions that have a change in the commit that is being made."""
+    project = catalog.project
     running_calls = track.observe_running_calls(project)
-    authorship = Authorship(Catalog(project), private_only=True, running_calls=running_calls)
+    authorship = Authorship(catalog, private_only=True, running_calls=running_calls)
     changes = [one for one in history.staged_changes(project.repo) if one.path in authorship.keys_by_path]
     keys: list[str] = []
     for change, difference in differences(project.repo, changes):

@@ -9,17 +9,18 @@ from dsh_git.project import Project
 from dsh_git.sessions import Catalog
 
 
-def add_trailers(project: Project, message_file: Path) -> None:
+def add_trailers(catalog: Catalog, message_file: Path) -> None:
     """Add a trailer for each saved session whose changes are staged.
 
     Any other id would tell a reader nothing.
     """
+    project = catalog.project
     above_scissors = re.split(rb"(?m)^. -+ >8 -+$", message_file.read_bytes())[0]
     text = project.repo.git("stripspace", "--strip-comments", stdin=above_scissors)
     if not text.strip():
         return  # An empty message aborts the commit, and must go on doing so.
     named = links.trailers_in(text)
-    held = map(Catalog(project).session, links.staged_sessions(project))
+    held = map(catalog.session, links.staged_sessions(catalog))
     saved = [one.id for one in held if project.store.save_note(one.id).exists() and not one.is_private]
     keys = [key for key in map(refs.key_for, saved) if key not in named]
     if trailers := [f"--trailer={links.TRAILER}: {key}" for key in keys]:

@@ -8,4 +8,5 @@ from dsh_git.rollback.present_state import effect, standing
 from dsh_git.rollback.report import Question, RollbackReport
 from dsh_git.rollback.request import Request, Uncertain
 from dsh_git.rollback.timeline import undone
+from dsh_git.rollback.uncertainty import record_untracked_turns
 from dsh_git.rollback.worktrees import join_reports

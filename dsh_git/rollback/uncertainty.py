@@ -16,6 +16,7 @@ from dsh_git.messages import Reason
 from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.parked_work import ParkedWork
 from dsh_git.sessions import Session
+from dsh_git.store import records
 
 
 def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry]:
@@ -178,7 +179,8 @@ def untracked_turns(session: Session, history: History, selection: Selection) ->
     root = history.project.repo.root
     if log is None or baseline is None or not history.is_main:
         return
-    accounted_for = set(history.turns)
+    on_record = (gap for gap in history.gaps if gap.reason.code in journal.private.UNTRACKED_TURN_GAPS)
+    accounted_for = history.turns | {gap.turn or 0 for gap in on_record}
     try:
         origin = log.origin()
         for call in host.logs.tool_calls(log.path, skip=origin.events if origin else 0):
@@ -192,6 +194,21 @@ def untracked_turns(session: Session, history: History, selection: Selection) ->
         if turn is not None:
             reason = Reason("turns-not-checked", why=explain(error).reason)
             yield Gap(session.id, turn, "?", reason, time=log.modified)
+
+
+def record_untracked_turns(session: Session) -> None:
+    """Copy into the journal what only the log tells of untracked turns, before the log leaves the host."""
+    store = session.project.store
+    file = store.main_journal(session.id)
+    if not file.exists():
+        return
+    try:
+        history = journal.private.read_file(session.project, file)
+    except DshGitError:
+        return  # No rollback of a damaged journal succeeds.
+    for gap in list(untracked_turns(session, history, Selection())):
+        with store.database():  # For its lock.
+            file.append(records.GapLine(gap.turn or 0, gap.tool, gap.reason, time=gap.time))
 
 
 def _first_selected_turn(selection: Selection, *, outside: set[int]) -> int | None:

@@ -12,6 +12,7 @@ from dsh_git.errors import DshGitError
 from dsh_git.exports import Summary, file_names
 from dsh_git.git import TreeEntry, history
 from dsh_git.host import StoredLog
+from dsh_git.messages import Reason
 from dsh_git.project import Project
 from dsh_git.sessions import threads, titles
 from dsh_git.sessions.blob_summaries import exports_in
@@ -24,17 +25,25 @@ class Catalog:
     """A project's logs, exports, refs, journals and removals, each read when it is first needed.
 
     With `cwd`, any export can be named by its path. `remote_keys` are of refs not yet fetched.
+    `passed_over` names what could not be read, by those who went on without it.
     """
 
     def __init__(self, project: Project, cwd: Path | None = None, remote_keys: Iterable[str] = ()) -> None:
         self.project = project
         self.cwd = cwd
+        self.passed_over: list[Reason] = []
         self._remote_keys = remote_keys
         self._committed: list[StoredExport] = []
 
     def refreshed(self) -> "Catalog":
         """Return a catalog of the same project that has read nothing yet."""
         return Catalog(self.project)
+
+    def pass_over(self, damage: DshGitError) -> None:
+        """Note that an answer will lack a session's work, and why."""
+        notice = Reason("work-passed-over", why=damage.reason)
+        if notice not in self.passed_over:
+            self.passed_over.append(notice)
 
     def add_exports_of(self, commits: Sequence[str]) -> None:
         """Add the exports that these commits bring, though they are not checked out. Newest first."""

@@ -54,7 +54,7 @@ def share_with(project: Project, asked: OutgoingPush) -> list[Shared]:
     chooser = TurnChooser(catalog, push)
     choices = _choices(catalog, chooser)
     due = list(filter(_has_something_to_say, choices))
-    rows = [Shared("", "", held_back=error.reason) for error in chooser.damage if push.commits]
+    rows = [Shared("", "", held_back=why) for why in catalog.passed_over if push.commits]
     # Until it is known to have gone, each stays on the list.
     kept = [] if push.goes_to_session_remote else project.store.cut_short()
     project.store.set_cut_short(list(dict.fromkeys([*kept, *(choice.session.id for choice in choices)])))

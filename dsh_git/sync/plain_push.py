@@ -29,9 +29,9 @@ def problems_of_plain_push(project: Project, outgoing: Sequence[CheckedFile]) ->
     if remote and by_session:
         try:
             lineage.catch_up_with(remote, catalog, by_session)
-        except DshGitError:
-            # This push goes elsewhere, or is about to fail. What we know still counts.
+        except DshGitError as error:
             catalog.forget_exports()
+            problems += _problems_without_remote(catalog, by_session, error)
     for session_id, sources in by_session.items():
         session = catalog.session(session_id)
         try:
@@ -40,6 +40,24 @@ def problems_of_plain_push(project: Project, outgoing: Sequence[CheckedFile]) ->
             fix = error.hint or Reason("fix-push-session", session=session.ref_key)
             problems.append(Problem(file_names.cautious(sources[0].path), "invalid", error.reason, fix))
     return problems
+
+
+def _problems_without_remote(
+    catalog: Catalog, by_session: dict[str, list[CheckedFile]], failure: DshGitError
+) -> list[Problem]:
+    """Stop each session that may have been retracted or hidden more on a remote that cannot be asked."""
+    why = Reason("may-be-retracted", why=failure.reason)
+    return [
+        Problem(file_names.masked(sources[0].path), "invalid", why, Reason("fix-reach-remote"))
+        for session_id, sources in by_session.items()
+        if _may_be_on_remote(catalog.session(session_id))
+    ]
+
+
+def _may_be_on_remote(session: Session) -> bool:
+    """Tell whether a session, or one that it was copied from, has been pushed or is someone else's."""
+    family = map(session.catalog.session, lineage.ids_with_originals(session.catalog, [session.id]))
+    return any(one.ref.remote or not one.logs for one in family)
 
 
 def _by_session(catalog: Catalog, outgoing: Sequence[CheckedFile]) -> dict[str, list[CheckedFile]]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from math import inf
 
 from dsh_git import journal, links, save, track
-from dsh_git.errors import DshGitError
 from dsh_git.exports import file_names
 from dsh_git.git import history
 from dsh_git.links import Authorship, RemoteWork, TurnsOnRemote, Work
@@ -53,11 +52,6 @@ class TurnChooser:
         with_file = map(self._catalog.session, dict.fromkeys(one.id for one in self._pushed_files if one.id))
         ids += [session.id for session in with_file if session.ref.is_waiting(repo)]
         return self.with_successors(ids)
-
-    @property
-    def damage(self) -> list[DshGitError]:
-        """Return why journals could not be read. Their sessions may be behind the commits too."""
-        return self._authorship.damage
 
     def with_successors(self, session_ids: list[str]) -> list[Session]:
         sessions = map(self._catalog.session, dict.fromkeys(session_ids))

@@ -136,6 +136,7 @@ def set_logs_aside(run: RemovalRun) -> None:
     summary = run.session.log_summary
     if summary:  # Otherwise the session's own export would look new here, and a bare `load` would revive it.
         project.home.mark_seen(removal.session, summary.events)
+    rollback.record_untracked_turns(run.session)
     if not removal.purge:
         log_folders.copy_in(project, removal)
     if removal.logs == "in_store":

@@ -138,7 +138,7 @@ def read_lines() -> str:
     by_writer = groupby(rows, lambda row: (row[0].session, row[0].turn))
     runs = [(writer, list(run)) for writer, run in by_writer]
     turns = {(turn.session, turn.turn): turn for turn in blamed.turns}
-    return render_template("lines.html", path=path, runs=runs, turns=turns)
+    return render_template("lines.html", path=path, runs=runs, turns=turns, notices=g.catalog.passed_over)
 
 
 def _leads_through_link(path: str) -> bool:

@@ -3,7 +3,6 @@
 import itertools
 import os
 import shlex
-import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from dsh_git import files, rollback, track
+from dsh_git.platforms import remove_tree
 from dsh_git.project import Project
 from dsh_git.rollback import Request
 from dsh_git.sessions import Catalog
@@ -41,7 +41,7 @@ class Worktree(RuleBasedStateMachine):
         self.project, self.serial = Project.at(self.clone.root), itertools.count(1)
 
     def teardown(self):
-        shutil.rmtree(self.folder)
+        remove_tree(self.folder)
 
     def edit(self, who, kind, name, other):
         path, mark = self.clone.root / name, f"<{who} {next(self.serial)}>".encode()
@@ -53,9 +53,7 @@ class Worktree(RuleBasedStateMachine):
             elif kind == "chmod" and not path.is_symlink():
                 path.chmod(path.stat().st_mode & 0o777 ^ 0o055)
             elif kind in ("remove", "link", "mkdir"):
-                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(
-                    missing_ok=True
-                )
+                remove_tree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
                 path.symlink_to(other) if kind == "link" else path.mkdir(
                     parents=True
                 ) if kind == "mkdir" else None

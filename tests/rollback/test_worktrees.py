@@ -184,7 +184,7 @@ def test_a_worktree_that_was_moved_by_hand_keeps_its_journal_until_it_is_repaire
 
 
 def test_the_other_journals_outlive_the_worktree_where_the_session_began(repo, other):
-    other.agent("fix", f"echo x > b; sed -i s/one/ONE/ {repo.root}/a")
+    other.agent("fix", f"echo x > b; sed -i s/one/ONE/ {repo.root.as_posix()}/a")
     repo.git("worktree", "remove", "--force", other.way)
 
     repo.dsh("resources", "fix")

@@ -86,7 +86,8 @@ class Clone:
         """A tracked turn that runs `before`, waits for the block to end, and then runs `after`."""
         self.dsh("install", "--no-host")
         gate = Path(tempfile.mkdtemp(dir=self.root.parent))
-        wait = f"echo > {gate}/reached; until [ -e {gate}/open ]; do sleep 0.02; done"
+        spelled = shlex.quote(gate.as_posix())
+        wait = f"echo > {spelled}/reached; until [ -e {spelled}/open ]; do sleep 0.02; done"
         with ThreadPoolExecutor() as pool:
             turn = pool.submit(self.agent, session, "\n".join([before, wait, after]))
             try:

@@ -5,8 +5,8 @@ those lines are, and so what the design lets a push share.
 """
 
 import random
-import shutil
 
+from dsh_git.platforms import remove_tree
 from tests.support.clones import Clone
 from tests.support.save_stories import DoesNotFitError
 from tests.support.working import REMOTE, Worked, sessions_on
@@ -175,4 +175,4 @@ class Story:
 
 def tell(folder, seed):
     Story(folder, seed).tell()
-    shutil.rmtree(folder)
+    remove_tree(folder)

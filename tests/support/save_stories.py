@@ -7,11 +7,11 @@ the objects that have arrived, and finds none of it in them.
 import base64
 import json
 import random
-import shutil
 import time
 from dataclasses import dataclass, field
 
 from dsh_git.exports import Envelope, sealing
+from dsh_git.platforms import remove_tree
 from tests.support.clones import Clone
 from tests.support.logs import Log, all_text, pieces, read_log, stored_logs
 from tests.support.secrets import characters
@@ -351,7 +351,7 @@ class Story:
             self.ann.write({".dsh-git.yaml": self.bob.read(".dsh-git.yaml")})
             self.ann.dsh("key")
             self.sealing_policy = self.ann.read(".dsh-git.yaml") + "seal: true\n"
-            self.ann.sh(f"rm .dsh-git.yaml {self.bob.root}/.dsh-git.yaml")
+            self.ann.sh(f"rm .dsh-git.yaml {self.bob.root.as_posix()}/.dsh-git.yaml")
         session.clone.write({".dsh-git.yaml": self.sealing_policy})
         self.save(session)
         self.hidden(None, session)
@@ -548,4 +548,4 @@ class Story:
 
 def tell(folder, seed):
     Story(folder, seed).tell()
-    shutil.rmtree(folder)
+    remove_tree(folder)

@@ -5,12 +5,12 @@ the twin in which a session never ran is simply the same files without that sess
 """
 
 import random
-import shutil
 from dataclasses import dataclass
 from itertools import count
 
 from dsh_git import journal, rollback, track, trash
 from dsh_git.journal import Selection
+from dsh_git.platforms import remove_tree
 from dsh_git.project import Project
 from dsh_git.rollback import Request
 from dsh_git.sessions import Catalog
@@ -74,7 +74,7 @@ class Story:
         if error:
             error.add_note(f"Story {self.seed}:\n" + "\n".join(self.log))
         else:
-            shutil.rmtree(self.folder)
+            remove_tree(self.folder)
 
     def tell(self):
         steps = {self.person_writes: 5, self.call: 7, self.begin_call: 2, self.end_calls: 2, self.commit: 1.5}

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from dsh_git.compression import zstd
+from dsh_git.platforms import remove_tree
 from tests.support.hosts import wait_until
 from tests.support.logs import Log, holders_of, stored_logs
 from tests.support.running import KILLED
@@ -101,7 +102,7 @@ def test_a_kill_at_any_durable_write_is_finished_by_the_next_run(repo, command):
         repo.dsh("delete", session, "--yes")
     pristine = shutil.copytree(repo.root.parent, repo.root.parent.with_name(f"{repo.root.parent.name}-copy"))
     for count in itertools.count(1):
-        shutil.rmtree(repo.root.parent)
+        remove_tree(repo.root.parent)
         shutil.copytree(pristine, repo.root.parent)
         if (status := repo.dsh(*arguments, fault=("kill", count), status=None).status) != KILLED:
             break

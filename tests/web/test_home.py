@@ -1,13 +1,13 @@
 """Listing, searching, batches, and the way out of each failure."""
 
 import re
-import shutil
 from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
 
 from dsh_git.messages import reasons
+from dsh_git.platforms import remove_tree
 from dsh_git.web import actions, advice
 from tests.support.clones import Clone
 from tests.support.logs import Log, read_log, stored_logs
@@ -161,7 +161,7 @@ def test_it_switches_between_installed_repositories_and_leads_on_from_a_missing_
     click(page, "Elsewhere")
 
     expect(page.locator(".user")).to_contain_text("Please fix it")
-    shutil.rmtree(other.root)
+    remove_tree(other.root)
     page.reload()
     expect_text(page, "moved or removed")
     follow(page, page.locator("a.title"))
