@@ -118,12 +118,11 @@ def check_range(
 
     The end may add rules. The rest is the start's policy, so that a range cannot excuse itself.
     """
-    first, dots, last = revision_range.replace("...", "..").partition("..")
-    if not dots:
+    ends = history.ends_of(revision_range)
+    if ends is None:
         raise UsageError("range-needs-two-ends")
-    is_new_branch = len(first) >= 40 and not first.strip("0")
-    end = _require_commit(repo, last or "HEAD")
-    start = None if is_new_branch else _require_commit(repo, first or "HEAD")
+    end = _require_commit(repo, ends.end)
+    start = _require_commit(repo, ends.start) if ends.start else None
     commits = history.commits(repo, [end, f"^{start}"] if start else [end])
     if history.shallow_commits(repo).intersection(commits):
         raise DshGitError("shallow-lacks-range", range=revision_range).with_hint(Reason("deepen-the-clone"))

@@ -168,3 +168,20 @@ def restage(repo: Repository, index: Path, entries: Mapping[str, TreeEntry | Non
     )
     env = {"GIT_INDEX_FILE": str(index)}
     repo.git("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
+
+
+@dataclass(frozen=True)
+class RangeEnds:
+    """The names at the ends of `A..B`. A new branch has no `start`, and a forge gives zeros for it."""
+
+    start: str | None
+    end: str
+
+
+def ends_of(revision_range: str) -> RangeEnds | None:
+    """Read `A..B` or `A...B`, where HEAD stands for a missing end. Returns None if it has no dots."""
+    first, dots, last = revision_range.replace("...", "..").partition("..")
+    if not dots:
+        return None
+    is_new_branch = len(first) >= 40 and not first.strip("0")
+    return RangeEnds(start=None if is_new_branch else first or "HEAD", end=last or "HEAD")

@@ -159,7 +159,7 @@ class History:
         baseline = self.baseline
         if baseline is None:
             return False
-        mark_now = self._project.store.worktree_mark(baseline.worktree)
+        mark_now = self._project.store.worktree_marks.of(baseline.worktree)
         return mark_now != "" and mark_now == baseline.mark
 
     @property

@@ -26,7 +26,7 @@ def read(project: Project, session_id: str) -> History | None:
 
     Returns that of this worktree, or else of the first that still exists. The others are `elsewhere`.
     """
-    files = project.store.journals_of(session_id)
+    files = project.store.journals.of(session_id)
     if not files[0].exists():
         return None
     histories = [read_file(project, file) for file in files]

@@ -42,10 +42,10 @@ class Authorship:
     ) -> None:
         project = catalog.project
         histories = {} if private_only else _shared_histories(catalog)
-        for file in project.store.journals():
+        for file in project.store.journals.all():
             try:
                 session_id = file.baseline().session
-                if file != project.store.main_journal(session_id):
+                if file != project.store.journals.main(session_id):
                     continue
                 if history := journal.private.read(project, session_id):
                     histories[refs.key_for(session_id)] = history.joined()

@@ -207,7 +207,7 @@ def of_next_save(session: Session, options: save.SaveOptions, fingerprint: str |
         text = journal.shared.encode(plan.journal) if plan.journal else b""
         return PagedSession(overview, outline, plan.export, save=save.describe(plan), journal_text=text)
 
-    journals = session.project.store.journals_of(session.id)
+    journals = session.project.store.journals.of(session.id)
     paths = [*(file.path for file in journals), session.project.repo.git_dir / "index"]
     ignored = session.project.repo.git(
         "ls-files", "--others", "--ignored", "--directory", "--exclude-standard"

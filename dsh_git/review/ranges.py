@@ -19,16 +19,16 @@ class CommitRange:
 
 def of_range(repo: Repository, name: str) -> CommitRange | None:
     """Read `A..B`. Returns None for words that are no range, as a title with dots is not."""
-    first, dots, last = name.replace("...", "..").partition("..")
-    if not dots or " " in name or not (first or last):
+    ends = history.ends_of(name)
+    if ends is None or " " in name or not name.strip("."):
         return None
-    is_new_branch = len(first) >= 40 and not first.strip("0")
-    end = repo.commit_id(last or "HEAD")
-    start = None if is_new_branch else repo.commit_id(first or "HEAD")
-    if end and (start or is_new_branch):
+    end = repo.commit_id(ends.end)
+    start = repo.commit_id(ends.start) if ends.start else None
+    if end and (start or not ends.start):
         return _between(repo, name, start, end)
-    if (end and last) or (start and first):
-        raise DshGitError("not-a-commit", name=first if end else last)
+    names_a_commit = (end and not name.endswith("..")) or (start and not name.startswith(".."))
+    if names_a_commit:
+        raise DshGitError("not-a-commit", name=ends.start if end else ends.end)
     return None
 
 

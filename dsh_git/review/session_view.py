@@ -44,7 +44,7 @@ def _what_git_publishes(session: Session) -> list[object]:
     if not (session.logs and session.is_tracked):
         return []
     repo = session.project.repo
-    journals = [file.path.stat().st_mtime_ns for file in session.project.store.journals_of(session.id)]
+    journals = [file.path.stat().st_mtime_ns for file in session.project.store.journals.of(session.id)]
     ignored = repo.git("ls-files", "--others", "--ignored", "--directory", "--exclude-standard")
     return [journals, ignored, repo.git("ls-files", "-v"), session.project.policy]
 

@@ -35,4 +35,4 @@ def _stop_waiting_for_committed(project: Project) -> None:
     repo = project.repo
     staged = {change.path for change in history.staged_changes(repo)}
     unstaged = repo.git("diff", "--name-only", "-z", "--no-ext-diff", env=history.index_environment())
-    project.store.drop_uncommitted(staged - set(git.split_paths(unstaged)))
+    project.store.uncommitted.drop(staged - set(git.split_paths(unstaged)))

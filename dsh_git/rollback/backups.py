@@ -183,7 +183,7 @@ def _overlap(one: str, other: str) -> bool:
 def keep_what_was_destroyed(project: Project, session_id: str) -> None:
     """Keep copies of the files that others wrote, and that only a journal still has, before that goes."""
     lost: dict[str, list[records.ChangeRecord]] = {}
-    for file in project.store.journals_of(session_id):
+    for file in project.store.journals.of(session_id):
         if not file.exists():
             continue
         if changes := _destroyed(project, file):

@@ -67,7 +67,7 @@ def _mark_in_journal(
     keys = [key for path, keys in record.entries.items() if path not in failed for key in keys]
     if not keys:
         return
-    journal = workspace.project.store.journal(record.session)
+    journal = workspace.project.store.journals.here(record.session)
     if not journal.exists():
         return
     is_undo = record.kind == "undo"

@@ -66,7 +66,7 @@ class Timeline:
         if own.baseline is None:
             return []
         histories = []
-        for file in project.store.journals():
+        for file in project.store.journals.all():
             # A damaged journal must not block this rollback. Its changes then count as someone else's work.
             with suppress(DshGitError, OSError):
                 first = file.baseline()

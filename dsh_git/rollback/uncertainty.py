@@ -199,7 +199,7 @@ def untracked_turns(session: Session, history: History, selection: Selection) ->
 def record_untracked_turns(session: Session) -> None:
     """Copy into the journal what only the log tells of untracked turns, before the log leaves the host."""
     store = session.project.store
-    file = store.main_journal(session.id)
+    file = store.journals.main(session.id)
     if not file.exists():
         return
     try:

@@ -128,4 +128,4 @@ def _expect_trailers(plan: NextSave) -> None:
         return
     with suppress(DshGitError):  # Its worktree may be gone, and then there is no commit to come.
         if paths := {change.path for change in history.standing_changes(rollback.undone(history))}:
-            plan.session.project.store.add_uncommitted(plan.session.id, paths)
+            plan.session.project.store.uncommitted.add(plan.session.id, paths)

@@ -125,7 +125,7 @@ class Catalog:
         """Tell whether DSH ran in a folder above this repository, or where it was before a move."""
         if not os.path.isabs(log.cwd) or "\0" in log.cwd:
             return False
-        is_tracked = self.project.store.main_journal(log.id).exists()
+        is_tracked = self.project.store.journals.main(log.id).exists()
         if os.path.lexists(log.cwd):
             return is_tracked and self._holds_a_worktree(log.cwd)
         return is_tracked or any(Path(log.cwd).is_relative_to(root) for root in self._former_roots)
@@ -167,7 +167,7 @@ class Catalog:
     def tracked_ids(self) -> list[str]:
         """Return the sessions that have a journal here."""
         found = []
-        for journal in self.project.store.journals():
+        for journal in self.project.store.journals.all():
             with suppress(DshGitError):  # `status` names a damaged journal, and its whole id still finds it.
                 found.append(journal.baseline().session)
         return list(dict.fromkeys(found))

@@ -56,7 +56,7 @@ class Session:
 
     @property
     def is_tracked(self) -> bool:
-        return self.project.store.main_journal(self.id).exists()
+        return self.project.store.journals.main(self.id).exists()
 
     @property
     def origin(self) -> Origin | None:

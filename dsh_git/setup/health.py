@@ -171,11 +171,11 @@ def _add_settings(project: Project, result: Status) -> None:
 
 def _add_tracking(project: Project, result: Status) -> None:
     result.gaps = [gap for gap in journal.private.plugin_gaps(project) if project.worktree_holding(gap.cwd)]
-    for file in project.store.journals():
+    for file in project.store.journals.all():
         with result.noting_damage():
             history = journal.private.read_file(project, file)
             result.gaps += history.gaps
-            if file == project.store.main_journal(history.session):
+            if file == project.store.journals.main(history.session):
                 result.tracked_sessions += 1
     with result.noting_damage():
         result.gaps += track.unended_calls(project)

@@ -96,7 +96,7 @@ def _script(project: Project, folder: Path, hook: str) -> bytes:
         "HOOK": hook,
         "PYTHON": shlex.quote(Path(python).as_posix()),
         "FLAGS": " ".join(flags),
-        "UNCOMMITTED": platforms.relative(project.store.uncommitted_list, folder),
+        "UNCOMMITTED": platforms.relative(project.store.uncommitted.list_for_hook, folder),
         "RUN_PREVIOUS": _command_for_previous(folder, hook),
     }
     template = shipped.read("git-hook.sh")

@@ -45,8 +45,8 @@ class Recorder:
 
     def take_baseline(self, session_id: str) -> bool:
         """Start a session's journal, unless it has one. Tell whether it was started."""
-        mark = self._project.store.mark_worktree()
-        journal = self._project.store.journal(session_id)
+        mark = self._project.store.worktree_marks.mark_this_one()
+        journal = self._project.store.journals.here(session_id)
         if journal.exists():
             return False
         self.observe()
@@ -112,7 +112,7 @@ class Recorder:
         ended_ns = monitor.stop()
         activity = activities.get(call.key())
         found: list[Attribution] = []
-        if activity is None or not self._project.store.journal(call.session).exists():
+        if activity is None or not self._project.store.journals.here(call.session).exists():
             self.take_baseline(call.session)
             self._journals.note_gap(call.as_activity(), Reason("store-lost-during-call"))
         elif activity.named is None:

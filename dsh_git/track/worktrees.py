@@ -33,7 +33,7 @@ def _others(project: Project, call: Call) -> Iterator[Project]:
     repo = project.repo
     if not (repo.common_dir / "worktrees").is_dir():
         return
-    has_further = bool(project.store.further_journals(call.session))
+    has_further = bool(project.store.journals.further(call.session))
     used = list(_paths_used(call))
     for root in repo.worktrees()[1:]:
         is_candidate = has_further or any(path.is_relative_to(root) for path in used)
@@ -55,7 +55,7 @@ def _is_named(other: Project, project: Project, call: Call) -> bool:
 
 def _may_reach_covered(other: Project, call: Call) -> bool:
     """Tell whether the session has a journal of another worktree, and this call may write there."""
-    if call.path or not other.store.journal(call.session).exists():
+    if call.path or not other.store.journals.here(call.session).exists():
         return False
     claimed = claims.read(call.script, call.cwd, other.repo.root).claims
     return claimed.reach == "anything" or any(claim.pattern != "." for claim in claimed.writes)
@@ -95,7 +95,7 @@ def changed_before_covered(project: Project, call: Call) -> list[Path]:
     """Return the worktrees that the call both made and changed."""
     uncovered = []
     for other in others_named_by(project, call):
-        if not other.store.journal(call.session).exists() and _has_own_work(other.repo):
+        if not other.store.journals.here(call.session).exists() and _has_own_work(other.repo):
             uncovered.append(other.repo.root)
     return uncovered
 

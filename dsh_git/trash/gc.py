@@ -123,7 +123,7 @@ def _purge_holders(project: Project) -> Iterator[_Holder]:
 def _journal_holders(project: Project, busy: set[str]) -> Iterator[_Holder]:
     """Yield one for each session, since its journals of several worktrees stay or go together."""
     by_session: dict[str, _Holder] = {}
-    for file in sorted(project.store.journals(), key=lambda file: -file.path.lstat().st_mtime):
+    for file in sorted(project.store.journals.all(), key=lambda file: -file.path.lstat().st_mtime):
         try:
             history = journal.private.read_file(project, file)
         except DshGitError:
@@ -131,7 +131,7 @@ def _journal_holders(project: Project, busy: set[str]) -> Iterator[_Holder]:
             continue
         log = project.host_logs.find(history.session)
         must_stay = history.session in busy or (log and (log.is_locked() or log.may_be_loaded_without_lock()))
-        drop = None if must_stay else partial(project.store.remove_journal, history.session)
+        drop = None if must_stay else partial(project.store.journals.remove, history.session)
         holder = by_session.setdefault(history.session, _Holder(file.path, set(), drop, history.session))
         holder.items |= history.contents()
     yield from by_session.values()
@@ -228,7 +228,7 @@ def keep_within_limit(project: Project, session_id: str) -> None:
 
 def forget_session(project: Project, session_id: str) -> None:
     """Destroy a journal, and the contents that only it used."""
-    paths = {file.path for file in project.store.journals_of(session_id) if file.exists()}
+    paths = {file.path for file in project.store.journals.of(session_id) if file.exists()}
     if not paths:
         return
     with project.store.database() as database:
@@ -238,4 +238,4 @@ def forget_session(project: Project, session_id: str) -> None:
         only_own = own.difference(database.contents_in_use(), *others)
         database.contents.discard(map(str, only_own))
         database.commit()
-        project.store.remove_journal(session_id)
+        project.store.journals.remove(session_id)

@@ -23,7 +23,7 @@ def _places(project: Project, removal: Removal) -> Iterator[tuple[Path, Path]]:
         is_plain = folder.count("/") == 1 and not files.escape_reason(folder) and not platforms.is_link(path)
         if not is_plain or not path.resolve().is_relative_to(root.resolve()):
             raise DshGitError("not-own-folder", path=path)
-        yield path, project.store.trash(removal.session, log_id)
+        yield path, project.store.trash.folder(removal.session, log_id)
 
 
 def require_own_folders(session: Session, removal: Removal) -> None:
@@ -48,8 +48,10 @@ def _holds_foreign_log(project: Project, folder: Path) -> bool:
 
 
 def require_unaltered(project: Project, removal: Removal) -> None:
-    if project.store.trash_trust(removal.session) is Trust.ALTERED:
-        raise DshGitError("trash-altered", session=removal.session, path=project.store.trash(removal.session))
+    if project.store.trash.trust(removal.session) is Trust.ALTERED:
+        raise DshGitError(
+            "trash-altered", session=removal.session, path=project.store.trash.folder(removal.session)
+        )
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -77,7 +79,7 @@ def copy_in(project: Project, removal: Removal) -> None:
         empty(project, removal)
     places = [(in_host, in_trash) for in_host, in_trash in _places(project, removal) if in_host.is_dir()]
     if places:
-        with project.store.changing_trash(removal.session):
+        with project.store.trash.changing(removal.session):
             for in_host, in_trash in places:
                 _copy(in_host, in_trash)
 
@@ -101,8 +103,8 @@ def copy_out(project: Project, removal: Removal) -> None:
 
 def empty(project: Project, removal: Removal) -> None:
     """Destroy what the trash holds of the session."""
-    with project.store.changing_trash(removal.session):
-        folder = project.store.trash(removal.session)
+    with project.store.trash.changing(removal.session):
+        folder = project.store.trash.folder(removal.session)
         if folder.exists():
             platforms.remove_tree(folder)
             files.sync_directory(folder.parent)

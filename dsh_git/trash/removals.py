@@ -180,7 +180,7 @@ def _remove(run: RemovalRun, rollback_id: str | None = None) -> RemovalResult:
         raise DshGitError("stale-removal")
     start = Stage.REQUESTED if run.options.overrules else stages.REMOVAL_STARTS[Stage.of(removal)]
     if run.rollback_request:
-        run.project.store.vouch_for_journal(removal.session)
+        run.project.store.journals.vouch_for(removal.session)
     run.enter(start.state if start is Stage.REQUESTED else removal.state)
     try:
         stages.advance(run, start)
@@ -301,14 +301,14 @@ def _may_go_on_unasked(run: RemovalRun) -> bool:
     if not stage.is_interrupted or not _is_vouched(project, removal):
         return False
     if stage is Stage.RESTORING:
-        return removal.logs != "in_trash" or project.store.trash_trust(removal.session) is Trust.VOUCHED
+        return removal.logs != "in_trash" or project.store.trash.trust(removal.session) is Trust.VOUCHED
     is_past_rollback = stage not in (Stage.REQUESTED, Stage.ROLLING_BACK)
     if is_past_rollback:
         return True
     request = run.rollback_request
     if request is None:
         return True
-    if project.store.journal_trust(removal.session) is not Trust.VOUCHED:
+    if project.store.journals.trust(removal.session) is not Trust.VOUCHED:
         return False
     unfinished = rollback.intents.unfinished_anywhere(request.worktree(project))
     return unfinished is None or unfinished.is_vouched

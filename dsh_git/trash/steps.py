@@ -125,7 +125,7 @@ def _run_rollback(run: RemovalRun, request: rollback.Request) -> RollbackReport:
     other_worktrees = [other.project for other in histories_elsewhere if other.has_worktree]
     for project in (worktree, *other_worktrees):
         track.catch_up(project, session_id)
-    run.project.store.vouch_for_journal(session_id)
+    run.project.store.journals.vouch_for(session_id)
     return rollback.RollbackPlan(worktree, request).run()
 
 
@@ -204,7 +204,7 @@ def _had_log(run: RemovalRun) -> bool:
 def _readable_tools(run: RemovalRun) -> set[str]:
     """Return the tools of those calls that can still be read in the session's damaged journals."""
     tools = set()
-    for file in run.project.store.journals_of(run.session.id):
+    for file in run.project.store.journals.of(run.session.id):
         for _, line in file.lines(skip_damaged=True):
             if isinstance(line, records.CallLine):
                 tools.add(line.tool)

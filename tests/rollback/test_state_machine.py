@@ -101,7 +101,7 @@ class Worktree(RuleBasedStateMachine):
 
     @rule(session=sessions, force=st.booleans(), undo=st.booleans())
     def roll_back(self, session, force, undo):
-        if not self.project.store.journal(session).exists():
+        if not self.project.store.journals.here(session).exists():
             return
         before, marks = self.clone.tree(), self.persons_marks()
         report = self.run_request("rollback", session, force=force)

@@ -339,7 +339,7 @@ class Story:
             for row in rollback.backups.listing(self.project)
             for _, change in rollback.backups.choose(self.project, [row.path], row.id)
         }
-        for file in self.project.store.journals():
+        for file in self.project.store.journals.all():
             contents |= journal.private.read_file(self.project, file).contents()
         with self.project.store.database() as database:
             texts = [database.contents.require(content, "").decode() for content in contents]
