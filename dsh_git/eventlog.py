@@ -16,6 +16,7 @@ from dsh_git.jsontext import Object
 from dsh_git.limits import KIB
 
 BATCH_BYTES = 256 * KIB
+_MOST_KEPT_SELECTED = BATCH_BYTES // 16
 # Format 0 spreads a reply over many events, from its first piece to one of these ends.
 PIECE = "assistant/chunk"
 REPLY_ENDS = frozenset(("assistant/message", "step/end", "turn/end"))
@@ -26,6 +27,19 @@ class EventBatch(NamedTuple):
 
     types: list[str]
     data: bytes
+
+
+class _Held(NamedTuple):
+    """A batch as a log holds it. `selected` keeps the lines of rare types, which a save asks for often."""
+
+    seqs: range
+    data: bytes
+    selected: dict[frozenset[str], bytes]
+
+
+def _held(seqs: range, lines: list[bytes]) -> _Held:
+    """Compress lines, of which the last is empty."""
+    return _Held(seqs, frame(b"\n".join(lines)), {})
 
 
 def whole_replies(types: list[str]) -> Iterator[range]:
@@ -48,7 +62,7 @@ class EventLog:
     def __init__(self, events: Iterable[Object] = ()) -> None:
         self.types: list[str] = []
         self.file_lines = array("L")
-        self._batches: list[tuple[range, bytes]] = []
+        self._batches: list[_Held] = []
         self._pending: list[bytes] = []
         self._pending_bytes = 0
         self._is_in_reply = False
@@ -67,7 +81,7 @@ class EventLog:
     def extend(self, types: list[str], lines: list[bytes]) -> None:
         """Append events, given as their types and their JSON lines."""
         if self._is_in_reply and not self._pending:  # The log was read in the middle of this reply.
-            _, unfinished = self._batches.pop()
+            unfinished = self._batches.pop().data
             self._pending = zstd.decompress(unfinished).split(b"\n")[:-1]
         is_in_reply = self._is_in_reply  # Locals, since the loop runs for every event.
         size = self._pending_bytes
@@ -85,23 +99,23 @@ class EventLog:
     def _close_batch(self) -> None:
         if self._pending:
             seqs = range(len(self) - len(self._pending), len(self))
-            self._batches.append((seqs, frame(b"\n".join([*self._pending, b""]))))
+            self._batches.append(_held(seqs, [*self._pending, b""]))
             self._pending = []
             self._pending_bytes = 0
 
     def frames(self) -> list[bytes]:
         """Return the lines as zstd frames, each holding whole lines."""
         self._close_batch()
-        return [data for _, data in self._batches]
+        return [held.data for held in self._batches]
 
     def batches(self) -> list[EventBatch]:
         self._close_batch()
-        return [EventBatch(self.types[seqs.start : seqs.stop], data) for seqs, data in self._batches]
+        return [EventBatch(self.types[seqs.start : seqs.stop], data) for seqs, data, _ in self._batches]
 
     def add_batch(self, batch: EventBatch) -> None:
         """Append a batch. It must neither start nor end in the middle of a reply."""
         self._close_batch()
-        self._batches.append((range(len(self), len(self) + len(batch.types)), batch.data))
+        self._batches.append(_Held(range(len(self), len(self) + len(batch.types)), batch.data, {}))
         self.types += batch.types
 
     def whole_batches(self) -> list[EventBatch]:
@@ -113,7 +127,7 @@ class EventLog:
         self._batches = []
         start = 0
         for batch in batches:
-            self._batches.append((range(start, start + len(batch.types)), batch.data))
+            self._batches.append(_Held(range(start, start + len(batch.types)), batch.data, {}))
             start += len(batch.types)
 
     @property
@@ -128,7 +142,7 @@ class EventLog:
     def digest(self, count: int) -> str:
         """Return the digest of the first `count` lines."""
         hashed = hashlib.sha256()
-        for block, (seqs, _) in zip(self.blocks(), self._batches, strict=True):
+        for block, (seqs, _, _) in zip(self.blocks(), self._batches, strict=True):
             if seqs.stop <= count:
                 hashed.update(block)
             elif seqs.start < count:
@@ -146,18 +160,25 @@ class EventLog:
     def select(self, *types: str) -> Iterator[Object]:
         """Yield the events of these types, without parsing the rest."""
         self._close_batch()
-        is_wanted = frozenset(types).__contains__
-        for seqs, data in self._batches:
-            wanted = [*map(is_wanted, self.types[seqs.start : seqs.stop])]
-            if any(wanted):
-                lines = zstd.decompress(data).split(b"\n")
-                yield from jsontext.parse_lines(b"\n".join(compress(lines, wanted)))
+        wanted = frozenset(types)
+        for held in self._batches:
+            yield from jsontext.parse_lines(self._lines_of_types(held, wanted))
+
+    def _lines_of_types(self, held: _Held, types: frozenset[str]) -> bytes:
+        if types in held.selected:
+            return held.selected[types]
+        is_wanted = [*map(types.__contains__, self.types[held.seqs.start : held.seqs.stop])]
+        lines = zstd.decompress(held.data).split(b"\n") if any(is_wanted) else []
+        found = b"\n".join(compress(lines, is_wanted))
+        if len(found) <= _MOST_KEPT_SELECTED:
+            held.selected[types] = found
+        return found
 
     def narrowed(self, marker: bytes, *types: str) -> "EventLog":
         """Return a copy to read. Of a batch without `marker`, it has only the events of these types."""
         self._close_batch()
         copy = EventLog()
-        for seqs, data in self._batches:
+        for seqs, data, _ in self._batches:
             kinds = self.types[seqs.start : seqs.stop]
             block = zstd.decompress(data)
             lines = block.split(b"\n")[:-1]
@@ -170,7 +191,7 @@ class EventLog:
         self._close_batch()
         spelled = [mark.encode() for mark in marks]
         counts: dict[int, int] = {}
-        for seqs, data in self._batches:
+        for seqs, data, _ in self._batches:
             block = zstd.decompress(data)
             present = [mark for mark in spelled if mark in block]
             if not present:
@@ -183,13 +204,13 @@ class EventLog:
     def _indexes_with(self, seqs: Iterable[int]) -> list[int]:
         """Return the index of each batch that has one of these seqs."""
         self._close_batch()
-        starts = [held.start for held, _ in self._batches]
+        starts = [held.seqs.start for held in self._batches]
         return sorted({bisect_right(starts, seq) - 1 for seq in seqs if seq < len(self)})
 
     def batches_with(self, seqs: Iterable[int]) -> Iterator[list[Object]]:
         """Yield the events of each batch that has one of these seqs."""
         for index in self._indexes_with(seqs):
-            yield jsontext.parse_lines(zstd.decompress(self._batches[index][1]))
+            yield jsontext.parse_lines(zstd.decompress(self._batches[index].data))
 
     def near(self, seqs: Iterable[int]) -> Iterator[Object]:
         """Yield these events and their neighbours, which include the rest of their replies."""
@@ -199,9 +220,9 @@ class EventLog:
         """Return a copy with so many events at most. It shares the batches that it has whole."""
         self._close_batch()
         copy = EventLog()
-        for seqs, data in self._batches:
+        for seqs, data, selected in self._batches:
             if seqs.stop <= count:
-                copy._batches.append((seqs, data))
+                copy._batches.append(_Held(seqs, data, selected))
                 copy.types += self.types[seqs.start : seqs.stop]
             elif seqs.start < count:
                 lines = zstd.decompress(data).split(b"\n")
@@ -212,9 +233,9 @@ class EventLog:
         """Return a copy to scan, without the batches that lie wholly among the first so many events."""
         self._close_batch()
         copy = EventLog()
-        for seqs, data in self._batches:
+        for seqs, data, _ in self._batches:
             if seqs.stop > count:
-                copy._batches.append((range(len(copy), len(copy) + len(seqs)), data))
+                copy._batches.append(_Held(range(len(copy), len(copy) + len(seqs)), data, {}))
                 copy.types += self.types[seqs.start : seqs.stop]
         return copy
 
@@ -225,10 +246,11 @@ class EventLog:
         """
         self._close_batch()
         lines = other.lines()
-        for index, (seqs, data) in enumerate(self._batches):
+        for index, (seqs, data, _) in enumerate(self._batches):
             if taken := list(islice(lines, len(seqs))):
                 own = zstd.decompress(data).split(b"\n")
-                self._batches[index] = (seqs, frame(b"\n".join(taken + own[len(taken) :])))
+                if taken != own[: len(taken)]:
+                    self._batches[index] = _held(seqs, taken + own[len(taken) :])
         count = min(len(self), len(other))
         self.types[:count] = other.types[:count]
         if len(other) > count:
@@ -237,12 +259,12 @@ class EventLog:
     def replace(self, events: dict[int, Object]) -> None:
         """Swap in new events by their seq."""
         for index in self._indexes_with(events):
-            seqs, data = self._batches[index]
+            seqs, data, _ = self._batches[index]
             lines = zstd.decompress(data).split(b"\n")
             for seq in filter(events.__contains__, seqs):
                 lines[seq - seqs.start] = jsontext.dump(events[seq])
                 self.types[seq] = events[seq]["type"]
-            self._batches[index] = (seqs, frame(b"\n".join(lines)))
+            self._batches[index] = _held(seqs, lines)
 
     def edit(self, marker: bytes, change: Callable[[Object], object]) -> None:
         """Let `change` alter, in place, each event whose line contains `marker`."""

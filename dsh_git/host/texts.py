@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 
 from dsh_git.eventlog import EventLog
 from dsh_git.host import calls, dialogue, notes, streams
@@ -18,6 +18,8 @@ _STEERING_KEYS = frozenset(
     signature thinkingSignature encryptedContent encrypted_content
     """.split()
 )
+_SPELLED_AS_IT_IS = re.compile("[A-Za-z0-9 _.,:-]+")
+_MOST_WORDS_SOUGHT = 30  # More would take longer than a look at every text.
 _KEYWORD = re.compile(r"[a-z]+(?:_[a-z]+)*")
 _JSON_LITERAL = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+', re.DOTALL)
 
@@ -58,22 +60,34 @@ def change_each(event: Object, change: Callable[[str], str]) -> bool:
     return has_changed
 
 
-def rewrite(events: EventLog, change: Callable[[str, int], str]) -> bool:
+def rewrite(events: EventLog, change: Callable[[str, int], str], only: Collection[str] = ()) -> bool:
     """Replace each text of a log whose streams are joined. `change` also gets the text's turn.
 
-    Returns whether any is now different.
+    If it changes `only` some known texts, the events that cannot hold them are passed over.
+    Returns whether any text is now different.
     """
+    candidates = _seqs_that_may_hold(events, only)
     rewritten: dict[int, Object] = {}
     turn = 0
     for group in streams.replies(events):
         if group[0]["type"] == "turn/start":
             turn = dialogue.number_of(group[0], turn)
+        if not any(event["seq"] in candidates for event in group):
+            continue
         changes = [change_each(event, lambda text: change(text, turn)) for event in group]  # noqa: B023
         if any(changes):
             _drop_stale_copies(group)
             rewritten |= {event["seq"]: event for event in group}
     events.replace(rewritten)
     return bool(rewritten)
+
+
+def _seqs_that_may_hold(events: EventLog, texts: Collection[str]) -> Container[int]:
+    """Return the events in which one of these texts may stand, or all if there are none or many."""
+    words = {max(_SPELLED_AS_IT_IS.findall(text[:1000]), key=len, default="") for text in texts}
+    if not 0 < len(words) <= _MOST_WORDS_SOUGHT or "" in words:
+        return range(len(events))
+    return events.seqs_with(*words, "\\u00")  # JSON may spell even a letter by its number.
 
 
 def _drop_stale_copies(group: list[Object]) -> None:

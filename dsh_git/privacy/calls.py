@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dsh_git import jsontext
 from dsh_git.eventlog import Log
 from dsh_git.host import calls, notes, streams, tools
 from dsh_git.host.calls import ToolCall
@@ -88,7 +87,7 @@ class CallEditor:
         pairing = calls.Pairing[_Call]()
         edited = {}
         for event, _ in events:
-            original = jsontext.dump(event)
+            original = _editable_parts(event)
             if event["type"] in calls.CALLS:
                 call = self._note_call(event, uses_by_seq[event["seq"]], private)
                 pairing.mark(event, calls.call_in(event), [call])
@@ -98,7 +97,7 @@ class CallEditor:
                 for call in made_by:
                     self._own.note_run(call.time, event["time"] / 1000)
                 self._edit_result(event, made_by, labelled[event["seq"]], private)
-            if jsontext.dump(event) != original:
+            if _editable_parts(event) != original:
                 edited[event["seq"]] = event
         self._log.events.replace(edited)
         self._edit_unfinished_writes()
@@ -317,6 +316,13 @@ def _printed_lines(made_by: list[_Call]) -> dict[str, str]:
             if path in call.private:
                 names |= dict.fromkeys(text_files.lines_of(path), call.private[path])
     return names
+
+
+def _editable_parts(event: Object) -> tuple[Json, list[str], bool]:
+    """Return all that an edit can change of a call or a result. An image would become one more text."""
+    data = event["data"]
+    texts = [block["text"] for block in calls.text_blocks(event)]
+    return dig(data, "arguments"), texts, dig(data, "meta") is None
 
 
 def _labels_in(result: Object, cwd: str) -> Iterator[_Label]:

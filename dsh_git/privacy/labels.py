@@ -10,6 +10,7 @@ _MATCH = re.compile(rf"[> ]{{0,2}}{_PATH}:(?P<number>\d+:)?(?P<text>.+)")
 _CONTEXT = re.compile(rf"{_PATH}-(?P<number>\d+-)(?P<text>.*)")
 _DIAGNOSTIC = re.compile(r"(?i)(\d+:)? (fatal |syntax )?(error|warning|note)\b")
 _NUMBERED = re.compile(r"(?:Line \d+: |\d+[:-])(.*)")
+_ONLY_NUMBERED = re.compile(r"\d+:")
 _HEADING = re.compile(r"==> (.+) <==|diff --git a/.+ b/(.+)")
 _IN_A_PATCH = re.compile(r"[-+ @\\]|(index|new file|deleted file|old mode|new mode) ")
 _FRAME = re.compile(r"\s*(?:(?:Line )?\d+(?:: ?|\t|-)|[-+<>] ?)")
@@ -57,6 +58,8 @@ def labelled_lines(output: str) -> Iterator[Labelled]:
         if line != "--":  # That only parts two groups of one file's matches.
             may_be_path = len(line) <= 300 and ": " not in line
             heading = line if may_be_path else ""
+        if _ONLY_NUMBERED.match(line):  # As all of a file's lines are, when it is read.
+            continue
         for found in filter(None, (_MATCH.fullmatch(line), _CONTEXT.fullmatch(line))):
             if not _DIAGNOSTIC.match(found["text"]):
                 yield Labelled(index, found["path"], found["text"], is_plain=not found["number"])

@@ -479,6 +479,6 @@ def _hits_at(text: bytes, start: int, end: int) -> Iterator[Hit]:
 
 
 RULES = [
-    Rule(names.TRIGGER, _hits_at),
+    Rule(names.TRIGGER, _hits_at, is_common=True),
     Rule(r"[?&]code=", lambda text, start, end: _hits_at(text, start + 1, end - 1)),
 ]

@@ -26,23 +26,30 @@ _RULES = [
     for part in (blocks, wallets, tokens, protocols, assignments, tables, prose, nearby)
     for rule in part.RULES
 ]
+_COMMON = [number for number, rule in enumerate(_RULES) if rule.is_common]
+_RARE = [number for number, rule in enumerate(_RULES) if not rule.is_common]
 _TAIL = 128
 _COUNTED_REPEAT = re.compile(r"(.)\{\d+,\d*\}")
 _trigger = cache(linear)
 
 
 @cache
-def _rules_present() -> Callable[[bytes], list[int]]:
-    """Return a function that tells, in one pass over a text, which rules can match in it."""
+def _rare_rules_present() -> Callable[[bytes], list[int]]:
     # Counted repeats would make the combined automaton huge. Loosening them only adds candidates.
-    return any_of([_COUNTED_REPEAT.sub(r"\1*", rule.trigger) for rule in _RULES])
+    return any_of([_COUNTED_REPEAT.sub(r"\1*", _RULES[number].trigger) for number in _RARE])
+
+
+def _rules_present(text: bytes) -> list[int]:
+    """Return in order the numbers of the rules that may match in a text. It takes one pass."""
+    rare = [_RARE[position] for position in _rare_rules_present()(text)]
+    return sorted([*_COMMON, *rare])
 
 
 def own_hits(batch: TextBatch, team_rules: Sequence[TeamRule]) -> Iterator[tuple[int, int, Hit]]:
     """Yield each hit of the team's rules and ours, after its rule's rank, from 1, and its text's index."""
     for rank, team_rule in enumerate(team_rules, start=1):
         yield from ((rank, *found) for found in _team_hits(batch, team_rule))
-    for number in _rules_present()(batch.joined):
+    for number in _rules_present(batch.joined):
         rule = _RULES[number]
         found_index = found_start = found_end = 0
         for index, start, end in batch.matches(_trigger(rule.trigger)):

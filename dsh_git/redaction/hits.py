@@ -22,10 +22,13 @@ class Rule:
     `trigger` is an RE2 pattern that finds candidates quickly, in many texts at once.
     `read` gets one text and the trigger's span in it. It looks a bounded distance around that span,
     which keeps the whole scan linear.
+
+    Most triggers are first looked for all together. One that `is_common` would only slow that down.
     """
 
     trigger: str
     read: Callable[[bytes, int, int], Iterable[Hit]]
+    is_common: bool = False
 
 
 def decode(value: bytes) -> str:

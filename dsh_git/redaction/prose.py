@@ -194,6 +194,7 @@ RULES = [
     Rule(
         r"(?i)\b(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?:api|access|secret|license) ?key|key)\b",
         _english,
+        is_common=True,
     ),
     Rule(r"(?i)\bpassword from ", _changed),
     Rule(r"\b(?:PIN|(?i:pin (?:code|number)))(?: is| was| ?(?:码)? ?(?:是|为)):? ?", _pin),

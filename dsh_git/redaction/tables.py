@@ -217,6 +217,7 @@ RULES = [
     Rule(
         rf'(?im)(?:{_HINT})[\w*`"]{{0,20}}(?: ?(?:{_EDGE})|\r?$)',
         lambda text, start, _: _column(text, start, start + 1),
+        is_common=True,
     ),
     Rule(r"(?i)\bINSERT INTO ", _insert),
     Rule(r'"columns" ?: ?\[', _json_table),

@@ -96,7 +96,7 @@ RULES = [
         _named_phrase,
     ),
     Rule(r"(?i)accounts|\bwallet|signer|\bpk\b|deployer|priv(?:ate)?[ _-]?keys?|私钥", _hex_keys),
-    Rule(r"\b(?:[a-z]{3,8}(?: |\s+\d{1,2}[.)] )){11,}[a-z]{3,8}\b", _bare_phrase),
+    Rule(r"\b(?:[a-z]{3,8}(?: |\s+\d{1,2}[.)] )){11,}[a-z]{3,8}\b", _bare_phrase, is_common=True),
     Rule(r"(?i)(?:secret|private)_?key", _key_bytes),
     Rule(
         rf"\b[xyzt]prv{_BASE58}{{107}}\b|\b5[HJK]{_BASE58}{{49}}\b|\b[KL][w-z1-5]{_BASE58}{{50}}\b",

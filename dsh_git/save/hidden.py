@@ -206,7 +206,7 @@ class Hidden:
 
         if new_texts:
             host.texts.change_each(log.header, replace)
-            host.texts.rewrite(log.events, replace)
+            host.texts.rewrite(log.events, replace, only=[text for text, _ in new_texts])
 
     def _replaced(self, text: str, replacements: list[Replacement]) -> str:
         hunks = []
