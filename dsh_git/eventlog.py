@@ -38,7 +38,7 @@ class _Held(NamedTuple):
 
 
 def _held(seqs: range, lines: list[bytes]) -> _Held:
-    """Compress lines, of which the last is empty."""
+    """Return the batch that holds these lines. The last is empty, so that each ends in a newline."""
     return _Held(seqs, frame(b"\n".join(lines)), {})
 
 

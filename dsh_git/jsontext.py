@@ -40,7 +40,6 @@ def _finite(text: str) -> float:
 
 strict = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_finite)
 _lenient = msgspec.json.Decoder()
-_unparsed = msgspec.json.Decoder(msgspec.Raw)
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 _CONTAINERS = (dict, list)
 
@@ -92,14 +91,6 @@ def parse(data: bytes) -> Json:
         raise StrictJsonError(TOO_DEEP) from None
     require_shallow(value, data)
     return value
-
-
-def require_well_formed(data: bytes) -> None:
-    """Raise ValueError unless this is JSON. It builds no value, so it is much quicker than `parse`."""
-    try:
-        _unparsed.decode(data)
-    except (msgspec.DecodeError, RecursionError):
-        parse(data)  # Only this takes a lone surrogate.
 
 
 def parse_lines(lines: bytes) -> list[Json]:

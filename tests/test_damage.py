@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.clones import Clone
 from tests.support.commands import roll_back
 from tests.support.logs import Log
 
@@ -32,6 +33,56 @@ def test_a_damaged_line_of_the_log_hides_no_untracked_turn(repo, log, damage):
 
     assert [gap["turn"] for gap in report["gaps"]] == [2]
     assert repo.exists("late") and not repo.exists("early")
+
+
+def test_a_lost_line_of_the_log_hides_no_untracked_turn(repo, log):
+    log.store(repo.home, compressed=False, rows=[row for row in log.events if row["type"] != "tool/call"])
+
+    assert [gap["turn"] for gap in roll_back(repo, log.id, status=1)["gaps"]] == [2]
+
+
+def test_a_log_of_a_newer_format_is_no_damage(repo):
+    log = Log(repo.root, version=99).user("One")
+    log.store(repo.home)
+    repo.agent(log.id, writes={"early": "x"})
+
+    assert roll_back(repo, log.id)["gaps"] == []
+
+
+def test_a_log_that_was_mended_leaves_no_gap_behind(repo):
+    log = Log(repo.root).user("One").user("Two")
+    log.store(repo.home, rows=log.events[:1] + log.events[2:])
+    repo.agent(log.id, writes={"early": "x"})
+    repo.dsh("delete", log.id, "--yes", "--keep-changes")
+    repo.dsh("restore", log.id)
+    log.store(repo.home)
+
+    assert roll_back(repo, log.id)["gaps"] == []
+
+
+@pytest.mark.parametrize(("turn", "gaps"), [(1, []), (2, [2])])
+def test_a_subagents_write_counts_for_the_turn_in_which_it_was_made(repo, turn, gaps):
+    log = Log(repo.root).user("One").user("Two")
+    starts = [event for event in log.events if event["type"] == "turn/start"]
+    for number, start in enumerate(starts):
+        start["time"] = log.header["createdAt"] + 1000 * (number + 1)
+    log.store(repo.home)
+    subagent = log.child().user("Write it").tool("write", {"file_path": "late", "content": "x"}, "Written")
+    subagent.events[-2]["time"] = starts[turn - 1]["time"] + 500
+    subagent.store(repo.home)
+    repo.agent(log.id, writes={"early": "x"})
+
+    assert [gap["turn"] for gap in roll_back(repo, log.id, status=len(gaps))["gaps"]] == gaps
+
+
+def test_a_session_whose_worktree_is_gone_can_be_purged(repo):
+    repo.git("worktree", "add", "-q", "../second")
+    second = Clone(repo.root.parent / "second")
+    log = second.session()
+    second.agent(log.id, writes={"early": "x"})
+    repo.git("worktree", "remove", "--force", "../second")
+
+    repo.dsh("purge", log.id, "--yes", "--keep-changes")
 
 
 def test_a_call_that_was_cut_off_is_no_damage(repo, log):
@@ -84,9 +135,14 @@ def take_origin_down(author):
     (author.root.parent / "origin.git").rename(author.root.parent / "moved.git")
 
 
-def test_a_shared_export_goes_nowhere_else_while_a_retraction_cannot_be_ruled_out(author, backup):
+@pytest.mark.parametrize("is_pushed_from_here", [True, False])
+def test_an_export_goes_nowhere_else_while_a_retraction_cannot_be_ruled_out(
+    author, backup, is_pushed_from_here
+):
+    author.git("push", "backup", "main")
     author.dsh("save", author.session("regrettable words").id)
-    author.dsh("push")
+    if is_pushed_from_here:
+        author.dsh("push")
     author.commit()
     take_origin_down(author)
 
@@ -98,11 +154,9 @@ def test_a_shared_export_goes_nowhere_else_while_a_retraction_cannot_be_ruled_ou
     author.git("push", "backup", "main")
 
 
-def test_an_export_that_never_left_needs_no_word_from_the_remote(author, backup):
-    author.dsh("save", author.session("fresh words").id)
+def test_a_remote_that_does_not_exist_cannot_rule_a_retraction_out(author, backup):
+    author.dsh("save", author.session("regrettable words").id)
     author.commit()
-    take_origin_down(author)
+    author.git("config", "dsh.remote", "bakcup")
 
-    author.git("push", "backup", "main")
-
-    assert "fresh words" in author.objects(backup)
+    assert "bakcup" in author.run("git", "push", "backup", "main", status=1).err

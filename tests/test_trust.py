@@ -106,7 +106,8 @@ def interrupt(repo, *args, until):
     """Kills a command at the first durable write that leaves the wanted state."""
     copies = {path: repo.root.with_name(f"{path.name}-copy") for path in (repo.root, repo.home)}
     for path, copy in copies.items():
-        shutil.rmtree(copy, ignore_errors=True)
+        if copy.exists():
+            remove_tree(copy)
         shutil.copytree(path, copy)
     for count in itertools.count(1):
         repo.dsh(*args, "--yes", fault=("kill", count), status=KILLED)

@@ -13,6 +13,7 @@ from dsh_git.host import (
     imported_logs,
     inbox,
     leftovers,
+    logged_calls,
     logs,
     notes,
     notice_repair,

@@ -11,8 +11,8 @@ from dsh_git import jsontext, limits
 from dsh_git.compression import frame, zstd
 from dsh_git.errors import InvalidDataError
 from dsh_git.eventlog import EventLog, Log
-from dsh_git.host import calls, formats
-from dsh_git.jsontext import Json, Object
+from dsh_git.host import formats
+from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 
 _READ_BYTES = 8 * limits.KIB  # The end of each frame copies what is left of them.
@@ -94,11 +94,13 @@ def read_header(path: Path) -> Object:
     return _header(next(lines(path), None))
 
 
-def read(path: Path) -> Log:
+def read(path: Path, *, of_any_format: bool = False) -> Log:
+    """Read and check a whole log. Its format must be one that we know, unless it may be `of_any_format`."""
     try:
         rows = lines(path)
         header = _header(next(rows, None))
-        formats.check_header(header)
+        if not of_any_format:
+            formats.check_header(header)
         events = EventLog()
         line_number = 2
         while batch := [*islice(rows, _ROWS_AT_ONCE)]:
@@ -199,50 +201,3 @@ def _mentions_of(title: str, path: Path) -> Iterator[Object]:
     with suppress(InvalidDataError, ValueError):  # The outline names the damage.
         mentions = (line for line in lines(path) if any(word in line for word in words))
         yield from map(jsontext.parse, islice(mentions, 5 * _EVIDENCE_EVENTS))
-
-
-@dataclass
-class LoggedCall:
-    turn: int
-    time: float
-    name: str
-    arguments: Json
-
-
-def tool_calls(path: Path, *, skip: int) -> list[LoggedCall]:
-    """Return a log's calls that did not fail. A damaged line raises, since it may have been one.
-
-    Those among the first `skip` events are left out, and so are any that a fork took from its parent.
-    """
-    rows = lines(path)
-    created = _header(next(rows, None)).get("createdAt", 0)
-    found: dict[int, LoggedCall] = {}
-    for number, line in enumerate(rows, start=2):
-        try:
-            event = _call_or_failure(line)
-            if event.get("type") == "tool/call" and event["seq"] >= skip and event["time"] >= created:
-                found[event["seq"]] = _logged_call(event)
-            elif event.get("type") == "tool/result" and event.get("sourceEventSeqs"):
-                found.pop(event["sourceEventSeqs"][0], None)
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise InvalidDataError("log-line-damaged", line=number) from None
-    return list(found.values())
-
-
-def _call_or_failure(line: bytes) -> Object:
-    """Parse a line that may be a call or its failure. Any other is only checked, and gives no members."""
-    if b'"tool/call"' not in line and b'"isError":true' not in line:
-        jsontext.require_well_formed(line)
-        return {}
-    event: Object = jsontext.parse(line)
-    return event
-
-
-def _logged_call(event: Object) -> LoggedCall:
-    data = event["data"]
-    return LoggedCall(
-        turn=int(data["turn"]),
-        time=event["time"] / 1000,
-        name=str(data["name"]),
-        arguments=calls.parse_arguments(data["arguments"]),
-    )

@@ -60,13 +60,13 @@ def change_each(event: Object, change: Callable[[str], str]) -> bool:
     return has_changed
 
 
-def rewrite(events: EventLog, change: Callable[[str, int], str], only: Collection[str] = ()) -> bool:
+def rewrite(events: EventLog, change: Callable[[str, int], str], only: Collection[str] | None = None) -> bool:
     """Replace each text of a log whose streams are joined. `change` also gets the text's turn.
 
     If it changes `only` some known texts, the events that cannot hold them are passed over.
     Returns whether any text is now different.
     """
-    candidates = _seqs_that_may_hold(events, only)
+    candidates = range(len(events)) if only is None else _seqs_that_may_hold(events, only)
     rewritten: dict[int, Object] = {}
     turn = 0
     for group in streams.replies(events):
@@ -83,9 +83,9 @@ def rewrite(events: EventLog, change: Callable[[str, int], str], only: Collectio
 
 
 def _seqs_that_may_hold(events: EventLog, texts: Collection[str]) -> Container[int]:
-    """Return the events in which one of these texts may stand, or all if there are none or many."""
+    """Return the events in which one of these texts may stand, or all if that is not quick to tell."""
     words = {max(_SPELLED_AS_IT_IS.findall(text[:1000]), key=len, default="") for text in texts}
-    if not 0 < len(words) <= _MOST_WORDS_SOUGHT or "" in words:
+    if len(words) > _MOST_WORDS_SOUGHT or "" in words:
         return range(len(events))
     return events.seqs_with(*words, "\\u00")  # JSON may spell even a letter by its number.
 

@@ -10,14 +10,12 @@ from dsh_git.journal.states import Change, UncoveredReason
 from dsh_git.project import Project
 from dsh_git.store import JournalFile, records
 
-UNTRACKED_TURN_GAPS = ("turn-not-tracked", "turns-not-checked")
 # After these, a change in the worktree may be missing from the journal.
 _HIDING_GAPS = (
     "store-lost-during-call",
     "wrote-in-other-worktree",
     "worktree-removed",
     "too-many-ignored-files",
-    *UNTRACKED_TURN_GAPS,
 )
 
 

@@ -12,6 +12,7 @@ from dsh_git.redaction.hits import Hit, Rule, decode
 from dsh_git.redaction.names import Sensitivity
 
 # kind: (prefix, what follows it). A kind is lower-case words joined by "-", with no digits.
+# Let what follows be shorter than in a real token, so that one that was cut off is found too.
 _PREFIXED = {
     "github-token": (r"gh[pousr]_|github_pat_", r"\w{8,255}"),
     "gitlab-token": (r"gl(?:pat|rt|dt|ptt)-", r"[\w-]{10,255}"),

@@ -22,6 +22,7 @@ from dsh_git.rollback import (
     merged_work,
     shared_patches,
     uncertainty,
+    untracked_turns,
 )
 from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.file_steps import FileSteps
@@ -250,7 +251,7 @@ def _plan_session(
 def _selected_gaps(request: Request, history: History) -> list[Gap]:
     gaps = list(history.gaps)
     if request.session:
-        gaps += uncertainty.untracked_turns(request.session, history, request.selection)
+        gaps += untracked_turns.gaps(request.session, history, request.selection)
     return [
         gap for gap in gaps if request.selection.has_turn(gap.turn or 0) and gap.time >= request.not_before
     ]

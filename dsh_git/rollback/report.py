@@ -130,7 +130,7 @@ class RollbackReport:
         self.variables += other.variables
         self.gaps += other.gaps
         self.notes += [
-            Reason("in-worktree", place=prefix, note=note) if prefix else note for note in other.notes
+            Reason("in-worktree", worktree=prefix, note=note) if prefix else note for note in other.notes
         ]
 
     def hold_back(self) -> None:

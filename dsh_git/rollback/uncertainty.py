@@ -1,22 +1,17 @@
-"""What a rollback cannot be sure of: changes to ask about, and turns that were never tracked."""
+"""What a rollback cannot be sure of: the changes to ask about."""
 
 import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
-from dsh_git import git, host, journal, platforms, track
-from dsh_git.errors import DshGitError, explain
-from dsh_git.journal import Change, Entry, Gap, History, Selection
+from dsh_git import git, journal, platforms, track
+from dsh_git.journal import Change, Entry, History
 from dsh_git.journal.states import ABSENT, IGNORED, Directory, File, Uncovered, UncoveredReason
-from dsh_git.messages import Reason
 from dsh_git.rollback.disk import Disk
 from dsh_git.rollback.parked_work import ParkedWork
-from dsh_git.sessions import Session
-from dsh_git.store import records
 
 
 def reassessed(entries: list[Entry], history: History, disk: Disk) -> list[Entry]:
@@ -167,61 +162,3 @@ def _made_and_gone(
         if isinstance(made, File) and made.size and disk.read(path)[0] == ABSENT:
             gone.setdefault(made.size, {})[made.content] = last
     return gone
-
-
-def untracked_turns(session: Session, history: History, selection: Selection) -> Iterator[Gap]:
-    """Yield a gap for each turn in which the log has a call that could write here, and the journal has none.
-
-    If the log cannot be read, the first selected turn that the journal lacks stands for all that it may hide.
-    """
-    log = session.conversation
-    baseline = history.baseline
-    root = history.project.repo.root
-    if log is None or baseline is None or not history.is_main:
-        return
-    on_record = (gap for gap in history.gaps if gap.reason.code in journal.private.UNTRACKED_TURN_GAPS)
-    accounted_for = history.turns | {gap.turn or 0 for gap in on_record}
-    try:
-        origin = log.origin()
-        for call in host.logs.tool_calls(log.path, skip=origin.events if origin else 0):
-            # A journal of version 1 has nothing for a tracked turn that changed nothing.
-            absence_tells = baseline.notes_every_turn or call.time < baseline.time - 60
-            if call.turn not in accounted_for and absence_tells and _could_write(call, Path(log.cwd), root):
-                accounted_for.add(call.turn)
-                yield Gap(session.id, call.turn, call.name, Reason("turn-not-tracked"), time=call.time)
-    except (DshGitError, OSError) as error:
-        turn = _first_selected_turn(selection, outside=accounted_for)
-        if turn is not None:
-            reason = Reason("turns-not-checked", why=explain(error).reason)
-            yield Gap(session.id, turn, "?", reason, time=log.modified)
-
-
-def record_untracked_turns(session: Session) -> None:
-    """Copy into the journal what only the log tells of untracked turns, before the log leaves the host."""
-    store = session.project.store
-    file = store.journals.main(session.id)
-    if not file.exists():
-        return
-    try:
-        history = journal.private.read_file(session.project, file)
-    except DshGitError:
-        return  # No rollback of a damaged journal succeeds.
-    for gap in list(untracked_turns(session, history, Selection())):
-        with store.database():  # For its lock.
-            file.append(records.GapLine(gap.turn or 0, gap.tool, gap.reason, time=gap.time))
-
-
-def _first_selected_turn(selection: Selection, *, outside: set[int]) -> int | None:
-    turns = sorted(selection.turns) or count(selection.since_turn or 1)
-    return next((turn for turn in turns if turn not in outside and selection.has_turn(turn)), None)
-
-
-def _could_write(call: host.logs.LoggedCall, cwd: Path, root: Path) -> bool:
-    """Tell whether a call in the log could have changed the worktree at `root`."""
-    if not host.tools.can_write(call.name, call.arguments):
-        return False
-    cwd /= host.tools.working_directory(call.arguments)
-    if named := host.tools.named_path(call.name, call.arguments):
-        return Path(os.path.realpath(cwd / named)).is_relative_to(root) or not cwd.exists()
-    claims = track.claims.read(host.tools.shell_script(call.name, call.arguments), cwd, root).claims
-    return bool(claims.writes) or claims.installs or claims.reach == "anything"

@@ -205,6 +205,7 @@ FIXING_VERBS = frozenset("fix fmt format prettier reformat".split())
 class Rewriter(NamedTuple):
     """A formatter or a fixer. It rewrites files with these `endings`, or any file if there are none.
 
+    Given no path, it takes the working directory. Any of `ONLY_CHECKING_FLAGS` makes it write nothing.
     If there are `flags`, it needs one of them. With `only_layout` it changes spacing and the like, not code.
     """
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from dsh_git import files, platforms, recordfile
-from dsh_git.store.journals import JournalFile
+from dsh_git.store.journal_file import JournalFile
 from dsh_git.store.records import RollbackLine
 
 

@@ -21,9 +21,9 @@ from dsh_git.store.contents import Contents
 from dsh_git.store.database import Database
 from dsh_git.store.folder import StoreFolder
 from dsh_git.store.home import Home
-from dsh_git.store.journals import contents_named_in
+from dsh_git.store.journal_file import contents_named_in
+from dsh_git.store.journals import Journals
 from dsh_git.store.records import IntentRecord, Removal, SettingsRecord
-from dsh_git.store.session_journals import Journals
 from dsh_git.store.trash_folders import TrashFolders
 from dsh_git.store.trust import VouchedFile, Vouchers
 from dsh_git.store.uncommitted_paths import UncommittedPaths

@@ -21,17 +21,12 @@ def parents_of(session: Session) -> list[str]:
     return [name for name in dict.fromkeys(found) if name]
 
 
-def ids_with_originals(catalog: Catalog, session_ids: Iterable[str]) -> list[str]:
-    """Return these ids, and those of all the sessions that they were copied from."""
+def with_originals(catalog: Catalog, session_ids: Iterable[str]) -> list[str]:
+    """Return the ref keys of these sessions, and of all that they were copied from."""
     ids = list(session_ids)
     for known in ids:
         ids += [parent for parent in parents_of(catalog.session(known)) if parent not in ids]
-    return ids
-
-
-def with_originals(catalog: Catalog, session_ids: Iterable[str]) -> list[str]:
-    """Return the ref keys of these sessions, and of all that they were copied from."""
-    return [catalog.session(name).ref_key for name in ids_with_originals(catalog, session_ids)]
+    return [catalog.session(name).ref_key for name in ids]
 
 
 def catch_up_with(remote: Remote, catalog: Catalog, session_ids: Iterable[str]) -> list[str]:

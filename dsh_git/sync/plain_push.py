@@ -24,14 +24,7 @@ def problems_of_plain_push(project: Project, outgoing: Sequence[CheckedFile]) ->
         return []
     catalog = Catalog(project)
     by_session = _by_session(catalog, outgoing)
-    remote = refs.find_remote(project.repo)
-    problems = []
-    if remote and by_session:
-        try:
-            lineage.catch_up_with(remote, catalog, by_session)
-        except DshGitError as error:
-            catalog.forget_exports()
-            problems += _problems_without_remote(catalog, by_session, error)
+    problems = _catch_up(catalog, by_session) if by_session else []
     for session_id, sources in by_session.items():
         session = catalog.session(session_id)
         try:
@@ -42,22 +35,20 @@ def problems_of_plain_push(project: Project, outgoing: Sequence[CheckedFile]) ->
     return problems
 
 
-def _problems_without_remote(
-    catalog: Catalog, by_session: dict[str, list[CheckedFile]], failure: DshGitError
-) -> list[Problem]:
-    """Stop each session that may have been retracted or hidden more on a remote that cannot be asked."""
-    why = Reason("may-be-retracted", why=failure.reason)
-    return [
-        Problem(file_names.masked(sources[0].path), "invalid", why, Reason("fix-reach-remote"))
-        for session_id, sources in by_session.items()
-        if _may_be_on_remote(catalog.session(session_id))
-    ]
-
-
-def _may_be_on_remote(session: Session) -> bool:
-    """Tell whether a session, or one that it was copied from, has been pushed or is someone else's."""
-    family = map(session.catalog.session, lineage.ids_with_originals(session.catalog, [session.id]))
-    return any(one.ref.remote or not one.logs for one in family)
+def _catch_up(catalog: Catalog, by_session: dict[str, list[CheckedFile]]) -> list[Problem]:
+    """Ask the sessions' remote what it has retracted or hides. If that fails, each session has a problem."""
+    repo = catalog.project.repo
+    is_local_only = not refs.find_remote(repo) and not repo.config("dsh.remote")
+    if is_local_only:
+        return []
+    try:
+        lineage.catch_up_with(refs.require_remote(repo), catalog, by_session)
+    except DshGitError:
+        catalog.forget_exports()
+        why = Reason("may-be-retracted", remote=refs.Remote(repo, repo.session_remote).label)
+        paths = (file_names.masked(sources[0].path) for sources in by_session.values())
+        return [Problem(path, "invalid", why, Reason("fix-reach-remote")) for path in paths]
+    return []
 
 
 def _by_session(catalog: Catalog, outgoing: Sequence[CheckedFile]) -> dict[str, list[CheckedFile]]:

@@ -15,7 +15,7 @@ from dsh_git.store import Trust
 from dsh_git.store.records import Removal
 
 
-def _places(project: Project, removal: Removal) -> Iterator[tuple[Path, Path]]:
+def _folder_pairs(project: Project, removal: Removal) -> Iterator[tuple[Path, Path]]:
     """Yield each log's folder in the host's store and in the trash. Raise at one that leads elsewhere."""
     root = project.host_logs.root
     for log_id, folder in removal.folders.items():
@@ -30,7 +30,7 @@ def require_own_folders(session: Session, removal: Removal) -> None:
     """Raise unless a record, which anyone may have written, names only this session's own logs."""
     project = session.project
     own = {log.path for log in session.logs} if session.is_own else set()
-    for log_id, (in_host, in_trash) in zip(removal.folders, _places(project, removal), strict=True):
+    for log_id, (in_host, in_trash) in zip(removal.folders, _folder_pairs(project, removal), strict=True):
         for log in filter(None, (LogStore.log_in(in_host), project.host_logs.find(log_id))):
             # A kill can leave a subagent behind after its conversation has gone.
             is_orphan = log.parent in removal.folders and project.owns(log)
@@ -77,15 +77,17 @@ def copy_in(project: Project, removal: Removal) -> None:
     """Copy the logs that the host still has into the trash."""
     if removal.logs == "in_store":
         empty(project, removal)
-    places = [(in_host, in_trash) for in_host, in_trash in _places(project, removal) if in_host.is_dir()]
-    if places:
+    present = [
+        (in_host, in_trash) for in_host, in_trash in _folder_pairs(project, removal) if in_host.is_dir()
+    ]
+    if present:
         with project.store.trash.changing(removal.session):
-            for in_host, in_trash in places:
+            for in_host, in_trash in present:
                 _copy(in_host, in_trash)
 
 
 def remove_from_host(project: Project, removal: Removal) -> None:
-    for in_host, _ in _places(project, removal):
+    for in_host, _ in _folder_pairs(project, removal):
         for log in LogStore.logs_oldest_first(in_host):
             files.remove(log)
         if in_host.exists():
@@ -96,7 +98,7 @@ def remove_from_host(project: Project, removal: Removal) -> None:
 
 def copy_out(project: Project, removal: Removal) -> None:
     """Copy the logs from the trash back to the host, the conversation last."""
-    for in_host, in_trash in reversed(list(_places(project, removal))):
+    for in_host, in_trash in reversed(list(_folder_pairs(project, removal))):
         if in_trash.is_dir():
             _copy(in_trash, in_host)
 

@@ -136,7 +136,8 @@ def set_logs_aside(run: RemovalRun) -> None:
     summary = run.session.log_summary
     if summary:  # Otherwise the session's own export would look new here, and a bare `load` would revive it.
         project.home.mark_seen(removal.session, summary.events)
-    rollback.record_untracked_turns(run.session)
+    if run.session.logs:
+        removal.untracked_turns = rollback.untracked_turns.to_note(run.session)
     if not removal.purge:
         log_folders.copy_in(project, removal)
     if removal.logs == "in_store":
@@ -164,12 +165,13 @@ def clear_away(run: RemovalRun) -> None:
         return
     if removal.purge:
         removal.title = ""  # Until now it named the clean-up that was left to finish.
+        removal.untracked_turns = []
         _destroy_journal(run)
     removal.settled_until = time.time()
 
 
 def _destroy_text(run: RemovalRun) -> None:
-    """Destroy the session's text outside the host's logs, and name the places where some may remain."""
+    """Destroy the session's text outside the host's logs, and name the files where some may remain."""
     project = run.project
     removal = run.removal
     log_folders.empty(project, removal)
@@ -177,8 +179,8 @@ def _destroy_text(run: RemovalRun) -> None:
     project.store.notice(removal.session).remove()
     removal.logs = "destroyed"
     host.leftovers.remove_spilled_output(removal.folders)
-    places = host.leftovers.remaining(project.home.dsh_home, removal.folders)
-    run.result.notices += [Reason("text-may-remain", path=path) for path in places]
+    paths = host.leftovers.remaining(project.home.dsh_home, removal.folders)
+    run.result.notices += [Reason("text-may-remain", path=path) for path in paths]
 
 
 def _destroy_journal(run: RemovalRun) -> None:

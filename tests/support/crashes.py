@@ -3,6 +3,7 @@
 import itertools
 import shutil
 
+from dsh_git.platforms import remove_tree
 from tests.support.running import KILLED
 
 
@@ -10,11 +11,12 @@ def checkpoint(repo):
     """Returns a function that puts the clone, its home and its remote back as they are now."""
     world = repo.root.parent
     copy = world.with_name(f"{world.name}-checkpoint")
-    shutil.rmtree(copy, ignore_errors=True)
+    if copy.exists():
+        remove_tree(copy)
     shutil.copytree(world, copy, symlinks=True)
 
     def reset():
-        shutil.rmtree(world)
+        remove_tree(world)
         shutil.copytree(copy, world, symlinks=True)
 
     return reset

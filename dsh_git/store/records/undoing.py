@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from dsh_git.messages import Reason
-from dsh_git.store.records.journal_lines import ChangeRecord
+from dsh_git.store.records.journal_lines import ChangeRecord, GapLine
 
 Operation = Literal["rollback", "apply", "undo", "recover"]
 
@@ -89,6 +89,7 @@ class Removal(Struct):
 
     `folders` maps each log's id to its folder in the host's store, the conversation first.
     What the session did before `settled_until` was dealt with by an earlier run that completed.
+    `untracked_turns` is what only the logs could tell, noted before they left the host.
     """
 
     session: str
@@ -107,6 +108,7 @@ class Removal(Struct):
     uncertain: list[str] = []
     settled_until: float = 0.0  # With a whole 0, the record would read back with another digest.
     was_archived: bool | UnsetType = UNSET
+    untracked_turns: list[GapLine] = []
 
     @property
     def command(self) -> Literal["restore", "purge", "delete"]:
