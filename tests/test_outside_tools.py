@@ -227,7 +227,8 @@ def test_the_semaphore_is_named_as_the_host_names_it():
     assert platforms.semaphore_name("C:/Users/Ann/./session.lock") == f"Local\\dsh-session-lock-{digest}"
 
 
-def test_a_file_is_revealed_and_never_run():
+def test_a_file_is_revealed_and_never_run(monkeypatch):
+    monkeypatch.delenv("SYSTEMROOT", raising=False)
     path = PureWindowsPath("C:/app/run.bat")
 
     assert platforms.reveal_command(path, is_directory=False, system="win32") == [

@@ -55,7 +55,7 @@ class Contents:
         if self._may_borrow:
             for index in self._objects.glob("pack/*.idx"):
                 self._link_pack(index)
-        self._close_linked_packs()
+        self.close_linked_packs()
 
     def _link_pack(self, index: Path) -> None:
         folder = self._folder("pack")
@@ -67,7 +67,11 @@ class Contents:
                     os.link(source, target)
         files.sync_directory(folder)
 
-    def _close_linked_packs(self) -> None:
+    def close_linked_packs(self) -> None:
+        """Let go of the packs, which Windows cannot remove while they are open.
+
+        Going out of scope is not enough. There, pygit2 keeps an error from its import, and so every frame.
+        """
         vars(self).pop("_linked_packs", None)
 
     def _loose_path(self, content: str) -> str:
@@ -154,7 +158,7 @@ class Contents:
         current = self._folder("current")
         self._link_staying_packs(current, leaving=packs)
         self._copy_what_would_be_lost(needed, staying=current, leaving=loose)
-        self._close_linked_packs()
+        self.close_linked_packs()
         platforms.remove_tree(current)
         indexes = [pack.with_suffix(".idx") for pack in packs]
         for path in (*indexes, *packs, *loose):
@@ -173,11 +177,12 @@ class Contents:
         """Commit a copy of all that is needed, unless a staying pack or loose object has it."""
         import pygit2
 
-        staying_packs = pygit2.OdbBackendPack(str(staying))
+        # No variable may hold these packs open. See `close_linked_packs`.
+        in_staying_packs = set(filter(pygit2.OdbBackendPack(str(staying)).exists, needed))
         leaving_contents = {path.parent.name + path.name for path in leaving}
-        for content in needed - self.sizes().keys():
+        for content in needed - self.sizes().keys() - in_staying_packs:
             stays_loose = os.path.exists(self._loose_path(content)) and content not in leaving_contents
-            if stays_loose or staying_packs.exists(content):
+            if stays_loose:
                 continue
             if (data := self.read(content)) is not None:
                 self.keep(data)

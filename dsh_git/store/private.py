@@ -146,7 +146,10 @@ class PrivateStore:
             contents = Contents(self._repo, connection, lambda *names: self._folder.path("borrowed", *names))
             opened = Database(connection, self._repo.root, contents)
             self._deliver(opened, opened.outbox(), after_crash=True)
-            yield opened
+            try:
+                yield opened
+            finally:
+                contents.close_linked_packs()
 
     def record(self, opened: Database, lines: list[records.PendingLine]) -> None:
         """Append to journals. The lines are committed with the scan and the contents that they tell of."""

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import shlex
 import sys
 import threading
 from functools import partial
@@ -145,20 +146,22 @@ def test_a_pnpm_upgrade_keeps_the_store_entry_that_it_now_needs(repo):
 
 
 def test_python_packages_go_and_a_new_venv_keeps_what_a_person_added(repo, tmp_path):
-    install = f"{sys.executable} -m pip -q --python .venv/bin/python install --no-index"
+    python = shlex.quote(sys.executable)
+    install = f"{python} -m pip -q --python .venv install --no-index"
     before = repo.tree()
     repo.agent(
-        "first", f"{sys.executable} -m venv --without-pip .venv; {install} {wheel(tmp_path, 'one', 'space')}"
+        "first",
+        f"{python} -m venv --without-pip .venv; {install} {wheel(tmp_path, 'one', 'space').as_posix()}",
     )
     with_one = repo.tree()
-    repo.agent("second", f"{install} {wheel(tmp_path, 'two', 'space')}")
+    repo.agent("second", f"{install} {wheel(tmp_path, 'two', 'space').as_posix()}")
 
     assert resources(repo, "second")["two"]["owner"] == "session_installed"
     repo.dsh("rollback", "second", "--yes")
     assert repo.tree() == with_one
-    repo.sh(f"{install} {wheel(tmp_path, 'mine', 'mine')}")
+    repo.sh(f"{install} {wheel(tmp_path, 'mine', 'mine').as_posix()}")
     repo.dsh("rollback", "first", "--yes", "--", ".venv")
-    assert [path.name for path in repo.root.glob(".venv/lib/*/site-packages/*.dist-info")] == [
+    assert [path.name for path in repo.root.glob(".venv/**/site-packages/*.dist-info")] == [
         "mine-1.0.dist-info"
     ]
     assert before.items() <= repo.tree().items()

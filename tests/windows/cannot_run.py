@@ -15,6 +15,7 @@ BY_REASON = {
         test_a_pnpm_upgrade_keeps_the_store_entry_that_it_now_needs
         test_nothing_outside_the_sessions_folder_is_deleted_whatever_its_id
         test_open_takes_only_paths_in_the_worktree_and_uses_no_shell
+        test_a_private_files_contents_are_withheld_and_the_file_is_named "link"
         test_a_junction_is_removed_without_what_it_leads_to
     """,
     "Windows has no permission bits": """
@@ -24,12 +25,17 @@ BY_REASON = {
     """,
     "Windows takes no such file name": """
         test_a_finding_gives_place_kind_and_fix_and_never_the_value
+        test_a_home_with_backslashes_in_its_path_is_text_and_no_template g<1>
+    """,
+    "it names one of Unix's system files": """
+        test_what_git_would_publish_and_what_only_names_a_private_file_stay /etc/
     """,
     "the catalogue has Linux's words for system errors": """
         test_every_message_has_chinese
         test_the_compiled_catalogue_is_current
     """,
     "it needs Unix's processes": """
+        test_a_transcript_goes_through_gits_pager_on_a_terminal
         test_a_gui_client_with_no_path_or_terminal_is_protected_in_a_linked_worktree
         test_a_writer_that_forks_away_after_its_call_is_still_the_sessions_job
         test_a_persons_own_window_in_the_agents_tmux_stays
