@@ -16,8 +16,8 @@ from typing import Any
 
 SYSTEM: str = sys.platform
 CAN_POLL_PIPES = SYSTEM != "win32"
-# The pre-commit framework reads a script's first line itself, and on Windows finds no /bin/sh.
-SHELL_FOR_FRAMEWORK = "/usr/bin/env sh" if SYSTEM == "win32" else "/bin/sh"
+# The pre-commit framework, even if installed after us, reads our first line, and on Windows finds no /bin/sh.
+HOOK_SHELL = "/usr/bin/env sh" if SYSTEM == "win32" else "/bin/sh"
 MODE_BITS = 0o755 if SYSTEM == "win32" else 0o7777  # Windows makes up the others.
 # A file may have become a symlink or a pipe since we looked.
 READ_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))

@@ -9,7 +9,7 @@ from tests.support import node_host
 from tests.support.clones import Clone
 from tests.support.hosts import Release, releases
 from tests.support.model import Model
-from tests.support.systems import HOME_VARIABLES, IS_WINDOWS, SYSTEM_VARIABLES
+from tests.support.systems import HOME_VARIABLES, SYSTEM_VARIABLES
 from tests.support.versions import CONFIG_HOOKS, git_has
 from tests.windows import cannot_run
 
@@ -38,7 +38,7 @@ def pytest_itemcollected(item):
         item.add_marker("new_git")
     if is_slow(item):
         item.add_marker("slow")
-    if IS_WINDOWS and (reason := cannot_run.reason_for(item)):
+    if reason := cannot_run.reason_for(item):
         item.add_marker(pytest.mark.skip(reason=reason))
 
 

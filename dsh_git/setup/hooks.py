@@ -91,7 +91,7 @@ def _script(project: Project, folder: Path, hook: str) -> bytes:
     """Return our hook script, filled in for this hook and for the folder that it will stand in."""
     python, *flags = shipped.python_command()
     fields = {
-        "SHELL": platforms.SHELL_FOR_FRAMEWORK if _script_path(folder, hook).suffix else "/bin/sh",
+        "SHELL": platforms.HOOK_SHELL,
         "VERSION": shipped.HOOK_VERSION,
         "HOOK": hook,
         "PYTHON": shlex.quote(Path(python).as_posix()),

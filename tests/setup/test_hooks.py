@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -11,6 +12,7 @@ from tests.support.programs import require
 from tests.support.secrets import password, recoverable, token
 from tests.support.versions import CONFIG_HOOKS, git_has
 
+PYTHON = Path(sys.executable).as_posix()
 EXPORT = ".dsh-sessions/a.json"
 CLEAN = Log().user("Hello").text()
 LEAKY = Log().user(f"use {token()}").text()
@@ -192,7 +194,7 @@ def test_a_deleted_python_falls_back_on_path_or_blocks_only_exports(repo):
     hook(
         repo,
         ".git/hooks/pre-commit",
-        repo.read(".git/hooks/pre-commit").replace(sys.executable, "/gone/python"),
+        repo.read(".git/hooks/pre-commit").replace(PYTHON, "/gone/python"),
     )
     assert_protected(repo)
     commit = (shutil.which("git"), "commit", "-qam", "x")
@@ -211,7 +213,7 @@ def test_a_commit_without_exports_never_starts_python_or_reads_stored_sessions(r
         hook(
             repo,
             f".git/hooks/{name}",
-            repo.read(f".git/hooks/{name}").replace(sys.executable, str(repo.root / "../spy")),
+            repo.read(f".git/hooks/{name}").replace(PYTHON, (repo.root / "../spy").as_posix()),
         )
     hook(
         repo, "../spy", 'for word; do echo "$word"; done | grep -x -e pre-commit -e commit-msg >> ../started'
@@ -240,7 +242,8 @@ def test_pre_push_checks_every_outgoing_version_and_passes_its_input_on(author):
 
 
 def test_the_server_rejects_a_leak_whatever_policy_comes_with_it(author):
-    shutil.copy(PROJECT / "hooks" / "pre-receive", author.root.parent / "origin.git" / "hooks")
+    (hooks := author.root.parent / "origin.git" / "hooks").mkdir(exist_ok=True)
+    shutil.copy(PROJECT / "hooks" / "pre-receive", hooks)
     url = f"mongodb+srv://app:{password()}@cluster.example.net/app"
     author.commit({EXPORT: Log().tool("bash", {}, url).text(), ".dsh-git.yaml": f"allow: ['{password()}']\n"})
 

@@ -28,7 +28,8 @@ def listed(clone):
 
 
 def protect(author):
-    shutil.copy(PROJECT / "hooks" / "pre-receive", author.root / REMOTE / "hooks")
+    (hooks := author.root / REMOTE / "hooks").mkdir(exist_ok=True)
+    shutil.copy(PROJECT / "hooks" / "pre-receive", hooks)
 
 
 def test_eight_clones_push_at_once_and_a_shallow_ninth_loads_them_all(author):

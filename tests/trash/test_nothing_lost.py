@@ -217,7 +217,8 @@ def full(repo):
     repo.commit({".dsh-git.yaml": "max_store_size: 1500 KiB\n"})
     repo.agent("light", "mkdir empty")
     for number in range(10):
-        assert "warning" not in repo.agent(f"s{number}", "head -c 200000 /dev/urandom > blob").err
+        repo.write({"../noise": os.urandom(200_000)})
+        assert "warning" not in repo.agent(f"s{number}", "cp ../noise blob").err
     return repo
 
 

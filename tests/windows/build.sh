@@ -54,6 +54,7 @@ build_shell() {
     printf 'package term\n\nfunc IsTerminal(int) bool { return false }\n' >"$scratch/go/src/golang.org/x/term/term.go"
     GO111MODULE=off GOPATH="$scratch/go:/usr/share/gocode" GOCACHE="$scratch/go/cache" GOOS=windows \
         /usr/bin/go build -o "$programs/sh.exe" "$here/shell.go"
+    cp "$programs/sh.exe" "$programs/env.exe" # For `#!/usr/bin/env sh`, Git runs `env SCRIPT`.
 }
 
 mkdir -p "$scratch"

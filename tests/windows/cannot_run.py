@@ -1,6 +1,24 @@
-"""The quick tests that Windows skips, by reason. Text after a name picks the cases whose id has it."""
+"""The quick tests that Windows and macOS skip, by reason. Text after a name picks the cases whose id has it."""
 
-BY_REASON = {
+import sys
+
+OUTSIDE_LINUX = {
+    "only Linux tells when a program wrote": """
+        test_a_hand_edit_to_the_very_file_that_a_call_wrote_is_asked_about
+        test_a_merge_owns_nothing_that_is_saved_while_the_tests_after_it_run
+        test_a_formatter_owns_only_changes_of_layout
+        test_a_save_that_the_call_writes_over_afterwards_is_asked_about
+        test_a_save_into_a_new_ignored_folder_during_the_call_that_made_it_is_asked_about
+        test_a_slow_scripts_own_file_is_undone_without_a_question moment
+    """,
+}
+ON_WINDOWS = {
+    "`track` does not read a command's output there": """
+        test_a_slow_scripts_own_file_is_undone_without_a_question output
+    """,
+    "its huge file would not be sparse": """
+        test_a_huge_file_is_never_read_and_a_created_one_is_moved_aside
+    """,
     "it makes a link, which takes a privilege on Windows": """
         test_nothing_in_the_folder_escapes ln -s
         test_directories_and_ids_are_mapped_into_this_clone
@@ -19,12 +37,14 @@ BY_REASON = {
         test_a_junction_is_removed_without_what_it_leads_to
     """,
     "Windows has no permission bits": """
+        test_an_unreadable_path_is_uncovered_and_never_written
         test_a_teammate_applies_uncommitted_work
         test_a_shared_change_of_mode_is_told_from_the_file_as_it_was
         test_work_committed_in_a_nested_repository_or_as_a_mode_stays
     """,
     "Windows takes no such file name": """
         test_a_finding_gives_place_kind_and_fix_and_never_the_value
+        test_a_file_whose_name_git_quotes_is_blamed
         test_a_home_with_backslashes_in_its_path_is_text_and_no_template g<1>
     """,
     "it names one of Unix's system files": """
@@ -48,6 +68,7 @@ BY_REASON = {
         test_the_ci_templates_pass_a_sealed_repository_with_no_earlier_commit
     """,
 }
+BY_REASON = {"linux": {}, "win32": OUTSIDE_LINUX | ON_WINDOWS}.get(sys.platform, OUTSIDE_LINUX)
 ENTRIES = [
     (*line.strip().partition(" ")[::2], reason)
     for reason, lines in BY_REASON.items()

@@ -34,6 +34,14 @@ func openFile(ctx context.Context, path string, flag int, mode os.FileMode) (io.
 	return interp.DefaultOpenHandler()(ctx, path, flag, mode)
 }
 
+// A hook that ours has replaced may ask for /bin/sh, which Git for Windows' own shell knows.
+func execute(ctx context.Context, words []string) error {
+	if words[0] == "/bin/sh" {
+		words[0] = "sh"
+	}
+	return interp.DefaultExecHandler(0)(ctx, words)
+}
+
 func run() error {
 	script, words, err := readScript(os.Args[1:])
 	if err != nil {
@@ -45,6 +53,7 @@ func run() error {
 	}
 	runner, err := interp.New(
 		interp.StdIO(os.Stdin, os.Stdout, os.Stderr),
+		interp.ExecHandler(execute),
 		interp.OpenHandler(openFile),
 		interp.Params(append([]string{"--"}, words[1:]...)...),
 	)
