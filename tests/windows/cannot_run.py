@@ -1,4 +1,4 @@
-"""The quick tests that Windows and macOS skip, by reason. Text after a name picks the cases whose id has it."""
+"""The quick tests that other systems skip, by reason. Text after a name picks the cases whose id has it."""
 
 import sys
 
