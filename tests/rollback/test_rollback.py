@@ -372,7 +372,7 @@ def test_diff_applies_as_a_patch_and_hides_secrets(repo):
     repo.agent("fix", "rm gone; chmod +x app.py", writes={"app.py": "a\r\nc", "新 file": "new\n"})
     repo.agent("leak", writes={".env": f"KEY={token()}\n"})
 
-    repo.git("apply", "-R", stdin=repo.dsh("diff", "fix").out.encode())
+    repo.sh("git dsh diff fix | git apply -R")
 
     assert repo.git("status", "--porcelain") == "?? .env"
     assert not recoverable(token(), repo.dsh("diff", "leak").text)

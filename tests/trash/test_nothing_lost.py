@@ -224,7 +224,8 @@ def full(repo):
 
 def test_over_the_limit_nothing_young_goes_and_tracking_goes_on(full):
     assert full.dsh("gc", "--json").json["sessions_dropped"] == []
-    full.agent("large", "head -c 2000000 /dev/urandom > large")
+    full.write({"../noise": os.urandom(2_000_000)})
+    full.agent("large", "cp ../noise large")
 
     assert "Over the limit" in full.dsh("status").out
     full.dsh("rollback", "large", "--yes")

@@ -44,6 +44,11 @@ ON_WINDOWS = {
     """,
     "Windows takes no such file name": """
         test_a_finding_gives_place_kind_and_fix_and_never_the_value
+        test_awkward_names [x]*
+        test_awkward_names :(top)
+        test_awkward_names break
+        test_awkward_names slash
+        test_awkward_names caf
         test_a_file_whose_name_git_quotes_is_blamed
         test_a_home_with_backslashes_in_its_path_is_text_and_no_template g<1>
     """,
