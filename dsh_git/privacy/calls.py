@@ -87,17 +87,18 @@ class CallEditor:
         pairing = calls.Pairing[_Call]()
         edited = {}
         for event, _ in events:
-            original = _editable_parts(event)
             if event["type"] in calls.CALLS:
                 call = self._note_call(event, uses_by_seq[event["seq"]], private)
                 pairing.mark(event, calls.call_in(event), [call])
+                arguments = dig(event, "data", "arguments")
                 self._edit_arguments(event, call)
+                has_changed = dig(event, "data", "arguments") != arguments
             else:
                 made_by = pairing.marks_of(event)
                 for call in made_by:
                     self._own.note_run(call.time, event["time"] / 1000)
-                self._edit_result(event, made_by, labelled[event["seq"]], private)
-            if _editable_parts(event) != original:
+                has_changed = self._edit_result(event, made_by, labelled[event["seq"]], private)
+            if has_changed:
                 edited[event["seq"]] = event
         self._log.events.replace(edited)
         self._edit_unfinished_writes()
@@ -217,12 +218,12 @@ class CallEditor:
 
     def _edit_result(
         self, event: Object, made_by: list[_Call], labelled: list[_Label], private: dict[str, str]
-    ) -> None:
-        """Put a note in the place of a whole output, or else of each private line in it."""
+    ) -> bool:
+        """Put a note in the place of a whole output, or of each private line. Returns whether it changed."""
         blocks = calls.text_blocks(event)
         output = "\n".join(block["text"] for block in blocks)
         if _ONLY_A_STATUS.fullmatch(output.strip()):
-            return
+            return False
         names = [name for call in made_by for name in self._wholly_private(call, event, output)]
         if names:
             self._own.note_withheld(output)
@@ -237,6 +238,8 @@ class CallEditor:
         )
         if names or writes_private or any(notes.count_private(block["text"]) for block in blocks):
             event["data"].pop("meta", None)  # It has the same lines again. The host then shows plain text.
+            return True
+        return output != "\n".join(block["text"] for block in blocks)
 
     def _wholly_private(self, call: _Call, event: Object, output: str) -> list[str]:
         """Name what makes all of an output private, and note the lines that may be quoted from it."""
@@ -316,13 +319,6 @@ def _printed_lines(made_by: list[_Call]) -> dict[str, str]:
             if path in call.private:
                 names |= dict.fromkeys(text_files.lines_of(path), call.private[path])
     return names
-
-
-def _editable_parts(event: Object) -> tuple[Json, list[str], bool]:
-    """Return all that an edit can change of a call or a result. An image would become one more text."""
-    data = event["data"]
-    texts = [block["text"] for block in calls.text_blocks(event)]
-    return dig(data, "arguments"), texts, dig(data, "meta") is None
 
 
 def _labels_in(result: Object, cwd: str) -> Iterator[_Label]:
