@@ -43,6 +43,12 @@ def id_answered_by(result: Object) -> str:
     return str(next(filter(None, ids), dig(result, "data", "subCallId")))
 
 
+def is_failure(result: Object) -> bool:
+    """Tell whether a result is marked as an error. Before format 4, that is in its one block."""
+    message = dig(result, "data", "message")
+    return any(dig(part, "isError") is True for part in (message, *objects(dig(message, "content"))))
+
+
 def text_blocks(event: Object) -> list[Object]:
     """Return the text blocks of a message or a tool's result, each as it is stored."""
     blocks = objects(dig(event, "data", "message", "content") or dig(event, "data", "content"))

@@ -161,7 +161,7 @@ def _item(event: Object, turn: int) -> Item:
     if role == "result":
         item.answers = calls.id_answered_by(event)
         item.details = dig(event, "data", "meta")
-        item.failed = any(dig(part, "isError") for part in (message, *objects(content)))
+        item.failed = calls.is_failure(event)
     return item
 
 

@@ -8,7 +8,7 @@ from dsh_git.eventlog import Log
 from dsh_git.host import calls, formats, logs, turn_cuts
 from dsh_git.host.calls import ToolCall
 from dsh_git.host.store import StoredLog
-from dsh_git.jsontext import Object, dig, objects
+from dsh_git.jsontext import Object
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,7 @@ def _own_successful_calls(log: Log) -> list[Object]:
     for event in log.events.select("tool/call", "tool/result"):
         if event["type"] == "tool/call" and event["time"] >= created:
             found[event["seq"]] = event
-        elif event["type"] == "tool/result" and _is_failure(event):
+        elif event["type"] == "tool/result" and calls.is_failure(event):
             for seq in event.get("sourceEventSeqs", [])[:1]:
                 found.pop(seq, None)
     return list(found.values())
-
-
-def _is_failure(result: Object) -> bool:
-    message = dig(result, "data", "message")
-    return any(dig(part, "isError") is True for part in (message, *objects(dig(message, "content"))))
