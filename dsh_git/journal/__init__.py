@@ -1,6 +1,6 @@
 """What a session did: one history type for private and shared journals, its resources and file states."""
 
-from dsh_git.journal import private, resources, shared, states
+from dsh_git.journal import private, resources, shared, shared_builder, states
 from dsh_git.journal.diffs import FilePatch, diff, hunks_by_entry, shared_patches
 from dsh_git.journal.history import Entry, Gap, History, PushedLines
 from dsh_git.journal.history_lookup import UntrackedError, find_history, history_of

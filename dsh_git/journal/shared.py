@@ -1,11 +1,8 @@
-"""The reduced journal that travels in a session's ref. docs/formats.md describes it.
-
-It names every change. It carries contents only as patches, of files that Git tracks and that scan clean.
-"""
+"""The reduced journal that travels in a session's ref, and reading one. docs/formats.md describes it."""
 
 import os
 import re
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -13,13 +10,11 @@ import msgspec
 
 from dsh_git import exports, files, git, jsontext, limits, recordfile, refs, store
 from dsh_git.errors import DshGitError, InvalidDataError
-from dsh_git.journal import resources, states
+from dsh_git.journal import resources
 from dsh_git.journal.history import Entry, History, PushedLines
 from dsh_git.journal.states import (
     ABSENT,
-    Absent,
     Change,
-    Copied,
     Directory,
     File,
     State,
@@ -30,14 +25,11 @@ from dsh_git.journal.states import (
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason, quote
 from dsh_git.project import Project
-from dsh_git.redaction import Redactor, Rules, Secret
 
 VERSION = 1
 LARGEST_BLOB = 2 * limits.SHARED_JOURNAL_BYTES  # Sealing makes it larger.
-_HUNK_HEADING = re.compile(r"(?m)^(@@ .*? @@) .*")  # It quotes a line from anywhere above the hunk.
-_LARGEST_FILE = 4 * limits.MIB
 
-_Kind = Literal["absent", "file", "executable", "link", "directory", "other"]
+SideKind = Literal["absent", "file", "executable", "link", "directory", "other"]
 _Blob = Annotated[str, msgspec.Meta(pattern=r"^([0-9a-f]{40})?\Z")]
 
 
@@ -61,7 +53,7 @@ def _reason(withheld: str) -> Reason:
     return Reason(known.name.lower().replace("_", "-")) if known else quote(withheld)
 
 
-class _Row(msgspec.Struct, omit_defaults=True):
+class SharedRow(msgspec.Struct, omit_defaults=True):
     """One entry, as a shared journal has it."""
 
     turn: int
@@ -73,132 +65,11 @@ class _Row(msgspec.Struct, omit_defaults=True):
     action: str
     owner: str
     details: Object
-    before: _Kind | None = None
-    after: _Kind | None = None
+    before: SideKind | None = None
+    after: SideKind | None = None
     patch: str | None = None
     blobs: tuple[_Blob, _Blob] | None = None
     withheld: str | None = None
-
-
-# Making one
-
-
-def build(
-    entries: Iterable[Entry],
-    session_id: str,
-    contents: store.Contents,
-    tracked: Container[str],
-    committed: Container[str],
-    rules: Rules,
-) -> Object:
-    """Build the shared journal of these entries.
-
-    `tracked` has the paths that Git tracks, and `committed` the ids of their blobs in commits.
-    """
-    redactor = Redactor(rules)
-    room = limits.SHARED_JOURNAL_BYTES // 2
-    rows: list[tuple[Object, list[str]]] = []
-    for entry in entries:
-        if entry.is_set_aside:
-            continue
-        row = _row(entry)
-        texts: list[str] = []
-        change = entry.change
-        if row.before and change and _needs_patch(change):
-            found = _texts(change, contents) if entry.path in tracked else NoPatchReason.NOT_IN_GIT
-            if isinstance(found, NoPatchReason):
-                row.withheld = found.value
-            elif room < 0:
-                row.withheld = NoPatchReason.JOURNAL_FULL.value
-            else:
-                texts = found
-                row.patch = _patch_between(*texts)
-                row.blobs = (states.content_of(change.before), states.content_of(change.after))
-                room -= len(jsontext.dump(row.patch))
-        fields = recordfile.encode(row)
-        redactor.read([fields, *texts])
-        rows.append((fields, texts))
-    if redactor.settle():
-        _withhold_secrets(rows, redactor, committed)
-    return {"version": VERSION, "session": session_id, "changes": [fields for fields, _ in rows]}
-
-
-def _needs_patch(change: Change) -> bool:
-    return not all(isinstance(side, Absent | Directory) for side in change.sides)
-
-
-def _patch_between(before: str, after: str) -> str:
-    patch = git.patches.between(before.encode(), after.encode()).decode()
-    return _HUNK_HEADING.sub(r"\1", patch)
-
-
-def _withhold_secrets(
-    rows: list[tuple[Object, list[str]]], redactor: Redactor, committed: Container[str]
-) -> None:
-    """Redact each row in place, and drop its patch if the row or a side of its file has a secret.
-
-    A blob's id would let a secret beside the patch be guessed, unless a commit has that secret anyway.
-    """
-    published: set[Secret] = set()
-    for fields, texts in rows:
-        secrets_by_side = [redactor.rewrite(text)[1] for text in texts]
-        if secrets_by_side and fields["blobs"][0] in committed:
-            published.update(secrets_by_side[0])
-        has_new_secret = not published.issuperset(secret for side in secrets_by_side for secret in side)
-        secrets_in_row = redactor.rewrite(fields)[1]
-        if (secrets_in_row or has_new_secret) and "patch" in fields:
-            del fields["patch"], fields["blobs"]
-            fields["withheld"] = NoPatchReason.HOLDS_SECRET.value
-
-
-def _row(entry: Entry) -> _Row:
-    resource = entry.resource
-    details = {
-        key: value for key, value in resource.detail_fields().items() if key in resource.SHARED_DETAILS
-    }
-    row = _Row(
-        turn=entry.turn,
-        tool=entry.tool,
-        time=int(entry.time),
-        certain=entry.certain,
-        type=resource.type,
-        name=resource.name,
-        action=resource.action,
-        owner=resource.owner,
-        details=details,
-    )
-    if resource.change and resource.IS_IN_FILES:
-        row.before, row.after = map(_kind, resource.change.sides)
-    return row
-
-
-def _kind(state: State) -> _Kind:
-    match state:
-        case File():
-            return "executable" if state.is_executable else "file"
-        case Symlink():
-            return "link"
-        case Directory():
-            return "directory"
-    return "absent" if state == ABSENT else "other"
-
-
-def _texts(change: Change, contents: store.Contents) -> list[str] | NoPatchReason:
-    """Return both sides of a change, or why they cannot be shared."""
-    texts = []
-    for side in change.sides:
-        if states.why_uncovered(side) or (isinstance(side, Copied) and side.size > _LARGEST_FILE):
-            return NoPatchReason.TOO_LARGE_TO_SHARE
-        data = contents.read(side.content) if isinstance(side, Copied) else b""
-        if data is None:
-            return NoPatchReason.COPY_GONE
-        try:
-            texts.append(data.decode())
-        except UnicodeDecodeError:
-            return NoPatchReason.NOT_UTF8
-        if b"\0" in data:
-            return NoPatchReason.BINARY
-    return texts
 
 
 def encode(document: Object) -> bytes:
@@ -306,13 +177,13 @@ def entries(document: Object) -> list[Entry]:
     if document.get("version") != VERSION:
         raise InvalidDataError("newer-shared-journal")
     try:
-        rows: list[_Row] = recordfile.decode(document.get("changes"), list[_Row])
+        rows: list[SharedRow] = recordfile.decode(document.get("changes"), list[SharedRow])
         return [_entry(str(index), row) for index, row in enumerate(rows)]
     except ValueError:
         raise InvalidDataError("shared-journal-malformed") from None
 
 
-def _entry(key: str, row: _Row) -> Entry:
+def _entry(key: str, row: SharedRow) -> Entry:
     change = None
     if row.before or row.after:
         if why := files.escape_reason(row.name):
@@ -339,12 +210,12 @@ def _entry(key: str, row: _Row) -> Entry:
     )
 
 
-def _state(kind: _Kind | None, blob: str) -> State:
+def _state(kind: SideKind | None, blob: str) -> State:
     """Return the state that one side of a row stands for.
 
     Sizes are not shared, and of a mode only the executable bit. A withheld file has no content id.
     """
-    known: dict[_Kind | None, State] = {
+    known: dict[SideKind | None, State] = {
         "absent": ABSENT,
         "file": File(0o644, blob, 0),
         "executable": File(0o755, blob, 0),

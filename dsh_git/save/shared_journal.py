@@ -115,7 +115,9 @@ def _rows_in_worktree(history: History, session_id: str, rules: Rules, last_turn
     standing = [entry for entry in history.entries if entry.key not in undone and entry.turn <= last_turn]
     standing = [entry for entry in standing if entry.change or history.is_main]
     with project.store.database() as database:
-        document = journal.shared.build(standing, session_id, database.contents, tracked, committed, rules)
+        document = journal.shared_builder.build(
+            standing, session_id, database.contents, tracked, committed, rules
+        )
     return jsontext.objects(jsontext.parse(jsontext.dump(document["changes"])))  # As they will read back.
 
 
