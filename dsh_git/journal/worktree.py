@@ -79,6 +79,15 @@ class Worktree:
         """Return the first parent that is not a real directory."""
         return next((parent for parent in files.parents(path) if not self._is_directory(parent)), None)
 
+    def other_spelling(self, path: str) -> str | None:
+        """Return the path or its first parent that opens here, but that is listed in another letter case."""
+        if not self._folds_case:
+            return None
+        for part in (*files.parents(path), path):
+            if not self._is_spelled_so(self.root / part):
+                return platforms.as_listed(self.root / part).relative_to(self.root).as_posix()
+        return None
+
     def _is_directory(self, path: str) -> bool:
         try:
             status = os.lstat(self.root / path)

@@ -117,10 +117,15 @@ def make(
     A `soft` change is undone only where that is possible. At a `forced` path a conflict is overwritten.
     """
     plan = FileSteps()
-    for path, run in sorted(reversal.joined(changes, soft).items()):
+    runs = reversal.joined(changes, soft)
+    for path, run in sorted(runs.items()):
         if why := files.escape_reason(path):
             raise InvalidDataError("journal-escapes", why=why, path=path[:200])
         if not run:
+            continue
+        other = disk.other_spelling(path)
+        if other and other not in runs and _has_something_to_undo(disk, path, run):
+            plan.give_up(path, Reason("spelled-otherwise", path=other))
             continue
         _plan_path(plan, disk, path, run, force=path in forced and path not in blocked)
         if path in blocked:
@@ -136,6 +141,11 @@ def make(
         if isinstance(step.after, Copied):
             disk.data(step.path, step.after)  # Missing content must stop us before the first change.
     return plan
+
+
+def _has_something_to_undo(disk: Disk, path: str, run: list[JoinedChange]) -> bool:
+    """Tell whether anything stood at a path before its changes, or opens there now in any letter case."""
+    return run[0].change.before != ABSENT or os.path.lexists(disk.root / path)
 
 
 def _plan_path(plan: FileSteps, disk: Disk, path: str, run: list[JoinedChange], *, force: bool) -> None:

@@ -113,10 +113,13 @@ def _last_changed(status: os.stat_result) -> float:
     return status.st_mtime if is_edited_since else status.st_ctime
 
 
-def _may_have_been_moved(status: os.stat_result, *, session_began: float, recorded_at: float) -> bool:
+def _may_have_been_moved(
+    status: os.stat_result, *, has_same_name: bool, session_began: float, recorded_at: float
+) -> bool:
     """Tell whether a file's times fit one that a call made, and that was moved after it was recorded."""
-    # A move renews the ctime, except on Windows, where that stays the time of creation.
-    return status.st_ctime > (session_began if platforms.SYSTEM == "win32" else recorded_at)
+    # A move renews the ctime, but not a move of the file's folder. On Windows it stays the time of creation.
+    may_keep_ctime = has_same_name or platforms.SYSTEM == "win32"
+    return status.st_ctime > (session_began if may_keep_ctime else recorded_at)
 
 
 def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, str]:
@@ -142,7 +145,12 @@ def moved_away(entries: list[Entry], history: History, disk: Disk) -> dict[str, 
             if entry is None:
                 continue
             # A file that was there already is no move, however alike.
-            is_new = _may_have_been_moved(status, session_began=history.baseline.time, recorded_at=entry.time)
+            is_new = _may_have_been_moved(
+                status,
+                has_same_name=os.path.basename(path) == os.path.basename(entry.path),
+                session_began=history.baseline.time,
+                recorded_at=entry.time,
+            )
             if is_new and not repo.blob_ids([f"{entry.head}:{path}"]):
                 found[entry.path] = path
     return found

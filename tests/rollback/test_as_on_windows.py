@@ -29,7 +29,9 @@ def test_a_moved_file_may_keep_the_time_at_which_the_session_made_it(monkeypatch
     monkeypatch.setattr(platforms, "SYSTEM", system)
     status = SimpleNamespace(st_ctime=ctime)
 
-    assert uncertainty._may_have_been_moved(status, session_began=10, recorded_at=20) == expected
+    fits = uncertainty._may_have_been_moved(status, has_same_name=False, session_began=10, recorded_at=20)
+
+    assert fits == expected
 
 
 @pytest.mark.parametrize(

@@ -209,6 +209,18 @@ def test_the_sessions_file_that_a_person_has_moved_is_named(repo):
     roll_back(repo, "fix")
 
 
+@pytest.mark.parametrize("move", ["mv src lib", "git mv src lib", "mv src lib; mkdir src"])
+def test_the_sessions_file_is_named_when_a_person_has_moved_its_folder(repo, move):
+    repo.commit({"src/app.py": "old\n"})
+    repo.write({"older/draft.py": "by the agent\n"})
+    repo.agent("fix", writes={"src/draft.py": "by the agent\n"})
+    repo.sh(move)
+
+    report = roll_back(repo, "fix", status=1)
+
+    assert report["not_undone"] == ["src/draft.py"] and "lib/draft.py" in report["left_alone"]["src/draft.py"]
+
+
 def test_work_that_only_the_index_held_is_kept_when_a_call_discards_it(repo):
     repo.commit({"a": "committed\n", "b": "committed\n"})
     repo.sh("echo staged > a; echo both > b; git add a b; echo later > a")

@@ -3,8 +3,10 @@
 import os
 import stat
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.clones import Clone
@@ -177,3 +179,48 @@ def test_a_file_may_be_named_in_another_letter_case(author):
     author.dsh("rollback", "fix", "--yes", "--", r"SRC\app.py")
 
     assert author.read("src/App.py") == "old\n"
+
+
+def test_a_job_that_a_call_left_running_is_stopped_and_a_persons_is_not(author):
+    waits = [sys.executable, "-c", "import time; time.sleep(300)"]
+    starts_job = (
+        "import subprocess, sys; quiet = subprocess.DEVNULL;"
+        "print(subprocess.Popen(sys.argv[1:], stdin=quiet, stdout=quiet, stderr=quiet).pid)"
+    )
+    author.dsh("install", "--no-host")
+    own = psutil.Popen(waits, cwd=author.root, env=author.env)
+    job = psutil.Process(int(author.dsh("track", "fix", "--", sys.executable, "-c", starts_job, *waits).out))
+    try:
+        author.dsh("rollback", "fix", "--yes")
+
+        assert not job.is_running() or job.status() == psutil.STATUS_ZOMBIE
+        assert own.poll() is None
+    finally:
+        for process in (job, own):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        own.wait()
+
+
+def test_a_sessions_rename_to_another_letter_case_is_undone(author):
+    # Wine renames to another letter case only in two steps.
+    track(author, "import os; os.rename('src/login.py', 'src/x'); os.rename('src/x', 'src/Login.py')")
+    assert os.listdir(author.root / "src") == ["Login.py"]
+
+    author.dsh("rollback", "fix", "--yes", "--uncertain", "undo")
+
+    assert os.listdir(author.root / "src") == ["login.py"] and author.read("src/login.py") == LOGIN
+
+
+@only_on_windows
+@pytest.mark.parametrize(("old", "new"), [("src/login.py", "src/Login.py"), ("src", "Src")])
+def test_a_persons_rename_to_another_letter_case_is_named_and_can_be_accepted(author, old, new):
+    edited = LOGIN + "more = 1\r\n"
+    author.agent("fix", writes={"src/login.py": edited})
+    (author.root / old).rename(author.root / "x").rename(author.root / new)
+
+    report = author.dsh("rollback", "fix", "--yes", status=1)
+
+    assert f"{new} is there" in report.out and "conflict" not in report.text.lower()
+    author.dsh("rollback", "fix", "--yes", "--force")
+    assert author.read("src/login.py") == edited
