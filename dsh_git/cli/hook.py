@@ -68,7 +68,7 @@ def _pre_push(arguments: tuple[str, ...]) -> int:
     if leaving:
         from dsh_git import sync
 
-        report.problems += sync.problems_of_plain_push(project, leaving)
+        report.problems += sync.problems_of_plain_push(project, remote, leaving)
     if not report.problems and (project.store.is_automatic() or project.store.automatic_mark.exists()):
         _share_automatically(project, remote, updates)
     elif not report.problems and leaving:

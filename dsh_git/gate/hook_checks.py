@@ -93,7 +93,10 @@ def before_push(
     repo = project.repo
     report = CheckReport()
     leaving: list[CheckedFile] = []
-    is_named = remote in repo.text("remote").splitlines()
+    names = repo.text("remote").splitlines()
+    if remote not in names:
+        remote = next((name for name in names if repo.config(f"remote.{name}.url") == remote), remote)
+    is_named = remote in names
     saves = set(history.commits(repo, [f"--glob={refs.NAMESPACE}*"]))  # One may be pushed under any name.
     ours = ["--not", f"--glob={refs.LOCAL}*", f"--glob={refs.NAMESPACE}remotes/*"]
     of_forks = set(history.commits(repo, [f"--glob={refs.FORKS}*", *ours])) if saves else set()

@@ -188,7 +188,7 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
     project = session.project
     file = project.store.rewind(session.id)
     with project.store.locked("removal"):
-        logs = save.read_logs(session, [])
+        logs = save.read_logs(session.logs, [])
         requests = _requests(session, logs[0], options)
         if file.exists():
             for request in requests:
@@ -303,5 +303,5 @@ def resume_rewinds(project: Project) -> None:
             options = RewindOptions(turn=record.turn, keep_changes=record.keep_changes, force=record.force)
             report = RewindPlan(session, options).preview.rollback
             if not report or (report.is_complete and not report.has_work):
-                _publish(session, save.read_logs(session, []), record)
+                _publish(session, save.read_logs(session.logs, []), record)
                 file.remove()

@@ -13,7 +13,7 @@ import msgspec
 from dsh_git import exports, files, gate, git, host, rollback, sessions
 from dsh_git.errors import DshGitError
 from dsh_git.git import ObjectWriter
-from dsh_git.save import report
+from dsh_git.save import exposure, report
 from dsh_git.save.floor import Floor
 from dsh_git.save.next_save import NextSave, commit_message
 from dsh_git.store.records import SaveNote
@@ -95,7 +95,9 @@ def note_save(plan: NextSave, blob: str) -> None:
     if session.logs:
         turns = max([1, *host.turn_cuts.turn_numbers(plan.export.conversation)])
         record = msgspec.structs.replace(plan.standing_record, rules=note.rules)
-        Floor(record=record, private_files=note.private_files, turns=turns).write(session)
+        is_asked = plan.options.adds_events
+        lost_originals = sorted(plan.hidden.lost_originals) if is_asked else plan.last.floor.lost_originals
+        Floor(record, note.private_files, turns=turns, lost_originals=lost_originals).write(session)
     gate.CleanCache(session.project).add(plan.name, blob)
     if plan.options.lifts_private_mark and session.is_private:
         session.project.home.mark(session.id, is_private=False)
@@ -119,6 +121,7 @@ def _note(plan: NextSave, blob: str) -> SaveNote:
         sought=clean.sought,
         digest=plan.digest,
         journal_digest=plan.journal_digest,
+        unfit=exposure.unfit_blobs(plan),
     )
 
 

@@ -17,20 +17,29 @@ class Floor:
     """What the session's last save on this machine hid.
 
     `turns` counts those that were last saved. It is 0 if nothing was saved here.
+    `lost_originals` had hidden texts that can no longer be read, and its author has been asked about those.
     """
 
     record: Record = field(default_factory=Record)
     private_files: list[str] = field(default_factory=list)
     turns: int = 0
+    lost_originals: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, session: Session) -> "Floor":
         stored = session.project.home.floor(session.id).read()
         if not stored:
             return cls()
-        return cls(record=record.parse(stored.record), private_files=stored.private_files, turns=stored.turns)
+        return cls(
+            record=record.parse(stored.record),
+            private_files=stored.private_files,
+            turns=stored.turns,
+            lost_originals=stored.lost_originals,
+        )
 
     def write(self, session: Session) -> None:
-        stored = store.records.FloorRecord(self.record.fields(), self.private_files, self.turns)
+        stored = store.records.FloorRecord(
+            self.record.fields(), self.private_files, self.turns, self.lost_originals
+        )
         with store.unless_sandboxed():
             session.project.home.floor(session.id).write(stored)

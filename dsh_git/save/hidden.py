@@ -51,7 +51,7 @@ class Hidden:
     `secrets` and `taken_out` go wherever they stand. `turns` and `subagents` are by a log's id.
 
     `unplaced_secrets` have no placeholder yet, since all that held them was left out. `lost_places` are of
-    texts taken out whose log or journal is not here.
+    texts taken out whose log or journal is not here, and `lost_originals` have taken out such texts.
 
     `texts` has what became of single texts, which no rule may find again: a note for a file that is gone,
     a password that is also a word, the author's own wording. Its key is a text, and a turn if that is short.
@@ -65,6 +65,7 @@ class Hidden:
     subagents: set[str] = field(default_factory=set)
     private_files: set[str] = field(default_factory=set)
     lost_places: list[Place] = field(default_factory=list)
+    lost_originals: set[str] = field(default_factory=set)
 
     # Adding to it
 
@@ -78,6 +79,7 @@ class Hidden:
             self.add_turns(log_id, turns)
         self.subagents |= other.subagents
         self.private_files |= other.private_files
+        self.lost_originals |= other.lost_originals
 
     def add_secrets(self, secrets: dict[str, Placeholder]) -> None:
         """Add secrets. A value keeps its number, unless another save gave that to something else."""

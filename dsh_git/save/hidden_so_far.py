@@ -30,9 +30,9 @@ def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
     if logs.current:
         hidden.private_files.update(last.floor.private_files)
     _read_record(hidden, last.floor.record, partial(sources.read_own, saved=saved))
-    _read_record(hidden, _trusted(last.record, last), partial(sources.read, saved=saved))
+    _read_record(hidden, _without_others_places(last.record, last), partial(sources.read, saved=saved))
     for version in last.others:
-        record = _trusted(version.record or Record(), last)
+        record = _without_others_places(version.record or Record(), last)
         _read_record(hidden, record, partial(sources.read, saved=version.export.logs))
         if last.version:
             _compare_with_last(hidden, version, last.version)
@@ -40,10 +40,13 @@ def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
         for version in last.versions:
             shown = logs.as_saved_in(version.export.logs)
             version_comparison.learn(hidden, version, shown, Edits.KEEP_WORDING)
+    recorded = last.floor.record.taken_out or last.record.taken_out
+    if len(hidden.taken_out) >= len(recorded):  # Placeholders have led back to those texts.
+        hidden.lost_places.clear()
     return hidden
 
 
-def _trusted(record: Record, last: LastSave) -> Record:
+def _without_others_places(record: Record, last: LastSave) -> Record:
     """Return a record without its places, where there is a floor.
 
     The floor has ours, and another's could have us spell out hidden text.
@@ -83,32 +86,46 @@ def hidden_by_originals(originals: list[Original], logs: list[Log]) -> Hidden:
     """Read what the sessions that this one was copied from hide today. `logs` are the copy's."""
     hidden = Hidden()
     for original in originals:
-        if original.session.logs:
-            hidden.add(_hidden_by(original, logs[0]))
-        newest = original.last.version.stored.saved_at if original.last.version else 0
-        for version in original.last.versions:
-            if original.session.logs or version.stored.saved_at >= newest:
-                version_comparison.learn(hidden, version, logs, Edits.ONLY_HIDE, original.turns)
-        hidden.add_turns(logs[0].id, _retracted_turns(original, logs[0]))
+        hidden.add(_hidden_by(original, logs))
     return hidden
 
 
-def _hidden_by(original: Original, conversation: Log) -> Hidden:
-    """Return what an original hides, read from its own log. The copy may lack the turn that shows it."""
+def _hidden_by(original: Original, logs: list[Log]) -> Hidden:
+    """Return what one original hides, as far as its own logs or those of its copy show that."""
+    last = original.last
+    own_logs = HostLogs.of_relative(original.session)
+    hidden = _read_from_own_logs(original, own_logs, logs[0]) if own_logs.current else Hidden()
+    newest = last.version.stored.saved_at if last.version else 0
+    for version in last.versions:
+        if own_logs.current or version.stored.saved_at >= newest:
+            version_comparison.learn(hidden, version, logs, Edits.ONLY_HIDE, original.turns)
+    hidden.add_turns(logs[0].id, _retracted_turns(original, logs[0]))
+    if len(hidden.taken_out) < len(last.floor.record.taken_out):
+        hidden.lost_originals.add(original.session.id)
+    return hidden
+
+
+def _read_from_own_logs(original: Original, own_logs: HostLogs, conversation: Log) -> Hidden:
+    """Return what an original hides, read from its own logs. The copy may lack the turn that shows it."""
     history = shared_journal.private_history(original.session, [])
-    hidden = hidden_by_own_saves(original.last, Sources(HostLogs(original.session), history))
+    hidden = hidden_by_own_saves(original.last, Sources(own_logs, history))
     turns = hidden.turns.get(original.session.id, {})
     hidden.turns = {conversation.id: {turn: kept for turn, kept in turns.items() if turn <= original.turns}}
     hidden.subagents.clear()
     return hidden
 
 
-def require_taken_out_readable(hidden: Hidden, last: LastSave) -> None:
-    """Stop if a text that its author took out can be read from nowhere, since a new turn may have it."""
-    is_any_lost = any(place.log for place in hidden.lost_places)
-    recorded = last.floor.record.taken_out or last.record.taken_out
-    if is_any_lost and len(hidden.taken_out) < len(recorded):
+def settle_lost_texts(hidden: Hidden, last: LastSave, options: SaveOptions) -> list[Reason]:
+    """Stop if a text that its author took out can be read from nowhere, since a new turn may have it.
+
+    Its author goes on by saying anew what to hide, or by giving it up. Returns what to say of that.
+    """
+    if not hidden.lost_places and hidden.lost_originals.issubset(last.floor.lost_originals):
+        return []
+    if not (options.hide or options.afresh):
         raise InvalidDataError("removal-unreadable")
+    hidden.lost_places.clear()
+    return [Reason("lost-text-given-up")]
 
 
 def _retracted_turns(original: Original, conversation: Log) -> host.hidden_turns.Turns:

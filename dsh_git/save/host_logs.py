@@ -3,14 +3,15 @@
 from dsh_git import host
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.eventlog import Log
+from dsh_git.host import StoredLog
 from dsh_git.messages import Reason
 from dsh_git.sessions import Session
 
 
-def read_logs(session: Session, notices: list[Reason]) -> list[Log]:
+def read_logs(stored: list[StoredLog], notices: list[Reason]) -> list[Log]:
     """Read the conversation and its subagents. A session goes on without a subagent's damaged log."""
-    logs = [host.logs.read(session.logs[0].path)]
-    for subagent in session.subagents:
+    logs = [host.logs.read(stored[0].path)]
+    for subagent in stored[1:]:
         try:
             if any(log.id == subagent.parent for log in logs):
                 logs.append(host.logs.read(subagent.path))
@@ -25,13 +26,18 @@ class HostLogs:
     `current` is empty for a session that is not on this machine.
     """
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, stored: list[StoredLog]) -> None:
         self.notices: list[Reason] = []
-        self.current = read_logs(session, self.notices) if session.logs else []
-        self._folders = {stored.id: stored.path.parent for stored in session.logs}
+        self.current = read_logs(stored, self.notices) if stored else []
+        self._folders = {log.id: log.path.parent for log in stored}
         self._by_format: dict[tuple[str, int], Log | None] = {
             (log.id, log.format): log for log in self.current
         }
+
+    @classmethod
+    def of_relative(cls, session: Session) -> "HostLogs":
+        """Read those of an original or a copy, which still tell what to hide after it has been deleted."""
+        return cls(session.logs or session.logs_in_trash())
 
     def in_format(self, log_id: str, log_format: int) -> Log | None:
         """Return a log as it is or was in one format. When the host migrates one, the old file stays."""

@@ -105,10 +105,11 @@ class LastSave:
         )
 
 
-def find_last_save(session: Session) -> LastSave:
+def find_last_save(session: Session, otherwise: StoredExport | None = None) -> LastSave:
     """Find the last save: the tip of the session's ref, here or on the remote.
 
     Where there is no ref, as in a clone that got only the file, the newest copy of the file stands in.
+    `otherwise` is a version that only an earlier commit has, for where no worktree or branch has one.
     """
     repo = session.project.repo
     ref = session.ref
@@ -126,6 +127,8 @@ def find_last_save(session: Session) -> LastSave:
     if rival and rival.export:
         _read_other(last, StoredExport.in_blob(repo, rival.export), is_file=False)
     _read_files(last, session)
+    if otherwise and not tip and not last.others:
+        _read_other(last, otherwise, is_file=True)
     if not (tip and tip.export):
         _let_a_file_stand_in(last, session)
     return last

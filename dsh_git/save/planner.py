@@ -41,7 +41,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     last = last or find_last_save(session)
     if not options.adds_events:
         options = _keeping_extras(options, last)
-    logs = HostLogs(session)
+    logs = HostLogs(session.logs)
     notices = list(logs.notices)
     sources = Sources(logs, shared_journal.private_history(session, notices))
     shown = logs.current or (last.export.logs if last.export else [])
@@ -54,7 +54,9 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     brought_back = hidden_so_far.reveal_taken_out(hidden) if options.afresh else []
     hidden.add(hidden_so_far.hidden_by_originals(inherited_from, shown))
     revealed = hidden_so_far.reveal_by_choice(hidden, options, rules) if options.adds_events else []
-    _add_what_is_asked(hidden, options, sources, last)
+    given_up = hidden_so_far.settle_lost_texts(hidden, last, options) if options.adds_events else []
+    if options.hides_more:
+        hidden.add(hidden_so_far.asked_for(options, sources, last))
 
     draft = export_draft.start(last, logs, options)
     paths = _private_paths(session, last, hidden, options)
@@ -87,18 +89,8 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         revealed=[*brought_back, *revealed, *_unreadable(last)],
         reveals_taken_out=bool(brought_back or last.unreadable),
         unread=notices + _not_compared(session, draft),
-        notices=_notices(last, inherited_from, options, hidden),
+        notices=given_up + _notices(last, inherited_from, options, hidden),
     )
-
-
-def _add_what_is_asked(hidden: Hidden, options: SaveOptions, sources: Sources, last: LastSave) -> None:
-    """Add what the author now asks to hide, and stop if a text taken out earlier is still unknown."""
-    if options.hide:
-        hidden.lost_places.clear()  # Its author says anew what to hide.
-    if options.hides_more:
-        hidden.add(hidden_so_far.asked_for(options, sources, last))
-    if options.adds_events:
-        hidden_so_far.require_taken_out_readable(hidden, last)
 
 
 def _leave_out(
@@ -178,7 +170,7 @@ def _evidence(
     copies = map(session.catalog.session, session.catalog.copy_ids.get(session.id, []))
     for relative in (*session.copied_from, *copies):
         try:
-            evidence += HostLogs(relative).current
+            evidence += HostLogs.of_relative(relative).current
         except DshGitError as error:
             notices.append(Reason("related-log-unreadable", session=relative.id, why=error.reason))
     return evidence

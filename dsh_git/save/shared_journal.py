@@ -77,7 +77,7 @@ def with_pushed_lines(
 ) -> Object | None:
     """Add the digests of pushed lines, for each change whose patch the journal lacks."""
     rows = document["changes"] if document else []
-    with_patch = {(row["name"], row["turn"], row["time"]) for row in rows if "patch" in row}
+    with_patch = {identity(row) for row in rows if "patch" in row}
     digests: dict[tuple[str, int, int], list[int]] = {}
     for pushed in (*journal.shared.pushed_lines(earlier or {}), *new):
         change = (pushed.path, pushed.turn, pushed.time)
@@ -155,15 +155,18 @@ def _withhold_secrets(rows: list[Object], rules: Rules) -> None:
 def _keep_withheld(rows: list[Object], earlier_rows: list[Object], rules: Rules) -> None:
     """Keep out each patch that held a secret or private text, though the file that told us is gone."""
     lasting = (NoPatchReason.HOLDS_SECRET, NoPatchReason.HOLDS_PRIVATE_TEXT)
-    withheld = {_identity(row): row["withheld"] for row in earlier_rows if row.get("withheld") in lasting}
+    withheld = {identity(row): row["withheld"] for row in earlier_rows if row.get("withheld") in lasting}
     for row in rows:
-        is_allowed_now = any(value in row.get("patch", "") for value in rules.policy.allow)
-        if _identity(row) in withheld and not is_allowed_now:
-            _withhold(row, NoPatchReason(withheld[_identity(row)]))
+        why = withheld.get(identity(row))
+        has_allowed_value = any(value in row.get("patch", "") for value in rules.policy.allow)
+        is_allowed_now = why == NoPatchReason.HOLDS_SECRET and has_allowed_value
+        if why and not is_allowed_now:
+            _withhold(row, NoPatchReason(why))
 
 
-def _identity(row: Object) -> tuple[int, float, str]:
-    return row["turn"], row["time"], row["name"]
+def identity(row: Object) -> tuple[str, int, int]:
+    """Return what tells a change from every other, in all of a session's saves."""
+    return row["name"], row["turn"], row["time"]
 
 
 def hide(document: Object, export: Export, removed: list[str], history: History | None) -> Object:

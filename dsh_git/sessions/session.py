@@ -5,11 +5,11 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from dsh_git import refs
-from dsh_git.host import Origin, StoredLog
+from dsh_git.host import LogStore, Origin, StoredLog
 from dsh_git.project import Project
 from dsh_git.sessions.stored_exports import StoredExport
 from dsh_git.sessions.threads import ThreadPosition
-from dsh_git.store import records
+from dsh_git.store import Trust, records
 from dsh_git.terminal import short
 
 if TYPE_CHECKING:
@@ -40,6 +40,15 @@ class Session:
     def logs(self) -> list[StoredLog]:
         """Return the conversation's log, then its subagents'."""
         return self.catalog.host_logs.get(self.id, [])
+
+    def logs_in_trash(self) -> list[StoredLog]:
+        """Return a deleted session's logs, the conversation's first, unless someone has altered them."""
+        removal = self.removal
+        trash = self.project.store.trash
+        if not removal or removal.logs != "in_trash" or trash.trust(self.id) is Trust.ALTERED:
+            return []
+        found = (LogStore.log_in(trash.folder(self.id, log_id)) for log_id in removal.folders)
+        return [log for log in found if log]
 
     @property
     def conversation(self) -> StoredLog | None:

@@ -1,6 +1,6 @@
 """Which sessions a session was copied from, as far as this clone can tell without reading whole exports."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from dsh_git import refs
 from dsh_git.refs import Remote
@@ -29,14 +29,19 @@ def with_originals(catalog: Catalog, session_ids: Iterable[str]) -> list[str]:
     return [catalog.session(name).ref_key for name in ids]
 
 
-def catch_up_with(remote: Remote, catalog: Catalog, session_ids: Iterable[str]) -> list[str]:
+def catch_up_with(remote: Remote, catalog: Catalog, session_ids: Collection[str]) -> list[str]:
     """Fetch what the remote has of these sessions and their originals, since it may hide more.
 
     Returns the keys of those that have been retracted there, whose saves here are dropped.
     """
     before = _retractions(catalog)
-    retracted = catch_up(remote, with_originals(catalog, session_ids))
-    catalog.forget_exports()
+    retracted = []
+    asked: set[str] = set()
+    # A save that arrives may name further originals.
+    while keys := [key for key in with_originals(catalog, session_ids) if key not in asked]:
+        retracted += catch_up(remote, keys)
+        asked.update(keys)
+        catalog.forget_exports()
     if _retractions(catalog) != before:
         catalog.project.store.caches.drop_texts()
     return retracted

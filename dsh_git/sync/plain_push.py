@@ -18,13 +18,15 @@ from dsh_git.sessions import Catalog, Session, StoredExport
 from dsh_git.sync import lineage
 
 
-def problems_of_plain_push(project: Project, outgoing: Sequence[CheckedFile]) -> list[Problem]:
+def problems_of_plain_push(project: Project, remote: str, outgoing: Sequence[CheckedFile]) -> list[Problem]:
     """Check each outgoing export and journal, in a branch or in a ref, against its session's last save."""
     if os.environ.get(refs.OWN_PUSH):
         return []
     catalog = Catalog(project)
+    # Only these may tell what a session continues.
+    catalog.add_exports_of([source.commit for source in outgoing if not source.in_ref])
     by_session = _by_session(catalog, outgoing)
-    problems = _catch_up(catalog, by_session) if by_session else []
+    problems = _catch_up(catalog, remote, by_session) if by_session else []
     for session_id, sources in by_session.items():
         session = catalog.session(session_id)
         try:
@@ -35,20 +37,27 @@ def problems_of_plain_push(project: Project, outgoing: Sequence[CheckedFile]) ->
     return problems
 
 
-def _catch_up(catalog: Catalog, by_session: dict[str, list[CheckedFile]]) -> list[Problem]:
-    """Ask the sessions' remote what it has retracted or hides. If that fails, each session has a problem."""
+def _catch_up(catalog: Catalog, remote: str, by_session: dict[str, list[CheckedFile]]) -> list[Problem]:
+    """Ask the sessions' remote what it has retracted or hides. If that fails, each session has a problem.
+
+    Where none is chosen, the push's own `remote` must not be one that has these sessions.
+    """
     repo = catalog.project.repo
-    is_local_only = not refs.find_remote(repo) and not repo.config("dsh.remote")
-    if is_local_only:
-        return []
+    is_chosen = bool(refs.find_remote(repo) or repo.config("dsh.remote"))
+    asked = refs.Remote(repo, repo.session_remote if is_chosen else remote)
     try:
-        lineage.catch_up_with(refs.require_remote(repo), catalog, by_session)
+        if is_chosen:
+            lineage.catch_up_with(refs.require_remote(repo), catalog, by_session)
+            return []
+        if asked.tips().keys().isdisjoint(lineage.with_originals(catalog, by_session)):
+            return []
+        fix = Reason("fix-choose-remote", remote=asked.label)
     except DshGitError:
         catalog.forget_exports()
-        why = Reason("may-be-retracted", remote=refs.Remote(repo, repo.session_remote).label)
-        paths = (file_names.masked(sources[0].path) for sources in by_session.values())
-        return [Problem(path, "invalid", why, Reason("fix-reach-remote")) for path in paths]
-    return []
+        fix = Reason("fix-reach-remote")
+    why = Reason("may-be-retracted", remote=asked.label)
+    paths = (file_names.masked(sources[0].path) for sources in by_session.values())
+    return [Problem(path, "invalid", why, fix) for path in paths]
 
 
 def _by_session(catalog: Catalog, outgoing: Sequence[CheckedFile]) -> dict[str, list[CheckedFile]]:
@@ -77,7 +86,8 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
             Problem(file_names.masked(one.path), "invalid", Reason("stays-private"), fix, commit=one.commit)
             for one in sources
         ]
-    last = save.find_last_save(session)
+    versions = (source.stored() for source in sources if not _is_journal(source))
+    last = save.find_last_save(session, max(versions, key=lambda one: one.saved_at, default=None))
     if last.is_tombstone:
         retracted = Reason("holds-retracted-text", session=session.id)
         return [_problem(source, session, retracted) for source in sources]
@@ -87,7 +97,11 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
         elif last.unreadable:  # It may hide what these files show.
             raise last.unreadable[0]
         unsealed = [source for source in sources if last.recipients and _is_clear_export(source)]
-        return [_problem(source, session, Reason("sealed-since")) for source in unsealed]
+        unfit = [source for source in sources if source.blob in last.note.unfit]
+        return [
+            *(_problem(source, session, Reason("sealed-since")) for source in unsealed),
+            *(_problem(source, session, Reason("shows-hidden-text")) for source in unfit),
+        ]
     plan = save.plan_save(session, SaveOptions(adds_events=False), last)
     problems = []
     for source in sources:

@@ -243,3 +243,53 @@ def test_a_retraction_names_the_copies_that_were_saved_before_it(author, make_co
     author.dsh("save", log.id, session := make_copy(author, log))
 
     assert session[-8:] in author.dsh("retract", log.id, "--yes").text
+
+
+def copy_that_says_it_again(repo):
+    """Return an original that hides a text of its second turn, and its copy, in which that is typed anew."""
+    original = ended(ended(Log(repo.root).user("Hello")).user(PRIVATE))
+    original.store(repo.home)
+    repo.dsh("save", original.id, "--hide", PRIVATE)
+    again = rewound(repo, original.id)
+    go_on(repo, again, f"Again: {PRIVATE}")
+    return original.id, again
+
+
+def test_a_copy_hides_what_its_deleted_original_hid(repo):
+    original, again = copy_that_says_it_again(repo)
+    repo.dsh("delete", original, "--yes")
+
+    assert PRIVATE not in saved_text(repo, again)
+
+
+def test_a_deleted_originals_dropped_turn_still_names_a_secret(repo):
+    original = ended(ended(Log(repo.root).user(f"Try {SECRET} first")).user(f"DB_PASSWORD={SECRET}"))
+    original.store(repo.home)
+    again = rewound(repo, original.id)
+    repo.dsh("delete", original.id, "--yes")
+
+    assert SECRET not in saved_text(repo, again)
+
+
+@pytest.mark.parametrize("answer", [["--hide", PRIVATE], ["--afresh"]])
+def test_a_copy_is_asked_about_once_when_its_originals_hidden_text_is_purged(repo, answer):
+    original, again = copy_that_says_it_again(repo)
+    repo.dsh("purge", original, "--yes")
+
+    assert "--hide" in repo.dsh("save", again, "--yes", status=None).err
+    assert PRIVATE not in repo.objects()
+
+    assert "can no longer be read" in repo.dsh("save", again, "--yes", *answer).text
+    go_on(repo, again, "More")
+    assert (PRIVATE in saved_text(repo, again)) == (answer == ["--afresh"])
+
+
+def test_a_purged_originals_hidden_text_is_read_from_the_turn_that_its_copy_has(repo):
+    original = ended(ended(Log(repo.root).user(PRIVATE)).user("Go on"))
+    original.store(repo.home)
+    repo.dsh("save", original.id, "--hide", PRIVATE)
+    again = rewound(repo, original.id)
+    go_on(repo, again, f"Again: {PRIVATE}")
+    repo.dsh("purge", original.id, "--yes")
+
+    assert PRIVATE not in saved_text(repo, again)

@@ -441,3 +441,34 @@ def test_a_save_says_that_it_drops_a_journal_which_it_cannot_read(repo):
     turn(log, repo, "Second")
 
     assert "last save's journal" in repo.dsh("save").text
+
+
+def test_a_hidden_text_that_stood_only_in_a_lost_journal_stops_the_next_save(author):
+    words = "Project Falcon merger"
+    author.commit({"notes.md": "notes\n"})
+    log = author.session()
+    author.agent(log.id, writes={"notes.md": f"{words}\n"})
+    author.dsh("save", log.id, "--hide", words)
+    author.sh("rm -r .git/dsh/journals")
+    log.user("Show it").tool("bash", {"command": "cat notes.md"}, words).store(author.home)
+
+    assert "--hide" in author.dsh("save", log.id, status=1).err
+
+    author.dsh("save", log.id, "--hide", words)
+    assert words not in str(author.export())
+
+
+def test_an_allowed_value_does_not_bring_back_a_patch_with_a_private_line(repo):
+    line = "The acquisition price agreed with Initech is 41 million"
+    repo.commit({".gitignore": "private.txt\n", "notes.md": "", ".dsh-git.yaml": "allow: [only-for-tests]\n"})
+    repo.write({"private.txt": f"{line}\n"})
+    script = "cat private.txt >> notes.md; echo only-for-tests >> notes.md"
+    log = Log(repo.root).user("One").tool("bash", {"command": script}, "")
+    log.store(repo.home)
+    repo.agent(log.id, script)
+    repo.dsh("save", log.id)
+    repo.sh("rm private.txt")
+
+    repo.dsh("save", log.id)
+
+    assert "Initech" not in repo.objects()

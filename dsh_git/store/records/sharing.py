@@ -20,6 +20,7 @@ class SaveNote(Struct):
     | `originals` | The commit of each session that this one was copied from |
     | `quiet`, `sought` | What spares the next save from scanning the same events, as in `CleanStretches` |
     | `digest`, `journal_digest` | What tells that a save which is sealed for others alone is unchanged |
+    | `unfit` | Versions, sealed for others alone, that show what a later save has hidden |
     """
 
     blob: str = ""
@@ -35,6 +36,7 @@ class SaveNote(Struct):
     sought: str = ""
     digest: str = ""
     journal_digest: str = ""
+    unfit: list[str] = []
 
 
 class FloorRecord(Struct):
@@ -46,6 +48,7 @@ class FloorRecord(Struct):
     record: Object = {}
     private_files: list[str] = []
     turns: int = 0
+    lost_originals: list[str] = []
 
 
 class Marks(Struct):
