@@ -64,7 +64,8 @@ def _pre_push(arguments: tuple[str, ...]) -> int:
     project = Project(git.require_any_worktree(Path.cwd()))
     remote = arguments[0] if arguments else ""
     _say_if_outdated(project, "pre-push")
-    report, leaving = gate.before_push(project, remote, updates)
+    target = gate.PushTarget(project.repo, remote, url=arguments[-1] if arguments else "")
+    report, leaving = gate.before_push(project, target, updates)
     if leaving:
         from dsh_git import sync
 

@@ -13,10 +13,12 @@ from dsh_git.gate.check import CheckReport
 from dsh_git.gate.checked_files import CheckedFile
 from dsh_git.gate.clean_cache import CleanCache
 from dsh_git.gate.file_check import Problem, examine_own
+from dsh_git.gate.push_target import PushTarget
 from dsh_git.gate.redact_plan import Redacted, RedactPlan, clean_name, export_to_write
 from dsh_git.git import FILE_MODES, Repository, TreeEntry, history
 from dsh_git.messages import Reason
 from dsh_git.project import Project, policy_at, rules_for
+from dsh_git.sessions import StoredExport
 
 
 @dataclass
@@ -87,42 +89,47 @@ class RefUpdate:
 
 
 def before_push(
-    project: Project, remote: str, updates: Iterable[RefUpdate]
+    project: Project, target: PushTarget, updates: Iterable[RefUpdate]
 ) -> tuple[CheckReport, list[CheckedFile]]:
     """Scan what a push sends. Also returns the files that the remote does not have yet."""
     repo = project.repo
     report = CheckReport()
     leaving: list[CheckedFile] = []
-    names = repo.text("remote").splitlines()
-    if remote not in names:
-        remote = next((name for name in names if repo.config(f"remote.{name}.url") == remote), remote)
-    is_named = remote in names
-    saves = set(history.commits(repo, [f"--glob={refs.NAMESPACE}*"]))  # One may be pushed under any name.
     ours = ["--not", f"--glob={refs.LOCAL}*", f"--glob={refs.NAMESPACE}remotes/*"]
-    of_forks = set(history.commits(repo, [f"--glob={refs.FORKS}*", *ours])) if saves else set()
+    of_forks = set(history.commits(repo, [f"--glob={refs.FORKS}*", *ours]))
     for update in updates:
         if not update.new:
+            if update.ref.startswith(refs.LOCAL):
+                _check_session_update(report, repo, update)
             continue
         if update.ref.startswith(refs.FORKS) or update.new in of_forks:
             fix = Reason("fix-forks-session", prefix=refs.FORKS)
             report.problems.append(Problem(update.ref, "invalid", Reason("forks-session-stays"), fix))
             continue
-        is_session = update.ref.startswith(refs.NAMESPACE) or update.new in saves
         old = update.old if update.old and repo.commit_id(update.old) else None
-        known = [f"^{old}"] if old else []
-        # What the remote's other branches hold has already left.
-        elsewhere = [f"--remotes={remote}"] if is_named and not is_session else []
-        commits = history.commits(repo, [update.new, *known, "--not", *elsewhere])
-        if old and elsewhere and not repo.is_ancestor(old, update.new):
-            leaving += _retracted_but_kept(repo, remote, update, commits)
-        if is_session:
+        if update.ref.startswith(refs.NAMESPACE) or _is_save(repo, update.new):
+            commits = history.commits(repo, [update.new, f"^{old}"] if old else [update.new])
             _check_session_update(report, repo, update)
             check.check_saves(report, repo, commits, project.rules, CleanCache(project))
-            leaving += check.save_sources(repo, _not_yet_on(remote, repo, commits))
-        elif outgoing := check.commit_sources(repo, commits):
+            leaving += check.save_sources(repo, target.saves_lacking(commits))
+            continue
+        commits = target.commits_lacking(update.new, old)
+        if old and target.is_named and not repo.is_ancestor(old, update.new):
+            leaving += _retracted_but_kept(repo, target.name, update, commits)
+        if outgoing := check.commit_sources(repo, commits):
             report.add(outgoing, project.rules, CleanCache(project))
             leaving += outgoing
     return report, leaving
+
+
+def _is_save(repo: Repository, commit: str) -> bool:
+    """Tell whether a commit holds an export and no project. A save may be pushed under any name."""
+    save = refs.saves(repo, [commit]).get(commit)
+    if not (save and save.export and save.export.path.endswith(".json")):
+        return False
+    if save.files().keys() - {save.export.path, refs.JOURNAL, refs.RETRACTION}:
+        return False
+    return bool(StoredExport.in_blob(repo, save.export).id)
 
 
 def _retracted_but_kept(
@@ -144,15 +151,6 @@ def _retracted_but_kept(
     ]
 
 
-def _not_yet_on(remote: str, repo: Repository, saves: list[str]) -> list[str]:
-    """Return the saves that a remote lacks.
-
-    A mirror push also sends, under the names of tracking refs, what came from there.
-    """
-    pushed = set(history.commits(repo, [f"--glob={refs.tracking_prefix(remote)}*"]))
-    return [commit for commit in saves if commit not in pushed]
-
-
 def before_receive(repo: Repository, updates: Iterable[RefUpdate]) -> CheckReport:
     """Scan what a server receives, by the policy that it already has, so a push cannot excuse itself."""
     report = CheckReport()
@@ -172,7 +170,8 @@ def before_receive(repo: Repository, updates: Iterable[RefUpdate]) -> CheckRepor
 def _check_session_update(report: CheckReport, repo: Repository, update: RefUpdate) -> None:
     report.refs += 1
     if refusal := _refusal(repo, update):
-        report.problems.append(Problem(update.ref, "invalid", refusal, Reason("fix-fetch")))
+        fix = Reason("fix-fetch" if update.new else "fix-by-not-deleting")
+        report.problems.append(Problem(update.ref, "invalid", refusal, fix))
 
 
 def _refusal(repo: Repository, update: RefUpdate) -> Reason | None:

@@ -13,6 +13,7 @@ from dsh_git.refs.sessions import (
     fork_prefix,
     is_key,
     key_for,
+    of_former_remotes,
     read,
     read_all,
     saves,

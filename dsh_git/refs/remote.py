@@ -44,18 +44,17 @@ class Remote:
             return DshGitError("remote-unreachable", remote=self.label, complaint=complaint)
         return DshGitError("remote-silent", remote=self.label)
 
-    def refs(self) -> dict[str, str]:
-        """Ask the remote for the commit of each of its refs under `refs/dsh/`."""
-        succeeded, output, complaint = self._run("ls-remote", ["--refs"], [f"{sessions.NAMESPACE}*"])
+    def refs(self, *prefixes: str) -> dict[str, str]:
+        """Ask the remote for the object of each of its refs under these prefixes."""
+        succeeded, output, complaint = self._run("ls-remote", ["--refs"], [f"{one}*" for one in prefixes])
         if not succeeded:
             raise self._unreachable(complaint)
         rows = (row.split("\t") for row in output.splitlines())
-        return {ref: commit for commit, ref in rows if ref.startswith(sessions.NAMESPACE)}
+        return {ref: commit for commit, ref in rows if ref.startswith(prefixes)}
 
     def tips(self) -> dict[str, str]:
         """Return the commit of each session's ref there, by its key."""
-        own = ((ref, commit) for ref, commit in self.refs().items() if ref.startswith(sessions.LOCAL))
-        return {ref.removeprefix(sessions.LOCAL): commit for ref, commit in own}
+        return {ref.removeprefix(sessions.LOCAL): commit for ref, commit in self.refs(sessions.LOCAL).items()}
 
     def fetch(self, keys: Sequence[str] = ("*",)) -> None:
         self.fetch_refspecs([sessions.fetch_refspec(self.name, key) for key in keys], "--prune")

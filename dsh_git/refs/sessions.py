@@ -61,6 +61,10 @@ class Save:
         """Return the mark that every commit since the last retraction carries, and no earlier one."""
         return self._blob(RETRACTION)
 
+    @property
+    def is_tombstone(self) -> bool:
+        return bool(self.retraction and not self.export)
+
     def files(self) -> dict[str, str]:
         return {entry.path: entry.blob for entry in self.entries}
 
@@ -126,7 +130,7 @@ class SessionRef:
 
     def is_retracted(self, repo: Repository) -> bool:
         newest = self.newest(repo)
-        return bool(newest and newest.retraction and not newest.export)
+        return bool(newest and newest.is_tombstone)
 
     def has_diverged(self, repo: Repository) -> bool:
         """Tell whether we and the remote each have a save that the other lacks."""
@@ -221,3 +225,12 @@ def read(repo: Repository, key: str) -> SessionRef:
         return SessionRef(key, local=local, remote=remote)
     of_forks = [found.get(commit) for ref, commit in present.items() if ref.startswith(FORKS)]
     return SessionRef(key, fork=of_forks[-1] if of_forks else None)
+
+
+def of_former_remotes(repo: Repository) -> dict[str, Save]:
+    """Return by name the tracking refs of any remote but the chosen one. Git renames and removes none."""
+    chosen = tracking_prefix(repo.session_remote)
+    every = targets(repo, f"{NAMESPACE}remotes/")
+    former = {ref: commit for ref, commit in every.items() if not ref.startswith(chosen)}
+    found = saves(repo, former.values())
+    return {ref: found[commit] for ref, commit in former.items() if commit in found}

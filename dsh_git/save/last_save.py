@@ -87,7 +87,7 @@ class LastSave:
 
     @property
     def is_tombstone(self) -> bool:
-        return bool(self.tip and self.tip.retraction and not self.tip.export)
+        return bool(self.tip and self.tip.is_tombstone)
 
     @property
     def is_sealed_for_others(self) -> bool:

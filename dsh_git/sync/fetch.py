@@ -29,8 +29,15 @@ def _known_tips(repo: Repository) -> dict[str, str]:
 
 
 def _drop_stale(repo: Repository) -> list[str]:
-    """Drop our saves of sessions that have since been retracted, and return their keys."""
-    stale = {key: ref.local.commit for key, ref in refs.read_all(repo).items() if ref.is_stale and ref.local}
+    """Drop the saves of sessions that have since been retracted. Returns the keys of those that were ours."""
+    session_refs = refs.read_all(repo)
+    retracted = {key for key, ref in session_refs.items() if ref.remote and ref.remote.retraction}
+    if not retracted:
+        return []
+    for name, save in refs.of_former_remotes(repo).items():
+        if name.rpartition("/")[2] in retracted and not save.retraction:
+            git.move_ref(repo, name, None, save.commit)
+    stale = {key: ref.local.commit for key, ref in session_refs.items() if ref.is_stale and ref.local}
     for key, commit in stale.items():
         git.move_ref(repo, refs.LOCAL + key, None, commit)
     return list(stale)
@@ -172,9 +179,11 @@ def fetch_if_possible(project: Project) -> list[Reason]:
 def catch_up(remote: Remote, keys: Sequence[str]) -> list[str]:
     """Learn where the remote has these sessions. Returns those that have been retracted there."""
     tips = remote.tips()
-    known = _known_tips(remote.repo)
-    remote.fetch([key for key in keys if key in tips and tips[key] != known.get(key)])
+    known = {key: ref.remote for key, ref in refs.read_all(remote.repo).items() if ref.remote}
+    commits = {key: save.commit for key, save in known.items()}
+    remote.fetch([key for key in keys if key in tips and tips[key] != commits.get(key)])
     for key in keys:
-        if key in known and key not in tips:
+        # A retraction holds even if the remote has lost it.
+        if key in known and key not in tips and not known[key].is_tombstone:
             remote.remember(key, None)
     return _drop_stale(remote.repo)

@@ -88,30 +88,41 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
         ]
     versions = (source.stored() for source in sources if not _is_journal(source))
     last = save.find_last_save(session, max(versions, key=lambda one: one.saved_at, default=None))
-    if last.is_tombstone:
-        retracted = Reason("holds-retracted-text", session=session.id)
-        return [_problem(source, session, retracted) for source in sources]
+    if last.is_tombstone or _is_retracted_elsewhere(session, last):
+        why = Reason("holds-retracted-text", session=session.id)
+        fix = Reason("fix-retracted")
+        return [
+            Problem(file_names.masked(one.path), "secret", why, fix, commit=one.commit) for one in sources
+        ]
     if not last.export:
         if last.is_sealed_for_others:
             save.require_fit_unread(session, last)
         elif last.unreadable:  # It may hide what these files show.
             raise last.unreadable[0]
         unsealed = [source for source in sources if last.recipients and _is_clear_export(source)]
-        unfit = [source for source in sources if source.blob in last.note.unfit]
+        outdated = [source for source in sources if source.blob in last.note.unfit]
         return [
             *(_problem(source, session, Reason("sealed-since")) for source in unsealed),
-            *(_problem(source, session, Reason("shows-hidden-text")) for source in unfit),
+            *(_problem(source, session, Reason("shows-hidden-text")) for source in outdated),
         ]
     plan = save.plan_save(session, SaveOptions(adds_events=False), last)
     problems = []
     for source in sources:
-        if why := _why_unfit(plan, source):
-            problems.append(_problem(source, session, why))
+        if unfit := _why_unfit(plan, source):
+            problems.append(_problem(source, session, unfit))
     if _sends_unpushed_tip(session, last, sources) and save.is_file_deleted(session, last):
         why = Reason("saves-out-of-date", why=Reason("export-gone"))
         fix = Reason("fix-push-session", session=session.ref_key)
         problems.append(Problem(last.ref.name, "invalid", why, fix))
     return problems
+
+
+def _is_retracted_elsewhere(session: Session, last: save.LastSave) -> bool:
+    """Tell whether we have its tombstone from a remote that no longer holds this clone's sessions."""
+    if last.tip and last.tip.retraction:
+        return False
+    former = refs.of_former_remotes(session.project.repo)
+    return any(tip.is_tombstone and ref.endswith(f"/{session.ref_key}") for ref, tip in former.items())
 
 
 def _sends_unpushed_tip(session: Session, last: save.LastSave, sources: list[CheckedFile]) -> bool:

@@ -69,7 +69,7 @@ class RetractPlan(Plan[Retraction]):
 def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retraction:
     repo = project.repo
     remote = refs.require_remote(repo) if repo.config("dsh.remote") else refs.find_remote(repo)
-    theirs = remote.refs() if remote else {}
+    theirs = remote.refs(refs.NAMESPACE) if remote else {}
     remote_keys = [ref.rpartition("/")[2] for ref in theirs]
     catalog = Catalog(project, cwd, remote_keys=remote_keys)
     session = sessions.resolve(catalog, name, Scope.SHARED)
@@ -161,6 +161,8 @@ def _branch_commits(repo: Repository, key: str, stays: Callable[[StoredExport], 
 def _fresh_copy(session: Session, writer: ObjectWriter) -> dict[str, str]:
     """Return the tree of the last save, brought up to date. Where none is left, its turns are saved anew."""
     last = save.find_last_save(session)
+    if last.is_tombstone and not session.logs:  # A file that is left here may show what its author hid.
+        raise DshGitError("retracted-by-author", session=session.id)
     if last.export:
         options = SaveOptions(adds_events=False)
     else:

@@ -147,3 +147,125 @@ def test_a_version_that_its_author_cannot_open_goes_if_only_new_turns_hide_anyth
     author.commit()
 
     author.git("push")
+
+
+@pytest.fixture
+def shared(author):
+    """A session that is pushed as a ref, and as a file on `feature`."""
+    author.git("checkout", "-qb", "feature")
+    log = author.session(WORDS)
+    author.dsh("save")
+    author.dsh("push")
+    author.commit()
+    author.git("push", "-qu", "origin", "feature")
+    author.git("init", "-q", "--bare", "../empty.git")
+    return log
+
+
+@pytest.fixture
+def teammate(author, shared):
+    clone = joined(author, "teammate", "--branch", "feature")
+    clone.dsh("fetch")
+    return clone
+
+
+def has_words(clone, remote):
+    return WORDS in clone.git("log", "-p", "--all", "--no-textconv", cwd=f"../{remote}.git")
+
+
+@pytest.mark.parametrize(
+    "clean_up",
+    [
+        "git push origin :feature",
+        "git reset -q --hard main; git commit -q --allow-empty -m Anew; git push -f",
+    ],
+    ids=["deleted", "rewritten"],
+)
+@pytest.mark.parametrize("before", ["true", "git dsh fetch"])
+def test_a_stale_tracking_branch_does_not_let_a_retracted_export_back(
+    author, shared, teammate, clean_up, before
+):
+    author.dsh("retract", shared.id, "--yes")
+    author.sh(clean_up)
+    teammate.sh(before)
+    teammate.commit()
+
+    stopped = teammate.run("git", "push", "origin", "feature:mine", status=1)
+
+    assert "retracted" in stopped.err and not has_words(author, "origin")
+
+
+def test_an_export_that_the_remote_keeps_in_a_branch_that_has_moved_stops_no_push(author, shared, teammate):
+    author.dsh("retract", shared.id, "--yes")
+    author.commit()
+    author.git("push", "-q")
+    teammate.commit()
+    before = teammate.git("for-each-ref", "refs/remotes/origin/feature")
+
+    teammate.git("push", "origin", "feature:mine")
+
+    assert teammate.git("for-each-ref", "refs/remotes/origin/feature") == before
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "git remote set-url --push origin ../empty.git",
+        "git remote set-url origin ../empty.git",
+        "git remote rename origin old; git remote add origin ../empty.git",
+        "git remote add fork ../empty.git; git config dsh.remote fork",
+    ],
+)
+def test_a_known_retraction_holds_when_the_remotes_change(author, shared, teammate, change):
+    author.dsh("retract", shared.id, "--yes")
+    teammate.dsh("fetch")
+    teammate.sh(change)
+    remote = "fork" if "fork" in change else "origin"
+
+    for _ in range(2):
+        assert "retracted" in teammate.run("git", "push", remote, "feature", status=1).err
+
+
+def test_a_mirror_push_does_not_send_a_retracted_save_back(author, shared, teammate):
+    author.dsh("retract", shared.id, "--yes")
+    author.git("push", "origin", ":feature")
+    teammate.sh("git checkout -q main; git branch -D feature; git branch -rd origin/feature origin/HEAD")
+
+    teammate.git("push", "--mirror", "origin", status=1)
+
+    assert not has_words(author, "origin")
+
+
+def test_a_push_does_not_delete_a_retraction(author, shared, teammate):
+    author.dsh("retract", shared.id, "--yes")
+
+    for _ in range(2):
+        teammate.git("push", "origin", f":refs/dsh/sessions/{shared.id}", status=1)
+        teammate.dsh("fetch")
+
+
+def test_a_save_under_another_name_is_still_known_once_its_ref_is_gone(author, shared, teammate):
+    teammate.git("tag", "-am", "Look", "look", teammate.git("rev-list", "--glob=refs/dsh/*"))
+    author.dsh("retract", shared.id, "--yes")
+    teammate.dsh("fetch")
+
+    assert "retracted" in teammate.run("git", "push", "../empty.git", "look", status=1).err
+
+
+def test_a_fetch_drops_a_retracted_save_that_a_renamed_remote_left_behind(author, shared, teammate):
+    teammate.sh("git remote rename origin team; git config dsh.remote team")
+    author.dsh("retract", shared.id, "--yes")
+
+    teammate.dsh("fetch")
+
+    assert WORDS not in teammate.git("log", "-p", "--no-textconv", "--glob=refs/dsh/*")
+
+
+def test_a_teammates_old_file_does_not_bring_a_retracted_session_back(author, shared, teammate):
+    author.dsh("retract", shared.id, "--yes")
+    author.git("push", "origin", ":feature")
+    assert "--keep" not in teammate.run("git", "push", "../empty.git", "feature", status=1).err
+
+    refused = teammate.dsh("retract", "--keep", shared.id, "--yes", status=None)
+
+    assert refused.status and "its author" in refused.err and not has_words(author, "origin")
