@@ -1,10 +1,14 @@
 """What cannot be read, or asked, is named. It never passes for "nothing there"."""
 
+import time
+
 import pytest
 
 from tests.support.clones import Clone
 from tests.support.commands import roll_back
+from tests.support.hosts import Acp
 from tests.support.logs import Log
+from tests.support.model import call
 
 
 @pytest.fixture
@@ -160,3 +164,136 @@ def test_a_remote_that_does_not_exist_cannot_rule_a_retraction_out(author, backu
     author.git("config", "dsh.remote", "bakcup")
 
     assert "bakcup" in author.run("git", "push", "backup", "main", status=1).err
+
+
+@pytest.fixture
+def tracked(repo):
+    """A session with one tracked turn."""
+    log = Log(repo.root).user("One")
+    repo.agent(log.id, writes={"early": "x"})
+    return log
+
+
+def add_call(repo, log, tool, arguments, *, error=None):
+    """Add a call to the log's last turn, made just now, with its result."""
+    log.tool(tool, arguments, "Output", **({"error": {"code": error}} if error else {}))
+    call, result = log.events[-2:]
+    call["time"] = result["time"] = int(time.time() * 1000)
+    result["sourceEventSeqs"] = [call["seq"]]
+    result["data"]["message"]["isError"] = error is not None
+    log.store(repo.home)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "error", "gaps"),
+    [
+        ("bash", {"command": "echo x > late; sleep 999"}, "ABORTED", [2]),
+        ("bash", {"command": "echo x > late; sleep 999"}, "", [2]),
+        ("bash", {"command": "echo x > late"}, "ABORTED_BEFORE_DISPATCH", []),
+        ("run_code", {"code": "await tools.write(late); fail()"}, "CODE_RUN_FAILED", [2]),
+        ("edit", {"file_path": "late"}, "", []),
+        ("bash", {"command": "make"}, None, [2]),
+        ("bash", {"command": "python -m unittest"}, None, [2]),
+        ("bash", {"command": "git status; cat README | wc -l"}, None, []),
+        ("write", {"file_path": "../second/late"}, None, [2]),
+        ("bash", {"command": "cd ../second && echo x > late"}, None, [2]),
+        ("write", {"file_path": "../elsewhere"}, None, []),
+    ],
+)
+def test_an_untracked_turn_is_a_gap_if_its_call_may_have_written(repo, tracked, tool, arguments, error, gaps):
+    repo.git("worktree", "add", "-q", "../second")
+    add_call(repo, tracked.user("Two"), tool, arguments, error=error)
+
+    assert [gap["turn"] for gap in roll_back(repo, tracked.id, status=len(gaps))["gaps"]] == gaps
+
+
+def test_force_accepts_an_untracked_turn_and_still_names_it(repo, log):
+    assert "--force" in repo.dsh("rollback", log.id, "--yes", status=1).err
+
+    assert "turn 2" in repo.dsh("rollback", log.id, "--yes", "--force").out
+
+
+def test_an_untracked_turn_that_is_selected_is_not_said_to_have_changed_nothing(repo, log):
+    report = roll_back(repo, log.id, "--since-turn", 2, status=1)
+
+    assert [gap["turn"] for gap in report["gaps"]] == [2] and repo.exists("early")
+
+
+def test_a_log_that_could_not_be_read_stands_for_every_later_turn_after_a_delete(repo, log):
+    log.user("Three").store(repo.home, compressed=False, rows=log.events[:1] + log.events[2:])
+    repo.dsh("delete", log.id, "--yes", "--keep-changes")
+
+    assert [gap["turn"] for gap in roll_back(repo, log.id, "--turn", 3, status=1)["gaps"]] == [3]
+
+
+def test_a_subagents_damaged_log_is_no_gap_where_every_turn_was_tracked(repo, tracked):
+    tracked.store(repo.home)
+    subagent = tracked.child().user("Look")
+    subagent.store(repo.home, rows=subagent.events[1:])
+
+    assert roll_back(repo, tracked.id)["gaps"] == []
+
+
+def test_a_turn_that_only_read_needs_no_journal_to_be_rewound(repo):
+    log = Log(repo.root).user("One").assistant(["Done"]).add("turn/end", {"turn": 1}).user("Two")
+    add_call(repo, log, "bash", {"command": "cat README"})
+    log.add("turn/end", {"turn": 2}).store(repo.home)
+
+    repo.dsh("rewind", log.id, "--to-turn", 1, "--yes")
+
+
+def test_a_teammates_rollback_names_the_turns_that_the_author_did_not_track(author, log):
+    author.git("add", "early", "late")
+    author.git("commit", "-qm", "Work")
+    author.git("push", "-q")
+    author.dsh("push", "--save", log.id, "--yes")
+    teammate = author.clone_as("teammate")
+    teammate.dsh("fetch")
+
+    assert [gap["turn"] for gap in roll_back(teammate, log.id, status=1)["gaps"]] == [2]
+
+
+def test_a_loaded_copy_that_wrote_untracked_does_not_roll_its_original_back(author, tracked):
+    tracked.store(author.home)
+    author.commit()
+    author.git("push", "-q")
+    author.dsh("push", "--save", tracked.id, "--yes")
+    teammate = author.clone_as("teammate")
+    teammate.dsh("fetch")
+    copy = teammate.continues(tracked.id, "Two")
+    add_call(teammate, copy, "write", {"file_path": "late"})
+
+    teammate.dsh("rollback", copy.id, "--yes", status=3)
+
+    assert teammate.exists("early")
+
+
+@pytest.fixture
+def installed_in_mid_turn(repo, newest, model):
+    """A real session that writes a file, is then tracked, and writes another in the same turn."""
+    other = Clone(repo.root.parent / "other")
+    other.git("init", "-q")
+    other.dsh("install")
+    model.script = {
+        "GO": [
+            call("write", file_path="before", content="x"),
+            call("bash", command="git dsh install", description="Install"),
+            call("write", file_path="after", content="x"),
+        ]
+    }
+    with Acp(newest, repo, model) as host:
+        session = host.new()
+        host.prompt(session, "GO")
+    return session
+
+
+def test_a_turn_that_was_tracked_only_from_its_middle_is_a_gap(repo, installed_in_mid_turn):
+    report = roll_back(repo, installed_in_mid_turn, status=1)
+
+    assert [gap["turn"] for gap in report["gaps"]] == [1] and not repo.exists("after")
+
+
+def test_a_log_that_is_not_found_cannot_vouch_for_the_journal(repo, installed_in_mid_turn):
+    elsewhere = {"DSH_HOME": str(repo.root.parent / "elsewhere")}
+
+    assert "DSH_HOME" in repo.dsh("rollback", installed_in_mid_turn, "--yes", env=elsewhere, status=1).text

@@ -140,6 +140,8 @@ def hint_at_settling(report: RollbackReport, *, is_forced: bool) -> None:
     if report.conflicts and not is_forced:
         output.hint(_("--force overwrites the clashing lines; `git dsh recover` keeps a copy of them"))
         output.hint(_("--keep-mine settles it the other way, and leaves those files as they are"))
+    if report.hiding_gaps:
+        output.hint(_("check what those turns changed; --force accepts it as it is"))
     if report.not_undone:
         output.hint(_("check what was left alone; --force accepts it as it is"))
     if report.uncertain:

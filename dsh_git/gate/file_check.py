@@ -174,8 +174,7 @@ def _examine_journal(result: Examination) -> None:
     if "ciphertext" in document:
         _examine_envelope(result, Envelope.of(document))
         return
-    journal.shared.entries(document)  # These two raise if it is malformed.
-    journal.shared.pushed_lines(document)
+    journal.shared.require_well_formed(document)
     _scan_value(result, document)
     _note_if_unsealed(result, str(document.get("session")))
 

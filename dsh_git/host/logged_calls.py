@@ -1,62 +1,83 @@
 """The calls that a session's logs show, each with the turn of the conversation in which it was made."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from dsh_git.eventlog import Log
-from dsh_git.host import calls, formats, logs, turn_cuts
+from dsh_git.host import calls, formats, turn_cuts
 from dsh_git.host.calls import ToolCall
-from dsh_git.host.store import StoredLog
-from dsh_git.jsontext import Object
+from dsh_git.jsontext import Object, dig
+
+_NOT_STARTED = ("ABORTED_BEFORE_DISPATCH", "TOOL_NOT_STARTED")
 
 
 @dataclass(frozen=True)
 class LoggedCall:
-    """A call, with its time in seconds and the directory of the log that has it."""
+    """A call and the log that has it. Its `time` is in seconds."""
 
     call: ToolCall
     turn: int
     time: float
-    cwd: str
+    seq: int
+    log: Log = field(repr=False)
+
+    @property
+    def cwd(self) -> str:
+        return str(self.log.header.get("cwd", ""))
+
+    @cached_property
+    def _result(self) -> Object | None:
+        """Return the event that answers it. Results are most of a log, so each is read only on demand."""
+        events = self.log.events
+        seqs = []
+        for seq in range(self.seq + 1, len(events)):
+            if events.types[seq] in ("step/end", "turn/start"):
+                break
+            if events.types[seq] == "tool/result":
+                seqs.append(seq)
+        results = (event for event in events.near(seqs) if event["type"] == "tool/result")
+        return next((event for event in results if event.get("sourceEventSeqs", [])[:1] == [self.seq]), None)
+
+    @property
+    def has_failed(self) -> bool:
+        return self._result is not None and calls.is_failure(self._result)
+
+    @property
+    def was_started(self) -> bool:
+        return dig(self._result, "data", "error", "code") not in _NOT_STARTED
+
+    def has_succeeded_by(self, time: float) -> bool:
+        return self._result is not None and self._result["time"] / 1000 < time and not self.has_failed
 
 
-def made_here(stored: Sequence[StoredLog]) -> Iterator[LoggedCall]:
-    """Yield the calls that did not fail, of a conversation and then of its subagents. Damage raises.
+def made_here(conversation: Log, subagents: Iterable[Log], inherited: int) -> Iterator[LoggedCall]:
+    """Yield the calls of a conversation, and then those of its subagents.
 
-    Those that came with a load, a rewind or a fork are left out.
+    Those that came with a fork are left out, as are those of the `inherited` events of a load or a rewind.
     """
-    origin = stored[0].origin()
-    inherited = origin.events if origin else 0
-    conversation = logs.read(stored[0].path, of_any_format=True)
     starts = list(conversation.events.select("turn/start"))
     numbers = turn_cuts.turn_numbers(conversation)
     start_seqs = [start["seq"] for start in starts]
-    for event in _own_successful_calls(conversation):
+    for event in _own_calls(conversation):
         position = bisect_right(start_seqs, event["seq"]) - 1
         if event["seq"] >= inherited and position >= 0:
-            yield _logged(event, numbers[position], stored[0].cwd)
+            yield _logged(event, numbers[position], conversation)
 
     start_times = [start["time"] for start in starts]
-    for subagent in stored[1:]:
-        for event in _own_successful_calls(logs.read(subagent.path, of_any_format=True)):
+    for subagent in subagents:
+        for event in _own_calls(subagent):
             position = bisect_right(start_times, event["time"]) - 1
             if position >= 0 and start_seqs[position] >= inherited:
-                yield _logged(event, numbers[position], subagent.cwd)
+                yield _logged(event, numbers[position], subagent)
 
 
-def _logged(event: Object, turn: int, cwd: str) -> LoggedCall:
-    return LoggedCall(calls.call_in(event), turn=turn, time=event["time"] / 1000, cwd=cwd)
+def _logged(event: Object, turn: int, log: Log) -> LoggedCall:
+    return LoggedCall(calls.call_in(event), turn=turn, time=event["time"] / 1000, seq=event["seq"], log=log)
 
 
-def _own_successful_calls(log: Log) -> list[Object]:
-    """Return a log's calls that did not fail, but for those that a fork took from its parent."""
+def _own_calls(log: Log) -> Iterator[Object]:
+    """Yield a log's calls, but for those that a fork took from its parent."""
     created = log.header["createdAt"] if formats.is_time(log.header.get("createdAt")) else 0
-    found: dict[int, Object] = {}
-    for event in log.events.select("tool/call", "tool/result"):
-        if event["type"] == "tool/call" and event["time"] >= created:
-            found[event["seq"]] = event
-        elif event["type"] == "tool/result" and calls.is_failure(event):
-            for seq in event.get("sourceEventSeqs", [])[:1]:
-                found.pop(seq, None)
-    return list(found.values())
+    return (event for event in log.events.select("tool/call") if event["time"] >= created)

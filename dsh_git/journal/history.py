@@ -102,7 +102,8 @@ class History:
     """A session's journal, once it has been read. A shared one has no baseline.
 
     `marked` says by key when a rollback undid an entry, which the worktree may show again.
-    `disowned` has the changes that turned out to be someone else's. `turns` are those with a tracked call.
+    `disowned` has the changes that turned out to be someone else's. `turns` are those with a tracked call,
+    and `turn_starts` says when the first one began, where the host made it.
 
     It speaks of one worktree. `elsewhere` has the session's histories in others, each with a `prefix`: the
     way there from this one, such as `../hotfix/`. One that `joined` has made has `parts` instead.
@@ -115,6 +116,7 @@ class History:
     marked: dict[str, float] = field(default_factory=dict)
     disowned: list[Entry] = field(default_factory=list)
     turns: set[int] = field(default_factory=set)
+    turn_starts: dict[int, float] = field(default_factory=dict)
     gaps: list[Gap] = field(default_factory=list)
     head_moves: list[HeadMove] = field(default_factory=list)
     pushed_lines: list[PushedLines] = field(default_factory=list)
@@ -134,6 +136,8 @@ class History:
             other.prefix = f"({other.baseline.worktree})/"
         self.last_turn = max(self.last_turn, other.last_turn)
         self.turns |= other.turns
+        for turn, time in other.turn_starts.items():
+            self.turn_starts[turn] = min(time, self.turn_starts.get(turn, time))
         self.elsewhere.append(other)
 
     def joined(self) -> "History":

@@ -75,6 +75,8 @@ def _add_line(history: History, number: int, line: records.JournalLine) -> None:
         case records.CallLine():
             history.last_turn = max(history.last_turn, line.turn)
             history.turns.add(line.turn)
+            if line.tool != "track" and history.baseline and history.baseline.notes_every_turn:
+                history.turn_starts.setdefault(line.turn, line.time)
             history.entries += (
                 _entry(f"{number}.{index}", line, record) for index, record in enumerate(line.resources)
             )

@@ -11,7 +11,7 @@ import msgspec
 from dsh_git import exports, files, git, jsontext, limits, recordfile, refs, store
 from dsh_git.errors import DshGitError, InvalidDataError
 from dsh_git.journal import resources
-from dsh_git.journal.history import Entry, History, PushedLines
+from dsh_git.journal.history import Entry, Gap, History, PushedLines
 from dsh_git.journal.states import (
     ABSENT,
     Change,
@@ -119,6 +119,7 @@ def history_in(project: Project, session_id: str, document: Object) -> History:
         last_turn=max((entry.turn for entry in found), default=0),
         first_commit=base if is_commit_id else None,
         pushed_lines=pushed_lines(document),
+        gaps=[Gap(session_id, turn, "?", Reason("turn-not-tracked")) for turn in gaps(document)],
     )
 
 
@@ -128,6 +129,21 @@ def pushed_lines(document: Object) -> list[PushedLines]:
     except ValueError:
         raise InvalidDataError("shared-journal-malformed") from None
     return found
+
+
+def gaps(document: Object) -> list[int]:
+    """Return the turns whose changes its author's journal may lack."""
+    try:
+        found: list[int] = recordfile.decode(document.get("gaps", []), list[int])
+    except ValueError:
+        raise InvalidDataError("shared-journal-malformed") from None
+    return found
+
+
+def require_well_formed(document: Object) -> None:
+    entries(document)
+    pushed_lines(document)
+    gaps(document)
 
 
 def read_all(

@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, count
 from math import inf
 
@@ -79,7 +79,7 @@ def _requests(session: Session, log: Log, options: RewindOptions) -> list[rollba
     """Return a rollback for it, and for each session that ran dropped turns before it was copied."""
     if options.keep_changes:
         return []
-    writing = {turn for turn in _writing_turns(log) if turn > options.turn}
+    writing = {turn for turn in _writing_turns(session, log) if turn > options.turn}
     loaded = host.imported_logs.turns_loaded(log)
     if min(writing, default=inf) <= loaded and not options.force:
         raise DshGitError("rewind-past-load", turn=min(writing))
@@ -110,23 +110,23 @@ def _request(session: Session, selection: Selection, options: RewindOptions) -> 
     )
 
 
-def _writing_turns(log: Log) -> set[int]:
+def _writing_turns(session: Session, log: Log) -> set[int]:
     """Return the turns with a call that may have changed a file."""
     turns = set()
     for item in host.dialogue.items(log):
-        tools = (part.tool for part in item.parts if isinstance(part, host.dialogue.CallPart))
-        if any(host.tools.can_write(tool) or tool.startswith("subagent") for tool in tools):
+        calls = (part for part in item.parts if isinstance(part, host.dialogue.CallPart))
+        if item.turn not in turns and any(_may_write(session, call) for call in calls):
             turns.add(item.turn)
     return turns
 
 
-def _joined(reports: list[RollbackReport], options: RewindOptions) -> RollbackReport | None:
-    if not reports:
-        return None
-    report = rollback.join_reports(reports)
-    if options.force:
-        report.gaps = [replace(gap, hides_changes=False) for gap in report.gaps]
-    return report
+def _may_write(session: Session, call: host.dialogue.CallPart) -> bool:
+    if call.tool.startswith("subagent"):
+        return True
+    arguments = host.calls.parse_arguments(call.arguments)
+    return rollback.untracked_turns.can_write(
+        call.tool, arguments, session.logs[0].cwd, session.project.worktrees
+    )
 
 
 def _work_out(session: Session, log: Log, options: RewindOptions) -> tuple[Rewind, list[RollbackReport]]:
@@ -150,7 +150,7 @@ def _work_out(session: Session, log: Log, options: RewindOptions) -> tuple[Rewin
         title=session.title,
         turn=options.turn,
         last_turn=numbers[-1],
-        rollback=_joined(reports, options),
+        rollback=rollback.join_reports(reports) if reports else None,
     )
     return rewind, reports
 
@@ -205,7 +205,7 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
                 rollback.RollbackPlan(project, request).run(report.id)
                 for request, report in zip(requests, reports, strict=True)
             ]
-            planned.rollback = _joined(done, options)
+            planned.rollback = rollback.join_reports(done) if done else None
             if planned.is_possible:
                 planned.next_prompt = _prompt_after(logs[0], options.turn, project)
                 planned.notices = _publish(session, logs, record)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Container, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
@@ -114,6 +114,7 @@ def plan(request: Request, workspace: Workspace, disk: Disk) -> PlannedRollback:
         planned = _plan_session(request, history, disk, forced=forced)
     if request.force:
         planned.files.not_undone.clear()
+        planned.report.gaps = [replace(gap, hides_changes=False) for gap in planned.report.gaps]
     _keep_files(planned, file_steps.EveryPath() if request.keep_mine else request.kept)
     if planned.has_answers:
         planned.lines.append(records.PendingLine(planned.report.session, planned.answers))
@@ -222,6 +223,8 @@ def _plan_session(
     """Plan a rollback or an apply of a session's entries."""
     report = RollbackReport(history.session, request.kind, uncovered=history.uncovered())
     report.gaps = _selected_gaps(request, history)
+    last_turn = max([history.last_turn, *(gap.turn or 0 for gap in report.gaps)])
+    history = replace(history, last_turn=last_turn)  # A turn that was not tracked can be selected too.
     timeline = Timeline(history, disk)
     choice = entry_choice.choose(request, history, timeline, disk)
     if history.is_shared:

@@ -8,7 +8,9 @@ from typing import Literal
 from dsh_git import journal
 from dsh_git.errors import DshGitError, UsageError
 from dsh_git.journal import History, Selection
+from dsh_git.messages import Reason
 from dsh_git.project import Project
+from dsh_git.rollback import untracked_turns
 from dsh_git.sessions import Session
 from dsh_git.store import records
 
@@ -56,6 +58,10 @@ class Request:
             if self.kind == "undo":
                 return None
             raise
+        is_of_original = history.session not in (session.id, session.ref_key)
+        if is_of_original and self.kind == "rollback" and untracked_turns.has_any(session):
+            advice = Reason("install-to-track")
+            raise journal.UntrackedError("session-untracked", session=session.id).with_hint(advice)
         if self.kind != "apply" or history.is_shared:
             return history
         if shared := journal.shared.read(session.project, session.id, session.ref):

@@ -1,80 +1,129 @@
 """The turns that may have changed files, by a session's logs, and that its journal lacks."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from dsh_git import host, journal, track
 from dsh_git.errors import DshGitError, explain
+from dsh_git.eventlog import Log
 from dsh_git.host.logged_calls import LoggedCall
 from dsh_git.journal import Gap, History, Selection
+from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
 from dsh_git.sessions import Session
 from dsh_git.store import records
 
+_NOT_CHECKED = "turns-not-checked"
+_CLOCKS_APART = 0.05  # Seconds. The host's clock and ours tick differently, above all on Windows.
+
 
 def gaps(session: Session, history: History, selection: Selection) -> list[Gap]:
     """Return a gap for each such turn. Once the logs have left the host, the session's removal has them."""
-    if not history.is_main:
+    if history.prefix:  # The first worktree's plan speaks for all.
         return []
-    if session.logs:
-        return list(_shown_by_logs(session, history, selection))
-    noted = session.removal.untracked_turns if session.removal else []
-    return [Gap(session.id, line.turn, line.tool, line.reason, time=line.time) for line in noted]
+    if session.removal and not session.logs:
+        noted = session.removal.untracked_turns
+        found = [Gap(session.id, line.turn, line.tool, line.reason, time=line.time) for line in noted]
+    else:
+        found = _read_from_host(session, history)
+    return [
+        _as_selected(gap, history, selection) if gap.reason.code == _NOT_CHECKED else gap for gap in found
+    ]
 
 
 def to_note(session: Session) -> list[records.GapLine]:
     """Return what a removal must note of them, before it takes the logs out of the host."""
-    if not session.is_tracked:
-        return []
     try:
-        history = journal.private.read_file(session.project, session.project.store.journals.main(session.id))
+        history = journal.private.read(session.project, session.id)
     except DshGitError:
         return []  # No rollback of a damaged journal succeeds.
-    if not history.has_worktree:
-        return []
-    found = _shown_by_logs(session, history, Selection())
+    found = _read_from_host(session, history) if history else []
     return [records.GapLine(gap.turn or 0, gap.tool, gap.reason, time=gap.time) for gap in found]
 
 
-def _shown_by_logs(session: Session, history: History, selection: Selection) -> Iterator[Gap]:
-    """Yield a gap for each turn in which a log has a call that could write here, and the journal has none.
+def in_logs(session: Session, history: History, conversation: Log, subagents: Iterable[Log]) -> Iterator[Gap]:
+    """Yield a gap for each turn in which a log has a call that could write here, and that was not tracked."""
+    inherited = session.origin.events if session.origin else 0
+    reported = set()
+    for logged in host.logged_calls.made_here(conversation, subagents, inherited):
+        if logged.turn in reported or _was_tracked(logged, history):
+            continue
+        if _may_have_written(logged, session.project.worktrees):
+            reported.add(logged.turn)
+            yield Gap(session.id, logged.turn, logged.call.tool, Reason("turn-not-tracked"), time=logged.time)
 
-    If a log cannot be read, the first selected turn that the journal lacks stands for all that it may hide.
-    """
-    baseline = history.baseline
-    root = history.project.repo.root
-    if baseline is None:
-        return
-    accounted_for = set(history.turns)
+
+def has_any(session: Session) -> bool:
+    """Tell whether a session that has no journal of its own may have changed a file."""
+    return bool(_read_from_host(session, History(session.id, session.project, baseline=None)))
+
+
+def _read_from_host(session: Session, history: History) -> list[Gap]:
+    """Return the gaps that the host's logs show. One more stands for all that a missing log may hide."""
+    if not session.logs:
+        why = Reason("log-not-found", home=session.project.home.dsh_home)
+        began = history.turn_starts.values()
+        return [_unchecked(session, history, why, time=max(began))] if began else []
+    found: list[Gap] = []
+    has_other_turns = True
     try:
-        for logged in host.logged_calls.made_here(session.logs):
-            # A journal of version 1 has nothing for a tracked turn that changed nothing.
-            absence_tells = baseline.notes_every_turn or logged.time < baseline.time - 60
-            if logged.turn not in accounted_for and absence_tells and _could_write(logged, root):
-                accounted_for.add(logged.turn)
-                reason = Reason("turn-not-tracked")
-                yield Gap(session.id, logged.turn, logged.call.tool, reason, time=logged.time)
+        logs = (host.logs.read(stored.path, of_any_format=True) for stored in session.logs)
+        conversation = next(logs)
+        has_other_turns = not history.turns.issuperset(host.turn_cuts.turn_numbers(conversation))
+        for gap in in_logs(session, history, conversation, logs):
+            found.append(gap)
     except (DshGitError, OSError) as error:
-        turn = _first_selected_turn(selection, outside=accounted_for)
-        if turn is not None:
-            reason = Reason("turns-not-checked", why=explain(error).reason)
-            yield Gap(session.id, turn, "?", reason, time=session.logs[0].modified)
+        if has_other_turns:
+            found.append(_unchecked(session, history, explain(error).reason, time=session.logs[0].modified))
+    return found
 
 
-def _first_selected_turn(selection: Selection, *, outside: set[int]) -> int | None:
+def _unchecked(session: Session, history: History, why: Reason, *, time: float) -> Gap:
+    first_turn = next(turn for turn in count(1) if turn not in history.turns)
+    return Gap(session.id, first_turn, "?", Reason(_NOT_CHECKED, why=why), time=time)
+
+
+def _as_selected(gap: Gap, history: History, selection: Selection) -> Gap:
+    """Move a gap that may be in any turn to the first selected one that the journal lacks."""
     turns = sorted(selection.turns) or count(selection.since_turn or 1)
-    return next((turn for turn in turns if turn not in outside and selection.has_turn(turn)), None)
+    return replace(gap, turn=next((turn for turn in turns if turn not in history.turns), gap.turn))
 
 
-def _could_write(logged: LoggedCall, root: Path) -> bool:
-    """Tell whether a call in the log could have changed the worktree at `root`."""
+def _was_tracked(logged: LoggedCall, history: History) -> bool:
+    """Tell whether the journal speaks for a call."""
+    baseline = history.baseline
+    if baseline is None:  # A shared journal names its own gaps.
+        return logged.turn <= history.last_turn
+    if logged.turn in history.turns:
+        began = history.turn_starts.get(logged.turn, 0) - _CLOCKS_APART
+        return logged.time >= began or not logged.has_succeeded_by(began)
+    # A journal of version 1 has nothing for a tracked turn that changed nothing.
+    return not baseline.notes_every_turn and logged.time >= baseline.time - 60
+
+
+def _may_have_written(logged: LoggedCall, roots: Sequence[Path]) -> bool:
+    """Tell whether a call may have changed a worktree. A command or a program can write, and then fail."""
     _, tool, arguments = logged.call
+    if not can_write(tool, arguments, logged.cwd, roots):
+        return False
+    runs_code = bool(host.tools.script_argument(tool)) or tool == "run_code"
+    return logged.was_started if runs_code else not logged.has_failed
+
+
+def can_write(tool: str, arguments: Object, cwd: str, roots: Collection[Path]) -> bool:
+    """Tell whether a call that nobody watched could have changed a worktree at one of these roots."""
     if not host.tools.can_write(tool, arguments):
         return False
-    cwd = Path(logged.cwd, host.tools.working_directory(arguments))
+    directory = Path(cwd, host.tools.working_directory(arguments))
     if named := host.tools.named_path(tool, arguments):
-        return Path(os.path.realpath(cwd / named)).is_relative_to(root) or not cwd.exists()
-    claims = track.claims.read(host.tools.shell_script(tool, arguments), cwd, root).claims
-    return bool(claims.writes) or claims.installs or claims.reach == "anything"
+        path = Path(os.path.realpath(directory / named))
+        return any(map(path.is_relative_to, roots)) or not directory.exists()
+    script = host.tools.shell_script(tool, arguments)
+    for root in roots:
+        claims = track.claims.read(script, directory, root).claims
+        if claims.writes or claims.installs or claims.reach != "nothing":
+            return True
+    return False

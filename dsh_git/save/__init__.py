@@ -6,7 +6,7 @@
 from dsh_git.save import exposure, keys, merge_driver, originals, shared_journal
 from dsh_git.save.default_sessions import choose_sessions, require_host_store
 from dsh_git.save.execution import note_save, write_save
-from dsh_git.save.file_versions import has_unseen_edit
+from dsh_git.save.file_versions import has_unseen_version
 from dsh_git.save.host_logs import read_logs
 from dsh_git.save.last_save import (
     LastSave,

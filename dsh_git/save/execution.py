@@ -94,7 +94,7 @@ def note_save(plan: NextSave, blob: str) -> None:
     session.project.store.save_note(session.id).write(note)
     if session.logs:
         turns = max([1, *host.turn_cuts.turn_numbers(plan.export.conversation)])
-        record = msgspec.structs.replace(plan.standing_record, rules=note.rules)
+        record = msgspec.structs.replace(plan.record_for_floor, rules=note.rules)
         is_asked = plan.options.adds_events
         lost_originals = sorted(plan.hidden.lost_originals) if is_asked else plan.last.floor.lost_originals
         Floor(record, note.private_files, turns=turns, lost_originals=lost_originals).write(session)
@@ -115,9 +115,9 @@ def _note(plan: NextSave, blob: str) -> SaveNote:
         recipients=plan.recipients,
         rules=[(rule.kind, rule.pattern) for rule in plan.session.project.policy.rules],
         private_files=sorted({*last.note.private_files, *report.safe_names(plan, plan.draft.withheld.files)}),
-        is_taken_out=last.note.is_taken_out and not plan.options.adds_events,
+        is_export_removed=last.note.is_export_removed and not plan.options.adds_events,
         originals={one.session.id: one.last.tip.commit if one.last.tip else "" for one in plan.originals},
-        quiet=sorted(clean.stretches),
+        clean_stretches=sorted(clean.stretches),
         sought=clean.sought,
         digest=plan.digest,
         journal_digest=plan.journal_digest,

@@ -80,7 +80,7 @@ def _hides_more_of_saved_events(plan: NextSave) -> bool:
     floor = plan.last.floor
     lengths = plan.last.note.lengths
     old = floor.record
-    new = plan.standing_record
+    new = plan.record_for_floor
     for place in {*new.taken_out, *new.values} - {*old.taken_out, *old.values}:
         if isinstance(place.event, int) and place.event < lengths.get(place.log, HEADER):
             return True

@@ -83,7 +83,7 @@ def known_blobs(session: Session, tip: refs.Save | None) -> set[str]:
     return saved
 
 
-def has_unseen_edit(session: Session) -> bool:
+def has_unseen_version(session: Session) -> bool:
     """Tell whether some version of its file may hide more than its ref does."""
     tip = session.ref.newest(session.project.repo)
     return bool(unseen(session, tip, known_blobs(session, tip)))

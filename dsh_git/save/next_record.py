@@ -79,7 +79,7 @@ def values_to_keep(
     return values
 
 
-def standing_alone(record: Record, draft: Draft, hidden: Hidden, sources: Sources, rules: Rules) -> Record:
+def for_floor(record: Record, draft: Draft, hidden: Hidden, sources: Sources, rules: Rules) -> Record:
     """Return a record that needs no export beside it, for the floor and for a tombstone."""
     known = rules.known.intersection(draft.scrubbed.values)
     found = (value for value in draft.scrubbed.values if redaction.strength.is_strong(value))

@@ -133,10 +133,10 @@ class NextSave:
         return self.last.tip.journal if self.journal == self.last_journal else None
 
     @cached_property
-    def standing_record(self) -> Record:
-        """Return a record that tells what is hidden without the export."""
+    def record_for_floor(self) -> Record:
+        """Return a record that tells what is hidden without the export, for the floor or a tombstone."""
         rules = self.session.project.rules
-        return next_record.standing_alone(self.record, self.draft, self.hidden, self.sources, rules)
+        return next_record.for_floor(self.record, self.draft, self.hidden, self.sources, rules)
 
     def history(self) -> History | None:
         """Return the shared journal that it would hold."""

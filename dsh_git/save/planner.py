@@ -119,10 +119,11 @@ def _leave_out(
 
 
 def _require_readable(last: LastSave, inherited_from: list[Original], options: SaveOptions) -> None:
-    """Stop where a file that may hide more cannot be read. An original's may be sealed for others."""
+    """Stop where a version that may hide more cannot be read. An original's may be sealed for others."""
     errors = list(last.unreadable)
     for original in inherited_from:
-        errors += original.last.unreadable_files
+        theirs = original.last
+        errors += theirs.unreadable_files if theirs.is_sealed_for_others else theirs.unreadable
     if errors and not options.afresh:
         raise errors[0]
 
@@ -178,7 +179,7 @@ def _evidence(
 
 def _known_clean(session: Session, last: LastSave) -> exports.CleanStretches:
     """Return the stretches that a scan may skip. An agent could write the note, so it needs a voucher."""
-    stretches = frozenset(last.note.quiet if last.is_note_vouched else ())
+    stretches = frozenset(last.note.clean_stretches if last.is_note_vouched else ())
     return exports.CleanStretches(
         rules=session.project.rules_stamp, sought=last.note.sought, stretches=stretches
     )
@@ -209,6 +210,7 @@ def _journal(
     )
     if not document:
         return None
+    document = shared_journal.with_gaps(document, earlier, session, sources, last_turn)
     return shared_journal.hide(document, draft.export, hidden.taken_out, sources.history)
 
 

@@ -18,6 +18,7 @@ from dsh_git.project import Project
 from dsh_git.redaction import Rules
 from dsh_git.save import taken_out_text
 from dsh_git.save.last_save import LastSave
+from dsh_git.save.places import Sources
 from dsh_git.save.taken_out_text import Matcher
 from dsh_git.sessions import Session
 
@@ -40,8 +41,7 @@ def last_journal(project: Project, last: LastSave, notices: list[Reason]) -> Obj
         return None
     try:
         document = journal.shared.read_document(project, last.tip.journal)
-        journal.shared.entries(document)
-        journal.shared.pushed_lines(document)
+        journal.shared.require_well_formed(document)
     except DshGitError as error:
         if not last.is_sealed_for_others:  # Then we never could open it.
             notices.append(Reason("last-journal-unreadable", why=error.reason))
@@ -70,6 +70,20 @@ def build(
     else:
         base = None
     return {"base": base, **document} if base else document
+
+
+def with_gaps(
+    document: Object, earlier: Object | None, session: Session, sources: Sources, last_turn: float
+) -> Object:
+    """Add the turns whose changes the journal may lack, so that a teammate's rollback names them too."""
+    history = sources.history
+    gaps = list(history.gaps) if history else []
+    if history and sources.logs.current:
+        conversation, *subagents = sources.logs.current
+        gaps += rollback.untracked_turns.in_logs(session, history, conversation, subagents)
+    turns = {gap.turn for gap in gaps if gap.hides_changes and gap.turn and gap.turn <= last_turn}
+    turns.update(journal.shared.gaps(earlier or {}))
+    return document | {"gaps": sorted(turns)} if turns else document
 
 
 def with_pushed_lines(

@@ -162,7 +162,7 @@ def _may_have_news(session: Session, *, is_named: bool) -> bool:
         return False
     originals = note.originals if note else {}
     has_original_moved = any(_tip_of(session.catalog.session(name)) != tip for name, tip in originals.items())
-    return is_named or has_original_moved or save.has_unseen_edit(session) or is_journal_behind(session)
+    return is_named or has_original_moved or save.has_unseen_version(session) or is_journal_behind(session)
 
 
 def _tip_of(session: Session) -> str:

@@ -180,7 +180,7 @@ def _tombstone(session: Session, writer: ObjectWriter) -> dict[str, str]:
         last = save.find_last_save(session)
         record = last.record
         if last.export:
-            record = save.plan_save(session, SaveOptions(adds_events=False), last).standing_record
+            record = save.plan_save(session, SaveOptions(adds_events=False), last).record_for_floor
     except DshGitError:
         # No damage may stand in the way of a retraction. The floor still has what was hidden here.
         record = None

@@ -110,7 +110,7 @@ class TurnChooser:
 
 def _was_taken_out(session: Session) -> bool:
     note = session.project.store.save_note(session.id).read()
-    return bool(note and note.is_taken_out)
+    return bool(note and note.is_export_removed)
 
 
 def _choose_turns(choice: TurnChoice, turns: TurnsOnRemote) -> None:

@@ -293,3 +293,19 @@ def test_a_purged_originals_hidden_text_is_read_from_the_turn_that_its_copy_has(
     repo.dsh("purge", original.id, "--yes")
 
     assert PRIVATE not in saved_text(repo, again)
+
+
+def test_an_originals_save_that_cannot_be_read_does_not_pass_for_hiding_nothing(repo):
+    original = ended(ended(Log(repo.root).user("Hello")).user("Go on"))
+    original.store(repo.home)
+    repo.dsh("save", original.id)
+    again = rewound(repo, original.id)
+    (file,) = repo.exports()
+    repo.sh(f"""
+        blob=$(head -c 500 .dsh-sessions/{file.name} | git hash-object -w --stdin)
+        tree=$(printf '100644 blob %s\\t{file.name}\\n' $blob | git mktree)
+        git update-ref refs/dsh/sessions/{original.id} $(git commit-tree -m Cut $tree)
+        rm .dsh-sessions/{file.name}
+    """)
+
+    assert "--afresh" in repo.dsh("save", again, "--yes", status=1).err

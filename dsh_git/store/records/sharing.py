@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from dsh_git.jsontext import Object
 
@@ -16,9 +16,9 @@ class SaveNote(Struct):
     | `seen` | Other versions of its file, whose edits that save has taken in |
     | `lengths` | How many events each of the host's logs had |
     | `rules`, `private_files` | All of them, including those that the export cannot name |
-    | `is_taken_out` | That its author removed an export which 0.2.0 had committed for them |
+    | `is_export_removed` | That its author removed an export which 0.2.0 had committed for them |
     | `originals` | The commit of each session that this one was copied from |
-    | `quiet`, `sought` | What spares the next save from scanning the same events, as in `CleanStretches` |
+    | `clean_stretches`, `sought` | What spares the next save from scanning the same events, as in `CleanStretches` |
     | `digest`, `journal_digest` | What tells that a save which is sealed for others alone is unchanged |
     | `unfit` | Versions, sealed for others alone, that show what a later save has hidden |
     """
@@ -30,9 +30,9 @@ class SaveNote(Struct):
     rules: list[tuple[str, str]] = []
     private_files: list[str] = []
     has_private_files: bool = False
-    is_taken_out: bool = False
+    is_export_removed: bool = field(default=False, name="is_taken_out")
     originals: dict[str, str] = {}
-    quiet: list[str] = []
+    clean_stretches: list[str] = field(default=[], name="quiet")
     sought: str = ""
     digest: str = ""
     journal_digest: str = ""
