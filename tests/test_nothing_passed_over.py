@@ -293,7 +293,7 @@ def test_a_turn_that_was_tracked_only_from_its_middle_is_a_gap(repo, installed_i
     assert [gap["turn"] for gap in report["gaps"]] == [1] and not repo.exists("after")
 
 
-def test_a_log_that_is_not_found_cannot_vouch_for_the_journal(repo, installed_in_mid_turn):
+def test_a_rollback_says_when_it_could_not_look_at_the_log(repo, installed_in_mid_turn):
     elsewhere = {"DSH_HOME": str(repo.root.parent / "elsewhere")}
 
-    assert "DSH_HOME" in repo.dsh("rollback", installed_in_mid_turn, "--yes", env=elsewhere, status=1).text
+    assert "DSH_HOME" in repo.dsh("rollback", installed_in_mid_turn, "--yes", env=elsewhere).out

@@ -237,6 +237,8 @@ def _plan_session(
         for path, new_path in uncertainty.moved_away(choice.wanted, history, disk).items():
             made.give_up(path, Reason("moved-by-someone", path=new_path))
     report.notes[:0] = choice.notes
+    if request.session:
+        report.notes += untracked_turns.notes(request.session, history)
     planned = PlannedRollback(report, made, request.kind, causes=choice.wanted, questions=choice.open)
     planned.answered = [
         entry for entry in (*choice.confirmed, *choice.declined) if entry.path in request.answers

@@ -34,6 +34,13 @@ def gaps(session: Session, history: History, selection: Selection) -> list[Gap]:
     ]
 
 
+def notes(session: Session, history: History) -> list[Reason]:
+    """Say so if the host ran a session whose log is not here, since only the journal then speaks for it."""
+    if history.prefix or session.logs or session.removal or not history.turn_starts:
+        return []
+    return [Reason("journal-alone", home=session.project.home.dsh_home)]
+
+
 def to_note(session: Session) -> list[records.GapLine]:
     """Return what a removal must note of them, before it takes the logs out of the host."""
     try:
@@ -62,11 +69,9 @@ def has_any(session: Session) -> bool:
 
 
 def _read_from_host(session: Session, history: History) -> list[Gap]:
-    """Return the gaps that the host's logs show. One more stands for all that a missing log may hide."""
+    """Return the gaps that the host's logs show. One more stands for all that a damaged log may hide."""
     if not session.logs:
-        why = Reason("log-not-found", home=session.project.home.dsh_home)
-        began = history.turn_starts.values()
-        return [_unchecked(session, history, why, time=max(began))] if began else []
+        return []
     found: list[Gap] = []
     has_other_turns = True
     try:
@@ -77,13 +82,10 @@ def _read_from_host(session: Session, history: History) -> list[Gap]:
             found.append(gap)
     except (DshGitError, OSError) as error:
         if has_other_turns:
-            found.append(_unchecked(session, history, explain(error).reason, time=session.logs[0].modified))
+            turn = next(turn for turn in count(1) if turn not in history.turns)
+            reason = Reason(_NOT_CHECKED, why=explain(error).reason)
+            found.append(Gap(session.id, turn, "?", reason, time=session.logs[0].modified))
     return found
-
-
-def _unchecked(session: Session, history: History, why: Reason, *, time: float) -> Gap:
-    first_turn = next(turn for turn in count(1) if turn not in history.turns)
-    return Gap(session.id, first_turn, "?", Reason(_NOT_CHECKED, why=why), time=time)
 
 
 def _as_selected(gap: Gap, history: History, selection: Selection) -> Gap:

@@ -136,7 +136,7 @@ def set_logs_aside(run: RemovalRun) -> None:
     summary = run.session.log_summary
     if summary:  # Otherwise the session's own export would look new here, and a bare `load` would revive it.
         project.home.mark_seen(removal.session, summary.events)
-    if run.session.logs or not run.session.removal:
+    if run.session.logs:
         removal.untracked_turns = rollback.untracked_turns.to_note(run.session)
     if not removal.purge:
         log_folders.copy_in(project, removal)

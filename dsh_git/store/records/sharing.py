@@ -18,7 +18,7 @@ class SaveNote(Struct):
     | `rules`, `private_files` | All of them, including those that the export cannot name |
     | `is_export_removed` | That its author removed an export which 0.2.0 had committed for them |
     | `originals` | The commit of each session that this one was copied from |
-    | `clean_stretches`, `sought` | What spares the next save from scanning the same events, as in `CleanStretches` |
+    | `clean_stretches`, `sought` | What spares the next save a scan, as in `CleanStretches` |
     | `digest`, `journal_digest` | What tells that a save which is sealed for others alone is unchanged |
     | `unfit` | Versions, sealed for others alone, that show what a later save has hidden |
     """
