@@ -1,9 +1,11 @@
 """What cannot be read, or asked, is named. It never passes for "nothing there"."""
 
+import json
 import time
 
 import pytest
 
+from dsh_git.worker.calls import Calls
 from tests.support.clones import Clone
 from tests.support.commands import roll_back
 from tests.support.hosts import Acp
@@ -263,9 +265,53 @@ def test_a_loaded_copy_that_wrote_untracked_does_not_roll_its_original_back(auth
     copy = teammate.continues(tracked.id, "Two")
     add_call(teammate, copy, "write", {"file_path": "late"})
 
-    teammate.dsh("rollback", copy.id, "--yes", status=3)
+    refused = teammate.dsh("rollback", copy.id, "--yes", status=3)
 
-    assert teammate.exists("early")
+    assert teammate.exists("early") and f"git dsh rollback {tracked.id[-8:]}" in refused.err
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [("write", {"file_path": "/theirs/app/x"}), ("bash", {"command": "cd /theirs/app; echo x > x"})],
+)
+def test_a_rewind_past_a_load_counts_writes_at_the_authors_own_paths(author, tool, arguments):
+    log = Log(author.root).user("One").assistant(["Done"]).add("turn/end", {"turn": 1}).user("Two")
+    add_call(author, log, tool, arguments)
+    log.add("turn/end", {"turn": 2}).store(author.home)
+    author.dsh("push", "--save", log.id, "--yes")
+    teammate = author.clone_as("teammate")
+    teammate.dsh("fetch")
+    (copy,) = teammate.dsh("load", log.id, "--json").json["results"]
+
+    teammate.dsh("rewind", copy["id"], "--to-turn", 1, "--yes", status=3)
+
+
+def test_a_turn_that_only_the_last_saves_journal_has_is_no_gap(author, monkeypatch):
+    log = Log(author.root).user("One")
+    add_call(author, log, "write", {"file_path": "early"})
+    author.agent(log.id, writes={"early": "x"})
+    author.dsh("save", log.id)
+    author.sh("rm -r .git/dsh/journals")
+    log.user("Two").store(author.home)
+    author.dsh("install")
+    monkeypatch.setenv("DSH_HOME", str(author.home))
+    request = {"session": log.id, "agent": log.id, "turn": 2, "call": "c", "tool": "write", "environment": {}}
+    Calls().before(
+        request | {"args": {"file_path": "late"}, "home": str(author.root), "cwd": str(author.root)}
+    )
+
+    author.dsh("save", log.id)
+
+    assert "gaps" not in json.loads(author.git("show", f"refs/dsh/sessions/{log.id}:journal.json"))
+
+
+@pytest.mark.parametrize("arguments", [{"file_path": "a\ud800"}, {"command": "cat a\ud800 > b\ud800"}])
+def test_half_a_character_in_a_calls_path_stops_neither_a_rollback_nor_a_save(repo, tracked, arguments):
+    add_call(repo, tracked.user("Two"), "bash" if "command" in arguments else "write", arguments)
+
+    repo.dsh("save", tracked.id)
+
+    assert [gap["turn"] for gap in roll_back(repo, tracked.id, status=1)["gaps"]] == [2]
 
 
 @pytest.fixture

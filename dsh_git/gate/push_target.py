@@ -54,11 +54,10 @@ class PushTarget:
             return None
 
     def _may_hold_exports(self, commit: str) -> bool:
-        """Tell whether it has the export folder, or its history may have an export that was retracted."""
+        """Tell whether it has the export folder, or this clone has sessions that may be in its history."""
         if self._repo.maybe("rev-parse", "--quiet", "--verify", f"{commit}:{file_names.FOLDER}"):
             return True
-        saves = refs.saves(self._repo, refs.targets(self._repo, refs.NAMESPACE).values())
-        return any(save.retraction for save in saves.values())
+        return bool(self._repo.text("for-each-ref", "--count=1", refs.NAMESPACE))
 
     def _beyond_tips(self, revisions: list[str]) -> list[str]:
         """Return the commits of these revisions that none of the remote's tips that we have reaches."""

@@ -34,6 +34,7 @@ _OTHER_PUBLIC = frozenset(
     """.split()
 )
 _PUBLIC = (_READ_ONLY | _WRITING | _OTHER_PUBLIC) - _READS_BEYOND_PROJECT
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _REMEMBERS = re.compile(r"(?i)memor|recall|remember|knowledge|graph|history|session|conversation|notes|mail")
 
 
@@ -63,8 +64,9 @@ def can_write(tool: str, arguments: Json = None) -> bool:
 
 
 def _text(arguments: Json, key: str) -> str:
+    """Return an argument as the system gets it from the host, which replaces half a character."""
     value = dig(arguments, key)
-    return value if isinstance(value, str) and "\0" not in value else ""
+    return _HALF_CHARACTER.sub("\ufffd", value) if isinstance(value, str) and "\0" not in value else ""
 
 
 def named_path(tool: str, arguments: Json) -> str:

@@ -112,18 +112,23 @@ def _request(session: Session, selection: Selection, options: RewindOptions) -> 
 
 def _writing_turns(session: Session, log: Log) -> set[int]:
     """Return the turns with a call that may have changed a file."""
+    loaded = host.imported_logs.turns_loaded(log)
     turns = set()
     for item in host.dialogue.items(log):
         calls = (part for part in item.parts if isinstance(part, host.dialogue.CallPart))
-        if item.turn not in turns and any(_may_write(session, call) for call in calls):
+        if item.turn not in turns and any(
+            _may_write(session, call, is_loaded=item.turn <= loaded) for call in calls
+        ):
             turns.add(item.turn)
     return turns
 
 
-def _may_write(session: Session, call: host.dialogue.CallPart) -> bool:
+def _may_write(session: Session, call: host.dialogue.CallPart, *, is_loaded: bool) -> bool:
     if call.tool.startswith("subagent"):
         return True
     arguments = host.calls.parse_arguments(call.arguments)
+    if is_loaded:  # Its paths are those of another machine.
+        return host.tools.can_write(call.tool, arguments)
     return rollback.untracked_turns.can_write(
         call.tool, arguments, session.logs[0].cwd, session.project.worktrees
     )

@@ -227,10 +227,10 @@ def read(repo: Repository, key: str) -> SessionRef:
     return SessionRef(key, fork=of_forks[-1] if of_forks else None)
 
 
-def of_former_remotes(repo: Repository) -> dict[str, Save]:
+def of_former_remotes(repo: Repository, key: str = "*") -> dict[str, Save]:
     """Return by name the tracking refs of any remote but the chosen one. Git renames and removes none."""
     chosen = tracking_prefix(repo.session_remote)
-    every = targets(repo, f"{NAMESPACE}remotes/")
+    every = targets(repo, tracking_prefix("**") + key)
     former = {ref: commit for ref, commit in every.items() if not ref.startswith(chosen)}
     found = saves(repo, former.values())
     return {ref: found[commit] for ref, commit in former.items() if commit in found}

@@ -60,7 +60,7 @@ class Request:
             raise
         is_of_original = history.session not in (session.id, session.ref_key)
         if is_of_original and self.kind == "rollback" and untracked_turns.has_any(session):
-            advice = Reason("install-to-track")
+            advice = Reason("roll-back-original", session=history.session)
             raise journal.UntrackedError("session-untracked", session=session.id).with_hint(advice)
         if self.kind != "apply" or history.is_shared:
             return history

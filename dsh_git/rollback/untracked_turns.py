@@ -120,9 +120,11 @@ def can_write(tool: str, arguments: Object, cwd: str, roots: Collection[Path]) -
     if not host.tools.can_write(tool, arguments):
         return False
     directory = Path(cwd, host.tools.working_directory(arguments))
+    if not directory.exists():  # The repository may have been there, before a move.
+        roots = [Path(directory.anchor)]
     if named := host.tools.named_path(tool, arguments):
         path = Path(os.path.realpath(directory / named))
-        return any(map(path.is_relative_to, roots)) or not directory.exists()
+        return any(map(path.is_relative_to, roots))
     script = host.tools.shell_script(tool, arguments)
     for root in roots:
         claims = track.claims.read(script, directory, root).claims

@@ -121,7 +121,7 @@ def _note(plan: NextSave, blob: str) -> SaveNote:
         sought=clean.sought,
         digest=plan.digest,
         journal_digest=plan.journal_digest,
-        unfit=exposure.unfit_blobs(plan),
+        unfit=[earlier for earlier in exposure.unfit_blobs(plan) if earlier != blob],
     )
 
 

@@ -78,6 +78,8 @@ def unfit_blobs(plan: NextSave) -> list[str]:
 def _hides_more_of_saved_events(plan: NextSave) -> bool:
     """Tell from the floor alone whether the plan hides something that the last save showed."""
     floor = plan.last.floor
+    if not floor.turns:  # With nothing to compare, only what is asked for now is surely more.
+        return plan.options.hides_more
     lengths = plan.last.note.lengths
     old = floor.record
     new = plan.record_for_floor

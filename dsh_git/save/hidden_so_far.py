@@ -40,10 +40,23 @@ def hidden_by_own_saves(last: LastSave, sources: Sources) -> Hidden:
         for version in last.versions:
             shown = logs.as_saved_in(version.export.logs)
             version_comparison.learn(hidden, version, shown, Edits.KEEP_WORDING)
-    recorded = last.floor.record.taken_out or last.record.taken_out
-    if len(hidden.taken_out) >= len(recorded):  # Placeholders have led back to those texts.
+    if hidden.lost_places and _placeholders_tell_all(last, sources, hidden.lost_places):
         hidden.lost_places.clear()
     return hidden
+
+
+def _placeholders_tell_all(last: LastSave, sources: Sources, lost: list[Place]) -> bool:
+    """Tell whether the last save, beside the logs, leads back to as many texts as it has places for."""
+    recorded = last.floor.record.taken_out or last.record.taken_out
+    if not recorded:
+        return True
+    if not last.version or not all(place.log for place in lost):  # A journal has no placeholders.
+        return False
+    found = Hidden()
+    found.take_out(sources.read(recorded, last.version.export.logs).values())
+    edits = Edits.IGNORE if last.version.is_file else Edits.KEEP_WORDING
+    version_comparison.learn(found, last.version, sources.logs.as_saved_in(last.version.export.logs), edits)
+    return len(found.taken_out) >= len(recorded)
 
 
 def _without_others_places(record: Record, last: LastSave) -> Record:
@@ -100,7 +113,8 @@ def _hidden_by(original: Original, logs: list[Log]) -> Hidden:
         if own_logs.current or version.stored.saved_at >= newest:
             version_comparison.learn(hidden, version, logs, Edits.ONLY_HIDE, original.turns)
     hidden.add_turns(logs[0].id, _retracted_turns(original, logs[0]))
-    if len(hidden.taken_out) < len(last.floor.record.taken_out):
+    places = last.floor.record.taken_out
+    if places and (hidden.lost_places or len(hidden.taken_out) < len(places)):
         hidden.lost_originals.add(original.session.id)
     return hidden
 
@@ -173,8 +187,11 @@ def reveal_by_choice(hidden: Hidden, options: SaveOptions, rules: Rules) -> list
     return revealed
 
 
-def asked_for(options: SaveOptions, sources: Sources, last: LastSave) -> Hidden:
-    """Check `--hide` and `--hide-turn` against the session, since a typo would hide nothing."""
+def asked_for(options: SaveOptions, sources: Sources, last: LastSave, *, names_lost_text: bool) -> Hidden:
+    """Check `--hide` and `--hide-turn` against the session, since a typo would hide nothing.
+
+    A lost text that is named again need not stand in it.
+    """
     hidden = Hidden()
     conversation = sources.logs.current[0]
     numbers = host.turn_cuts.turn_numbers(conversation)
@@ -190,7 +207,7 @@ def asked_for(options: SaveOptions, sources: Sources, last: LastSave) -> Hidden:
             pieces = list(filter(taken_out_text.is_telling, pieces))
         saved = [version.export.conversation for version in last.versions]
         spellings = _spellings_in(sources, [*sources.logs.current, *saved], pieces)
-        if not spellings:
+        if not spellings and not names_lost_text:
             raise UsageError("nothing-to-hide", position=position)
         hidden.take_out([*spellings, *pieces])
     return hidden

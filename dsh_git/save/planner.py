@@ -56,7 +56,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     revealed = hidden_so_far.reveal_by_choice(hidden, options, rules) if options.adds_events else []
     given_up = hidden_so_far.settle_lost_texts(hidden, last, options) if options.adds_events else []
     if options.hides_more:
-        hidden.add(hidden_so_far.asked_for(options, sources, last))
+        hidden.add(hidden_so_far.asked_for(options, sources, last, names_lost_text=bool(given_up)))
 
     draft = export_draft.start(last, logs, options)
     paths = _private_paths(session, last, hidden, options)
@@ -66,7 +66,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     export_draft.redact(draft, rules, hidden, evidence, _known_clean(session, last))
 
     last_journal = shared_journal.last_journal(session.project, last, notices)
-    document = _journal(session, draft, hidden, sources, last_journal, options)
+    document = _journal(session, last, draft, hidden, sources, last_journal, options)
     if document and not options.private_files:
         shared_journal.withhold_private(document, paths.checkout.private_tracked, draft.private_lines)
     record = next_record.build(draft, hidden, last, inherited_from, options, rules)
@@ -187,6 +187,7 @@ def _known_clean(session: Session, last: LastSave) -> exports.CleanStretches:
 
 def _journal(
     session: Session,
+    last: LastSave,
     draft: Draft,
     hidden: Hidden,
     sources: Sources,
@@ -210,8 +211,14 @@ def _journal(
     )
     if not document:
         return None
-    document = shared_journal.with_gaps(document, earlier, session, sources, last_turn)
+    document = shared_journal.with_gaps(
+        document, earlier, session, sources, saved_turns=_turns_of(last), last_turn=last_turn
+    )
     return shared_journal.hide(document, draft.export, hidden.taken_out, sources.history)
+
+
+def _turns_of(last: LastSave) -> int:
+    return max([0, *host.turn_cuts.turn_numbers(last.export.conversation)]) if last.export else 0
 
 
 def _finish_head(draft: Draft, record: Record) -> None:

@@ -73,14 +73,23 @@ def build(
 
 
 def with_gaps(
-    document: Object, earlier: Object | None, session: Session, sources: Sources, last_turn: float
+    document: Object,
+    earlier: Object | None,
+    session: Session,
+    sources: Sources,
+    *,
+    saved_turns: int,
+    last_turn: float,
 ) -> Object:
     """Add the turns whose changes the journal may lack, so that a teammate's rollback names them too."""
     history = sources.history
     gaps = list(history.gaps) if history else []
     if history and sources.logs.current:
         conversation, *subagents = sources.logs.current
-        gaps += rollback.untracked_turns.in_logs(session, history, conversation, subagents)
+        # Where the private journal has begun anew, as in a new clone, the last save's speaks for its turns.
+        carried = min(saved_turns, min(history.turns, default=1) - 1) if earlier else 0
+        logged = rollback.untracked_turns.in_logs(session, history, conversation, subagents)
+        gaps += [gap for gap in logged if (gap.turn or 0) > carried]
     turns = {gap.turn for gap in gaps if gap.hides_changes and gap.turn and gap.turn <= last_turn}
     turns.update(journal.shared.gaps(earlier or {}))
     return document | {"gaps": sorted(turns)} if turns else document

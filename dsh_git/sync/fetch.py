@@ -1,6 +1,7 @@
 """Bringing session refs from the one chosen remote."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from dsh_git import git, plans, refs
@@ -28,14 +29,31 @@ def _known_tips(repo: Repository) -> dict[str, str]:
     return {key: ref.remote.commit for key, ref in refs.read_all(repo).items() if ref.remote}
 
 
+@contextmanager
+def _keeping_retractions(remote: Remote) -> Iterator[None]:
+    """Keep, as a former remote's, each retraction that the block finds the remote to have lost."""
+    repo = remote.repo
+    prefix = refs.tracking_prefix(remote.name)
+    before = refs.targets(repo, prefix)
+    yield
+    after = refs.targets(repo, prefix)
+    lost = {name: commit for name, commit in before.items() if name not in after}
+    saves = refs.saves(repo, lost.values())
+    for name, commit in lost.items():
+        if commit in saves and saves[commit].retraction:
+            kept = refs.tracking_prefix(f"{remote.name}.former") + name.removeprefix(prefix)
+            git.move_ref(repo, kept, commit, refs.targets(repo, kept).get(kept))
+
+
 def _drop_stale(repo: Repository) -> list[str]:
     """Drop the saves of sessions that have since been retracted. Returns the keys of those that were ours."""
     session_refs = refs.read_all(repo)
-    retracted = {key for key, ref in session_refs.items() if ref.remote and ref.remote.retraction}
+    retracted = {key: ref.remote for key, ref in session_refs.items() if ref.remote and ref.remote.retraction}
     if not retracted:
         return []
     for name, save in refs.of_former_remotes(repo).items():
-        if name.rpartition("/")[2] in retracted and not save.retraction:
+        tip = retracted.get(name.rpartition("/")[2])
+        if tip and tip.supersedes(save) and not save.is_tombstone:
             git.move_ref(repo, name, None, save.commit)
     stale = {key: ref.local.commit for key, ref in session_refs.items() if ref.is_stale and ref.local}
     for key, commit in stale.items():
@@ -70,7 +88,8 @@ def _fetch(project: Project) -> Fetched:
     repo = project.repo
     remote = refs.require_remote(repo)
     known = _known_tips(repo)
-    remote.fetch()
+    with _keeping_retractions(remote):
+        remote.fetch()
     retracted = set(_drop_stale(repo))
     after = {key: ref.remote for key, ref in refs.read_all(repo).items() if ref.remote}
     moved = [key for key, tip in after.items() if known.get(key) != tip.commit]
@@ -179,11 +198,10 @@ def fetch_if_possible(project: Project) -> list[Reason]:
 def catch_up(remote: Remote, keys: Sequence[str]) -> list[str]:
     """Learn where the remote has these sessions. Returns those that have been retracted there."""
     tips = remote.tips()
-    known = {key: ref.remote for key, ref in refs.read_all(remote.repo).items() if ref.remote}
-    commits = {key: save.commit for key, save in known.items()}
-    remote.fetch([key for key in keys if key in tips and tips[key] != commits.get(key)])
-    for key in keys:
-        # A retraction holds even if the remote has lost it.
-        if key in known and key not in tips and not known[key].is_tombstone:
-            remote.remember(key, None)
+    known = _known_tips(remote.repo)
+    remote.fetch([key for key in keys if key in tips and tips[key] != known.get(key)])
+    if lost := [key for key in keys if key in known and key not in tips]:
+        with _keeping_retractions(remote):
+            for key in lost:
+                remote.remember(key, None)
     return _drop_stale(remote.repo)

@@ -51,11 +51,13 @@ def _catch_up(catalog: Catalog, remote: str, by_session: dict[str, list[CheckedF
             return []
         if asked.tips().keys().isdisjoint(lineage.with_originals(catalog, by_session)):
             return []
-        fix = Reason("fix-choose-remote", remote=asked.label)
+        why = Reason("remote-not-chosen", remote=asked.label)
+        is_named = remote in repo.text("remote").splitlines()
+        fix = Reason("fix-choose-remote", remote=remote) if is_named else Reason("fix-add-remote")
     except DshGitError:
         catalog.forget_exports()
+        why = Reason("may-be-retracted", remote=asked.label)
         fix = Reason("fix-reach-remote")
-    why = Reason("may-be-retracted", remote=asked.label)
     paths = (file_names.masked(sources[0].path) for sources in by_session.values())
     return [Problem(path, "invalid", why, fix) for path in paths]
 
@@ -88,7 +90,7 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
         ]
     versions = (source.stored() for source in sources if not _is_journal(source))
     last = save.find_last_save(session, max(versions, key=lambda one: one.saved_at, default=None))
-    if last.is_tombstone or _is_retracted_elsewhere(session, last):
+    if last.is_tombstone:
         why = Reason("holds-retracted-text", session=session.id)
         fix = Reason("fix-retracted")
         return [
@@ -115,14 +117,6 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
         fix = Reason("fix-push-session", session=session.ref_key)
         problems.append(Problem(last.ref.name, "invalid", why, fix))
     return problems
-
-
-def _is_retracted_elsewhere(session: Session, last: save.LastSave) -> bool:
-    """Tell whether we have its tombstone from a remote that no longer holds this clone's sessions."""
-    if last.tip and last.tip.retraction:
-        return False
-    former = refs.of_former_remotes(session.project.repo)
-    return any(tip.is_tombstone and ref.endswith(f"/{session.ref_key}") for ref, tip in former.items())
 
 
 def _sends_unpushed_tip(session: Session, last: save.LastSave, sources: list[CheckedFile]) -> bool:

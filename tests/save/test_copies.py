@@ -309,3 +309,15 @@ def test_an_originals_save_that_cannot_be_read_does_not_pass_for_hiding_nothing(
     """)
 
     assert "--afresh" in repo.dsh("save", again, "--yes", status=1).err
+
+
+def test_a_purged_originals_text_can_be_named_again_though_its_copy_lacks_it(repo):
+    original = ended(ended(Log(repo.root).user("Hello")).user(PRIVATE))
+    original.store(repo.home)
+    repo.dsh("save", original.id, "--hide", PRIVATE)
+    again = rewound(repo, original.id)
+    repo.dsh("purge", original.id, "--yes")
+
+    repo.dsh("save", again, "--hide", PRIVATE)
+
+    repo.dsh("save", again)

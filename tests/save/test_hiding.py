@@ -443,12 +443,16 @@ def test_a_save_says_that_it_drops_a_journal_which_it_cannot_read(repo):
     assert "last save's journal" in repo.dsh("save").text
 
 
-def test_a_hidden_text_that_stood_only_in_a_lost_journal_stops_the_next_save(author):
+@pytest.mark.parametrize("is_edited_too", [False, True])
+def test_a_hidden_text_that_stood_only_in_a_lost_journal_stops_the_next_save(author, is_edited_too):
     words = "Project Falcon merger"
     author.commit({"notes.md": "notes\n"})
-    log = author.session()
+    log = author.session("Please fix it for Globex Corporation")
     author.agent(log.id, writes={"notes.md": f"{words}\n"})
     author.dsh("save", log.id, "--hide", words)
+    if is_edited_too:
+        (file,) = author.exports()
+        file.write_bytes(file.read_bytes().replace(b"Globex Corporation", b"them"))
     author.sh("rm -r .git/dsh/journals")
     log.user("Show it").tool("bash", {"command": "cat notes.md"}, words).store(author.home)
 

@@ -226,6 +226,36 @@ def test_a_known_retraction_holds_when_the_remotes_change(author, shared, teamma
         assert "retracted" in teammate.run("git", "push", remote, "feature", status=1).err
 
 
+@pytest.mark.parametrize("keeps", [False, True])
+@pytest.mark.parametrize(
+    "change",
+    ["git remote set-url origin ../empty.git", "git remote add b ../empty.git; git config dsh.remote b"],
+)
+def test_a_known_retraction_outlives_a_fetch_from_a_remote_that_lacks_it(
+    author, shared, teammate, change, keeps
+):
+    copy = teammate.continues(shared.id, "More")
+    teammate.dsh("save", copy.id)
+    author.dsh("save", shared.id, "--hide", WORDS)
+    author.dsh("retract", shared.id, "--yes", *["--keep"] * keeps)
+    teammate.dsh("fetch")
+    teammate.sh(change)
+    teammate.dsh("fetch")
+
+    teammate.git("push", "../empty.git", "feature", status=1)
+    teammate.dsh("push")
+
+    assert copy.id in teammate.git("ls-remote", "../empty.git") and not has_words(author, "empty")
+
+
+def test_a_stale_branch_that_has_removed_the_export_does_not_bring_it_back(author, shared, teammate):
+    teammate.sh("git rm -rq .dsh-sessions; git commit -qm Gone; git push -q")
+    author.dsh("retract", shared.id, "--yes")
+    author.git("push", "origin", ":feature")
+
+    teammate.git("push", "origin", "feature", status=1)
+
+
 def test_a_mirror_push_does_not_send_a_retracted_save_back(author, shared, teammate):
     author.dsh("retract", shared.id, "--yes")
     author.git("push", "origin", ":feature")
@@ -269,3 +299,13 @@ def test_a_teammates_old_file_does_not_bring_a_retracted_session_back(author, sh
     refused = teammate.dsh("retract", "--keep", shared.id, "--yes", status=None)
 
     assert refused.status and "its author" in refused.err and not has_words(author, "origin")
+
+
+def test_a_sealed_save_is_not_stopped_for_want_of_a_floor(author, for_another):
+    author.write({".env": f"MY_SECRET={VALUE}\n"})
+    author.dsh("save", for_another.id, "--yes")
+    author.sh('git add .dsh-sessions; git commit -q --amend -m Save; rm -r "$DSH_HOME/dsh-git/hidden"')
+
+    author.dsh("save", for_another.id, "--yes")
+
+    author.git("push")
