@@ -29,6 +29,8 @@ def _label_with_remarks(row: ChangeRow) -> str:
 
 
 def describe_gap(gap: Gap) -> str:
+    if not gap.tool:
+        return _("turn {turn}: {reason}", turn=gap.turn, reason=gap.reason)
     return _("turn {turn}, {tool}: {reason}", turn=gap.turn, tool=gap.tool, reason=gap.reason)
 
 

@@ -1,7 +1,7 @@
 """What the pre-commit, pre-push and pre-receive hooks do."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -89,51 +89,79 @@ class RefUpdate:
 
 
 def before_push(
-    project: Project, target: PushTarget, updates: Iterable[RefUpdate]
+    project: Project, target: PushTarget, updates: Sequence[RefUpdate]
 ) -> tuple[CheckReport, list[CheckedFile]]:
     """Scan what a push sends. Also returns the files that the remote does not have yet."""
     repo = project.repo
     report = CheckReport()
-    leaving: list[CheckedFile] = []
     ours = ["--not", f"--glob={refs.LOCAL}*", f"--glob={refs.NAMESPACE}remotes/*"]
     of_forks = set(history.commits(repo, [f"--glob={refs.FORKS}*", *ours]))
+    trees = refs.saves(repo, (update.new for update in updates if update.new))
+    saves = {commit for commit, tree in trees.items() if _is_save(repo, tree)}
+    of_sessions = []
+    of_code = []
     for update in updates:
         if not update.new:
             if update.ref.startswith(refs.LOCAL):
                 _check_session_update(report, repo, update)
-            continue
-        if update.ref.startswith(refs.FORKS) or update.new in of_forks:
+        elif update.ref.startswith(refs.FORKS) or update.new in of_forks:
             fix = Reason("fix-forks-session", prefix=refs.FORKS)
             report.problems.append(Problem(update.ref, "invalid", Reason("forks-session-stays"), fix))
-            continue
-        old = update.old if update.old and repo.commit_id(update.old) else None
-        if update.ref.startswith(refs.NAMESPACE) or _is_save(repo, update.new):
-            commits = history.commits(repo, [update.new, f"^{old}"] if old else [update.new])
+        elif update.ref.startswith(refs.NAMESPACE) or update.new in saves:
             _check_session_update(report, repo, update)
-            check.check_saves(report, repo, commits, project.rules, CleanCache(project))
-            leaving += check.save_sources(repo, target.saves_lacking(commits))
-            continue
-        commits = target.commits_lacking(update.new, old)
-        if old and target.is_named and not repo.is_ancestor(old, update.new):
-            leaving += _retracted_but_kept(repo, target.name, update, commits)
-        if outgoing := check.commit_sources(repo, commits):
-            report.add(outgoing, project.rules, CleanCache(project))
-            leaving += outgoing
+            of_sessions.append(update)
+        else:
+            of_code.append(update)
+    leaving = _check_saves(report, project, target, of_sessions) + _check_code(
+        report, project, target, of_code
+    )
     return report, leaving
 
 
-def _is_save(repo: Repository, commit: str) -> bool:
+def _is_save(repo: Repository, tree: refs.Save) -> bool:
     """Tell whether a commit holds an export and no project. A save may be pushed under any name."""
-    save = refs.saves(repo, [commit]).get(commit)
-    if not (save and save.export and save.export.path.endswith(".json")):
+    if not (tree.export and tree.export.path.endswith(".json")):
         return False
-    if save.files().keys() - {save.export.path, refs.JOURNAL, refs.RETRACTION}:
+    if tree.files().keys() - {tree.export.path, refs.JOURNAL, refs.RETRACTION}:
         return False
-    return bool(StoredExport.in_blob(repo, save.export).id)
+    return bool(StoredExport.in_blob(repo, tree.export).id)
+
+
+def _ends(updates: list[RefUpdate]) -> tuple[list[str], list[str]]:
+    """Return the commits that these refs move to, and those that they move from."""
+    return [one.new for one in updates if one.new], [one.old for one in updates if one.old]
+
+
+def _check_saves(
+    report: CheckReport, project: Project, target: PushTarget, updates: list[RefUpdate]
+) -> list[CheckedFile]:
+    """Scan the saves that these updates send, and return the files of those that the remote lacks."""
+    if not updates:
+        return []
+    commits = history.commits_beyond(project.repo, *_ends(updates))
+    check.check_saves(report, project.repo, commits, project.rules, CleanCache(project))
+    return check.save_sources(project.repo, target.saves_lacking(commits))
+
+
+def _check_code(
+    report: CheckReport, project: Project, target: PushTarget, updates: list[RefUpdate]
+) -> list[CheckedFile]:
+    """Scan and return the exports that these branches and tags send. Retracted ones that stay come too."""
+    if not updates:
+        return []
+    repo = project.repo
+    commits = target.commits_lacking(*_ends(updates))
+    if outgoing := check.commit_sources(repo, commits):
+        report.add(outgoing, project.rules, CleanCache(project))
+    for update in updates:
+        old = repo.commit_id(update.old) if update.old else None
+        if old and update.new and not repo.is_ancestor(old, update.new):
+            outgoing += _retracted_but_kept(repo, target, update, commits)
+    return outgoing
 
 
 def _retracted_but_kept(
-    repo: Repository, remote: str, update: RefUpdate, new: list[str]
+    repo: Repository, target: PushTarget, update: RefUpdate, new: list[str]
 ) -> list[CheckedFile]:
     """Return the old versions of retracted sessions that a rewritten branch still has.
 
@@ -143,9 +171,7 @@ def _retracted_but_kept(
     retracted = {key for key, tip in tips if tip and tip.retraction}
     if not retracted:
         return []
-    own = f"{remote}/{update.ref.removeprefix('refs/heads/')}"
-    others = ["--not", f"--exclude={own}", f"--exclude={remote}/HEAD", f"--remotes={remote}"]
-    kept = sorted(set(history.commits(repo, [str(update.new), *others])) - set(new))
+    kept = sorted(set(target.commits_in_no_other(str(update.new), update.ref)) - set(new))
     return [
         source for source in check.commit_sources(repo, kept) if refs.key_for(source.stored().id) in retracted
     ]

@@ -1,11 +1,15 @@
 """Which commits of a push its remote lacks."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from dsh_git import refs
 from dsh_git.errors import DshGitError
 from dsh_git.exports import file_names
 from dsh_git.git import Repository, history
+
+_BRANCHES = "refs/heads/"
 
 
 class PushTarget:
@@ -17,57 +21,79 @@ class PushTarget:
 
     def __init__(self, repo: Repository, name: str, url: str) -> None:
         self._repo = repo
-        self.name = name
-        self.is_named = name in repo.text("remote").splitlines()
+        self._tracking_prefix = f"refs/remotes/{name}/"
         is_usual_url = url == repo.config(f"remote.{name}.url")
         self._remote = refs.Remote(repo, name if is_usual_url else url)
 
-    def commits_lacking(self, new: str, old: str | None) -> list[str]:
-        """Return the commits that leave when a branch or a tag moves from `old` to `new`."""
-        moved = [new, f"^{old}"] if old else [new]
-        tracked = [f"--remotes={self.name}"] if self.is_named else []
-        untracked = history.commits(self._repo, [*moved, "--not", *tracked])
-        if old and untracked == history.commits(self._repo, moved):
+    def commits_lacking(self, new: Sequence[str], old: Sequence[str]) -> list[str]:
+        """Return the commits that leave when branches and tags move from the `old` commits to the `new`."""
+        untracked = history.commits_beyond(self._repo, new, [*old, *self._tracked.values()])
+        if old and untracked == history.commits_beyond(self._repo, new, old):
             return untracked
         if not self._may_hold_exports(new) or self._tips is None:
             return untracked
-        lacking = self._beyond_tips(moved)
-        surely_lacking = set(untracked)
-        in_doubt = [commit for commit in lacking if commit not in surely_lacking]
-        if not in_doubt:
-            return lacking
-        try:
-            self._remote.fetch_refspecs(self._moved_branches_with(in_doubt[-1]))
-        except DshGitError:
-            return untracked
-        return self._beyond_tips(moved)
+        return self._beyond(new, self._tips)
+
+    def commits_in_no_other(self, new: str, ref: str) -> list[str]:
+        """Return those of a commit's history that the remote has in no ref but this one."""
+        tips = self._tracked if self._tips is None else self._tips
+        return self._beyond([new], {name: tip for name, tip in tips.items() if name != ref})
 
     def saves_lacking(self, saves: list[str]) -> list[str]:
         """Return those of these saves that leave. A mirror push also names those that came from there."""
-        return saves if self._tips is None else self._beyond_tips(saves)
+        return history.commits_beyond(self._repo, saves, (self._tips or {}).values()) if saves else []
+
+    @cached_property
+    def _tracked(self) -> dict[str, str]:
+        """Return its branches as we last fetched them, by their names there."""
+        tracked = refs.targets(self._repo, self._tracking_prefix)
+        tracked.pop(f"{self._tracking_prefix}HEAD", None)
+        return {_BRANCHES + ref.removeprefix(self._tracking_prefix): tip for ref, tip in tracked.items()}
 
     @cached_property
     def _tips(self) -> dict[str, str] | None:
         try:
-            return self._remote.refs("refs/heads/", "refs/tags/", refs.NAMESPACE)
+            return self._remote.refs(_BRANCHES, "refs/tags/", refs.NAMESPACE)
         except DshGitError:
             return None
 
-    def _may_hold_exports(self, commit: str) -> bool:
-        """Tell whether it has the export folder, or this clone has sessions that may be in its history."""
-        if self._repo.maybe("rev-parse", "--quiet", "--verify", f"{commit}:{file_names.FOLDER}"):
+    def _may_hold_exports(self, commits: Sequence[str]) -> bool:
+        """Tell whether one has the export folder, or this clone has sessions that may be in its history."""
+        if self._repo.text("for-each-ref", "--count=1", refs.NAMESPACE):
             return True
-        return bool(self._repo.text("for-each-ref", "--count=1", refs.NAMESPACE))
+        return bool(self._repo.read_objects((f"{one}:{file_names.FOLDER}" for one in commits), fetch=False))
 
-    def _beyond_tips(self, revisions: list[str]) -> list[str]:
-        """Return the commits of these revisions that none of the remote's tips that we have reaches."""
-        tips = set((self._tips or {}).values())
-        rows = [*revisions, *(f"^{tip}" for tip in self._repo.read_objects(tips, fetch=False))]
-        return self._repo.git("rev-list", "--stdin", stdin="\n".join(rows).encode()).decode().split()
+    def _beyond(self, new: Sequence[str], tips: dict[str, str]) -> list[str]:
+        """Return the commits that none of these tips of the remote reaches.
 
-    def _moved_branches_with(self, commit: str) -> list[str]:
-        """Return the remote's branches that had a commit when we last fetched them, and that still exist."""
-        prefix = f"refs/remotes/{self.name}/"
+        A tip that we lack may reach one that we once fetched. The likeliest are then fetched, into no ref.
+        """
+        lacking = history.commits_beyond(self._repo, new, tips.values())
+        branches = {name: tip for name, tip in tips.items() if name.startswith(_BRANCHES)}
+        present = self._repo.read_objects(branches.values(), fetch=False)
+        moved = {name for name, tip in branches.items() if tip not in present}
+        if not moved or not (doubtful := self._oldest_fetched(lacking)):
+            return lacking
+        if holders := [name for name in self._tracked_with(doubtful) if name in moved]:
+            self._fetch(holders)
+            lacking = history.commits_beyond(self._repo, new, tips.values())
+        if self._oldest_fetched(lacking):
+            self._fetch(["HEAD"])
+            lacking = history.commits_beyond(self._repo, new, tips.values())
+        return lacking
+
+    def _oldest_fetched(self, commits: list[str]) -> str | None:
+        """Return the oldest of these commits that some remote has had. They are given newest first."""
+        fetched = refs.targets(self._repo, "refs/remotes/").values()
+        only_here = set(history.commits_beyond(self._repo, commits, fetched))
+        return next((commit for commit in reversed(commits) if commit not in only_here), None)
+
+    def _tracked_with(self, commit: str) -> list[str]:
+        """Return the remote's branches that had a commit when we last fetched them."""
+        prefix = self._tracking_prefix
         holders = self._repo.text("for-each-ref", "--format=%(refname)", f"--contains={commit}", prefix)
-        names = (f"refs/heads/{ref.removeprefix(prefix)}" for ref in holders.split("\n"))
-        return [name for name in names if name in (self._tips or {})]
+        return [_BRANCHES + ref.removeprefix(prefix) for ref in holders.split("\n") if ref]
+
+    def _fetch(self, names: list[str]) -> None:
+        with suppress(DshGitError):  # More commits are then checked than leave.
+            self._remote.fetch_refspecs(names)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -135,6 +135,13 @@ def new_names_since(repo: Repository, time: float) -> list[BlobChange]:
 
 def commits(repo: Repository, revisions: Sequence[str], paths: Sequence[str] = ()) -> list[str]:
     return repo.text("--literal-pathspecs", "rev-list", *revisions, "--", *paths).split()
+
+
+def commits_beyond(repo: Repository, tips: Iterable[str], others: Iterable[str]) -> list[str]:
+    """Return the commits that `tips` reach and `others` do not. Any of the others may be missing here."""
+    present = repo.read_objects(others, fetch=False)
+    rows = [*tips, *(f"^{other}" for other in present)]
+    return repo.git("rev-list", "--stdin", stdin="\n".join(rows).encode()).decode().split() if rows else []
 
 
 def versions(repo: Repository, commit_ids: Sequence[str], *pathspecs: str) -> list[Version]:

@@ -119,7 +119,7 @@ def history_in(project: Project, session_id: str, document: Object) -> History:
         last_turn=max((entry.turn for entry in found), default=0),
         first_commit=base if is_commit_id else None,
         pushed_lines=pushed_lines(document),
-        gaps=[Gap(session_id, turn, "?", Reason("turn-not-tracked")) for turn in gaps(document)],
+        gaps=[Gap(session_id, turn, "", Reason("gap-in-shared-journal")) for turn in gaps(document)],
     )
 
 

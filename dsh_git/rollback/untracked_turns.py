@@ -84,7 +84,7 @@ def _read_from_host(session: Session, history: History) -> list[Gap]:
         if has_other_turns:
             turn = next(turn for turn in count(1) if turn not in history.turns)
             reason = Reason(_NOT_CHECKED, why=explain(error).reason)
-            found.append(Gap(session.id, turn, "?", reason, time=session.logs[0].modified))
+            found.append(Gap(session.id, turn, "", reason, time=session.logs[0].modified))
     return found
 
 

@@ -3,7 +3,7 @@
 `planner.py` has the steps. docs/architecture.md follows them through the other files.
 """
 
-from dsh_git.save import exposure, keys, merge_driver, originals, shared_journal
+from dsh_git.save import exposure, keys, merge_driver, originals, sealed_saves, shared_journal
 from dsh_git.save.default_sessions import choose_sessions, require_host_store
 from dsh_git.save.execution import note_save, write_save
 from dsh_git.save.file_versions import has_unseen_version
@@ -12,7 +12,6 @@ from dsh_git.save.last_save import (
     LastSave,
     find_last_save,
     is_file_deleted,
-    require_fit_unread,
     turns_last_saved,
 )
 from dsh_git.save.next_save import NextSave, commit_message

@@ -13,7 +13,7 @@ import msgspec
 from dsh_git import exports, files, gate, git, host, rollback, sessions
 from dsh_git.errors import DshGitError
 from dsh_git.git import ObjectWriter
-from dsh_git.save import exposure, report
+from dsh_git.save import report, sealed_saves
 from dsh_git.save.floor import Floor
 from dsh_git.save.next_save import NextSave, commit_message
 from dsh_git.store.records import SaveNote
@@ -121,7 +121,7 @@ def _note(plan: NextSave, blob: str) -> SaveNote:
         sought=clean.sought,
         digest=plan.digest,
         journal_digest=plan.journal_digest,
-        unfit=[earlier for earlier in exposure.unfit_blobs(plan) if earlier != blob],
+        unfit=[earlier for earlier in sealed_saves.unfit_blobs(plan) if earlier != blob],
     )
 
 

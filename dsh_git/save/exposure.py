@@ -7,11 +7,10 @@ from dsh_git.errors import InvalidDataError
 from dsh_git.exports import Export
 from dsh_git.jsontext import Object
 from dsh_git.messages import Reason
-from dsh_git.save import file_name, file_versions, shared_journal, version_comparison
+from dsh_git.save import file_name, file_versions, sealed_saves, shared_journal, version_comparison
 from dsh_git.save.hidden import Edits, Hidden, HidingCause
 from dsh_git.save.last_save import SavedVersion
 from dsh_git.save.next_save import NextSave
-from dsh_git.save.record import HEADER
 from dsh_git.save.taken_out_text import Matcher
 from dsh_git.sessions import StoredExport
 
@@ -53,7 +52,9 @@ def in_version(plan: NextSave, stored: StoredExport) -> Exposure:
     try:
         earlier = _read(plan, stored, blob)
     except InvalidDataError:
-        return Exposure(has_text=blob in unfit_blobs(plan))  # If it is damaged, the scan reports that.
+        return Exposure(
+            has_text=blob in sealed_saves.unfit_blobs(plan)
+        )  # If it is damaged, the scan reports that.
     shown = _between(SavedVersion.unstored(plan.export, plan.record), earlier)
     if plan.sources.logs.current:  # The version may have the author's own words for what is hidden.
         matcher = Matcher(plan.hidden.taken_out)
@@ -65,36 +66,6 @@ def in_version(plan: NextSave, stored: StoredExport) -> Exposure:
     )
     has_text = shown.has_taken_out or shown.has(HidingCause.PRIVATE) or has_name
     return Exposure(has_secret=bool(shown.secrets), has_text=has_text)
-
-
-def unfit_blobs(plan: NextSave) -> list[str]:
-    """Return the versions, sealed for others alone, that show what the plan or a save since has hidden."""
-    note = plan.last.note
-    if plan.last.is_sealed_for_others and _hides_more_of_saved_events(plan):
-        return list(dict.fromkeys([*note.unfit, *note.seen, note.blob]))
-    return note.unfit
-
-
-def _hides_more_of_saved_events(plan: NextSave) -> bool:
-    """Tell from the floor alone whether the plan hides something that the last save showed."""
-    floor = plan.last.floor
-    if not floor.turns:  # With nothing to compare, only what is asked for now is surely more.
-        return plan.options.hides_more
-    lengths = plan.last.note.lengths
-    old = floor.record
-    new = plan.record_for_floor
-    for place in {*new.taken_out, *new.values} - {*old.taken_out, *old.values}:
-        if isinstance(place.event, int) and place.event < lengths.get(place.log, HEADER):
-            return True
-    conversation_id = plan.session.id
-    new_turns = set(new.turns.get(conversation_id, [])) - set(old.turns.get(conversation_id, []))
-    if any(turn <= floor.turns for turn, _ in new_turns):
-        return True
-    for name in set(plan.draft.withheld.files) - set(floor.private_files):
-        for log in plan.export.logs:
-            if any(seq < lengths.get(log.id, 0) for seq in log.events.seqs_with(name)):
-                return True
-    return False
 
 
 def _read(plan: NextSave, stored: StoredExport, blob: str) -> Export:

@@ -226,13 +226,3 @@ def is_file_deleted(session: Session, last: LastSave) -> bool:
     if file_versions.in_worktrees(session, last.tip):
         return False
     return not file_versions.is_in_another_branch(session, last.tip)
-
-
-def require_fit_unread(session: Session, last: LastSave) -> None:
-    """Refuse a save that is behind the policy or the remote, if we cannot open it to bring it up to date."""
-    if not last.is_sealed_for_others or not last.ref.is_waiting(session.project.repo):
-        return
-    policy = session.project.policy
-    has_other_readers = policy.seal and {*policy.recipients} != {*last.recipients}
-    if has_other_readers or last.ref.has_diverged(session.project.repo):
-        raise InvalidDataError("sealed-save-behind", session=session.id)

@@ -97,16 +97,7 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
             Problem(file_names.masked(one.path), "secret", why, fix, commit=one.commit) for one in sources
         ]
     if not last.export:
-        if last.is_sealed_for_others:
-            save.require_fit_unread(session, last)
-        elif last.unreadable:  # It may hide what these files show.
-            raise last.unreadable[0]
-        unsealed = [source for source in sources if last.recipients and _is_clear_export(source)]
-        outdated = [source for source in sources if source.blob in last.note.unfit]
-        return [
-            *(_problem(source, session, Reason("sealed-since")) for source in unsealed),
-            *(_problem(source, session, Reason("shows-hidden-text")) for source in outdated),
-        ]
+        return _problems_unread(session, last, sources)
     plan = save.plan_save(session, SaveOptions(adds_events=False), last)
     problems = []
     for source in sources:
@@ -116,6 +107,21 @@ def _problems_of(session: Session, sources: list[CheckedFile]) -> list[Problem]:
         why = Reason("saves-out-of-date", why=Reason("export-gone"))
         fix = Reason("fix-push-session", session=session.ref_key)
         problems.append(Problem(last.ref.name, "invalid", why, fix))
+    return problems
+
+
+def _problems_unread(session: Session, last: save.LastSave, sources: list[CheckedFile]) -> list[Problem]:
+    """Judge the files of a session whose last save we cannot read."""
+    if last.unreadable and not last.is_sealed_for_others:  # It may hide what these files show.
+        raise last.unreadable[0]
+    unfit = save.sealed_saves.unfit_today(session, last)
+    save.sealed_saves.require_fit(session, last, unfit)
+    problems = []
+    for source in sources:
+        if last.recipients and _is_clear_export(source):
+            problems.append(_problem(source, session, Reason("sealed-since")))
+        elif source.blob in unfit:
+            problems.append(_problem(source, session, Reason("shows-hidden-text")))
     return problems
 
 

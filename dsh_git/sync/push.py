@@ -183,7 +183,8 @@ def _bring_up_to_date(
         notice = Reason("session-private", session=session.id)
         return Pushed(session.id, remote.name, saves=0, notices=[notice])
     if last.is_tombstone or last.is_sealed_for_others:
-        save.require_fit_unread(session, last)
+        unfit = save.sealed_saves.unfit_today(session, last) if was_waiting else []
+        save.sealed_saves.require_fit(session, last, unfit)
         if last.tip and was_waiting and not dry_run:  # Earlier unpushed saves may be in the clear.
             message = save.commit_message(session, last.ref.key)
             last.ref.commit(repo, git.writer(repo), last.tip.files(), message)

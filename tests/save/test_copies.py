@@ -301,12 +301,10 @@ def test_an_originals_save_that_cannot_be_read_does_not_pass_for_hiding_nothing(
     repo.dsh("save", original.id)
     again = rewound(repo, original.id)
     (file,) = repo.exports()
-    repo.sh(f"""
-        blob=$(head -c 500 .dsh-sessions/{file.name} | git hash-object -w --stdin)
-        tree=$(printf '100644 blob %s\\t{file.name}\\n' $blob | git mktree)
-        git update-ref refs/dsh/sessions/{original.id} $(git commit-tree -m Cut $tree)
-        rm .dsh-sessions/{file.name}
-    """)
+    blob = repo.git("hash-object", "-w", "--stdin", stdin=file.read_bytes()[:500])
+    tree = repo.git("mktree", stdin=f"100644 blob {blob}\t{file.name}\n".encode())
+    repo.git("update-ref", f"refs/dsh/sessions/{original.id}", repo.git("commit-tree", "-m", "Cut", tree))
+    file.unlink()
 
     assert "--afresh" in repo.dsh("save", again, "--yes", status=1).err
 

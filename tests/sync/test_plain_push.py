@@ -309,3 +309,51 @@ def test_a_sealed_save_is_not_stopped_for_want_of_a_floor(author, for_another):
     author.dsh("save", for_another.id, "--yes")
 
     author.git("push")
+
+
+@pytest.mark.parametrize("push", ["git push", "git dsh push {}"])
+def test_a_copy_that_its_author_cannot_open_stays_once_its_original_hides_more(author, for_another, push):
+    for_another.add("turn/end", {"turn": 1}).user("Two").store(author.home)
+    author.git("reset", "-q", "--hard", "origin/main")
+    rewind = ("rewind", for_another.id, "--to-turn", 1, "--keep-changes", "--yes", "--json")
+    copy = author.dsh(*rewind).json["id"]
+    author.dsh("save", copy, "--yes")
+    author.sh("git add .dsh-sessions; git commit -qm Copy")
+    author.dsh("save", for_another.id, "--yes", "--hide", WORDS)
+
+    assert "git dsh save" in author.sh(push.format(copy), status=1).err
+
+    author.dsh("save", copy, "--yes")
+    author.sh(f"git add .dsh-sessions; git commit -q --amend -m Copy; {push.format(copy)}")
+
+
+@pytest.fixture
+def behind(author, shared, teammate):
+    """A clone with a new branch. The remote's main has moved on, and its history has a retracted export."""
+    author.dsh("retract", shared.id, "--yes")
+    author.sh("git rm -rq .dsh-sessions; git commit -qm Gone; git push -q origin :feature feature:main")
+    teammate.sh("git fetch -qp; git checkout -qb topic origin/main; git commit -q --allow-empty -m Topic")
+    author.sh("git commit -q --allow-empty -m Later; git push -q origin feature:main")
+    return teammate
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git push ../origin.git topic",
+        "git remote add new ../origin.git; git push new topic; git push -f new topic~:topic",
+        "git -C ../origin.git branch -m main trunk; git push origin topic",
+    ],
+    ids=["by URL", "a new remote, and forced", "renamed"],
+)
+def test_history_that_the_remote_has_stops_no_push_though_we_have_not_fetched_its_tip(behind, script):
+    behind.sh(script)
+
+
+def test_a_commit_that_several_refs_bring_is_reported_once(author, shared, teammate):
+    author.dsh("retract", shared.id, "--yes")
+    teammate.git("tag", "v1")
+
+    stopped = teammate.run("git", "push", "../empty.git", "feature", "v1", status=1)
+
+    assert stopped.err.count("retracted") == 1
