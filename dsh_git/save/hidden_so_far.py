@@ -50,7 +50,9 @@ def _placeholders_tell_all(last: LastSave, sources: Sources, lost: list[Place]) 
     recorded = last.floor.record.taken_out or last.record.taken_out
     if not recorded:
         return True
-    if not last.version or not all(place.log for place in lost):  # A journal has no placeholders.
+    if not (last.version and sources.logs.current):
+        return False
+    if not all(place.log for place in lost):  # A journal has no placeholders.
         return False
     found = Hidden()
     found.take_out(sources.read(recorded, last.version.export.logs).values())

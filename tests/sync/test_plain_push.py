@@ -52,7 +52,7 @@ def test_an_earlier_version_stays_though_no_ref_or_branch_has_the_later_one(auth
     second = joined(author, "second")
     second.git("pull", "-q", author.root, "main")
 
-    second.git("push", status=1)
+    assert "now hides" in second.run("git", "push", status=1).err
 
     assert WORDS not in author.objects("../origin.git")
 
@@ -133,7 +133,7 @@ def test_a_version_that_its_author_cannot_open_stays_once_a_save_hides_more(
     author.dsh("save", for_another.id, "--yes")
     author.commit()
 
-    author.git("push", status=1)
+    assert "now hides" in author.run("git", "push", status=1).err
 
     author.sh("git reset -q --soft origin/main; git commit -qm Squashed; git push")
 
@@ -242,9 +242,10 @@ def test_a_known_retraction_outlives_a_fetch_from_a_remote_that_lacks_it(
     teammate.sh(change)
     teammate.dsh("fetch")
 
-    teammate.git("push", "../empty.git", "feature", status=1)
+    stopped = teammate.run("git", "push", "../empty.git", "feature", status=1)
     teammate.dsh("push")
 
+    assert "retracted" in stopped.err
     assert copy.id in teammate.git("ls-remote", "../empty.git") and not has_words(author, "empty")
 
 
@@ -253,7 +254,7 @@ def test_a_stale_branch_that_has_removed_the_export_does_not_bring_it_back(autho
     author.dsh("retract", shared.id, "--yes")
     author.git("push", "origin", ":feature")
 
-    teammate.git("push", "origin", "feature", status=1)
+    assert "retracted" in teammate.run("git", "push", "origin", "feature", status=1).err
 
 
 def test_a_mirror_push_does_not_send_a_retracted_save_back(author, shared, teammate):
@@ -261,7 +262,7 @@ def test_a_mirror_push_does_not_send_a_retracted_save_back(author, shared, teamm
     author.git("push", "origin", ":feature")
     teammate.sh("git checkout -q main; git branch -D feature; git branch -rd origin/feature origin/HEAD")
 
-    teammate.git("push", "--mirror", "origin", status=1)
+    assert "retracted" in teammate.run("git", "push", "--mirror", "origin", status=1).err
 
     assert not has_words(author, "origin")
 
@@ -270,7 +271,8 @@ def test_a_push_does_not_delete_a_retraction(author, shared, teammate):
     author.dsh("retract", shared.id, "--yes")
 
     for _ in range(2):
-        teammate.git("push", "origin", f":refs/dsh/sessions/{shared.id}", status=1)
+        stopped = teammate.run("git", "push", "origin", f":refs/dsh/sessions/{shared.id}", status=1)
+        assert "leave that ref as it is" in stopped.err
         teammate.dsh("fetch")
 
 
