@@ -116,9 +116,8 @@ def _writing_turns(session: Session, log: Log) -> set[int]:
     turns = set()
     for item in host.dialogue.items(log):
         calls = (part for part in item.parts if isinstance(part, host.dialogue.CallPart))
-        if item.turn not in turns and any(
-            _may_write(session, call, is_loaded=item.turn <= loaded) for call in calls
-        ):
+        is_loaded = item.turn <= loaded
+        if item.turn not in turns and any(_may_write(session, call, is_loaded=is_loaded) for call in calls):
             turns.add(item.turn)
     return turns
 

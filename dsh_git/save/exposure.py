@@ -51,10 +51,8 @@ def in_version(plan: NextSave, stored: StoredExport) -> Exposure:
         return Exposure()
     try:
         earlier = _read(plan, stored, blob)
-    except InvalidDataError:
-        return Exposure(
-            has_text=blob in sealed_saves.unfit_blobs(plan)
-        )  # If it is damaged, the scan reports that.
+    except InvalidDataError:  # It is sealed for others, or the scan has reported it.
+        return Exposure(has_text=blob in sealed_saves.unfit_blobs(plan))
     shown = _between(SavedVersion.unstored(plan.export, plan.record), earlier)
     if plan.sources.logs.current:  # The version may have the author's own words for what is hidden.
         matcher = Matcher(plan.hidden.taken_out)

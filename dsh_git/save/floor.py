@@ -39,7 +39,10 @@ class Floor:
 
     def write(self, session: Session) -> None:
         stored = store.records.FloorRecord(
-            self.record.fields(), self.private_files, self.turns, self.lost_originals
+            record=self.record.fields(),
+            private_files=self.private_files,
+            turns=self.turns,
+            lost_originals=self.lost_originals,
         )
         with store.unless_sandboxed():
             session.project.home.floor(session.id).write(stored)

@@ -23,7 +23,7 @@ def problems_of_plain_push(project: Project, remote: str, outgoing: Sequence[Che
     if os.environ.get(refs.OWN_PUSH):
         return []
     catalog = Catalog(project)
-    # Only these may tell what a session continues.
+    # A branch that is not checked out may be all that tells what a session continues.
     catalog.add_exports_of([source.commit for source in outgoing if not source.in_ref])
     by_session = _by_session(catalog, outgoing)
     problems = _catch_up(catalog, remote, by_session) if by_session else []
