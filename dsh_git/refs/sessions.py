@@ -95,7 +95,8 @@ class SessionRef:
     """One session as this clone has it: our own saves, and the remote's when we last looked.
 
     It `is_ahead` if the remote's history lacks our last save. A `fork`'s save counts only where we have
-    neither, so that nobody can replace the team's sessions from outside.
+    neither, so that nobody can replace the team's sessions from outside. `read` also finds any
+    `former_retraction`: one from a remote that no longer holds the sessions.
     """
 
     key: str
@@ -103,6 +104,7 @@ class SessionRef:
     remote: Save | None = None
     is_ahead: bool | None = None
     fork: Save | None = None
+    former_retraction: Save | None = None
 
     @property
     def name(self) -> str:
@@ -217,20 +219,26 @@ def _unpushed(repo: Repository, pairs: list[tuple[Save, Save]]) -> set[str]:
 def read(repo: Repository, key: str) -> SessionRef:
     local_name = LOCAL + key
     tracking_name = tracking_prefix(repo.session_remote) + key
-    present = targets(repo, local_name, tracking_name, f"{FORKS}*/sessions/{key}")
+    present = targets(repo, local_name, tracking_prefix("**") + key, f"{FORKS}*/sessions/{key}")
     found = saves(repo, present.values())
-    local = found.get(present.get(local_name, ""))
-    remote = found.get(present.get(tracking_name, ""))
-    if local or remote:
-        return SessionRef(key, local=local, remote=remote)
-    of_forks = [found.get(commit) for ref, commit in present.items() if ref.startswith(FORKS)]
-    return SessionRef(key, fork=of_forks[-1] if of_forks else None)
+    by_name = {name: found[commit] for name, commit in present.items() if commit in found}
+    local = by_name.pop(local_name, None)
+    remote = by_name.pop(tracking_name, None)
+    of_forks = [save for name, save in by_name.items() if name.startswith(FORKS)]
+    retractions = (save for name, save in by_name.items() if save.retraction and not name.startswith(FORKS))
+    return SessionRef(
+        key,
+        local=local,
+        remote=remote,
+        fork=of_forks[-1] if of_forks and not (local or remote) else None,
+        former_retraction=max(retractions, key=lambda save: save.is_tombstone, default=None),
+    )
 
 
-def of_former_remotes(repo: Repository, key: str = "*") -> dict[str, Save]:
+def of_former_remotes(repo: Repository) -> dict[str, Save]:
     """Return by name the tracking refs of any remote but the chosen one. Git renames and removes none."""
     chosen = tracking_prefix(repo.session_remote)
-    every = targets(repo, tracking_prefix("**") + key)
+    every = targets(repo, f"{NAMESPACE}remotes/")
     former = {ref: commit for ref, commit in every.items() if not ref.startswith(chosen)}
     found = saves(repo, former.values())
     return {ref: found[commit] for ref, commit in former.items() if commit in found}

@@ -114,8 +114,9 @@ def find_last_save(session: Session, otherwise: StoredExport | None = None) -> L
     repo = session.project.repo
     ref = session.ref
     tip, rival = _tips(session, ref)
-    if retraction := _former_retraction(session, tip):
-        tip, rival = (tip, retraction) if tip and retraction.export else (retraction, None)
+    former = ref.former_retraction
+    if former and not (tip and tip.retraction):  # It holds wherever the sessions now go.
+        tip, rival = (tip, former) if tip and former.export else (former, None)
     note_file = session.project.store.save_note(session.id)
     note = note_file.read() or SaveNote()
     is_note_vouched = note_file.trust(note) is Trust.VOUCHED
@@ -148,15 +149,6 @@ def _tips(session: Session, ref: refs.SessionRef) -> tuple[refs.Save | None, ref
 
     behind, ahead = sorted([ref.remote, ref.local], key=progress)
     return ahead, behind
-
-
-def _former_retraction(session: Session, tip: refs.Save | None) -> refs.Save | None:
-    """Return a retraction that only a former remote has told of. It holds wherever sessions now go."""
-    if tip and tip.retraction:
-        return None
-    saves = refs.of_former_remotes(session.project.repo, session.ref_key).values()
-    retractions = (save for save in saves if save.retraction)
-    return max(retractions, key=lambda save: save.is_tombstone, default=None)
 
 
 def _read_tip(last: LastSave, stored: StoredExport) -> None:
