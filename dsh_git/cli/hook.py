@@ -71,16 +71,16 @@ def _pre_push(arguments: tuple[str, ...]) -> int:
 
         report.problems += sync.problems_of_plain_push(project, remote, leaving)
     if not report.problems and (project.store.is_automatic() or project.store.automatic_mark.exists()):
-        _share_automatically(project, remote, updates)
+        _share_automatically(project, target, updates)
     elif not report.problems and leaving:
         from dsh_git import sync
 
-        if sync.automatic.has_unpushed_saves(project, sync.OutgoingPush(project.repo, remote, updates)):
+        if sync.automatic.has_unpushed_saves(project, sync.OutgoingPush(project.repo, target, updates)):
             note(f"dsh-git: {Reason('ref-is-behind')}")
     return _report_on_push(report, is_quiet=True)
 
 
-def _share_automatically(project: Project, remote: str, updates: list[RefUpdate]) -> None:
+def _share_automatically(project: Project, target: gate.PushTarget, updates: list[RefUpdate]) -> None:
     """Share the sessions behind a push. No failure here stops the push."""
     from dsh_git import sync
     from dsh_git.cli.push_fetch import describe_share
@@ -88,7 +88,7 @@ def _share_automatically(project: Project, remote: str, updates: list[RefUpdate]
     if os.environ.get(refs.OWN_PUSH):
         return
     try:
-        for shared in sync.automatic.share_with(project, sync.OutgoingPush(project.repo, remote, updates)):
+        for shared in sync.automatic.share_with(project, sync.OutgoingPush(project.repo, target, updates)):
             note(f"dsh-git: {describe_share(shared)}")
             output.notices(shared.notices)
     except Exception as error:

@@ -1,6 +1,6 @@
-"""Which commits of a push its remote lacks."""
+"""What the remote of a push has, and which of the push's commits it lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -12,18 +12,24 @@ from dsh_git.git import Repository, history
 _BRANCHES = "refs/heads/"
 
 
+def _push_url_of_sessions(repo: Repository) -> str | None:
+    return repo.maybe("remote", "get-url", "--push", "--", repo.session_remote)
+
+
 class PushTarget:
     """The repository that a push goes to, by the name and the URL that Git gives the hook.
 
     Tracking refs may be stale, as after the rewrite that follows a leak, or may have come from another URL.
     So where sessions are at stake, the remote itself is asked. If it does not answer, they must do.
+    They must also do for a forecast, which gives no `url`.
     """
 
-    def __init__(self, repo: Repository, name: str, url: str) -> None:
+    def __init__(self, repo: Repository, name: str, url: str | None) -> None:
         self._repo = repo
-        self._tracking_prefix = f"refs/remotes/{name}/"
-        is_usual_url = url == repo.config(f"remote.{name}.url")
-        self._remote = refs.Remote(repo, name if is_usual_url else url)
+        self._url = url
+        is_by_url = name == url
+        self.name = repo.session_remote if is_by_url and url == _push_url_of_sessions(repo) else name
+        self._tracking_prefix = f"refs/remotes/{self.name}/"
 
     def commits_lacking(self, new: Sequence[str], old: Sequence[str]) -> list[str]:
         """Return the commits that leave when branches and tags move from the `old` commits to the `new`."""
@@ -43,6 +49,23 @@ class PushTarget:
         """Return those of these saves that leave. A mirror push also names those that came from there."""
         return history.commits_beyond(self._repo, saves, (self._tips or {}).values()) if saves else []
 
+    def tips_of_other_branches(self, replaced: Collection[str]) -> list[str]:
+        """Return the commits at which its branches stand, but for those that a push replaces.
+
+        One that has moved to a commit that we lack counts as we last fetched it.
+        """
+        tracked = {name: tip for name, tip in self._tracked.items() if name not in replaced}
+        if not tracked or self._tips is None:
+            return list(tracked.values())
+        now = {name: self._tips[name] for name in tracked if name in self._tips}
+        present = self._repo.read_objects(now.values(), fetch=False)
+        return [tip if tip in present else tracked[name] for name, tip in now.items()]
+
+    @cached_property
+    def _remote(self) -> refs.Remote:
+        is_usual_url = self._url == self._repo.config(f"remote.{self.name}.url")
+        return refs.Remote(self._repo, self.name if is_usual_url else str(self._url))
+
     @cached_property
     def _tracked(self) -> dict[str, str]:
         """Return its branches as we last fetched them, by their names there."""
@@ -52,6 +75,8 @@ class PushTarget:
 
     @cached_property
     def _tips(self) -> dict[str, str] | None:
+        if self._url is None:
+            return None
         try:
             return self._remote.refs(_BRANCHES, "refs/tags/", refs.NAMESPACE)
         except DshGitError:

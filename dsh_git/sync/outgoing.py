@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dsh_git import refs
-from dsh_git.gate import RefUpdate
+from dsh_git.gate import PushTarget, RefUpdate
 from dsh_git.git import Repository
 from dsh_git.system import processes
 
@@ -15,10 +15,10 @@ _NOT_CODE = (refs.NAMESPACE, "refs/notes/", "refs/remotes/", "refs/stash")
 
 @dataclass(frozen=True)
 class OutgoingPush:
-    """A push of some refs. `remote` is a name or a URL, as Git gives it to the hook."""
+    """A push of some refs to one remote."""
 
     repo: Repository
-    remote: str
+    target: PushTarget
     updates: Sequence[RefUpdate]
     is_dry_run: bool = False
 
@@ -26,12 +26,12 @@ class OutgoingPush:
     def of_this_branch(cls, repo: Repository) -> "OutgoingPush":
         head = repo.commit_id("HEAD")
         branch = repo.maybe("symbolic-ref", "--quiet", "HEAD") or "HEAD"
-        return cls(repo, repo.session_remote, [RefUpdate(branch, None, head)])
+        target = PushTarget(repo, repo.session_remote, url=None)
+        return cls(repo, target, [RefUpdate(branch, None, head)])
 
-    @cached_property
+    @property
     def goes_to_session_remote(self) -> bool:
-        chosen = self.repo.session_remote
-        return self.remote in (chosen, self.repo.maybe("remote", "get-url", "--push", "--", chosen))
+        return self.target.name == self.repo.session_remote
 
     @property
     def has_session_refs(self) -> bool:
@@ -45,28 +45,18 @@ class OutgoingPush:
         return [tip for tip in sent if f"{tip}^{{commit}}" in commits]
 
     @cached_property
-    def _known_tips(self) -> dict[str, str]:
-        """Return the remote's branches as last seen, by their names there."""
-        name = self.repo.session_remote if self.goes_to_session_remote else self.remote
-        prefix = f"refs/remotes/{name}/"
-        tracked = refs.targets(self.repo, prefix)
-        tracked.pop(f"{prefix}HEAD", None)
-        return {f"refs/heads/{ref.removeprefix(prefix)}": commit for ref, commit in tracked.items()}
-
-    @cached_property
     def commits(self) -> list[str]:
         """Return the pushed commits that the remote does not have yet."""
         if not self.new_tips:
             return []
-        replaced = [update.old for update in self.updates if update.old and self.repo.commit_id(update.old)]
-        rows = [*self.new_tips, *(f"^{tip}" for tip in (*replaced, *self._known_tips.values()))]
-        return self.repo.git("rev-list", "--stdin", stdin="\n".join(rows).encode()).decode().split()
+        replaced = [update.old for update in self.updates if update.old]
+        return self.target.commits_lacking(self.new_tips, replaced)
 
     @property
     def tips_afterwards(self) -> list[str]:
         """Return the commits at which the remote's branches will then stand."""
         replaced = {update.ref for update in self.updates}
-        return [*self.new_tips, *(tip for ref, tip in self._known_tips.items() if ref not in replaced)]
+        return [*self.new_tips, *self.target.tips_of_other_branches(replaced)]
 
     def as_git_will_send_it(self) -> "OutgoingPush | None":
         """Return the part that will really be sent, or None if that cannot be told.

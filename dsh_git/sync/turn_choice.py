@@ -1,6 +1,7 @@
 """Which sessions a push shares under `install --auto`, and up to which turn. Nothing here writes or sends."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 
 from dsh_git import journal, links, save, track
@@ -40,9 +41,14 @@ class TurnChooser:
         project = catalog.project
         running_calls = track.observe_running_calls(project) if project.store.has_database() else []
         self._authorship = Authorship(catalog, private_only=True, running_calls=running_calls)
-        self._remote_work = RemoteWork(project.repo, self._authorship, push.tips_afterwards, push.new_tips)
         versions = history.versions(project.repo, push.commits, *file_names.PATHSPECS)
         self._pushed_files = list(exports_in(project, (version.entry for version in versions)).values())
+
+    @cached_property
+    def _remote_work(self) -> RemoteWork:
+        """Return what the remote will hold. It is asked only once a session has to be judged."""
+        push = self._push
+        return RemoteWork(push.repo, self._authorship, push.tips_afterwards, push.new_tips)
 
     def sessions_behind(self) -> list[Session]:
         """Return the sessions whose changes the commits hold, or the file of whose unpushed save."""

@@ -92,6 +92,39 @@ def test_sharing_ends_before_a_change_that_is_not_pushed_until_it_is(auto, sessi
     assert "turns 1-3" in auto.sh(bring).err and "Done with TYPO" in sessions_on(auto)
 
 
+@pytest.fixture
+def hole_pushed(auto, session):
+    """The second of three turns is on a branch of its own, which was pushed without the session."""
+    auto.git("commit", "-qam", "First")
+    session.turn("HOLE", "sed -i 's/line_9 = 9/check_the_signature()/' b")
+    auto.sh("git switch -qc hole; git commit -qam Hole; git switch -q main")
+    auto.git("push", "-q", "--no-verify", "origin", "hole")
+    session.turn("TYPO", "sed -i 's/line_20 = 20/spelled = rightly()/' a")
+
+
+@pytest.mark.parametrize(
+    "lose_the_branch",
+    [
+        "git -C ../origin.git branch -D hole",
+        "git -C ../origin.git branch -f hole main",
+        "git init -q --bare ../public.git; git remote set-url origin ../public.git",
+    ],
+    ids=["deleted", "rewritten", "another-url"],
+)
+def test_a_stale_tracking_ref_does_not_count_as_pushed(auto, hole_pushed, lose_the_branch):
+    auto.sh(lose_the_branch)
+
+    assert "turn 2 has a change to b" in push(auto)
+
+    assert "HOLE" not in auto.objects(auto.git("remote", "get-url", "origin"))
+
+
+def test_a_branch_that_a_teammate_has_moved_on_still_counts_as_pushed(auto, hole_pushed):
+    auto.clone_as("teammate").sh("git switch -q hole; git commit -q --allow-empty -m More; git push -q")
+
+    assert "turns 1-3" in push(auto)
+
+
 @pytest.mark.parametrize(
     ("then", "unreadable", "turns"),
     [(":", "b", 1), ("git mv b c", "c", 1), ("git commit -qm Hole b", "b", 3)],
