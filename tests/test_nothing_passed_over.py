@@ -343,3 +343,35 @@ def test_a_rollback_says_when_it_could_not_look_at_the_log(repo, installed_in_mi
     elsewhere = {"DSH_HOME": str(repo.root.parent / "elsewhere")}
 
     assert "DSH_HOME" in repo.dsh("rollback", installed_in_mid_turn, "--yes", env=elsewhere).out
+
+
+@pytest.mark.parametrize(
+    ("stop", "go_on", "left"),
+    [
+        ("git dsh uninstall", "true", ["untracked", "last"]),
+        ("git dsh uninstall", "git dsh install", ["untracked"]),
+        ("echo 'tracking: false' > .dsh-git.yaml", "rm .dsh-git.yaml", ["untracked"]),
+    ],
+)
+def test_a_turn_in_which_a_person_stopped_tracking_is_a_gap(repo, newest, model, stop, go_on, left):
+    repo.dsh("install")
+    model.script = {
+        "GO": [
+            call("write", file_path="first", content="x"),
+            lambda: repo.sh(stop),
+            call("write", file_path="untracked", content="x"),
+            lambda: repo.sh(go_on),
+            call("write", file_path="last", content="x"),
+        ]
+    }
+    other = Clone(repo.root.parent / "other")  # It keeps the plugin installed.
+    other.git("init", "-q")
+    other.dsh("install")
+    with Acp(newest, repo, model) as host:
+        session = host.new()
+        host.prompt(session, "GO")
+
+    report = roll_back(repo, session, status=1)
+
+    assert [gap["turn"] for gap in report["gaps"]] == [1]
+    assert [name for name in ("first", "untracked", "last") if repo.exists(name)] == left

@@ -48,8 +48,9 @@ class LoggedCall:
     def was_started(self) -> bool:
         return dig(self._result, "data", "error", "code") not in _NOT_STARTED
 
-    def has_succeeded_by(self, time: float) -> bool:
-        return self._result is not None and self._result["time"] / 1000 < time and not self.has_failed
+    @property
+    def has_succeeded(self) -> bool:
+        return self._result is not None and not self.has_failed
 
 
 def made_here(conversation: Log, subagents: Iterable[Log], inherited: int) -> Iterator[LoggedCall]:

@@ -102,8 +102,8 @@ class History:
     """A session's journal, once it has been read. A shared one has no baseline.
 
     `marked` says by key when a rollback undid an entry, which the worktree may show again.
-    `disowned` has the changes that turned out to be someone else's. `turns` are those with a tracked call,
-    and `turn_starts` says when the first one began, where the host made it.
+    `disowned` has the changes that turned out to be someone else's. `turns` are those with a tracked call.
+    For the `listed_turns`, `listed_calls` has the id of each such call that the host made.
 
     It speaks of one worktree. `elsewhere` has the session's histories in others, each with a `prefix`: the
     way there from this one, such as `../hotfix/`. One that `joined` has made has `parts` instead.
@@ -116,7 +116,8 @@ class History:
     marked: dict[str, float] = field(default_factory=dict)
     disowned: list[Entry] = field(default_factory=list)
     turns: set[int] = field(default_factory=set)
-    turn_starts: dict[int, float] = field(default_factory=dict)
+    listed_turns: set[int] = field(default_factory=set)
+    listed_calls: set[str] = field(default_factory=set)
     gaps: list[Gap] = field(default_factory=list)
     head_moves: list[HeadMove] = field(default_factory=list)
     pushed_lines: list[PushedLines] = field(default_factory=list)
@@ -136,8 +137,8 @@ class History:
             other.prefix = f"({other.baseline.worktree})/"
         self.last_turn = max(self.last_turn, other.last_turn)
         self.turns |= other.turns
-        for turn, time in other.turn_starts.items():
-            self.turn_starts[turn] = min(time, self.turn_starts.get(turn, time))
+        self.listed_turns |= other.listed_turns
+        self.listed_calls |= other.listed_calls
         self.elsewhere.append(other)
 
     def joined(self) -> "History":

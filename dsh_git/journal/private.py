@@ -75,8 +75,9 @@ def _add_line(history: History, number: int, line: records.JournalLine) -> None:
         case records.CallLine():
             history.last_turn = max(history.last_turn, line.turn)
             history.turns.add(line.turn)
-            if line.tool != "track" and history.baseline and history.baseline.notes_every_turn:
-                history.turn_starts.setdefault(line.turn, line.time)
+            if line.is_start and line.tool != "track":
+                history.listed_turns.add(line.turn)
+                history.listed_calls.add(line.call)
             history.entries += (
                 _entry(f"{number}.{index}", line, record) for index, record in enumerate(line.resources)
             )

@@ -17,7 +17,6 @@ from dsh_git.sessions import Session
 from dsh_git.store import records
 
 _NOT_CHECKED = "turns-not-checked"
-_CLOCKS_APART = 0.05  # Seconds. The host's clock and ours tick differently, above all on Windows.
 
 
 def gaps(session: Session, history: History, selection: Selection) -> list[Gap]:
@@ -36,7 +35,7 @@ def gaps(session: Session, history: History, selection: Selection) -> list[Gap]:
 
 def notes(session: Session, history: History) -> list[Reason]:
     """Say so if the host ran a session whose log is not here, since only the journal then speaks for it."""
-    if history.prefix or session.logs or session.removal or not history.turn_starts:
+    if history.prefix or session.logs or session.removal or not history.listed_turns:
         return []
     return [Reason("journal-alone", home=session.project.home.dsh_home)]
 
@@ -56,9 +55,9 @@ def in_logs(session: Session, history: History, conversation: Log, subagents: It
     inherited = session.origin.events if session.origin else 0
     reported = set()
     for logged in host.logged_calls.made_here(conversation, subagents, inherited):
-        if logged.turn in reported or _was_tracked(logged, history):
+        if logged.turn in reported or not host.tools.can_write(logged.call.tool, logged.call.arguments):
             continue
-        if _may_have_written(logged, session.project.worktrees):
+        if not _was_tracked(logged, history) and _may_have_written(logged, session.project.worktrees):
             reported.add(logged.turn)
             yield Gap(session.id, logged.turn, logged.call.tool, Reason("turn-not-tracked"), time=logged.time)
 
@@ -99,9 +98,11 @@ def _was_tracked(logged: LoggedCall, history: History) -> bool:
     baseline = history.baseline
     if baseline is None:  # A shared journal names its own gaps.
         return logged.turn <= history.last_turn
+    if logged.turn in history.listed_turns:
+        # A call that the host refused never reached us.
+        return logged.call.id in history.listed_calls or not logged.has_succeeded
     if logged.turn in history.turns:
-        began = history.turn_starts.get(logged.turn, 0) - _CLOCKS_APART
-        return logged.time >= began or not logged.has_succeeded_by(began)
+        return True
     # A journal of version 1 has nothing for a tracked turn that changed nothing.
     return not baseline.notes_every_turn and logged.time >= baseline.time - 60
 

@@ -180,12 +180,6 @@ class Database:
     def set_others_edits(self, times: dict[str, float]) -> None:
         self._set_note("others", times or None)
 
-    def last_turn_begun(self, session_id: str) -> int | None:
-        return self._notes(f"turn:{session_id}", int).get("")
-
-    def set_last_turn_begun(self, session_id: str, turn: int | None) -> None:
-        self._set_note(f"turn:{session_id}", turn)
-
     def outbox(self) -> list[PendingLine]:
         """Return the lines that are committed here, and may not be in their journals yet."""
         return self._notes("outbox", list[PendingLine]).get("", [])

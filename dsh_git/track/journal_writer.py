@@ -107,6 +107,18 @@ class JournalWriter:
         self.append(activity.session, records.VerdictLine(own=[], others=change_names))
         self.note_gap(activity, reason)
 
+    def note_start(self, activity: Activity) -> None:
+        """Record that a call is tracked, so that a rollback can tell which of a log's calls were not."""
+        line = records.CallLine(
+            turn=activity.turn,
+            call=activity.call,
+            tool=activity.tool,
+            certain=True,
+            resources=[],
+            is_start=True,
+        )
+        self.append(activity.session, line)
+
     def note_gap(self, activity: Activity, reason: Reason) -> None:
         self.append(activity.session, records.GapLine(activity.turn, activity.tool, reason))
 

@@ -62,7 +62,6 @@ class Recorder:
             mark=mark or UNSET,
         )
         journal.start(baseline)
-        self._database.set_last_turn_begun(session_id, None)
         return True
 
     def begin(self, call: Call, monitor: CallMonitor) -> None:
@@ -75,11 +74,7 @@ class Recorder:
             if not is_scanned:
                 self.observe()
             self._begin_anywhere(activity, call, monitor)
-        # A turn counts as tracked even if it changes nothing.
-        if self._database.last_turn_begun(call.session) != call.turn:
-            self._database.set_last_turn_begun(call.session, call.turn)
-            line = records.CallLine(turn=call.turn, call=call.id, tool=call.tool, certain=True, resources=[])
-            self._journals.append(call.session, line)
+        self._journals.note_start(activity)
         self._journals.flush()
         activity.started_ns = time.time_ns()
         self._database.set_activity(call.key(), activity)

@@ -80,7 +80,10 @@ def _messages(reply):
 
 
 class Model(ThreadingHTTPServer):
-    """`script[word]` holds the replies, one a step, to the latest user message that has that word."""
+    """`script[word]` holds the replies, one a step, to the latest user message that has that word.
+
+    A function among them is called on the way, for what a person does between two steps.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -97,7 +100,10 @@ class Model(ThreadingHTTPServer):
             [message["content"] for message in request["messages"] if message["role"] == "user"]
         )
         latest = max((word for word in self.script if word in said), key=said.rfind, default=None)
-        return self.script[latest].pop(0) if self.script.get(latest) else Reply("ok")
+        replies = self.script.get(latest, [])
+        while replies and callable(replies[0]):
+            replies.pop(0)()
+        return replies.pop(0) if replies else Reply("ok")
 
     @property
     def last_history(self):

@@ -79,6 +79,7 @@ class CallLine(_JournalLine, tag="call"):
     With `is_set_aside`, Git took this work out of the worktree and holds it, in a stash or on a branch.
     `parked_in` is then that stash's commit, or the branch's.
     With `is_guess`, the changes count as certain without proof.
+    A line that `is_start` has no changes, and says only that the call was tracked.
     """
 
     turn: int
@@ -93,6 +94,7 @@ class CallLine(_JournalLine, tag="call"):
     is_set_aside: bool = False
     is_guess: bool = False
     parked_in: Parking | UnsetType = UNSET
+    is_start: bool | UnsetType = UNSET
 
 
 class VerdictLine(_JournalLine, tag="verdict"):
