@@ -131,15 +131,16 @@ def _read_from_own_logs(original: Original, own_logs: HostLogs, conversation: Lo
     return hidden
 
 
-def settle_lost_texts(hidden: Hidden, last: LastSave, options: SaveOptions) -> list[Reason]:
+def settle_lost_texts(hidden: Hidden, session_id: str, last: LastSave, options: SaveOptions) -> list[Reason]:
     """Stop if a text that its author took out can be read from nowhere, since a new turn may have it.
 
     Its author goes on by saying anew what to hide, or by giving it up. Returns what to say of that.
     """
-    if not hidden.lost_places and hidden.lost_originals.issubset(last.floor.lost_originals):
+    originals = hidden.lost_originals.difference(last.floor.lost_originals)
+    if not hidden.lost_places and not originals:
         return []
     if not (options.hide or options.afresh):
-        raise InvalidDataError("removal-unreadable")
+        raise InvalidDataError("removal-unreadable", session=min(originals, default=session_id))
     hidden.lost_places.clear()
     return [Reason("lost-text-given-up")]
 

@@ -53,8 +53,11 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     hidden = hidden_so_far.hidden_by_own_saves(last, sources)
     brought_back = hidden_so_far.reveal_taken_out(hidden) if options.afresh else []
     hidden.add(hidden_so_far.hidden_by_originals(inherited_from, shown))
-    revealed = hidden_so_far.reveal_by_choice(hidden, options, rules) if options.adds_events else []
-    given_up = hidden_so_far.settle_lost_texts(hidden, last, options) if options.adds_events else []
+    revealed = []
+    given_up = []
+    if options.adds_events:
+        revealed = hidden_so_far.reveal_by_choice(hidden, options, rules)
+        given_up = hidden_so_far.settle_lost_texts(hidden, session.id, last, options)
     if options.hides_more:
         hidden.add(hidden_so_far.asked_for(options, sources, last, names_lost_text=bool(given_up)))
 

@@ -276,7 +276,8 @@ def test_a_copy_is_asked_about_once_when_its_originals_hidden_text_is_purged(rep
     original, again = copy_that_says_it_again(repo)
     repo.dsh("purge", original, "--yes")
 
-    assert "--hide" in repo.dsh("save", again, "--yes", status=None).err
+    stopped = repo.dsh("save", again, "--yes", status=1)
+    assert "--hide" in stopped.err and f"took out of {original[-8:]}" in stopped.err
     assert PRIVATE not in repo.objects()
 
     assert "can no longer be read" in repo.dsh("save", again, "--yes", *answer).text
