@@ -169,9 +169,7 @@ def _check_history_of(report: CheckReport, repo: Repository, targets: dict[str, 
         if target not in saves:
             problem = Problem(ref, "invalid", Reason("ref-not-a-commit"), Reason("fix-delete-ref"))
             report.problems.append(problem)
-    commits = []
-    if saves:
-        commits = repo.git("rev-list", "--stdin", stdin="\n".join(saves).encode()).decode().split()
+    commits = history.commits_beyond(repo, saves)
     if history.shallow_commits(repo).intersection(commits):
         raise DshGitError("shallow-lacks-saves").with_hint(Reason("deepen-the-clone"))
     check_saves(report, repo, commits, rules)

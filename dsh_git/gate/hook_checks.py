@@ -112,9 +112,8 @@ def before_push(
             of_sessions.append(update)
         else:
             of_code.append(update)
-    leaving = _check_saves(report, project, target, of_sessions) + _check_code(
-        report, project, target, of_code
-    )
+    leaving = _check_saves(report, project, target, of_sessions)
+    leaving += _check_code(report, project, target, of_code)
     return report, leaving
 
 

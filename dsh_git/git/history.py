@@ -137,7 +137,7 @@ def commits(repo: Repository, revisions: Sequence[str], paths: Sequence[str] = (
     return repo.text("--literal-pathspecs", "rev-list", *revisions, "--", *paths).split()
 
 
-def commits_beyond(repo: Repository, tips: Iterable[str], others: Iterable[str]) -> list[str]:
+def commits_beyond(repo: Repository, tips: Iterable[str], others: Iterable[str] = ()) -> list[str]:
     """Return the commits that `tips` reach and `others` do not. Any of the others may be missing here."""
     present = repo.read_objects(others, fetch=False)
     rows = [*tips, *(f"^{other}" for other in present)]

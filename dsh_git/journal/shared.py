@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from enum import StrEnum
-from typing import Annotated, Literal
+from types import GenericAlias
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
@@ -31,6 +32,7 @@ LARGEST_BLOB = 2 * limits.SHARED_JOURNAL_BYTES  # Sealing makes it larger.
 
 SideKind = Literal["absent", "file", "executable", "link", "directory", "other"]
 _Blob = Annotated[str, msgspec.Meta(pattern=r"^([0-9a-f]{40})?\Z")]
+_Row = TypeVar("_Row")
 
 
 class NoPatchReason(StrEnum):
@@ -123,21 +125,22 @@ def history_in(project: Project, session_id: str, document: Object) -> History:
     )
 
 
-def pushed_lines(document: Object) -> list[PushedLines]:
+def _rows(document: Object, key: str, row_type: type[_Row]) -> list[_Row]:
+    """Return one of a journal's lists, which is empty if it is left out."""
     try:
-        found: list[PushedLines] = recordfile.decode(document.get("pushedLines", []), list[PushedLines])
+        rows: list[_Row] = recordfile.decode(document.get(key, []), GenericAlias(list, row_type))
     except ValueError:
         raise InvalidDataError("shared-journal-malformed") from None
-    return found
+    return rows
+
+
+def pushed_lines(document: Object) -> list[PushedLines]:
+    return _rows(document, "pushedLines", PushedLines)
 
 
 def gaps(document: Object) -> list[int]:
     """Return the turns whose changes its author's journal may lack."""
-    try:
-        found: list[int] = recordfile.decode(document.get("gaps", []), list[int])
-    except ValueError:
-        raise InvalidDataError("shared-journal-malformed") from None
-    return found
+    return _rows(document, "gaps", int)
 
 
 def require_well_formed(document: Object) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dsh_git import files
-from dsh_git.git import ObjectWriter, Repository, TreeEntry, identity, move_ref
+from dsh_git.git import ObjectWriter, Repository, TreeEntry, history, identity, move_ref
 
 NAMESPACE = "refs/dsh/"
 LOCAL = "refs/dsh/sessions/"
@@ -210,10 +210,9 @@ def _unpushed(repo: Repository, pairs: list[tuple[Save, Save]]) -> set[str]:
 
     One walk serves all, since no two sessions share a commit.
     """
-    if not pairs:
-        return set()
-    stdin = "".join(f"{ours.commit}\n^{theirs.commit}\n" for ours, theirs in pairs).encode()
-    return set(repo.git("rev-list", "--stdin", stdin=stdin).decode().split())
+    local = [ours.commit for ours, _ in pairs]
+    remote = [theirs.commit for _, theirs in pairs]
+    return set(history.commits_beyond(repo, local, remote))
 
 
 def read(repo: Repository, key: str) -> SessionRef:
