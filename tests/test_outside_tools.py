@@ -6,6 +6,7 @@ import re
 import stat
 import subprocess
 import sys
+import time
 import tomllib
 from pathlib import PureWindowsPath
 from types import SimpleNamespace
@@ -260,6 +261,8 @@ def test_a_job_that_hides_its_environment_is_found_by_its_command(tmp_path, monk
     monkeypatch.setattr(psutil.Process, "environ", hidden)
     jobs = [subprocess.Popen(["sleep", seconds], cwd=tmp_path) for seconds in ("61", "62")]
     try:
+        while not psutil.Process(jobs[0].pid).cmdline():  # It is empty for a moment after the start.
+            time.sleep(0.01)
         found = processes.belonging_to(["s"], [job.pid for job in jobs], tmp_path, command="nohup sleep 61 &")
     finally:
         for job in jobs:
