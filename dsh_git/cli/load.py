@@ -76,6 +76,10 @@ def load_command(
             output.hint(_("name an export for a fresh copy; see `git dsh list`"))
     elif not dry_run and any(outcome.result for outcome in done):
         output.hint(_("open it in DSH to continue; it runs with your own permissions"))
+        if not catalog.project.store.is_installed():
+            output.hint(_("run `git dsh install` first, or your own turns cannot be rolled back"))
+    if dry_run and not names:
+        output.hint(_("-n does not fetch; `git dsh fetch` brings what is new on the remote"))
     return status
 
 

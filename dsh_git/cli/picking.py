@@ -44,6 +44,6 @@ def turn(session: Session) -> int:
 
     prompts = review.turns.prompts(session) if _can_offer() else {}
     if not prompts:
-        raise UsageError("name-the-turn")
+        raise UsageError("name-the-turn", session=session.id)
     output.table((_("TURN"), _("PROMPT")), prompts.items())
     return _number(_("Which is the last turn to keep? (0 for none)"), [0, *prompts])

@@ -74,7 +74,9 @@ def _save_and_push(names: tuple[str, ...], *, dry_run: bool, yes: bool) -> int:
 
 @options.command("push", "", "4f2a9c1e", '--save "login bug"')
 @click.argument("names", nargs=-1, metavar="[SESSION...]")
-@click.option("--save", "saves_first", is_flag=True, help="Save all its turns first, with no file, and ask.")
+@click.option(
+    "--save", "saves_first", is_flag=True, help="Save all turns of each SESSION first, with no file, and ask."
+)
 @options.dry_run
 @click.option("-y", "--yes", is_flag=True, help="Do not ask, under --save or about a deleted export file.")
 def push_command(names: tuple[str, ...], saves_first: bool, dry_run: bool, yes: bool) -> int:

@@ -38,7 +38,7 @@ def rewind_command(
     """Go back to the end of a turn, and try again from there.
 
     Rolls back the later turns' changes, and makes a new session that ends with turn N. The original stays.
-    If the files cannot all be rolled back, nothing changes. `git dsh changes` lists the turns.
+    If the files cannot all be rolled back, nothing changes. `git dsh changes SESSION` lists the turns.
     """
     session = options.session(name or picking.session_id(), Scope.STORED)
     if turn is None:
@@ -67,6 +67,8 @@ def rewind_command(
         output.listing(_("The next prompt was:"), planned.next_prompt.splitlines())
         output.notices(planned.notices)
         output.hint(_("open it in DSH to continue"))
+    elif dry_run:
+        output.notices(planned.notices)
     if planned.rollback and not planned.is_possible:
         say(_("Not rewound: the files cannot all be rolled back. Nothing was changed."))
         hint_at_settling(planned.rollback, is_forced=force)

@@ -12,7 +12,7 @@ from dsh_git.cli import options, output
 from dsh_git.cli.output import note, say
 from dsh_git.errors import DshGitError, UsageError, explain
 from dsh_git.journal import ChangeRow, Gap
-from dsh_git.messages import _, ngettext
+from dsh_git.messages import Reason, _, ngettext
 from dsh_git.terminal import escape, one_line
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -133,6 +133,8 @@ def changes_command(
         text = _("HEAD moved from {start} to {end} in turn {turn}.")
         say(text.format(start=move.start[:8], end=move.end[:8], turn=move.turn))
     say_gaps(history.gaps)
+    if journal.is_of_original(history, session):
+        output.notices([Reason("changes-of-original", session=history.session)])
 
 
 @options.command("resources", "fix")

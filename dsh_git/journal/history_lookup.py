@@ -16,6 +16,11 @@ def find_history(session: Session) -> History | None:
     return private.read(session.project, session.id) or shared.read(session.project, session.id, session.ref)
 
 
+def is_of_original(history: History, session: Session) -> bool:
+    """Tell whether `history_of` has given a loaded copy the history of its export."""
+    return history.session not in (session.id, session.ref_key)
+
+
 def history_of(session: Session) -> History:
     """Return the history that `find_history` finds, or raise and say why there is none.
 

@@ -155,8 +155,21 @@ def _work_out(session: Session, log: Log, options: RewindOptions) -> tuple[Rewin
         turn=options.turn,
         last_turn=numbers[-1],
         rollback=rollback.join_reports(reports) if reports else None,
+        notices=_already_shared(session, options.turn),
     )
     return rewind, reports
+
+
+def _sources_of_turns_after(session: Session, turn: int) -> list[Session]:
+    """Return the session, and those that it was copied from with any turn after this one."""
+    turns_from = save.originals.turns_from_each(session)
+    return [source for source in (session, *session.copied_from) if turn < turns_from.get(source.id, inf)]
+
+
+def _already_shared(session: Session, turn: int) -> list[Reason]:
+    """Name the sessions in whose refs the remote has turns that a rewind to this one drops."""
+    sources = _sources_of_turns_after(session, turn)
+    return [Reason("dropped-turns-shared", session=one.id) for one in sources if one.shared_turns > turn]
 
 
 def _fingerprint(rewind: Rewind) -> str:
@@ -212,7 +225,7 @@ def _rewind(session: Session, options: RewindOptions, shown: str | None) -> Rewi
             planned.rollback = rollback.join_reports(done) if done else None
             if planned.is_possible:
                 planned.next_prompt = _prompt_after(logs[0], options.turn, project)
-                planned.notices = _publish(session, logs, record)
+                planned.notices += _publish(session, logs, record)
                 planned.id = record.new_session
             file.remove()
     return planned
@@ -264,20 +277,19 @@ def _publish(session: Session, whole: list[Log], record: records.RewindRecord) -
     title = _title_of_copy(session, whole[0], record.turn)
     logs, notices = new_session.in_hosts_format(project, host.turn_cuts.up_to_turn(whole, record.turn, title))
     host.imported_logs.carry_permissions(whole, logs)
-    turns_from = save.originals.turns_from_each(session)
-    origin = _origin_of_copy(session, logs[0], turns_from)
-    for source in (session, *session.copied_from):
-        if record.turn < turns_from.get(source.id, inf):
-            turns_kept = int(min(record.turn, source.turns_before_rewind))
-            project.home.mark(source.id, turns_before_rewind=turns_kept)
+    origin = _origin_of_copy(session, logs[0])
+    for source in _sources_of_turns_after(session, record.turn):
+        turns_kept = int(min(record.turn, source.turns_before_rewind))
+        project.home.mark(source.id, turns_before_rewind=turns_kept)
     keeps_changes = record.keep_changes or record.force or record.may_leave_changes
     host.imported_logs.branch(logs, record.new_session, record.turn, keeps_changes=keeps_changes)
     return notices + new_session.publish(project, logs, origin, title)
 
 
-def _origin_of_copy(session: Session, conversation: Log, turns_from: dict[str, float]) -> host.Origin:
+def _origin_of_copy(session: Session, conversation: Log) -> host.Origin:
     """Return the note of where a rewound copy came from. It takes over what its session was loaded from."""
     turns = conversation.events.types.count("turn/start")
+    turns_from = save.originals.turns_from_each(session)
     earlier = [original.id for original in session.copied_from]
     origin = host.Origin(
         session="",

@@ -58,7 +58,7 @@ class Request:
             if self.kind == "undo":
                 return None
             raise
-        is_of_original = history.session not in (session.id, session.ref_key)
+        is_of_original = journal.is_of_original(history, session)
         if is_of_original and self.kind == "rollback" and untracked_turns.has_any(session):
             advice = Reason("roll-back-original", session=history.session)
             raise journal.UntrackedError("session-untracked", session=session.id).with_hint(advice)

@@ -127,6 +127,15 @@ class Session:
         return min((turns for turns in noted if turns is not None), default=inf)
 
     @property
+    def shared_turns(self) -> int:
+        """Count the turns that its ref on the remote had when we last looked."""
+        pushed = self.ref.remote
+        if not (pushed and pushed.export):
+            return 0
+        summary = StoredExport.in_blob(self.project.repo, pushed.export).inner_summary()
+        return summary.turns if summary else 0
+
+    @property
     def is_private(self) -> bool:
         """Tell whether it is marked so. A copy goes by its original's mark until it has one of its own."""
         ids = [self.id]

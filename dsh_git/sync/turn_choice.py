@@ -67,13 +67,13 @@ class TurnChooser:
     def _with_successor(self, session: Session) -> list[Session]:
         """Return a session, or the rewound copy that has gone on in its place.
 
-        The original comes too if the remote holds work of the turns that the rewind dropped.
+        The original comes too if the remote holds the work of a dropped turn, and not that turn.
         """
         copies = [copy for copy in session.rewound_copies if not copy.is_untouched_copy]
         if not copies:
             return [session]
-        turns = self._turns_on_remote(session)
-        has_dropped_work = max(turns.held, default=0) > session.turns_before_rewind
+        last_held = max(self._turns_on_remote(session).held, default=0)
+        has_dropped_work = last_held > max(session.turns_before_rewind, session.shared_turns)
         successors = self._with_successor(copies[0])
         return [session, *successors] if has_dropped_work else successors
 

@@ -17,6 +17,7 @@ OFFERS = {
     "last-save-unreadable": ["save afresh"],
     "session-private": ["save lift"],
     "private-but-shared": ["retract"],
+    "dropped-turns-shared": ["retract"],
     "ref-too-large": ["save"],
     "secret-on-remote": ["retract keep"],
     "hidden-text-on-remote": ["retract keep"],

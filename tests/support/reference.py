@@ -13,7 +13,9 @@ from dsh_git.cli.main import GROUPS, cli
 DOCS = Path(__file__).parents[2] / "docs"
 MANNERS = [
     "A SESSION or EXPORT is an id, a unique part of one, words of a title, or an export's file name or "
-    "path. An exact match wins. Every command works from any subdirectory and from a linked worktree.",
+    "path. An exact match wins. A title that a session and its copy share means the newest for load, "
+    "show and rewind, and the one with a journal for changes and rollback. "
+    "Every command works from any subdirectory and from a linked worktree.",
     "Results go to stdout, and progress and hints to stderr. With --json, every command prints one JSON "
     "document on stdout. A batch handles every item, and its document has results and failed. A command that "
     "cannot run prints an error with message, code, changed and hint.",

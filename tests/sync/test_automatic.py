@@ -209,6 +209,37 @@ def test_a_declined_hunk_keeps_its_turn_here(auto):
     assert "turn 1" in push(auto) and "declined" in sessions_on(auto)
 
 
+def test_a_rewind_says_once_that_the_remote_already_has_the_dropped_turns(auto, session):
+    session.turn("PASTE by mistake", "echo 'pasted = by_mistake()' >> b")
+    push(auto)
+
+    planned = auto.dsh("rewind", session.id, "--to-turn", 1, "-n")
+
+    assert f"git dsh retract {session.id[-8:]}" in planned.err
+    session.rewind(1).turn("INSTEAD", "echo 'better = idea(2)' >> b")
+    (line,) = push(auto).splitlines()
+    assert line.startswith("dsh-git: shared") and "turns 1-2" in line
+
+
+def test_a_rewind_of_turns_that_never_left_says_nothing_of_the_remote(auto, session):
+    push(auto)
+    session.turn("PASTE by mistake", "echo 'pasted = by_mistake()' >> b")
+
+    assert "remote" not in auto.dsh("rewind", session.id, "--to-turn", 1, "--yes").text
+
+
+def test_a_teammate_is_told_what_a_dry_run_and_a_clone_with_no_install_leave_out(auto, session):
+    push(auto)
+    teammate = auto.clone_as("teammate")
+
+    assert "git dsh fetch" in teammate.dsh("load", "-n").err
+    assert "git dsh install" in teammate.dsh("load").err
+    teammate.dsh("install", "--no-host")
+    assert "git dsh install" not in teammate.dsh("load", session.id).err
+    copy = teammate.continues(session.id, "More")
+    assert f"changes of {session.id[-8:]}" in teammate.dsh("changes", copy.id).err
+
+
 @pytest.mark.parametrize("goes_on", [False, True])
 def test_a_turn_that_was_rewound_away_never_leaves(auto, session, goes_on):
     session.turn("PASTE by mistake", "echo 'pasted = by_mistake()' >> b")
