@@ -193,6 +193,8 @@ def add_call(repo, log, tool, arguments, *, error=None):
         ("bash", {"command": "echo x > late; sleep 999"}, "", [2]),
         ("bash", {"command": "echo x > late"}, "ABORTED_BEFORE_DISPATCH", []),
         ("run_code", {"code": "await tools.write(late); fail()"}, "CODE_RUN_FAILED", [2]),
+        ("bash", {"command": "echo x > late"}, "UNKNOWN_TOOL", []),
+        ("bash", {"command": "echo x > late"}, "INVALID_ARGS", []),
         ("edit", {"file_path": "late"}, "", []),
         ("bash", {"command": "make"}, None, [2]),
         ("bash", {"command": "python -m unittest"}, None, [2]),
@@ -207,6 +209,97 @@ def test_an_untracked_turn_is_a_gap_if_its_call_may_have_written(repo, tracked, 
     add_call(repo, tracked.user("Two"), tool, arguments, error=error)
 
     assert [gap["turn"] for gap in roll_back(repo, tracked.id, status=len(gaps))["gaps"]] == gaps
+
+
+@pytest.mark.parametrize(
+    ("moved_to", "path", "gaps"), [("app/src", "../late", [2]), ("elsewhere", "late", [])]
+)
+def test_an_untracked_call_is_judged_where_the_session_had_moved(repo, tracked, moved_to, path, gaps):
+    directory = repo.root.parent / moved_to.replace("app", repo.root.name)
+    directory.mkdir()
+    tracked.user("Two").add("working-directory/change", {"cwd": str(directory)})
+    add_call(repo, tracked, "write", {"file_path": path})
+
+    assert [gap["turn"] for gap in roll_back(repo, tracked.id, status=len(gaps))["gaps"]] == gaps
+
+
+def track_write(repo, log, path, *, turn, cwd=None):
+    """Track a `write` as the plugin has it done, and add it to the log."""
+    add_call(repo, log, "write", {"file_path": path})
+    cwd = cwd or repo.root
+    request = {
+        "session": log.header.get("parentSession", log.id),
+        "agent": log.id,
+        "turn": turn,
+        "call": log.events[-2]["data"]["callId"],
+        "tool": "write",
+        "args": {"file_path": path},
+        "home": str(cwd),
+        "cwd": str(cwd),
+        "environment": {},
+    }
+    calls = Calls()
+    calls.before(request)
+    (cwd / path).write_text("x")
+    calls.after(request)
+
+
+@pytest.fixture
+def hosted(repo, monkeypatch):
+    """A session in an installed repository, whose first turn has a call that the host had tracked."""
+    monkeypatch.setenv("DSH_HOME", str(repo.home))
+    log = Log(repo.root).user("One")
+    log.store(repo.home)
+    repo.dsh("install")
+    track_write(repo, log, "early", turn=1)
+    return log
+
+
+@pytest.mark.parametrize("turn", [1, 2])
+@pytest.mark.parametrize(("error", "has_run"), [(None, True), ("ABORTED", True), ("", False)])
+def test_once_a_session_is_tracked_only_a_call_that_has_run_is_a_gap(repo, hosted, turn, error, has_run):
+    if turn == 2:
+        hosted.user("Two")
+    add_call(repo, hosted, "bash", {"command": "echo x > late"}, error=error)
+
+    report = roll_back(repo, hosted.id, status=int(has_run))
+
+    assert [gap["turn"] for gap in report["gaps"]] == [turn] * has_run
+
+
+def test_a_subagents_call_may_begin_in_the_turn_after_it_is_logged(repo, hosted):
+    track_write(repo, hosted.child().user("Write it"), "late", turn=2)
+
+    assert roll_back(repo, hosted.id)["gaps"] == [] and not repo.exists("late")
+
+
+def test_a_session_above_two_repositories_is_tracked_in_a_worktree_of_one(repo, monkeypatch):
+    monkeypatch.setenv("DSH_HOME", str(repo.home))
+    repo.commit()
+    repo.git("worktree", "add", "-q", "../hotfix")
+    repo.sh("git dsh install; git init -q ../api; cd ../api; git dsh install")
+    log = Log(repo.root.parent).user("One")
+
+    track_write(repo, log, "hotfix/late", turn=1, cwd=repo.root.parent)
+
+    roll_back(repo, log.id)
+    assert not repo.exists("../hotfix/late")
+
+
+def test_a_teammate_is_told_of_an_untracked_turn_though_the_private_journal_is_gone(author):
+    log = Log(author.root).user("One")
+    add_call(author, log, "write", {"file_path": "early"})
+    author.agent(log.id, writes={"early": "x"})
+    author.commit()
+    author.dsh("push", "--save", log.id, "--yes")
+    author.sh("rm -r .git/dsh/journals")
+    add_call(author, log.user("Two"), "write", {"file_path": "late"})
+    author.sh("git push -q")
+    author.dsh("push", "--save", log.id, "--yes")
+    teammate = author.clone_as("teammate")
+    teammate.dsh("fetch")
+
+    assert [gap["turn"] for gap in roll_back(teammate, log.id, status=1)["gaps"]] == [2]
 
 
 def test_force_accepts_an_untracked_turn_and_still_names_it(repo, log):

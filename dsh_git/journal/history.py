@@ -1,5 +1,6 @@
 """A journal as it is read, whether it is this machine's own or one that a teammate shared."""
 
+from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -103,7 +104,7 @@ class History:
 
     `marked` says by key when a rollback undid an entry, which the worktree may show again.
     `disowned` has the changes that turned out to be someone else's. `turns` are those with a tracked call.
-    For the `listed_turns`, `listed_calls` has the id of each such call that the host made.
+    `started_calls` counts the host's tracked calls by turn and id. Earlier releases did not list them.
 
     It speaks of one worktree. `elsewhere` has the session's histories in others, each with a `prefix`: the
     way there from this one, such as `../hotfix/`. One that `joined` has made has `parts` instead.
@@ -116,8 +117,7 @@ class History:
     marked: dict[str, float] = field(default_factory=dict)
     disowned: list[Entry] = field(default_factory=list)
     turns: set[int] = field(default_factory=set)
-    listed_turns: set[int] = field(default_factory=set)
-    listed_calls: set[str] = field(default_factory=set)
+    started_calls: Counter[tuple[int, str]] = field(default_factory=Counter)
     gaps: list[Gap] = field(default_factory=list)
     head_moves: list[HeadMove] = field(default_factory=list)
     pushed_lines: list[PushedLines] = field(default_factory=list)
@@ -137,8 +137,7 @@ class History:
             other.prefix = f"({other.baseline.worktree})/"
         self.last_turn = max(self.last_turn, other.last_turn)
         self.turns |= other.turns
-        self.listed_turns |= other.listed_turns
-        self.listed_calls |= other.listed_calls
+        self.started_calls += other.started_calls
         self.elsewhere.append(other)
 
     def joined(self) -> "History":

@@ -75,9 +75,8 @@ def _add_line(history: History, number: int, line: records.JournalLine) -> None:
         case records.CallLine():
             history.last_turn = max(history.last_turn, line.turn)
             history.turns.add(line.turn)
-            if line.is_start and line.tool != "track":
-                history.listed_turns.add(line.turn)
-                history.listed_calls.add(line.call)
+            if line.is_start and line.tool != "track":  # `git dsh track` is no call of the host's.
+                history.started_calls[line.turn, line.call] += 1
             history.entries += (
                 _entry(f"{number}.{index}", line, record) for index, record in enumerate(line.resources)
             )

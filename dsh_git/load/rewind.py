@@ -128,7 +128,7 @@ def _may_write(session: Session, call: host.dialogue.CallPart, *, is_loaded: boo
     arguments = host.calls.parse_arguments(call.arguments)
     if is_loaded:  # Its paths are those of another machine.
         return host.tools.can_write(call.tool, arguments)
-    return rollback.untracked_turns.can_write(
+    return rollback.untracked_turns.could_change_worktree(
         call.tool, arguments, session.logs[0].cwd, session.project.worktrees
     )
 

@@ -35,7 +35,7 @@ def gaps(session: Session, history: History, selection: Selection) -> list[Gap]:
 
 def notes(session: Session, history: History) -> list[Reason]:
     """Say so if the host ran a session whose log is not here, since only the journal then speaks for it."""
-    if history.prefix or session.logs or session.removal or not history.listed_turns:
+    if history.prefix or session.logs or session.removal or not history.started_calls:
         return []
     return [Reason("journal-alone", home=session.project.home.dsh_home)]
 
@@ -53,11 +53,12 @@ def to_note(session: Session) -> list[records.GapLine]:
 def in_logs(session: Session, history: History, conversation: Log, subagents: Iterable[Log]) -> Iterator[Gap]:
     """Yield a gap for each turn in which a log has a call that could write here, and that was not tracked."""
     inherited = session.origin.events if session.origin else 0
+    tracked = _TrackedCalls(history)
     reported = set()
     for logged in host.logged_calls.made_here(conversation, subagents, inherited):
-        if logged.turn in reported or not host.tools.can_write(logged.call.tool, logged.call.arguments):
+        if not host.tools.can_write(logged.call.tool, logged.call.arguments) or tracked.accounts_for(logged):
             continue
-        if not _was_tracked(logged, history) and _may_have_written(logged, session.project.worktrees):
+        if logged.turn not in reported and _may_have_written(logged, session.project.worktrees):
             reported.add(logged.turn)
             yield Gap(session.id, logged.turn, logged.call.tool, Reason("turn-not-tracked"), time=logged.time)
 
@@ -93,30 +94,51 @@ def _as_selected(gap: Gap, history: History, selection: Selection) -> Gap:
     return replace(gap, turn=next((turn for turn in turns if turn not in history.turns), gap.turn))
 
 
-def _was_tracked(logged: LoggedCall, history: History) -> bool:
-    """Tell whether the journal speaks for a call."""
-    baseline = history.baseline
-    if baseline is None:  # A shared journal names its own gaps.
-        return logged.turn <= history.last_turn
-    if logged.turn in history.listed_turns:
-        # A call that the host refused never reached us.
-        return logged.call.id in history.listed_calls or not logged.has_succeeded
-    if logged.turn in history.turns:
-        return True
-    # A journal of version 1 has nothing for a tracked turn that changed nothing.
-    return not baseline.notes_every_turn and logged.time >= baseline.time - 60
+class _TrackedCalls:
+    """A journal's calls, to tick a log's off against. They are counted, since a model may repeat an id."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._left = history.started_calls.copy()
+        self._listed_turns = {turn for turn, _ in history.started_calls}
+
+    def accounts_for(self, logged: LoggedCall) -> bool:
+        """Tell whether a call was tracked, or was most likely refused before it reached us."""
+        history = self._history
+        baseline = history.baseline
+        if baseline is None:  # A shared journal names its own gaps.
+            return logged.turn <= history.last_turn
+        if self._tick_off(logged):
+            return True
+        if logged.turn in self._listed_turns:
+            return not logged.has_surely_run
+        if logged.turn in history.turns:
+            return True
+        if self._listed_turns and logged.time > baseline.time and not logged.has_surely_run:
+            return True
+        # A journal of version 1 has nothing for a tracked turn that changed nothing.
+        return not baseline.notes_every_turn and logged.time >= baseline.time - 60
+
+    def _tick_off(self, logged: LoggedCall) -> bool:
+        """Use up the journal's line for a call. A subagent's may begin only in its parent's next turn."""
+        turns = [logged.turn, logged.turn + 1] if logged.is_subagents else [logged.turn]
+        for turn in turns:
+            if self._left[turn, logged.call.id]:
+                self._left[turn, logged.call.id] -= 1
+                return True
+        return False
 
 
 def _may_have_written(logged: LoggedCall, roots: Sequence[Path]) -> bool:
     """Tell whether a call may have changed a worktree. A command or a program can write, and then fail."""
     _, tool, arguments = logged.call
-    if not can_write(tool, arguments, logged.cwd, roots):
+    if not could_change_worktree(tool, arguments, logged.cwd, roots):
         return False
     runs_code = bool(host.tools.script_argument(tool)) or tool == "run_code"
-    return logged.was_started if runs_code else not logged.has_failed
+    return logged.may_have_run if runs_code else not logged.has_failed
 
 
-def can_write(tool: str, arguments: Object, cwd: str, roots: Collection[Path]) -> bool:
+def could_change_worktree(tool: str, arguments: Object, cwd: str, roots: Collection[Path]) -> bool:
     """Tell whether a call that nobody watched could have changed a worktree at one of these roots."""
     if not host.tools.can_write(tool, arguments):
         return False

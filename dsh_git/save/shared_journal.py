@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from math import inf
 
 from dsh_git import journal, jsontext, recordfile, redaction, refs, rollback
 from dsh_git.errors import DshGitError
@@ -82,12 +83,12 @@ def with_gaps(
     last_turn: float,
 ) -> Object:
     """Add the turns whose changes the journal may lack, so that a teammate's rollback names them too."""
-    history = sources.history
-    gaps = list(history.gaps) if history else []
-    if history and sources.logs.current:
+    history = sources.history or History(session.id, session.project, baseline=None)
+    gaps = list(history.gaps)
+    if sources.logs.current:
         conversation, *subagents = sources.logs.current
         # Where the private journal has begun anew, as in a new clone, the last save's speaks for its turns.
-        carried = min(saved_turns, min(history.turns, default=1) - 1) if earlier else 0
+        carried = min(saved_turns, min(history.turns, default=inf) - 1) if earlier else 0
         logged = rollback.untracked_turns.in_logs(session, history, conversation, subagents)
         gaps += [gap for gap in logged if (gap.turn or 0) > carried]
     turns = {gap.turn for gap in gaps if gap.hides_changes and gap.turn and gap.turn <= last_turn}

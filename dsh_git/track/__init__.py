@@ -20,4 +20,4 @@ from dsh_git.track.recorder import Recorder
 from dsh_git.track.snapshot import BudgetError
 from dsh_git.track.track_command import TrackedTurn, track
 from dsh_git.track.workspace import Workspace, open_workspace
-from dsh_git.track.worktrees import others_to_track
+from dsh_git.track.worktrees import others_named_by, others_to_track

@@ -202,7 +202,7 @@ def _concerned(projects: list[Project], call: Call) -> list[Project]:
         return projects
     path = Path(os.path.realpath(call.path))
     holding = [project for project in projects if path.is_relative_to(project.repo.root)]
-    return holding[-1:]
+    return holding[-1:] or [project for project in projects if track.others_named_by(project, call)]
 
 
 def _edits_one_of(projects: list[Project], call: Call) -> bool:
