@@ -169,7 +169,7 @@ def _say_retraction(planned: sync.Retraction, *, keep: bool) -> None:
     """Say what a retraction replaces, and what is beyond its reach."""
     places = (
         _("here and on {remote}", remote=planned.remote)
-        if planned.remote_refs
+        if planned.reaches_remote
         else _("here; no remote has it")
     )
     replacement = _("a freshly redacted copy") if keep else _("an empty marker")

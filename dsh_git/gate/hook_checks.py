@@ -145,7 +145,10 @@ def _check_saves(
 def _check_code(
     report: CheckReport, project: Project, target: PushTarget, updates: list[RefUpdate]
 ) -> list[CheckedFile]:
-    """Scan and return the exports that these branches and tags send. Retracted ones that stay come too."""
+    """Scan and return the exports that these branches and tags send.
+
+    Also returns the retracted exports that a rewritten branch still has.
+    """
     if not updates:
         return []
     repo = project.repo
@@ -166,7 +169,7 @@ def _retracted_but_kept(
 
     A rewrite is how those are taken back, and one that stops short would look as if it had worked.
     """
-    tips = ((key, ref.newest(repo)) for key, ref in refs.read_all(repo).items())
+    tips = ((key, ref.lost_retraction(repo) or ref.newest(repo)) for key, ref in refs.read_all(repo).items())
     retracted = {key for key, tip in tips if tip and tip.retraction}
     if not retracted:
         return []
@@ -195,7 +198,7 @@ def before_receive(repo: Repository, updates: Iterable[RefUpdate]) -> CheckRepor
 def _check_session_update(report: CheckReport, repo: Repository, update: RefUpdate) -> None:
     report.refs += 1
     if refusal := _refusal(repo, update):
-        fix = Reason("fix-fetch" if update.new else "fix-by-not-deleting")
+        fix = Reason("fix-by-not-deleting" if refusal.code == "retraction-not-deletable" else "fix-fetch")
         report.problems.append(Problem(update.ref, "invalid", refusal, fix))
 
 

@@ -7,9 +7,10 @@ from functools import cached_property
 from dsh_git import refs
 from dsh_git.errors import DshGitError
 from dsh_git.exports import file_names
-from dsh_git.git import Repository, history
+from dsh_git.git import GitError, Repository, history
 
 _BRANCHES = "refs/heads/"
+_MOST_SEARCHED = 1000  # Commits, for an export folder that has since been removed.
 
 
 def _push_url_of_sessions(repo: Repository) -> str | None:
@@ -20,8 +21,8 @@ class PushTarget:
     """The repository that a push goes to, by the name and the URL that Git gives the hook.
 
     Tracking refs may be stale, as after the rewrite that follows a leak, or may have come from another URL.
-    So where sessions are at stake, the remote itself is asked. If it does not answer, they must do.
-    They must also do for a forecast, which gives no `url`.
+    So where sessions are at stake, the remote itself is asked. The tracking refs are used if it does not
+    answer, and for a forecast, which gives no `url`.
     """
 
     def __init__(self, repo: Repository, name: str, url: str | None) -> None:
@@ -34,9 +35,7 @@ class PushTarget:
     def commits_lacking(self, new: Sequence[str], old: Sequence[str]) -> list[str]:
         """Return the commits that leave when branches and tags move from the `old` commits to the `new`."""
         untracked = history.commits_beyond(self._repo, new, [*old, *self._tracked.values()])
-        if old and untracked == history.commits_beyond(self._repo, new, old):
-            return untracked
-        if not self._may_hold_exports(new) or self._tips is None:
+        if self._url is None or not self._is_worth_asking(new, old, untracked) or self._tips is None:
             return untracked
         return self._beyond(new, self._tips)
 
@@ -55,11 +54,13 @@ class PushTarget:
         One that has moved to a commit that we lack counts as we last fetched it.
         """
         tracked = {name: tip for name, tip in self._tracked.items() if name not in replaced}
-        if not tracked or self._tips is None:
+        has_others = tracked or refs.targets(self._repo, _BRANCHES).keys() - set(replaced)
+        if not has_others or self._tips is None:
             return list(tracked.values())
-        now = {name: self._tips[name] for name in tracked if name in self._tips}
-        present = self._repo.read_objects(now.values(), fetch=False)
-        return [tip if tip in present else tracked[name] for name, tip in now.items()]
+        branches = {name: tip for name, tip in self._tips.items() if name.startswith(_BRANCHES)}
+        present = self._repo.read_objects(branches.values(), fetch=False)
+        known = tracked | {name: tip for name, tip in branches.items() if tip in present}
+        return [tip for name, tip in known.items() if name in branches and name not in replaced]
 
     @cached_property
     def _remote(self) -> refs.Remote:
@@ -82,11 +83,19 @@ class PushTarget:
         except DshGitError:
             return None
 
-    def _may_hold_exports(self, commits: Sequence[str]) -> bool:
-        """Tell whether one has the export folder, or this clone has sessions that may be in its history."""
-        if self._repo.text("for-each-ref", "--count=1", refs.NAMESPACE):
+    def _is_worth_asking(self, new: Sequence[str], old: Sequence[str], untracked: list[str]) -> bool:
+        """Tell whether wrong tracking refs could let a session through, or stop one that the remote has."""
+        repo = self._repo
+        if old and untracked == history.commits_beyond(repo, new, old):  # No more than these can leave.
+            return bool(history.versions(repo, untracked, *file_names.PATHSPECS))
+        if repo.text("for-each-ref", "--count=1", refs.NAMESPACE):
             return True
-        return bool(self._repo.read_objects((f"{one}:{file_names.FOLDER}" for one in commits), fetch=False))
+        recent = history.commits_beyond(repo, new, old, most=_MOST_SEARCHED)
+        folders = [f"{commit}:{file_names.FOLDER}" for commit in (*new, *recent)]
+        try:
+            return bool(repo.read_objects(folders, fetch=False))
+        except GitError:  # A clone without trees cannot tell.
+            return True
 
     def _beyond(self, new: Sequence[str], tips: dict[str, str]) -> list[str]:
         """Return the commits that none of these tips of the remote reaches.

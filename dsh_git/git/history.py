@@ -137,11 +137,22 @@ def commits(repo: Repository, revisions: Sequence[str], paths: Sequence[str] = (
     return repo.text("--literal-pathspecs", "rev-list", *revisions, "--", *paths).split()
 
 
-def commits_beyond(repo: Repository, tips: Iterable[str], others: Iterable[str] = ()) -> list[str]:
-    """Return the commits that `tips` reach and `others` do not. Any of the others may be missing here."""
+def commits_beyond(
+    repo: Repository, tips: Iterable[str], others: Iterable[str] = (), *, most: int = -1
+) -> list[str]:
+    """Return the commits that `tips` reach and `others` do not, newest first.
+
+    Any of the others may be missing here.
+    """
     present = repo.read_objects(others, fetch=False)
     rows = [*tips, *(f"^{other}" for other in present)]
-    return repo.git("rev-list", "--stdin", stdin="\n".join(rows).encode()).decode().split() if rows else []
+    if not rows:
+        return []
+    return (
+        repo.git("rev-list", f"--max-count={most}", "--stdin", stdin="\n".join(rows).encode())
+        .decode()
+        .split()
+    )
 
 
 def versions(repo: Repository, commit_ids: Sequence[str], *pathspecs: str) -> list[Version]:

@@ -12,6 +12,7 @@ from dsh_git.refs.sessions import (
     fetch_refspec,
     fork_prefix,
     is_key,
+    keep_retractions,
     key_for,
     of_former_remotes,
     read,

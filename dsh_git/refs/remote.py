@@ -52,6 +52,13 @@ class Remote:
         rows = (row.split("\t") for row in output.splitlines())
         return {ref: commit for commit, ref in rows if ref.startswith(prefixes)}
 
+    def refs_at_push_url(self, prefix: str) -> dict[str, str]:
+        """Ask its push URL, which may be another repository's. Returns none if it has only one URL."""
+        push_url = self.repo.text("remote", "get-url", "--push", "--", self.name)
+        if push_url == self.repo.text("remote", "get-url", "--", self.name):
+            return {}
+        return Remote(self.repo, push_url).refs(prefix)
+
     def tips(self) -> dict[str, str]:
         """Return the commit of each session's ref there, by its key."""
         return {ref.removeprefix(sessions.LOCAL): commit for ref, commit in self.refs(sessions.LOCAL).items()}

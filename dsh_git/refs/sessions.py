@@ -1,7 +1,7 @@
 """Session refs, and what each of their commits holds."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from dsh_git import files
@@ -10,6 +10,8 @@ from dsh_git.git import ObjectWriter, Repository, TreeEntry, history, identity, 
 NAMESPACE = "refs/dsh/"
 LOCAL = "refs/dsh/sessions/"
 FORKS = "refs/dsh/forks/"
+_TRACKING = "refs/dsh/remotes/"
+_KEPT_RETRACTIONS = "refs/dsh/retractions/sessions/"
 JOURNAL = "journal.json"
 RETRACTION = "retraction"
 
@@ -25,7 +27,7 @@ def is_key(text: str) -> bool:
 
 
 def tracking_prefix(remote: str) -> str:
-    return f"refs/dsh/remotes/{remote}/sessions/"
+    return f"{_TRACKING}{remote}/sessions/"
 
 
 def fork_prefix(fork: str) -> str:
@@ -95,8 +97,8 @@ class SessionRef:
     """One session as this clone has it: our own saves, and the remote's when we last looked.
 
     It `is_ahead` if the remote's history lacks our last save. A `fork`'s save counts only where we have
-    neither, so that nobody can replace the team's sessions from outside. `read` also finds any
-    `former_retraction`: one from a remote that no longer holds the sessions.
+    neither, so that nobody can replace the team's sessions from outside. A `known_retraction` is one
+    that any remote has ever shown us.
     """
 
     key: str
@@ -104,7 +106,7 @@ class SessionRef:
     remote: Save | None = None
     is_ahead: bool | None = None
     fork: Save | None = None
-    former_retraction: Save | None = None
+    known_retraction: Save | None = None
 
     @property
     def name(self) -> str:
@@ -130,9 +132,14 @@ class SessionRef:
         """Return the save to show or load. No save or push of ours goes by a fork's."""
         return self.newest(repo) or self.fork
 
-    def is_retracted(self, repo: Repository) -> bool:
+    def lost_retraction(self, repo: Repository) -> Save | None:
+        """Return a retraction that the newest save lacks, as after a change of remote. It still holds."""
         newest = self.newest(repo)
-        return bool(newest and newest.is_tombstone)
+        return None if newest and newest.retraction else self.known_retraction
+
+    def is_retracted(self, repo: Repository) -> bool:
+        tip = self.lost_retraction(repo) or self.newest(repo)
+        return bool(tip and tip.is_tombstone)
 
     def has_diverged(self, repo: Repository) -> bool:
         """Tell whether we and the remote each have a save that the other lacks."""
@@ -192,7 +199,8 @@ def read_all(repo: Repository) -> dict[str, SessionRef]:
 
     local = saves_under(LOCAL)
     remote = saves_under(tracking_prefix(repo.session_remote))
-    pairs = {key: (local.get(key), remote.get(key)) for key in sorted({*local, *remote})}
+    retractions = _known_retractions({ref: by_commit.get(commit) for ref, commit in refs.items()})
+    pairs = {key: (local.get(key), remote.get(key)) for key in sorted({*local, *remote, *retractions})}
     differing = [(ours, theirs) for ours, theirs in pairs.values() if ours and theirs and ours != theirs]
     unpushed = _unpushed(repo, differing)
     found = {}
@@ -201,7 +209,21 @@ def read_all(repo: Repository) -> dict[str, SessionRef]:
         found[key] = SessionRef(key, fork=save)
     for key, (ours, theirs) in pairs.items():
         is_ahead = ours is not None and (not theirs or ours.commit in unpushed)
-        found[key] = SessionRef(key, local=ours, remote=theirs, is_ahead=is_ahead)
+        found[key] = SessionRef(
+            key, local=ours, remote=theirs, is_ahead=is_ahead, known_retraction=retractions.get(key)
+        )
+    return found
+
+
+def _known_retractions(saves_by_ref: Mapping[str, Save | None]) -> dict[str, Save]:
+    """Return by key a retraction that is kept, or that a tracking ref has. Of several, a tombstone counts."""
+    found: dict[str, Save] = {}
+    for ref, save in saves_by_ref.items():
+        key = ref.rpartition("/")[2]
+        if not (save and save.retraction and ref.startswith((_TRACKING, _KEPT_RETRACTIONS))):
+            continue
+        if save.is_tombstone or key not in found:
+            found[key] = save
     return found
 
 
@@ -218,26 +240,34 @@ def _unpushed(repo: Repository, pairs: list[tuple[Save, Save]]) -> set[str]:
 def read(repo: Repository, key: str) -> SessionRef:
     local_name = LOCAL + key
     tracking_name = tracking_prefix(repo.session_remote) + key
-    present = targets(repo, local_name, tracking_prefix("**") + key, f"{FORKS}*/sessions/{key}")
+    others = (tracking_prefix("**") + key, _KEPT_RETRACTIONS + key, f"{FORKS}*/sessions/{key}")
+    present = targets(repo, local_name, *others)
     found = saves(repo, present.values())
     by_name = {name: found[commit] for name, commit in present.items() if commit in found}
-    local = by_name.pop(local_name, None)
-    remote = by_name.pop(tracking_name, None)
+    local = by_name.get(local_name)
+    remote = by_name.get(tracking_name)
+    retraction = _known_retractions(by_name).get(key)
     of_forks = [save for name, save in by_name.items() if name.startswith(FORKS)]
-    retractions = (save for name, save in by_name.items() if save.retraction and not name.startswith(FORKS))
-    return SessionRef(
-        key,
-        local=local,
-        remote=remote,
-        fork=of_forks[-1] if of_forks and not (local or remote) else None,
-        former_retraction=max(retractions, key=lambda save: save.is_tombstone, default=None),
-    )
+    fork = of_forks[-1] if of_forks and not (local or remote or retraction) else None
+    return SessionRef(key, local=local, remote=remote, fork=fork, known_retraction=retraction)
+
+
+def keep_retractions(repo: Repository) -> None:
+    """Copy each retraction of the chosen remote to a ref that no fetch overwrites or prunes."""
+    prefix = tracking_prefix(repo.session_remote)
+    known = targets(repo, prefix, _KEPT_RETRACTIONS)
+    tracked = {ref.removeprefix(prefix): commit for ref, commit in known.items() if ref.startswith(prefix)}
+    found = saves(repo, tracked.values())
+    for key, commit in tracked.items():
+        kept = known.get(_KEPT_RETRACTIONS + key)
+        if commit != kept and commit in found and found[commit].retraction:
+            move_ref(repo, _KEPT_RETRACTIONS + key, commit, kept)
 
 
 def of_former_remotes(repo: Repository) -> dict[str, Save]:
     """Return by name the tracking refs of any remote but the chosen one. Git renames and removes none."""
     chosen = tracking_prefix(repo.session_remote)
-    every = targets(repo, f"{NAMESPACE}remotes/")
+    every = targets(repo, _TRACKING)
     former = {ref: commit for ref, commit in every.items() if not ref.startswith(chosen)}
     found = saves(repo, former.values())
     return {ref: found[commit] for ref, commit in former.items() if commit in found}

@@ -99,8 +99,7 @@ def _sources(catalog: Catalog) -> Iterator[_Source]:
     rules += files.name_for(" ".join(retractions))
     for session_id, stored in catalog.newest_exports.items():
         tip = tips.get(refs.key_for(session_id))
-        is_tombstone = tip and tip.retraction and not tip.export
-        if not is_tombstone:
+        if not (tip and tip.is_tombstone):
             stamp = f"{rules} {stored.version} {tip and tip.commit} {stored.is_sealed and _key_stamp()}"
             yield _Source(f"export:{session_id}", stamp, catalog.session(session_id), is_shared=True)
     for session in catalog.own.values():

@@ -87,16 +87,18 @@ def _commit(plan: NextSave, writer: ObjectWriter, blob: str) -> bool:
     return changed
 
 
-def note_save(plan: NextSave, blob: str) -> None:
+def note_save(plan: NextSave, blob: str, *, is_by_push: bool = False) -> None:
     """Note in this clone that a plan is now the session's last save."""
     session = plan.session
     note = _note(plan, blob)
+    note.is_by_push = is_by_push if plan.options.adds_events else plan.last.note.is_by_push
     session.project.store.save_note(session.id).write(note)
     if session.logs:
         turns = max([1, *host.turn_cuts.turn_numbers(plan.export.conversation)])
         record = msgspec.structs.replace(plan.record_for_floor, rules=note.rules)
-        is_asked = plan.options.adds_events
-        lost_originals = sorted(plan.hidden.lost_originals) if is_asked else plan.last.floor.lost_originals
+        lost_originals = plan.last.floor.lost_originals
+        if plan.options.adds_events:  # Only such a save asks about them.
+            lost_originals = sorted(plan.hidden.lost_originals)
         Floor(record, note.private_files, turns=turns, lost_originals=lost_originals).write(session)
     gate.CleanCache(session.project).add(plan.name, blob)
     if plan.options.lifts_private_mark and session.is_private:

@@ -134,13 +134,16 @@ def _read_from_own_logs(original: Original, own_logs: HostLogs, conversation: Lo
 def settle_lost_texts(hidden: Hidden, session_id: str, last: LastSave, options: SaveOptions) -> list[Reason]:
     """Stop if a text that its author took out can be read from nowhere, since a new turn may have it.
 
-    Its author goes on by saying anew what to hide, or by giving it up. Returns what to say of that.
+    Its author goes on by saying anew what to hide, or by giving it up. We cannot tell whether that is the
+    same text, so either may bring it back. Returns that, to ask about.
     """
     originals = hidden.lost_originals.difference(last.floor.lost_originals)
     if not hidden.lost_places and not originals:
         return []
     if not (options.hide or options.afresh):
-        raise InvalidDataError("removal-unreadable", session=min(originals, default=session_id))
+        raise InvalidDataError(
+            "removal-unreadable", session=min(originals, default=session_id), copy=session_id
+        )
     hidden.lost_places.clear()
     return [Reason("lost-text-given-up")]
 
@@ -190,11 +193,8 @@ def reveal_by_choice(hidden: Hidden, options: SaveOptions, rules: Rules) -> list
     return revealed
 
 
-def asked_for(options: SaveOptions, sources: Sources, last: LastSave, *, names_lost_text: bool) -> Hidden:
-    """Check `--hide` and `--hide-turn` against the session, since a typo would hide nothing.
-
-    A lost text that is named again need not stand in it.
-    """
+def asked_for(options: SaveOptions, sources: Sources, last: LastSave) -> Hidden:
+    """Check `--hide` and `--hide-turn` against the session, since a typo would hide nothing."""
     hidden = Hidden()
     conversation = sources.logs.current[0]
     numbers = host.turn_cuts.turn_numbers(conversation)
@@ -210,7 +210,7 @@ def asked_for(options: SaveOptions, sources: Sources, last: LastSave, *, names_l
             pieces = list(filter(taken_out_text.is_telling, pieces))
         saved = [version.export.conversation for version in last.versions]
         spellings = _spellings_in(sources, [*sources.logs.current, *saved], pieces)
-        if not spellings and not names_lost_text:
+        if not spellings:
             raise UsageError("nothing-to-hide", position=position)
         hidden.take_out([*spellings, *pieces])
     return hidden

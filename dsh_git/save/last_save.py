@@ -114,9 +114,8 @@ def find_last_save(session: Session, otherwise: StoredExport | None = None) -> L
     repo = session.project.repo
     ref = session.ref
     tip, rival = _tips(session, ref)
-    former = ref.former_retraction
-    if former and not (tip and tip.retraction):  # It holds wherever the sessions now go.
-        tip, rival = (tip, former) if tip and former.export else (former, None)
+    if lost := ref.lost_retraction(repo):
+        tip, rival = (tip, lost) if tip and lost.export else (lost, None)
     note_file = session.project.store.save_note(session.id)
     note = note_file.read() or SaveNote()
     is_note_vouched = note_file.trust(note) is Trust.VOUCHED
@@ -215,6 +214,6 @@ def is_file_deleted(session: Session, last: LastSave) -> bool:
     """Tell whether its author has removed the export file, and so may not want the ref sent either."""
     if session.project.policy.store != "files" or not (last.tip and last.tip.export):
         return False
-    if file_versions.in_worktrees(session, last.tip):
+    if last.note.is_by_push or file_versions.in_worktrees(session, last.tip):
         return False
     return not file_versions.is_in_another_branch(session, last.tip)

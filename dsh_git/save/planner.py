@@ -46,7 +46,9 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
     sources = Sources(logs, shared_journal.private_history(session, notices))
     shown = logs.current or (last.export.logs if last.export else [])
     inherited_from = originals.find_originals(session, last, shown[0])
-    _require_readable(last, inherited_from, options)
+    unreadable = _unreadable(last, inherited_from)
+    if unreadable and not options.afresh:
+        raise unreadable[0]
     session = protect(session, last, inherited_from, options)
     rules = session.project.rules
 
@@ -59,7 +61,7 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         revealed = hidden_so_far.reveal_by_choice(hidden, options, rules)
         given_up = hidden_so_far.settle_lost_texts(hidden, session.id, last, options)
     if options.hides_more:
-        hidden.add(hidden_so_far.asked_for(options, sources, last, names_lost_text=bool(given_up)))
+        hidden.add(hidden_so_far.asked_for(options, sources, last))
 
     draft = export_draft.start(last, logs, options)
     paths = _private_paths(session, last, hidden, options)
@@ -89,10 +91,10 @@ def plan_save(session: Session, options: SaveOptions, last: LastSave | None = No
         name=file_name.choose(session, last, draft, hidden),
         journal=document,
         last_journal=last_journal,
-        revealed=[*brought_back, *revealed, *_unreadable(last)],
-        reveals_taken_out=bool(brought_back or last.unreadable),
+        revealed=[*brought_back, *revealed, *given_up, *map(_may_come_back, unreadable)],
+        reveals_taken_out=bool(brought_back or given_up or unreadable),
         unread=notices + _not_compared(session, draft),
-        notices=given_up + _notices(last, inherited_from, options, hidden),
+        notices=_notices(last, inherited_from, options, hidden),
     )
 
 
@@ -121,14 +123,13 @@ def _leave_out(
         export_draft.follow_private_text(draft, hidden, paths, sources.patches())
 
 
-def _require_readable(last: LastSave, inherited_from: list[Original], options: SaveOptions) -> None:
-    """Stop where a version that may hide more cannot be read. An original's may be sealed for others."""
+def _unreadable(last: LastSave, inherited_from: list[Original]) -> list[DshGitError]:
+    """Return why each version that may hide more cannot be read. An original's may be sealed for others."""
     errors = list(last.unreadable)
     for original in inherited_from:
         theirs = original.last
         errors += theirs.unreadable_files if theirs.is_sealed_for_others else theirs.unreadable
-    if errors and not options.afresh:
-        raise errors[0]
+    return errors
 
 
 def _keeping_extras(options: SaveOptions, last: LastSave) -> SaveOptions:
@@ -153,9 +154,8 @@ def _private_paths(session: Session, last: LastSave, hidden: Hidden, options: Sa
     )
 
 
-def _unreadable(last: LastSave) -> list[Reason]:
-    """Say of each version that could not be read that what it hid may come back."""
-    return [Reason("reveals-unknown", why=error.reason.values["why"]) for error in last.unreadable]
+def _may_come_back(unreadable: DshGitError) -> Reason:
+    return Reason("reveals-unknown", why=unreadable.reason.values["why"])
 
 
 def _evidence(

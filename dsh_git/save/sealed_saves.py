@@ -22,21 +22,45 @@ def _hides_more_of_saved_events(plan: NextSave) -> bool:
     floor = plan.last.floor
     if not floor.turns:  # With nothing to compare, only what is asked for now is surely more.
         return plan.options.hides_more
-    lengths = plan.last.note.lengths
-    old = floor.record
+    return _hides_more_texts(plan) or _hides_more_turns(plan) or _has_new_marks(plan)
+
+
+def _hides_more_texts(plan: NextSave) -> bool:
+    """Tell whether a saved event has a text that the floor lacks. A migration gives old texts new places."""
+    old = plan.last.floor.record
     new = plan.record_for_floor
-    for place in {*new.taken_out, *new.values} - {*old.taken_out, *old.values}:
+    old_places = [*old.taken_out, *old.values]
+    lengths = plan.last.note.lengths
+    places = []
+    for place in {*new.taken_out, *new.values}.difference(old_places):
         if isinstance(place.event, int) and place.event < lengths.get(place.log, HEADER):
-            return True
-    conversation_id = plan.session.id
-    new_turns = set(new.turns.get(conversation_id, [])) - set(old.turns.get(conversation_id, []))
-    if any(turn <= floor.turns for turn, _ in new_turns):
-        return True
-    for name in set(plan.draft.withheld.files) - set(floor.private_files):
-        for log in plan.export.logs:
-            if any(seq < lengths.get(log.id, 0) for seq in log.events.seqs_with(name)):
-                return True
-    return False
+            places.append(place)
+    if not places:
+        return False
+    old_texts = set(plan.sources.read(old_places, saved=[]).values())
+    texts = plan.sources.read(places, saved=[])
+    return any(texts.get(place) not in old_texts for place in places)
+
+
+def _hides_more_turns(plan: NextSave) -> bool:
+    floor = plan.last.floor
+    old = floor.record.turns.get(plan.session.id, [])
+    new = plan.record_for_floor.turns.get(plan.session.id, [])
+    return any(turn <= floor.turns for turn, _ in set(new).difference(old))
+
+
+def _has_new_marks(plan: NextSave) -> bool:
+    """Tell whether a saved event now has the note of a new private file, or a new rule's placeholder."""
+    floor = plan.last.floor
+    files = set(plan.draft.withheld.files).difference(floor.private_files)
+    rules = {(rule.kind, rule.pattern) for rule in plan.session.project.policy.rules}
+    marks = [*files, *(f"[REDACTED:{kind}:" for kind, _ in rules.difference(floor.record.rules))]
+    if not marks:
+        return False
+    lengths = plan.last.note.lengths
+    return any(
+        seq < lengths.get(log.id, 0) for log in plan.export.logs for seq in log.events.seqs_with(*marks)
+    )
 
 
 def unfit_today(session: Session, last: LastSave) -> list[str]:

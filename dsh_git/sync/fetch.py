@@ -30,19 +30,11 @@ def _known_tips(repo: Repository) -> dict[str, str]:
 
 
 @contextmanager
-def _keeping_retractions(remote: Remote) -> Iterator[None]:
-    """Keep, as a former remote's, each retraction that the block finds the remote to have lost."""
-    repo = remote.repo
-    prefix = refs.tracking_prefix(remote.name)
-    before = refs.targets(repo, prefix)
+def _keeping_retractions(repo: Repository) -> Iterator[None]:
+    """Keep the retractions that a plain `git fetch` has brought, and then those that the block brings."""
+    refs.keep_retractions(repo)
     yield
-    after = refs.targets(repo, prefix)
-    lost = {name: commit for name, commit in before.items() if name not in after}
-    saves = refs.saves(repo, lost.values())
-    for name, commit in lost.items():
-        if commit in saves and saves[commit].retraction:
-            kept = refs.tracking_prefix(f"{remote.name}.former") + name.removeprefix(prefix)
-            git.move_ref(repo, kept, commit, refs.targets(repo, kept).get(kept))
+    refs.keep_retractions(repo)
 
 
 def _drop_stale(repo: Repository) -> list[str]:
@@ -88,7 +80,7 @@ def _fetch(project: Project) -> Fetched:
     repo = project.repo
     remote = refs.require_remote(repo)
     known = _known_tips(repo)
-    with _keeping_retractions(remote):
+    with _keeping_retractions(repo):
         remote.fetch()
     retracted = set(_drop_stale(repo))
     after = {key: ref.remote for key, ref in refs.read_all(repo).items() if ref.remote}
@@ -199,9 +191,9 @@ def catch_up(remote: Remote, keys: Sequence[str]) -> list[str]:
     """Learn where the remote has these sessions. Returns those that have been retracted there."""
     tips = remote.tips()
     known = _known_tips(remote.repo)
-    remote.fetch([key for key in keys if key in tips and tips[key] != known.get(key)])
-    if lost := [key for key in keys if key in known and key not in tips]:
-        with _keeping_retractions(remote):
-            for key in lost:
+    with _keeping_retractions(remote.repo):
+        remote.fetch([key for key in keys if key in tips and tips[key] != known.get(key)])
+        for key in keys:
+            if key in known and key not in tips:
                 remote.remember(key, None)
     return _drop_stale(remote.repo)

@@ -15,6 +15,8 @@ from dsh_git.save import SaveOptions
 from dsh_git.sessions import Catalog, Scope, Session, StoredExport
 from dsh_git.sync import lineage
 
+_BRANCHES_AND_TAGS = ("--branches", "--tags", "--remotes")
+
 
 @dataclass(frozen=True)
 class Continuation:
@@ -29,6 +31,7 @@ class Retraction:
     """What a retraction does, and what it leaves.
 
     `id` is the ref's key. `remote_refs` is what the remote held, and is the lease for the push.
+    It `is_only_a_file_there` if the remote has no ref of it, and a branch there has or once had its export.
     `continuations` are the shared sessions that began as a copy of it, and `loaded` this machine's.
     """
 
@@ -40,6 +43,12 @@ class Retraction:
     commits: list[str]
     continuations: list[Continuation]
     loaded: list[str]
+    is_only_a_file_there: bool
+
+    @property
+    def reaches_remote(self) -> bool:
+        """Tell whether the remote learns of it. One that never had the session need not."""
+        return bool(self.remote_refs) or self.is_only_a_file_there
 
 
 class RetractPlan(Plan[Retraction]):
@@ -69,7 +78,8 @@ class RetractPlan(Plan[Retraction]):
 def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retraction:
     repo = project.repo
     remote = refs.require_remote(repo) if repo.config("dsh.remote") else refs.find_remote(repo)
-    theirs = remote.refs(refs.NAMESPACE) if remote else {}
+    fetchable = remote.refs(refs.NAMESPACE) if remote else {}
+    theirs = fetchable | (remote.refs_at_push_url(refs.NAMESPACE) if remote else {})
     remote_keys = [ref.rpartition("/")[2] for ref in theirs]
     catalog = Catalog(project, cwd, remote_keys=remote_keys)
     session = sessions.resolve(catalog, name, Scope.SHARED)
@@ -82,17 +92,19 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
         file = None
     stored = list(catalog.exports)
     if remote:
-        stored += _exports_on(remote, theirs)
+        stored += _exports_on(remote, fetchable)
     continuations = _continuations(key, stored, catalog)
     family = {key, *(other.id for other in continuations)}
+    # A mirror push leaves copies of tracking refs there as well.
+    remote_refs = {ref: commit for ref, commit in theirs.items() if ref.endswith(f"/sessions/{key}")}
     return Retraction(
         id=key,
         keep=keep,
         remote=remote.name if remote else None,
-        # A mirror push leaves copies of tracking refs there as well.
-        remote_refs={ref: commit for ref, commit in theirs.items() if ref.endswith(f"/sessions/{key}")},
+        remote_refs=remote_refs,
         file=f"{file_names.FOLDER}/{file.label}" if file else None,
-        commits=_branch_commits(repo, key, stays),
+        commits=_commits_with_export(repo, history.commits(repo, _BRANCHES_AND_TAGS), key, stays),
+        is_only_a_file_there=bool(remote and not remote_refs and _was_pushed_as_file(remote, key)),
         continuations=continuations,
         loaded=[
             own.id
@@ -146,9 +158,22 @@ def _kept_text_test(session: Session) -> Callable[[StoredExport], bool]:
     return is_fit
 
 
-def _branch_commits(repo: Repository, key: str, stays: Callable[[StoredExport], bool] | None) -> list[str]:
-    """Return the commits that bring a version of the export, but for those that may stay."""
-    commits = history.commits(repo, ["--branches", "--tags", "--remotes"])
+def _was_pushed_as_file(remote: refs.Remote, key: str) -> bool:
+    """Tell whether its branches have the export, or had it before a rewrite that their reflogs recall."""
+    repo = remote.repo
+    branches = f"--remotes={remote.name}/"
+    tips = history.commits(repo, ["--no-walk", branches])
+    if not tips:
+        return False
+    former_tips = history.commits(repo, ["--walk-reflogs", branches])
+    commits = history.commits_beyond(repo, [*tips, *former_tips])
+    return bool(_commits_with_export(repo, commits, key, stays=None))
+
+
+def _commits_with_export(
+    repo: Repository, commits: list[str], key: str, stays: Callable[[StoredExport], bool] | None
+) -> list[str]:
+    """Return those of these commits that bring a version of the export, but for those that may stay."""
     versions = history.versions(repo, commits, *file_names.PATHSPECS)
     unfit = set()
     for entry in dict.fromkeys(version.entry for version in versions):
@@ -188,10 +213,12 @@ def _tombstone(session: Session, writer: ObjectWriter) -> dict[str, str]:
 
 
 def _retract(project: Project, planned: Retraction) -> None:
-    """Replace the session's ref on the remote, and only then here."""
+    """Replace the session's ref on the remote, and only then here.
+
+    A remote that had only the file is told last, since it may take no session refs.
+    """
     repo = project.repo
     name = refs.LOCAL + planned.id
-    # If the remote never had the session, it need not learn of it now.
     remote = refs.require_remote(repo) if planned.remote_refs else None
     if remote and name in planned.remote_refs:
         tips = remote.tips()
@@ -213,6 +240,15 @@ def _retract(project: Project, planned: Retraction) -> None:
         project.store.caches.drop_texts()
         if planned.keep and planned.file:
             _replace_file(session, tree)
+    if planned.is_only_a_file_there:
+        _push_first_ref(refs.require_remote(repo), planned, commit)
+
+
+def _push_first_ref(remote: refs.Remote, planned: Retraction, commit: str) -> None:
+    """Send the retraction to a remote that has only the file, so that teammates' hooks learn of it."""
+    with changing(Reason("retracted-here-only")):
+        _push_retraction(remote, planned, commit)
+    remote.remember(planned.id, commit)
 
 
 def _push_retraction(remote: refs.Remote, planned: Retraction, commit: str) -> None:

@@ -100,7 +100,7 @@ class TurnChooser:
             choice.held_back = Reason("stays-private")
         elif session.is_retracted:
             choice.held_back = Reason("stays-retracted")
-        elif has_own_save:
+        elif has_own_save and not _is_save_outgrown(session, turns):
             choice.held_back = Reason("stays-with-own-save", session=session.short_id)
         elif not session.logs:
             choice.held_back = Reason("stays-without-log", home=session.project.home.dsh_home)
@@ -117,6 +117,17 @@ class TurnChooser:
 def _was_taken_out(session: Session) -> bool:
     note = session.project.store.save_note(session.id).read()
     return bool(note and note.is_export_removed)
+
+
+def _is_save_outgrown(session: Session, turns: TurnsOnRemote) -> bool:
+    """Tell whether its waiting save went to a former remote, and has no turn that this push holds back."""
+    note = session.project.store.save_note(session.id).read()
+    summary = session.catalog.summaries.get(session.id)
+    if not (note and note.is_by_push and summary):
+        return False
+    trial = TurnChoice(session, is_behind=True)
+    _choose_turns(trial, turns)
+    return trial.last_turn >= summary.turns
 
 
 def _choose_turns(choice: TurnChoice, turns: TurnsOnRemote) -> None:

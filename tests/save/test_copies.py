@@ -308,15 +308,27 @@ def test_an_originals_save_that_cannot_be_read_does_not_pass_for_hiding_nothing(
     file.unlink()
 
     assert "--afresh" in repo.dsh("save", again, "--yes", status=1).err
+    assert "cannot be read" in repo.dsh("save", again, "--afresh", status=None).err
 
 
-def test_a_purged_originals_text_can_be_named_again_though_its_copy_lacks_it(repo):
+@pytest.mark.parametrize("answer", [["--hide", "Hello"], ["--hide", "A typo"], ["--afresh"]])
+def test_a_purged_originals_text_is_not_given_up_unasked(repo, answer):
+    original, again = copy_that_says_it_again(repo)
+    repo.dsh("purge", original, "--yes")
+
+    assert repo.dsh("save", again, *answer, status=None).status
+
+    assert PRIVATE not in repo.objects()
+
+
+def test_a_purged_originals_text_that_its_copy_lacks_can_only_be_given_up(repo):
     original = ended(ended(Log(repo.root).user("Hello")).user(PRIVATE))
     original.store(repo.home)
     repo.dsh("save", original.id, "--hide", PRIVATE)
     again = rewound(repo, original.id)
     repo.dsh("purge", original.id, "--yes")
 
-    repo.dsh("save", again, "--hide", PRIVATE)
+    assert repo.dsh("save", again, "--hide", PRIVATE, "--yes", status=None).status
+    repo.dsh("save", again, "--afresh", "--yes")
 
     repo.dsh("save", again)

@@ -119,6 +119,47 @@ def test_a_stale_tracking_ref_does_not_count_as_pushed(auto, hole_pushed, lose_t
     assert "HOLE" not in auto.objects(auto.git("remote", "get-url", "origin"))
 
 
+@pytest.mark.parametrize(
+    "move",
+    [
+        "git init -q --bare ../new.git; git remote set-url origin ../new.git",
+        "git remote rename origin new; git commit -qam Work; git push -q; git config dsh.remote new",
+    ],
+    ids=["another-url", "renamed"],
+)
+def test_sharing_goes_on_after_the_remote_has_changed(auto, session, move):
+    push(auto)
+    session.turn("SECOND", "echo 'timeout = seconds(5)' >> b")
+    auto.sh(move)
+
+    told = push(auto, "git commit -q --allow-empty -am More")
+
+    assert told == 'dsh-git: shared "Fix the login", turns 1-2\n'
+
+
+def test_a_save_that_never_had_a_file_goes_to_a_new_remote_unasked(auto, session):
+    push(auto)
+    auto.sh("git init -q --bare ../new.git; git remote set-url origin ../new.git")
+
+    auto.dsh("push")
+
+    assert "FIRST" in sessions_on(auto, "../new.git")
+
+
+def test_turns_that_were_sent_to_one_remote_do_not_follow_a_push_to_the_next(auto, session):
+    session.turn("LETTER", "echo 'Dear Globex' > letter.txt")
+    auto.dsh("push", "--save", session.id, "--yes")
+    auto.sh("git init -q --bare ../new.git; git remote set-url origin ../new.git")
+
+    assert "did not share" in push(auto) and "LETTER" not in auto.objects("../new.git")
+
+
+def test_a_pushed_branch_counts_though_this_clone_does_not_track_it(auto, hole_pushed):
+    auto.git("branch", "-rd", "origin/hole")
+
+    assert "turns 1-3" in push(auto)
+
+
 def test_a_branch_that_a_teammate_has_moved_on_still_counts_as_pushed(auto, hole_pushed):
     auto.clone_as("teammate").sh("git switch -q hole; git commit -q --allow-empty -m More; git push -q")
 

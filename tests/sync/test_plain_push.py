@@ -214,6 +214,7 @@ def test_an_export_that_the_remote_keeps_in_a_branch_that_has_moved_stops_no_pus
         "git remote set-url origin ../empty.git",
         "git remote rename origin old; git remote add origin ../empty.git",
         "git remote add fork ../empty.git; git config dsh.remote fork",
+        "git remote set-url origin ../empty.git; git fetch --prune",
     ],
 )
 def test_a_known_retraction_holds_when_the_remotes_change(author, shared, teammate, change):
@@ -270,9 +271,9 @@ def test_a_mirror_push_does_not_send_a_retracted_save_back(author, shared, teamm
 def test_a_push_does_not_delete_a_retraction(author, shared, teammate):
     author.dsh("retract", shared.id, "--yes")
 
-    for _ in range(2):
+    for advice in ("git dsh fetch", "leave that ref as it is"):
         stopped = teammate.run("git", "push", "origin", f":refs/dsh/sessions/{shared.id}", status=1)
-        assert "leave that ref as it is" in stopped.err
+        assert advice in stopped.err
         teammate.dsh("fetch")
 
 
@@ -345,8 +346,12 @@ def behind(author, shared, teammate):
         "git push ../origin.git topic",
         "git remote add new ../origin.git; git push new topic; git push -f new topic~:topic",
         "git -C ../origin.git branch -m main trunk; git push origin topic",
+        "git push ../origin.git $(git rev-list --max-parents=0 topic):refs/heads/topic; "
+        "git push ../origin.git topic",
+        "git push origin $(git rev-list --max-parents=0 topic):refs/heads/topic; "
+        "git branch -rd origin/main origin/HEAD; git push origin topic",
     ],
-    ids=["by URL", "a new remote, and forced", "renamed"],
+    ids=["by URL", "a new remote, and forced", "renamed", "an update by URL", "one branch tracked"],
 )
 def test_history_that_the_remote_has_stops_no_push_though_we_have_not_fetched_its_tip(behind, script):
     behind.sh(script)
@@ -359,3 +364,112 @@ def test_a_commit_that_several_refs_bring_is_reported_once(author, shared, teamm
     stopped = teammate.run("git", "push", "../empty.git", "feature", "v1", status=1)
 
     assert stopped.err.count("retracted") == 1
+
+
+def test_a_known_retraction_outlives_a_mirror_from_before_it(author, shared, teammate):
+    author.git("clone", "-q", "--mirror", "../origin.git", "../old.git")
+    author.dsh("retract", shared.id, "--yes")
+    teammate.dsh("fetch")
+    teammate.git("remote", "set-url", "origin", "../old.git")
+
+    assert "retracted" in teammate.run("git", "push", "../empty.git", "feature", status=1).err
+
+
+def test_a_session_that_a_teammate_retracted_is_not_saved_to_a_new_remote(author, shared, teammate):
+    teammate.dsh("retract", shared.id, "--yes")
+    author.dsh("fetch")
+    author.sh("git remote add new ../empty.git; git config dsh.remote new")
+
+    assert "retracted" in author.dsh("push", "--save", shared.id, "--yes", status=None).err
+
+    assert not has_words(author, "empty")
+    author.dsh("retract", "--keep", shared.id, "--yes")
+    author.dsh("push", "--save", shared.id, "--yes")
+    assert has_words(author, "empty")
+
+
+def test_a_clone_with_no_session_refs_does_not_bring_a_removed_export_back(author, shared):
+    author.sh("git rm -rq .dsh-sessions; git commit -qm Gone; git push -q")
+    teammate = joined(author, "teammate", "--branch", "feature")
+    author.dsh("retract", shared.id, "--yes")
+    author.git("push", "origin", ":feature")
+
+    assert "retracted" in teammate.run("git", "push", "origin", "feature", status=1).err
+
+
+@pytest.fixture
+def only_a_file(author):
+    """A session that is on the remote as a file on `feature`, and has no ref there."""
+    author.git("checkout", "-qb", "feature")
+    log = author.session(WORDS)
+    author.dsh("save")
+    author.commit()
+    author.git("push", "-qu", "origin", "feature")
+    return log
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "git dsh retract {0} --yes; {1}",
+        "{1}; git dsh retract {0} --yes",
+        f"git dsh save {{0}} --hide '{WORDS}'; git dsh retract {{0}} --keep --yes; {{1}}",
+    ],
+    ids=["retract first", "rewrite first", "keep"],
+)
+def test_a_retraction_reaches_teammates_who_have_only_the_file(author, only_a_file, steps):
+    teammate = joined(author, "teammate", "--branch", "feature")
+
+    author.sh(steps.format(only_a_file.id, "git push -qf origin main:feature"))
+
+    assert "retracted" in teammate.run("git", "push", "origin", "feature:mine", status=1).err
+    assert not has_words(author, "origin")
+
+
+def test_a_file_is_retracted_here_though_the_remote_takes_no_session_refs(author, only_a_file):
+    author.git("config", "receive.hideRefs", "refs/dsh", cwd="../origin.git")
+
+    done = author.dsh("retract", only_a_file.id, "--yes", status=1)
+
+    assert "retracted in this clone" in done.err and "retracted" in author.dsh("sessions").out
+
+
+def test_a_retraction_goes_to_the_repository_that_a_push_goes_to(author):
+    author.sh("git init -q --bare ../fork.git; git remote set-url --push origin ../fork.git")
+    log = author.session(WORDS)
+    author.dsh("push", "--save", log.id, "--yes")
+
+    author.dsh("retract", log.id, "--yes")
+
+    assert not has_words(author, "fork")
+
+
+def test_a_version_that_its_author_cannot_open_stays_once_a_new_rule_hides_more(author, for_another):
+    rule = "rules: [{kind: project, pattern: 'Project (\\w+)'}]\n"
+    author.write({".dsh-git.yaml": author.read(".dsh-git.yaml") + rule})
+    author.dsh("save", for_another.id, "--yes")
+    author.commit()
+
+    assert "now hides" in author.run("git", "push", status=1).err
+
+
+def test_a_version_that_its_author_cannot_open_goes_after_the_log_is_migrated(author, for_another):
+    log = Log(author.root, version=3).user(f"DB_PASSWORD={VALUE}").assistant(["Done"])
+    log.store(author.home)
+    author.dsh("save", log.id, "--yes")
+    author.sh("git add .dsh-sessions; git commit -qm Save")
+    log.header["version"] = 4
+    log.store(author.home)
+
+    author.git("push")
+
+
+@pytest.mark.new_git
+def test_a_clone_without_trees_pushes_a_new_branch(author):
+    author.commit({"later": "x"})
+    author.sh("git push -q; git -C ../origin.git config uploadpack.allowFilter true")
+    teammate = joined(author, "teammate", "--filter=tree:0")
+
+    teammate.sh("git commit -q --allow-empty -m Topic; git push -q origin main:topic")
+
+    assert "topic" in author.git("ls-remote", "origin")
