@@ -201,3 +201,4 @@ def _say_retraction(planned: sync.Retraction, *, keep: bool) -> None:
         for own in planned.loaded
     ]
     output.listing(_("This cannot take back:"), beyond_reach)
+    output.notices(planned.notices)

@@ -49,12 +49,14 @@ def rewind_command(
     plan = load.RewindPlan(session, settings)
     if yes or dry_run:
         planned = options.carry_out(plan, dry_run=dry_run)
-        _say_plan(planned)
+        shown = planned
+        _say_plan(shown)
     else:
         answers = ask_about(plan.preview.rollback) if plan.preview.rollback else {}
         if answers:
             plan = load.RewindPlan(session, replace(settings, answers=answers))
-        _say_plan(plan.preview)
+        shown = plan.preview
+        _say_plan(shown)
         planned = plan.preview if plan.is_idle else options.confirm(plan, _("Go ahead?"))
     output.document(planned)
     if planned.id:
@@ -65,10 +67,8 @@ def rewind_command(
         )
         say(text.format(session=planned.id, turn=turn))
         output.listing(_("The next prompt was:"), planned.next_prompt.splitlines())
-        output.notices(planned.notices)
+        output.notices(notice for notice in planned.notices if notice not in shown.notices)
         output.hint(_("open it in DSH to continue"))
-    elif dry_run:
-        output.notices(planned.notices)
     if planned.rollback and not planned.is_possible:
         say(_("Not rewound: the files cannot all be rolled back. Nothing was changed."))
         hint_at_settling(planned.rollback, is_forced=force)
@@ -84,3 +84,4 @@ def _say_plan(planned: Rewind) -> None:
         say_plan(planned.rollback)
     else:
         say(_("The files stay as they are."))
+    output.notices(planned.notices)

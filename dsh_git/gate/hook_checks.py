@@ -169,7 +169,7 @@ def _retracted_but_kept(
 
     A rewrite is how those are taken back, and one that stops short would look as if it had worked.
     """
-    tips = ((key, ref.lost_retraction(repo) or ref.newest(repo)) for key, ref in refs.read_all(repo).items())
+    tips = ((key, ref.in_force(repo)) for key, ref in refs.read_all(repo).items())
     retracted = {key for key, tip in tips if tip and tip.retraction}
     if not retracted:
         return []

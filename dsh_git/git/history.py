@@ -142,7 +142,7 @@ def commits_beyond(
 ) -> list[str]:
     """Return the commits that `tips` reach and `others` do not, newest first.
 
-    Any of the others may be missing here.
+    Any of the others may be missing here. `most` limits their number, unless it is -1.
     """
     present = repo.read_objects(others, fetch=False)
     rows = [*tips, *(f"^{other}" for other in present)]

@@ -26,7 +26,7 @@ class LoggedCall:
     log: Log = field(repr=False)
 
     @property
-    def is_subagents(self) -> bool:
+    def is_by_subagent(self) -> bool:
         return self.log.header.get("origin") == "subagent"
 
     @cached_property

@@ -96,9 +96,9 @@ def targets(repo: Repository, *prefixes: str) -> dict[str, str]:
 class SessionRef:
     """One session as this clone has it: our own saves, and the remote's when we last looked.
 
-    It `is_ahead` if the remote's history lacks our last save. A `fork`'s save counts only where we have
-    neither, so that nobody can replace the team's sessions from outside. A `known_retraction` is one
-    that any remote has ever shown us.
+    It `is_ahead` if the remote's history lacks our last save. A `known_retraction` is one that any remote has
+    shown us. A `fork`'s save counts only where we have none of these, so that nobody can replace the team's
+    sessions from outside.
     """
 
     key: str
@@ -137,8 +137,12 @@ class SessionRef:
         newest = self.newest(repo)
         return None if newest and newest.retraction else self.known_retraction
 
+    def in_force(self, repo: Repository) -> Save | None:
+        """Return the save that tells whether the session was retracted."""
+        return self.lost_retraction(repo) or self.newest(repo)
+
     def is_retracted(self, repo: Repository) -> bool:
-        tip = self.lost_retraction(repo) or self.newest(repo)
+        tip = self.in_force(repo)
         return bool(tip and tip.is_tombstone)
 
     def has_diverged(self, repo: Repository) -> bool:
@@ -253,7 +257,7 @@ def read(repo: Repository, key: str) -> SessionRef:
 
 
 def keep_retractions(repo: Repository) -> None:
-    """Copy each retraction of the chosen remote to a ref that no fetch overwrites or prunes."""
+    """Copy each retraction of the chosen remote to a ref of its own, which only another one replaces."""
     prefix = tracking_prefix(repo.session_remote)
     known = targets(repo, prefix, _KEPT_RETRACTIONS)
     tracked = {ref.removeprefix(prefix): commit for ref, commit in known.items() if ref.startswith(prefix)}

@@ -93,7 +93,7 @@ def _overall_stamp(project: Project) -> str:
 
 def _sources(catalog: Catalog) -> Iterator[_Source]:
     rules = catalog.project.rules_stamp
-    tips = {key: ref.newest(catalog.project.repo) for key, ref in catalog.session_refs.items()}
+    tips = {key: ref.in_force(catalog.project.repo) for key, ref in catalog.session_refs.items()}
     # A retraction changes what its continuations may show, too.
     retractions = sorted(str(tip.retraction) for tip in tips.values() if tip and tip.retraction)
     rules += files.name_for(" ".join(retractions))
@@ -116,7 +116,7 @@ def _sources(catalog: Catalog) -> Iterator[_Source]:
 def _read_export(session: Session) -> Export:
     """Return its export, redacted. After a retraction, its own or an original's, as a push would send it."""
     repo = session.project.repo
-    tips = (ref.newest(repo) for ref in session.catalog.session_refs.values())
+    tips = (ref.in_force(repo) for ref in session.catalog.session_refs.values())
     if any(tip and tip.retraction for tip in tips):
         return save.plan_save(session, save.SaveOptions(with_journal=False, adds_events=False)).export
     assert session.export is not None

@@ -103,7 +103,10 @@ class _TrackedCalls:
         self._listed_turns = {turn for turn, _ in history.started_calls}
 
     def accounts_for(self, logged: LoggedCall) -> bool:
-        """Tell whether a call was tracked, or was most likely refused before it reached us."""
+        """Tell whether a call was tracked, or was most likely refused before it reached us.
+
+        Ask once for each call, since that uses up its line.
+        """
         history = self._history
         baseline = history.baseline
         if baseline is None:  # A shared journal names its own gaps.
@@ -121,7 +124,7 @@ class _TrackedCalls:
 
     def _tick_off(self, logged: LoggedCall) -> bool:
         """Use up the journal's line for a call. A subagent's may begin only in its parent's next turn."""
-        turns = [logged.turn, logged.turn + 1] if logged.is_subagents else [logged.turn]
+        turns = [logged.turn, logged.turn + 1] if logged.is_by_subagent else [logged.turn]
         for turn in turns:
             if self._left[turn, logged.call.id]:
                 self._left[turn, logged.call.id] -= 1

@@ -87,11 +87,16 @@ def _commit(plan: NextSave, writer: ObjectWriter, blob: str) -> bool:
     return changed
 
 
-def note_save(plan: NextSave, blob: str, *, is_by_push: bool = False) -> None:
-    """Note in this clone that a plan is now the session's last save."""
+def note_save(plan: NextSave, blob: str, *, is_sent_without_file: bool = False) -> None:
+    """Note in this clone that a plan is now the session's last save.
+
+    One that is only brought up to date keeps the last one's `is_sent_without_file`.
+    """
     session = plan.session
     note = _note(plan, blob)
-    note.is_by_push = is_by_push if plan.options.adds_events else plan.last.note.is_by_push
+    if not plan.options.adds_events:
+        is_sent_without_file = plan.last.note.is_sent_without_file
+    note.is_sent_without_file = is_sent_without_file
     session.project.store.save_note(session.id).write(note)
     if session.logs:
         turns = max([1, *host.turn_cuts.turn_numbers(plan.export.conversation)])

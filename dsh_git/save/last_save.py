@@ -214,6 +214,6 @@ def is_file_deleted(session: Session, last: LastSave) -> bool:
     """Tell whether its author has removed the export file, and so may not want the ref sent either."""
     if session.project.policy.store != "files" or not (last.tip and last.tip.export):
         return False
-    if last.note.is_by_push or file_versions.in_worktrees(session, last.tip):
+    if last.note.is_sent_without_file or file_versions.in_worktrees(session, last.tip):
         return False
     return not file_versions.is_in_another_branch(session, last.tip)

@@ -122,7 +122,7 @@ def push_new_save(remote: Remote, plan: NextSave) -> bool:
             raise _refusal(remote, ref.key, refused[ref.name])
     remote.remember(ref.key, commit)
     ref.move_to(project.repo, commit)
-    save.note_save(plan, tree[plan.name], is_by_push=True)
+    save.note_save(plan, tree[plan.name], is_sent_without_file=not plan.session.export_file)
     return is_new
 
 

@@ -31,7 +31,7 @@ class Retraction:
     """What a retraction does, and what it leaves.
 
     `id` is the ref's key. `remote_refs` is what the remote held, and is the lease for the push.
-    It `is_only_a_file_there` if the remote has no ref of it, and a branch there has or once had its export.
+    With `sends_first_ref`, a remote that may have had only the file gets the empty marker.
     `continuations` are the shared sessions that began as a copy of it, and `loaded` this machine's.
     """
 
@@ -43,12 +43,13 @@ class Retraction:
     commits: list[str]
     continuations: list[Continuation]
     loaded: list[str]
-    is_only_a_file_there: bool
+    sends_first_ref: bool
+    notices: list[Reason]
 
     @property
     def reaches_remote(self) -> bool:
         """Tell whether the remote learns of it. One that never had the session need not."""
-        return bool(self.remote_refs) or self.is_only_a_file_there
+        return bool(self.remote_refs) or self.sends_first_ref
 
 
 class RetractPlan(Plan[Retraction]):
@@ -79,7 +80,8 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
     repo = project.repo
     remote = refs.require_remote(repo) if repo.config("dsh.remote") else refs.find_remote(repo)
     fetchable = remote.refs(refs.NAMESPACE) if remote else {}
-    theirs = fetchable | (remote.refs_at_push_url(refs.NAMESPACE) if remote else {})
+    notices: list[Reason] = []
+    theirs = fetchable | _refs_at_push_url(remote, notices) if remote else {}
     remote_keys = [ref.rpartition("/")[2] for ref in theirs]
     catalog = Catalog(project, cwd, remote_keys=remote_keys)
     session = sessions.resolve(catalog, name, Scope.SHARED)
@@ -97,6 +99,9 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
     family = {key, *(other.id for other in continuations)}
     # A mirror push leaves copies of tracking refs there as well.
     remote_refs = {ref: commit for ref, commit in theirs.items() if ref.endswith(f"/sessions/{key}")}
+    may_have_file = bool(remote and not remote_refs and _was_ever_committed(repo, key))
+    if may_have_file and keep:  # The copy may hold turns and patches that have never left.
+        notices.append(Reason("kept-copy-not-sent", session=key))
     return Retraction(
         id=key,
         keep=keep,
@@ -104,7 +109,8 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
         remote_refs=remote_refs,
         file=f"{file_names.FOLDER}/{file.label}" if file else None,
         commits=_commits_with_export(repo, history.commits(repo, _BRANCHES_AND_TAGS), key, stays),
-        is_only_a_file_there=bool(remote and not remote_refs and _was_pushed_as_file(remote, key)),
+        sends_first_ref=may_have_file and not keep,
+        notices=notices,
         continuations=continuations,
         loaded=[
             own.id
@@ -112,6 +118,15 @@ def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retractio
             if own.origin and refs.key_for(own.origin.session) in family
         ],
     )
+
+
+def _refs_at_push_url(remote: refs.Remote, notices: list[Reason]) -> dict[str, str]:
+    """Ask the remote's push URL. One that is turned off must not stop a retraction, so a notice says why."""
+    try:
+        return remote.refs_at_push_url(refs.NAMESPACE)
+    except DshGitError as error:
+        notices.append(Reason("push-url-not-asked", why=error.reason))
+        return {}
 
 
 def _exports_on(remote: refs.Remote, tips: dict[str, str]) -> list[StoredExport]:
@@ -158,15 +173,9 @@ def _kept_text_test(session: Session) -> Callable[[StoredExport], bool]:
     return is_fit
 
 
-def _was_pushed_as_file(remote: refs.Remote, key: str) -> bool:
-    """Tell whether its branches have the export, or had it before a rewrite that their reflogs recall."""
-    repo = remote.repo
-    branches = f"--remotes={remote.name}/"
-    tips = history.commits(repo, ["--no-walk", branches])
-    if not tips:
-        return False
-    former_tips = history.commits(repo, ["--walk-reflogs", branches])
-    commits = history.commits_beyond(repo, [*tips, *former_tips])
+def _was_ever_committed(repo: Repository, key: str) -> bool:
+    """Tell whether a commit has its export. The reflogs recall a branch that was rewritten or deleted."""
+    commits = history.commits(repo, [*_BRANCHES_AND_TAGS, "--reflog"])
     return bool(_commits_with_export(repo, commits, key, stays=None))
 
 
@@ -215,7 +224,7 @@ def _tombstone(session: Session, writer: ObjectWriter) -> dict[str, str]:
 def _retract(project: Project, planned: Retraction) -> None:
     """Replace the session's ref on the remote, and only then here.
 
-    A remote that had only the file is told last, since it may take no session refs.
+    A remote that may have had only the file is told last, since it may take no session refs.
     """
     repo = project.repo
     name = refs.LOCAL + planned.id
@@ -240,12 +249,12 @@ def _retract(project: Project, planned: Retraction) -> None:
         project.store.caches.drop_texts()
         if planned.keep and planned.file:
             _replace_file(session, tree)
-    if planned.is_only_a_file_there:
+    if planned.sends_first_ref:
         _push_first_ref(refs.require_remote(repo), planned, commit)
 
 
 def _push_first_ref(remote: refs.Remote, planned: Retraction, commit: str) -> None:
-    """Send the retraction to a remote that has only the file, so that teammates' hooks learn of it."""
+    """Send the empty marker to a remote that has no ref of the session, for teammates' hooks to find."""
     with changing(Reason("retracted-here-only")):
         _push_retraction(remote, planned, commit)
     remote.remember(planned.id, commit)

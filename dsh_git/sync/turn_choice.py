@@ -120,10 +120,10 @@ def _was_taken_out(session: Session) -> bool:
 
 
 def _is_save_outgrown(session: Session, turns: TurnsOnRemote) -> bool:
-    """Tell whether its waiting save went to a former remote, and has no turn that this push holds back."""
+    """Tell whether its waiting save was sent once before, and has no turn that this push holds back."""
     note = session.project.store.save_note(session.id).read()
     summary = session.catalog.summaries.get(session.id)
-    if not (note and note.is_by_push and summary):
+    if not (note and note.is_sent_without_file and summary):
         return False
     trial = TurnChoice(session, is_behind=True)
     _choose_turns(trial, turns)

@@ -18,6 +18,7 @@ OFFERS = {
     "session-private": ["save lift"],
     "private-but-shared": ["retract"],
     "dropped-turns-shared": ["retract"],
+    "kept-copy-not-sent": ["push"],
     "ref-too-large": ["save"],
     "secret-on-remote": ["retract keep"],
     "hidden-text-on-remote": ["retract keep"],
@@ -97,7 +98,8 @@ def _value_for_page(name: str, value: object) -> object:
 
 def _offers(reason: Reason, session: str) -> list[Offer]:
     """Return the buttons for what a reason advises, then for what the reasons inside it do."""
-    session = str(reason.values.get("session", session))
+    # Where a reason names a copy, it is that which needs the action.
+    session = str(reason.values.get("copy") or reason.values.get("session", session))
     offers = [_offer(advised, session) for advised in _advised_actions(reason, session)]
     for value in reason.values.values():
         if isinstance(value, Reason):

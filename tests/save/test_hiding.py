@@ -289,7 +289,7 @@ def test_a_removal_that_can_be_read_from_nowhere_stops_the_next_save(repo):
     turn(log, repo, "Zorblax again")
 
     assert "--hide" in repo.dsh("save", status=1).err
-    repo.dsh("save", "--hide", "Zorblax")
+    repo.dsh("save", "--hide", "Zorblax", "--yes")
     repo.dsh("save")
 
     assert "Zorblax" not in all_text(repo.export()) and len(repo.export()["children"]) == 1
@@ -458,7 +458,7 @@ def test_a_hidden_text_that_stood_only_in_a_lost_journal_stops_the_next_save(aut
 
     assert "--hide" in author.dsh("save", log.id, status=1).err
 
-    author.dsh("save", log.id, "--hide", words)
+    author.dsh("save", log.id, "--hide", words, "--yes")
     assert words not in str(author.export())
 
 

@@ -413,9 +413,10 @@ def only_a_file(author):
     [
         "git dsh retract {0} --yes; {1}",
         "{1}; git dsh retract {0} --yes",
-        f"git dsh save {{0}} --hide '{WORDS}'; git dsh retract {{0}} --keep --yes; {{1}}",
+        "git push -q origin :feature; git checkout -q main; git branch -D feature; git dsh retract {0} --yes",
+        f"git dsh save {{0}} --hide '{WORDS}'; git dsh retract {{0}} --keep --yes; git dsh push {{0}}; {{1}}",
     ],
-    ids=["retract first", "rewrite first", "keep"],
+    ids=["retract first", "rewrite first", "delete first", "keep"],
 )
 def test_a_retraction_reaches_teammates_who_have_only_the_file(author, only_a_file, steps):
     teammate = joined(author, "teammate", "--branch", "feature")
@@ -426,11 +427,38 @@ def test_a_retraction_reaches_teammates_who_have_only_the_file(author, only_a_fi
     assert not has_words(author, "origin")
 
 
+def test_a_kept_copy_is_not_sent_unasked_to_a_remote_that_had_only_the_file(author, only_a_file):
+    only_a_file.user("A later turn").store(author.home)
+    author.dsh("save", only_a_file.id)
+
+    done = author.dsh("retract", only_a_file.id, "--keep", "--yes")
+
+    assert f"git dsh push {only_a_file.id[-8:]}" in done.err
+    assert "A later turn" not in author.objects("../origin.git")
+
+
+def test_a_push_url_that_cannot_be_asked_is_named_and_stops_no_retraction(author):
+    author.git("remote", "set-url", "--push", "origin", "../no_push")
+    log = author.session(WORDS)
+    author.dsh("save")
+
+    assert "no_push" in author.dsh("retract", log.id, "--yes").err
+
+
+def test_search_goes_by_a_retraction_that_the_remote_has_lost(author, shared, teammate):
+    author.git("clone", "-q", "--mirror", "../origin.git", "../old.git")
+    author.dsh("retract", shared.id, "--yes")
+    teammate.sh("git dsh fetch; git remote set-url origin ../old.git; git dsh fetch")
+
+    assert WORDS not in teammate.dsh("search", "Falcon", status=None).out
+
+
 def test_a_file_is_retracted_here_though_the_remote_takes_no_session_refs(author, only_a_file):
     author.git("config", "receive.hideRefs", "refs/dsh", cwd="../origin.git")
 
     done = author.dsh("retract", only_a_file.id, "--yes", status=1)
 
+    assert "run it again" not in done.err
     assert "retracted in this clone" in done.err and "retracted" in author.dsh("sessions").out
 
 

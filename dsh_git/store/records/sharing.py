@@ -17,7 +17,7 @@ class SaveNote(Struct):
     | `lengths` | How many events each of the host's logs had |
     | `rules`, `private_files` | All of them, including those that the export cannot name |
     | `is_export_removed` | That its author removed an export which 0.2.0 had committed for them |
-    | `is_by_push` | That a push made and sent it, so it never had a file |
+    | `is_sent_without_file` | That a push made and sent it, and the session had no file |
     | `originals` | The commit of each session that this one was copied from |
     | `clean_stretches`, `sought` | What spares the next save a scan, as in `CleanStretches` |
     | `digest`, `journal_digest` | What tells that a save which is sealed for others alone is unchanged |
@@ -32,7 +32,7 @@ class SaveNote(Struct):
     private_files: list[str] = []
     has_private_files: bool = False
     is_export_removed: bool = field(default=False, name="is_taken_out")
-    is_by_push: bool = False
+    is_sent_without_file: bool = False
     originals: dict[str, str] = {}
     clean_stretches: list[str] = field(default=[], name="quiet")
     sought: str = ""
