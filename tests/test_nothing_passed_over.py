@@ -337,6 +337,16 @@ def test_a_turn_that_only_read_needs_no_journal_to_be_rewound(repo):
     repo.dsh("rewind", log.id, "--to-turn", 1, "--yes")
 
 
+def test_a_write_from_another_directory_needs_a_journal_to_be_rewound(repo):
+    repo.write({"src/a": "x"})
+    log = Log(repo.root).user("One").assistant(["Done"]).add("turn/end", {"turn": 1}).user("Two")
+    log.add("working-directory/change", {"cwd": str(repo.root / "src")})
+    add_call(repo, log, "write", {"file_path": "../late"})
+    log.add("turn/end", {"turn": 2}).store(repo.home)
+
+    assert "no journal" in repo.dsh("rewind", log.id, "--to-turn", 1, "--yes", status=3).err
+
+
 def test_a_teammates_rollback_names_the_turns_that_the_author_did_not_track(author, log):
     author.git("add", "early", "late")
     author.git("commit", "-qm", "Work")

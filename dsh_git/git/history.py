@@ -148,11 +148,8 @@ def commits_beyond(
     rows = [*tips, *(f"^{other}" for other in present)]
     if not rows:
         return []
-    return (
-        repo.git("rev-list", f"--max-count={most}", "--stdin", stdin="\n".join(rows).encode())
-        .decode()
-        .split()
-    )
+    stdin = "\n".join(rows).encode()
+    return repo.git("rev-list", f"--max-count={most}", "--stdin", stdin=stdin).decode().split()
 
 
 def versions(repo: Repository, commit_ids: Sequence[str], *pathspecs: str) -> list[Version]:

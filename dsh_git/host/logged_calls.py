@@ -11,7 +11,7 @@ from dsh_git.host.calls import ToolCall
 from dsh_git.jsontext import Json, Object, dig
 
 _NOT_STARTED = ("ABORTED_BEFORE_DISPATCH", "TOOL_NOT_STARTED", "UNKNOWN_TOOL", "INVALID_ARGS")
-_MOVE = "working-directory/change"
+MOVE = "working-directory/change"
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,8 @@ def _own_calls(log: Log) -> Iterator[tuple[Object, str]]:
     """Yield a log's calls with their directory, but for those that a fork took from its parent."""
     created = log.header["createdAt"] if formats.is_time(log.header.get("createdAt")) else 0
     cwd = str(log.header.get("cwd", ""))
-    for event in log.events.select("tool/call", _MOVE):
-        if event["type"] == _MOVE:
+    for event in log.events.select("tool/call", MOVE):
+        if event["type"] == MOVE:
             cwd = str(dig(event, "data", "cwd"))
         elif event["time"] >= created:
             yield event, cwd

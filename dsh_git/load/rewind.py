@@ -113,20 +113,22 @@ def _request(session: Session, selection: Selection, options: RewindOptions) -> 
 def _writing_turns(session: Session, log: Log) -> set[int]:
     """Return the turns with a call that may have changed a file."""
     loaded = host.imported_logs.turns_loaded(log)
+    has_moved = host.logged_calls.MOVE in log.events.types
     turns = set()
     for item in host.dialogue.items(log):
         calls = (part for part in item.parts if isinstance(part, host.dialogue.CallPart))
-        is_loaded = item.turn <= loaded
-        if item.turn not in turns and any(_may_write(session, call, is_loaded=is_loaded) for call in calls):
+        # A loaded turn's paths are another machine's, and after a move they start elsewhere.
+        knows_paths = item.turn > loaded and not has_moved
+        if item.turn not in turns and any(_may_write(session, call, knows_paths) for call in calls):
             turns.add(item.turn)
     return turns
 
 
-def _may_write(session: Session, call: host.dialogue.CallPart, *, is_loaded: bool) -> bool:
+def _may_write(session: Session, call: host.dialogue.CallPart, knows_paths: bool) -> bool:
     if call.tool.startswith("subagent"):
         return True
     arguments = host.calls.parse_arguments(call.arguments)
-    if is_loaded:  # Its paths are those of another machine.
+    if not knows_paths:
         return host.tools.can_write(call.tool, arguments)
     return rollback.untracked_turns.could_change_worktree(
         call.tool, arguments, session.logs[0].cwd, session.project.worktrees

@@ -44,7 +44,8 @@ def _catch_up(catalog: Catalog, remote: str, by_session: dict[str, list[CheckedF
     """
     repo = catalog.project.repo
     is_chosen = bool(refs.find_remote(repo) or repo.config("dsh.remote"))
-    asked = refs.Remote(repo, remote if remote and not is_chosen else repo.session_remote)
+    remote = remote or repo.session_remote  # Another script may not pass Git's arguments on.
+    asked = refs.Remote(repo, repo.session_remote if is_chosen else remote)
     try:
         if is_chosen:
             lineage.catch_up_with(refs.require_remote(repo), catalog, by_session)

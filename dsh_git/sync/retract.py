@@ -79,9 +79,10 @@ class RetractPlan(Plan[Retraction]):
 def _foresee(project: Project, name: str, cwd: Path, *, keep: bool) -> Retraction:
     repo = project.repo
     remote = refs.require_remote(repo) if repo.config("dsh.remote") else refs.find_remote(repo)
-    fetchable = remote.refs(refs.NAMESPACE) if remote else {}
     notices: list[Reason] = []
-    theirs = fetchable | _refs_at_push_url(remote, notices) if remote else {}
+    fetchable = remote.refs(refs.NAMESPACE) if remote else {}
+    at_push_url = _refs_at_push_url(remote, notices) if remote else {}
+    theirs = fetchable | at_push_url
     remote_keys = [ref.rpartition("/")[2] for ref in theirs]
     catalog = Catalog(project, cwd, remote_keys=remote_keys)
     session = sessions.resolve(catalog, name, Scope.SHARED)
