@@ -10,7 +10,7 @@ import pytest
 from tests.support.conversations import assert_in_order_and_paired
 from tests.support.hosts import Acp, wait_until
 from tests.support.model import Reply, bash, call
-from tests.support.programs import require
+from tests.support.programs import require_product_in_sandbox
 from tests.support.systems import IS_WINDOWS
 from tests.support.working import sessions_on
 
@@ -92,7 +92,7 @@ def served(author, tmp_path):
 
 
 def test_the_agent_commits_and_pushes_from_its_sandbox(newest, author, model, served):
-    require("bwrap")
+    require_product_in_sandbox()
     author.dsh("install", "--auto")
     ship = (
         "touch $DSH_HOME/escaped; echo 'shipped = by(agent)' >> README && git commit -qam Ship && git push -q"
@@ -103,6 +103,7 @@ def test_the_agent_commits_and_pushes_from_its_sandbox(newest, author, model, se
         host.prompt(host.new(), "SHIP")
 
     assert "dsh-git: shared" in model.last_history, model.last_history[-900:]
+    assert "shared no session" not in model.last_history, model.last_history[-900:]
     assert not (author.home / "escaped").exists()
     assert "SHIP" in sessions_on(author) and "THE SUMMARY" not in sessions_on(author)
     author.sh("git commit -q --allow-empty -m Later; git push -q")

@@ -14,7 +14,7 @@ from tests.support.crashes import interrupt, unfinished_rollback
 from tests.support.hosts import Acp, Sdk, add_plugin, wait_until
 from tests.support.model import Reply, bash, call
 from tests.support.packages import node_package
-from tests.support.programs import require
+from tests.support.programs import require, require_product_in_sandbox
 from tests.support.secrets import recoverable, token
 
 SESSION = "session-aaaaaaaa-1111-4111-8111-000000000002"
@@ -425,7 +425,7 @@ def test_a_suspended_command_holds_up_no_call_and_leaves_a_gap(newest, repo, mod
 
 @pytest.mark.parametrize("mode", ["workspace-write", "danger-full-access"])
 def test_an_agent_that_runs_rollback_itself_damages_nothing(newest, repo, model, mode):
-    require("bwrap")
+    require_product_in_sandbox()
     repo.dsh("install")
     repo.agent("earlier", writes={"old": "x\n"})
     own = "git dsh rollback $DSH_SESSION_ID --yes; git dsh rollback earlier --yes"

@@ -654,7 +654,8 @@ def test_a_hook_against_large_files_lets_the_commit_of_a_long_session_through(au
     author.sh("pre-commit install; git dsh install --no-host --auto")
     Worked(author).turn("A long talk. " * 5000, "echo 'retries = count(3)' >> README")
 
-    assert "shared" in push(author)
+    told = push(author)
+    assert "shared" in told and "shared no session" not in told
 
     author.write({"large": "x" * 50_000})
     author.sh("git add large; git commit -qm Large", status=1)
