@@ -1,7 +1,9 @@
 """Running any command as one tracked turn, for agents and scripts other than DSH."""
 
+import errno
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 from collections.abc import Sequence
@@ -104,9 +106,7 @@ def _run_tracked(
         monitor.watch(own_pid, lambda pid: pid == own_pid)
     try:
         with echo.overheard(1 if output is None else output) as (descriptor, heard):
-            process = subprocess.Popen(
-                platforms.command_line(command), env=os.environ | variables, stdout=descriptor
-            )
+            process = _start(command, variables, descriptor)
             result.status = _wait(process)
         for monitor in monitors:
             monitor.stop()
@@ -122,6 +122,18 @@ def _run_tracked(
             # The status stays the command's. The next scan records the unended call as a gap.
             result.warning = explain(error).reason
     return found
+
+
+def _start(command: Sequence[str], variables: dict[str, str], output: int) -> subprocess.Popen[bytes]:
+    """Start the command. As in a shell, a name that is nowhere on PATH is not found."""
+    try:
+        return subprocess.Popen(platforms.command_line(command), env=os.environ | variables, stdout=output)
+    except PermissionError as error:
+        # The search also ends this way if one folder on PATH is closed to the user, as after `su`.
+        was_searched_for = not os.path.dirname(command[0])
+        if was_searched_for and shutil.which(command[0], mode=os.F_OK) is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from error
+        raise
 
 
 def _wait(process: subprocess.Popen[bytes]) -> int:

@@ -16,7 +16,7 @@ from tests.support.packages import node_package, wheel
 from tests.support.programs import require
 from tests.support.running import KILL_TRACK, KILLED
 from tests.support.secrets import password, token
-from tests.support.systems import IS_ROOT
+from tests.support.systems import IS_ROOT, IS_WINDOWS
 
 
 def resources(repo, session="fix"):
@@ -54,6 +54,23 @@ def test_track_passes_on_the_exit_status_and_records_a_failed_command(repo):
     repo.dsh("track", "fix", "--", "no-such-program", status=127)
 
     assert list(resources(repo)) == ["a"]
+
+
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows has no permission to execute")
+def test_track_tells_a_missing_program_from_a_forbidden_one_past_a_closed_folder_on_path(repo, tmp_path):
+    closed = tmp_path / "closed"
+    closed.mkdir(mode=0)
+    programs = tmp_path / "programs"
+    programs.mkdir()
+    (programs / "not-executable").touch()
+    env = {"PATH": os.pathsep.join([str(closed), str(programs), repo.env["PATH"]])}
+    repo.dsh("install", "--no-host")
+
+    missing = repo.dsh("track", "fix", "--", "no-such-program", env=env, status=127)
+    forbidden = repo.dsh("track", "fix", "--", "not-executable", env=env, status=126)
+
+    assert "No such file" in missing.err
+    assert "Permission denied" in forbidden.err
 
 
 def test_track_with_no_command_takes_the_baseline_and_then_claims(repo):
